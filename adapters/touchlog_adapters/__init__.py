@@ -1,0 +1,1 @@
+"""What touchlog knows about coding agents."""

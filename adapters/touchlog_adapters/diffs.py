@@ -1,0 +1,92 @@
+"""The one form in which a touch's diff is kept: unified hunks without file headers.
+
+A hunk's header says how much is known:
+
+    @@ -3,4 +3,5 @@    whole lines at a known place
+    @@ -0,0 +1,5 @@    the whole text of the file, whatever it held before
+    @@                 whole lines at an unknown place
+    @@ excerpt @@      a replaced string: its first and last line may be parts of lines
+"""
+
+import difflib
+from collections.abc import Iterable
+
+EXCERPT = "@@ excerpt @@"
+_MAX_COMPARED_LINES = 5000  # difflib is quadratic at worst
+
+
+def lines_of(text: str) -> list[str]:
+    """Split at LF alone; `str.splitlines` also cuts at U+2028 and form feeds."""
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def whole_file(text: str) -> str:
+    lines = lines_of(text)
+    return _hunk(f"@@ -0,0 +1,{len(lines)} @@", "+", lines)
+
+
+def deleted_file(text: str) -> str:
+    lines = lines_of(text)
+    return _hunk(f"@@ -1,{len(lines)} +0,0 @@", "-", lines)
+
+
+def appended(text: str) -> str:
+    return _hunk("@@", "+", lines_of(text))
+
+
+def between(before: str, after: str) -> str:
+    """Compare two whole versions of a file."""
+    old, new = lines_of(before), lines_of(after)
+    if len(old) + len(new) > 2 * _MAX_COMPARED_LINES:
+        return f"@@ -1,{len(old)} +1,{len(new)} @@\n" + _joined(_compared(old, new))
+    return _joined(list(difflib.unified_diff(old, new, lineterm=""))[2:])
+
+
+def replacement(old: str, new: str) -> str:
+    """Describe a string replaced somewhere in a file."""
+    return f"{EXCERPT}\n" + _joined(_compared(lines_of(old), lines_of(new)))
+
+
+def hunks_of(unified: str) -> str:
+    """Drop the file headers from one file's unified diff."""
+    if unified.startswith("@@"):
+        return unified
+    start = unified.find("\n@@")
+    return unified[start + 1 :] if start >= 0 else ""
+
+
+def count(diff: str) -> tuple[int, int]:
+    """Return the numbers of added and removed lines."""
+    return diff.count("\n+"), diff.count("\n-")
+
+
+def _compared(old: list[str], new: list[str]) -> list[str]:
+    """Mark every line of both versions, leaving out none of the context."""
+    steps: Iterable[tuple[str, int, int, int, int]]
+    if len(old) + len(new) > 2 * _MAX_COMPARED_LINES:
+        head = _common_start(old, new)
+        tail = _common_start(old[head:][::-1], new[head:][::-1])
+        i, j = len(old) - tail, len(new) - tail
+        steps = [("equal", 0, head, 0, head), ("replace", head, i, head, j), ("equal", i, len(old), j, j)]
+    else:
+        steps = difflib.SequenceMatcher(None, old, new).get_opcodes()
+    marked: list[str] = []
+    for step, i1, i2, j1, j2 in steps:
+        if step == "equal":
+            marked += [f" {line}" for line in old[i1:i2]]
+        else:
+            marked += [f"-{line}" for line in old[i1:i2]] + [f"+{line}" for line in new[j1:j2]]
+    return marked
+
+
+def _common_start(old: list[str], new: list[str]) -> int:
+    differing = (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
+
+
+def _hunk(header: str, mark: str, lines: list[str]) -> str:
+    return f"\n{mark}".join([header, *lines]) + "\n"
+
+
+def _joined(lines: list[str]) -> str:
+    return "\n".join(lines) + "\n" if lines else ""
