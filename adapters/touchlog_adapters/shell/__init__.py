@@ -1,0 +1,69 @@
+"""What a shell command did, read from its text, its exit code and its output. Nothing is ever run.
+
+Most commands change nothing, so each question goes to `pretest` first. The parser and the rules are
+imported only for a command that passes it.
+"""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from touchlog_adapters.events import Touch
+from touchlog_adapters.shell import pretest
+from touchlog_adapters.shell.outcome import Outcome
+
+__all__ = ["Outcome", "command_line", "commits", "final_cwd", "may_write", "moves_head", "touches"]
+
+_SHELL = re.compile(r"(?:.*[/\\])?(?:ba|da|k|z)?sh(?:\.exe)?")
+_SCRIPT_OPTIONS = re.compile(r"(?:(?:-[a-z]+|--login|--noprofile|--norc) )*-[a-z]*c[a-z]*")
+_COMMIT = re.compile(r"\[(?:detached HEAD|[^\s\[\]]+)(?: \([^()\n]{1,40}\))? ([0-9a-f]{7,64})\] ")
+
+
+def touches(command: str, cwd: str | None, outcome: Outcome, home: str | None = None) -> list[Touch]:
+    """Return the changes that a command made: in order, and at most one per path and op."""
+    if not pretest.may_touch(command):
+        return []
+    from touchlog_adapters.shell import flow
+
+    return flow.replay(command, cwd, outcome, home).touches
+
+
+def final_cwd(command: str, cwd: str | None, outcome: Outcome) -> str | None:
+    """Return the folder in which a persistent shell is left, or None if that cannot be known."""
+    if not pretest.may_change_folder(command):
+        return cwd
+    from touchlog_adapters.shell import flow
+
+    return flow.replay(command, cwd, outcome, None).cwd
+
+
+def commits(command: str, output: str) -> list[str]:
+    """Return the shas, as short as git printed them, of the commits that a command made."""
+    if not pretest.may_commit(command) or not (shas := _COMMIT.findall(output)):
+        return []
+    from touchlog_adapters.shell import survey
+
+    return list(dict.fromkeys(shas)) if survey.makes_commits(command) else []
+
+
+def may_write(command: str) -> bool:
+    """Return False only for a command that is known to be read-only."""
+    from touchlog_adapters.shell import survey
+
+    return survey.may_write(command)
+
+
+def moves_head(command: str) -> bool:
+    """Tell whether a command may switch branch or rewrite the work tree wholesale."""
+    if "git" not in command and "gh " not in command:
+        return False
+    from touchlog_adapters.shell import survey
+
+    return survey.moves_head(command)
+
+
+def command_line(argv: Sequence[str]) -> str:
+    """Return the script of `bash -lc SCRIPT` and its kin, or else the arguments as one command."""
+    if len(argv) >= 3 and _SHELL.fullmatch(argv[0]) and _SCRIPT_OPTIONS.fullmatch(" ".join(argv[1:-1])):
+        return argv[-1]
+    return shlex.join(argv)

@@ -1,0 +1,100 @@
+"""What the rules for each program are given, and what they return."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from touchlog_adapters.events import Op, Touch
+from touchlog_adapters.paths import absolute
+from touchlog_adapters.shell.output import Output
+from touchlog_adapters.shell.words import UNKNOWN
+
+
+class Change(Struct):
+    """What a call changes if it works."""
+
+    touch: Touch
+    operands: tuple[str, ...] = ()
+    """The arguments by which an error message would name it."""
+    appends: bool = False
+    open_line: bool = False
+    """The text written lacks a last newline, so what is appended next goes on the same line."""
+    if_present: bool = False
+    """A removal that is silent when there is nothing to remove."""
+
+
+class Call(Struct):
+    """One run of a program, with expanded arguments."""
+
+    program: str
+    args: list[str]
+    cwd: str | None
+    stdin: str
+    output: Output
+    folders: set[str]
+    """Paths that earlier steps have shown to be folders."""
+
+    def path(self, operand: str) -> str | None:
+        return absolute(operand, self.cwd)
+
+    def change(self, operand: str, op: Op, diff: str | None = None, sure: bool = True) -> list[Change]:
+        """Return the change to one operand, or none if its path cannot be known."""
+        path = self.path(operand)
+        if path is None:
+            return []
+        touch = Touch(path, op, diff=diff, via="shell", confidence="confirmed" if sure else "likely")
+        return [Change(touch, (operand,))]
+
+    def changes(self, operands: list[str], op: Op, sure: bool = True) -> list[Change]:
+        return [change for operand in operands for change in self.change(operand, op, sure=sure)]
+
+
+Rule = Callable[[Call], list[Change]]
+
+
+class Arguments:
+    """Arguments split as `getopt` would. `valued` lists the options that take a value, as in "-t --mode"."""
+
+    def __init__(self, args: list[str], valued: str = "", stop_at_operand: bool = False) -> None:
+        self.options: dict[str, list[str]] = {}
+        self.operands: list[str] = []
+        takes_value = valued.split()
+        rest = iter(args)
+        for arg in rest:
+            if arg == "--":
+                self.operands += rest
+            elif arg.startswith("--"):
+                name, equals, value = arg.partition("=")
+                self._add(name, next(rest, UNKNOWN) if name in takes_value and not equals else value)
+            elif arg in takes_value:
+                self._add(arg, next(rest, UNKNOWN))
+            elif arg.startswith("-") and arg != "-":
+                for position, letter in enumerate(arg[1:], 2):
+                    if f"-{letter}" in takes_value:
+                        self._add(f"-{letter}", arg[position:] or next(rest, UNKNOWN))
+                        break
+                    self._add(f"-{letter}", "")
+            else:
+                self.operands += [arg, *rest] if stop_at_operand else [arg]
+
+    def has(self, options: str) -> bool:
+        return not self.options.keys().isdisjoint(options.split())
+
+    def values(self, options: str) -> list[str]:
+        return [value for option in options.split() for value in self.options.get(option, [])]
+
+    def value(self, options: str) -> str | None:
+        return next(reversed(self.values(options)), None)
+
+    def _add(self, option: str, value: str) -> None:
+        self.options.setdefault(option, []).append(value)
+
+
+def has_extension(path: str) -> bool:
+    """Without the disk, a name such as `a.py` is the only sign that a path is not a folder."""
+    stem, _, extension = path.rpartition("/")[2].rpartition(".")
+    return bool(stem.strip(".")) and extension.isalnum() and not extension.isdigit() and extension != "d"
+
+
+def name_set(names: str) -> frozenset[str]:
+    return frozenset(names.split())

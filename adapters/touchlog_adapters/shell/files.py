@@ -1,0 +1,214 @@
+"""Rules for the programs that copy, move, remove, edit and download files."""
+
+import posixpath
+import re
+from urllib.parse import urlsplit
+
+from touchlog_adapters.events import Touch
+from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule, has_extension
+from touchlog_adapters.shell.printed import diff_of
+from touchlog_adapters.shell.words import UNKNOWN
+
+_TARGET = "-t --target-directory"
+_MAY_DECLINE = "-i -n -u --interactive --no-clobber --update"
+_SED_IN_PLACE = re.compile(r"-([nrEsuz]*)[iI](.*)|--in-place=?(.*)", re.DOTALL)
+_PERL_SWITCHES = re.compile(r"-(?:[0l][0-7]*|[anpstwW])*(?:i(?P<suffix>.*)|(?P<code>[eE]))?")
+
+
+def _remove(call: Call) -> list[Change]:
+    parsed = Arguments(call.args)
+    if parsed.has("-i -I --interactive"):
+        return []
+    operands = [name for name in parsed.operands if posixpath.basename(name.rstrip("/")) not in (".", "..")]
+    changes = call.changes(operands, "delete")
+    for change in changes:
+        change.if_present = parsed.has("-f --force")
+    return changes
+
+
+def _tee(call: Call) -> list[Change]:
+    parsed = Arguments(call.args)
+    appends = parsed.has("-a --append")
+    diff = diff_of(call.stdin, appends)
+    changes = [change for name in parsed.operands for change in call.change(name, "write", diff)]
+    for change in changes:
+        change.appends, change.open_line = appends, call.stdin[-1:] not in ("", "\n")
+    return changes
+
+
+def _touch(call: Call) -> list[Change]:
+    parsed = Arguments(call.args, "-d -r -t --date --reference")
+    only_times = parsed.has("-c --no-create -a -m -d -r -t --date --reference")
+    return [] if only_times else call.changes(parsed.operands, "write")
+
+
+def _truncate(call: Call) -> list[Change]:
+    parsed = Arguments(call.args, "-s -r --size --reference")
+    return call.changes(parsed.operands, "write", sure=not parsed.has("-c --no-create"))
+
+
+def _copy(call: Call) -> list[Change]:
+    parsed = Arguments(call.args, f"{_TARGET} -S --suffix")
+    if parsed.has(f"{_MAY_DECLINE} --parents"):
+        return []
+    pairs = _destinations(call, parsed)
+    if parsed.has("-r -R -a --recursive --archive"):
+        # Which files a folder held is not known.
+        pairs = [(source, target) for source, target in pairs if has_extension(source)]
+    return _written(call, parsed, pairs)
+
+
+def _install(call: Call) -> list[Change]:
+    parsed = Arguments(call.args, f"{_TARGET} -m -o -g -S --mode --owner --group --suffix")
+    if parsed.has("-d --directory -C --compare"):
+        return []
+    return _written(call, parsed, _destinations(call, parsed, exact=parsed.has("-D")))
+
+
+def _link(call: Call) -> list[Change]:
+    parsed = Arguments(call.args, f"{_TARGET} -S --suffix")
+    if len(parsed.operands) == 1 and not parsed.has(_TARGET):
+        parsed.operands.append(".")
+    return _written(call, parsed, _destinations(call, parsed, exact=parsed.has("-n -h")))
+
+
+def move(call: Call) -> list[Change]:
+    parsed = Arguments(call.args, f"{_TARGET} -S --suffix")
+    if parsed.has(f"{_MAY_DECLINE} --dry-run -k"):
+        return []
+    changes = []
+    for source, target in _destinations(call, parsed):
+        old, new = call.path(source), call.path(target)
+        if old is None:
+            changes += _written(call, parsed, [(source, target)])
+        elif new and new != old:
+            touch = Touch(new, "rename", from_path=old, via="shell")
+            changes.append(Change(touch, (source, target, parsed.operands[-1])))
+    return changes
+
+
+def _written(call: Call, parsed: Arguments, pairs: list[tuple[str, str]]) -> list[Change]:
+    return [
+        Change(change.touch, (source, target, parsed.operands[-1]))
+        for source, target in pairs
+        for change in call.change(target, "write")
+    ]
+
+
+def _destinations(call: Call, parsed: Arguments, exact: bool = False) -> list[tuple[str, str]]:
+    """Pair each source with the path that it gets, unless that depends on what is on the disk."""
+    sources, folder = parsed.operands, parsed.value(_TARGET)
+    if folder is None:
+        if len(sources) < 2:
+            return []
+        *sources, last = sources
+        if parsed.has("-T --no-target-directory"):
+            return [(sources[0], last)]
+        if not _is_folder(call, last) and sum(UNKNOWN not in source for source in sources) < 2:
+            return [(sources[0], last)] if len(sources) == 1 and (exact or _is_name(sources[0], last)) else []
+        folder = last
+    return [(source, f"{folder}/{posixpath.basename(source.rstrip('/'))}") for source in sources]
+
+
+def _is_folder(call: Call, operand: str) -> bool:
+    return posixpath.basename(operand) in ("", ".", "..") or call.path(operand) in call.folders
+
+
+def _is_name(source: str, target: str) -> bool:
+    """Tell whether `target` is the new name of `source`: `a.py lib` more likely names a folder."""
+    old, new = posixpath.basename(source), posixpath.basename(target)
+    if has_extension(new):
+        return True
+    if UNKNOWN in old:
+        return False
+    return not has_extension(old) or new.lstrip(".") in old
+
+
+def _sed(call: Call) -> list[Change]:
+    args: list[str] = []
+    suffix = None
+    rest = call.args[::-1]
+    while rest:
+        arg = rest.pop()
+        if in_place := _SED_IN_PLACE.fullmatch(arg):
+            suffix = in_place[2] or in_place[3] or ""
+            # BSD sed takes the suffix as the next argument. No script is empty or starts with a dot.
+            if not suffix and rest and rest[-1][:1] in ("", "."):
+                suffix = rest.pop()
+        else:
+            args.append(arg)
+    if suffix is None:
+        return []
+    parsed = Arguments(args, "-e -f -l --expression --file --line-length")
+    return _edited(call, parsed.operands[not parsed.has("-e -f --expression --file") :], suffix)
+
+
+def _perl(call: Call) -> list[Change]:
+    suffix = None
+    has_code = False
+    rest = call.args[::-1]
+    while rest and rest[-1].startswith("-"):
+        if switches := _PERL_SWITCHES.fullmatch(rest.pop()):
+            suffix = suffix if switches["suffix"] is None else switches["suffix"]
+            if switches["code"] and rest:
+                has_code = True
+                rest.pop()
+    return [] if suffix is None else _edited(call, rest[::-1][not has_code :], suffix)
+
+
+def _edited(call: Call, files: list[str], backup_suffix: str) -> list[Change]:
+    changes = call.changes(files, "modify")
+    if backup_suffix and "*" not in backup_suffix:
+        for name in files:
+            changes += [Change(copy.touch, (name,)) for copy in call.change(name + backup_suffix, "write")]
+    return changes
+
+
+def _yq(call: Call) -> list[Change]:
+    parsed = Arguments(call.args, "-o -p -I --output-format --input-format --indent")
+    files = [name for name in parsed.operands if name.endswith((".yaml", ".yml", ".json", ".toml", ".xml"))]
+    return call.changes(files[:1], "modify") if parsed.has("-i --inplace") else []
+
+
+def _sort(call: Call) -> list[Change]:
+    return call.changes(Arguments(call.args, "-o -k -t -S -T --output").values("-o --output"), "write")
+
+
+def _dd(call: Call) -> list[Change]:
+    return call.changes([arg[3:] for arg in call.args if arg.startswith("of=")], "write")
+
+
+def _curl(call: Call) -> list[Change]:
+    parsed = Arguments(call.args, "-o -H -X -d -u -A -e -F -w -m -b -c -D -T -x --output --output-dir")
+    names = [name for name in parsed.values("-o --output") if name != "-" and "#" not in name]
+    if parsed.has("-O --remote-name") and not parsed.has("-J --remote-header-name"):
+        urls = [operand for operand in parsed.operands if re.fullmatch(r"https?://[^{}\[\]]+", operand)]
+        names += [posixpath.basename(urlsplit(url).path) for url in urls[:1]]
+    folder = parsed.value("--output-dir")
+    return call.changes([f"{folder}/{name}" if folder else name for name in names if name], "write")
+
+
+def _wget(call: Call) -> list[Change]:
+    parsed = Arguments(call.args, "-O -o -P -U -T -t --output-document")
+    return call.changes([name for name in parsed.values("-O --output-document") if name != "-"], "write")
+
+
+RULES: dict[str, Rule] = {
+    "rm": _remove,
+    "unlink": _remove,
+    "tee": _tee,
+    "touch": _touch,
+    "truncate": _truncate,
+    "cp": _copy,
+    "install": _install,
+    "ln": _link,
+    "mv": move,
+    "sed": _sed,
+    "gsed": _sed,
+    "perl": _perl,
+    "yq": _yq,
+    "sort": _sort,
+    "dd": _dd,
+    "curl": _curl,
+    "wget": _wget,
+}

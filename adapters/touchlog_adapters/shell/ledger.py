@@ -1,0 +1,79 @@
+"""Collect a script's changes, and reduce them to one touch per path and op."""
+
+import re
+
+from msgspec.structs import replace
+
+from touchlog_adapters import diffs
+from touchlog_adapters.events import Touch
+from touchlog_adapters.shell.calls import Change
+
+_NOT_FILES = re.compile(r"/(?:dev(?!/shm/)|proc|sys)(?:/|$)|/$")
+
+
+def is_file(path: str) -> bool:
+    return not _NOT_FILES.match(path)
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.changes: list[Change] = []
+        self.clears_paths = False
+
+    def add(self, change: Change, sure: bool) -> None:
+        touch = change.touch
+        if not is_file(touch.path):
+            return
+        if touch.op != "delete":
+            self.about_to_make(touch.path)
+        elif change.if_present:
+            change.if_present = not any(_holds(touch.path, other) for other in self.changes)
+        if not sure or change.if_present:
+            change.touch = replace(touch, confidence="likely")
+        self.clears_paths |= change.if_present
+        self.changes.append(change)
+
+    def about_to_make(self, path: str) -> None:
+        """`rm -rf out; mkdir out` clears the way, and says nothing of whether `out` was there."""
+        for change in self.changes:
+            if change.if_present and f"{path}/".startswith(f"{change.touch.path}/"):
+                change.touch = replace(change.touch, path="")
+
+    def may_have_changed(self, path: str) -> None:
+        """A step that is left out as doubtful makes the text of an earlier write doubtful too."""
+        for change in self.changes:
+            if change.touch.path == path:
+                change.touch = replace(change.touch, diff=None)
+
+    def touches(self) -> list[Touch]:
+        merged: dict[tuple[str, str], Touch] = {}
+        latest: dict[str, Change] = {}
+        for change in self.changes:
+            touch = change.touch
+            key = (touch.path, touch.op)
+            if earlier := merged.get(key):
+                previous = latest[touch.path]
+                if previous.touch.op != touch.op:
+                    del merged[key]  # The order must show what became of the file in the end.
+                continues = previous.touch.op == touch.op and not previous.open_line
+                diff = _merged_diff(earlier, change) if continues or not change.appends else None
+                confidence = "confirmed" if earlier.confidence == "confirmed" else touch.confidence
+                touch = replace(touch, diff=diff, confidence=confidence)
+            merged[key], latest[touch.path] = touch, change
+        return [touch for touch in merged.values() if touch.path]
+
+
+def _holds(path: str, change: Change) -> bool:
+    return change.touch.op != "delete" and f"{change.touch.path}/".startswith(f"{path}/")
+
+
+def _merged_diff(earlier: Touch, later: Change) -> str | None:
+    first, second = earlier.diff, later.touch.diff
+    if later.touch.op == "modify":
+        return first + second if first and second else None
+    if not later.appends:
+        return second
+    if first is None or second is None:
+        return None
+    text = "".join(f"{line[1:]}\n" for diff in (first, second) for line in diffs.lines_of(diff)[1:])
+    return diffs.appended(text) if first.startswith("@@\n") else diffs.whole_file(text)

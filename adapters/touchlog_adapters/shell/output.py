@@ -1,0 +1,91 @@
+"""What a command's output says about the steps that failed."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from touchlog_adapters.shell.words import UNKNOWN
+
+_KEPT_AT_EACH_END = 50_000
+_MAX_ERRORS = 200
+_FILE_ERRORS = (
+    "no such file",
+    "permission denied",
+    "read-only file system",
+    "operation not permitted",
+    "is a directory",
+    "not a directory",
+    "directory nonexistent",
+    "directory not empty",
+    "file exists",
+    "no space left",
+    "cannot ",
+    "can't ",
+    "same file",
+    "identical",
+    "ambiguous redirect",
+    "no matches found",
+    "not found",
+)
+_SYNTAX_ERRORS = ("syntax error", "parse error", "unexpected eof", "unmatched ", "bad substitution")
+_TROUBLE = ("error", "fail", "fatal", "traceback", "exception", "denied", "usage:", "err!", *_FILE_ERRORS)
+_SHELL_PREFIX = re.compile(r"(?:sh(?<![a-z.]sh)|(?<=ba|da)sh|(?<=[zk])sh|\(eval\)):(?=[ \w])([^\n]*)")
+_BEFORE_NAME = " \t'\"`\u2018:"
+_AFTER_NAME = " \t'\"\u2019:\\\r"
+
+
+class Output:
+    def __init__(self, text: str) -> None:
+        if len(text) > 2 * _KEPT_AT_EACH_END:
+            text = f"{text[:_KEPT_AT_EACH_END]}\n{text[-_KEPT_AT_EACH_END:]}"
+        self.text = text
+        self._complaints: dict[str, list[str]] = {}
+
+    @cached_property
+    def troubled(self) -> bool:
+        """Something may have gone wrong, in any of the steps."""
+        text = self.text.lower()
+        return any(sign in text for sign in _TROUBLE)
+
+    @cached_property
+    def shell_errors(self) -> list[str]:
+        """The shell's own messages."""
+        if "sh:" not in self.text and "(eval):" not in self.text:
+            return []
+        return _SHELL_PREFIX.findall(self.text)[:_MAX_ERRORS]
+
+    def has_syntax_error(self) -> bool:
+        return any(sign in line.lower() for line in self.shell_errors for sign in _SYNTAX_ERRORS)
+
+    def shell_refused(self, word: str) -> bool:
+        """The shell could not open this file, enter this folder or find this program."""
+        return any(is_file_error(line) and names(line, [word]) for line in self.shell_errors)
+
+    def complaints(self, prefix: str) -> list[str]:
+        """Return what follows `prefix: `, with which a program starts its error messages."""
+        if prefix not in self._complaints:
+            found = []
+            if f"{prefix}: " in self.text:
+                # An agent may put a label before the output, or wrap it in JSON.
+                start = r'(?:^(?:[A-Z]\w+: )?|\\n|": ?")(?:/[\w/]{1,40}/)?'
+                found = re.findall(rf"{start}{re.escape(prefix)}: ([^\n]*)", self.text, re.MULTILINE)
+            self._complaints[prefix] = [line for line in found[:_MAX_ERRORS] if "warning" not in line[:10]]
+        return self._complaints[prefix]
+
+
+def is_file_error(line: str) -> bool:
+    line = line.lower()
+    return any(error in line for error in _FILE_ERRORS)
+
+
+def names(line: str, words: Iterable[str]) -> bool:
+    """Tell whether a message names one of the words: whole, not as a part of another."""
+    for word in words:
+        word = word.replace(UNKNOWN, "").rstrip("/")
+        start = line.find(word) if word else -1
+        while start >= 0:
+            end = start + len(word)
+            if line[start - 1 : start] in _BEFORE_NAME and line[end : end + 1] in _AFTER_NAME:
+                return True
+            start = line.find(word, end)
+    return False

@@ -1,0 +1,85 @@
+"""Tests that cost microseconds and spare most commands the parser. They err only towards yes."""
+
+import re
+
+_GIT = r"git(?:\s+-[Cc]\s+(?:\"[^\"]*\"|'[^']*'|\S+)|\s+--[\w-]+(?:=\S+)?){0,8}\s+"
+_ARGUMENTS = r"[^|;&\n]{0,300}?"
+_FIX = r"--(?:write|fix|apply|in-place|auto)|\s-[a-z]?[wiaA]\b|\sformat\b"
+
+_ALWAYS = "tee cp mv rm unlink touch ln truncate apply_patch applypatch black isort rustfmt"
+_FIXERS = """prettier biome eslint oxlint stylelint markdownlint markdownlint-cli2 ruff autopep8 yapf gofmt
+    gofumpt goimports shfmt clang-format rubocop"""
+_SHELLS = frozenset([b"bash", b"sh", b"zsh", b"dash", b"ksh", b"eval"])
+
+# For each program, a pattern that the command must also hold. Most start with a literal, which `re`
+# finds far faster than a set of alternatives.
+_SIGNS = {
+    **dict.fromkeys(_ALWAYS.split(), ""),
+    **dict.fromkeys(_FIXERS.split(), _FIX),
+    **dict.fromkeys(["sed", "gsed"], r"-(?:(?<=\s-)[a-zA-Z]{0,4}[iI]|-in-place)"),
+    "perl": r"-(?<=\s-)\w{0,8}i",
+    "git": _GIT + rf"(?:mv|rm|restore|apply|checkout\s{_ARGUMENTS}(?:--|\.\w))",
+    "install": r"(?:^|[;&|(\n]|sudo|then|do)\s{0,20}(?:\S{0,20}/)?install\s",
+    "patch": r"patch\s+[-<\w]",
+    "curl": r"\s-[a-zA-Z]{0,8}[oO]|--output|--remote-name",
+    "wget": r"\s-[a-zA-Z]{0,8}O|--output-document",
+    "dd": "of=",
+    "sort": r"sort\s" + _ARGUMENTS + r"-(?:[a-z]{0,4}o|-output)",
+    "yq": r"\s-i|--inplace",
+    "deno": r"deno\s+fmt",
+}
+_INLINE_SIGNS = {
+    **dict.fromkeys(
+        ["python", "python2", "python3"],
+        r"""\.write_|,\s*["'][wax]|mode\s*=|\.open\(|shutil\.|\.(?:unlink|touch|rename)\(|os\.re| -m """,
+    ),
+    **dict.fromkeys(["node", "bun", "tsx"], r"(?:write|append|copy)File|(?:unlink|rm|rename)Sync|Bun\.write"),
+}
+_PATTERNS = {name.encode(): re.compile(sign) for name, sign in (_SIGNS | _INLINE_SIGNS).items()}
+_PROGRAMS = frozenset(_PATTERNS)
+_RUN_QUOTED_TEXT = _SHELLS | {name.encode() for name in _INLINE_SIGNS}
+
+_SEPARATORS = bytes.maketrans(b";&|()<>`'\"\\/{}.@", b" " * 16)
+_FILE_REDIRECT = re.compile(r">(?!&[\d-]|>|\s?/dev/)")
+_QUOTED = re.compile(
+    r"""\\.|\#(?<![^\s]\#)[^\n]*|'[^']*'
+    |"\$\(cat\ <<-?\ ?['"]?(\w+).*?(?:\n\1\s*\)"|\Z)
+    |"(?:[^"\\]++|\\.)*+"
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_COMMITS = re.compile(_GIT + r"(?:commit|cherry-pick|revert|merge|rebase)\b")
+_CHANGES_FOLDER = re.compile(r"\b(?:cd|pushd|popd)\b")
+
+
+def may_touch(command: str) -> bool:
+    if not _has_sign(command):
+        return False
+    # Signs often stand in a commit message or a search pattern. A heredoc may hold unpaired quotes.
+    bare = _QUOTED.sub("_", command)
+    if bare == command or "<<" in bare or not _RUN_QUOTED_TEXT.isdisjoint(_words(bare)):
+        return True
+    return _has_sign(bare) or ("checkout" in bare and "git" in bare)
+
+
+def may_commit(command: str) -> bool:
+    return _COMMITS.search(command) is not None
+
+
+def may_change_folder(command: str) -> bool:
+    return ("cd" in command or "pushd" in command or "popd" in command) and bool(
+        _CHANGES_FOLDER.search(command)
+    )
+
+
+def _has_sign(command: str) -> bool:
+    if ">" in command and _FILE_REDIRECT.search(command):
+        return True
+    for program in _PROGRAMS.intersection(_words(command)):  # noqa: SIM110 (a generator doubles the cost)
+        if _PATTERNS[program].search(command):
+            return True
+    return False
+
+
+def _words(command: str) -> list[bytes]:
+    return command.encode("ascii", "replace").translate(_SEPARATORS).split()

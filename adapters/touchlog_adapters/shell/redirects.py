@@ -1,0 +1,80 @@
+"""Where a command's input comes from, and which files its output goes to."""
+
+from msgspec import Struct
+
+from touchlog_adapters.events import Touch
+from touchlog_adapters.paths import absolute
+from touchlog_adapters.shell.calls import Change
+from touchlog_adapters.shell.nodes import Redirect
+from touchlog_adapters.shell.output import Output
+from touchlog_adapters.shell.printed import diff_of
+from touchlog_adapters.shell.scope import Scope
+from touchlog_adapters.shell.words import UNKNOWN, expand, expand_heredoc, expand_value
+
+
+class _File(Struct):
+    path: str
+    appends: bool
+
+
+class Streams(Struct):
+    stdin: str
+    silenced: bool
+    """Error messages do not reach the recorded output."""
+    diverted: bool = False
+    """Stdout goes neither to the recorded output nor down a pipe."""
+    refused: bool = False
+    """The shell could not open one of the files, so the command did not run."""
+    files: list[_File] = []
+    stdout: _File | None = None
+
+    def changes(self, printed: str) -> list[Change]:
+        changes = []
+        for file in self.files:
+            text = printed if file is self.stdout else UNKNOWN
+            touch = Touch(file.path, "write", diff=diff_of(text, file.appends), via="shell")
+            changes.append(Change(touch, appends=file.appends, open_line=text[-1:] not in ("", "\n")))
+        return changes
+
+
+def names_file(redirect: Redirect) -> bool:
+    """Tell whether a redirect opens a path for writing, as `2>&1` does not."""
+    if redirect.operator == ">&":
+        return not redirect.target.rstrip("-").isdigit() and redirect.target != "-"
+    return redirect.operator in (">", ">>", ">|", "&>", "&>>") and not redirect.target.startswith(">(")
+
+
+def open_streams(
+    redirects: list[Redirect], scope: Scope, stdin: str, silenced: bool, output: Output
+) -> Streams:
+    streams = Streams(stdin, silenced)
+    for redirect in redirects:
+        if heredoc := redirect.heredoc:
+            streams.stdin = expand_heredoc(heredoc.text, scope.variables) if heredoc.expands else heredoc.text
+        elif redirect.operator == "<<<":
+            streams.stdin = expand_value(redirect.target, scope.variables) + "\n"
+        elif redirect.operator == "<" or names_file(redirect):
+            fields = expand([redirect.target], scope.variables)
+            target = fields[0] if len(fields) == 1 else UNKNOWN
+            if output.shell_refused(target):
+                streams.refused = True
+                break
+            if redirect.operator == "<":
+                streams.stdin = UNKNOWN
+            else:
+                _write_to(streams, redirect, absolute(target, scope.cwd))
+        elif redirect.descriptor == "2":
+            streams.silenced = silenced or streams.diverted or redirect.target != "1"
+        elif redirect.descriptor in ("", "1"):
+            streams.diverted, streams.stdout = True, None
+    return streams
+
+
+def _write_to(streams: Streams, redirect: Redirect, path: str | None) -> None:
+    file = _File(path, redirect.operator.endswith(">>")) if path else None
+    if file:
+        streams.files.append(file)
+    if redirect.descriptor in ("", "1"):
+        streams.diverted, streams.stdout = True, file
+    if redirect.descriptor == "2" or "&" in redirect.operator:
+        streams.silenced = True

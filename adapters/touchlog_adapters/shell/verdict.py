@@ -1,0 +1,136 @@
+"""Judge one program's run: did it work, and which of its changes were made?"""
+
+from enum import Enum, IntEnum, auto
+
+from msgspec import Struct
+
+from touchlog_adapters.shell import files, formatters, git, inline_node, inline_python, patching
+from touchlog_adapters.shell.calls import Call, Change, Rule, name_set
+from touchlog_adapters.shell.output import is_file_error, names
+from touchlog_adapters.shell.words import UNKNOWN
+
+
+class Chance(IntEnum):
+    """How sure it is that a step ran, or that it worked. `min` is "and", `max` is "or"."""
+
+    NO = 0
+    DOUBTFUL = 1
+    LIKELY = 2
+    SURE = 3
+
+    def negated(self) -> "Chance":
+        return (Chance.SURE, Chance.DOUBTFUL, Chance.DOUBTFUL, Chance.NO)[self]
+
+
+class Known(Enum):
+    """What the script's exit code says about one step."""
+
+    NOTHING = auto()
+    WORKED = auto()
+    FAILED = auto()
+    SUSPECT = auto()
+    """This step or a later one failed."""
+
+
+class Verdict(Struct):
+    worked: Chance
+    changes: list[Change] = []
+    made: Chance = Chance.NO
+    """The chance of those changes: `rm a b` can fail and still remove `a`."""
+    unexplained: bool = False
+    """It seems to have failed without a word, which this program never does."""
+
+
+_RULES: dict[str, Rule] = {
+    **files.RULES,
+    **formatters.RULES,
+    **inline_node.RULES,
+    **inline_python.RULES,
+    **patching.RULES,
+    "git": git.changes,
+}
+
+# These end at once, and say so when they fail.
+_DEPENDABLE = name_set(
+    """: true echo printf cat tee cp mv rm unlink rmdir mkdir touch ln install truncate chmod sed gsed perl
+    cd pushd popd pwd ls head tail wc sort date set export unset local declare readonly typeset"""
+)
+_DEPENDABLE_GIT = frozenset(["add", "mv", "rm", "restore", "checkout", "status", "log", "show"])
+# These fail, silently, to give an answer.
+_QUESTIONS = name_set("test [ let grep egrep fgrep rg cmp diff which type command hash pgrep read")
+_FAILURE_SIGNS = {
+    "perl": ("Can't ", " at -e line "),
+    "patch": ("FAILED", "hunks failed", "can't find file", "Skipping patch", "malformed", "patch: **"),
+    "apply_patch": ("Failed to", "Invalid ", "verification failed", "patch rejected"),
+    "curl": ("curl: (",),
+}
+
+
+def is_quick(call: Call) -> bool:
+    if call.program == "git":
+        return git.split(call.args)[1] in _DEPENDABLE_GIT
+    return call.program in _DEPENDABLE and not (call.program == "tail" and "-f" in call.args)
+
+
+def only_looks(call: Call) -> bool:
+    """Tell whether a program makes none of the paths among its arguments, other than by its rule."""
+    if call.program == "git":
+        return git.split(call.args)[1] not in ("clone", "init", "worktree")
+    return call.program in _DEPENDABLE - {"cp"} or call.program in _QUESTIONS
+
+
+def judge(call: Call, known: Known, silenced: bool) -> Verdict:
+    """`silenced` says that the program's error messages did not reach the output."""
+    rule = _RULES.get(call.program)
+    changes = rule(call) if rule and "--help" not in call.args and "--version" not in call.args else []
+    if call.program == "false":
+        return Verdict(Chance.NO)
+    # Perl exits with 0 when it cannot open a file.
+    if known is Known.WORKED and call.program != "perl":
+        return Verdict(Chance.SURE, changes, Chance.SURE)
+    if call.output.shell_refused(call.program):
+        return Verdict(Chance.NO)
+    if any(sign in call.output.text for sign in _FAILURE_SIGNS.get(call.program, ())):
+        return Verdict(Chance.SURE if known is Known.WORKED else Chance.DOUBTFUL)
+    quick = is_quick(call)
+    if quick and (verdict := _from_complaints(call, changes)):
+        return verdict
+    if known is Known.FAILED:
+        return Verdict(Chance.NO, unexplained=quick and not silenced)
+    if known is Known.WORKED or (quick and not silenced):
+        worked = Chance.SURE
+    elif known is Known.SUSPECT or silenced or _is_question(call):
+        worked = Chance.DOUBTFUL
+    else:
+        worked = Chance.DOUBTFUL if call.output.troubled else Chance.LIKELY
+    return Verdict(worked, changes, worked)
+
+
+def _is_question(call: Call) -> bool:
+    return call.program in _QUESTIONS or not {"-q", "--quiet", "--exit-code", "--check"}.isdisjoint(call.args)
+
+
+def _from_complaints(call: Call, changes: list[Change]) -> Verdict | None:
+    """Judge by the program's error messages, if it left any that may be about this run."""
+    if call.program == "git":
+        lines = call.output.complaints("fatal") + call.output.complaints("error")
+        if any(names(line, call.args[1:]) for line in lines):
+            return Verdict(Chance.NO)
+        return Verdict(Chance.DOUBTFUL) if lines else None
+    lines = call.output.complaints(call.program)
+    if not lines:
+        return None
+    operands = [arg for arg in call.args if not arg.startswith("-")]
+    operands += [operand for change in changes for operand in change.operands]
+    own = [line for line in lines if names(line, operands)]
+    if not all(map(is_file_error, lines)):
+        # A bad option or script. The message does not say which run of the program it came from.
+        return Verdict(Chance.NO if own else Chance.DOUBTFUL)
+    if not own:
+        # With a glob among the arguments, the message may name any file.
+        vague = any(UNKNOWN in arg for arg in call.args)
+        return Verdict(Chance.DOUBTFUL, changes, Chance.LIKELY) if vague else None
+    if not all(any(names(line, change.operands) for change in changes) for line in own):
+        return Verdict(Chance.NO)
+    spared = [change for change in changes if not any(names(line, change.operands) for line in own)]
+    return Verdict(Chance.NO, spared, Chance.SURE)
