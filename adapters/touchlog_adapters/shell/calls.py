@@ -33,9 +33,11 @@ class Call(Struct):
     output: Output
     folders: set[str]
     """Paths that earlier steps have shown to be folders."""
+    launcher: str = ""
+    """The wrapper that starts it, if any."""
 
     def path(self, operand: str) -> str | None:
-        return absolute(operand, self.cwd)
+        return resolve(operand, self.cwd)
 
     def change(self, operand: str, op: Op, diff: str | None = None, sure: bool = True) -> list[Change]:
         """Return the change to one operand, or none if its path cannot be known."""
@@ -94,6 +96,16 @@ def has_extension(path: str) -> bool:
     """Without the disk, a name such as `a.py` is the only sign that a path is not a folder."""
     stem, _, extension = path.rpartition("/")[2].rpartition(".")
     return bool(stem.strip(".")) and extension.isalnum() and not extension.isdigit() and extension != "d"
+
+
+def is_file_name(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return has_extension(name) or name.endswith(("file", "ignore", "rc", ".env")) or name.isupper()
+
+
+def resolve(path: str, cwd: str | None) -> str | None:
+    """To a shell, `file://x` is a relative path like any other."""
+    return absolute(f"./{path}" if path.startswith("file://") else path, cwd)
 
 
 def name_set(names: str) -> frozenset[str]:

@@ -2,16 +2,16 @@
 
 import posixpath
 import re
-from urllib.parse import urlsplit
 
 from touchlog_adapters.events import Touch
-from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule, has_extension
+from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule, has_extension, is_file_name
 from touchlog_adapters.shell.printed import diff_of
 from touchlog_adapters.shell.words import UNKNOWN
 
 _TARGET = "-t --target-directory"
 _MAY_DECLINE = "-i -n -u --interactive --no-clobber --update"
 _SED_IN_PLACE = re.compile(r"-([nrEsuz]*)[iI](.*)|--in-place=?(.*)", re.DOTALL)
+_URL = re.compile(r"https?://[^/]+(/[^?#{}\[\]]*)(?:[?#].*)?")
 _PERL_SWITCHES = re.compile(r"-(?:[0l][0-7]*|[anpstwW])*(?:i(?P<suffix>.*)|(?P<code>[eE]))?")
 
 
@@ -82,7 +82,9 @@ def move(call: Call) -> list[Change]:
         if old is None:
             changes += _written(call, parsed, [(source, target)])
         elif new and new != old:
-            touch = Touch(new, "rename", from_path=old, via="shell")
+            # `mv a b` moves `a` into `b` if that is a folder, which only the disk could tell.
+            sure = target != parsed.operands[-1] or is_file_name(target) or parsed.has("-T")
+            touch = Touch(new, "rename", old, via="shell", confidence="confirmed" if sure else "likely")
             changes.append(Change(touch, (source, target, parsed.operands[-1])))
     return changes
 
@@ -117,11 +119,9 @@ def _is_folder(call: Call, operand: str) -> bool:
 def _is_name(source: str, target: str) -> bool:
     """Tell whether `target` is the new name of `source`: `a.py lib` more likely names a folder."""
     old, new = posixpath.basename(source), posixpath.basename(target)
-    if has_extension(new):
+    if is_file_name(new) or new == old:
         return True
-    if UNKNOWN in old:
-        return False
-    return not has_extension(old) or new.lstrip(".") in old
+    return UNKNOWN not in old and (not is_file_name(old) or old.startswith(f"{new}."))
 
 
 def _sed(call: Call) -> list[Change]:
@@ -133,7 +133,8 @@ def _sed(call: Call) -> list[Change]:
         if in_place := _SED_IN_PLACE.fullmatch(arg):
             suffix = in_place[2] or in_place[3] or ""
             # BSD sed takes the suffix as the next argument. No script is empty or starts with a dot.
-            if not suffix and rest and rest[-1][:1] in ("", "."):
+            before_script = all(earlier.startswith("-") for earlier in args)
+            if not suffix and rest and (not rest[-1] or (before_script and rest[-1][0] == ".")):
                 suffix = rest.pop()
         else:
             args.append(arg)
@@ -182,8 +183,8 @@ def _curl(call: Call) -> list[Change]:
     parsed = Arguments(call.args, "-o -H -X -d -u -A -e -F -w -m -b -c -D -T -x --output --output-dir")
     names = [name for name in parsed.values("-o --output") if name != "-" and "#" not in name]
     if parsed.has("-O --remote-name") and not parsed.has("-J --remote-header-name"):
-        urls = [operand for operand in parsed.operands if re.fullmatch(r"https?://[^{}\[\]]+", operand)]
-        names += [posixpath.basename(urlsplit(url).path) for url in urls[:1]]
+        urls = list(filter(None, map(_URL.fullmatch, parsed.operands)))
+        names += [posixpath.basename(url[1]) for url in urls[:1]]
     folder = parsed.value("--output-dir")
     return call.changes([f"{folder}/{name}" if folder else name for name in names if name], "write")
 

@@ -8,9 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from touchlog_adapters.events import Touch
-from touchlog_adapters.paths import absolute
 from touchlog_adapters.shell import nodes, syntax, verdict, wrappers
-from touchlog_adapters.shell.calls import Call, Change
+from touchlog_adapters.shell.calls import Call, Change, resolve
 from touchlog_adapters.shell.ledger import Ledger
 from touchlog_adapters.shell.outcome import Outcome
 from touchlog_adapters.shell.output import Output
@@ -20,9 +19,10 @@ from touchlog_adapters.shell.scope import DECLARATIONS, Scope
 from touchlog_adapters.shell.verdict import Chance, Known
 from touchlog_adapters.shell.words import UNKNOWN, expand
 
-MAX_STEPS = 2000
+MAX_STEPS = 3000
 MAX_DEPTH = 60
 
+_KILLED = (124, 130, 137, 143)  # By `timeout`, SIGINT, SIGKILL and SIGTERM.
 _JUMPS = ("exit", "return", "break", "continue")
 _USUAL_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/usr/bin", "/usr/local/bin", "/etc", "/opt")
 
@@ -48,6 +48,8 @@ class _TooLongError(Exception):
 
 
 def replay(script: str, cwd: str | None, outcome: Outcome, home: str | None) -> Replay:
+    if outcome.exit_code is not None and (outcome.exit_code < 0 or outcome.exit_code in _KILLED):
+        outcome = replace(outcome, interrupted=True)
     walk = _Walk(outcome, {*_USUAL_FOLDERS, *filter(None, (cwd, home))})
     scope = Scope({"PWD": cwd or UNKNOWN, "HOME": home or UNKNOWN})
     if outcome.exit_code != 0 and walk.output.has_syntax_error():
@@ -60,7 +62,7 @@ def replay(script: str, cwd: str | None, outcome: Outcome, home: str | None) -> 
         known = Known.FAILED if outcome.exit_code else Known.WORKED
     try:
         walk.run(syntax.parse(script), known, _Context(scope, unfinished=outcome.interrupted))
-    except (_TooLongError, RecursionError):
+    except (_TooLongError, RecursionError, ValueError):  # ValueError: a patch names a broken URL.
         return Replay([], None)
     if outcome.interrupted and not walk.met_slow_step:
         # Nothing here takes long enough to be interrupted, so it was probably stopped before it began.
@@ -85,13 +87,16 @@ class _Walk:
         """Record a step's changes, and return the chance that it worked if it ran."""
         if context.scope.reach(context.runs) is Chance.NO:
             return Chance.DOUBTFUL
-        self._steps += 1
         self._depth += 1
-        if self._steps > MAX_STEPS or self._depth > MAX_DEPTH:
-            raise _TooLongError
+        self._spend(1)
         worked = self._dispatch(node, known, context)
         self._depth -= 1
         return Chance.NO if known is Known.FAILED else worked
+
+    def _spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > MAX_STEPS or self._depth > MAX_DEPTH:
+            raise _TooLongError
 
     def _dispatch(self, node: nodes.Node, known: Known, context: _Context) -> Chance:
         scope = context.scope
@@ -111,8 +116,8 @@ class _Walk:
                 return self._in_child(node.body, known, context, scope.fork())
             case nodes.Redirected():
                 streams = self._open(node.redirects, context)
-                self._record(streams.changes(UNKNOWN), Chance.SURE, context)
-                inner = replace(context, stdin=streams.stdin, silenced=streams.silenced)
+                self._record(streams.changes(UNKNOWN), streams.opened(known), context)
+                inner = replace(context, silenced=streams.silenced)
                 return Chance.NO if streams.refused else self.run(node.body, known, inner)
             case nodes.If():
                 return self._if(node, known, context)
@@ -184,7 +189,9 @@ class _Walk:
         scopes = [context.scope.fork() for _ in node.stages]
         for stage, scope in zip(node.stages, scopes, strict=True):
             stage_known = known if pipefail or stage is node.stages[-1] else Known.NOTHING
-            results.append(self._in_child(stage, stage_known, replace(context, stdin=stdin), scope))
+            # In a compound stage, any of the commands may be the one that reads the input.
+            inner = replace(context, stdin=stdin if isinstance(stage, nodes.Command) else UNKNOWN)
+            results.append(self._in_child(stage, stage_known, inner, scope))
             stdin = self._printed if isinstance(stage, nodes.Command) else UNKNOWN
         return min(results) if pipefail else results[-1]
 
@@ -228,10 +235,13 @@ class _Walk:
         argv = expand(node.words, scope.variables)
         streams = self._open(node.redirects, context)
         self._printed = UNKNOWN
+        self._spend(len(argv) // 2 + (len(streams.stdin) + sum(map(len, argv + node.words))) // 2000)
         if streams.refused or self._has_unmatched_glob(argv):
             return Chance.NO
         if not argv or argv[0] in DECLARATIONS:
-            self._record(streams.changes(""), Chance.NO if known is Known.FAILED else Chance.SURE, context)
+            self._record(
+                streams.changes(""), Chance.NO if known is Known.FAILED else streams.opened(known), context
+            )
             for word in node.assignments + node.words:
                 scope.assign(word, runs)
             substitutes = not argv and any("$(" in word or "`" in word for word in node.assignments)
@@ -239,15 +249,16 @@ class _Walk:
         invocation = wrappers.unwrap(argv)
         cwd = scope.cwd
         for folder in invocation.folders:
-            cwd = absolute(folder, cwd)
+            cwd = resolve(folder, cwd)
         call = Call(invocation.program, invocation.args, cwd, streams.stdin, self.output, self._folders)
+        call.launcher = argv[0] if len(argv) > len(call.args) + 1 else ""
         script = wrappers.inner_script(invocation, streams.stdin)
         if script is None and argv[0] not in scope.functions and argv[0] not in _JUMPS:
             worked = self._program(call, streams, known, context)
             if argv[0] == "exec" and invocation.program != "exec":
                 scope.limit("exit", runs.negated())
             return worked
-        self._record(streams.changes(UNKNOWN), Chance.SURE, context)
+        self._record(streams.changes(UNKNOWN), streams.opened(known), context)
         inner = replace(context, silenced=streams.silenced, stdin=UNKNOWN)
         if script is not None:
             worked = self._script(call, *script, known, inner)
@@ -266,8 +277,10 @@ class _Walk:
         self._printed = UNKNOWN if streams.diverted else text
         self._unexplained = judged.unexplained and runs > Chance.DOUBTFUL
         # The shell opens a file before it starts the program, so the write stands whatever follows.
-        self._record(streams.changes(text), Chance.NO if judged.unexplained else Chance.SURE, context)
-        if not verdict.is_quick(call):
+        self._record(
+            streams.changes(text), Chance.NO if judged.unexplained else streams.opened(known), context
+        )
+        if context.unfinished and verdict.is_slow(call):
             self._slow_step(context)
         scope.builtin(call.program, call.args, min(runs, judged.worked))
         self._note_arguments(call, scope)
@@ -290,6 +303,7 @@ class _Walk:
     def _script(
         self, call: Call, script: str, arguments: list[str], known: Known, context: _Context
     ) -> Chance:
+        self._spend(len(script) // 100)
         if call.program == "eval":
             # `eval "$(tool init)"` sets up an environment; it does not end the script.
             opaque = UNKNOWN in script
@@ -339,7 +353,7 @@ class _Walk:
 
     def _has_unmatched_glob(self, argv: list[str]) -> bool:
         """zsh refuses to run a command if one of its globs matches nothing."""
-        return any(
+        return bool(self.output.shell_errors) and any(
             line.endswith(f"no matches found: {word.replace(UNKNOWN, '')}")
             for line in self.output.shell_errors
             for word in argv
@@ -351,6 +365,7 @@ class _Walk:
     def _record(self, changes: list[Change], made: Chance, context: _Context) -> None:
         if not changes:
             return
+        self._spend(len(changes) // 2)
         chance = min(made, context.scope.reach(context.runs), context.scope.trust)
         for change in changes:
             if chance > Chance.DOUBTFUL:

@@ -31,14 +31,16 @@ class _Formatter(Struct):
     idle: str = ""
     """A pattern for output that, without `changed` or `busy`, shows that the file was left as it was."""
     busy: str = ""
-    """A pattern for output that shows that some file was changed."""
+    """A pattern for output that shows that some file was changed. Its group, if any, says how many."""
     lists_with: str = ""
     """With one of these options it names every file that it changes."""
 
 
 _GO = _Formatter("-w", "-r -local -lang -srcdir -modpath", changed=r"^(\S+\.go)$", lists_with="-l")
 _LINTER = _Formatter("--fix", "-c -f -o --format --ext --max-warnings")
-_BIOME = _Formatter("--write --fix --apply --apply-unsafe", idle="No fixes applied", busy=r"Fixed \d+ file")
+_BIOME = _Formatter(
+    "--write --fix --apply --apply-unsafe", idle="No fixes applied", busy=r"Fixed (\d{1,9}) file"
+)
 _FORMATTERS = {
     "prettier": _Formatter(
         "--write -w", changed=r"^(\S.*) [\d.]+m?s$", idle=r"ms \(unchanged\)|^\S+ [\d.]+m?s$"
@@ -59,7 +61,7 @@ _FORMATTERS = {
         idle="All done!|left unchanged",
     ),
     "isort": _Formatter(valued="-l -p -s --sp", reports_with="-c -d --stdout", changed=r"^Fixing (.+)$"),
-    "ruff format": _Formatter(idle=r"files? left unchanged", busy=r"files? reformatted"),
+    "ruff format": _Formatter(idle=r"files? left unchanged", busy=r"\b(\d{1,9}) files? reformatted"),
     "ruff check": _Formatter(
         "--fix --fix-only", idle=r"All checks passed|Found \d+ error", busy=r"\(\d+ fixed|Fixed \d+ error"
     ),
@@ -97,17 +99,17 @@ def _format(call: Call) -> list[Change]:
     output = call.output.text
     named = re.findall(formatter.changed, output, re.MULTILINE) if formatter.changed else []
     changed = set(map(call.path, named))
-    busy = bool(formatter.busy and re.search(formatter.busy, output))
-    idle = parsed.has(formatter.lists_with) or bool(
-        formatter.idle and re.search(formatter.idle, output, re.M)
-    )
-    changes = []
-    for name in files:
-        if call.path(name) in changed or (busy and len(parsed.operands) == 1):
-            changes += call.change(name, "modify")
-        elif busy or not idle:
-            changes += call.change(name, "modify", sure=False)
-    return changes
+    busy = re.search(formatter.busy, output) if formatter.busy else None
+    if busy:
+        count = int(busy[1]) if busy.groups() else 1
+        # With "Fixed 1 file" of five, a touch for each would be wrong four times.
+        all_changed = len(files) == len(parsed.operands) == count
+        return call.changes(files, "modify") if all_changed else []
+    if parsed.has(formatter.lists_with) or (
+        formatter.idle and re.search(formatter.idle, output, re.MULTILINE)
+    ):
+        return call.changes([name for name in files if call.path(name) in changed], "modify")
+    return [c for name in files for c in call.change(name, "modify", sure=call.path(name) in changed)]
 
 
 RULES: dict[str, Rule] = {name.split()[0]: _format for name in _FORMATTERS}

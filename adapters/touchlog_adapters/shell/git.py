@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from touchlog_adapters.shell import files, patching
-from touchlog_adapters.shell.calls import Arguments, Call, Change, has_extension
+from touchlog_adapters.shell.calls import Arguments, Call, Change, is_file_name
 
 _PATTERN = re.compile(r"^:|[*?]")
 _SOURCE_FILE = re.compile(r"\.[A-Za-z]{1,5}$")
@@ -65,11 +65,6 @@ def _restored(call: Call, paths: list[str], from_commit: bool) -> list[Change]:
     """A folder is left out: which of its files differed is not known."""
     named = [path for path in paths if not _PATTERN.search(path) and is_file_name(path)]
     return call.changes(named, "write" if from_commit else "modify")
-
-
-def is_file_name(path: str) -> bool:
-    name = path.rpartition("/")[2]
-    return has_extension(name) or name.endswith(("file", "ignore", "rc")) or name.isupper()
 
 
 def _apply(call: Call) -> list[Change]:

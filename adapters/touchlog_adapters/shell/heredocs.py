@@ -8,6 +8,8 @@ import re
 
 from msgspec import Struct
 
+MAX_HEREDOCS = 200
+
 _IN_CODE = re.compile(
     r"""\\.|\$'(?:[^'\\]|\\.)*+'|'[^']*'|\#(?<![^\s;&|(]\#)[^\n]*|<<<|\$?\(\([^()\n]*\)\)|["()\n]
     |<<(?P<dash>-?)[ \t]*(?P<delimiter>(?:'[^'\n]*'|"[^"\n]*"|\\.|[^\s;&|()<>'"\\])++)""",
@@ -41,7 +43,7 @@ def extract(script: str) -> tuple[str, dict[str, Heredoc]]:
             nesting.pop()
         elif text in ('"', "(", "$("):
             nesting.append('"' if text == '"' else ")")
-        elif token.lastgroup == "delimiter":
+        elif token.lastgroup == "delimiter" and len(bodies) + len(waiting) < MAX_HEREDOCS:
             name = f"__heredoc_{token.start()}__"
             waiting.append((name, token))
             pieces += [script[copied : token.start()], f"<{name}"]

@@ -15,7 +15,7 @@ from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule, has_ext
 from touchlog_adapters.shell.words import MAX_VALUE, UNKNOWN
 
 MAX_CODE = 200_000
-MAX_STEPS = 5000
+MAX_STEPS = 20_000
 
 _HOLE = "__unknown__"  # Stands for what the shell substituted, since the parser refuses NUL.
 _OPENERS = name_set("open io.open codecs.open")
@@ -71,10 +71,13 @@ class _Reader:
         """Follow the statements, and tell whether control surely reaches their end."""
         return all(map(self._statement, statements))
 
-    def _statement(self, node: ast.stmt) -> bool:
+    def _step(self) -> None:
         self._steps += 1
         if self._steps > MAX_STEPS:
             raise _StopError
+
+    def _statement(self, node: ast.stmt) -> bool:
+        self._step()
         match node:
             case ast.Expr(value):
                 self._value(value)
@@ -113,20 +116,28 @@ class _Reader:
             return self._skip(node)
         for item in list(items):
             self._bind(node.target, item)
-            if not self.block(node.body) and any(
-                isinstance(n, ast.Break | ast.Return) for n in ast.walk(node)
-            ):
+            if not self.block(node.body) and not self._only_continues(node):
                 return self._skip(node)
+        return True
+
+    def _only_continues(self, loop: ast.For) -> bool:
+        for inner in ast.walk(loop):
+            self._step()
+            if isinstance(inner, ast.Break | ast.Return):
+                return False
         return True
 
     def _skip(self, node: ast.AST) -> bool:
         """Pass over code that may or may not run, and tell whether control surely gets past it."""
         passes = True
         for inner in ast.walk(node):
+            self._step()
             if isinstance(inner, ast.Name) and isinstance(inner.ctx, ast.Store):
                 self._names.pop(inner.id, None)
             elif isinstance(inner, ast.Continue | ast.Break):
                 passes &= isinstance(node, ast.For | ast.While)
+            elif isinstance(inner, ast.Global | ast.Nonlocal | ast.Yield | ast.YieldFrom):
+                raise _StopError
             elif isinstance(inner, ast.Return):
                 passes = False
             elif isinstance(inner, ast.Call):
@@ -154,6 +165,7 @@ class _Reader:
 
     def _value(self, node: ast.expr) -> Value:
         """Evaluate an expression as far as it is literal, recording the changes that it makes."""
+        self._step()
         match node:
             case ast.Constant(str(text)):
                 return None if _HOLE in text else text
@@ -232,7 +244,7 @@ class _Reader:
         return path if method in ("resolve", "absolute", "expanduser") else None
 
     def _enter(self, function: ast.FunctionDef, args: list[Value], keywords: dict[str, Value]) -> None:
-        if function.decorator_list or any(isinstance(n, ast.Yield | ast.Global) for n in ast.walk(function)):
+        if function.decorator_list:
             self._skip(function)
             return
         outer = self._names

@@ -8,7 +8,7 @@ from touchlog_adapters import diffs
 from touchlog_adapters.events import Touch
 from touchlog_adapters.shell.calls import Change
 
-_NOT_FILES = re.compile(r"/(?:dev(?!/shm/)|proc|sys)(?:/|$)|/$")
+_NOT_FILES = re.compile(r"/(?:dev(?!/shm/)|proc|sys)(?:/|$)|/$|[A-Za-z]:.*/(?i:nul)$")
 
 
 def is_file(path: str) -> bool:
@@ -35,7 +35,7 @@ class Ledger:
 
     def about_to_make(self, path: str) -> None:
         """`rm -rf out; mkdir out` clears the way, and says nothing of whether `out` was there."""
-        for change in self.changes:
+        for change in self.changes if self.clears_paths else ():
             if change.if_present and f"{path}/".startswith(f"{change.touch.path}/"):
                 change.touch = replace(change.touch, path="")
 
@@ -60,6 +60,8 @@ class Ledger:
                 confidence = "confirmed" if earlier.confidence == "confirmed" else touch.confidence
                 touch = replace(touch, diff=diff, confidence=confidence)
             merged[key], latest[touch.path] = touch, change
+            if touch.from_path:
+                latest[touch.from_path] = change
         return [touch for touch in merged.values() if touch.path]
 
 

@@ -8,17 +8,15 @@ from touchlog_adapters.shell.words import UNKNOWN
 
 _KEPT_AT_EACH_END = 50_000
 _MAX_ERRORS = 200
+_REFUSALS = ("permission denied", "read-only file system", "operation not permitted", "no space left")
 _FILE_ERRORS = (
+    *_REFUSALS,
     "no such file",
-    "permission denied",
-    "read-only file system",
-    "operation not permitted",
     "is a directory",
     "not a directory",
     "directory nonexistent",
     "directory not empty",
     "file exists",
-    "no space left",
     "cannot ",
     "can't ",
     "same file",
@@ -58,7 +56,7 @@ class Output:
         return any(sign in line.lower() for line in self.shell_errors for sign in _SYNTAX_ERRORS)
 
     def shell_refused(self, word: str) -> bool:
-        """The shell could not open this file, enter this folder or find this program."""
+        """The shell could not open this file or find this program."""
         return any(is_file_error(line) and names(line, [word]) for line in self.shell_errors)
 
     def complaints(self, prefix: str) -> list[str]:
@@ -78,14 +76,21 @@ def is_file_error(line: str) -> bool:
     return any(error in line for error in _FILE_ERRORS)
 
 
-def names(line: str, words: Iterable[str]) -> bool:
-    """Tell whether a message names one of the words: whole, not as a part of another."""
+def is_refusal(line: str) -> bool:
+    """Such an error may name a file that the command did not, as sed names its temporary file."""
+    line = line.lower()
+    return any(error in line for error in _REFUSALS)
+
+
+def names(line: str, words: Iterable[str], or_below: bool = False) -> bool:
+    """Tell whether a message names one of the words, or with `or_below` also a path under one."""
+    after = f"{_AFTER_NAME}/" if or_below else _AFTER_NAME
     for word in words:
         word = word.replace(UNKNOWN, "").rstrip("/")
         start = line.find(word) if word else -1
         while start >= 0:
             end = start + len(word)
-            if line[start - 1 : start] in _BEFORE_NAME and line[end : end + 1] in _AFTER_NAME:
+            if line[start - 1 : start] in _BEFORE_NAME and line[end : end + 1] in after:
                 return True
             start = line.find(word, end)
     return False

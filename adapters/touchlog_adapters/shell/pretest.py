@@ -16,9 +16,11 @@ _SHELLS = frozenset([b"bash", b"sh", b"zsh", b"dash", b"ksh", b"eval"])
 _SIGNS = {
     **dict.fromkeys(_ALWAYS.split(), ""),
     **dict.fromkeys(_FIXERS.split(), _FIX),
-    **dict.fromkeys(["sed", "gsed"], r"-(?:(?<=\s-)[a-zA-Z]{0,4}[iI]|-in-place)"),
+    **dict.fromkeys(
+        ["sed", "gsed"], r"sed(?:\s+(?>'[^']*'|\"[^\"]*\"|[^\s|;&])++){0,40}?\s+-(?:[nrEsuz]*[iI]|-in-place)"
+    ),
     "perl": r"-(?<=\s-)\w{0,8}i",
-    "git": _GIT + rf"(?:mv|rm|restore|apply|checkout\s{_ARGUMENTS}(?:--|\.\w))",
+    "git": _GIT + r"(?:mv|rm|restore|apply|checkout(?! -[bB] ))",
     "install": r"(?:^|[;&|(\n]|sudo|then|do)\s{0,20}(?:\S{0,20}/)?install\s",
     "patch": r"patch\s+[-<\w]",
     "curl": r"\s-[a-zA-Z]{0,8}[oO]|--output|--remote-name",
@@ -31,20 +33,21 @@ _SIGNS = {
 _INLINE_SIGNS = {
     **dict.fromkeys(
         ["python", "python2", "python3"],
-        r"""\.write_|,\s*["'][wax]|mode\s*=|\.open\(|shutil\.|\.(?:unlink|touch|rename)\(|os\.re| -m """,
+        r"""\.write_|,\s*["'][wax]|mode\s*=|\.open\(|shutil\.|\.(?:unlink|touch|rename)\(|os\.re""",
     ),
     **dict.fromkeys(["node", "bun", "tsx"], r"(?:write|append|copy)File|(?:unlink|rm|rename)Sync|Bun\.write"),
 }
 _PATTERNS = {name.encode(): re.compile(sign) for name, sign in (_SIGNS | _INLINE_SIGNS).items()}
 _PROGRAMS = frozenset(_PATTERNS)
-_RUN_QUOTED_TEXT = _SHELLS | {name.encode() for name in _INLINE_SIGNS}
+_INTERPRETERS = frozenset(name.encode() for name in _INLINE_SIGNS)
 
 _SEPARATORS = bytes.maketrans(b";&|()<>`'\"\\/{}.@", b" " * 16)
 _FILE_REDIRECT = re.compile(r">(?!&[\d-]|>|\s?/dev/)")
-_QUOTED = re.compile(
-    r"""\\.|\#(?<![^\s]\#)[^\n]*|'[^']*'
-    |"\$\(cat\ <<-?\ ?['"]?(\w+).*?(?:\n\1\s*\)"|\Z)
+_TEXT = re.compile(
+    r"""\\.|\#(?<![^\s]\#)[^\n]*|'[^']*'|\$'(?:[^'\\]++|\\.)*+'
+    |"\$\(cat\ <<-?\ ?['"]?(\w++)['"]?(?:\n(?!\1\n)[^\n]*+)*+(?:\n\1\s*\)"|\Z)
     |"(?:[^"\\]++|\\.)*+"
+    |<(?<!<<)<-?\ ?['"]?(\w++)['"]?(?P<rest_of_line>[^\n]*+)(?:\n(?!\t*\2\n)[^\n]*+)*+
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -55,11 +58,17 @@ _CHANGES_FOLDER = re.compile(r"\b(?:cd|pushd|popd)\b")
 def may_touch(command: str) -> bool:
     if not _has_sign(command):
         return False
-    # Signs often stand in a commit message or a search pattern. A heredoc may hold unpaired quotes.
-    bare = _QUOTED.sub("_", command)
-    if bare == command or "<<" in bare or not _RUN_QUOTED_TEXT.isdisjoint(_words(bare)):
+    if "'" not in command and '"' not in command:
         return True
-    return _has_sign(bare) or ("checkout" in bare and "git" in bare)
+    # Signs often stand in a commit message or a search pattern, so look again at the code alone.
+    code = _TEXT.sub(_placeholder, command)
+    words = _words(code)
+    return (
+        "<<" in code
+        or _has_sign(code)
+        or not _SHELLS.isdisjoint(words)
+        or any(_PATTERNS[program].search(command) for program in _INTERPRETERS.intersection(words))
+    )
 
 
 def may_commit(command: str) -> bool:
@@ -79,6 +88,12 @@ def _has_sign(command: str) -> bool:
         if _PATTERNS[program].search(command):
             return True
     return False
+
+
+def _placeholder(text: re.Match[str]) -> str:
+    if text[0][0] in "\\#":
+        return text[0][1:] if text[0][1:].isalpha() else "_"  # `\rm` is `rm`.
+    return text["rest_of_line"] or "_"
 
 
 def _words(command: str) -> list[bytes]:

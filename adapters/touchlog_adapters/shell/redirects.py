@@ -3,12 +3,12 @@
 from msgspec import Struct
 
 from touchlog_adapters.events import Touch
-from touchlog_adapters.paths import absolute
-from touchlog_adapters.shell.calls import Change
+from touchlog_adapters.shell.calls import Change, resolve
 from touchlog_adapters.shell.nodes import Redirect
 from touchlog_adapters.shell.output import Output
 from touchlog_adapters.shell.printed import diff_of
 from touchlog_adapters.shell.scope import Scope
+from touchlog_adapters.shell.verdict import Chance, Known
 from touchlog_adapters.shell.words import UNKNOWN, expand, expand_heredoc, expand_value
 
 
@@ -25,8 +25,13 @@ class Streams(Struct):
     """Stdout goes neither to the recorded output nor down a pipe."""
     refused: bool = False
     """The shell could not open one of the files, so the command did not run."""
+    unwatched: bool = False
+    """If it could not, its message would not have reached the output."""
     files: list[_File] = []
     stdout: _File | None = None
+
+    def opened(self, known: Known) -> Chance:
+        return Chance.DOUBTFUL if self.unwatched and known is not Known.WORKED else Chance.SURE
 
     def changes(self, printed: str) -> list[Change]:
         changes = []
@@ -62,7 +67,7 @@ def open_streams(
             if redirect.operator == "<":
                 streams.stdin = UNKNOWN
             else:
-                _write_to(streams, redirect, absolute(target, scope.cwd))
+                _write_to(streams, redirect, resolve(target, scope.cwd))
         elif redirect.descriptor == "2":
             streams.silenced = silenced or streams.diverted or redirect.target != "1"
         elif redirect.descriptor in ("", "1"):
@@ -74,6 +79,7 @@ def _write_to(streams: Streams, redirect: Redirect, path: str | None) -> None:
     file = _File(path, redirect.operator.endswith(">>")) if path else None
     if file:
         streams.files.append(file)
+        streams.unwatched |= streams.silenced and not file.path.startswith("/dev/")
     if redirect.descriptor in ("", "1"):
         streams.diverted, streams.stdout = True, file
     if redirect.descriptor == "2" or "&" in redirect.operator:

@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from touchlog_adapters.paths import absolute
+from touchlog_adapters.shell.calls import resolve
 from touchlog_adapters.shell.nodes import Node
 from touchlog_adapters.shell.verdict import Chance
 from touchlog_adapters.shell.words import UNKNOWN, expand_value
@@ -90,7 +90,7 @@ class Scope(Struct):
         if program == "pushd" and chance is not Chance.NO:
             self.pushed.append(before if chance is not Chance.DOUBTFUL else UNKNOWN)
         self.store("OLDPWD", before, chance)
-        self.store("PWD", absolute(target, self.cwd) or UNKNOWN, chance)
+        self.store("PWD", resolve(target, self.cwd) or UNKNOWN, chance)
 
     def _set_options(self, args: list[str]) -> None:
         update = self.options.add

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from touchlog_adapters.shell import git, nodes, syntax, wrappers
-from touchlog_adapters.shell.calls import Arguments, name_set
+from touchlog_adapters.shell.calls import Arguments, is_file_name, name_set
 from touchlog_adapters.shell.ledger import is_file
 from touchlog_adapters.shell.redirects import names_file
 from touchlog_adapters.shell.words import UNKNOWN, expand, substitutions
@@ -30,7 +30,7 @@ _WRITING_ARGUMENT = {
     "sort": re.compile(r"-[a-zA-Z]*o|--output"),
     "tree": re.compile(r"-[a-zA-Z]*o"),
     "yq": re.compile(r"-[a-zA-Z]*[is]|--inplace|--split"),
-    "awk": re.compile(r"-[fi]|.*(?:system|getline|print[^}]*[>|])", re.DOTALL),
+    "awk": re.compile(r"-[fi]|.*(?:system|getline|print[^}]{0,500}[>|])", re.DOTALL),
     "sed": re.compile(
         r"-[a-zA-Z]*[iIf]|--(?:in-place|file)|(?:-e|.*[^a-zA-Z-]|)[gpI]*[wWe](?:[\s;}]|$)", re.DOTALL
     ),
@@ -104,7 +104,7 @@ def _moves_head(call: Invocation) -> bool:
     if subcommand in ("restore", "checkout") and (subcommand == "restore" or "--" in args):
         paths = args[args.index("--") + 1 :] if "--" in args else Arguments(args, "-s --source").operands
         index_only = "--staged" in args and "--worktree" not in args
-        return not index_only and not (paths and all(map(git.is_file_name, paths)))
+        return not index_only and not (paths and all(map(is_file_name, paths)))
     if subcommand == "submodule":
         return "update" in args
     return subcommand in _GIT_MOVERS and not _git_only_reads(call.args)

@@ -5,8 +5,8 @@ from enum import Enum, IntEnum, auto
 from msgspec import Struct
 
 from touchlog_adapters.shell import files, formatters, git, inline_node, inline_python, patching
-from touchlog_adapters.shell.calls import Call, Change, Rule, name_set
-from touchlog_adapters.shell.output import is_file_error, names
+from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule, name_set
+from touchlog_adapters.shell.output import is_file_error, is_refusal, names
 from touchlog_adapters.shell.words import UNKNOWN
 
 
@@ -50,7 +50,7 @@ _RULES: dict[str, Rule] = {
     "git": git.changes,
 }
 
-# These end at once, and say so when they fail.
+# These say so when they fail.
 _DEPENDABLE = name_set(
     """: true echo printf cat tee cp mv rm unlink rmdir mkdir touch ln install truncate chmod sed gsed perl
     cd pushd popd pwd ls head tail wc sort date set export unset local declare readonly typeset"""
@@ -58,18 +58,33 @@ _DEPENDABLE = name_set(
 _DEPENDABLE_GIT = frozenset(["add", "mv", "rm", "restore", "checkout", "status", "log", "show"])
 # These fail, silently, to give an answer.
 _QUESTIONS = name_set("test [ let grep egrep fgrep rg cmp diff which type command hash pgrep read")
-_FAILURE_SIGNS = {
-    "perl": ("Can't ", " at -e line "),
-    "patch": ("FAILED", "hunks failed", "can't find file", "Skipping patch", "malformed", "patch: **"),
-    "apply_patch": ("Failed to", "Invalid ", "verification failed", "patch rejected"),
-    "curl": ("curl: (",),
+# These can leave a file alone and still exit with 0.
+_DECLINE_SIGNS = {
+    "perl": ("Can't open ", "Can't do inplace", " at -e line "),
+    "cp": ("not overwritten", ": overwrite "),
+    "mv": ("not overwritten", ": overwrite "),
+    "apply_patch": ("verification failed", "patch rejected"),
 }
+_FAILURE_SIGNS = {
+    "patch": ("FAILED", "hunks failed", "can't find file", "Skipping patch", "malformed", "patch: **"),
+    "apply_patch": ("Failed to ", "Invalid "),
+    "curl": ("curl: (",),
+    "python": ("Traceback (most", "Error:"),
+}
+_PATCH_APPLIED = "Success. Updated the following files"
 
 
-def is_quick(call: Call) -> bool:
+def is_dependable(call: Call) -> bool:
     if call.program == "git":
         return git.split(call.args)[1] in _DEPENDABLE_GIT
-    return call.program in _DEPENDABLE and not (call.program == "tail" and "-f" in call.args)
+    return call.program in _DEPENDABLE
+
+
+def is_slow(call: Call) -> bool:
+    """Tell whether an interruption may have found this program still running."""
+    if call.program in ("cp", "rm", "tail"):
+        return Arguments(call.args).has("-f -F" if call.program == "tail" else "-r -R -a --recursive")
+    return not is_dependable(call) and call.program not in ("test", "[", "false")
 
 
 def only_looks(call: Call) -> bool:
@@ -85,29 +100,54 @@ def judge(call: Call, known: Known, silenced: bool) -> Verdict:
     changes = rule(call) if rule and "--help" not in call.args and "--version" not in call.args else []
     if call.program == "false":
         return Verdict(Chance.NO)
-    # Perl exits with 0 when it cannot open a file.
-    if known is Known.WORKED and call.program != "perl":
-        return Verdict(Chance.SURE, changes, Chance.SURE)
-    if call.output.shell_refused(call.program):
-        return Verdict(Chance.NO)
-    if any(sign in call.output.text for sign in _FAILURE_SIGNS.get(call.program, ())):
+    if _shows(call, _DECLINE_SIGNS):
         return Verdict(Chance.SURE if known is Known.WORKED else Chance.DOUBTFUL)
-    quick = is_quick(call)
-    if quick and (verdict := _from_complaints(call, changes)):
+    if known is Known.WORKED:
+        return Verdict(Chance.SURE, changes, Chance.SURE)
+    if _shows(call, _FAILURE_SIGNS):
+        return Verdict(Chance.DOUBTFUL)
+    dependable = is_dependable(call)
+    if verdict := _from_shell_errors(call) or (_from_complaints(call, changes) if dependable else None):
         return verdict
     if known is Known.FAILED:
-        return Verdict(Chance.NO, unexplained=quick and not silenced)
-    if known is Known.WORKED or (quick and not silenced):
-        worked = Chance.SURE
-    elif known is Known.SUSPECT or silenced or _is_question(call):
+        return Verdict(Chance.NO, unexplained=dependable and not silenced)
+    if silenced or _is_question(call, dependable):
         worked = Chance.DOUBTFUL
+    elif dependable or (call.program == "apply_patch" and _PATCH_APPLIED in call.output.text):
+        worked = Chance.SURE
+    elif changes and _fails_with_traceback(call):
+        worked = Chance.LIKELY
     else:
-        worked = Chance.DOUBTFUL if call.output.troubled else Chance.LIKELY
+        worked = Chance.DOUBTFUL if known is Known.SUSPECT or call.output.troubled else Chance.LIKELY
     return Verdict(worked, changes, worked)
 
 
-def _is_question(call: Call) -> bool:
-    return call.program in _QUESTIONS or not {"-q", "--quiet", "--exit-code", "--check"}.isdisjoint(call.args)
+def _shows(call: Call, signs: dict[str, tuple[str, ...]]) -> bool:
+    return call.program in signs and any(sign in call.output.text for sign in signs[call.program])
+
+
+def _fails_with_traceback(call: Call) -> bool:
+    return call.program == "python" and not any("exit" in code.lower() for code in [call.stdin, *call.args])
+
+
+def _from_shell_errors(call: Call) -> Verdict | None:
+    output = call.output
+    if call.launcher and (output.complaints(call.launcher) or output.shell_refused(call.launcher)):
+        return Verdict(Chance.DOUBTFUL)
+    if not output.shell_errors:
+        return None
+    if call.program not in ("cd", "pushd"):
+        return Verdict(Chance.NO) if output.shell_refused(call.program) else None
+    lines = [line for line in output.shell_errors if f"{call.program}:" in line]
+    if any(names(line, call.args) for line in lines):
+        return Verdict(Chance.NO)
+    vague = len(call.args) != 1 or UNKNOWN in call.args[0]
+    return Verdict(Chance.DOUBTFUL) if lines and vague else None
+
+
+def _is_question(call: Call, dependable: bool) -> bool:
+    asks = not dependable and not {"-q", "--quiet", "--exit-code", "--check"}.isdisjoint(call.args)
+    return asks or call.program in _QUESTIONS
 
 
 def _from_complaints(call: Call, changes: list[Change]) -> Verdict | None:
@@ -122,15 +162,19 @@ def _from_complaints(call: Call, changes: list[Change]) -> Verdict | None:
         return None
     operands = [arg for arg in call.args if not arg.startswith("-")]
     operands += [operand for change in changes for operand in change.operands]
-    own = [line for line in lines if names(line, operands)]
+    own = [line for line in lines if names(line, operands, or_below=True)]
     if not all(map(is_file_error, lines)):
         # A bad option or script. The message does not say which run of the program it came from.
         return Verdict(Chance.NO if own else Chance.DOUBTFUL)
+    if not own and any(map(is_refusal, lines)):
+        return Verdict(Chance.DOUBTFUL)
     if not own:
         # With a glob among the arguments, the message may name any file.
         vague = any(UNKNOWN in arg for arg in call.args)
         return Verdict(Chance.DOUBTFUL, changes, Chance.LIKELY) if vague else None
-    if not all(any(names(line, change.operands) for change in changes) for line in own):
+    if not all(any(names(line, change.operands, or_below=True) for change in changes) for line in own):
         return Verdict(Chance.NO)
-    spared = [change for change in changes if not any(names(line, change.operands) for line in own)]
+    spared = [
+        change for change in changes if not any(names(line, change.operands, or_below=True) for line in own)
+    ]
     return Verdict(Chance.NO, spared, Chance.SURE)

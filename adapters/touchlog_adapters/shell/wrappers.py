@@ -1,6 +1,7 @@
 """See through the programs that only start another one, such as `env`, `sudo` and `uv run`."""
 
 import re
+from itertools import dropwhile
 
 from msgspec import Struct
 
@@ -9,6 +10,7 @@ from touchlog_adapters.shell.words import UNKNOWN
 
 SHELLS = frozenset(["bash", "sh", "zsh", "dash", "ksh"])
 
+_MAX_WRAPPERS = 10
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _VERSIONED = re.compile(r"(python)[\d.]*|(.+?)@[\w.^~-]+")
 _PYTHON_TOOLS = frozenset(["black", "isort", "ruff", "autopep8", "yapf"])
@@ -68,7 +70,7 @@ class Invocation(Struct):
 
 def unwrap(argv: list[str]) -> Invocation:
     folders: list[str] = []
-    while True:
+    for _ in range(_MAX_WRAPPERS):
         program, args = _name(argv[0]), argv[1:]
         if program == "python" and len(args) > 1 and args[0] == "-m" and args[1] in _PYTHON_TOOLS:
             return Invocation(args[1], args[2:], folders)
@@ -78,13 +80,13 @@ def unwrap(argv: list[str]) -> Invocation:
             return Invocation(program, args, folders)
         parsed = Arguments(args[key.count(" ") :], f"{wrapper.valued} {wrapper.chdir}", stop_at_operand=True)
         inner = parsed.operands[wrapper.own_operands :]
-        while inner and _ASSIGNMENT.match(inner[0]):
-            del inner[0]
+        inner = list(dropwhile(_ASSIGNMENT.match, inner))
         foreign = key in _PACKAGE_MANAGERS and inner and inner[0] not in _NODE_TOOLS
         if not inner or foreign or parsed.has(wrapper.elsewhere):
             return Invocation(program, args, folders)
         folders += parsed.values(wrapper.chdir)
         argv = inner
+    return Invocation(UNKNOWN, [], folders)
 
 
 def inner_script(invocation: Invocation, stdin: str) -> tuple[str, list[str]] | None:
@@ -105,6 +107,9 @@ def inner_script(invocation: Invocation, stdin: str) -> tuple[str, list[str]] | 
 
 
 def _name(word: str) -> str:
-    name = word.rpartition("/")[2]
+    """A project's own `scripts/install` is not `install`, so only a `bin` folder is dropped."""
+    folder, _, name = word.rpartition("/")
+    if folder and not (folder.endswith("bin") or folder.startswith("@")):
+        return word
     versioned = _VERSIONED.fullmatch(name)
     return versioned[1] or versioned[2] if versioned else name
