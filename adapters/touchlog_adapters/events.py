@@ -2,11 +2,11 @@
 
 `session` is always the agent's own name for a session, and times are milliseconds since the epoch.
 A `key` names a record, so that seeing it again changes nothing. It is unique within its session or,
-when `shared` is set, within the whole agent: if several sessions hold a shared key, only one of them
-is credited.
+when `shared` is set, within the whole agent: if several sessions hold a shared key with the same
+time, only one of them is credited.
 """
 
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
@@ -29,7 +29,9 @@ class Touch(Struct, frozen=True):
 
 
 class SessionFacts(Struct):
-    """Facts about a session as of `seq`. None says nothing. The first cwd wins, else the last value."""
+    """Facts about a session as of `seq`. None says nothing. The last value wins, but the first
+    `cwd` and `parent_call_id`.
+    """
 
     session: str
     seq: int
@@ -66,16 +68,16 @@ class Message(Struct):
 
 
 class ToolCall(Struct):
-    """The call id is its key."""
-
     session: str
+    key: str
     call_id: str
     seq: int
     at: int | None
     tool: str
     icon: str
     summary: str
-    input: Any
+    input: str
+    """As JSON."""
     cwd: str | None = None
     shared: bool = False
 
@@ -84,7 +86,7 @@ class ToolResult(Struct):
     """How a call that was already reported ended. A later result replaces an earlier one, touches too."""
 
     session: str
-    call_id: str
+    key: str
     at: int | None
     status: Status
     output: str = ""

@@ -1,0 +1,103 @@
+"""The fields of a Claude Code record that matter. The decoder passes over all others."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+BOOKKEEPING = frozenset({
+    "agent-color", "agent-name", "agent-setting", "api-request", "api-request-blob", "api-request-shape",
+    "atis-latch", "attribution-snapshot", "bridge-session", "content-replacement", "cost-state",
+    "file-history-delta", "file-history-snapshot", "last-prompt", "mode", "permission-mode", "pr-link",
+    "progress", "queue-operation", "tag", "tools-used", "worktree-state",
+})  # fmt: skip
+
+
+class Block(Struct, gc=False):
+    type: str | None = None
+    text: str | None = None
+    thinking: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: Any = None
+    tool_use_id: str | None = None
+    content: Any = None
+    is_error: Any = None
+
+
+class Tokens(Struct, gc=False):
+    input_tokens: Any = None
+    output_tokens: Any = None
+    cache_read_input_tokens: Any = None
+    cache_creation_input_tokens: Any = None
+
+
+class Body(Struct, gc=False):
+    id: str | None = None
+    role: str | None = None
+    model: str | None = None
+    content: str | list[Block | str] | None = None
+    usage: Tokens | None = None
+
+
+class Attachment(Struct, rename="camel", gc=False):
+    type: str | None = None
+    prompt: Any = None
+    command_mode: Any = None
+    origin: Any = None
+    is_meta: Any = None
+
+
+class Record(Struct, rename="camel", gc=False):
+    type: str | None = None
+    subtype: str | None = None
+    uuid: str | None = None
+    timestamp: Any = None
+    session_id: str | None = None
+    agent_id: str | None = None
+    is_sidechain: Any = None
+    cwd: str | None = None
+    git_branch: str | None = None
+    version: Any = None
+    message: Body | str | None = None
+    attachment: Attachment | None = None
+    content: Any = None
+    origin: Any = None
+    is_meta: Any = None
+    is_compact_summary: Any = None
+    is_api_error_message: Any = None
+    tool_use_result: Raw = Raw(b"null")
+    tool_denial_kind: Any = None
+    tool_denial_before_run: Any = None
+    permission_decision: Any = None
+    forked_from: Any = None
+    request_session_id: Any = None
+    session_kind: Any = None
+    custom_title: Any = None
+    ai_title: Any = None
+    summary: Any = None
+
+
+class Details(Struct, rename="camel"):
+    """The useful part of `toolUseResult`, which also holds whole files."""
+
+    type: Any = None
+    structured_patch: Any = None
+    user_modified: Any = None
+    old_source: Any = msgspec.field(default=None, name="old_source")
+    interrupted: Any = None
+    background_task_id: Any = None
+    return_code_interpretation: Any = None
+    agent_id: Any = None
+
+
+decode_record = msgspec.json.Decoder(Record).decode
+_decode_details = msgspec.json.Decoder(Details).decode
+
+
+def details_of(record: Record) -> Details:
+    """It is a string on errors, and absent in some subagents' files."""
+    try:
+        return _decode_details(record.tool_use_result)
+    except ValueError:
+        return Details()

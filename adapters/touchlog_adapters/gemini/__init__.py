@@ -1,0 +1,5 @@
+from touchlog_adapters.adapter import Adapter
+
+
+class Gemini(Adapter):
+    pass

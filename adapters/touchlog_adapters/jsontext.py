@@ -1,0 +1,80 @@
+"""JSON as agents really write it: with NULs, halves of emoji, and records that were cut short."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+
+_LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_FIRST_KEY = re.compile(r'\{\s*"([^"]{1,100})"')
+_SPACE = re.compile(r"[\s\ufeff]*")
+_SEARCH_BUDGET = 200_000_000  # characters; a failed attempt costs up to the length of the line
+
+
+def loads(data: bytes | str) -> Any:
+    """Decode one JSON value, repairing what can be repaired. Raises ValueError or RecursionError."""
+    try:
+        return msgspec.json.decode(data)
+    except ValueError:
+        return msgspec.json.decode(mend(data))
+
+
+def mend(data: bytes | str) -> bytes:
+    """Return one JSON value in a form that strict decoders accept."""
+    return _strict(_LENIENT.decode(_text(data)))
+
+
+def salvage(line: bytes) -> tuple[list[bytes], bool]:
+    """Return the whole records in a damaged line, and whether anything else was in it."""
+    text = _text(line)
+    records, end = _run_of_records(text, 0)
+    if end == len(text):
+        return [_strict(record) for record in records], False
+    return [_strict(record) for record in records + _records_after_a_cut(text, end)], True
+
+
+def _run_of_records(text: str, position: int) -> tuple[list[dict[str, Any]], int]:
+    records = []
+    while text.startswith("{", position):
+        try:
+            record, position = _LENIENT.raw_decode(text, position)
+        except ValueError:
+            break
+        records.append(record)
+        if space := _SPACE.match(text, position):
+            position = space.end()
+    return records, position
+
+
+def _records_after_a_cut(text: str, cut_record: int) -> list[dict[str, Any]]:
+    """Find records that were appended to a cut one, without mistaking its inner objects for them."""
+    first_key = _FIRST_KEY.match(text, cut_record)
+    position = cut_record + 1
+    for _ in range(max(3, min(2000, _SEARCH_BUDGET // len(text)))):
+        position = text.find('{"', position)
+        if position < 0:
+            break
+        records, end = _run_of_records(text, position)
+        if end == len(text):
+            key = first_key[1] if first_key else None
+            return [record for record in records if "timestamp" in record or _only_like(record, key)]
+        position = max(end, position + 1)
+    return []
+
+
+def _only_like(record: dict[str, Any], first_key: str | None) -> bool:
+    """Records without a time begin as the cut one did. `type` says nothing: inner objects have it too."""
+    return first_key != "type" and next(iter(record), None) == first_key
+
+
+def _text(data: bytes | str) -> str:
+    if isinstance(data, bytes):
+        utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
+        data = data.decode("utf-16" if utf16 else "utf-8", "replace")
+    return data.replace("\0", "").lstrip("\ufeff \t\r\n").rstrip(" \t\r\n\x1a")
+
+
+def _strict(value: Any) -> bytes:
+    return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()

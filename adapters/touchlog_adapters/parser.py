@@ -1,0 +1,246 @@
+"""What every parser has: a state that can be saved, and the methods that report events.
+
+A parser reads one source. It does no I/O of its own, except through `side_file`.
+"""
+
+import os
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from touchlog_adapters import calls, shell
+from touchlog_adapters.adapter import Adapter
+from touchlog_adapters.calls import Call, Result
+from touchlog_adapters.events import Event, Kind, Message, SessionFacts, ToolCall, ToolResult, Touch, Usage
+from touchlog_adapters.paths import absolute
+from touchlog_adapters.values import as_count, as_text, first_of
+
+_MAX_OPEN_CALLS = 500
+_MAX_EARLY_RESULTS = 16
+_MAX_UNKNOWN_TYPES = 50
+_MAX_SIDE_FILE = 16 * 2**20
+
+
+class NoState(Struct):
+    """The state of a parser that needs none."""
+
+
+class Tally(Struct):
+    """What became of a source's records, for `status` and `doctor`."""
+
+    records: int = 0
+    fruitless: int = 0
+    """Records read since the last one that gave a message or a call."""
+    skipped: int = 0
+    skip_reason: str | None = None
+    unknown: dict[str, int] = {}
+    """Counts, by `VERSION TYPE`."""
+    fault: str | None = None
+    """An error in the adapter itself, which reading again may cure."""
+    awaited: list[str] = []
+    """Side files that were missing."""
+
+
+class Unfinished(Struct):
+    """Saved apart from the state, because it holds transcript text that must be erasable."""
+
+    calls: dict[str, Call] = {}
+    results: dict[str, Result] = {}
+    fragments: list[bytes] = []
+
+
+S = TypeVar("S", bound=Struct)
+
+
+class Parser(Generic[S]):
+    """Subclass `LineParser`, `DocumentParser` or `DatabaseParser`."""
+
+    state_type: ClassVar[type[Struct]] = NoState
+    """A Struct whose fields all have defaults. Keep it small, and free of message text."""
+
+    rank: ClassVar[int] = 0
+    """Where several sources hold one session, only the rows of the highest rank count."""
+
+    is_transcript: ClassVar[bool] = True
+    """False for a side file, which only adds facts."""
+
+    def __init__(self, adapter: Adapter, path: Path, modified_at: int = 0) -> None:
+        self.adapter = adapter
+        self.path = path
+        self.modified_at = modified_at
+        self.agent_version: str | None = None
+        self.state: S = self.state_type()  # type: ignore[assignment]
+        self.events: list[Event] = []
+        self.tally = Tally()
+        self.unfinished = Unfinished()
+        self._seq = 0
+
+    def save(self) -> tuple[bytes, bytes]:
+        state = (self._seq, self.agent_version, self.tally, self.state)
+        return msgspec.json.encode(state), msgspec.json.encode(self.unfinished)
+
+    def restore(self, state: bytes, unfinished: bytes | None) -> None:
+        self._seq, self.agent_version, self.tally, own = _SAVED.decode(state)
+        self.state = msgspec.json.decode(own, type=self.state_type)  # type: ignore[assignment]
+        if unfinished:
+            self.unfinished = msgspec.json.decode(unfinished, type=Unfinished)
+
+    def next_seq(self, at: int | None) -> int:
+        """Rises with every record, and with time, so that records from several sources fall into order."""
+        self._seq = max(self._seq + 1, (at or 0) * 1000)
+        return self._seq
+
+    def facts(self, session: str, at: int | None = None, **facts: Any) -> None:
+        """Report any fields of `SessionFacts`."""
+        self.events.append(SessionFacts(session, max(self._seq, (at or 0) * 1000), **facts))
+
+    def message(
+        self,
+        session: str,
+        key: str,
+        at: int | None,
+        kind: Kind,
+        text: str,
+        *,
+        asks: bool = False,
+        shared: bool = False,
+        seq: int | None = None,
+        verbatim: bool = False,
+    ) -> None:
+        """Report a message, unless it is all injected. `verbatim` text is known to hold none."""
+        text = text.strip() if verbatim else self.adapter.strip_tags(text)
+        if text:
+            seq = self._counted(at, seq)
+            self.events.append(Message(session, key, seq, at, kind, text, asks or kind == "prompt", shared))
+
+    def usage(
+        self,
+        session: str,
+        key: str,
+        at: int | None,
+        model: str | None,
+        tokens: tuple[object, object, object, object],
+        *,
+        shared: bool = False,
+    ) -> None:
+        """Report a request's tokens: uncached input, output, read from the cache, written to it."""
+        fresh, output, read, written = map(as_count, tokens)
+        if fresh or output or read or written:
+            seq = max(self._seq, (at or 0) * 1000)
+            self.events.append(Usage(session, key, seq, at, model, fresh, output, read, written, shared))
+
+    def call(
+        self,
+        session: str,
+        call_id: str,
+        at: int | None,
+        tool: str,
+        arguments: Any,
+        cwd: str | None,
+        *,
+        key: str | None = None,
+        shared: bool = False,
+        seq: int | None = None,
+        wait: bool = True,
+    ) -> Call:
+        """Report a call. With `wait` it is remembered for `answer`; otherwise hand it to `finish`."""
+        spec = self.adapter.tool(tool)
+        if spec.workdir and (workdir := as_text(first_of(arguments, spec.workdir))):
+            cwd = absolute(workdir, cwd)
+        key = key or call_id
+        summary = self.adapter.tool_summary(tool, arguments)
+        as_json = msgspec.json.encode(arguments).decode()
+        seq = self._counted(at, seq)
+        self.events.append(
+            ToolCall(session, key, call_id, seq, at, tool, spec.icon, summary, as_json, cwd, shared)
+        )
+        call = Call(session, key, tool, arguments, cwd, shared)
+        if wait:
+            if spec.icon == "task" and not spec.modifies:
+                call.input = None  # a whole prompt, and of no use to the result
+            if early := self.unfinished.results.pop(call_id, None):
+                self.finish(call, early)
+            else:
+                self.remember(call_id, call)
+        return call
+
+    def remember(self, call_id: str, call: Call) -> None:
+        """Keep a call open, for a result that is still to come."""
+        _put(self.unfinished.calls, call_id, call, _MAX_OPEN_CALLS)
+
+    def take(self, call_id: object) -> Call | None:
+        """Return an open call, which is then no longer remembered."""
+        return self.unfinished.calls.pop(call_id, None) if isinstance(call_id, str) else None
+
+    def answer(self, call_id: str, result: Result) -> None:
+        """Report the result of a call, even of one whose record is still to come."""
+        if call := self.take(call_id):
+            self.finish(call, result)
+        else:
+            _put(self.unfinished.results, call_id, result, _MAX_EARLY_RESULTS)
+
+    def finish(self, call: Call, result: Result) -> None:
+        touches = self.touches(call, result) if result.touches is None else result.touches
+        if len(touches) > 1:
+            touches = calls.one_per_path_and_op(touches)
+        command = self.adapter.tool_command(call.tool, call.input)
+        commits = shell.commits(command, result.output) if command else []
+        self.events.append(
+            ToolResult(
+                call.session, call.key, result.at, result.status, result.output, touches, commits, call.shared
+            )
+        )
+
+    def touches(self, call: Call, result: Result) -> list[Touch]:
+        """Work out what a call changed. Override it where results say more than inputs do."""
+        return calls.touches_of(self.adapter, call, result)
+
+    def side_file(self, path: Path) -> bytes | None:
+        """Read a small file that the source depends on. If it comes later, the source is read again."""
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                if data := file.read(_MAX_SIDE_FILE):
+                    return data
+        if str(path) not in self.tally.awaited:
+            self.tally.awaited.append(str(path))
+        return None
+
+    def unknown(self, record_type: object) -> None:
+        """Count a record of a type that this adapter has never heard of."""
+        counts = self.tally.unknown
+        name = f"{str(self.agent_version or '?')[:40].replace(' ', '')} {str(record_type)[:80]}"
+        if name not in counts and len(counts) >= _MAX_UNKNOWN_TYPES:
+            name = "? (others)"
+        counts[name] = counts.get(name, 0) + 1
+
+    def skip(self, reason: str) -> None:
+        """Count a record that could not be read. The reason is logged, so it must not quote the record."""
+        self.tally.skipped += 1
+        self.tally.skip_reason = reason
+
+    def failed(self, error: Exception) -> None:
+        """Count a record on which the adapter raised, so that the records after it are still read."""
+        if isinstance(error, RecursionError):
+            self.skip("nested too deeply")
+        elif isinstance(error, ValueError | TypeError | LookupError | AttributeError | OverflowError):
+            self.skip(f"unexpected shape ({type(error).__name__})")
+        else:
+            self.tally.fault = f"the {self.adapter.id} adapter raised {type(error).__name__}"
+            self.skip(self.tally.fault)
+
+    def _counted(self, at: int | None, seq: int | None) -> int:
+        self.tally.records += 1
+        self.tally.fruitless = 0
+        return self.next_seq(at) if seq is None else seq
+
+
+_SAVED = msgspec.json.Decoder(tuple[int, str | None, Tally, msgspec.Raw])
+V = TypeVar("V")
+
+
+def _put(bounded: dict[str, V], key: str, value: V, limit: int) -> None:
+    bounded[key] = value
+    if len(bounded) > limit:
+        del bounded[next(iter(bounded))]

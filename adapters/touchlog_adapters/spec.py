@@ -1,0 +1,122 @@
+"""The shape of agents.yaml. docs/agents.md explains every key."""
+
+import os
+import re
+import shlex
+import string
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from touchlog_adapters.events import Op
+
+Icon = Literal[
+    "file", "edit", "terminal", "search", "web", "todo", "question", "task", "thinking", "mcp", "default"
+]
+Role = Literal["user", "assistant"]
+
+_EXTENDED_LISTS = ("system_tags", "mcp_prefixes")
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^{}]*))?\}|\$(\w+)")
+_PLACEHOLDERS = {"command", "run_args", "inline_prompt_flag", "prompt", "session_id"}
+
+
+class ToolSpec(Struct, frozen=True, omit_defaults=True):
+    """The lists name keys of the call's input; the first that is present counts."""
+
+    icon: Icon = "default"
+    renderer: str | None = None
+    summary: list[str] = []
+    modifies: bool = False
+    op: Op | None = None
+    path: list[str] = []
+    content: list[str] = []
+    old: list[str] = []
+    new: list[str] = []
+    patch: list[str] = []
+    command: list[str] = []
+    workdir: list[str] = []
+
+
+class TagPattern(Struct, frozen=True):
+    regex: str
+
+    def __post_init__(self) -> None:
+        try:
+            re.compile(self.regex)
+        except re.error as error:
+            raise ValueError(f"not a regular expression: {error}") from None
+
+
+class AgentSpec(Struct, frozen=True):
+    display_name: str = ""
+    format: str | None = None
+
+    folders: list[str] = []
+    files: list[str] = []
+    roles: dict[str, Role] = {}
+    system_tags: list[str | TagPattern] = []
+    mcp_prefixes: list[str] = []
+    tools: dict[str, ToolSpec] = {}
+
+    command: str | None = None
+    detection_command: str | None = None
+    run_args: list[str] = []
+    inline_prompt_flag: str = ""
+    prompt_format: str = "{command} {run_args} {inline_prompt_flag} {prompt}"
+    interactive_format: str = "{command} {run_args} {prompt}"
+    resume_format: str | None = None
+    instructions_file: str | None = None
+    skills_folder: str | None = None
+    mcp_config_path: str | None = None
+    mcp_config_format: Literal["global", "project"] | None = None
+    command_folders: list[str] = []
+
+    def __post_init__(self) -> None:
+        for key in ("prompt_format", "interactive_format", "resume_format"):
+            template = getattr(self, key) or ""
+            shlex.split(template)
+            for _, name, _, _ in string.Formatter().parse(template):
+                if name is not None and name not in _PLACEHOLDERS:
+                    known = ", ".join(sorted(_PLACEHOLDERS))
+                    raise ValueError(f"{key} has an unknown placeholder {{{name}}}; use {known}")
+
+
+def overlay(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Lay one file's data over another's: mappings merge, tags and prefixes add up, the rest is replaced."""
+    merged = dict(base)
+    for key, value in over.items():
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            value = overlay(base[key], value)
+        elif key in _EXTENDED_LISTS and isinstance(value, list):
+            value = base.get(key, []) + value
+        merged[key] = value
+    return merged
+
+
+def expand(template: str, environ: Mapping[str, str]) -> Path | None:
+    """Fill in `~`, `$NAME` and `${NAME:-default}`. None if a variable is unset or the path is relative."""
+    values: list[str] = []
+
+    def hold(match: re.Match[str]) -> str:
+        """Values are put in last, so that a `$` in one is not taken for a variable."""
+        value = environ.get(match[1] or match[3])
+        if not value:
+            return "\0unset\0" if match[2] is None else match[2]
+        values.append(value)
+        return f"\0{len(values) - 1}\0"
+
+    changed = 1
+    while changed:
+        template, changed = _VARIABLE.subn(hold, template)
+    if "\0unset\0" in template:
+        return None
+    path = re.sub("\0(\\d+)\0", lambda match: values[int(match[1])], template)
+    if path == "~" or path.startswith("~/"):
+        path = (environ.get("HOME") or os.path.expanduser("~")) + path[1:]
+    return Path(os.path.normpath(path)) if os.path.isabs(path) else None
+
+
+def variables(template: str) -> list[str]:
+    return re.findall(r"\$\{?(\w+)", template)

@@ -1,0 +1,52 @@
+"""Take typed values out of records whose shape cannot be trusted."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+_YEAR_2200 = 7_258_118_400_000
+
+
+def as_text(value: object) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def as_dict(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_count(value: object) -> int:
+    return value if isinstance(value, int) and 0 <= value < 2**40 else 0
+
+
+def as_time(value: object) -> int | None:
+    """Milliseconds since the epoch, from those or from ISO 8601 (UTC unless it says otherwise)."""
+    if isinstance(value, str):
+        try:
+            moment = datetime.fromisoformat(value)
+        except ValueError:
+            return None
+        value = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+    return int(value) if isinstance(value, int | float) and 0 < value < _YEAR_2200 else None
+
+
+def joined_text(content: object) -> str:
+    """The text of a message's content: a string, or a list of blocks of which some have `text`."""
+    if isinstance(content, str):
+        return content
+    texts = (block.get("text") for block in as_list(content) if isinstance(block, dict))
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def first_of(arguments: object, keys: list[str]) -> Any:
+    """The value of the first key that a call's input has. Input that is a bare string is the key `input`."""
+    if isinstance(arguments, dict):
+        for key in keys:
+            if arguments.get(key) is not None:
+                return arguments[key]
+    elif "input" in keys:
+        return arguments
+    return None

@@ -1,0 +1,131 @@
+"""Read a YAML file that a person wrote, naming the line of whatever is wrong in it."""
+
+import difflib
+import re
+import types
+import typing
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
+
+from touchlog_adapters.errors import ConfigError
+
+_Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NULL = "tag:yaml.org,2002:null"
+
+
+def load_yaml(path: Path, shape: Any) -> dict[str, Any]:
+    """Return the file's plain data, checked against `shape` (a Struct, or a dict of them).
+
+    Only the keys that the file sets are returned, so that files can be laid over each other.
+    A missing or empty file sets none.
+    """
+    try:
+        data = path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot be read ({error.strerror}); check its permissions") from None
+    try:
+        root = yaml.compose(_decoded(data, path), _Loader)
+        if root is None or root.tag == _NULL:
+            return {}
+        return dict(_Checker(path).check(root, shape, "the file"))
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        line = mark.line + 1 if mark else 1
+        tabbed = any(text.startswith(b"\t") for text in data.split(b"\n")[line - 1 : line])
+        problem = "indent with spaces, not tabs" if tabbed else error.problem
+        raise ConfigError(f"{path}:{line}: not valid YAML: {problem}") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ConfigError(f"{path}:1: not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+def _decoded(data: bytes, path: Path) -> str:
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path}:{line}: not valid UTF-8; save the file as UTF-8") from None
+    # Text pasted from a web page is often indented with no-break spaces.
+    return re.sub(r"(?m)^[ \xa0]+", lambda indent: " " * len(indent[0]), text.rstrip("\0\x1a"))
+
+
+class _Checker:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._constructor = yaml.constructor.SafeConstructor()
+
+    def check(self, node: yaml.Node, shape: Any, name: str) -> Any:
+        shape = _alternative_for(node, shape)
+        origin, arguments = typing.get_origin(shape), typing.get_args(shape)
+        value: Any
+        if origin is list:
+            items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+            return [self.check(item, arguments[0], name) for item in items if item.tag != _NULL]
+        if origin is dict or _is_struct(shape):
+            value = self._mapping(node, shape, name)
+        elif shape is str and isinstance(node, yaml.ScalarNode):
+            return node.value  # `2024` and `no` are fine as a folder or an argument
+        else:
+            value = self._constructor.construct_object(node, deep=True)
+        try:
+            msgspec.convert(value, shape)
+        except msgspec.ValidationError as error:
+            raise self._error(node, f"wrong value for {name}: {error}") from None
+        return value
+
+    def _mapping(self, node: yaml.Node, shape: Any, name: str) -> dict[str, Any]:
+        if not isinstance(node, yaml.MappingNode):
+            raise self._error(node, f"{name} must hold `key: value` lines")
+        fields = {f.name: f.type for f in msgspec.structs.fields(shape)} if _is_struct(shape) else None
+        result: dict[str, Any] = {}
+        for key_node, value_node in node.value:
+            key = str(key_node.value)
+            if key == "<<":
+                result = self.check(value_node, shape, name) | result
+            elif sum(other.value == key for other, _ in node.value) > 1 and key in result:
+                raise self._error(key_node, f"{key!r} is set twice; keep one")
+            elif fields is not None and key not in fields:
+                raise self._error(key_node, f"unknown key {key!r}; {suggest(key, list(fields))}")
+            elif value_node.tag != _NULL:
+                inner = fields[key] if fields else typing.get_args(shape)[1]
+                result[key] = self.check(value_node, inner, repr(key))
+        return result
+
+    def _error(self, node: yaml.Node, problem: str) -> ConfigError:
+        return ConfigError(f"{self._path}:{node.start_mark.line + 1}: {problem}")
+
+
+def line_of(path: Path, *keys: str) -> int:
+    """Return the line of a nested key or list item, for faults that show only once files are combined."""
+    node = yaml.compose(_decoded(path.read_bytes(), path), _Loader)
+    line = 1
+    for key in keys:
+        pairs = node.value if isinstance(node, yaml.MappingNode) else []
+        if isinstance(node, yaml.SequenceNode):
+            pairs = [(item, item) for item in node.value]
+        for key_node, value_node in pairs:
+            if key_node.value == key:
+                line, node = key_node.start_mark.line + 1, value_node
+    return line
+
+
+def suggest(wrong: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(wrong.lower(), known, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"use one of: {', '.join(known)}"
+
+
+def _is_struct(shape: Any) -> bool:
+    return isinstance(shape, type) and issubclass(shape, msgspec.Struct)
+
+
+def _alternative_for(node: yaml.Node, shape: Any) -> Any:
+    """Of a union, pick the member that this node is meant as."""
+    if typing.get_origin(shape) not in (types.UnionType, typing.Union):
+        return shape
+    members = [member for member in typing.get_args(shape) if member is not type(None)]
+    is_mapping = isinstance(node, yaml.MappingNode)
+    return next((member for member in members if _is_struct(member) == is_mapping), members[0])
