@@ -1,0 +1,3 @@
+from touchlog.cli import main
+
+main()

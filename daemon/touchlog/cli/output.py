@@ -1,0 +1,97 @@
+"""Data goes to stdout and all else to stderr. Nothing stored reaches either without `safe`."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import click
+
+from touchlog.text import UNSAFE, safe, shorten
+
+SHORT_ID = 8
+_PIPED_CELL = 200
+_MIN_WIDTH = 12
+
+
+class Column(NamedTuple):
+    title: str
+    colour: str | None = None
+    give_way: int = 0
+    """In a narrow terminal, columns with a higher number are cut first; with 0, never."""
+    cut_left: bool = False
+    """For paths, whose end matters most."""
+
+
+def print_json(data: Any, compact: bool = False) -> None:
+    text = json.dumps(data, ensure_ascii=False, indent=2 if sys.stdout.isatty() and not compact else None)
+    if not text.isascii() or "\x7f" in text:
+        text = re.sub(UNSAFE, lambda match: f"\\u{ord(match[0]):04x}", text)
+    click.echo(text.encode())
+
+
+def note(message: str) -> None:
+    click.echo(paint(safe(message), "dim"), err=True)
+
+
+def paint(text: str, colour: str | None) -> str:
+    """`colour` is a terminal colour, `dim` or `bold`. click drops it again unless it writes to a terminal."""
+    if not colour or not text or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return text
+    styles: dict[str, Any] = {colour: True} if colour in ("dim", "bold") else {"fg": colour}
+    return click.style(text, **styles)
+
+
+def print_table(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> None:
+    """One line per row, cut to fit a terminal. Piped, only long prose is cut."""
+    cells = [[column.title for column in columns], *([safe(cell) for cell in row] for row in rows)]
+    for row in cells:
+        for n, column in enumerate(columns):
+            if column.give_way and not column.cut_left:
+                row[n] = shorten(row[n], _PIPED_CELL)
+    widths = [max(_width(row[n]) for row in cells) for n in range(len(columns))]
+    if sys.stdout.isatty():
+        from shutil import get_terminal_size
+
+        _squeeze(widths, columns, get_terminal_size().columns)
+    lines = []
+    for number, row in enumerate(cells):
+        parts = []
+        for cell, column, width in zip(row, columns, widths, strict=True):
+            if width:
+                cell = _cut(cell, width, column.cut_left)
+                parts.append(paint(cell, column.colour if number else "dim") + " " * (width - _width(cell)))
+        lines.append("  ".join(parts).rstrip())
+    click.echo("\n".join(lines))
+
+
+def _squeeze(widths: list[int], columns: Sequence[Column], available: int) -> None:
+    """Narrow the widest columns that give way; if that is not enough, leave some out (width 0)."""
+    flexible = [n for n, column in enumerate(columns) if column.give_way]
+    while sum(width + 2 for width in widths if width) - 2 > available:
+        shown = [n for n in flexible if widths[n]]
+        if wide := [n for n in shown if widths[n] > _MIN_WIDTH]:
+            widths[max(wide, key=lambda n: widths[n] * columns[n].give_way)] -= 1
+        elif len(shown) > 1:
+            widths[max(shown, key=lambda n: columns[n].give_way)] = 0
+        else:
+            widths[widths.index(max(widths))] -= 1
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from unicodedata import combining, east_asian_width
+
+    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def _cut(text: str, width: int, left: bool) -> str:
+    if _width(text) <= width:
+        return text
+    text = text[-width:] if left else text[:width]
+    while _width(text) >= width:
+        text = text[1:] if left else text[:-1]
+    return f"…{text}" if left else f"{text}…"

@@ -1,0 +1,102 @@
+"""`touchlog scan`."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from touchlog import locations
+from touchlog.cli.output import note, print_json
+from touchlog.errors import TouchlogError
+from touchlog.service import client
+from touchlog.service.locks import through_the_writer
+from touchlog.text import byte_size, counted, short_path
+
+if TYPE_CHECKING:
+    from touchlog.ingest.engine import Engine
+
+_LISTED_PROBLEMS = 10
+
+
+@click.command()
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())
+@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+def scan(paths: tuple[str, ...], as_json: bool) -> int:
+    """Read what is new in the agents' transcripts, through the daemon if one runs.
+
+    A PATH imports a transcript, or a folder of them, from anywhere; its agent is told from its content.
+    """
+    files = [os.path.realpath(path) for path in paths]
+    engines: list[Engine] = []
+
+    def here() -> dict[str, Any]:
+        from touchlog.ingest.once import scan_once
+
+        return scan_once(locations.store_file(), files, engines.append)
+
+    def bytes_left() -> int:
+        if engines:
+            return engines[0].backlog.sizes()[1].total()
+        return sum(agent["backlog_bytes"] for agent in client.request("status")["agents"])
+
+    with _progress_bar(bytes_left):
+        result = through_the_writer("scan", {"paths": files}, here, lambda: note("Waiting for another scan…"))
+    if as_json:
+        print_json(result)
+    else:
+        _report(result)
+    return 1 if paths and result["problems"] else 0
+
+
+def _report(result: dict[str, Any]) -> None:
+    if result["bytes"] or result["sessions"] or result["touches"]:
+        note(
+            f"Read {counted(result['sources'], 'source')} ({byte_size(result['bytes'])})"
+            f" in {result['seconds']:.1f} s: {counted(result['sessions'], 'new session')},"
+            f" {counted(result['touches'], 'new touch')}."
+        )
+    else:
+        note("Nothing new. If you expected sessions, `touchlog doctor` shows where touchlog looks.")
+    if result["skipped"]:
+        note(f"Skipped {counted(result['skipped'], 'line')} that could not be read; see `touchlog doctor`.")
+    problems = result["problems"]
+    for problem in problems[:_LISTED_PROBLEMS]:
+        where = "" if problem["area"] == "adapter" else f"could not read {short_path(problem['subject'])}: "
+        note(f"Warning: {where}{problem['reason']}")
+    if len(problems) > _LISTED_PROBLEMS:
+        note(f"… and {len(problems) - _LISTED_PROBLEMS} more; see `touchlog doctor`.")
+
+
+@contextmanager
+def _progress_bar(bytes_left: Callable[[], int]) -> Iterator[None]:
+    """On a terminal, and only once the scan has taken a moment."""
+    done = threading.Event()
+
+    def draw() -> None:
+        if done.wait(0.3):
+            return
+        from rich import progress
+        from rich.console import Console
+
+        columns = ("Reading", progress.BarColumn(), progress.DownloadColumn(), progress.TimeElapsedColumn())
+        with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task, total = bar.add_task("", total=None), 0
+            while not done.wait(0.1):
+                with suppress(TouchlogError):
+                    left = bytes_left()
+                    total = max(total, left)
+                    bar.update(task, total=total or None, completed=total - left)
+
+    thread = threading.Thread(target=draw, daemon=True)
+    if sys.stderr.isatty():
+        thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        if thread.ident:
+            thread.join()

@@ -1,0 +1,84 @@
+"""config.yaml. docs/configuration.md explains every setting."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from touchlog import locations
+from touchlog_adapters import ConfigError, Registry
+from touchlog_adapters.spec import expand
+from touchlog_adapters.yamlfile import line_of, load_yaml, suggest
+
+
+class AgentSettings(Struct, frozen=True):
+    enabled: bool = True
+    folders: list[str] = []
+
+
+class LogSettings(Struct, frozen=True):
+    level: Literal["debug", "info", "warning", "error"] = "info"
+    format: Literal["text", "json"] = "text"
+    max_bytes: Annotated[int, Meta(ge=1024)] = 5_000_000
+    backups: Annotated[int, Meta(ge=1, le=100)] = 3
+
+
+class ConflictSettings(Struct, frozen=True):
+    window_minutes: Annotated[int, Meta(ge=1, le=10**7)] = 60
+    command: list[str] = []
+
+
+class McpServer(Struct, frozen=True):
+    command: str
+    args: list[str] = []
+    env: dict[str, str] = {}
+    cwd: str | None = None
+
+
+class Config(Struct, frozen=True):
+    agents: dict[str, AgentSettings] = {}
+    exclude: list[str] = []
+    store_text: bool = True
+    store_diffs: bool = True
+    max_output_chars: Annotated[int, Meta(ge=0)] = 2000
+    retention_days: Annotated[int, Meta(ge=1, le=10**5)] | None = None
+    observe: bool = False
+    conflicts: ConflictSettings = ConflictSettings()
+    log: LogSettings = LogSettings()
+    cli: str | None = None
+    allowed_commands: list[str] = []
+    mcp_servers: dict[str, McpServer] = {}
+
+
+def load_config(path: Path | None = None) -> Config:
+    """Read the user's config.yaml, or another. Folders come back absolute."""
+    path = path or locations.config_file()
+    data = load_yaml(path, Config)
+    data["exclude"] = _folders(path, data.get("exclude", []), "exclude")
+    for name, agent in data.get("agents", {}).items():
+        agent["folders"] = _folders(path, agent.get("folders", []), "agents", name, "folders")
+    return msgspec.convert(data, Config)
+
+
+def load_registry(config: Config | None = None) -> Registry:
+    """Load the agents with the user's agents.yaml, and check that the config names no others."""
+    registry = Registry([locations.agents_file()])
+    for name in config.agents if config else ():
+        if name not in registry:
+            path, known = locations.config_file(), [adapter.id for adapter in registry]
+            line = line_of(path, "agents", name)
+            raise ConfigError(f"{path}:{line}: unknown agent {name!r}; {suggest(name, known)}")
+    return registry
+
+
+def _folders(path: Path, folders: list[str], *keys: str) -> list[str]:
+    expanded = []
+    for folder in folders:
+        full = None if "\0" in folder else expand(folder, os.environ)
+        if not full:
+            problem = f"{folder!r} is not an absolute path; begin it with /, ~/ or a variable that is set"
+            raise ConfigError(f"{path}:{line_of(path, *keys, folder)}: {problem}")
+        expanded.append(str(full))
+    return expanded

@@ -1,0 +1,148 @@
+"""Which files are sources, and whose."""
+
+import glob
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from touchlog.config import Config
+from touchlog.errors import TouchlogError
+from touchlog.ingest.recognize import recognize
+from touchlog.store.batch import Policy
+from touchlog_adapters import Adapter, DatabaseParser, Registry
+from touchlog_adapters.parser import Parser
+from touchlog_adapters.registry import Place
+
+
+class Kind(NamedTuple):
+    """How a source is read, by names that can be stored and sent to a worker."""
+
+    agent: str
+    parser: str
+    is_database: bool
+
+
+class Catalog:
+    def __init__(self, registry: Registry, config: Config) -> None:
+        self.registry = registry
+        self.config = config
+        off = {name for name, agent in config.agents.items() if not agent.enabled}
+        self.adapters = {a.id: a for a in registry if a.parsers and a.id not in off}
+        added = [Place(name, path, True) for name, agent in config.agents.items() for path in agent.folders]
+        self.places = [place for place in registry.places() + added if place.agent in self.adapters]
+        exclude = {name for folder in config.exclude for name in (folder, os.path.realpath(folder))}
+        self.policy = Policy(
+            config.store_text,
+            config.store_diffs,
+            config.max_output_chars,
+            config.observe,
+            (*sorted(exclude),),
+        )
+        self._kinds = {
+            (adapter.id, parser): Kind(adapter.id, parser.__name__, issubclass(parser, DatabaseParser))
+            for adapter in self.adapters.values()
+            for parser in adapter.parsers.values()
+        }
+        self._parsers = {kind: parser for (_, parser), kind in self._kinds.items()}
+        self.recipes = {name: self._recipe(adapter) for name, adapter in self.adapters.items()}
+        """Per agent, a number that changes when the same records would give other rows."""
+
+    def parser(self, kind: Kind) -> type[Parser[Any]]:
+        return self._parsers[kind]
+
+    def kind_named(self, agent: str, parser: str) -> Kind | None:
+        return next((kind for kind in self._parsers if kind[:2] == (agent, parser)), None)
+
+    def kind_of(self, agent: str, path: str) -> Kind | None:
+        parser = self.adapters[agent].parser_for(path)
+        return self._kinds[agent, parser] if parser else None
+
+    def roots(self) -> dict[str, tuple[str, int]]:
+        """The agents' folders that exist, with symlinks resolved: each with its agent and its inode."""
+        found = {}
+        for place in self.places:
+            if place.is_folder and os.path.isdir(place.path):
+                try:
+                    found[os.path.realpath(place.path)] = (place.agent, os.stat(place.path).st_ino)
+                except OSError:
+                    continue
+        return found
+
+    def single_files(self) -> dict[str, Kind]:
+        """The sources that lie among other things, and are polled in place of watching their folder."""
+        found = {}
+        for place in self.places:
+            for path in () if place.is_folder else glob.glob(place.path):
+                # A variable can give the agent's database any name.
+                databases = (kind for kind in self._parsers if kind.agent == place.agent and kind.is_database)
+                if kind := self.kind_of(place.agent, path) or next(databases, None):
+                    found[os.path.realpath(path) if kind.is_database else path] = kind
+        return found
+
+    def walk(
+        self, folder: str, agent: str, unreadable: Callable[[str, OSError], None]
+    ) -> Iterator[tuple[str, Kind]]:
+        """Yield the sources below a folder, following symlinks but entering no folder twice."""
+        ignored = self.adapters[agent].ignored_folders
+        for path in _files_below(folder, ignored, unreadable):
+            if kind := self.kind_of(agent, path):
+                yield path, kind
+
+    def identify(self, path: str) -> list[tuple[str, Kind]]:
+        """Tell from their content whose transcripts a file or a folder holds."""
+
+        def refuse(name: str, error: OSError) -> None:
+            raise TouchlogError(f"cannot read {name}: {error.strerror}; check the path and its permissions")
+
+        try:
+            os.stat(path)
+            files = list(_files_below(path, frozenset({".git"}), refuse)) if os.path.isdir(path) else [path]
+            found = {name: kind for name in files if (kind := self._by_content(name))}
+        except OSError as error:
+            refuse(error.filename or path, error)
+        if not found:
+            known = ", ".join(self.adapters)
+            raise TouchlogError(f"{path} holds no transcript that touchlog knows; it reads those of {known}")
+        for agent in {kind.agent for kind in found.values()}:
+            for name in files:
+                kind = self.kind_of(agent, name)
+                if kind and not self.parser(kind).is_transcript:
+                    found.setdefault(name, kind)
+        return list(found.items())
+
+    def _by_content(self, path: str) -> Kind | None:
+        parser = recognize(path, list(self._parsers.values()))
+        return next((kind for kind, candidate in self._parsers.items() if candidate is parser), None)
+
+    def _recipe(self, adapter: Adapter) -> int:
+        spec = adapter.spec
+        inputs = (adapter.version, spec.format, spec.roles, spec.system_tags, spec.mcp_prefixes, spec.tools)
+        return zlib.crc32(msgspec.json.encode((inputs, ascii(self.policy.exclude), self.policy.observe)))
+
+
+def _files_below(
+    top: str, ignored: frozenset[str], unreadable: Callable[[str, OSError], None]
+) -> Iterator[str]:
+    folders, entered = [top], set()
+    while folders:
+        folder = folders.pop()
+        try:
+            info = os.stat(folder)
+            if (info.st_dev, info.st_ino) in entered:
+                continue
+            entered.add((info.st_dev, info.st_ino))
+            with os.scandir(folder) as listing:
+                entries = list(listing)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            unreadable(folder, error)
+            continue
+        for entry in entries:
+            if not (os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()):
+                yield entry.path
+            elif entry.name not in ignored:
+                folders.append(entry.path)

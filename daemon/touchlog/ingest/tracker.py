@@ -1,0 +1,174 @@
+"""Notice which sources have changed. Watcher events are hints; polls and sweeps are the truth."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+from touchlog.ingest.catalog import Catalog, Kind
+from touchlog.ingest.problems import Problems
+from touchlog.ingest.reading import Job, has_arrived
+from touchlog.ingest.stat import stat_source
+from touchlog.store.batch import Batch
+from touchlog.store.sources import KnownSource
+from touchlog.worktrees import is_under
+
+_ACTIVE_FOR = 60.0
+_RECENT_FOR = 3600.0
+_MAX_ACTIVE = 256
+_MAX_RECENT = 48
+_MAX_AWAITED_CHECKS = 20
+
+Found = Callable[[Job, bool], None]
+"""Takes a changed source, and whether the change is live and not history."""
+
+
+class Tracker:
+    def __init__(self, catalog: Catalog, problems: Problems, found: Found) -> None:
+        self.roots: dict[str, tuple[str, int]] = {}
+        self.single_files: dict[str, Kind] = {}
+        self.active: dict[str, tuple[Kind, float]] = {}
+        """Sources that were seen changing within the last minute, oldest first."""
+        self.vanished: set[str] = set()
+        self._catalog = catalog
+        self._problems = problems
+        self._found = found
+        self._signatures: dict[str, int] = {}
+        self._recent: dict[str, tuple[Kind, float]] = {}
+        self._awaited: dict[str, dict[str, Kind]] = {}
+
+    def load(self, known: Iterator[KnownSource]) -> None:
+        """Take up where the last run left off, and queue what must be read again although unchanged."""
+        for source in known:
+            kind = self._catalog.kind_named(source.agent, source.parser)
+            if source.gone or not kind:
+                continue
+            outdated = source.recipe != self._catalog.recipes[source.agent]
+            self._signatures[source.path] = source.signature
+            self._await(source.path, kind, source.awaited)
+            if outdated or source.faulty or not source.signature:
+                self.look(source.path, kind, live=False, force=True, retry=True)
+
+    def look(self, path: str, kind: Kind, live: bool, force: bool = False, retry: bool = False) -> None:
+        try:
+            signature, size, modified_at = stat_source(path, kind.is_database)
+        except (FileNotFoundError, NotADirectoryError):
+            self._forget(path)
+            return
+        except OSError as error:
+            self._problems.report("source", path, error.strerror or "unreadable", kind.agent)
+            return
+        changed = signature != self._signatures.get(path)
+        if changed and live:
+            self.active.pop(path, None)
+            self.active[path] = (kind, time.monotonic())
+            if len(self.active) > _MAX_ACTIVE:
+                self._cool(next(iter(self.active)))
+        elif len(self._recent) < _MAX_RECENT and (age := time.time() - modified_at / 1000) < _RECENT_FOR:
+            self._recent.setdefault(path, (kind, time.monotonic() - max(age, 0)))
+        if changed or force:
+            self._found(Job(path, kind, signature, size, modified_at, retry=retry), live)
+
+    def has_read(self, batch: Batch, kind: Kind, signature: int) -> None:
+        self._signatures[batch.path] = signature
+        self._await(batch.path, kind, batch.awaited)
+
+    def hint(self, paths: Iterable[str]) -> None:
+        """Look at whatever the watcher named."""
+        for path in paths:
+            if not path.endswith("-shm"):  # our own reading of a database touches it
+                self._look_at(path.removesuffix("-wal"))
+
+    def _look_at(self, path: str) -> None:
+        self._check_awaited([path])
+        root = max((root for root in self.roots if is_under(path, root)), key=len, default=None)
+        if root is None:
+            return
+        agent = self.roots[root][0]
+        if os.path.isdir(path):  # files in a new folder can be there before its watch is
+            for source, kind in self._catalog.walk(path, agent, self._unreadable):
+                self.look(source, kind, live=True)
+        elif named := self._catalog.kind_of(agent, path):
+            self.look(path, named, live=True)
+
+    def poll_active(self) -> None:
+        cold = time.monotonic() - _ACTIVE_FOR
+        for path, (kind, changed_at) in list(self.active.items()):
+            if changed_at < cold:
+                self._cool(path)
+            self.look(path, kind, live=True)
+
+    def poll_single_files(self) -> None:
+        for path, kind in self.single_files.items():
+            self.look(path, kind, live=True)
+
+    def poll_recent(self) -> None:
+        """macOS reports no append while the writer keeps the file open."""
+        cold = time.monotonic() - _RECENT_FOR
+        for path, (kind, changed_at) in list(self._recent.items()):
+            self.look(path, kind, live=True)
+            if changed_at < cold:
+                self._recent.pop(path, None)
+        self._check_awaited(list(self._awaited)[-_MAX_AWAITED_CHECKS:])
+
+    def find_places(self) -> bool:
+        """Return whether an agent's folder has appeared, gone or been replaced."""
+        self.single_files = self._catalog.single_files()
+        before, self.roots = self.roots, self._catalog.roots()
+        return self.roots != before
+
+    def sweep(self, live: bool, only: frozenset[str] | None = None) -> Iterator[None]:
+        """Look at every source, or at those in some roots. It yields after each, so that it can be paused."""
+        unseen = set(self._signatures) if only is None else set()
+        blocked: set[str] = set()
+
+        def unreadable(folder: str, error: OSError) -> None:
+            blocked.add(folder)
+            self._unreadable(folder, error)
+
+        roots = dict(self.roots)
+        for root, (agent, _) in roots.items():
+            inner = tuple(f"{other}/" for other in roots if other != root and is_under(other, root))
+            for path, kind in self._catalog.walk(root, agent, unreadable) if root in (only or roots) else ():
+                if not path.startswith(inner):
+                    unseen.discard(path)
+                    self.look(path, kind, live)
+                    yield
+        if only is None:
+            for path, kind in self.single_files.items():
+                unseen.discard(path)
+                self.look(path, kind, live)
+            for path in unseen | self._problems.subjects("source"):
+                if not os.path.lexists(path) and not any(is_under(path, folder) for folder in blocked):
+                    self._forget(path)
+                yield
+            self._check_awaited(list(self._awaited))
+        for folder in self._problems.subjects("folder") - blocked:
+            if only is None or any(is_under(folder, root) for root in only):
+                self._problems.clear("folder", folder)
+
+    def _unreadable(self, folder: str, error: OSError) -> None:
+        agent = next((agent for root, (agent, _) in self.roots.items() if is_under(folder, root)), None)
+        self._problems.report("folder", folder, error.strerror or "unreadable", agent)
+
+    def _forget(self, path: str) -> None:
+        self.active.pop(path, None)
+        self._recent.pop(path, None)
+        self._problems.clear("source", path, quietly=True)
+        if self._signatures.pop(path, None) is not None:
+            self.vanished.add(path)
+
+    def _cool(self, path: str) -> None:
+        self._recent.pop(path, None)
+        self._recent[path] = self.active.pop(path)
+        if len(self._recent) > _MAX_RECENT:
+            del self._recent[min(self._recent, key=lambda other: self._recent[other][1])]
+
+    def _await(self, path: str, kind: Kind, side_files: list[str]) -> None:
+        for side_file in side_files:
+            self._awaited.setdefault(side_file, {})[path] = kind
+
+    def _check_awaited(self, side_files: list[str]) -> None:
+        for side_file in side_files:
+            if side_file in self._awaited and has_arrived(side_file):
+                for path, kind in self._awaited.pop(side_file).items():
+                    self.look(path, kind, live=False, force=True)

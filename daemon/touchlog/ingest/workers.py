@@ -1,0 +1,84 @@
+"""Processes that read a backlog, so that the daemon stays quick and small. They end with the backlog."""
+
+import gc
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from touchlog.config import Config, load_registry
+from touchlog.ingest.catalog import Catalog
+from touchlog.ingest.reading import Job, read
+from touchlog.store.batch import Batch
+
+STRETCH = 4 * 2**20
+"""How much of a backlog goes into one transaction. Live sessions wait for no more than that."""
+
+
+class Worker:
+    """Takes a list of jobs, and answers with lists of batches until the last job's last batch."""
+
+    def __init__(self, config: Config) -> None:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            # -P: the folder that touchlog was started in must not be searched for modules.
+            command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
+            self._process = subprocess.Popen(
+                command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+            )
+            self.connection = Connection(ours.detach())
+        self.jobs: list[Job] = []
+        """Those that it has not finished, in order."""
+        with suppress(OSError):  # if it is dead already, `receive` says so
+            self.connection.send(config)
+
+    def assign(self, jobs: list[Job]) -> None:
+        self.jobs = jobs
+        with suppress(OSError):
+            self.connection.send(jobs)
+
+    def receive(self) -> list[Batch] | None:
+        """Return None if the process has died."""
+        try:
+            batches: list[Batch] = self.connection.recv()
+        except (EOFError, OSError):
+            return None
+        self.jobs = self.jobs[sum(batch.last for batch in batches) :]
+        return batches
+
+    def stop(self) -> None:
+        """It holds nothing that could be lost: what it has not delivered is read again."""
+        self.connection.close()
+        self._process.kill()
+        self._process.wait()
+
+
+def _serve(connection: Connection) -> None:
+    config = connection.recv()
+    catalog = Catalog(load_registry(), config)
+    gc.freeze()
+    gc.set_threshold(50_000)
+    while True:
+        batches: list[Batch] = []
+        consumed = 0
+        for job in connection.recv():
+            for batch in read(job, catalog, STRETCH):
+                batches.append(batch)
+                consumed += batch.consumed
+                if not batch.last or consumed >= STRETCH:
+                    connection.send(batches)
+                    batches, consumed = [], 0
+        if batches:
+            connection.send(batches)
+
+
+if __name__ == "__main__":
+    # A terminal sends these to the whole group; the daemon decides what they mean.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    os.nice(5)
+    with suppress(EOFError, ConnectionError):  # the daemon is gone
+        _serve(Connection(int(sys.argv[1])))

@@ -1,0 +1,1 @@
+"""The daemon: its run loop, watcher, socket and logs, and the service that keeps it running."""

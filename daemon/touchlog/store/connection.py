@@ -1,0 +1,162 @@
+"""Open the store, bring its format up to date, and refuse one that must not be written to."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from touchlog import locations
+from touchlog.errors import StoreError
+
+Row = dict[str, Any]
+Store = sqlite3.Connection
+DatabaseError = sqlite3.Error
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+_APPLICATION_ID = 0x74636C67  # "tclg"
+_CHECKED_AT_START = 32 * 2**20  # a larger store takes too long; `doctor` checks any
+
+
+def open_for_writing(path: Path, migrations: Path = MIGRATIONS) -> Store:
+    """The caller holds the writer's lock. The connection may be handed to one other thread."""
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise StoreError(f"SQLite {sqlite3.sqlite_version} is too old; use a Python with 3.35 or later")
+    locations.make_folder(path.parent)
+    with explained(path):
+        if not path.exists():
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        db = sqlite3.connect(path, isolation_level=None, timeout=2, check_same_thread=False)
+        try:
+            steps = _steps(migrations)
+            version = _version(db, path, len(steps))
+            if path.stat().st_size <= _CHECKED_AT_START and (fault := integrity_fault(db)):
+                raise damaged(path, fault)
+            db.executescript(
+                "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "PRAGMA secure_delete = OFF; PRAGMA cache_size = -16000;"
+                "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;"
+            )
+            _migrate(db, steps, version)
+        except BaseException:
+            db.close()
+            raise
+    return db
+
+
+def open_for_reading(path: Path | None = None) -> Store:
+    """A store that does not exist yet reads as an empty one."""
+    path = path or locations.store_file()
+    steps = _steps(MIGRATIONS)
+    with explained(path):
+        if path.exists():
+            # Not `mode=ro`: Apple's SQLite cannot open a WAL database that way while no writer has it.
+            db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, isolation_level=None)
+            try:
+                db.execute("PRAGMA query_only = ON")
+                version = _version(db, path, len(steps))
+            except BaseException:
+                db.close()
+                raise
+            if version == len(steps):
+                return db
+            db.close()
+            if version:
+                raise StoreError(f"{path} has an older format; run `touchlog scan` to upgrade it")
+        db = sqlite3.connect(":memory:", isolation_level=None)
+        _migrate(db, steps, 0)
+        return db
+
+
+@contextmanager
+def reading(path: Path | None = None) -> Iterator[Store]:
+    """One consistent view of the store, with SQLite's errors put into words."""
+    path = path or locations.store_file()
+    with closing(open_for_reading(path)) as db, explained(path):
+        db.execute("BEGIN")
+        yield db
+
+
+@contextmanager
+def transaction(db: Store) -> Iterator[None]:
+    """Rows, their cursors and the search index are committed together or not at all."""
+    db.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        index_new_records(db)
+        db.execute("COMMIT")
+    finally:
+        if db.in_transaction:
+            db.execute("ROLLBACK")
+
+
+def index_new_records(db: Store) -> None:
+    """Call it after deleting records too: their ids can be given out again."""
+    last, mark = db.execute(
+        "SELECT (SELECT coalesce(max(id), 0) FROM record), id FROM search_mark"
+    ).fetchone()
+    if last != mark:
+        db.execute("INSERT INTO search (rowid, text) SELECT id, text FROM searchable WHERE id > ?", (mark,))
+        db.execute("UPDATE search_mark SET id = ?", (last,))
+
+
+def rows(db: Store, sql: str, parameters: Any = ()) -> list[Row]:
+    cursor = db.execute(sql, parameters)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, values, strict=True)) for values in cursor]
+
+
+def integrity_fault(db: Store) -> str | None:
+    verdict: str = db.execute("PRAGMA quick_check(1)").fetchone()[0]
+    return None if verdict == "ok" else verdict.splitlines()[-1]
+
+
+def is_damage(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def damaged(path: Path, cause: object) -> StoreError:
+    remedy = "restore a backup, or move it aside and run `touchlog scan` to read what still exists"
+    return StoreError(f"the store {path} is damaged ({cause}); {remedy}")
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        if is_damage(error):
+            raise damaged(path, error) from None
+        raise StoreError(f"cannot use the store {path}: {error}; {remedy_for(error)}") from None
+
+
+def remedy_for(error: BaseException) -> str:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+        return "close the program that holds a transaction on it"
+    return "check free disk space and the file's permissions"
+
+
+def _steps(migrations: Path) -> list[Path]:
+    return sorted(migrations / name for name in os.listdir(migrations) if name.endswith(".sql"))
+
+
+def _version(db: Store, path: Path, newest: int) -> int:
+    version, application, objects = db.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
+    ).fetchone()
+    if objects and application != _APPLICATION_ID:
+        raise StoreError(f"{path} is not a touchlog store; set TOUCHLOG_DB to another file")
+    if version > newest:
+        raise StoreError(
+            f"the store {path} has format {version}, from a newer release (this one reads up to {newest});"
+            " upgrade touchlog, or set TOUCHLOG_DB to another file"
+        )
+    return int(version)
+
+
+def _migrate(db: Store, steps: list[Path], version: int) -> None:
+    for number, step in enumerate(steps[version:], version + 1):
+        stamp = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {number};"
+        db.executescript(f"BEGIN IMMEDIATE; {step.read_text(encoding='utf-8')}\n{stamp} COMMIT;")

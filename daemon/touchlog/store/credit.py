@@ -1,0 +1,119 @@
+"""Decide which session is credited with a record that several hold, and hide the other copies.
+
+The outcome is a function of the stored rows alone, so the order of reading cannot change it.
+"""
+
+import json
+
+from touchlog.store.connection import Store, rows
+
+_TITLE_LENGTH = 100
+
+_HIDDEN = """coalesce(record.at <= :copied_until, 0) OR record.rank < :rank OR (record.shared AND EXISTS (
+    SELECT 1 FROM record o JOIN session s ON s.id = o.session
+    WHERE o.key = record.key AND o.at IS record.at AND o.session != :id AND s.standing < :standing))"""
+
+
+def settle(db: Store, changed: set[str], unsettled: set[str], mark: int) -> list[str]:
+    """Bring up to date what follows from new records, which are those after `mark`.
+
+    `changed` sessions got records; `unsettled` ones got facts that bear on their older records.
+    Return the sessions that have just become visible.
+    """
+    pairs = db.execute(
+        """SELECT DISTINCT r.session, o.session FROM record r NOT INDEXED
+        CROSS JOIN record o ON o.key = r.key AND o.session != r.session AND o.at IS r.at
+        WHERE r.id > ? AND r.shared""",
+        (mark,),
+    ).fetchall()
+    db.executemany("INSERT OR IGNORE INTO overlap VALUES (?1, ?2), (?2, ?1)", pairs)
+    unsettled = unsettled | {session for pair in pairs for session in pair}
+    for session in changed | unsettled:
+        if (others := _others(db, session)) and _restand(db, session):
+            unsettled |= {session, *others}
+    for session in changed | unsettled:
+        _hide(db, session, 0 if session in unsettled else mark)
+    return [session for session in sorted(changed | unsettled) if _summarize(db, session)]
+
+
+def _others(db: Store, session: str) -> list[str]:
+    return [other for (other,) in db.execute("SELECT other FROM overlap WHERE session = ?", (session,))]
+
+
+def _restand(db: Store, session: str) -> bool:
+    """Return whether the session's standing changed.
+
+    A subagent yields to a main session, a marked fork to its origin, and a background copy to an unmarked
+    one. Then a session that ends inside another is the original, and last of all the id decides.
+    """
+    last = db.execute(
+        """SELECT r.at, EXISTS (SELECT 1 FROM record o WHERE o.key = r.key AND o.at IS r.at AND o.id != r.id)
+        FROM record r WHERE r.session = ? AND r.kind NOT IN ('command', 'notice')
+        ORDER BY r.seq DESC, r.kind LIMIT 1""",
+        (session,),
+    ).fetchone()
+    ends = (last[0] or 0) if last and last[1] else 10**15 - 1
+    standing = "printf('%d %015d %d %015d %s', parent IS NOT NULL, copied_until, may_be_copy, :ends, id)"
+    sql = f"UPDATE session SET standing = {standing} WHERE id = :id AND standing != {standing}"
+    return db.execute(sql, {"id": session, "ends": ends}).rowcount > 0
+
+
+def _hide(db: Store, session: str, mark: int) -> None:
+    (facts,) = rows(db, "SELECT id, copied_until, rank, standing FROM session WHERE id = ?", (session,))
+    if mark and not (facts["copied_until"] or facts["rank"] or facts["standing"]):
+        return
+    # New records are found by their ids, so that an append costs the same however long the session is.
+    which = "record.id > :mark AND +record.session = :id" if mark else "record.session = :id"
+    sql = f"UPDATE record SET hidden = NOT hidden WHERE {which} AND hidden != ({_HIDDEN})"
+    db.execute(sql, facts | {"mark": mark})
+    if facts["standing"] and not mark:
+        db.execute(
+            """UPDATE session SET copy_of = (
+                SELECT o.session FROM record r CROSS JOIN record o ON o.key = r.key AND o.at IS r.at
+                WHERE r.session = :id AND r.hidden AND NOT o.hidden ORDER BY r.seq DESC LIMIT 1)
+            WHERE id = :id AND parent IS NULL""",
+            facts,
+        )
+
+
+def _summarize(db: Store, session: str) -> bool:
+    own = "FROM record WHERE session = :id AND NOT hidden"
+    was_visible, visible, started_at, updated_at, prompt = db.execute(
+        f"""SELECT visible,
+            EXISTS (SELECT 1 {own} AND (asks OR kind IN ('reply', 'thinking', 'call'))),
+            (SELECT at {own} AND at IS NOT NULL AND kind != 'usage' ORDER BY seq LIMIT 1),
+            (SELECT max(at, coalesce(ended_at, 0)) {own} AND at IS NOT NULL AND kind != 'usage'
+                ORDER BY seq DESC LIMIT 1),
+            (SELECT substr(text, 1, 1000) {own} AND asks ORDER BY seq LIMIT 1)
+        FROM session WHERE id = :id""",
+        {"id": session},
+    ).fetchone()
+    title = " ".join(prompt.split()) if prompt else None
+    if title and len(title) > _TITLE_LENGTH:
+        title = title[: _TITLE_LENGTH - 1] + "…"
+    db.execute(
+        "UPDATE session SET visible = ?, started_at = ?, updated_at = ?, first_prompt = ? WHERE id = ?",
+        (visible, started_at, updated_at, title, session),
+    )
+    return bool(visible and not was_visible)
+
+
+def erase(db: Store, sessions: list[str]) -> None:
+    """Delete sessions' records. What they shared with others is credited anew."""
+    chosen = "(SELECT value FROM json_each(?1))"
+    ids = (json.dumps(sessions),)
+    sql = f"SELECT other FROM overlap WHERE session IN {chosen} AND other NOT IN {chosen}"
+    others = {other for (other,) in db.execute(sql, ids)}
+    db.execute(f"DELETE FROM record WHERE session IN {chosen}", ids)
+    db.execute(f"DELETE FROM overlap WHERE session IN {chosen} OR other IN {chosen}", ids)
+    db.execute(
+        f"""UPDATE source SET unfinished = NULL
+        WHERE id IN (SELECT source FROM session_source WHERE session IN {chosen})""",
+        ids,
+    )
+    db.execute(
+        f"""UPDATE session SET visible = 0, title = NULL, custom_title = NULL, first_prompt = NULL,
+        standing = '', started_at = NULL, updated_at = NULL WHERE id IN {chosen}""",
+        ids,
+    )
+    settle(db, set(), others, 2**62)

@@ -1,0 +1,192 @@
+"""The one writer. Writing a batch a second time changes nothing."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from touchlog.store import credit, sources
+from touchlog.store.batch import Batch, Policy, SessionRows, clean, outweighs, touch_row
+from touchlog.store.connection import Store, index_new_records, rows, transaction
+from touchlog_adapters import Touch
+
+_COLUMNS = "session, source, rank, key, seq, at, shared"
+# A record stays where it was first seen. Text that the user no longer wants stored is not blanked.
+_AGAIN = """ON CONFLICT (key, session) DO UPDATE SET source = excluded.source, rank = excluded.rank,
+    at = iif(excluded.seq < seq OR excluded.rank > rank, excluded.at, coalesce(at, excluded.at)),
+    seq = iif(excluded.rank > rank, excluded.seq, min(seq, excluded.seq))"""
+_RESULT = ("weight", "status", "ended_at", "commits")
+
+_MESSAGE = f"""INSERT INTO record ({_COLUMNS}, kind, asks, text) VALUES (?,?,?,?,?,?,?, ?,?,?) {_AGAIN},
+    kind = excluded.kind, asks = excluded.asks, text = coalesce(excluded.text, text)
+    WHERE excluded.rank >= rank"""
+_CALL = f"""INSERT INTO record ({_COLUMNS}, kind, call_id, tool, icon, cwd, text, input,
+    weight, status, ended_at, commits, output) VALUES (?,?,?,?,?,?,?, 'call',?,?,?,?,?,?, ?,?,?,?,?) {_AGAIN},
+    call_id = excluded.call_id, tool = excluded.tool, icon = excluded.icon, cwd = excluded.cwd,
+    text = coalesce(excluded.text, text), input = coalesce(excluded.input, input),
+    {", ".join(f"{name} = iif(excluded.weight >= weight, excluded.{name}, {name})" for name in _RESULT)},
+    output = iif(excluded.weight >= weight, coalesce(excluded.output, output), output)
+    WHERE excluded.rank >= rank"""
+_USAGE = f"""INSERT INTO record ({_COLUMNS}, kind, model, weight, output_tokens, input_tokens,
+    cache_read_tokens, cache_write_tokens) VALUES (?,?,?,?,?,?,?, 'usage',?8,?9,?9,?10,?11,?12) {_AGAIN},
+    model = excluded.model, weight = excluded.weight, output_tokens = excluded.output_tokens,
+    input_tokens = excluded.input_tokens, cache_read_tokens = excluded.cache_read_tokens,
+    cache_write_tokens = excluded.cache_write_tokens
+    WHERE excluded.rank >= rank AND excluded.weight >= weight"""
+
+_THE_CALL = "session = ?1 AND rank <= ?2 AND key = ?3 AND weight <= ?4"
+_LATE_RESULT = f"""UPDATE record SET weight = ?4, status = ?5, ended_at = ?6, commits = ?7,
+    output = iif(input IS NULL, NULL, coalesce(?8, output)) WHERE {_THE_CALL}"""
+_STALE_TOUCHES = f"""DELETE FROM touch WHERE record = (SELECT id FROM record WHERE {_THE_CALL})
+    AND via != 'observed' AND NOT instr(?5, char(10) || op || path || char(10))"""
+_TOUCH = f"""INSERT INTO touch (record, path, op, from_path, via, confidence, added, removed, at, diff)
+    SELECT id, ?5, ?6, ?7, ?8, ?9, ?10, ?11, coalesce(?12, at), ?13 FROM record WHERE {_THE_CALL}
+    ON CONFLICT (record, path, op) DO UPDATE SET from_path = excluded.from_path, via = excluded.via,
+    confidence = excluded.confidence, added = excluded.added, removed = excluded.removed, at = excluded.at,
+    diff = iif(excluded.added IS NULL, NULL, coalesce(excluded.diff, diff))
+    WHERE excluded.via != 'observed' OR via = 'observed'"""
+_IS_FORGOTTEN = "SELECT 1 FROM forgotten_session WHERE id = ?"
+
+
+class Committed(Struct):
+    """What a transaction added."""
+
+    new_sessions: list[str] = []
+    touches_after: int = 0
+    """The new touches are those with a higher id."""
+    new_touches: int = 0
+    ended_calls: list[tuple[str, int]] = []
+    """The session and key of each call that got a result."""
+
+
+class Writer:
+    def __init__(self, db: Store, policy: Policy) -> None:
+        self.db = db
+        self.policy = policy
+        self._mark = 0
+        """The records that the open transaction has added are those with a higher id."""
+
+    def write(self, batches: Sequence[Batch]) -> Committed:
+        """Commit the batches' rows together with their cursors. A crash leaves both or neither."""
+        db = self.db
+        with transaction(db):
+            committed = Committed(touches_after=self._last("touch"))
+            changed: set[str] = set()
+            unsettled: set[str] = set()
+            self._mark = self._last("record")
+            for batch in batches:
+                self._write(batch, changed, unsettled, committed)
+            committed.new_sessions = credit.settle(db, changed, unsettled, self._mark)
+            committed.new_touches = self._touches_after(committed.touches_after)
+        return committed
+
+    def add_touches(self, session: str, key: int, touches: Sequence[Touch], at: int) -> Committed:
+        """Add what was seen on disk around a stored call."""
+        kept = [touch_row(t, at, self.policy) for t in touches if not self.policy.excludes(t.path)]
+        with transaction(self.db):
+            last = self._last("touch")
+            self.db.executemany(_TOUCH, [(session, 2**31, key, 2**31, *row) for row in kept])
+            return Committed(touches_after=last, new_touches=self._touches_after(last))
+
+    def _write(self, batch: Batch, changed: set[str], unsettled: set[str], committed: Committed) -> None:
+        db = self.db
+        source = sources.source_id(db, batch)
+        refused = False
+        for session, part in batch.sessions.items():
+            stored = self._session(session, batch, part, unsettled)
+            if stored is None:
+                refused = True
+            elif part.has_records():
+                self._drop_forgotten(part, stored["until"])
+                self._records((session, source, batch.rank), part, is_new=stored["is_new"])
+                changed.add(session)
+                committed.ended_calls += [
+                    (session, key) for key, (weight, _) in part.touches.items() if weight
+                ]
+                if batch.is_transcript:
+                    db.execute("INSERT OR IGNORE INTO session_source VALUES (?, ?)", (session, source))
+        trees = [tuple(map(clean, tree)) for tree in batch.trees if not self.policy.excludes(tree.root)]
+        if not refused:
+            db.executemany("INSERT OR REPLACE INTO tree VALUES (?, ?, ?, ?, ?)", trees)
+        sources.save(db, source, batch, keep_unfinished=not refused or len(batch.sessions) > 1)
+
+    def _session(
+        self, session: str, batch: Batch, part: SessionRows, unsettled: set[str]
+    ) -> dict[str, Any] | None:
+        """Merge the session's facts. Return None if it is forgotten or excluded."""
+        db = self.db
+        found = rows(db, "SELECT * FROM session WHERE id = ?", (session,))
+        parent = part.facts["parent"][1] if "parent" in part.facts else None
+        sql = "SELECT id, until FROM forgotten_session WHERE id IN (?, ?)"
+        forgotten = dict(db.execute(sql, (session, parent)).fetchall())
+        if None in forgotten.values():
+            db.execute("INSERT OR REPLACE INTO forgotten_session VALUES (?, NULL)", (session,))
+            return None
+        if not found:
+            sql = "INSERT INTO session (id, agent, agent_session_id) VALUES (?, ?, ?) RETURNING *"
+            before = rows(db, sql, (session, batch.agent, part.agent_session_id))[0]
+        else:
+            before = found[0]
+        after = _merged(before, part, batch.rank)
+        excluded = self.policy.excludes(after["cwd"]) or self.policy.excludes(after["repo"])
+        origin = (after["forked_from"],)
+        if excluded or session in forgotten or (origin[0] and db.execute(_IS_FORGOTTEN, origin).fetchone()):
+            after |= {"title": before["title"], "custom_title": before["custom_title"]}
+        if changes := {name: value for name, value in after.items() if value != before[name]}:
+            assignments = ", ".join(f"{name} = :{name}" for name in changes)
+            db.execute(f"UPDATE session SET {assignments} WHERE id = :id", changes | {"id": session})
+        if found and changes.keys() & {"copied_until", "may_be_copy", "rank", "parent"}:
+            unsettled.add(session)
+        if excluded and found and before["cwd"] is None:  # it was stored before its folder was known
+            credit.erase(db, [session])
+            index_new_records(db)
+            self._mark = min(self._mark, self._last("record"))
+        return None if excluded else {"until": forgotten.get(session), "is_new": not found}
+
+    def _drop_forgotten(self, part: SessionRows, until: int | None) -> None:
+        if until is None and not self.db.execute("SELECT 1 FROM forgotten_record LIMIT 1").fetchone():
+            return
+        sql = "SELECT key, at FROM forgotten_record WHERE key IN (SELECT value FROM json_each(?))"
+        for records in (part.messages, part.calls, part.usage):
+            forgotten = set(self.db.execute(sql, (json.dumps(list(records)),)))
+            for key, (_, _, at, *_) in list(records.items()):
+                if (key, at or 0) in forgotten or (until and at and at <= until):
+                    del records[key]
+
+    def _records(self, origin: tuple[str, int, int], part: SessionRows, is_new: bool) -> None:
+        db = self.db
+        for sql, records in ((_MESSAGE, part.messages), (_CALL, part.calls), (_USAGE, part.usage)):
+            if records:
+                db.executemany(sql, [origin + row for row in records.values()])
+        session, _, rank = origin
+        db.executemany(_LATE_RESULT, [(session, rank, key, *row) for key, row in part.results.items()])
+        calls = [((session, rank, key, weight), made) for key, (weight, made) in part.touches.items()]
+        if not is_new:
+            db.executemany(_STALE_TOUCHES, [(*call, _listed(touches)) for call, touches in calls])
+        db.executemany(_TOUCH, [call + touch for call, touches in calls for touch in touches])
+
+    def _last(self, table: str) -> int:
+        return int(self.db.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0])
+
+    def _touches_after(self, last: int) -> int:
+        return int(self.db.execute("SELECT count(*) FROM touches WHERE id > ?", (last,)).fetchone()[0])
+
+
+def _merged(stored: dict[str, Any], part: SessionRows, rank: int) -> dict[str, Any]:
+    merged = dict(stored)
+    if part.facts:
+        weights = json.loads(stored["weights"])
+        for name, (weight, value) in part.facts.items():
+            if name not in weights or outweighs(name, [rank, weight], weights[name]):
+                merged[name], weights[name] = value, [rank, weight]
+        merged["weights"] = json.dumps(weights)
+    merged["copied_until"] = max(stored["copied_until"], part.copied_until)
+    merged["may_be_copy"] = max(stored["may_be_copy"], int(part.may_be_copy))
+    if part.messages or part.calls:
+        merged["rank"] = max(stored["rank"], rank)
+    return merged
+
+
+def _listed(touches: list[tuple[Any, ...]]) -> str:
+    return "".join(f"\n{op}{path}\n" for path, op, *_ in touches)

@@ -1,0 +1,76 @@
+"""Put stored text, times and paths before a person's eyes."""
+
+import os
+import re
+from datetime import UTC, datetime
+
+# C0 and C1 controls, line separators, the marks that reorder text, and lone surrogates.
+_UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
+UNSAFE = f"[{_UNSAFE}]"
+_COLOUR = "\x1b\\[[0-9;]*m"
+
+
+def safe_lines(text: object) -> str:
+    """Text that cannot control a terminal. It keeps its newlines and tabs."""
+    text = "" if text is None else str(text)
+    if text.isprintable():
+        return text
+    return re.sub(UNSAFE, "\ufffd", re.sub(_COLOUR, "", text).replace("\r\n", "\n"))
+
+
+def safe(text: object) -> str:
+    """The same, on one line."""
+    text = safe_lines(text)
+    return text if text.isprintable() else re.sub(r"[\n\t]\s*", " ", text)
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: max(length - 1, 0)] + "…"
+
+
+def short_path(path: str | None, base: str | None = None) -> str:
+    """Relative to `base` if it lies below it, else with `~` for the home folder."""
+    if not path:
+        return ""
+    if base and base != "/" and path.startswith(f"{base}/"):
+        return path[len(base) + 1 :]
+    home = os.path.expanduser("~")
+    return "~" + path[len(home) :] if home != "/" and f"{path}/".startswith(f"{home}/") else path
+
+
+def local_time(iso: str | None, seconds: bool = False) -> str:
+    form = "%Y-%m-%d %H:%M:%S" if seconds else "%Y-%m-%d %H:%M"
+    return datetime.fromisoformat(iso).astimezone().strftime(form) if iso else ""
+
+
+def iso_time(milliseconds: float | None) -> str | None:
+    """As the SQL views write it."""
+    if milliseconds is None:
+        return None
+    moment = datetime.fromtimestamp(milliseconds / 1000, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= size * (2 if unit != "m" else 1):
+            return f"{seconds // size:.0f}{unit}"
+    return f"{max(seconds, 0):.0f}s"
+
+
+def ago(iso: str | None) -> str:
+    if not iso:
+        return "never"
+    return f"{duration((datetime.now(UTC) - datetime.fromisoformat(iso)).total_seconds())} ago"
+
+
+def byte_size(size: float) -> str:
+    for unit, step in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= step:
+            return f"{size / step:.1f} {unit}"
+    return f"{size:.0f} B"
+
+
+def counted(number: int, noun: str) -> str:
+    plural = f"{noun}es" if noun.endswith(("ch", "s")) else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"

@@ -1,0 +1,73 @@
+"""Find the git work tree around a folder by reading `.git` itself, so that git need not be installed."""
+
+import os
+import re
+from typing import NamedTuple
+
+_ORIGIN = re.compile(r'^\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)', re.MULTILINE)
+_ANY_REMOTE = re.compile(r'^\[remote "[^\[]*?^\s*url\s*=\s*(\S+)', re.MULTILINE)
+
+
+class Tree(NamedTuple):
+    """A folder that has other names: through a symlink, or as another work tree of one repository."""
+
+    root: str
+    """As it was spelled."""
+    real: str
+    """With symlinks resolved."""
+    repo: str
+    """The main work tree, resolved; outside git, the same as `real`."""
+    git_dir: str | None = None
+    """The git folder that all the work trees share."""
+    remote: str | None = None
+
+
+def find_tree(folder: str) -> Tree | None:
+    """Return the work tree that holds a folder; outside git, the folder if it is behind a symlink."""
+    if not folder.startswith("/") or "\0" in folder:
+        return None
+    real = os.path.realpath(folder)
+    root = real
+    while not (git_dir := _common_git_dir(root)):
+        if root == "/":
+            return Tree(folder, real, real) if real != folder else None
+        root = os.path.dirname(root)
+    if not os.path.isdir(real) and root == os.path.realpath(os.path.expanduser("~")):
+        return None  # a project that is gone was no part of a repository of dotfiles
+    repo = os.path.dirname(git_dir) if os.path.basename(git_dir) == ".git" else git_dir
+    if "/.git/modules/" in git_dir:
+        repo = root
+    spelled = folder.removesuffix(real.removeprefix(root)) or "/"
+    if os.path.realpath(spelled) != root:
+        spelled = root
+    config = _read(f"{git_dir}/config")
+    remote = _ORIGIN.search(config) or _ANY_REMOTE.search(config)
+    return Tree(spelled, root, repo, git_dir, without_password(remote[1]) if remote else None)
+
+
+def without_password(url: str) -> str:
+    return re.sub(r"^(https?://)[^/]*@", r"\1", url)
+
+
+def is_under(path: str, folder: str) -> bool:
+    """Whether a path is the folder or lies below it."""
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def _common_git_dir(root: str) -> str | None:
+    git_dir = os.path.join(root, ".git")
+    if (pointer := _read(git_dir)).startswith("gitdir:"):
+        git_dir = os.path.join(root, pointer.removeprefix("gitdir:").strip())
+    if not os.path.isfile(f"{git_dir}/HEAD"):
+        return None
+    return os.path.realpath(os.path.join(git_dir, _read(f"{git_dir}/commondir").strip()))
+
+
+def _read(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read(2**16).replace("\0", "")
+    except OSError:
+        return ""
