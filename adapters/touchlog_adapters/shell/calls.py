@@ -1,5 +1,6 @@
 """What the rules for each program are given, and what they return."""
 
+import re
 from collections.abc import Callable
 
 from msgspec import Struct
@@ -8,6 +9,8 @@ from touchlog_adapters.events import Op, Touch
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.shell.output import Output
 from touchlog_adapters.shell.words import UNKNOWN
+
+_USUAL_FILE = re.compile(r"\.\w*(?:rc|ignore|attributes)|\.env|[A-Z]\w+file|[A-Z_]{4,}")
 
 
 class Change(Struct):
@@ -33,6 +36,8 @@ class Call(Struct):
     output: Output
     folders: set[str]
     """Paths that earlier steps have shown to be folders."""
+    script: str
+    """The whole command that it is a part of."""
     launcher: str = ""
     """The wrapper that starts it, if any."""
 
@@ -93,14 +98,14 @@ class Arguments:
 
 
 def has_extension(path: str) -> bool:
-    """Without the disk, a name such as `a.py` is the only sign that a path is not a folder."""
+    """Without the disk, a name such as `a.py` is the best sign that a path is not a folder."""
     stem, _, extension = path.rpartition("/")[2].rpartition(".")
     return bool(stem.strip(".")) and extension.isalnum() and not extension.isdigit() and extension != "d"
 
 
 def is_file_name(path: str) -> bool:
     name = path.rpartition("/")[2]
-    return has_extension(name) or name.endswith(("file", "ignore", "rc", ".env")) or name.isupper()
+    return has_extension(name) or _USUAL_FILE.fullmatch(name) is not None
 
 
 def resolve(path: str, cwd: str | None) -> str | None:

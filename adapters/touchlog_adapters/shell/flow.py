@@ -50,7 +50,7 @@ class _TooLongError(Exception):
 def replay(script: str, cwd: str | None, outcome: Outcome, home: str | None) -> Replay:
     if outcome.exit_code is not None and (outcome.exit_code < 0 or outcome.exit_code in _KILLED):
         outcome = replace(outcome, interrupted=True)
-    walk = _Walk(outcome, {*_USUAL_FOLDERS, *filter(None, (cwd, home))})
+    walk = _Walk(script, outcome, {*_USUAL_FOLDERS, *filter(None, (cwd, home))})
     scope = Scope({"PWD": cwd or UNKNOWN, "HOME": home or UNKNOWN})
     if outcome.exit_code != 0 and walk.output.has_syntax_error():
         return Replay([], cwd)
@@ -71,7 +71,8 @@ def replay(script: str, cwd: str | None, outcome: Outcome, home: str | None) -> 
 
 
 class _Walk:
-    def __init__(self, outcome: Outcome, folders: set[str]) -> None:
+    def __init__(self, script: str, outcome: Outcome, folders: set[str]) -> None:
+        self._text = script
         self.output = Output(outcome.output)
         self.ledger = Ledger()
         self.met_slow_step = False
@@ -129,7 +130,8 @@ class _Walk:
                 scope.goes_on.pop("continue", None)
                 self._slow_step(context)
             case nodes.Function():
-                scope.functions[node.name] = node.body
+                defined = scope.reach(context.runs) is Chance.SURE
+                scope.functions[node.name] = node.body if defined else nodes.Maybe(node.body)
                 return Chance.SURE
             case nodes.Unparsed():
                 scope.variables.clear()
@@ -144,14 +146,17 @@ class _Walk:
 
     def _statement(self, node: nodes.Node, known: Known, is_last: bool, context: _Context) -> Chance:
         """Run one of several statements, of which `known` describes the last or, under `set -e`, all."""
-        if is_last or "errexit" not in context.scope.options:
-            return self.run(node, known if is_last else Known.NOTHING, context)
+        if is_last:
+            return self.run(node, known, context)
         # `set -e` overlooks a failure before `&&`, and one after `!`.
         exempt = isinstance(node, nodes.Chain) or (isinstance(node, nodes.Pipeline) and node.negated)
-        if known is Known.WORKED:
-            return self.run(node, Known.NOTHING if exempt else known, context)
-        worked = self.run(node, known if known is Known.NOTHING else Known.SUSPECT, context)
-        context.scope.limit("exit", max(worked, Chance.DOUBTFUL) if exempt else worked)
+        if "errexit" not in context.scope.options or (exempt and known is Known.WORKED):
+            own = Known.NOTHING
+        else:
+            own = Known.SUSPECT if known is Known.FAILED else known
+        worked = self.run(node, own, context)
+        if "errexit" in context.scope.options and known is not Known.WORKED:
+            context.scope.limit("exit", max(worked, Chance.DOUBTFUL) if exempt else worked)
         return worked
 
     def _chain(self, steps: list[tuple[str, nodes.Node]], known: Known, context: _Context) -> Chance:
@@ -236,7 +241,9 @@ class _Walk:
         streams = self._open(node.redirects, context)
         self._printed = UNKNOWN
         self._spend(len(argv) // 2 + (len(streams.stdin) + sum(map(len, argv + node.words))) // 2000)
-        if streams.refused or self._has_unmatched_glob(argv):
+        if self.output.zsh_gave_up_at(node.words):
+            scope.limit("exit", Chance.DOUBTFUL)
+        if streams.refused or self.output.has_unmatched_glob(argv):
             return Chance.NO
         if not argv or argv[0] in DECLARATIONS:
             self._record(
@@ -250,7 +257,9 @@ class _Walk:
         cwd = scope.cwd
         for folder in invocation.folders:
             cwd = resolve(folder, cwd)
-        call = Call(invocation.program, invocation.args, cwd, streams.stdin, self.output, self._folders)
+        call = Call(
+            invocation.program, invocation.args, cwd, streams.stdin, self.output, self._folders, self._text
+        )
         call.launcher = argv[0] if len(argv) > len(call.args) + 1 else ""
         script = wrappers.inner_script(invocation, streams.stdin)
         if script is None and argv[0] not in scope.functions and argv[0] not in _JUMPS:
@@ -350,14 +359,6 @@ class _Walk:
         self.met_slow_step = True
         if context.unfinished:
             context.scope.limit("wait", Chance.DOUBTFUL)
-
-    def _has_unmatched_glob(self, argv: list[str]) -> bool:
-        """zsh refuses to run a command if one of its globs matches nothing."""
-        return bool(self.output.shell_errors) and any(
-            line.endswith(f"no matches found: {word.replace(UNKNOWN, '')}")
-            for line in self.output.shell_errors
-            for word in argv
-        )
 
     def _open(self, redirects: list[nodes.Redirect], context: _Context) -> Streams:
         return open_streams(redirects, context.scope, context.stdin, context.silenced, self.output)

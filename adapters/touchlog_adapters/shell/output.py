@@ -27,7 +27,12 @@ _FILE_ERRORS = (
 )
 _SYNTAX_ERRORS = ("syntax error", "parse error", "unexpected eof", "unmatched ", "bad substitution")
 _TROUBLE = ("error", "fail", "fatal", "traceback", "exception", "denied", "usage:", "err!", *_FILE_ERRORS)
-_SHELL_PREFIX = re.compile(r"(?:sh(?<![a-z.]sh)|(?<=ba|da)sh|(?<=[zk])sh|\(eval\)):(?=[ \w])([^\n]*)")
+# Within a function, bash calls itself "environment", and zsh gives the function's name.
+_SHELL_NAMES = ("sh:", "(eval):", "environment: line")
+_SHELL_ERROR = re.compile(
+    r"(?:(?:(?<![\w.])|(?<=\\n))(?:ba|da|k|z)?sh:|\(eval\):|environment:(?= line))([^\n]*)"
+)
+_ZSH_ERRORS = ("no such file or directory: ", "permission denied: ", "read-only file system: ")
 _BEFORE_NAME = " \t'\"`\u2018:"
 _AFTER_NAME = " \t'\"\u2019:\\\r"
 
@@ -48,9 +53,14 @@ class Output:
     @cached_property
     def shell_errors(self) -> list[str]:
         """The shell's own messages."""
-        if "sh:" not in self.text and "(eval):" not in self.text:
-            return []
-        return _SHELL_PREFIX.findall(self.text)[:_MAX_ERRORS]
+        errors = []
+        if any(sign in self.text for sign in _SHELL_NAMES + _ZSH_ERRORS):
+            for line in self.text.split("\n"):
+                if any(name in line for name in _SHELL_NAMES) and (error := _SHELL_ERROR.search(line)):
+                    errors.append(error[1])
+                elif any(sign in line for sign in _ZSH_ERRORS):
+                    errors.append(line)
+        return errors[:_MAX_ERRORS]
 
     def has_syntax_error(self) -> bool:
         return any(sign in line.lower() for line in self.shell_errors for sign in _SYNTAX_ERRORS)
@@ -58,6 +68,23 @@ class Output:
     def shell_refused(self, word: str) -> bool:
         """The shell could not open this file or find this program."""
         return any(is_file_error(line) and names(line, [word]) for line in self.shell_errors)
+
+    def has_unmatched_glob(self, argv: list[str]) -> bool:
+        """zsh refuses to run a command if one of its globs matches nothing."""
+        return bool(self.shell_errors) and any(
+            line.endswith(f"no matches found: {word.replace(UNKNOWN, '')}")
+            for line in self.shell_errors
+            for word in argv
+        )
+
+    def zsh_gave_up_at(self, words: list[str]) -> bool:
+        """zsh reads the `===` of `echo ===` as a program to look up, and drops the rest of the script."""
+        return bool(self.shell_errors) and any(
+            line.endswith(f": {word[1:]} not found")
+            for word in words
+            if word.startswith("=")
+            for line in self.shell_errors
+        )
 
     def complaints(self, prefix: str) -> list[str]:
         """Return what follows `prefix: `, with which a program starts its error messages."""

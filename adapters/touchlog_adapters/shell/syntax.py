@@ -36,7 +36,7 @@ _LANGUAGE = Language(tree_sitter_bash.language())
 _UNSAFE = re.compile(r"[^\t\n -~]")
 # The grammar joins a line that starts with a backslash, as in `\rm`, to the line before it.
 _ESCAPED_NAME = re.compile(rb"\n\\(?=\w)")
-_REDIRECTS = ("file_redirect", "herestring_redirect")
+_KEYWORDS = ("{", "}", "!", "if", "then", "else", "fi", "for", "while", "until", "do", "done", "case")
 _JOINERS = ("&&", "||", "|", "|&", "!")
 _per_thread = threading.local()
 
@@ -50,6 +50,8 @@ def parse(script: str) -> Node:
     if not hasattr(_per_thread, "parser"):
         _per_thread.parser = Parser(_LANGUAGE)
     masked = _ESCAPED_NAME.sub(b"\n_", _UNSAFE.sub("_", code).encode())
+    # The grammar rejects a here-string after another redirect, where it accepts `<`.
+    masked = masked.replace(b"<<<", b"<  ")
     root = _per_thread.parser.parse(masked + b"\n").root_node
     return Unparsed() if root.is_error else _Builder(code, bodies).block(root.children, 0)
 
@@ -62,6 +64,7 @@ class _Builder:
     def __init__(self, code: str, bodies: dict[str, heredocs.Heredoc]) -> None:
         self._code = code
         self._bodies = bodies
+        self._misread = False
 
     def block(self, children: list[Syntax], depth: int) -> Node:
         statements: list[Node] = []
@@ -72,6 +75,8 @@ class _Builder:
             if child.is_named:
                 if child.type != "comment":
                     statements.append(self._statement(child, depth + 1))
+                if self._misread:
+                    return Block([*statements[:-1], Unparsed()])
             elif child.type == "&" and statements:
                 statements[-1] = Subshell(statements[-1], background=True)
         return statements[0] if len(statements) == 1 else Block(statements)
@@ -101,7 +106,7 @@ class _Builder:
                 pending += reversed(part.children)
             elif kind in _JOINERS:
                 items.append(kind)
-            elif kind in _REDIRECTS:
+            elif kind == "file_redirect":
                 last = items.pop() if items and not isinstance(items[-1], str) else Command([])
                 assert not isinstance(last, str)
                 items.append(self._redirected(last, part))
@@ -153,7 +158,7 @@ class _Builder:
             kind = child.type
             if kind == "variable_assignment":
                 command.assignments.append(self._text(child))
-            elif kind in _REDIRECTS:
+            elif kind == "file_redirect":
                 self._redirected(command, child)
             elif kind == "subshell":
                 return self._single(child, depth) if command.words == ["time"] else Unparsed()
@@ -162,13 +167,17 @@ class _Builder:
                 joined = command.words.pop() if start == end else ""
                 end = child.end_byte
                 command.words.append(joined + self._code[start:end])
+        # After `!` and `time`, the grammar takes the keyword of a compound command for a program.
+        name = next((word for word in command.words if word != "time"), "")
+        self._misread |= name.partition(" ")[0] in _KEYWORDS
         return command
 
     def _redirected(self, node: Node, syntax: Syntax) -> Node:
         children = syntax.children
         descriptor = self._text(children.pop(0)) if children[0].type == "file_descriptor" else ""
         target, *arguments = self._words(children[1:]) or [""]
-        redirect = Redirect(descriptor, children[0].type, target, self._bodies.get(target))
+        operator = "<<<" if self._code.startswith("<<<", children[0].start_byte) else children[0].type
+        redirect = Redirect(descriptor, operator, target, self._bodies.get(target))
         if not isinstance(node, Command | Redirected):
             return Redirected(node, [redirect])
         node.redirects.append(redirect)

@@ -139,8 +139,10 @@ def _from_shell_errors(call: Call) -> Verdict | None:
     if call.program not in ("cd", "pushd"):
         return Verdict(Chance.NO) if output.shell_refused(call.program) else None
     lines = [line for line in output.shell_errors if f"{call.program}:" in line]
-    if any(names(line, call.args) for line in lines):
-        return Verdict(Chance.NO)
+    if failures := sum(names(line, call.args) for line in lines):
+        # In `cd lib; cd lib` it is probably the second that failed.
+        attempts = call.script.count(" ".join([call.program, *call.args]))
+        return Verdict(Chance.NO if failures >= attempts else Chance.DOUBTFUL)
     vague = len(call.args) != 1 or UNKNOWN in call.args[0]
     return Verdict(Chance.DOUBTFUL) if lines and vague else None
 

@@ -1,0 +1,116 @@
+"""No input raises, crashes the parser or goes on without end, and most never reach the parser."""
+
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from touchlog_adapters import diffs
+from touchlog_adapters.shell import Outcome, commits, final_cwd, may_write, moves_head, pretest, touches
+
+PIECES = [
+    *["&&", "||", "|", ";", "&", "(", ")", "{", "}", ">", ">>", "2>&1", ">&-", "<<<", "<", "<(", "$(", "${"],
+    *["$((", "))", "`", "'", '"', "\\", "#", "!", "*", "~", "=", ",", "..", "[[", "]]", ";;"],
+    *["\n", "\0", "\r", "\ud83d", "é", "{\U000e0100", "<<EOF"],
+    *["<<-'EOF'", "\nEOF\n", "''", "$x", "x=", "f()"],
+    *["if a; then", "else", "fi", "for x in", "while", "; do", "; done", "case a in", "esac", "set -e", "f"],
+    *["rm", "cp", "mv", "ln", "tee", "sed -i", "perl -pi", "cd", "popd", "exit", "echo", "printf %s", "eval"],
+    *["git commit", "git checkout", "git apply", "patch -p", "bash -c", "python -c", "node -e"],
+    *[
+        "sudo",
+        "black",
+        "curl -O",
+        "apply_patch",
+        "a.py",
+        "lib/",
+        "/dev/null",
+        "file://[",
+        "-",
+        "--",
+        "-f",
+        "-t",
+    ],
+]
+COMMANDS = st.builds(
+    str.join, st.sampled_from([" ", " ", ""]), st.lists(st.sampled_from(PIECES), max_size=12)
+)
+OUTCOMES = st.builds(
+    Outcome,
+    st.sampled_from([0, 1, None]),
+    st.sampled_from(["", "[main abc1234] a", "rm: a.py: No such file", "bash: cd: lib/: No such file"]),
+    st.booleans(),
+)
+
+
+@settings(max_examples=250, derandomize=True, deadline=None, database=None)
+@given(COMMANDS | st.text(max_size=30), OUTCOMES)
+def test_any_text_gives_a_well_formed_answer(text: str, outcome: Outcome) -> None:
+    command = f"cd . > first; {text}"
+
+    found = touches(command, "/p", outcome)
+
+    assert len({(touch.path, touch.op) for touch in found}) == len(found)
+    assert all(touch.path.startswith("/") and "\0" not in touch.path + (touch.diff or "") for touch in found)
+    assert may_write(command)
+    assert (final_cwd(command, "/p", outcome) or "/").startswith("/")
+    assert commits(command, outcome.output) in ([], ["abc1234"])
+    assert not moves_head(command) or "git" in command or "gh " in command
+
+
+@pytest.mark.parametrize(
+    "filler",
+    [
+        pytest.param("a | " * 8000, id="operators"),
+        pytest.param("a=(" * 20_000, id="arrays"),
+        pytest.param("{ " * 400 + "a" + "; }" * 400, id="nesting"),
+        pytest.param("x" * 3_000_000, id="size"),
+        pytest.param("f() { f; }; f", id="recursion"),
+        pytest.param("for a in {1..99}; do for b in {1..99}; do :; done; done", id="loops"),
+    ],
+)
+def test_a_script_beyond_the_limits_gives_nothing_and_may_write(filler: str) -> None:
+    command = f"{filler}\nrm x.py"
+
+    assert touches(command, "/p", Outcome(0)) == []
+    assert may_write(command)
+
+
+@pytest.mark.parametrize("growth", ["x=ab; " + "x=$x$x; " * 60, "x=a; echo " + "{a,b}" * 60 + "; x=$y; "])
+def test_a_value_that_explodes_is_unknown(growth: str) -> None:
+    assert [touch.path for touch in touches(f"{growth}rm $x y.py", "/p", Outcome(0))] == ["/p/y.py"]
+
+
+def test_a_large_heredoc_does_not_count_against_the_limits() -> None:
+    text = "a | (b && {\U000e0100\n" * 20_000
+
+    [touch] = touches(f"cat > f <<'EOF'\n{text}EOF", "/p", Outcome(0))
+
+    assert touch.diff == diffs.whole_file(text)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "go test ./... 2>&1 | tail -5",
+        "grep -rni 'a' . 2>/dev/null",
+        "sed -n '1,80p' x.py | grep -i a",
+        "git diff HEAD -- x.py && git checkout -b topic",
+        "rg 'a -> b|rm x' src",
+        "git commit -F - <<'EOF'\nDon't rm it <a@example.com>\nEOF",
+        "npm install && ruff check .",
+        "node -e 'run(x => x)'",
+    ],
+)
+def test_common_commands_do_not_reach_the_parser(command: str) -> None:
+    assert not pretest.may_touch(command)
+
+
+def test_the_parser_is_not_loaded_until_it_is_needed() -> None:
+    code = (
+        "import sys; from touchlog_adapters import shell; shell.touches('ls', '/', shell.Outcome(0));"
+        "print('tree_sitter' in sys.modules)"
+    )
+
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
