@@ -107,11 +107,14 @@ def judge(call: Call, known: Known, silenced: bool) -> Verdict:
     if _shows(call, _FAILURE_SIGNS):
         return Verdict(Chance.DOUBTFUL)
     dependable = is_dependable(call)
+    if silenced:
+        # Any error message in the output is another step's.
+        return Verdict(Chance.NO if known is Known.FAILED else Chance.DOUBTFUL)
     if verdict := _from_shell_errors(call) or (_from_complaints(call, changes) if dependable else None):
         return verdict
     if known is Known.FAILED:
-        return Verdict(Chance.NO, unexplained=dependable and not silenced)
-    if silenced or _is_question(call, dependable):
+        return Verdict(Chance.NO, unexplained=dependable)
+    if _is_question(call, dependable):
         worked = Chance.DOUBTFUL
     elif dependable or (call.program == "apply_patch" and _PATCH_APPLIED in call.output.text):
         worked = Chance.SURE

@@ -78,6 +78,7 @@ EXACT = [
     "no-such-program && rm a.txt; rm b.txt",
     "cd lib && rm c.txt",
     "cd lib; cd nowhere; touch n.txt",
+    "cp a.txt a.txt 2>/dev/null; cd lib; cp a.txt n.txt; rm c.txt",
     "cd nowhere && touch n.txt",
     "cd nowhere || exit 1; touch n.txt",
     "cd lib; cd ..; cd -; touch n.txt",
