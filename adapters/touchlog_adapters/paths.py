@@ -3,7 +3,7 @@
 import ntpath
 import posixpath
 import re
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]")
 
@@ -13,7 +13,7 @@ def absolute(path: object, cwd: str | None = None) -> str | None:
     if not isinstance(path, str) or not path or "\0" in path:
         return None
     if path.startswith("file://"):
-        path = unquote(urlsplit(path).path)
+        path = "/" + unquote(path.removeprefix("file://").partition("/")[2])
     if not path.startswith("/"):
         if _WINDOWS.match(path) or (cwd and _WINDOWS.match(cwd)):
             return ntpath.normpath(ntpath.join(cwd or "", path)).replace("\\", "/")

@@ -19,8 +19,6 @@ _TIMED_OUT = 124
 def parse_output(output: object, at: int | None, changes_files: bool) -> tuple[Result, str | None]:
     """Return a call's result and, if its command is still running, the id of the process."""
     text = joined_text(as_dict(output).get("content") or output)
-    if text.startswith('{"output"') and (wrapped := _unwrapped(text, at)):
-        return wrapped, None
     if _HEADER.match(text):
         end = text.find("\nOutput:\n")
         header, body = (text[:end], text[end + 9 :]) if end >= 0 else (text, "")
@@ -29,6 +27,8 @@ def parse_output(output: object, at: int | None, changes_files: bool) -> tuple[R
         if process := _PROCESS.search(header):
             return Result("pending", at, body, interrupted=True), process[1]
         text = body
+    if text.startswith('{"output"') and (wrapped := _unwrapped(text, at)):
+        return wrapped, None
     if text.startswith("Success. Updated the following files"):
         return Result("ok", at, text, 0), None
     if _DENIED.match(text, 0, 500):

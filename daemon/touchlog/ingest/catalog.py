@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from touchlog import locations
 from touchlog.config import Config
 from touchlog.errors import TouchlogError
 from touchlog.ingest.recognize import recognize
@@ -97,9 +98,12 @@ class Catalog:
         def refuse(name: str, error: OSError) -> None:
             raise TouchlogError(f"cannot read {name}: {error.strerror}; check the path and its permissions")
 
+        own_files = str(locations.store_file())
         try:
             os.stat(path)
             files = list(_files_below(path, frozenset({".git"}), refuse)) if os.path.isdir(path) else [path]
+            # Closing a descriptor of the store's own files would drop the writer's locks on them.
+            files = [name for name in files if not os.path.realpath(name).startswith(own_files)]
             found = {name: kind for name in files if (kind := self._by_content(name))}
         except OSError as error:
             refuse(error.filename or path, error)

@@ -14,6 +14,7 @@ from contextlib import closing, suppress
 from itertools import islice
 from typing import Any, TypeVar
 
+from touchlog.errors import StoreError
 from touchlog.ingest.backlog import Backlog
 from touchlog.ingest.catalog import Catalog, Kind
 from touchlog.ingest.problems import Problems
@@ -256,7 +257,10 @@ class Engine:
 
     def _back_off(self, error: Exception) -> None:
         """The cursors were not saved either, so everything in flight is simply read again."""
-        self.problems.report("store", _STORE, f"{error}; {remedy_for(error)}")
+        reason = f"{error}; {remedy_for(error)}"
+        self.problems.report("store", _STORE, reason)
+        while self._scans:
+            self._scans.pop().result.set_exception(StoreError(f"cannot write to the store: {reason}"))
         self.backlog.dismiss()
         for job in list(self._started.values()):
             self._put_back(job)

@@ -56,6 +56,7 @@ class Scan:
         self.imports = imports
         self.before = Totals()
         self.result: Future[dict[str, Any]] = Future()
+        self.result.set_running_or_notify_cancel()  # a client that leaves does not call it off
         self._open = True
         self._pending: set[str] = set()
         self._begun_earlier: set[str] = set()

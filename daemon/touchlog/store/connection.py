@@ -101,6 +101,10 @@ def index_new_records(db: Store) -> None:
         db.execute("UPDATE search_mark SET id = ?", (last,))
 
 
+def release_memory(db: Store) -> None:
+    db.execute("PRAGMA shrink_memory")
+
+
 def rows(db: Store, sql: str, parameters: Any = ()) -> list[Row]:
     cursor = db.execute(sql, parameters)
     names = [column[0] for column in cursor.description]

@@ -70,6 +70,12 @@ def find_session(db: Store, name: str) -> Row:
     raise NotFoundError(f"no session begins with {name!r}; `touchlog sessions` lists them")
 
 
+def is_known_agent(db: Store, agent: str | None) -> bool:
+    """Whether the store has a session of this agent, or of any."""
+    condition, values = ("agent = ?", [agent]) if agent else ("1", [])
+    return bool(db.execute(f"SELECT 1 FROM session WHERE visible AND {condition} LIMIT 1", values).fetchone())
+
+
 def session_row(db: Store, session: str | None) -> Row | None:
     for row in rows(db, "SELECT * FROM sessions WHERE id = ?", (session,)):
         return row | {"transcript_gone": bool(row["transcript_gone"])}
@@ -88,6 +94,8 @@ def choose_to_forget(
     db: Store, session: str | None, project: str | None, before: int | None
 ) -> dict[str, Any]:
     """What `forget` would remove: the sessions that meet all the conditions, with their subagents."""
+    if not session and not project and before is None:
+        raise NotFoundError("nothing is named to forget; give a session, a project or a time")
     where, values = Filters(repo=project, until=before).where("s.updated_at")
     if session:
         where, values["id"] = f"{where} AND s.id = :id", find_session(db, session)["id"]
@@ -95,7 +103,7 @@ def choose_to_forget(
     if session or project:
         ids = with_subagents(db, ids)
     chosen, parameters = "(SELECT value FROM json_each(?))", (json.dumps(ids),)
-    sql = f"SELECT id, agent, agent_session_id, cwd, updated_at FROM sessions WHERE id IN {chosen}"
+    sql = f"SELECT * FROM sessions WHERE id IN {chosen}"
     return {
         "ids": ids,
         "sessions": rows(db, f"{sql} ORDER BY updated_at DESC", parameters),

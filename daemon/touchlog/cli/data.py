@@ -1,0 +1,92 @@
+"""`touchlog forget` and `touchlog backup`."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from touchlog import locations
+from touchlog.cli import options
+from touchlog.cli.options import json_option
+from touchlog.cli.output import note, print_json
+from touchlog.cli.sessions import print_sessions
+from touchlog.errors import TouchlogError
+from touchlog.service.locks import through_the_writer
+from touchlog.store.backup import back_up
+from touchlog.store.connection import Row, explained, open_for_writing, reading
+from touchlog.store.selection import choose_to_forget
+from touchlog.text import byte_size, counted
+
+
+@click.command()
+@click.argument("session", required=False, shell_complete=options.complete_session)
+@click.option(
+    "--repo", "--project", metavar="FOLDER", help="The sessions of a project: its folder or its name."
+)
+@click.option(
+    "--before",
+    "--older-than",
+    type=options.Time(),
+    help="The sessions last active before: 90d, or 2026-03-02.",
+)
+@click.option("--dry-run", is_flag=True, help="List what would be removed.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask, even at a terminal.")
+@json_option
+def forget(
+    session: str | None, repo: str | None, before: int | None, dry_run: bool, yes: bool, as_json: bool
+) -> None:
+    """Remove sessions from the store for good. No rescan brings them back; transcripts stay as they are.
+
+    Given several conditions, it removes the sessions that meet all of them.
+    """
+    if not session and not repo and before is None:
+        raise click.UsageError("name a SESSION, or give --repo or --before")
+    project = options.repository(repo)
+    with reading() as db:
+        result = choose_to_forget(db, session, project, before)
+    what = f"{counted(len(result['sessions']), 'session')} with {counted(result['touches'], 'touch')}"
+    asks = sys.stdin.isatty() and sys.stderr.isatty() and not yes and not dry_run
+    if result["sessions"] and not as_json and (dry_run or asks):
+        print_sessions(result["sessions"])
+    if result["sessions"] and asks:
+        click.confirm(f"Forget {what} for good?", abort=True, err=True)
+    if not dry_run:
+        asked = {"session": session, "project": project, "before": before}
+        result = through_the_writer(
+            "forget",
+            asked,
+            lambda: _forget_here(session, project, before),
+            lambda: note("Waiting for a scan…"),
+        )
+    if as_json:
+        print_json(result["sessions"])
+    if not result["sessions"]:
+        note("No session matches; `touchlog sessions` lists them.")
+    else:
+        note(f"Would forget {what}." if dry_run else f"Forgot {what}.")
+    if not dry_run and not result["erased"]:
+        raise TouchlogError(
+            "a program that is reading the store keeps the old text in its files; close it,"
+            " then run `touchlog forget --before 1970-01-02`, which erases and removes nothing more"
+        )
+
+
+def _forget_here(session: str | None, project: str | None, before: int | None) -> Row:
+    from touchlog.store.forget import forget
+
+    store = locations.store_file()
+    with explained(store), closing(open_for_writing(store)) as db:
+        return forget(db, session, project, before)
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+def backup(file: Path, force: bool) -> None:
+    """Copy the store to FILE, consistently even while the daemon writes.
+
+    To restore it, stop the daemon and put FILE in the store's place, or point TOUCHLOG_DB at it.
+    """
+    back_up(locations.store_file(), file.absolute(), force)
+    note(f"Wrote {file} ({byte_size(file.stat().st_size)}).")

@@ -1,0 +1,151 @@
+"""`touchlog sessions`, `show` and `search`."""
+
+from collections import defaultdict
+
+import click
+
+from touchlog.cli import options
+from touchlog.cli.options import json_option, list_options, session_argument, short_id, temporary_option
+from touchlog.cli.output import SHORT_ID, Column, paint, print_json, print_table
+from touchlog.store.connection import Row, reading
+from touchlog.store.search import search as search_store
+from touchlog.store.selection import Filters, find_session
+from touchlog.store.sessions import conversation, list_sessions
+from touchlog.text import local_time, safe, safe_lines, short_path, shorten
+
+_SPEAKERS = {"prompt": "green", "command": "green", "reply": "blue", "thinking": "dim"}
+_STATUS_COLOURS = {"failed": "red", "denied": "red", "pending": "yellow"}
+
+
+@click.command()
+@list_options()
+@json_option
+def sessions(filters: Filters, as_json: bool) -> None:
+    """List sessions, the most recently active first. Subagents are marked with ↳."""
+    with reading() as db:
+        found = options.trimmed(list_sessions(db, options.one_more(filters)), filters)
+        if not found:
+            options.explain_empty(db, filters, "No sessions", "Run `touchlog scan`.")
+    if as_json:
+        print_json(found)
+    elif found:
+        print_sessions(found)
+
+
+def print_sessions(found: list[Row]) -> None:
+    columns = [Column("SESSION", "yellow"), Column("AGENT", "blue"), Column("LAST ACTIVE", "dim")]
+    columns += [Column("FOLDER", None, 3, cut_left=True), Column("TITLE", None, 1)]
+    print_table(
+        columns,
+        [
+            (
+                *(short_id(row, "id"), row["agent"], local_time(row["updated_at"]), short_path(row["cwd"])),
+                ("↳ " if row.get("parent_id") else "") + (row.get("title") or ""),
+            )
+            for row in found
+        ],
+    )
+
+
+@click.command()
+@session_argument
+@click.option("--full", is_flag=True, help="Also show thinking, whole notices and tool output.")
+@temporary_option
+@json_option
+def show(session: str, full: bool, temporary: bool, as_json: bool) -> None:
+    """Show a session: its facts, its conversation, and what each call changed.
+
+    SESSION is any unique prefix of touchlog's id or of the agent's own.
+    """
+    with reading() as db:
+        found = conversation(db, find_session(db, session), temporary)
+    if as_json:
+        print_json(found)
+        return
+    touches = defaultdict(list)
+    for touch in found["touches"]:
+        touches[touch["seq"], touch["call_id"]].append(touch)
+    lines = _heading(found)
+    for row in sorted(found["messages"] + found["tool_calls"], key=lambda row: row["seq"]):
+        if "tool" in row:
+            lines += _call(row, touches[row["seq"], row["call_id"]], found["cwd"], full)
+        elif full or row["kind"] != "thinking":
+            lines += _message(row, found["agent"], full)
+    click.echo("\n".join(lines))
+
+
+@click.command()
+@click.argument("text", nargs=-1, required=True)
+@list_options()
+@json_option
+def search(text: tuple[str, ...], filters: Filters, as_json: bool) -> None:
+    """Search prompts, replies and the summaries of tool calls, newest first.
+
+    Every word must occur, whole or as the start of a longer one. Put a phrase in double quotes.
+    """
+    query = " ".join(text)
+    with reading() as db:
+        hits = options.trimmed(search_store(db, query, options.one_more(filters)), filters)
+        if not hits:
+            options.explain_empty(db, filters, f"Nothing matches {query!r}", "Try fewer or shorter words.")
+    if as_json:
+        print_json(hits)
+    elif hits:
+        columns = [
+            Column("WHEN", "dim"),
+            Column("AGENT", "blue"),
+            Column("SESSION", "yellow"),
+            Column("IN", "dim"),
+        ]
+        print_table(
+            [*columns, Column("TEXT", None, 1)],
+            [(local_time(h["at"]), h["agent"], short_id(h), h["kind"], h["snippet"]) for h in hits],
+        )
+
+
+def _heading(session: Row) -> list[str]:
+    def total(name: str) -> int:
+        return sum(row[f"{name}_tokens"] for row in session["usage"])
+
+    cached = total("cache_read") + total("cache_write")
+    gone = " (gone, so it cannot be resumed)" if session["transcript_gone"] else ""
+    facts = {
+        "session": session["id"],
+        "agent": f"{session['agent']} {session['agent_session_id']}",
+        "model": session["model"],
+        "folder": short_path(session["cwd"]),
+        "branch": session["branch"],
+        "active": session["started_at"]
+        and f"{local_time(session['started_at'])} to {local_time(session['updated_at'])}",
+        "tokens": session["usage"] and f"{total('input'):,} in, {total('output'):,} out, {cached:,} cached",
+        "parent": (session["parent_id"] or "")[:SHORT_ID],
+        "forked from": (session["forked_from_id"] or "")[:SHORT_ID],
+        "subagents": ", ".join(short_id(child, "id") for child in session["subagents"]),
+        "transcript": short_path(session["transcript"]) + gone,
+    }
+    lines = [f"{paint(name.ljust(12), 'dim')}{safe(value)}" for name, value in facts.items() if value]
+    return [paint(safe(session["title"] or "(no title)"), "bold"), *lines]
+
+
+def _message(message: Row, agent: str, full: bool) -> list[str]:
+    kind, text = message["kind"], safe_lines(message["text"] or "(text not stored)")
+    if kind == "notice":
+        return ["", paint(f"— {text if full else shorten(safe(text), 100)}", "dim")]
+    speaker = paint(safe(agent) if kind == "reply" else kind, _SPEAKERS.get(kind))
+    indented = (f"  {line}".rstrip() for line in text.split("\n"))
+    return ["", f"{speaker}  {paint(local_time(message['at']), 'dim')}", *indented]
+
+
+def _call(call: Row, touches: list[Row], cwd: str | None, full: bool) -> list[str]:
+    from touchlog.cli.touches import describe_lines, describe_op, describe_path
+
+    colour = _STATUS_COLOURS.get(call["status"])
+    status = f" {paint(call['status'], colour)}" if colour else ""
+    summary = safe(short_path(call["summary"], cwd))
+    lines = [paint(f"  · {safe(call['tool'])}  {summary if full else shorten(summary, 90)}", "dim") + status]
+    if full and call["output"]:
+        lines += [paint(f"    │ {line}", "dim") for line in safe_lines(call["output"]).rstrip().split("\n")]
+    for touch in touches:
+        change = f"{describe_op(touch)} {describe_path(touch, cwd)} {describe_lines(touch)}"
+        lines.append(paint(f"    {safe(change.strip())}", "yellow"))
+    return lines

@@ -1,0 +1,205 @@
+"""Check the set-up. Every finding that is not `ok` comes with its remedy."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from touchlog import __version__, locations
+from touchlog.config import load_config, load_registry
+from touchlog.errors import NoDaemonError, StoreError, TouchlogError
+from touchlog.ingest.catalog import Catalog
+from touchlog.service import client, install
+from touchlog.service.status import existing_places
+from touchlog.store import health
+from touchlog.store.connection import Row, damaged, integrity_fault, reading
+from touchlog.text import ago, byte_size, counted, duration, short_path
+from touchlog_adapters import AdapterError
+
+_MAX_SOURCES = 5  # per agent and kind of trouble
+_LOW_DISK = 200 * 2**20
+_WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
+_UPGRADE = "upgrade touchlog, which then reads the transcripts again; if it is the newest, report this"
+
+
+class Finding(NamedTuple):
+    area: str
+    level: Literal["ok", "info", "warning", "error"]
+    message: str
+    remedy: str | None = None
+
+
+def examine() -> list[Finding]:
+    findings = []
+    catalog = None
+    try:
+        config = load_config()
+        catalog = Catalog(load_registry(config), config)
+    except AdapterError as error:
+        findings.append(Finding("config", "error", str(error), "correct that line"))
+    else:
+        exists = "" if locations.config_file().exists() else " (absent, so the defaults apply)"
+        findings.append(Finding("config", "ok", short_path(str(locations.config_file())) + exists))
+        remedy = "upgrade or uninstall the package that provides it"
+        findings += [Finding("config", "warning", problem, remedy) for problem in catalog.registry.problems]
+    findings += _store()
+    findings += _daemon(catalog)
+    if catalog:
+        findings += _agents(catalog)
+        findings += _watches(catalog)
+    return findings
+
+
+def _store() -> Iterator[Finding]:
+    path = locations.store_file()
+    if not path.exists():
+        yield Finding(
+            "store", "warning", f"{short_path(str(path))} does not exist yet", "run `touchlog scan`"
+        )
+        return
+    try:
+        with reading(path) as db:
+            if fault := integrity_fault(db):
+                raise damaged(path, fault)
+    except StoreError as error:
+        cause, _, remedy = str(error).rpartition("; ")
+        yield Finding("store", "error", cause, remedy)
+        return
+    yield Finding("store", "ok", f"{short_path(str(path))}, {byte_size(path.stat().st_size)}, intact")
+    if path.stat().st_mode & 0o077:
+        yield Finding("store", "warning", "other users can read it", f"run `chmod 600 {path}`")
+    if (free := shutil.disk_usage(path).free) < _LOW_DISK:
+        yield Finding("store", "warning", f"only {byte_size(free)} are free on its disk", "free some space")
+
+
+def _daemon(catalog: Catalog | None) -> Iterator[Finding]:
+    manager = install.manager()
+    reinstall = "run `touchlog service install`"
+    if not manager.path.exists():
+        yield Finding("service", "info", "not installed", f"{reinstall} to record from every login on")
+    elif (state := manager.state()) != "running":
+        yield Finding(
+            "service", "warning", f"installed, but {state}", f"see `touchlog logs`, then {reinstall}"
+        )
+    else:
+        yield Finding("service", "ok", f"running under {manager.name}")
+    try:
+        status = client.request("status")
+    except NoDaemonError:
+        yield Finding("daemon", "warning", "not running", f"{reinstall}, or `touchlog run`")
+        return
+    except TouchlogError as error:
+        yield Finding("daemon", "error", str(error), "restart it")
+        return
+    if status["stuck"]:
+        cause, _, remedy = status["stuck"].rpartition("; ")
+        yield Finding("daemon", "error", cause, remedy)
+    else:
+        yield Finding("daemon", "ok", f"pid {status['pid']}, up {duration(status['uptime_seconds'])}")
+    if status["version"] != __version__:
+        yield Finding("daemon", "warning", f"it is version {status['version']}", "restart it")
+    watched = {folder for agent in status["agents"] for folder in agent["folders"]}
+    for agent in catalog.adapters if catalog else ():
+        for folder in set(existing_places(catalog, agent) if catalog else ()) - watched:
+            remedy = f"it was started with other settings or variables; restart it, or {reinstall}"
+            yield Finding("daemon", "warning", f"it does not read {short_path(folder)}", remedy)
+    for problem in status["problems"]:
+        if problem["area"] == "watcher":
+            message = f"{short_path(problem['subject'])}: {problem['reason']}"
+            yield Finding("watches", "warning", message, "remove the cause; until then changes come later")
+
+
+def _agents(catalog: Catalog) -> Iterator[Finding]:
+    try:
+        with reading() as db:
+            facts = health.agent_health(db, list(catalog.adapters))
+            read, troubled = health.source_counts(db), health.troubled_sources(db)
+    except StoreError:
+        return
+    for adapter in catalog.registry:
+        if adapter.id in catalog.adapters:
+            yield from _folders(catalog, adapter.id, facts[adapter.id], read.get(adapter.id, 0))
+            yield from _drift(
+                adapter.id, facts[adapter.id], [s for s in troubled if s["agent"] == adapter.id]
+            )
+        elif adapter.parsers:
+            yield Finding(
+                adapter.id, "info", "switched off", f"set agents.{adapter.id}.enabled in config.yaml"
+            )
+
+
+def _folders(catalog: Catalog, agent: str, facts: Row, read: int) -> Iterator[Finding]:
+    found = existing_places(catalog, agent)
+    settings = catalog.config.agents.get(agent)
+    for folder in settings.folders if settings else ():
+        if folder not in found:
+            yield Finding(agent, "warning", f"{folder} is not a folder", "correct the path in config.yaml")
+    if not found:
+        looked = ", ".join(short_path(place.path) for place in catalog.places if place.agent == agent)
+        remedy = f"if you use it, add its folder under agents.{agent}.folders in config.yaml"
+        yield Finding(agent, "info", f"not found in {looked}", remedy)
+        return
+    unreadable: list[str] = []
+    on_disk = sum(kind.agent == agent for kind in catalog.single_files().values())
+    for root in (root for root, (owner, _) in catalog.roots().items() if owner == agent):
+        on_disk += sum(1 for _ in catalog.walk(root, agent, lambda folder, _: unreadable.append(folder)))
+    for folder in unreadable[:_MAX_SOURCES]:
+        yield Finding(agent, "error", f"cannot read {short_path(folder)}", "make the folder readable")
+    where = ", ".join(map(short_path, found))
+    if facts["sessions"]:
+        last = ago(facts["last_event"])
+        yield Finding(
+            agent, "ok", f"{counted(facts['sessions'], 'session')}, the last active {last}, in {where}"
+        )
+    if on_disk > read:
+        message = f"{counted(on_disk - read, 'source')} in {where} not read yet"
+        yield Finding(agent, "warning", message, "run `touchlog scan`")
+    elif not on_disk and not facts["sessions"]:
+        yield Finding(
+            agent, "info", f"no transcripts in {where}", "they appear with the agent's first prompt"
+        )
+    elif not facts["sessions"]:
+        remedy = "they are empty, forgotten, or of projects under `exclude` in config.yaml, unless said below"
+        yield Finding(agent, "warning", f"no sessions from {counted(on_disk, 'source')} in {where}", remedy)
+
+
+def _drift(agent: str, facts: Row, troubled: list[Row]) -> Iterator[Finding]:
+    for unknown in facts["unknown_records"]:
+        records = counted(unknown["count"], "record")
+        message = f"{records} of the unknown type {unknown['type']!r} (version {unknown['version']})"
+        yield Finding(agent, "warning", message, _UPGRADE)
+    for trouble in ("fault", "barren", "skipped"):
+        sources = [source for source in troubled if source[trouble]]
+        for source in sources[:_MAX_SOURCES]:
+            yield _source(agent, trouble, source)
+        if len(sources) > _MAX_SOURCES:
+            yield Finding(agent, "warning", f"and {len(sources) - _MAX_SOURCES} more like these", "as above")
+
+
+def _source(agent: str, trouble: str, source: Row) -> Finding:
+    path = short_path(source["path"])
+    if trouble == "fault":
+        remedy = f"check the file and its permissions; if they are right, {_UPGRADE}"
+        return Finding(agent, "error", f"cannot read {path}: {source['fault']}", remedy)
+    if trouble == "barren":
+        return Finding(agent, "warning", f"{path} grows but yields nothing", _UPGRADE)
+    message = f"{counted(source['skipped'], 'line')} skipped in {path}: {source['skip_reason']}"
+    return Finding(
+        agent, "warning", message, f"a few come from an agent's crash; if they mount up, {_UPGRADE}"
+    )
+
+
+def _watches(catalog: Catalog) -> Iterator[Finding]:
+    """Linux needs a watch for each folder, out of an allowance that all the user's programs share."""
+    if not _WATCH_LIMIT.exists():
+        return
+    limit = int(_WATCH_LIMIT.read_text())
+    needed = sum(1 for root in catalog.roots() for _ in os.walk(root))
+    message = f"{counted(needed, 'folder')} to watch, of {limit:,} allowed"
+    if needed > limit / 2:
+        yield Finding(
+            "watches", "warning", message, f"run `sudo sysctl fs.inotify.max_user_watches={needed * 4}`"
+        )
+    else:
+        yield Finding("watches", "ok", message)

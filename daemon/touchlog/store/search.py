@@ -1,0 +1,61 @@
+"""Search in prompts, replies and the summaries of calls."""
+
+import re
+
+from touchlog.store.connection import Row, Store, rows
+from touchlog.store.selection import Filters
+
+# Scripts that set no spaces between words, so that the index cannot find a word inside a run of them.
+_UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"  # noqa: E501
+_MAX_TERMS = 50
+_BEFORE, _AFTER = 40, 120
+
+
+def terms_of(query: str) -> list[str]:
+    """Words, and phrases in double quotes. No other character is special."""
+    query = query.encode(errors="replace").decode().replace("\0", " ")
+    found = re.findall(r'(?<!\S)"([^"]+)"(?!\S)|(\S+)', query)
+    return [term for phrase, word in found if (term := phrase.strip() or word)][:_MAX_TERMS]
+
+
+def search(db: Store, query: str, filters: Filters) -> list[Row]:
+    """Return the records that hold every term, the newest first, each with a `snippet`."""
+    terms = terms_of(query)
+    if not terms:
+        return []
+    where, values = filters.where("r.at")
+    conditions, indexed = [where], []
+    for n, term in enumerate(terms):
+        has_words = any(c.isalnum() for c in term) and (term.isascii() or not re.search(_UNSPACED, term))
+        if has_words:
+            indexed.append('"' + term.replace('"', '""') + '"*')
+        # The index ignores punctuation, and would find `c` for `c++`.
+        if not has_words or (term.isascii() and not term.replace(" ", "").isalnum()):
+            conditions.append(f"r.text LIKE :term{n} ESCAPE '\\'")
+            values[f"term{n}"] = "%" + re.sub(r"([%_\\])", r"\\\1", term[:1000]) + "%"
+    if indexed:
+        conditions.append("r.id IN (SELECT rowid FROM search WHERE search MATCH :match)")
+        values["match"] = " ".join(indexed)
+    hits = rows(
+        db,
+        f"""SELECT r.session AS session_id, r.seq,
+            iif(r.kind IN ('prompt', 'command'), 'user', 'assistant') AS role, r.kind, r.tool, r.text,
+            strftime('%Y-%m-%dT%H:%M:%fZ', r.at / 1000.0, 'unixepoch') AS at, s.agent, s.agent_session_id,
+            coalesce(s.custom_title, s.title, s.first_prompt) AS title
+        FROM (
+            SELECT r.id FROM record r CROSS JOIN session s ON s.id = r.session
+            WHERE r.kind IN ('prompt', 'reply', 'command', 'call') AND NOT r.hidden AND s.visible
+            AND {" AND ".join(conditions)} ORDER BY r.at DESC, r.seq DESC LIMIT :limit OFFSET :offset
+        ) hit CROSS JOIN record r ON r.id = hit.id CROSS JOIN session s ON s.id = r.session
+        ORDER BY r.at DESC, r.seq DESC""",
+        values,
+    )
+    pattern = re.compile("|".join(map(re.escape, terms)), re.IGNORECASE)
+    return [hit | {"snippet": _snippet(hit["text"], pattern)} for hit in hits]
+
+
+def _snippet(text: str, pattern: re.Pattern[str]) -> str:
+    match = pattern.search(text)
+    start = max(0, match.start() - _BEFORE) if match else 0
+    end = (match.end() if match else 0) + _AFTER
+    return ("…" if start else "") + " ".join(text[start:end].split()) + ("…" if end < len(text) else "")
