@@ -4,19 +4,20 @@ Every row is keyed by Gemini's own id. So a message that is written again with m
 in several files of one session, is stored once.
 """
 
+import re
 from pathlib import PureWindowsPath
 
 from msgspec import Struct
 
-from touchlog_adapters import jsontext
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.events import Touch
 from touchlog_adapters.gemini import project, prompts, results
 from touchlog_adapters.gemini.records import Message, Record, ToolCall, change_of, is_synthetic, texts_of
 from touchlog_adapters.parser import Parser
-from touchlog_adapters.values import as_count, as_dict, as_text, as_time
+from touchlog_adapters.values import as_count, as_text, as_time
 
 _IMPORTED = "Imported session from "
+_SESSION_ID = re.compile(rb'\s*\{[^{]*?"sessionId"\s*:\s*"([\w-]+)"')
 
 
 class State(Struct):
@@ -27,6 +28,7 @@ class State(Struct):
     model: str | None = None
     copied_until: int = 0
     """When the session was forked. The copies keep their times."""
+    has_history: bool = False
     opening: tuple[str, int] | None = None
     """The id of the history's first message, and a checksum of how it begins."""
     repeating: bool = False
@@ -43,6 +45,11 @@ class Conversation(Parser[State]):
         state.is_subagent = header.kind == "subagent"
         if self.path.parent.parent.name == "chats":
             self.facts(state.session, at, parent=self.path.parent.name)
+        elif state.is_subagent and self.path.name.startswith("session-"):
+            # Before 0.36 a subagent's file lay among the others, and bore the id of its parent.
+            parent, name = state.session, f"subagent-{at}"
+            state.session = f"{parent}/{name}"
+            self.facts(state.session, at, parent=parent, agent_session_id=name)
         self._place(
             project.with_hash(header.directories or [], state.project_hash)
             or project.recorded_root(self.path, state.project_hash, self.side_file)
@@ -97,11 +104,8 @@ class Conversation(Parser[State]):
         name = PureWindowsPath(path).name  # it splits at both kinds of slash
         if not name.startswith("session-") or not (data := self.side_file(self.path.with_name(name))):
             return None
-        try:
-            header = jsontext.loads(data.partition(b"\n")[0] if name.endswith(".jsonl") else data)
-        except ValueError:
-            return None
-        return as_text(as_dict(header).get("sessionId"))
+        header = _SESSION_ID.match(data)
+        return header[1].decode() if header else None
 
     def _response(self, message: Message, key: str, at: int | None) -> None:
         state = self.state

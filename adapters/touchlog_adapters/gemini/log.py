@@ -5,7 +5,8 @@ taken from its own line, and the copies of the history are passed over. There ar
 
 - `$set.messages`, which holds the whole history in one line;
 - ordinary lines with new ids and times, after a refused approval for one. They begin with the history's
-  first message and end with a `$set.messages`. Nothing marks the prompts among them.
+  first message or its summary, and end with a `$set.messages` or a `$patch`. Nothing marks the prompts
+  among them.
 """
 
 import zlib
@@ -29,7 +30,7 @@ from touchlog_adapters.tags import inside
 from touchlog_adapters.values import as_time
 
 _HELD = "held prompt"
-_BEFORE_THE_SUMMARY = 1  # the session's context
+_SUMMARY = "<state_snapshot>"
 
 
 class ChatLog(Conversation, LineParser[State]):
@@ -38,11 +39,11 @@ class ChatLog(Conversation, LineParser[State]):
         return "sessionId" in record and "projectHash" in record
 
     def needs(self, head: bytes) -> bool:
-        return not head.startswith(b'{"$set"')
+        return not head.startswith((b'{"$set"', b'{"$patch"'))
 
     def decode(self, line: bytes) -> Record:
         record = decode_record(line)
-        if not (record.type or record.update or record.session_id or record.rewind_to):
+        if not (record.type or record.update or record.patch or record.session_id or record.rewind_to):
             record.type = next(iter(msgspec.json.decode(line)), None)  # an operation that is new to us
         return record
 
@@ -51,7 +52,7 @@ class ChatLog(Conversation, LineParser[State]):
         self.agent_version = "jsonl"  # no release is recorded, so the format stands in for it
         if record.session_id and not record.type:
             self._release()
-            state.opening, state.repeating = None, False
+            state.has_history, state.opening, state.repeating = False, None, False
             self.begin(record)
             return
         if not state.session:
@@ -60,9 +61,13 @@ class ChatLog(Conversation, LineParser[State]):
             self.name(record.update.summary)
             if record.update.messages is not None:
                 self._snapshot(record.update.messages)
+        elif record.patch:  # it masks, drops or reorders messages that were already read
+            self._release()
+            state.repeating = False
         elif record.rewind_to:
             self._rewind(record.rewind_to)
         elif self._is_repeated(record):
+            self._summary(record)
             self.tally.fruitless = 0
         else:
             self.locate(record)
@@ -80,10 +85,11 @@ class ChatLog(Conversation, LineParser[State]):
         if state.repeating or role != "user":
             return state.repeating and role is not None
         beginning = _beginning(message)
-        if not state.opening:
+        had_history, state.has_history = state.has_history, True
+        if beginning.startswith(("<session_context>", _SUMMARY)):
+            state.repeating = had_history
+        elif not state.opening:
             state.opening = _opening(message)
-        elif beginning.startswith("<session_context>"):
-            state.repeating = True
         elif beginning and _opening(message)[1] == state.opening[1]:
             self._hold(message)
             return True
@@ -104,20 +110,24 @@ class ChatLog(Conversation, LineParser[State]):
 
     def _snapshot(self, history: list[Raw]) -> None:
         state = self.state
-        first = [decode_message(raw) for raw in history[: _BEFORE_THE_SUMMARY + 1]]
+        first = [decode_message(raw) for raw in history[:2]]  # a summary follows the context
         held = self.unfinished.calls.get(_HELD)
         if held and first and first[0].id == held.key:
             self.take(_HELD)
         self._release()
-        state.opening, state.repeating = _opening(first[0]) if first else None, False
+        state.has_history, state.repeating = bool(first), False
+        state.opening = _opening(first[0]) if first else None
         for message in first:
             self.locate(message)
-            text = _beginning(message)
-            if text.lstrip().startswith("<state_snapshot>") and not self.is_inherited(message):
-                # Later snapshots repeat the summary, at times under another id.
-                key, at = f"summary/{zlib.crc32(text.encode())}", as_time(message.timestamp)
-                summary = inside("state_snapshot", text) or text
-                self.message(state.session, key, at, "notice", summary, verbatim=True)
+            self._summary(message)
+
+    def _summary(self, message: Message) -> None:
+        """Report a compression's summary. It is keyed by its text, since copies come under other ids."""
+        text = _beginning(message)
+        if text.startswith(_SUMMARY) and not self.is_inherited(message):
+            key, at = f"summary/{zlib.crc32(text.encode())}", as_time(message.timestamp)
+            summary = inside("state_snapshot", text) or text
+            self.message(self.state.session, key, at, "notice", summary, verbatim=True)
 
     def _rewind(self, message_id: str) -> None:
         self._release()
@@ -128,7 +138,7 @@ class ChatLog(Conversation, LineParser[State]):
 
 def _beginning(message: Message) -> str:
     """A copy merges neighbouring user messages, so only the first part stays the same."""
-    return next(iter(texts_of(message.content)), "")
+    return next(iter(texts_of(message.content)), "").lstrip()
 
 
 def _opening(message: Message) -> tuple[str, int]:

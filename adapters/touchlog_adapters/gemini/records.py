@@ -71,6 +71,7 @@ class Record(Message, rename="camel", gc=False):
     directories: list[str] | None = None
     messages: list[Raw] | None = None
     update: Update | None = msgspec.field(default=None, name="$set")
+    patch: Raw = msgspec.field(default=Raw(), name="$patch")
     rewind_to: str | None = msgspec.field(default=None, name="$rewindTo")
 
 
