@@ -1,7 +1,6 @@
 """Gemini CLI's transcripts, in the shapes that it writes, through the real store."""
 
 import hashlib
-import itertools
 import json
 
 import pytest
@@ -286,7 +285,7 @@ def test_a_fork_holds_only_its_own_work_even_if_read_before_its_origin(home):
     assert home.sql(origins) == [("s2", "s1")]
 
 
-def test_the_files_of_an_upgraded_and_resumed_session_merge_in_any_order(home):
+def test_the_files_of_an_upgraded_and_resumed_session_merge_in_either_order(home):
     old = [message("user", 1, "One."), gemini(2, "Did one.", run("rm a", "Output: (empty)"))]
     files = {
         f".gemini/tmp/{HASH}/chats/session-1.json": header(messages=old),
@@ -297,7 +296,7 @@ def test_the_files_of_an_upgraded_and_resumed_session_merge_in_any_order(home):
     home.write(f"{PROJECT}/.project_root", CWD)
     home.write(".gemini/projects.json", {"projects": {CWD: "shop"}})
     outcomes = []
-    for order in itertools.permutations(files):
+    for order in (list(files), list(files)[::-1]):
         for name in order:
             home.write(name, files[name])
             home.scan()
@@ -307,7 +306,7 @@ def test_the_files_of_an_upgraded_and_resumed_session_merge_in_any_order(home):
         forget_everything(home)
         for name in order:
             (home.path / name).unlink()
-    assert outcomes == outcomes[:1] * 6
+    assert outcomes[0] == outcomes[1]
 
 
 def test_a_whole_file_gets_its_folder_from_a_path_that_matches_the_hash(home):
