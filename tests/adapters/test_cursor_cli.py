@@ -1,7 +1,6 @@
 import json
 from hashlib import sha256
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -38,26 +37,24 @@ def test_a_chat_with_its_facts_thinking_and_touches(home):
     ]
 
 
-@pytest.mark.parametrize(
-    ("tool", "result", "fields", "status", "confidence"),
-    [
-        ("StrReplace", "The file a has been updated.", {}, "ok", ["confirmed"]),
-        ("StrReplace", "Error: no match", {}, "failed", []),
-        ("StrReplace", "No match", {"isError": True}, "failed", []),
-        ("StrReplace", "Rejected by the user", {}, "denied", []),
-        ("StrReplace", "Words of a later release", {}, "unknown", ["likely"]),
-        ("StrReplace", None, {}, "pending", []),
-        ("Shell", "Finished with exit code 0.\n", {}, "ok", ["confirmed"]),
-        ("Shell", "Exit code: 1\n\nrm: cannot remove 'a': No such file or directory", {}, "failed", []),
-        ("Shell", "Command rejected", {}, "denied", []),
-    ],
-)
-def test_the_result_decides_whether_a_call_touched(home, tool, result, fields, status, confidence):
-    arguments = {"path": "a", "old_string": "1", "new_string": "2", "command": "rm a"}
-    CliChat(home).call("call\n1", tool, arguments, result, **fields)
+def test_the_result_decides_whether_a_call_touched(home):
+    calls = [
+        ("StrReplace", "The file a has been updated.", {}, "ok", "confirmed"),
+        ("StrReplace", "Error: no match", {}, "failed", None),
+        ("StrReplace", "No match", {"isError": True}, "failed", None),
+        ("StrReplace", "Rejected by the user", {}, "denied", None),
+        ("StrReplace", "Words of a later release", {}, "unknown", "likely"),
+        ("StrReplace", None, {}, "pending", None),
+        ("Shell", "Finished with exit code 0.\n", {}, "ok", "confirmed"),
+        ("Shell", "Exit code: 1\n\nrm: cannot remove 'a': No such file or directory", {}, "failed", None),
+        ("Shell", "Command rejected", {}, "denied", None),
+    ]
+    chat, arguments = CliChat(home), {"path": "a", "old_string": "1", "new_string": "2", "command": "rm a"}
+    for n, (tool, result, fields, _, _) in enumerate(calls):
+        chat.call(f"call\n{n}", tool, arguments, result, **fields)
     home.scan()
-    assert home.sql("SELECT status FROM tool_calls") == [status]
-    assert home.sql("SELECT confidence FROM touches") == confidence
+    sql = "SELECT status, confidence FROM tool_calls LEFT JOIN touches USING (seq) ORDER BY seq"
+    assert home.sql(sql) == [call[3:] for call in calls]
 
 
 def test_injected_context_gives_the_folder_and_no_prompt(home):

@@ -58,9 +58,8 @@ def test_the_shell_stays_where_cd_left_it(home):
     assert home.touches() == [("delete", "/work/my-app/web/a")]
 
 
-@pytest.mark.parametrize(
-    ("sent", "stored"),
-    [
+def test_only_the_persons_words_are_prompts(home):
+    messages = [
         (query("Keep <timestamp>this</timestamp>"), [("prompt", "Keep <timestamp>this</timestamp>")]),
         (f"<attached_files>{query('quoted')}</attached_files>\n{query('Mine')}", [("prompt", "Mine")]),
         (f"[Image]\n<image_files>a.png</image_files>\n{query('Look')}", [("prompt", "Look")]),
@@ -70,12 +69,12 @@ def test_the_shell_stays_where_cd_left_it(home):
         ("<rules>Be kind</rules>", []),
         ("No wrapper", [("prompt", "No wrapper")]),
         (query("Bad date", "Monday, Feb 31, 2026, 1:00 PM (UTC)"), [("prompt", "Bad date")]),
-    ],
-)
-def test_only_the_persons_words_are_prompts(home, sent, stored):
-    home.write(CHAT, [line("user", sent), line("assistant", "Yes")])
+    ]
+    home.write(CHAT, [line("user", sent) for sent, _ in messages])
     home.scan()
-    assert home.sql("SELECT kind, text FROM messages WHERE role = 'user'") == stored
+    assert home.sql("SELECT kind, text FROM messages ORDER BY seq") == [
+        row for _, rows in messages for row in rows
+    ]
 
 
 def test_identical_lines_are_distinct_messages(home):
