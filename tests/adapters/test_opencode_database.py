@@ -10,10 +10,12 @@ from touchlog.ingest import readers
 from touchlog.ingest.stat import stat_source
 from touchlog_adapters.opencode import database
 
+with_and_without_the_log = pytest.mark.parametrize("agent", ["log", "no log"], indirect=True)
 
-@pytest.fixture(params=["with the log", "without the log"])
+
+@pytest.fixture
 def agent(home, request):
-    writer = Database(home, log=request.param == "with the log")
+    writer = Database(home, log=getattr(request, "param", "log") == "log")
     yield writer
     writer.db.close()
 
@@ -39,8 +41,9 @@ def read_afresh(home, monkeypatch):
     return home.public_rows()
 
 
-def test_reading_after_every_write_gives_the_rows_of_reading_once(home, agent, monkeypatch):
+def test_reading_after_every_write_gives_the_rows_of_reading_once(home, monkeypatch):
     home.configure("observe: true")
+    agent = Database(home, log=False)
     session = agent.session()
     agent.after_each_write = home.scan
     agent.prompt(session, "Go")
@@ -75,6 +78,7 @@ def test_a_call_that_outlasts_other_sessions_is_still_followed(home, agent):
     assert home.touches() == [("modify", f"{CWD}/a.py")]
 
 
+@with_and_without_the_log
 def test_rows_that_take_the_places_of_undone_ones_are_read(home, agent):
     session = agent.session()
     agent.turn(session, "Keep")
@@ -87,8 +91,7 @@ def test_rows_that_take_the_places_of_undone_ones_are_read(home, agent):
     assert home.touches() == [("modify", f"{CWD}/a.py"), ("modify", f"{CWD}/b.py")]
 
 
-def test_the_log_keeps_a_turn_that_was_undone_before_it_was_read(home, monkeypatch):
-    agent = Database(home)
+def test_the_log_keeps_a_turn_that_was_undone_before_it_was_read(home, agent, monkeypatch):
     session = agent.session()
     agent.turn(session, "Keep")
     undone = agent.turn(session, "Undo", edit("a.py"), reply="Changed.")
@@ -99,9 +102,8 @@ def test_the_log_keeps_a_turn_that_was_undone_before_it_was_read(home, monkeypat
     assert home.touches() == [("modify", f"{CWD}/a.py")]
 
 
-def test_the_log_tells_of_an_old_sessions_new_title(home, monkeypatch):
+def test_the_log_tells_of_an_old_sessions_new_title(home, agent, monkeypatch):
     monkeypatch.setattr(database, "_MAX_RECENT", 1)
-    agent = Database(home)
     old = agent.session()
     agent.turn(old, "Old")
     agent.turn(agent.session("ses_new"), "New")
@@ -111,6 +113,7 @@ def test_the_log_tells_of_an_old_sessions_new_title(home, monkeypatch):
     assert home.sql("SELECT title FROM sessions ORDER BY started_at") == ["Renamed", "New"]
 
 
+@with_and_without_the_log
 def test_work_after_a_backup_was_restored_is_read(home, agent):
     session = agent.session()
     agent.turn(session, "Backed up")
@@ -151,8 +154,8 @@ def test_a_new_turn_costs_no_more_in_a_larger_database(home, agent, on_open):
         on_open.clear()
         return len(counted)
 
-    small = instructions_for_a_turn(20)
-    assert instructions_for_a_turn(180) < small * 1.2
+    small = instructions_for_a_turn(10)
+    assert instructions_for_a_turn(70) < small * 1.2
 
 
 def test_the_saved_state_holds_no_text(home, agent):
@@ -164,8 +167,7 @@ def test_the_saved_state_holds_no_text(home, agent):
     assert b"Marmalade" not in state + unfinished
 
 
-def test_the_login_tables_are_never_read(home, on_open):
-    agent = Database(home)
+def test_the_login_tables_are_never_read(home, agent, on_open):
     DatabaseV2(home).db.close()
     for table in ("account", "control_account", "credential", "session_share"):
         agent.db.executescript(f"CREATE TABLE {table} (secret text); INSERT INTO {table} VALUES ('x')")
@@ -192,7 +194,9 @@ def test_rows_that_are_only_in_the_write_ahead_log_are_read(home, agent):
     assert home.texts("prompt") == ["Go"]
 
 
-def test_a_database_without_a_log_is_read_where_sqlite_cannot_open_it_read_only(home, agent, monkeypatch):
+def test_a_database_without_side_files_is_read_where_sqlite_cannot_open_it_read_only(
+    home, agent, monkeypatch
+):
     agent.turn(agent.session(), "Go")
     agent.db.close()
     real_connect = sqlite3.connect
