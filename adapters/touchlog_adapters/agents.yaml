@@ -54,10 +54,11 @@ claude-code:
     "*PlanMode": {icon: thinking}
   command: claude
   detection_command: claude
+  preference: 3
   run_args: [--dangerously-skip-permissions]
   inline_prompt_flag: -p
-  prompt_format: "{command} {run_args} {inline_prompt_flag} -- {prompt}"
-  interactive_format: "{command} {run_args} -- {prompt}"
+  prompt_format: "{command} {run_args} --add-dir={prompt_folder} {inline_prompt_flag} -- {prompt}"
+  interactive_format: "{command} {run_args} --add-dir={prompt_folder} -- {prompt}"
   resume_format: "{command} {run_args} --resume {session_id}"
   instructions_file: CLAUDE.md
   skills_folder: .claude/skills
@@ -200,6 +201,7 @@ cursor:
   prompt_format: "{command} {run_args} {inline_prompt_flag} -- {prompt}"
   interactive_format: "{command} {run_args} -- {prompt}"
   resume_format: "{command} {run_args} --resume {session_id}"
+  not_resumable: ["*/state.vscdb"]  # the command line does not know the editor's chats
   instructions_file: AGENTS.md
   skills_folder: .cursor/skills
   mcp_config_path: .cursor/mcp.json
@@ -236,9 +238,10 @@ opencode:
     subagent: *opencode-task
   command: opencode
   detection_command: opencode
+  preference: 2
   run_args: [--auto]
   inline_prompt_flag: run
-  prompt_format: "{command} {inline_prompt_flag} {run_args} -- {prompt}"
+  prompt_format: "{command} {inline_prompt_flag} {run_args} --file={prompt_file} -- {prompt}"
   interactive_format: "{command} {run_args} --prompt={prompt}"
   resume_format: "{command} {run_args} --session {session_id}"
   instructions_file: AGENTS.md
@@ -280,8 +283,8 @@ gemini:
   detection_command: gemini
   run_args: [--yolo]
   inline_prompt_flag: --prompt
-  prompt_format: "{command} {run_args} {inline_prompt_flag}={prompt}"
-  interactive_format: "{command} {run_args} --prompt-interactive={prompt}"
+  prompt_format: "{command} {run_args} --include-directories={prompt_folder} {inline_prompt_flag}={prompt}"
+  interactive_format: "{command} {run_args} --include-directories={prompt_folder} --prompt-interactive={prompt}"
   resume_format: "{command} {run_args} --resume {session_id}"
   instructions_file: GEMINI.md
   skills_folder: .gemini/skills
@@ -315,10 +318,11 @@ copilot:
     report_intent: {icon: thinking, summary: intent}
   command: copilot
   detection_command: copilot
+  preference: 1
   run_args: [--allow-all-tools]
   inline_prompt_flag: --prompt
-  prompt_format: "{command} {run_args} {inline_prompt_flag}={prompt}"
-  interactive_format: "{command} {run_args} --interactive={prompt}"
+  prompt_format: "{command} {run_args} --add-dir={prompt_folder} {inline_prompt_flag}={prompt}"
+  interactive_format: "{command} {run_args} --add-dir={prompt_folder} --interactive={prompt}"
   resume_format: "{command} {run_args} --resume={session_id}"
   instructions_file: AGENTS.md
   skills_folder: .github/skills

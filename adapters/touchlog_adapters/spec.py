@@ -19,7 +19,13 @@ Role = Literal["user", "assistant"]
 
 _EXTENDED_LISTS = ("system_tags", "mcp_prefixes")
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^{}]*))?\}|\$(\w+)")
-_PLACEHOLDERS = {"command", "run_args", "inline_prompt_flag", "prompt", "session_id"}
+_PROMPT_PLACEHOLDERS = ("prompt", "inline_prompt_flag", "prompt_file", "prompt_folder")
+# Each format's own placeholders. It must have the first.
+_PLACEHOLDERS = {
+    "prompt_format": _PROMPT_PLACEHOLDERS,
+    "interactive_format": _PROMPT_PLACEHOLDERS,
+    "resume_format": ("session_id", "inline_prompt_flag"),
+}
 
 
 class ToolSpec(Struct, frozen=True, omit_defaults=True):
@@ -62,11 +68,13 @@ class AgentSpec(Struct, frozen=True):
 
     command: str | None = None
     detection_command: str | None = None
+    preference: int | None = None
     run_args: list[str] = []
     inline_prompt_flag: str = ""
     prompt_format: str = "{command} {run_args} {inline_prompt_flag} {prompt}"
     interactive_format: str = "{command} {run_args} {prompt}"
     resume_format: str | None = None
+    not_resumable: list[str] = []
     instructions_file: str | None = None
     skills_folder: str | None = None
     mcp_config_path: str | None = None
@@ -74,13 +82,41 @@ class AgentSpec(Struct, frozen=True):
     command_folders: list[str] = []
 
     def __post_init__(self) -> None:
-        for key in ("prompt_format", "interactive_format", "resume_format"):
-            template = getattr(self, key) or ""
-            shlex.split(template)
-            for _, name, _, _ in string.Formatter().parse(template):
-                if name is not None and name not in _PLACEHOLDERS:
-                    known = ", ".join(sorted(_PLACEHOLDERS))
-                    raise ValueError(f"{key} has an unknown placeholder {{{name}}}; use {known}")
+        for key in ("command", "detection_command", *_PLACEHOLDERS):
+            if (value := getattr(self, key)) is None:
+                continue
+            try:
+                words = shlex.split(value)
+                if not words or not words[0]:
+                    raise ValueError("it is empty")
+                if key in _PLACEHOLDERS:
+                    _check_format(words, _PLACEHOLDERS[key])
+            except ValueError as error:
+                raise ValueError(f"{key} is no command line: {error}") from None
+        if any("\0" in text for text in (self.command or "", self.inline_prompt_flag, *self.run_args)):
+            raise ValueError("a command line cannot hold a NUL character")
+
+
+def placeholders(word: str) -> list[str]:
+    """The names in braces in one word of a format. `{{` and `}}` stand for the braces themselves."""
+    fields = [field for field in string.Formatter().parse(word) if field[1] is not None]
+    if any(style or conversion for _, _, style, conversion in fields):
+        raise ValueError(f"{word} has more than a name in braces; write a literal brace twice")
+    return [name or "" for _, name, _, _ in fields]
+
+
+def _check_format(words: list[str], own: tuple[str, ...]) -> None:
+    known = ("command", "run_args", *own)
+    for word in words:
+        for name in placeholders(word):
+            if name not in known:
+                raise ValueError(f"unknown placeholder {{{name}}}; use {', '.join(known)}")
+            if name in ("command", "run_args") and word != f"{{{name}}}":
+                raise ValueError(f"{{{name}}} must be a word of its own")
+    if words[0] != "{command}" and placeholders(words[0]):
+        raise ValueError("it must begin with {command} or a program")
+    if not any(own[0] in placeholders(word) for word in words):
+        raise ValueError(f"it needs {{{own[0]}}}")
 
 
 def overlay(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

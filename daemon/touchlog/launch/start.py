@@ -1,0 +1,54 @@
+"""The command line that starts an agent on a prompt."""
+
+import shutil
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from touchlog import locations
+from touchlog.launch.invocation import as_bytes, fill
+from touchlog_adapters import Adapter
+
+# Linux takes 128 KiB in one argument. The rest is room for a flag that is joined to the prompt.
+MAX_ARGUMENT_BYTES = 130_000
+_KEEP_SECONDS = 24 * 3600
+_POINTER = "My message is in the file {}. Read the whole file first, then do what it says."
+
+
+def start_arguments(
+    adapter: Adapter, prompt: str | None, cwd: Path, *, once: bool = False, unattended: bool = False
+) -> list[str]:
+    """A prompt that no argument can hold is written to a private file, and the agent is sent there."""
+    _remove_old_prompts()
+    if prompt is None:
+        return fill(adapter, "{command} {run_args}", cwd, unattended)
+    values = {"prompt": prompt}
+    data = as_bytes(prompt)
+    if len(data) > MAX_ARGUMENT_BYTES or b"\0" in data:
+        file = _save_prompt(data)
+        values = {"prompt": _POINTER.format(file), "prompt_file": str(file)}
+        values["prompt_folder"] = str(file.parent)
+    form = adapter.spec.prompt_format if once else adapter.spec.interactive_format
+    return fill(adapter, form, cwd, unattended, **values)
+
+
+def prompts_folder() -> Path:
+    return locations.run_folder() / "prompts"
+
+
+def _save_prompt(data: bytes) -> Path:
+    """Each has a folder of its own, because agents are given access by the folder."""
+    locations.make_folder(prompts_folder())
+    file = Path(tempfile.mkdtemp(prefix="", dir=prompts_folder()), "prompt.md")
+    file.touch(mode=0o600)
+    file.write_bytes(data)
+    return file
+
+
+def _remove_old_prompts() -> None:
+    """The agent takes this process's place, so it falls to a later launch to clean up."""
+    for folder in prompts_folder().glob("*"):
+        with suppress(OSError):
+            if folder.stat().st_mtime < time.time() - _KEEP_SECONDS:
+                shutil.rmtree(folder)
