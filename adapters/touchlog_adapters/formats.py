@@ -38,9 +38,9 @@ class LineParser(Parser[S]):
         try:
             try:
                 record = self.decode(line)
-            except msgspec.ValidationError:
-                raise
-            except ValueError:
+            except ValueError as error:
+                if isinstance(error, msgspec.ValidationError) and line.startswith(b"{"):
+                    raise
                 self._feed_damaged(line)
             else:
                 if self.unfinished.fragments:

@@ -11,7 +11,7 @@ class TagStripper:
 
     def __init__(self, tags: Sequence[str | TagPattern]) -> None:
         names = "|".join(re.escape(tag) for tag in tags if isinstance(tag, str))
-        self._tag = re.compile(rf"<(/?)({names})(?:\s[^<>]*)?>") if names else None
+        self._tag = re.compile(rf"<(/?)({names})(?:\s[^<>]*|/)?>") if names else None
         self._patterns = [re.compile(tag.regex, re.DOTALL) for tag in tags if isinstance(tag, TagPattern)]
 
     def strip(self, text: str) -> str:

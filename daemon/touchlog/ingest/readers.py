@@ -66,6 +66,7 @@ class LineReader(Reader):
         self._file = open_file(path)
         self._info = os.fstat(self._file.fileno())
         self._compressed = path.endswith(".zst")
+        self._padding = 0  # NULs that a crash left at the end: not taken, yet nothing is missing
 
     def close(self) -> None:
         self._file.close()
@@ -105,7 +106,8 @@ class LineReader(Reader):
                 position.tail, position.tail_length = zlib.crc32(tail), len(tail)
             if head:
                 position.head = zlib.crc32(head[: position.offset])
-            self.unread = max(0, info.st_size - (self._file.tell() if self._compressed else position.offset))
+            done = self._file.tell() if self._compressed else position.offset + self._padding
+            self.unread = max(0, info.st_size - done)
             if more:
                 yield
 
@@ -124,6 +126,7 @@ class LineReader(Reader):
             elif whole:
                 parser.feed(line)
             elif not parser.feed_last(line):
+                self._padding = 0 if line.strip(b"\0 \r") else len(line)
                 return False
             position.offset += len(line)
             recent.append(line if len(line) < _BUFFER else line[-_TAIL:])

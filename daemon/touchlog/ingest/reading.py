@@ -80,7 +80,7 @@ def _read(job: Job, catalog: Catalog, stretch: int) -> Generator[Batch, None, No
                 barren=parser.is_transcript and tally.fruitless >= enough,
                 skipped=tally.skipped,
                 newly_skipped=max(0, tally.skipped - skipped),
-                skip_reason=tally.skip_reason,
+                skip_reason=tally.skip_reason if tally.skipped else None,
                 unknown=dict(tally.unknown),
                 awaited=list(tally.awaited),
                 fault=tally.fault,

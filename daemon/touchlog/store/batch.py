@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from touchlog.worktrees import Tree, is_under, without_password
-from touchlog_adapters import diffs
+from touchlog_adapters import Call, diffs
 from touchlog_adapters.events import Event, Message, SessionFacts, ToolCall, ToolResult, Touch, Usage
 
 _FIRST_WINS = ("cwd", "repo", "remote", "parent_call_id")
@@ -94,6 +94,15 @@ def session_id(agent: str, session: str) -> str:
     return blake2b(f"{agent}\0{session}".encode(errors="replace"), digest_size=7).hexdigest()
 
 
+def call_key(agent: str, call: Call) -> int:
+    return _hashed(agent, call.session, "c", call.key, call.shared)
+
+
+def _hashed(agent: str, session: str, kind: str, key: str, shared: bool) -> int:
+    name = f"{agent}\0{kind}{key}" if shared else f"{agent}\0{session}\0{kind}{key}"
+    return int.from_bytes(blake2b(name.encode(errors="replace"), digest_size=8).digest(), signed=True)
+
+
 def session_rows(agent: str, events: list[Event], policy: Policy) -> dict[str, SessionRows]:
     builders: dict[str, _Builder] = {}
     for event in events:
@@ -133,7 +142,6 @@ class _Builder:
     def __init__(self, agent: str, session: str, policy: Policy) -> None:
         self.rows = SessionRows(clean(str(session)) or "")
         self._agent = agent
-        self._scopes = (f"{agent}\0{session}\0", f"{agent}\0")
         self._policy = policy
 
     def facts(self, event: SessionFacts) -> None:
@@ -147,13 +155,13 @@ class _Builder:
         rows.may_be_copy |= bool(event.may_be_copy)
 
     def message(self, event: Message) -> None:
-        key = self._key("m", event.key, event.shared)
+        key = _hashed(self._agent, event.session, "m", event.key, event.shared)
         text = clean(event.text) if self._policy.store_text else None
         start = self._start(key, event, self.rows.messages)
         self.rows.messages[key] = (*start, str(event.kind), 1 if event.asks else 0, text)
 
     def call(self, event: ToolCall) -> None:
-        key = self._key("c", event.key, event.shared)
+        key = _hashed(self._agent, event.session, "c", event.key, event.shared)
         policy, calls = self._policy, self.rows.calls
         private = not policy.store_text or (
             policy.exclude
@@ -165,7 +173,7 @@ class _Builder:
         calls[key] = (*self._start(key, event, calls), *names, summary, arguments, *result)
 
     def result(self, event: ToolResult) -> None:
-        key = self._key("c", event.key, event.shared)
+        key = _hashed(self._agent, event.session, "c", event.key, event.shared)
         rows, policy = self.rows, self._policy
         weight = _RESULT_WEIGHTS.get(event.status, 2)
         if key in rows.touches and rows.touches[key][0] > weight:
@@ -187,15 +195,11 @@ class _Builder:
         rows.touches[key] = (weight, kept)
 
     def usage(self, event: Usage) -> None:
-        key = self._key("u", event.key, event.shared)
+        key = _hashed(self._agent, event.session, "u", event.key, event.shared)
         usage = self.rows.usage
         counts = (event.output_tokens, event.input_tokens, event.cache_read_tokens, event.cache_write_tokens)
         if key not in usage or event.output_tokens >= usage[key][5]:
             usage[key] = (*self._start(key, event, usage), clean(event.model), *counts)
-
-    def _key(self, kind: str, key: str, shared: bool) -> int:
-        name = f"{self._scopes[bool(shared)]}{kind}{key}".encode(errors="replace")
-        return int.from_bytes(blake2b(name, digest_size=8).digest(), signed=True)
 
     @staticmethod
     def _start(

@@ -6,6 +6,7 @@ The outcome is a function of the stored rows alone, so the order of reading cann
 import json
 
 from touchlog.store.connection import Store, rows
+from touchlog.store.sources import prune_unfinished
 
 _TITLE_LENGTH = 100
 
@@ -106,11 +107,9 @@ def erase(db: Store, sessions: list[str]) -> None:
     others = {other for (other,) in db.execute(sql, ids)}
     db.execute(f"DELETE FROM record WHERE session IN {chosen}", ids)
     db.execute(f"DELETE FROM overlap WHERE session IN {chosen} OR other IN {chosen}", ids)
-    db.execute(
-        f"""UPDATE source SET unfinished = NULL
-        WHERE id IN (SELECT source FROM session_source WHERE session IN {chosen})""",
-        ids,
-    )
+    sql = f"SELECT DISTINCT source FROM session_source WHERE session IN {chosen}"
+    for (source,) in db.execute(sql, (json.dumps([*sessions, *others]),)).fetchall():
+        prune_unfinished(db, source)
     db.execute(
         f"""UPDATE session SET visible = 0, title = NULL, custom_title = NULL, first_prompt = NULL,
         standing = '', started_at = NULL, updated_at = NULL WHERE id IN {chosen}""",

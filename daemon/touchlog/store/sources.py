@@ -5,8 +5,11 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from touchlog.store.batch import Batch, Cursor, clean
+import msgspec
+
+from touchlog.store.batch import Batch, Cursor, call_key, clean, session_id
 from touchlog.store.connection import Store, transaction
+from touchlog_adapters.parser import Unfinished
 
 
 class KnownSource(NamedTuple):
@@ -52,7 +55,7 @@ def source_id(db: Store, batch: Batch) -> int:
     return db.execute(sql, (path, clean(batch.path), batch.agent, batch.parser)).lastrowid or 0
 
 
-def save(db: Store, source: int, batch: Batch, keep_unfinished: bool) -> None:
+def save(db: Store, source: int, batch: Batch) -> None:
     cursor = batch.cursor
     if cursor is None:
         sql = "UPDATE source SET fault = ?, signature = 0, gone = 0 WHERE id = ?"
@@ -68,7 +71,22 @@ def save(db: Store, source: int, batch: Batch, keep_unfinished: bool) -> None:
             json.dumps(batch.unknown) if batch.unknown else None,
             json.dumps(batch.awaited) if batch.awaited else None,
             *(clean(batch.fault), cursor.position, cursor.state),
-            cursor.unfinished if keep_unfinished else None,
+            cursor.unfinished,
             source,
         ),
     )
+
+
+def prune_unfinished(db: Store, source: int) -> None:
+    """An open call holds its input. That must not outlive the call's record, nor stand in for one."""
+    agent, saved = db.execute("SELECT agent, unfinished FROM source WHERE id = ?", (source,)).fetchone()
+    if saved:
+        sql = "SELECT 1 FROM record WHERE key = ? AND session = ?"
+        kept = {
+            name: call
+            for name, call in msgspec.json.decode(saved, type=Unfinished).calls.items()
+            if db.execute(sql, (call_key(agent, call), session_id(agent, call.session))).fetchone()
+        }
+        db.execute(
+            "UPDATE source SET unfinished = ? WHERE id = ?", (msgspec.json.encode(Unfinished(kept)), source)
+        )

@@ -92,13 +92,13 @@ class Writer:
     def _write(self, batch: Batch, changed: set[str], unsettled: set[str], committed: Committed) -> None:
         db = self.db
         source = sources.source_id(db, batch)
-        refused = False
+        refused = thinned = False
         for session, part in batch.sessions.items():
             stored = self._session(session, batch, part, unsettled)
             if stored is None:
                 refused = True
             elif part.has_records():
-                self._drop_forgotten(part, stored["until"])
+                thinned |= self._drop_forgotten(part, stored["until"])
                 self._records((session, source, batch.rank), part, is_new=stored["is_new"])
                 changed.add(session)
                 committed.ended_calls += [
@@ -109,7 +109,9 @@ class Writer:
         trees = [tuple(map(clean, tree)) for tree in batch.trees if not self.policy.excludes(tree.root)]
         if not refused:
             db.executemany("INSERT OR REPLACE INTO tree VALUES (?, ?, ?, ?, ?)", trees)
-        sources.save(db, source, batch, keep_unfinished=not refused or len(batch.sessions) > 1)
+        sources.save(db, source, batch)
+        if refused or thinned:
+            sources.prune_unfinished(db, source)
 
     def _session(
         self, session: str, batch: Batch, part: SessionRows, unsettled: set[str]
@@ -144,15 +146,18 @@ class Writer:
             self._mark = min(self._mark, self._last("record"))
         return None if excluded else {"until": forgotten.get(session), "is_new": not found}
 
-    def _drop_forgotten(self, part: SessionRows, until: int | None) -> None:
+    def _drop_forgotten(self, part: SessionRows, until: int | None) -> bool:
         if until is None and not self.db.execute("SELECT 1 FROM forgotten_record LIMIT 1").fetchone():
-            return
+            return False
+        dropped = False
         sql = "SELECT key, at FROM forgotten_record WHERE key IN (SELECT value FROM json_each(?))"
         for records in (part.messages, part.calls, part.usage):
             forgotten = set(self.db.execute(sql, (json.dumps(list(records)),)))
             for key, (_, _, at, *_) in list(records.items()):
                 if (key, at or 0) in forgotten or (until and at and at <= until):
                     del records[key]
+                    dropped = True
+        return dropped
 
     def _records(self, origin: tuple[str, int, int], part: SessionRows, is_new: bool) -> None:
         db = self.db

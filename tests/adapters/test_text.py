@@ -1,0 +1,137 @@
+"""The small parsers of text: tags, patches, diffs, paths and damaged JSON."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from touchlog_adapters import Registry, diffs, jsontext
+from touchlog_adapters.codex.scripts import commands_in
+from touchlog_adapters.patches import patch_touches
+from touchlog_adapters.paths import absolute
+from touchlog_adapters.tags import TagStripper
+
+STRIPPER = TagStripper(["a", "b-c"])
+
+
+def soup(*pieces):
+    return st.lists(st.sampled_from(pieces) | st.text(max_size=3), max_size=25).map("".join)
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("x<a>1\n2</a>y", "xy"),
+        ('<a k="v">1</a> y <b-c/>', "y"),
+        ("<a>1<a>2</a>3<b-c>4</b-c></a>y", "y"),
+        ("<a>never closed", "<a>never closed"),
+        ("<ab>mine</ab></a>", "<ab>mine</ab></a>"),
+        ("what is `<a>x</a>`?", "what is `<a>x</a>`?"),
+        ("run `ls`<a>x</a>", "run `ls`"),
+    ],
+)
+def test_tags(text, kept):
+    assert STRIPPER.strip(text) == kept
+
+
+@pytest.mark.parametrize(
+    "piece", ["<system-reminder>", "<system-reminder ", "</x>", "# AGENTS.md instructions for ", " "]
+)
+def test_a_flood_of_openers_is_left_alone(piece):
+    """At this size, quadratic matching would not finish."""
+    text = "x" + piece * 100_000 + "x"
+    assert all(adapter.strip_tags(text) == text for adapter in Registry())
+
+
+@given(soup("<a>", "</a>", "<b-c>", "</b-c>", "<a/>", "<a ", "`"))
+def test_stripping_only_ever_removes(text):
+    rest = iter(text)
+    assert all(character in rest for character in STRIPPER.strip(text))
+
+
+def test_a_header_among_a_patchs_context_names_no_file():
+    patch = "*** Begin Patch\r\n*** Update File: doc.md\r\n@@\r\n *** Delete File: a\r\n+new\r\n*** End Patch"
+    assert [(t.op, t.path) for t in patch_touches(patch, "/p")] == [("modify", "/p/doc.md")]
+
+
+@given(
+    soup("*** Add File: ", "*** Update File: ", "*** Move to: ", "*** End Patch", "\n", "@@", "+", "..", "/")
+)
+def test_any_patch_gives_absolute_paths_and_well_formed_diffs(patch):
+    for touch in patch_touches(patch, "/p"):
+        assert absolute(touch.path) == touch.path
+        assert touch.diff is None or (touch.diff.startswith("@@") and touch.diff.endswith("\n"))
+
+
+@given(soup("a\n", "b\n", "+\n", "\u2028"), soup("a\n", "b\n", "-\n"))
+def test_a_replacement_holds_both_versions(old, new):
+    lines = diffs.lines_of(diffs.replacement(old, new))[1:]
+    assert [line[1:] for line in lines if line[0] != "+"] == diffs.lines_of(old)
+    assert [line[1:] for line in lines if line[0] != "-"] == diffs.lines_of(new)
+
+
+def test_very_long_versions_are_compared_at_their_ends():
+    before = "".join(f"{n}\n" for n in range(9000))
+    assert diffs.count(diffs.between(before, before.replace("\n4500\n", "\nnew\n"))) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("path", "cwd", "full"),
+    [
+        ("a/../b/./c/", "/p", "/p/b/c"),
+        ("//a", None, "/a"),
+        ("a", None, None),
+        ("file:///a%20b", None, "/a b"),
+        ("file://[", None, "/"),
+        ("src\\a.py", "C:\\p", "C:/p/src/a.py"),
+        ("a\0", "/p", None),
+        (7, "/p", None),
+    ],
+)
+def test_paths(path, cwd, full):
+    assert absolute(path, cwd) == full
+
+
+@pytest.mark.parametrize(
+    ("line", "records", "lost"),
+    [
+        (b'\xef\xbb\xbf\0\0{"a":1}\0\r\n', [{"a": 1}], False),
+        (b'{"a":1}{"a":2}\n', [{"a": 1}, {"a": 2}], False),
+        (b'{"a":"\\ud83d \xff","b":NaN}\n', [{"a": "\ufffd \ufffd", "b": None}], False),
+        (
+            b'{"type":"x","d":{"type":"y"},"t":"cu{"type":"z","timestamp":1}\n',
+            [{"type": "z", "timestamp": 1}],
+            True,
+        ),
+        (b'{"type":"x","d":{"type":"inner"}\n', [], True),
+        (b"\n", [], False),
+        (b"[1]\n", [], True),
+    ],
+)
+def test_salvage(line, records, lost):
+    found, was_lost = jsontext.salvage(line)
+    assert ([json.loads(record) for record in found], was_lost) == (records, lost)
+
+
+@given(
+    soup(
+        "tools.exec_command(",
+        "{cmd:",
+        "}",
+        ")",
+        '"',
+        "'",
+        "`",
+        "\\",
+        "\\u12",
+        "\\ud83d",
+        "/*",
+        ",",
+        "\0",
+        "rm a",
+    )
+)
+def test_any_script_gives_only_storable_commands(script):
+    for arguments, _ in commands_in(script, "Script completed", None):
+        assert json.loads(json.dumps(arguments, ensure_ascii=False).encode()) == arguments

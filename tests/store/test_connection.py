@@ -1,0 +1,72 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.transcripts import Claude
+from touchlog.errors import StoreError
+from touchlog.store.connection import MIGRATIONS, open_for_writing
+
+
+def execute(path, script):
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(script)
+
+
+def scribble(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:20_000] + b"\xff" * (len(data) - 20_000))
+
+
+SPOILERS = {
+    "garbage": (lambda path: path.write_bytes(b"no database at all" * 100), "is damaged .*move it aside"),
+    "cut short": (lambda path: path.write_bytes(path.read_bytes()[:30_000]), "is damaged"),
+    "scribbled on": (scribble, "is damaged"),
+    "newer": (lambda path: execute(path, "PRAGMA user_version = 99"), "newer release.*upgrade touchlog"),
+    "foreign": (lambda path: execute(path, "PRAGMA application_id = 0"), "not a touchlog store"),
+}
+
+
+@pytest.mark.parametrize("spoiler", SPOILERS)
+def test_a_store_that_cannot_be_trusted_is_refused_and_left_as_it_is(home, spoiler):
+    spoil, message = SPOILERS[spoiler]
+    chat = Claude(home).prompt("Go").save()
+    home.scan()
+    spoil(home.store)
+    before = home.store.read_bytes()
+    chat.prompt("More").save()
+    with pytest.raises(StoreError, match=message):
+        home.scan()
+    for command in ("sessions", "doctor"):
+        assert home.cli(command).returncode == 1
+    assert home.store.read_bytes() == before
+
+
+def test_a_migration_is_applied_whole_or_not_at_all(home):
+    Claude(home).prompt("Go").save()
+    home.scan()
+    (version,) = home.sql("PRAGMA user_version")
+    steps = shutil.copytree(MIGRATIONS, home.path / "steps")
+    step = steps / "9999_next.sql"
+    step.write_text("CREATE TABLE extra (x); DELETE FROM record; SELECT nonsense;")
+    with pytest.raises(StoreError):
+        open_for_writing(home.store, steps)
+    assert (home.sql("PRAGMA user_version"), home.texts("prompt")) == ([version], ["Go"])
+    step.write_text("CREATE TABLE extra (x);")
+    open_for_writing(home.store, steps).close()
+    assert (home.sql("PRAGMA user_version"), home.texts("prompt")) == ([version + 1], ["Go"])
+
+
+def test_the_search_index_follows_corrected_and_erased_rows(home):
+    chat = Claude(home).prompt("walrus").reply("penguin").save()
+    Claude(home, "other").prompt("narwhal").save()
+    home.scan()
+    home.write(chat.path, chat.path.read_text().replace("walrus", "dolphin"))
+    home.scan()
+    home.cli("forget", "other")
+    Claude(home, "third").prompt("orca").save()
+    home.scan()
+    words = ("walrus", "dolphin", "penguin", "narwhal", "orca")
+    assert [len(home.json("search", word)) for word in words] == [0, 1, 1, 0, 1]
+    execute(home.store, "INSERT INTO search (search, rank) VALUES ('integrity-check', 1)")

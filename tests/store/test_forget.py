@@ -1,0 +1,100 @@
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.support.transcripts import START, Claude
+
+
+def is_in_the_files(home, word):
+    files = [path for path in home.store.parent.rglob("*") if path.is_file()]
+    return any(word.encode() in path.read_bytes() for path in files)
+
+
+def names(home):
+    return home.sql("SELECT agent_session_id FROM sessions ORDER BY 1")
+
+
+def copy_of(origin, session):
+    fork = Claude(origin.home, session, start=origin.clock)
+    fork.records = [record | {"sessionId": session} for record in origin.records if "uuid" in record]
+    return fork
+
+
+@pytest.fixture
+def secret(home):
+    chat = Claude(home, "secret").prompt("zanzibar").write("a", "zanzibar").bash("ls", "zanzibar")
+    chat.call("Write", file_path="/unanswered", content="zanzibar")
+    chat.records.append({"type": "ai-title", "aiTitle": "zanzibar", "sessionId": "secret"})
+    Claude(home, "secret", agent_id="helper").prompt("zanzibar").save()
+    Claude(home, "other", "/work/blog", START + timedelta(days=9)).prompt("Harmless").save()
+    return chat.save()
+
+
+@pytest.mark.parametrize("with_daemon", [False, True])
+def test_a_forgotten_session_is_gone_from_the_files_and_stays_gone(home, secret, with_daemon):
+    copy_of(secret, "early-fork").prompt("Early").save()
+    home.daemon() if with_daemon else home.scan()
+    assert is_in_the_files(home, "zanzibar")
+    assert home.cli("forget", "secret").returncode == 0
+    assert not is_in_the_files(home, "zanzibar")
+    copy_of(secret, "late-fork").prompt("Late").save()
+    home.write(secret.path, secret.prompt("zanzibar again").records)
+    Claude(home, "secret", agent_id="late").prompt("zanzibar").save()
+    assert home.cli("scan").returncode == 0
+    assert sorted(home.texts("prompt")) == ["Early", "Harmless", "Late"]
+    assert (home.touches(), home.json("search", "zanzibar")) == ([], [])
+    assert not is_in_the_files(home, "zanzibar")
+
+
+def test_forgetting_a_fork_leaves_its_origin_whole(home, secret):
+    copy_of(secret, "fork").prompt("Own").save()
+    home.scan()
+    home.cli("forget", "fork")
+    home.write(secret.path, secret.records)
+    home.scan()
+    assert (home.texts("prompt", "secret"), len(home.touches()), "fork" in names(home)) == (
+        ["zanzibar"],
+        1,
+        False,
+    )
+
+
+@pytest.mark.parametrize("choice", [("--repo", "/work/shop"), ("--repo", "shop"), ("--before", "2026-03-05")])
+def test_choosing_by_project_or_age_and_a_dry_run(home, secret, choice):
+    home.scan()
+    listed = home.json("forget", "--dry-run", *choice)
+    assert sorted(row["agent_session_id"] for row in listed) == ["helper", "secret"]
+    assert len(names(home)) == 3
+    home.cli("forget", *choice)
+    assert names(home) == ["other"]
+
+
+def test_forgetting_nothing_in_particular_is_a_usage_error(home, secret):
+    home.scan()
+    assert (home.cli("forget").returncode, home.cli("forget", "").returncode, len(names(home))) == (2, 2, 3)
+
+
+def test_retention_forgets_old_sessions_but_records_their_later_work(home, secret):
+    now = datetime.now(UTC)
+    Claude(home, "recent", start=now).prompt("Fresh").save()
+    home.configure("retention_days: 30\n")
+    home.scan()
+    assert (names(home), is_in_the_files(home, "zanzibar")) == (["recent"], False)
+    secret.clock = now
+    home.write(secret.path, secret.prompt("Resumed").records)
+    home.scan()
+    assert (sorted(home.texts("prompt")), is_in_the_files(home, "zanzibar")) == (["Fresh", "Resumed"], False)
+
+
+def test_a_backup_beside_the_daemon_is_a_whole_private_store(home, secret, monkeypatch):
+    home.daemon()
+    rows = home.public_rows()
+    assert home.cli("backup", "copy.db").returncode == 0
+    assert "exists" in home.cli("backup", "copy.db").stderr
+    assert "the store itself" in home.cli("backup", "--force", home.store).stderr
+    monkeypatch.setenv("TOUCHLOG_DB", "copy.db")
+    assert (home.public_rows(), home.store.stat().st_mode & 0o777) == (rows, 0o600)
+    with closing(sqlite3.connect(home.store)) as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

@@ -1,0 +1,91 @@
+import pytest
+
+from tests.support.transcripts import Claude, Codex
+from touchlog.config import Config, load_config
+
+GOOD = "# mine\nstore_text: no\nexclude:\n  - /work/größe\n"
+
+
+def bytes_of_the_store(home):
+    return b"".join(path.read_bytes() for path in home.store.parent.glob("touchlog.db*") if path.is_file())
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        GOOD.encode(),
+        GOOD.encode("utf-8-sig"),
+        GOOD.encode("utf-16"),
+        GOOD.replace("\n", "\r\n").encode(),
+        GOOD.replace("  -", "\xa0\xa0-").encode(),
+        f"---\n{GOOD}\n\nlog:\n".encode(),
+        "store_text: False\nexclude: /work/größe/".encode(),
+    ],
+)
+def test_a_config_as_people_save_it(home, saved):
+    home.configure(saved)
+    assert load_config() == Config(store_text=False, exclude=["/work/größe"])
+
+
+@pytest.mark.parametrize("text", ["", "# nothing yet\n", "\ufeff\n"])
+def test_an_empty_config_gives_the_defaults(home, text):
+    home.configure(text)
+    assert load_config() == Config()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\nexclued: []\n", ":2: unknown key 'exclued'; did you mean 'exclude'?"),
+        ("log:\n  level: loud\n", ":2: wrong value for 'level'"),
+        ("retention_days: 0\n", ":1: wrong value for 'retention_days'"),
+        ("agents:\n  codex: {}\n  claude: {}\n", ":3: unknown agent 'claude'; did you mean 'claude-code'?"),
+        ("agents:\n  codex: false\n", ":2: 'codex' must hold `key: value` lines"),
+        ("exclude:\n  - /a\n  - relative\n", ":3: 'relative' is not an absolute path"),
+        ("observe: true\nobserve: false\n", ":2: 'observe' is set twice"),
+        ("log:\n\tlevel: info\n", ":2: not valid YAML: indent with spaces"),
+        ("- a\n", ":1: the file must hold"),
+        (b"\n# gr\xf6\xdfe\n", ":2: not valid UTF-8"),
+    ],
+)
+def test_a_wrong_config_is_named_with_its_file_and_line(home, text, message):
+    path = home.configure(text)
+    done = home.cli("scan")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert done.stderr.startswith(f"touchlog: {path}{message}")
+
+
+def test_folders_can_be_added_and_agents_switched_off(home):
+    home.write("synced/s.jsonl", Claude(home).prompt("Added").records)
+    Codex(home).prompt("Off").save()
+    home.configure("agents:\n  claude-code:\n    folders: [~/synced]\n  codex:\n    enabled: false\n")
+    home.scan()
+    assert home.texts("prompt") == ["Added"]
+
+
+def test_an_excluded_project_leaves_no_text_until_it_is_included_again(home):
+    Claude(home, "in", "/work/secret/api").prompt("classified").call("Write", content="classified").save()
+    Claude(home, "glob", "/clients/a-private").prompt("classified").save()
+    Claude(home, "beside", "/work/secrets").prompt("Open").write("/work/secret/k", "classified").write(
+        "a"
+    ).save()
+    home.configure("exclude: [/work/secret, /clients/*-private]\n")
+    home.scan()
+    assert (home.texts("prompt"), home.touches()) == (["Open"], [("create", "/work/secrets/a")])
+    assert b"classified" not in bytes_of_the_store(home)
+    home.configure("")
+    home.scan()
+    assert (len(home.texts("prompt")), len(home.touches())) == (3, 2)
+
+
+def test_touches_can_be_kept_without_any_text(home):
+    chat = Claude(home).prompt("classified").reply("classified").bash("echo classified", "classified")
+    chat.write("a", "diffed\n").call("Agent", prompt="classified")
+    chat.records.append({"type": "ai-title", "aiTitle": "classified", "sessionId": "claude-1"})
+    chat.save()
+    home.configure("store_text: false\nstore_diffs: false\n")
+    home.scan()
+    assert home.sql("SELECT path, added, diff FROM touches") == [("/work/shop/a", 1, None)]
+    assert home.cli("show", "claude-1").returncode == 0
+    assert b"classified" not in bytes_of_the_store(home)
+    assert b"diffed" not in bytes_of_the_store(home)
