@@ -1,0 +1,150 @@
+"""Files that two recently active sessions have both changed, with no commit of the file between."""
+
+import functools
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from touchlog.provenance.commit_times import CommitTimes, Span
+from touchlog.store import provenance as queries
+from touchlog.store.aliases import ancestors, spellings
+from touchlog.store.connection import Row, Store
+from touchlog.store.selection import Filters
+from touchlog.text import iso_time
+from touchlog.worktrees import is_under
+
+MAX_SESSIONS = 500
+MAX_TOUCHES = 10_000
+_ALL = Filters()
+
+
+def find_conflicts(
+    db: Store, window_minutes: int, filters: Filters = _ALL, paths: Sequence[str] | None = None
+) -> list[Row]:
+    """Return one row per file, the latest first. `paths` are absolute files or folders.
+
+    A conflict passes a filter on agent or repository if one of its sessions does. A `since` before the
+    window widens the window.
+    """
+    start = int(time.time() * 1000) - window_minutes * 60_000
+    active = queries.active_sessions(
+        db, start if filters.since is None else min(start, filters.since), MAX_SESSIONS
+    )
+    if len(active) < 2:
+        return []
+    names = None if paths is None else {name for path in paths for name in spellings(db, path, False)}
+    changes = queries.changes_by(db, active, names, MAX_TOUCHES)
+    if not changes:
+        return []
+    sessions = {session["id"]: session for session in active}
+    wanted = queries.sessions_matching(db, sessions, filters)
+    family, commits = _Family(db), CommitTimes(db, changes[0]["started_at"])
+    found = []
+    for path, history in _by_file(changes).items():
+        if names is not None and not any(is_under(path, name) for name in names):
+            continue
+        if all(change["temporary"] for change in history) or not family.rivals(history):
+            continue
+        clash = next(filter(None, map(family.rivals, _uncommitted_stretches(history, commits.of(path)))), [])
+        if wanted.intersection(change["session_id"] for change in clash) and _in_time(clash[-1], filters):
+            found.append((clash[-1]["at"], path, clash))
+    found.sort(key=lambda conflict: (-conflict[0], conflict[1]))
+    return [
+        _row(path, clash, sessions) for _, path, clash in found[filters.offset :][: filters.limit or None]
+    ]
+
+
+class _Family:
+    """A session is no rival of those it descends from, as a subagent or a fork, nor of their subagents
+    if it is their fork.
+    """
+
+    def __init__(self, db: Store) -> None:
+        self._origins = functools.cache(functools.partial(queries.origins_of, db))
+        self._lineage = functools.cache(lambda session: self._chain(session, lambda up, fork: up or fork))
+        self._forked_from = functools.cache(lambda session: self._chain(session, lambda up, fork: fork))
+        self._parents = functools.cache(lambda session: self._chain(session, lambda up, fork: up))
+
+    def rivals(self, changes: list[Row]) -> list[Row]:
+        """The changes of each session that has a rival among the others."""
+        sessions = {change["session_id"] for change in changes}
+        rivals = {
+            one
+            for one in sessions
+            if any(
+                not (one == other or self._owns(one, other) or self._owns(other, one)) for other in sessions
+            )
+        }
+        return [change for change in changes if change["session_id"] in rivals]
+
+    def _owns(self, one: str, other: str) -> bool:
+        return one in self._lineage(other) or not self._forked_from(one).isdisjoint(self._parents(other))
+
+    def _chain(self, session: str, step: Callable[[str | None, str | None], str | None]) -> set[str]:
+        chain: set[str] = set()
+        while (origin := step(*self._origins(session))) and origin not in chain:
+            chain.add(session := origin)
+        return chain
+
+
+def _by_file(changes: list[Row]) -> dict[str, list[Row]]:
+    """Group changes by the file on disk. Removing a folder changes the files that were changed in it."""
+    real_folder = functools.cache(os.path.realpath)
+
+    @functools.cache
+    def resolved(path: str) -> str:
+        folder, name = os.path.split(path)
+        return os.path.realpath(path) if os.path.islink(path) else os.path.join(real_folder(folder), name)
+
+    files: dict[str, list[Row]] = defaultdict(list)
+    removals: dict[str, Row] = {}
+    for change in changes:
+        files[resolved(change["path"])].append(change)
+        if change["from_path"]:
+            files[resolved(change["from_path"])].append(change)
+        if change["op"] in ("delete", "rename"):
+            removals[resolved(change["from_path"] or change["path"])] = change
+    for path, history in files.items() if removals else ():
+        for removal in filter(None, map(removals.get, ancestors(path))):
+            if removal["at"] >= history[0]["at"]:
+                history.append(removal)
+                history.sort(key=lambda change: change["at"])
+    return files
+
+
+def _uncommitted_stretches(history: list[Row], commits: list[Span]) -> Iterator[list[Row]]:
+    """Cut a file's changes at its commits; the latest stretch comes first.
+
+    A change is timed by the start of its call, because the same call may go on to commit it.
+    """
+    end = len(history)
+    for n in reversed(range(1, len(history))):
+        earlier, later = history[n - 1]["started_at"], history[n]["started_at"]
+        if any(earlier <= commit.end and commit.start <= later for commit in commits):
+            yield history[n:end]
+            end = n
+    yield history[:end]
+
+
+def _in_time(change: Row, filters: Filters) -> bool:
+    return bool(
+        (filters.since or 0) <= change["at"] and (filters.until is None or change["at"] < filters.until)
+    )
+
+
+def _row(path: str, clash: list[Row], sessions: dict[str, Row]) -> Row:
+    latest = {change["session_id"]: change for change in clash}
+    return {
+        "path": path,
+        "at": iso_time(clash[-1]["at"]),
+        "since": iso_time(clash[0]["at"]),
+        "sessions": [
+            {
+                name: sessions[session][name]
+                for name in ("id", "agent", "agent_session_id", "title", "parent_id")
+            }
+            | {"touch_id": change["id"], "op": change["op"], "at": iso_time(change["at"])}
+            for session, change in latest.items()
+        ],
+    }

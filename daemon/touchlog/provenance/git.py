@@ -1,0 +1,79 @@
+"""Ask git, without running anything that a repository configures and without taking a lock.
+
+Callers keep to plumbing commands that read objects or list files. Those run no filter, hook or pager.
+"""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable
+
+from touchlog.errors import TouchlogError
+
+_OPTIONS = ("--no-pager", "--literal-pathspecs", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null")
+_VARIABLES = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    # A partial clone would fetch missing objects, through a transport command of the repository's choice.
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "",
+    "LC_ALL": "C",
+}
+_KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH")
+
+
+class GitError(TouchlogError):
+    """git is missing, failed or took too long."""
+
+
+def run(folder: str, *arguments: str, stdin: bytes = b"", seconds: float = 60) -> bytes:
+    # A relative entry in PATH would find a `git` that lies in the project.
+    search = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+    if not (program := shutil.which("git", path=search)):
+        raise GitError("this needs git, which was not found; install it, or add it to PATH")
+    # GIT_DIR and its kin are set when touchlog is run from a hook, and would name another repository.
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith(_KEPT_VARIABLES)
+    }
+    try:
+        done = subprocess.run(
+            [program, "-C", folder, *_OPTIONS, *arguments],
+            input=stdin,
+            capture_output=True,
+            env=inherited | _VARIABLES,
+            timeout=seconds,
+        )
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git {arguments[0]} took over {seconds:g} s in {folder}; try again") from None
+    except OSError as error:
+        raise GitError(f"cannot run {program}: {error.strerror}; check the installation") from None
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
+        raise GitError(f"git says: {cause or f'exit code {done.returncode}'}; check the repository {folder}")
+    return done.stdout
+
+
+def fields(output: bytes) -> list[str]:
+    """Split what a command printed with `-z`."""
+    return [os.fsdecode(field) for field in output.split(b"\0") if field]
+
+
+def blobs(folder: str, ids: Iterable[str], largest: int) -> dict[str, bytes]:
+    """The contents of those that exist and have at most `largest` bytes."""
+    listing = run(folder, "cat-file", "--batch-check", stdin="".join(f"{id_}\n" for id_ in ids).encode())
+    found = (line.split() for line in listing.decode().splitlines())
+    sizes = {words[0]: int(words[2]) for words in found if words[1] == "blob" and int(words[2]) <= largest}
+    output = run(folder, "cat-file", "--batch", stdin="".join(f"{id_}\n" for id_ in sizes).encode())
+    contents, position = {}, 0
+    for id_, size in sizes.items():
+        start = output.index(b"\n", position) + 1
+        contents[id_], position = output[start : start + size], start + size + 1
+    return contents
+
+
+def last_commit(folder: str, start: str, path: str, before: int | None = None) -> tuple[str, int] | None:
+    """The sha and time of the last commit of a path. Times are in milliseconds."""
+    limit = [] if before is None else [f"--min-age={max(before // 1000 - 1, 0)}"]
+    words = run(folder, "rev-list", "--timestamp", "-1", *limit, start, "--", path, seconds=5).split()
+    return (words[1].decode(), int(words[0]) * 1000) if words else None

@@ -1,0 +1,111 @@
+"""Changes that no command names: the files of a work tree that were modified while a command ran."""
+
+import json
+import os
+import stat
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from touchlog.provenance import git, reflog
+from touchlog.store import provenance as queries
+from touchlog.store.connection import Row, Store
+from touchlog.worktrees import Tree, find_tree, is_under
+from touchlog_adapters import Registry, Touch, shell
+
+MAX_FILES = 500
+_SECONDS = 2.0
+_CLOCK_TICK = 10  # milliseconds by which a file's time can lag behind the clock
+_LONGEST_CALL = 3_600_000
+_HARMLESS = ("file", "search", "web", "todo", "question", "thinking", "task")
+
+
+class Sighting(NamedTuple):
+    call: Row
+    tree: Tree
+    files: dict[str, int]
+    """When each was modified, by its path within the work tree."""
+
+
+def command_of(registry: Registry, call: Row) -> str | None:
+    if call["input"] is None or call["agent"] not in registry:
+        return None
+    with suppress(ValueError, RecursionError):
+        return registry.get(call["agent"]).tool_command(call["tool"], json.loads(call["input"]))
+    return None
+
+
+def look(registry: Registry, call: Row) -> Sighting | None:
+    """Look at the disk as soon as a call has ended. Raise a TimeoutError or GitError if that fails."""
+    command = command_of(registry, call)
+    if not command or not shell.may_write(command) or shell.moves_head(command):
+        return None
+    folder = shell.final_cwd(command, call["cwd"], shell.Outcome(0, "", False)) or call["cwd"]
+    tree = find_tree(folder or "")
+    if not tree or not tree.git_dir:
+        return None
+    deadline = time.monotonic() + _SECONDS
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    files = {}
+    for name in git.fields(git.run(tree.real, *listing, seconds=_SECONDS)):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"{tree.root} has more files than can be checked in {_SECONDS:g} s")
+        with suppress(OSError):
+            info = os.lstat(os.path.join(tree.real, name))
+            modified = info.st_mtime_ns // 10**6
+            if not stat.S_ISDIR(info.st_mode) and _was_running(call, modified):
+                files[name] = modified
+    return Sighting(call, tree, files) if files else None
+
+
+def unexplained(db: Store, registry: Registry, sighting: Sighting) -> list[Touch]:
+    """The files that nothing else accounts for. Ask once other sessions' transcripts have been read."""
+    call, tree, files = sighting
+    start, end = call["at"] - _CLOCK_TICK, call["ended_at"]
+    if any(not e.is_commit and start - 999 <= e.at <= end + 999 for e in reflog.entries(tree.real) or ()):
+        return []
+    calls = {other["id"]: other for other in queries.calls_during(db, start, end, _LONGEST_CALL)}
+    named = [(calls[id_], os.path.realpath(path)) for id_, path in queries.paths_touched_by(db, calls)]
+    rivals = [
+        other
+        for other in calls.values()
+        if other["session_id"] != call["session_id"] and _may_write_in(registry, other, tree)
+    ]
+    editing = [other for other in calls.values() if other["icon"] == "edit" and other["status"] == "pending"]
+
+    def is_explained(name: str, modified: int) -> bool:
+        path = os.path.join(tree.real, name)
+        return (
+            any(is_under(path, touched) and _was_running(other, modified) for other, touched in named)
+            or any(_was_running(other, modified) for other in rivals)
+            or any(os.path.basename(name) in (other["input"] or "") for other in editing)
+        )
+
+    names = sorted(name for name, modified in files.items() if not is_explained(name, modified))
+    return [
+        Touch(os.path.join(tree.root, name), "write", via="observed", confidence="likely")
+        for name in names[:MAX_FILES]
+    ]
+
+
+def _was_running(call: Row, moment: int) -> bool:
+    is_open = call["status"] in ("pending", "unknown") or call["ended_at"] is None
+    return bool(call["at"] - _CLOCK_TICK <= moment and (is_open or moment <= call["ended_at"]))
+
+
+def _may_write_in(registry: Registry, call: Row, tree: Tree) -> bool:
+    """An edit tool says what it changed; a command or an unknown tool could have changed anything."""
+    if call["icon"] in (*_HARMLESS, "edit"):
+        return False
+    command = command_of(registry, call)
+    if command and not shell.may_write(command):
+        return False
+    folder = (command and shell.final_cwd(command, call["cwd"], shell.Outcome(0, "", False))) or call["cwd"]
+    if not folder or any(root in (call["input"] or "") for root in (tree.root, tree.real)):
+        return True
+    theirs = find_tree(folder)
+    return (
+        theirs.real == tree.real
+        if theirs and theirs.git_dir
+        else is_under(tree.real, os.path.realpath(folder))
+    )

@@ -1,0 +1,112 @@
+"""Credit a text's lines by undoing its changes, from the newest to the oldest.
+
+Undoing a change puts back the lines that it removed, so that the change before it finds its own lines
+as it left them. What a person did in between is not undone, and matches no change.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from touchlog.provenance import placing
+from touchlog.provenance.hunks import Hunk, comparable, hunks_in
+from touchlog.provenance.matching import Run, moved_runs, shared_runs, telling_runs
+from touchlog.store.connection import Row
+
+_GONE = -1
+_KNOWN_CHARACTERS = 2**20
+
+
+class Claim(NamedTuple):
+    change: Row
+    overwrote: bool = False
+    """The change gave the whole text, so the line may have been there before."""
+    partial: bool = False
+    """The change gave only a part of the line."""
+
+
+def unwind(lines: list[str], changes: Sequence[Row]) -> dict[int, Claim]:
+    """Return the claims to the lines, by index. `changes` have a `diff`, and the newest comes first."""
+    text = _Text(comparable(lines))
+    for change, hunk in reversed(_steps(changes)):
+        if hunk.kind == "whole":
+            text.undo_overwrite(hunk, change)
+        else:
+            text.undo(hunk, change)
+    text.claims.pop(_GONE, None)
+    return text.claims
+
+
+def _steps(changes: Sequence[Row]) -> list[tuple[Row, Hunk]]:
+    """The hunks, the oldest first. An excerpt becomes whole lines where an earlier hunk shows the rest."""
+    steps = [(change, hunk) for change in reversed(changes) for hunk in hunks_in(change["diff"])]
+    if all(hunk.kind != "excerpt" for _, hunk in steps):
+        return steps
+    known = ""
+    for n, (change, hunk) in enumerate(steps):
+        if hunk.kind == "excerpt" and (rest := placing.surroundings(hunk.before, known, last=True)):
+            hunk = placing.widened(hunk, *rest)
+            steps[n] = (change, hunk)
+        whole_lines = hunk.after[1:-1] if hunk.kind == "excerpt" else hunk.after
+        known = "\n".join(["" if hunk.kind == "whole" else known[-_KNOWN_CHARACTERS:], *whole_lines])
+    return steps
+
+
+class _Text:
+    """The file as it was at some point, as far as that can be known."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self.claims: dict[int, Claim] = {}
+        self._lines = lines
+        self._fates = list(range(len(lines)))
+        """For each line, its index in the file as it is now."""
+
+    def undo_overwrite(self, hunk: Hunk, change: Row) -> None:
+        """Claim every line, but keep them all: an earlier change that shows a line has the better claim."""
+        runs = telling_runs(shared_runs(hunk.after, self._lines), hunk.after)
+        fates = [_GONE] * len(hunk.after)
+        for run in runs + moved_runs(hunk.after, self._lines, runs):
+            fates[run.a : run.a + run.size] = self._fates[run.b : run.b + run.size]
+        self.claims.update(dict.fromkeys(fates, Claim(change, overwrote=True)))
+        # Another work tree's text is not the past of this one, unless it was merged.
+        if not change.get("elsewhere"):
+            self._lines, self._fates = hunk.after, fates
+
+    def undo(self, hunk: Hunk, change: Row) -> None:
+        partial = False
+        within_lines = (
+            hunk.kind == "excerpt" and hunk.after and not placing.occurrences(hunk.after, self._lines)
+        )
+        if within_lines and (rest := placing.surroundings(hunk.after, "\n".join(self._lines))):
+            hunk, partial = placing.widened(hunk, *rest), bool("".join(rest).strip())
+        if runs := placing.place(hunk, self._lines):
+            self._put_back(hunk, runs, Claim(change, partial=partial))
+
+    def _put_back(self, hunk: Hunk, runs: list[Run], claim: Claim) -> None:
+        """Rebuild the stretch from the first run to the last as it was before the hunk."""
+        found = {run.b + n: run.a + n for run in runs for n in range(run.size)}
+        start, end = runs[0].b, runs[-1].b + runs[-1].size
+        rebuilt: list[tuple[str, int]] = []
+        strays: list[tuple[str, int]] = []
+        restored = 0
+        for j in range(start, end):
+            line, fate = self._lines[j], self._fates[j]
+            if j not in found:
+                strays.append((line, fate))
+            elif found[j] in hunk.kept:
+                self.claims.pop(fate, None)  # it was there already, whatever a later overwrite claims
+                index = hunk.kept[found[j]]
+                rebuilt += [*_merged(hunk.before[restored:index], strays), (line, fate)]
+                restored, strays = index + 1, []
+            else:
+                self.claims[fate] = claim
+        rebuilt += _merged(hunk.before[restored:], strays)
+        self._lines[start:end] = [line for line, _ in rebuilt]
+        self._fates[start:end] = [fate for _, fate in rebuilt]
+
+
+def _merged(restored: list[str], strays: list[tuple[str, int]]) -> list[tuple[str, int]]:
+    """Restore lines in the place of those that no change explains, some of which they may be (a revert)."""
+    fates = [_GONE] * len(restored)
+    for run in shared_runs(restored, [line for line, _ in strays]):
+        fates[run.a : run.a + run.size] = [fate for _, fate in strays[run.b : run.b + run.size]]
+    return list(zip(restored, fates, strict=True))

@@ -1,0 +1,157 @@
+"""What follows a live commit, in a thread of its own: conflicts are announced and the disk is observed."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+from touchlog.errors import TouchlogError
+from touchlog.ingest.engine import Engine
+from touchlog.provenance import observed
+from touchlog.provenance.conflicts import find_conflicts
+from touchlog.service.alerts import Alerts
+from touchlog.service.logs import log
+from touchlog.store.connection import Row, reading
+from touchlog.store.provenance import call_of
+from touchlog.store.writer import Committed
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+SETTLE = 1.0
+"""Seconds for other sessions' transcripts to be read, before a sighting is judged."""
+_FRESH = 60_000  # an older result comes from a transcript that was copied or rewritten
+_MAX_WAITING = 1000
+_MAX_REMEMBERED = 5000
+_SHORT_ID = 8
+
+
+class Aftermath:
+    def __init__(
+        self, engine: Engine, publish: Callable[[Row], None], announce: Callable[[Committed], list[Row]]
+    ) -> None:
+        self._engine, self._publish, self._announce = engine, publish, announce
+        self._alerts = Alerts()
+        self._news: SimpleQueue[tuple[list[Row], list[tuple[str, int]]]] = SimpleQueue()
+        self._sightings: deque[tuple[float, observed.Sighting]] = deque()
+        self._announced: dict[str, tuple[str, set[str]]] = {}
+        self._looked_at: dict[tuple[str, int], int] = {}
+        self._complaints: dict[str, None] = {}
+        self._closed = False
+        self._thread = threading.Thread(target=self._work, name="aftermath", daemon=True)
+        self._thread.start()
+
+    def committed(self, committed: Committed, touches: list[Row]) -> None:
+        """Called in the engine's thread. It only hands the news over."""
+        named = [touch for touch in touches if touch["via"] != "observed"]
+        calls = committed.ended_calls if self._engine.catalog.config.observe else []
+        if (named or calls) and self._news.qsize() < _MAX_WAITING:
+            self._news.put((named, calls))
+
+    def close(self) -> None:
+        self._closed = True
+        self._news.put(([], []))
+        self._alerts.close()
+        self._thread.join(1)
+
+    def _work(self) -> None:
+        while not self._closed:
+            touches, calls = self._wait()
+            if touches:
+                self._attempt("conflicts not checked", partial(self._check_conflicts, touches))
+            for session, key in calls:
+                self._attempt("changes not observed", partial(self._look, session, key))
+            while self._sightings and self._sightings[0][0] <= time.monotonic():
+                self._attempt("changes not observed", partial(self._record, self._sightings.popleft()[1]))
+
+    def _wait(self) -> tuple[list[Row], list[tuple[str, int]]]:
+        """Sleep until there is news or a sighting is due, and take all the news there is."""
+        timeout = max(self._sightings[0][0] - time.monotonic(), 0) if self._sightings else None
+        news = []
+        with suppress(Empty):
+            news.append(self._news.get(timeout=timeout))
+            while True:
+                news.append(self._news.get_nowait())
+        return [touch for touches, _ in news for touch in touches], [
+            call for _, calls in news for call in calls
+        ]
+
+    def _attempt(self, event: str, task: Callable[[], None]) -> None:
+        """No failure here may stop the next warning, let alone the recording."""
+        try:
+            if not self._closed:
+                task()
+        except Exception as error:
+            self._complain(event, error)
+
+    def _complain(self, event: str, error: BaseException) -> None:
+        reason = str(error) if isinstance(error, TouchlogError | OSError) else type(error).__name__
+        if reason not in self._complaints:
+            _remember(self._complaints, reason, None)
+            log.warning(event, reason=reason)
+
+    def _check_conflicts(self, touches: list[Row]) -> None:
+        settings = self._engine.catalog.config.conflicts
+        paths = {path for touch in touches for path in (touch["path"], touch["from_path"]) if path}
+        new = {touch["id"] for touch in touches}
+        with reading() as db:
+            conflicts = find_conflicts(db, settings.window_minutes, paths=sorted(paths))
+        for conflict in conflicts:
+            sessions = conflict["sessions"]
+            if any(session["touch_id"] in new for session in sessions) and self._is_news(conflict):
+                names = ", ".join(f"{session['agent']} {session['id'][:_SHORT_ID]}" for session in sessions)
+                log.warning("conflict", path=conflict["path"], sessions=names)
+                event = {"event": "conflict"} | conflict
+                self._publish(event)
+                if settings.command:
+                    self._alerts.send(settings.command, event)
+
+    def _is_news(self, conflict: Row) -> bool:
+        """It is, if another session has joined it, or if it began after the last one on that file."""
+        until, known = self._announced.get(conflict["path"], ("", set()))
+        if conflict["since"] > until:
+            known = set()
+        sessions = {session["id"] for session in conflict["sessions"]}
+        _remember(self._announced, conflict["path"], (conflict["at"], known | sessions))
+        return not sessions <= known
+
+    def _look(self, session: str, key: int) -> None:
+        with reading() as db:
+            call = call_of(db, session, key)
+        if not call or call["status"] not in ("ok", "failed") or not (call["at"] and call["ended_at"]):
+            return
+        ended_at = call["ended_at"]
+        if time.time() * 1000 - ended_at > _FRESH or self._looked_at.get((session, key)) == ended_at:
+            return
+        _remember(self._looked_at, (session, key), ended_at)
+        if sighting := observed.look(self._engine.catalog.registry, call):
+            self._sightings.append((time.monotonic() + SETTLE, sighting))
+
+    def _record(self, sighting: observed.Sighting) -> None:
+        engine, call = self._engine, sighting.call
+        with reading() as db:
+            touches = observed.unexplained(db, engine.catalog.registry, sighting)
+
+        def write() -> None:
+            if engine.catalog.config.observe:
+                added = engine.writer.add_touches(call["session_id"], call["key"], touches, call["ended_at"])
+                self._announce(added)
+
+        def check(written: Future[None]) -> None:
+            if error := written.exception():
+                self._complain("changes not observed", error)
+
+        if touches:
+            engine.submit(write).add_done_callback(check)
+
+
+def _remember(memory: dict[K, V], key: K, value: V) -> None:
+    memory.pop(key, None)
+    memory[key] = value
+    if len(memory) > _MAX_REMEMBERED:
+        del memory[next(iter(memory))]

@@ -1,0 +1,67 @@
+"""Run the user's command for each conflict, one at a time, without holding up the daemon."""
+
+import json
+import os
+import signal
+import subprocess
+import threading
+from contextlib import suppress
+from queue import SimpleQueue
+
+from touchlog.service.logs import log
+from touchlog.store.connection import Row
+
+SECONDS = 10.0
+_MAX_WAITING = 20
+
+
+class Alerts:
+    def __init__(self) -> None:
+        self._waiting: SimpleQueue[tuple[list[str], Row] | None] = SimpleQueue()
+        self._thread: threading.Thread | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self._closed = False
+
+    def send(self, command: list[str], event: Row) -> None:
+        if self._waiting.qsize() >= _MAX_WAITING:
+            log.debug("conflict command skipped", path=event["path"])
+            return
+        self._waiting.put((command, event))
+        if not self._thread:
+            self._thread = threading.Thread(target=self._work, name="alerts", daemon=True)
+            self._thread.start()
+
+    def close(self) -> None:
+        self._closed = True
+        self._waiting.put(None)
+        self._kill()
+
+    def _work(self) -> None:
+        while (alert := self._waiting.get()) and not self._closed:
+            if (reason := self._run(*alert)) and not self._closed:
+                log.warning("conflict command failed", program=alert[0][0], reason=reason)
+
+    def _run(self, command: list[str], event: Row) -> str | None:
+        """Return what went wrong. The command's output is dropped, because it may quote a prompt."""
+        try:
+            process = self._process = subprocess.Popen(
+                [os.path.expanduser(command[0]), *command[1:]],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            return f"{getattr(error, 'strerror', error)}; check conflicts.command in config.yaml"
+        with process:
+            try:
+                process.communicate(json.dumps(event).encode() + b"\n", SECONDS)
+            except subprocess.TimeoutExpired:
+                self._kill()
+                return f"it was ended after {SECONDS:g} s"
+        return f"exit code {process.returncode}" if process.returncode else None
+
+    def _kill(self) -> None:
+        if (process := self._process) and process.returncode is None:
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
