@@ -23,6 +23,7 @@ from touchlog.errors import StoreError, TouchlogError
 from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.schedule import Schedule
+from touchlog.service.aftermath import Aftermath
 from touchlog.service.locks import Lock
 from touchlog.service.logs import configure_logs, log
 from touchlog.service.notify import Notifier
@@ -97,6 +98,8 @@ class _Daemon:
         self._reporter = Reporter(db, self._publish)
         self._reporter.after_catching_up = self._tidy
         self._engine = Engine(db, catalog, self._reporter)
+        self._aftermath = Aftermath(self._engine, self._publish, self._reporter.announce_touches)
+        self._reporter.after_live_commit = self._aftermath.committed
         self._schedule = Schedule(self._engine, lambda roots: self._in_loop(self._watch, roots))
         self._watcher = Watcher(self._engine, self._schedule)
 
@@ -127,7 +130,7 @@ class _Daemon:
 
     def _run_engine(self) -> None:
         try:
-            with closing(self._engine), explained(self._store):
+            with closing(self._engine), closing(self._aftermath), explained(self._store):
                 self._engine.run(self._schedule)
         except Exception as error:
             self._in_loop(self._fail, error)

@@ -8,6 +8,7 @@ from touchlog import __version__, locations
 from touchlog.errors import StoreError
 from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.engine import Engine
+from touchlog.provenance.conflicts import find_conflicts
 from touchlog.store.connection import Row, reading
 from touchlog.store.health import agent_health
 from touchlog.store.selection import Filters
@@ -36,6 +37,9 @@ def status_of(engine: Engine, started_at: float) -> Row:
         with reading() as db:
             health = agent_health(db, list(catalog.adapters))
             live = list_sessions(db, Filters(since=int(now - _LIVE_FOR) * 1000, limit=_MAX_LISTED))
+            conflicts = find_conflicts(
+                db, catalog.config.conflicts.window_minutes, Filters(limit=_MAX_LISTED)
+            )
     except StoreError as error:
         stuck = stuck or str(error)
     sources, size = engine.backlog.sizes()
