@@ -93,8 +93,8 @@ class Adapter:
     def tool_summary(self, name: str, arguments: object) -> str:
         tool = self.tool(name)
         text = (
-            _describe(first_of(arguments, tool.summary))
-            or self.tool_command(name, arguments)
+            (tool.summary and _describe(first_of(arguments, tool.summary)))
+            or (tool.command and self.tool_command(name, arguments))
             or ", ".join(_PATCHED_FILE.findall(as_text(first_of(arguments, tool.patch)) or ""))
             or self.tool_path(name, arguments)
             or _describe(arguments)

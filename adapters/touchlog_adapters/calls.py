@@ -1,5 +1,6 @@
 """From a call and its result to touches, by what agents.yaml says of the tool."""
 
+import functools
 import os
 import re
 from typing import Any
@@ -91,6 +92,7 @@ def _edits(tool: ToolSpec, call: Call) -> list[Touch]:
     return [Touch(full_path, tool.op or ("create" if created else "modify"), diff="".join(hunks) or None)]
 
 
+@functools.lru_cache(maxsize=64)
 def _home(cwd: str | None) -> str | None:
     """The home folder of whoever ran the session, which may have been on another machine."""
     own = os.environ.get("HOME", "").rstrip("/")

@@ -29,7 +29,8 @@ def as_time(value: object) -> int | None:
             moment = datetime.fromisoformat(value)
         except ValueError:
             return None
-        value = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+        at = int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000 + 0.5)
+        return at if 0 < at < _YEAR_2200 else None
     return int(value) if isinstance(value, int | float) and 0 < value < _YEAR_2200 else None
 
 
@@ -37,8 +38,8 @@ def joined_text(content: object) -> str:
     """The text of a message's content: a string, or a list of blocks of which some have `text`."""
     if isinstance(content, str):
         return content
-    texts = (block.get("text") for block in as_list(content) if isinstance(block, dict))
-    return "\n".join(text for text in texts if isinstance(text, str))
+    texts = [block.get("text") for block in as_list(content) if isinstance(block, dict)]
+    return "\n".join([text for text in texts if isinstance(text, str)])
 
 
 def first_of(arguments: object, keys: list[str]) -> Any:

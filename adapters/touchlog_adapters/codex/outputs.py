@@ -9,7 +9,7 @@ from touchlog_adapters.paths import absolute
 from touchlog_adapters.values import as_dict, as_text, joined_text
 
 _HEADER = re.compile(r"(?:Chunk ID|Command|Exit code|Wall time):")
-_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
+_EXIT_CODE = re.compile(r"\n(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
 _PROCESS = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
 _DENIED = re.compile(r"aborted|(?:patch|exec command) rejected|rejected by|.{0,400}Rejected\(", re.DOTALL)
 _FAILED = re.compile(r"Script failed|failed |error|unsupported |(?:\w+[ /]){1,3}failed\b")
@@ -22,7 +22,7 @@ def parse_output(output: object, at: int | None, changes_files: bool) -> tuple[R
     if _HEADER.match(text):
         end = text.find("\nOutput:\n")
         header, body = (text[:end], text[end + 9 :]) if end >= 0 else (text, "")
-        if code := _EXIT_CODE.search(header):
+        if code := _EXIT_CODE.search(f"\n{header}"):
             return ended(int(code[1]), body, at), None
         if process := _PROCESS.search(header):
             return Result("pending", at, body, interrupted=True), process[1]

@@ -64,7 +64,9 @@ class Backlog:
 
     def assign(self, start: Callable[[Job], Job]) -> None:
         for worker in self.workers:
-            if not worker.jobs and (jobs := self.take(STRETCH)):
+            # Smaller shares towards the end, so that the workers finish together.
+            share = min(max(self._cost // 6, STRETCH // 4), 4 * STRETCH)
+            if not worker.jobs and (jobs := self.take(share)):
                 worker.assign([start(job) for job in jobs])
 
     def busy(self) -> dict[Connection, Worker]:

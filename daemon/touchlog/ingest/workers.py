@@ -2,10 +2,12 @@
 
 import gc
 import os
+import pickle
 import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
@@ -61,6 +63,16 @@ def _serve(connection: Connection) -> None:
     catalog = Catalog(load_registry(), config)
     gc.freeze()
     gc.set_threshold(50_000)
+    # The next stretch is read while the last one waits for the writer, which may be waiting for the disk.
+    sender = ThreadPoolExecutor(1)
+    sent = sender.submit(bool)
+
+    def send(batches: list[Batch]) -> None:
+        nonlocal sent
+        message = pickle.dumps(batches)
+        sent.result()
+        sent = sender.submit(connection.send_bytes, message)
+
     while True:
         batches: list[Batch] = []
         consumed = 0
@@ -69,10 +81,10 @@ def _serve(connection: Connection) -> None:
                 batches.append(batch)
                 consumed += batch.consumed
                 if not batch.last or consumed >= STRETCH:
-                    connection.send(batches)
+                    send(batches)
                     batches, consumed = [], 0
         if batches:
-            connection.send(batches)
+            send(batches)
 
 
 if __name__ == "__main__":

@@ -181,17 +181,17 @@ class _Builder:
         at, call = _number(event.at), rows.calls.get(key)
         output = self._clipped(event.output) if policy.store_text and (not call or call[9]) else None
         ended_at = None if event.status == "pending" else at
-        result = (weight, str(event.status), ended_at, clean(" ".join(event.commits)) or None, output)
+        commits = clean(" ".join(event.commits)) if event.commits else None
+        result = (weight, str(event.status), ended_at, commits, output)
         if call:
             rows.calls[key] = call[:10] + result
         else:
             rows.results[key] = result
-        kept = [
-            touch_row(touch, at, policy)
-            for touch in event.touches
-            if (policy.observe or touch.via != "observed")
-            and not (touch.path.startswith("/dev/") or policy.excludes(touch.path))
-        ]
+        kept = []
+        for touch in event.touches:
+            is_wanted = (policy.observe or touch.via != "observed") and not policy.excludes(touch.path)
+            if is_wanted and not touch.path.startswith("/dev/"):
+                kept.append(touch_row(touch, at, policy))
         rows.touches[key] = (weight, kept)
 
     def usage(self, event: Usage) -> None:
