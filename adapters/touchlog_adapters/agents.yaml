@@ -291,6 +291,7 @@ gemini:
   mcp_config_path: .gemini/settings.json
   mcp_config_format: project
   command_folders: ["${GEMINI_CLI_HOME:-~}/.gemini", .gemini]
+  ignore_files: [.geminiignore]
 
 copilot:
   display_name: Copilot CLI

@@ -80,6 +80,7 @@ class AgentSpec(Struct, frozen=True):
     mcp_config_path: str | None = None
     mcp_config_format: Literal["global", "project"] | None = None
     command_folders: list[str] = []
+    ignore_files: list[str] = []
 
     def __post_init__(self) -> None:
         for key in ("command", "detection_command", *_PLACEHOLDERS):
