@@ -43,7 +43,7 @@ class Registry:
         """Load the agents. Each of `overrides` is an agents.yaml, laid over those before it."""
         self.problems: list[str] = []
         """Plug-ins that failed to load, with the reason."""
-        self._environ = os.environ if environ is None else environ
+        self._environ = dict(os.environ if environ is None else environ)
         entries = load_yaml(_BUNDLED, dict[str, AgentSpec])
         formats = {name: _bundled_format(target) for name, target in _FORMATS.items()}
         for name, plugin, defaults in self._plugins():

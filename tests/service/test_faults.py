@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from tests.support import wait_for
+from tests.support.home import TOUCHLOG
 from tests.support.transcripts import Claude, Codex
 
 
@@ -166,3 +167,25 @@ def test_events_that_pile_up_while_it_is_stopped(home):
     daemon.send_signal(signal.SIGCONT)
     wait_for(lambda: len(paths(home)) == 700)
     assert len(set(paths(home))) == 700
+
+
+def test_the_limit_on_watches_is_told_and_polling_takes_over(home):
+    """The limit is lowered in a user namespace of the daemon's own."""
+    confine = [
+        "unshare",
+        "--map-root-user",
+        "sh",
+        "-c",
+        'echo 1 >/proc/sys/user/max_inotify_watches && exec "$@"',
+        "-",
+    ]
+    if not shutil.which("unshare") or subprocess.run([*confine, "true"], capture_output=True).returncode:
+        pytest.skip("no user namespaces")
+    Claude(home).prompt("Go").save()
+    with open(home.path / "daemon.out", "wb") as output:
+        home.processes.append(
+            subprocess.Popen([*confine, *TOUCHLOG, "run"], stderr=output, start_new_session=True)
+        )
+    wait_for(lambda: "limit on file watches is reached; polling it instead" in home.daemon_output())
+    Claude(home, "later").prompt("Go").write("a").save()
+    assert wait_for(lambda: paths(home)) == ["/work/shop/a"]

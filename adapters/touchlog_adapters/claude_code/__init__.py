@@ -1,10 +1,12 @@
 """Claude Code: `<project>/<session id>.jsonl`, with subagents and side files in `<session id>/`."""
 
+from typing import Any
+
 from touchlog_adapters import jsontext
 from touchlog_adapters.adapter import Adapter
 from touchlog_adapters.claude_code.transcript import Transcript, subagent_name
 from touchlog_adapters.formats import DocumentParser
-from touchlog_adapters.parser import NoState
+from touchlog_adapters.parser import NoState, Parser
 from touchlog_adapters.values import as_text
 
 
@@ -34,3 +36,7 @@ class SubagentFile(DocumentParser[NoState]):
 class ClaudeCode(Adapter):
     parsers = {"*.jsonl": Transcript, "custom-title.json": TitleFile, "agent-*.meta.json": SubagentFile}
     ignored_folders = frozenset({"tool-results", "memory"})
+
+    def parser_for(self, path: str) -> type[Parser[Any]] | None:
+        # A workflow keeps a journal beside its subagents' transcripts.
+        return None if path.endswith("/journal.jsonl") else super().parser_for(path)

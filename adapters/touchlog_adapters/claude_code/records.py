@@ -68,7 +68,6 @@ class Record(Struct, rename="camel", gc=False):
     is_api_error_message: Any = None
     tool_use_result: Raw = Raw(b"null")
     tool_denial_kind: Any = None
-    tool_denial_before_run: Any = None
     permission_decision: Any = None
     forked_from: Any = None
     request_session_id: Any = None

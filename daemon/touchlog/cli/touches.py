@@ -83,7 +83,7 @@ def tail(temporary: bool, filters: Filters, as_json: bool) -> None:
         if event["event"] == "subscribed":
             note("Following changes; Ctrl-C stops.")
             _print_events([{"event": "touch"} | touch for touch in earlier], as_json)
-        elif event["event"] == "conflict":
+        elif event["event"] == "conflict" and _concerns(event, filters):
             _print_events([event], as_json)
         # Events only wake it. Read from the store, touches are filtered as in any list, and none is missed.
         if event["event"] in ("subscribed", "caught_up") or (
@@ -147,6 +147,13 @@ def _print_events(events: list[Row], as_json: bool) -> None:
                 paint(describe_lines(event), "dim"),
             )
             click.echo("  ".join(parts).rstrip())
+
+
+def _concerns(conflict: Row, filters: Filters) -> bool:
+    from touchlog.store.provenance import sessions_matching
+
+    with reading() as db:
+        return bool(sessions_matching(db, [session["id"] for session in conflict["sessions"]], filters))
 
 
 def _here() -> str:

@@ -4,20 +4,22 @@ import os
 from collections import Counter
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from pickle import PicklingError
 
-from touchlog.config import Config
+from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.reading import Job
 from touchlog.ingest.workers import STRETCH, Worker
 
 _WORTH_A_WORKER = 6 * 2**20  # a worker takes about as long to start as this takes to read
 _COST_OF_A_FILE = 8192  # in bytes
+_COMPRESSION = 8
 _MAX_WORKERS = 2  # the one writer keeps up with no more
 
 
 class Backlog:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, catalog: Catalog) -> None:
         self.workers: list[Worker] = []
-        self._config = config
+        self._catalog = catalog
         self._waiting: dict[str, Job] = {}
         self._order: list[str] = []
         self._cost = 0
@@ -32,11 +34,11 @@ class Backlog:
         else:
             self._order = []
         self._waiting[job.path] = job
-        self._cost += job.size + _COST_OF_A_FILE
+        self._cost += _cost(job)
 
     def remove(self, path: str) -> Job | None:
         job = self._waiting.pop(path, None)
-        self._cost -= job.size + _COST_OF_A_FILE if job else 0
+        self._cost -= _cost(job) if job else 0
         return job
 
     def paths(self) -> set[str]:
@@ -50,7 +52,7 @@ class Backlog:
         while self._order and budget > 0:
             if job := self.remove(self._order.pop()):
                 jobs.append(job)
-                budget -= job.size + _COST_OF_A_FILE
+                budget -= _cost(job)
         return jobs
 
     def hire(self) -> None:
@@ -58,8 +60,8 @@ class Backlog:
         wanted = min(_MAX_WORKERS, os.cpu_count() or 1, len(self._waiting))
         while self._may_hire and self._cost >= _WORTH_A_WORKER and len(self.workers) < wanted:
             try:
-                self.workers.append(Worker(self._config))
-            except OSError:
+                self.workers.append(Worker(self._catalog))
+            except (OSError, PicklingError, TypeError, AttributeError):  # or a plug-in that cannot be sent
                 self._may_hire = False
 
     def assign(self, start: Callable[[Job], Job]) -> None:
@@ -88,3 +90,7 @@ class Backlog:
             sources[job.kind.agent] += 1
             size[job.kind.agent] += job.size
         return sources, size
+
+
+def _cost(job: Job) -> int:
+    return job.size * (_COMPRESSION if job.path.endswith(".zst") else 1) + _COST_OF_A_FILE

@@ -38,7 +38,9 @@ _STORE = "writing"
 class Engine:
     """`hint`, `submit`, `scan` and `stop` may be called from any thread."""
 
-    def __init__(self, db: Store, catalog: Catalog, listener: Listener) -> None:
+    def __init__(self, db: Store, catalog: Catalog, listener: Listener, follow: bool = False) -> None:
+        """With `follow`, what is written from now on is live: it goes first, and is told line by line."""
+        self._live_since = time.time() * 1000 if follow else math.inf
         self.writer = Writer(db, catalog.policy)
         self.problems = Problems(listener.problem)
         self.totals = Totals()
@@ -58,7 +60,7 @@ class Engine:
         self._sweeps: deque[tuple[Iterator[None], Callable[[], None]]] = deque()
         self._paused_until = 0.0
         self._catching_up: Totals | None = None
-        self.backlog = Backlog(catalog.config)
+        self.backlog = Backlog(catalog)
         self.configure(catalog)
 
     def configure(self, catalog: Catalog) -> None:
@@ -67,8 +69,8 @@ class Engine:
         for pending in (self._live, self._started, self._changed_meanwhile, self._again, self._sweeps):
             pending.clear()
         self.catalog, self.writer.policy = catalog, catalog.policy
-        self.backlog = Backlog(catalog.config)
-        self.tracker = Tracker(catalog, self.problems, self._found)
+        self.backlog = Backlog(catalog)
+        self.tracker = Tracker(catalog, self.problems, self._found, self._live_since)
         for area in ("adapter", "source"):
             for subject in self.problems.subjects(area):
                 self.problems.clear(area, subject, quietly=True)
@@ -109,8 +111,8 @@ class Engine:
         self.submit(begin)
         return scan
 
-    def sweep(self, live: bool, then: Callable[[], None], only: frozenset[str] | None = None) -> None:
-        self._sweeps.append((self.tracker.sweep(live, only), then))
+    def sweep(self, then: Callable[[], None], only: frozenset[str] | None = None) -> None:
+        self._sweeps.append((self.tracker.sweep(only), then))
 
     def stop(self) -> None:
         self._stopping = True
@@ -152,6 +154,8 @@ class Engine:
             self._work_on_backlog()
             self._finish_scans()
             has_work = self._live or self._sweeps or (self.backlog and not self.backlog.busy())
+            if not (has_work or self.backlog):  # whatever failed to be written has been by now
+                self.problems.clear("store", _STORE)
             self._collect(0 if has_work else idle_for)
         except DatabaseError as error:
             if fail_fast or is_damage(error):
@@ -196,7 +200,13 @@ class Engine:
         if self.backlog.workers:
             self.backlog.assign(self._start)
         elif jobs := self.backlog.take(_LIVE_STRETCH):
-            batches = [b for job in jobs for b in read(self._start(job), self.catalog, _LIVE_STRETCH)]
+            batches = []
+            for job in [self._start(job) for job in jobs]:
+                for batch in read(job, self.catalog, _LIVE_STRETCH):
+                    batches.append(batch)
+                    if not batch.last:
+                        self._commit(batches, live=False)
+                        batches = []
             self._commit(batches, live=False)
         if self._catching_up and not self.backlog and not self._sweeps:
             self.backlog.dismiss()
@@ -271,18 +281,18 @@ class Engine:
         for path, (due, kind, retry) in list(self._again.items()):
             if due <= now:
                 del self._again[path]
-                self.tracker.look(path, kind, live=not retry, force=True, retry=retry)
+                self.tracker.look(path, kind, force=True, retry=retry)
         return min((due for due, _, _ in self._again.values()), default=math.inf) - now
 
     def _begin(self, scan: Scan) -> None:
         scan.restart(self._started, self.backlog.paths() | set(self._live))
         if scan.imports is None:
             self.tracker.find_places()
-            self.sweep(live=False, then=scan.close)
+            self.sweep(scan.close)
         else:
             for path, kind in scan.imports:
                 if self.catalog.kind_named(kind.agent, kind.parser):
-                    self.tracker.look(path, kind, live=False)
+                    self.tracker.look(path, kind)
             scan.close()
 
     def _finish_scans(self) -> None:

@@ -1,16 +1,24 @@
-"""When a running daemon looks at the disk unasked. All its intervals are here."""
+"""When a running daemon looks at the disk unasked. All its intervals are here, in seconds."""
 
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from touchlog.ingest.engine import Engine
+
+
+class _Pace(NamedTuple):
+    """A sweep comes round more rarely the more there is to sweep, so that its share of a core stays flat."""
+
+    per_source: float
+    least: float
+    most: float
+
 
 _ACTIVE = 0.02
 _SINGLE_FILES = 0.25
 _RECENT_AND_PLACES = 1.0
-# A sweep comes round after a multiple of its own CPU time, so its cost does not grow with history.
-_SWEEP = (3000, 5.0, 600.0)
-_SWEEP_UNWATCHED = (30, 0.5, 30.0)
+_SWEEPS = {"sweep": _Pace(0.02, 3, 600), "unwatched": _Pace(0.0004, 0.4, 30)}
 
 
 class Schedule:
@@ -22,36 +30,30 @@ class Schedule:
         self._engine = engine
         self._roots_changed = roots_changed
         self._roots: dict[str, tuple[str, int]] | None = None
-        self._due = dict.fromkeys(("active", "files", "places", "sweep", "unwatched"), 0.0)
-        self._swept = False
+        self._due = dict.fromkeys(("active", "files", "places", *_SWEEPS), 0.0)
 
     def __call__(self) -> float:
-        engine, tracker, now = self._engine, self._engine.tracker, time.monotonic()
+        """Do what is due, and return the time until more is."""
+        tracker, now = self._engine.tracker, time.monotonic()
         if self._is_due("places", now, _RECENT_AND_PLACES):
             tracker.find_places()
-            if self._swept:
-                tracker.poll_recent()
+            tracker.poll_recent()
         if tracker.roots != self._roots:
             self._roots = tracker.roots
             self._roots_changed(list(tracker.roots))
-            self._due["sweep"] = 0
-        waits = [self._due["places"]]
-        if tracker.active:
-            if self._is_due("active", now, _ACTIVE):
-                tracker.poll_active()
-            waits.append(self._due["active"])
-        if tracker.single_files and self._swept:
-            if self._is_due("files", now, _SINGLE_FILES):
-                tracker.poll_single_files()
-            waits.append(self._due["files"])
-        if not engine.is_sweeping:
+            self.sweep_soon()
+        if tracker.single_files and self._is_due("files", now, _SINGLE_FILES):
+            tracker.poll_single_files()
+        if tracker.active and self._is_due("active", now, _ACTIVE):
+            tracker.poll_active()
+        if not self._engine.is_sweeping:
             if now >= self._due["sweep"]:
-                self._sweep("sweep", None, *_SWEEP)
+                self._sweep("sweep", None)
             elif self.unwatched and now >= self._due["unwatched"]:
-                self._sweep("unwatched", self.unwatched, *_SWEEP_UNWATCHED)
-        if self.unwatched:
-            waits.append(self._due["unwatched"])
-        return min(waits) - time.monotonic()
+                self._sweep("unwatched", self.unwatched)
+        timers = {"active": tracker.active, "files": tracker.single_files, "unwatched": self.unwatched}
+        soonest = min([self._due["places"], *(self._due[name] for name, needed in timers.items() if needed)])
+        return soonest - time.monotonic()
 
     def sweep_soon(self) -> None:
         self._due["sweep"] = 0
@@ -63,15 +65,13 @@ class Schedule:
         self._due[name] = (now // interval + 1) * interval
         return True
 
-    def _sweep(self, name: str, only: frozenset[str] | None, factor: int, least: float, most: float) -> None:
-        began = time.thread_time()
-        self._due[name] = time.monotonic() + least
+    def _sweep(self, name: str, only: frozenset[str] | None) -> None:
+        pace = _SWEEPS[name]
+        self._due[name] = time.monotonic() + pace.least
 
         def finished() -> None:
-            self._swept = True
-            if self._due[name]:
-                self._due[name] = time.monotonic() + min(
-                    max((time.thread_time() - began) * factor, least), most
-                )
+            if self._due[name]:  # unless another was asked for meanwhile
+                interval = max(self._engine.tracker.count() * pace.per_source, pace.least)
+                self._due[name] = time.monotonic() + min(interval, pace.most)
 
-        self._engine.sweep(live=self._swept, only=only, then=finished)
+        self._engine.sweep(finished, only)

@@ -23,7 +23,8 @@ Found = Callable[[Job, bool], None]
 
 
 class Tracker:
-    def __init__(self, catalog: Catalog, problems: Problems, found: Found) -> None:
+    def __init__(self, catalog: Catalog, problems: Problems, found: Found, live_since: float) -> None:
+        """A change is live if its file was written after `live_since`, in milliseconds since the epoch."""
         self.roots: dict[str, tuple[str, int]] = {}
         self.single_files: dict[str, Kind] = {}
         self.active: dict[str, tuple[Kind, float]] = {}
@@ -32,6 +33,7 @@ class Tracker:
         self._catalog = catalog
         self._problems = problems
         self._found = found
+        self._live_since = live_since
         self._signatures: dict[str, int] = {}
         self._recent: dict[str, tuple[Kind, float]] = {}
         self._awaited: dict[str, dict[str, Kind]] = {}
@@ -46,9 +48,9 @@ class Tracker:
             self._signatures[source.path] = source.signature
             self._await(source.path, kind, source.awaited)
             if outdated or source.faulty or not source.signature:
-                self.look(source.path, kind, live=False, force=True, retry=True)
+                self.look(source.path, kind, force=True, retry=True)
 
-    def look(self, path: str, kind: Kind, live: bool, force: bool = False, retry: bool = False) -> None:
+    def look(self, path: str, kind: Kind, force: bool = False, retry: bool = False) -> None:
         try:
             signature, size, modified_at = stat_source(path, kind.is_database)
         except (FileNotFoundError, NotADirectoryError):
@@ -58,6 +60,7 @@ class Tracker:
             self._problems.report("source", path, error.strerror or "unreadable", kind.agent)
             return
         changed = signature != self._signatures.get(path)
+        live = not retry and (modified_at >= self._live_since or path in self.active)
         if changed and live:
             self.active.pop(path, None)
             self.active[path] = (kind, time.monotonic())
@@ -67,6 +70,9 @@ class Tracker:
             self._recent.setdefault(path, (kind, time.monotonic() - max(age, 0)))
         if changed or force:
             self._found(Job(path, kind, signature, size, modified_at, retry=retry), live)
+
+    def count(self) -> int:
+        return len(self._signatures)
 
     def has_read(self, batch: Batch, kind: Kind, signature: int) -> None:
         self._signatures[batch.path] = signature
@@ -84,28 +90,30 @@ class Tracker:
         if root is None:
             return
         agent = self.roots[root][0]
+        if not self._catalog.adapters[agent].ignored_folders.isdisjoint(path.removeprefix(root).split("/")):
+            return
         if os.path.isdir(path):  # files in a new folder can be there before its watch is
             for source, kind in self._catalog.walk(path, agent, self._unreadable):
-                self.look(source, kind, live=True)
+                self.look(source, kind)
         elif named := self._catalog.kind_of(agent, path):
-            self.look(path, named, live=True)
+            self.look(path, named)
 
     def poll_active(self) -> None:
         cold = time.monotonic() - _ACTIVE_FOR
         for path, (kind, changed_at) in list(self.active.items()):
             if changed_at < cold:
                 self._cool(path)
-            self.look(path, kind, live=True)
+            self.look(path, kind)
 
     def poll_single_files(self) -> None:
         for path, kind in self.single_files.items():
-            self.look(path, kind, live=True)
+            self.look(path, kind)
 
     def poll_recent(self) -> None:
         """macOS reports no append while the writer keeps the file open."""
         cold = time.monotonic() - _RECENT_FOR
         for path, (kind, changed_at) in list(self._recent.items()):
-            self.look(path, kind, live=True)
+            self.look(path, kind)
             if changed_at < cold:
                 self._recent.pop(path, None)
         self._check_awaited(list(self._awaited)[-_MAX_AWAITED_CHECKS:])
@@ -116,7 +124,7 @@ class Tracker:
         before, self.roots = self.roots, self._catalog.roots()
         return self.roots != before
 
-    def sweep(self, live: bool, only: frozenset[str] | None = None) -> Iterator[None]:
+    def sweep(self, only: frozenset[str] | None = None) -> Iterator[None]:
         """Look at every source, or at those in some roots. It yields after each, so that it can be paused."""
         unseen = set(self._signatures) if only is None else set()
         blocked: set[str] = set()
@@ -131,12 +139,12 @@ class Tracker:
             for path, kind in self._catalog.walk(root, agent, unreadable) if root in (only or roots) else ():
                 if not path.startswith(inner):
                     unseen.discard(path)
-                    self.look(path, kind, live)
+                    self.look(path, kind)
                     yield
         if only is None:
             for path, kind in self.single_files.items():
                 unseen.discard(path)
-                self.look(path, kind, live)
+                self.look(path, kind)
             for path in unseen | self._problems.subjects("source"):
                 if not os.path.lexists(path) and not any(is_under(path, folder) for folder in blocked):
                     self._forget(path)
@@ -171,4 +179,4 @@ class Tracker:
         for side_file in side_files:
             if side_file in self._awaited and has_arrived(side_file):
                 for path, kind in self._awaited.pop(side_file).items():
-                    self.look(path, kind, live=False, force=True)
+                    self.look(path, kind, force=True)

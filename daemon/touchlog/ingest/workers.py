@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from touchlog.config import Config, load_registry
 from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.reading import Job, read
 from touchlog.store.batch import Batch
@@ -23,7 +22,9 @@ STRETCH = 4 * 2**20
 class Worker:
     """Takes a list of jobs, and answers with lists of batches until the last job's last batch."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, catalog: Catalog) -> None:
+        # Sent whole: the files that it was loaded from may have been edited since.
+        settings = pickle.dumps(catalog)
         ours, theirs = socket.socketpair()
         with ours, theirs:
             # -P: the folder that touchlog was started in must not be searched for modules.
@@ -35,7 +36,7 @@ class Worker:
         self.jobs: list[Job] = []
         """Those that it has not finished, in order."""
         with suppress(OSError):  # if it is dead already, `receive` says so
-            self.connection.send(config)
+            self.connection.send_bytes(settings)
 
     def assign(self, jobs: list[Job]) -> None:
         self.jobs = jobs
@@ -59,13 +60,12 @@ class Worker:
 
 
 def _serve(connection: Connection) -> None:
-    config = connection.recv()
-    catalog = Catalog(load_registry(), config)
+    catalog = connection.recv()
     gc.freeze()
     gc.set_threshold(50_000)
     # The next stretch is read while the last one waits for the writer, which may be waiting for the disk.
     sender = ThreadPoolExecutor(1)
-    sent = sender.submit(bool)
+    sent = sender.submit(lambda: None)
 
     def send(batches: list[Batch]) -> None:
         nonlocal sent

@@ -97,7 +97,7 @@ class _Daemon:
         self._server = Server(locations.socket_file(), methods)
         self._reporter = Reporter(db, self._publish)
         self._reporter.after_catching_up = self._tidy
-        self._engine = Engine(db, catalog, self._reporter)
+        self._engine = Engine(db, catalog, self._reporter, follow=True)
         self._aftermath = Aftermath(self._engine, self._publish, self._reporter.announce_touches)
         self._reporter.after_live_commit = self._aftermath.committed
         self._schedule = Schedule(self._engine, lambda roots: self._in_loop(self._watch, roots))

@@ -11,6 +11,7 @@ from touchlog.ingest.schedule import Schedule
 _STEP_MS = 100  # active sources are polled, so this only bounds how soon a quiet one is noticed
 _FIRST_YIELD_MS = 1000
 _LONGEST_PAUSE = 300
+_MAYBE_OVERFLOW = 500  # the kernel drops events silently once its queue is full
 
 
 class Watcher:
@@ -69,6 +70,8 @@ class Watcher:
                         self._engine.submit(self._schedule.sweep_soon)
                     if paths := {path for _, path in batch}:
                         self._engine.hint(paths)
+                    if len(paths) > _MAYBE_OVERFLOW:
+                        self._engine.submit(self._schedule.sweep_soon)
                     if paths.intersection(roots):  # a root that is deleted and made again goes deaf
                         restart.set()
         except Exception as error:

@@ -149,7 +149,7 @@ class _Builder:
         for name in _FIRST_WINS + _LAST_WINS:
             if (value := getattr(event, name)) and (value := self._fact(name, clean(value))):
                 weight = -seq if name in _FIRST_WINS else seq
-                if name not in rows.facts or outweighs(name, weight, rows.facts[name][0]):
+                if name not in rows.facts or _outweighs(name, weight, rows.facts[name][0]):
                     rows.facts[name] = (weight, value)
         rows.copied_until = max(rows.copied_until, _number(event.copied_until) or 0)
         rows.may_be_copy |= bool(event.may_be_copy)
@@ -228,7 +228,7 @@ class _Builder:
         return clean(output) if cap and output else None
 
 
-def outweighs(fact: str, weight: Any, other: Any) -> bool:
+def _outweighs(fact: str, weight: Any, other: Any) -> bool:
     """At equal weight the later report wins, except of a fact that describes the start."""
     return bool(weight > other or (weight == other and fact not in _FIRST_WINS))
 

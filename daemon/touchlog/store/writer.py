@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from touchlog.store import credit, sources
-from touchlog.store.batch import Batch, Policy, SessionRows, clean, outweighs, touch_row
+from touchlog.store.batch import Batch, Policy, SessionRows, clean, touch_row
 from touchlog.store.connection import Store, index_new_records, rows, transaction
 from touchlog_adapters import Touch
 
@@ -183,7 +183,7 @@ def _merged(stored: dict[str, Any], part: SessionRows, rank: int) -> dict[str, A
     if part.facts:
         weights = json.loads(stored["weights"])
         for name, (weight, value) in part.facts.items():
-            if name not in weights or outweighs(name, [rank, weight], weights[name]):
+            if name not in weights or [rank, weight] >= weights[name]:
                 merged[name], weights[name] = value, [rank, weight]
         merged["weights"] = json.dumps(weights)
     merged["copied_until"] = max(stored["copied_until"], part.copied_until)
