@@ -1,0 +1,55 @@
+"""`touchlog web` and `touchlog export`."""
+
+import click
+
+from touchlog.cli.options import session_argument, temporary_option
+from touchlog.cli.output import note
+from touchlog.store.connection import reading
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="Listen on this port; 0 for any. Default: 8473, or any if that is taken.",
+)
+@click.option("--no-open", is_flag=True, help="Print the address, but start no browser.")
+def web(port: int | None, no_open: bool) -> None:
+    """Serve the viewer and its HTTP API to this machine alone, until Ctrl-C.
+
+    The printed address holds a token that is new for each run. Whoever has it can read your transcripts.
+    """
+    from touchlog.web.server import Viewer
+
+    with reading():  # a store that cannot be read fails here, not on every page
+        viewer = Viewer(port)
+    click.echo(viewer.url)
+    note("The viewer is running; Ctrl-C stops it.")
+    if not no_open:
+        viewer.open_browser()
+    viewer.run()
+
+
+@click.command()
+@session_argument
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["json", "markdown", "html"]),
+    default="markdown",
+    show_default=True,
+    help="html is one self-contained file.",
+)
+@click.option("--no-mask", is_flag=True, help="Leave keys, tokens and passwords as they are.")
+@temporary_option
+def export(session: str, form: str, no_mask: bool, temporary: bool) -> None:
+    """Write a session, with its calls and diffs, to stdout.
+
+    Secrets that can be recognized are masked. Not all can be, so read an export before you share it.
+    """
+    from touchlog.web.export import export_session, session_document
+
+    with reading() as db:
+        document = session_document(db, session, temporary)
+    click.echo(export_session(document, form, mask=not no_mask).encode(), nl=False)

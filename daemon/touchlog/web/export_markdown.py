@@ -1,0 +1,115 @@
+"""A session as Markdown. It will be rendered elsewhere, so no stored text may act as markup there."""
+
+import re
+
+from markdown_it import MarkdownIt
+
+from touchlog.store.connection import Row
+from touchlog.text import local_time, safe, safe_lines, short_path
+from touchlog.web.conversation import doubt
+from touchlog.web.prose import MAX_MARKDOWN
+
+_ACTIVE = ("html_block", "html_inline", "image")
+_HARMLESS_LINK = re.compile(r"https?://|mailto:|[^:]*(?:/|\Z)|[\w.-]+:[\d:-]+\Z", re.IGNORECASE)
+
+
+class _TrustingParser(MarkdownIt):
+    """Reads text as the least careful renderer would."""
+
+    def validateLink(self, url: str) -> bool:
+        return True
+
+
+_PARSER = _TrustingParser("commonmark").enable("table")
+
+
+def as_markdown(session: Row, entries: list[Row], agent: str) -> str:
+    blocks = [f"# {_plain(session['title'] or 'Untitled session')}", _facts(session, agent)]
+    if session["files"]:
+        files = (f"- {_change(file, session['cwd'])}" for file in session["files"])
+        blocks += ["## Files", "\n".join(files)]
+    blocks.append("## Conversation")
+    for entry in entries:
+        blocks += _call(entry, session["cwd"]) if entry["kind"] == "call" else _message(entry, agent)
+    return "\n\n".join(blocks) + "\n"
+
+
+def _facts(session: Row, agent: str) -> str:
+    def total(name: str) -> int:
+        return sum(row[f"{name}_tokens"] for row in session["usage"])
+
+    cached = total("cache_read") + total("cache_write")
+    facts = {
+        "Agent": agent,
+        "Session": f"{session['id']} ({session['agent_session_id']})",
+        "Model": session["model"],
+        "Folder": short_path(session["cwd"]),
+        "Branch": session["branch"],
+        "Active": session["started_at"]
+        and f"{local_time(session['started_at'])} to {local_time(session['updated_at'])}",
+        "Tokens": session["usage"] and f"{total('input'):,} in, {total('output'):,} out, {cached:,} cached",
+        "Subagents": ", ".join(subagent["id"] for subagent in session["subagents"]),
+    }
+    return "\n".join(f"- **{name}:** {_plain(value)}" for name, value in facts.items() if value)
+
+
+def _message(message: Row, agent: str) -> list[str]:
+    speaker = agent if message["kind"] == "reply" else message["kind"].capitalize()
+    heading = " · ".join(filter(None, (_plain(speaker), local_time(message["at"]))))
+    return [f"### {heading}", _quoted(message["text"]) if message["text"] else "*Text not stored.*"]
+
+
+def _call(call: Row, cwd: str | None) -> list[str]:
+    status = "" if call["status"] == "ok" else f" ({call['status']})"
+    blocks = [f"**{_plain(call['tool'])}** {_plain(call['summary'])}".rstrip() + status]
+    if call["command"] and call["command"] != call["summary"]:
+        blocks.append(_fenced(call["command"], "sh"))
+    if call["task"]:
+        blocks.append(_quoted(call["task"]["prompt"]))
+    if call["todos"]:
+        marks = [("x" if todo["status"] == "completed" else " ", todo["text"]) for todo in call["todos"]]
+        blocks.append("\n".join(f"- [{mark}] {_plain(text)}" for mark, text in marks))
+    for question in call["questions"]:
+        options = (f"- {_plain(option['label'])}" for option in question["options"])
+        blocks.append("\n".join([f"Question: {_plain(question['text'])}", *options]))
+    for touch in call["touches"]:
+        blocks.append(_change(touch, cwd))
+        if touch["diff"]:
+            blocks.append(_fenced(touch["diff"], "diff"))
+    if call["output"] and (call["command"] or not (call["touches"] or call["todos"])):
+        blocks.append(_fenced(call["output"], "text"))
+    return blocks
+
+
+def _change(touch: Row, cwd: str | None) -> str:
+    paths = (_plain(short_path(path, cwd)) for path in (touch.get("from_path"), touch["path"]) if path)
+    counts = [f"{sign}{touch[key]}" for sign, key in (("+", "added"), ("-", "removed")) if touch[key]]
+    mark = [f"({word})"] if (word := doubt(touch)) else []
+    return " ".join([touch["op"], *mark, " → ".join(paths), *counts])
+
+
+def _quoted(text: str) -> str:
+    """A quote ends whatever the text leaves open. Text with HTML, images or odd links is set as code."""
+    quote = "\n".join(f"> {line}".rstrip() for line in safe_lines(text).split("\n"))
+    return quote if len(text) <= MAX_MARKDOWN and _is_inert(quote) else _fenced(text, "text")
+
+
+def _is_inert(text: str) -> bool:
+    found: Row = {}
+    tokens = [token for block in _PARSER.parse(text, found) for token in (block, *(block.children or ()))]
+    links = [str(token.attrs["href"]) for token in tokens if token.type == "link_open"]
+    return (
+        not found.get("references")  # a definition would apply to the other messages too
+        and not any(token.type in _ACTIVE for token in tokens)
+        and all(_HARMLESS_LINK.match(link) for link in links)
+    )
+
+
+def _fenced(text: str, language: str) -> str:
+    text = safe_lines(text).rstrip("\n")
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _plain(text: object) -> str:
+    return re.sub(r"([\\`*\[\]<>&~#]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", safe(text))

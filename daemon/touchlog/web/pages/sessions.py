@@ -1,0 +1,34 @@
+"""The list of sessions with its totals and chart, and search."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from touchlog.store import overview
+from touchlog.store.connection import reading
+from touchlog.store.search import search, terms_of
+from touchlog.store.sessions import list_sessions
+from touchlog.web import params
+from touchlog.web.activity import activity
+from touchlog.web.pages.paging import PAGE_SIZE, last_page, paged
+from touchlog.web.responses import page
+
+
+def sessions(request: Request) -> Response:
+    words, temporary = params.text(request, "q").strip(), params.flag(request, "all")
+    with reading() as db:
+        filters = params.filters(request, db)
+        choices = {"agents": overview.agents_seen(db), "repos": overview.repositories_seen(db)}
+        if words:
+            hits = paged(request, filters, lambda some: search(db, words, some))
+            return page(request, "search.html", choices=choices, hits=hits, terms=terms_of(words))
+        found = paged(request, filters, lambda some: list_sessions(db, some))
+        totals = overview.totals(db, filters, temporary)
+        rows = [row | overview.session_totals(db, row["id"], temporary) for row in found.rows]
+        return page(
+            request,
+            "sessions.html",
+            choices=choices,
+            sessions=found._replace(rows=rows, last=last_page(totals["sessions"], PAGE_SIZE)),
+            totals=totals,
+            activity=activity(overview.prompts_by_day(db, filters)),
+        )

@@ -1,0 +1,68 @@
+"""Transcripts' text as HTML. The text is hostile: it gives no tag of its own, and loads nothing."""
+
+import re
+from collections.abc import Sequence
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+from touchlog.text import safe, safe_lines
+
+MAX_MARKDOWN = 50_000  # characters; longer texts are pasted logs, and slow to parse
+
+_WEB_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_OUTWARD = {"rel": "noopener noreferrer nofollow", "target": "_blank"}
+_PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+
+
+def markdown(text: str) -> Markup:
+    text = safe_lines(text)
+    if len(text) > MAX_MARKDOWN:
+        return Markup("<pre>{}</pre>").format(text)
+    tokens = _PARSER.parse(text)
+    for token in tokens:
+        if style := token.attrs.pop("style", None):  # a column's alignment; the policy forbids styles
+            token.attrs["class"] = str(style).removeprefix("text-align:")
+        if token.type in ("heading_open", "heading_close"):  # below the page's own headings
+            token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
+        if token.type == "fence":
+            token.info = ""
+        _disarm(token.children or [])
+    # Entities such as &#x202e; are decoded by the parser, so its output is made safe too.
+    return Markup(safe_lines(_PARSER.renderer.render(tokens, _PARSER.options, {})))
+
+
+def highlight(text: str, terms: Sequence[str]) -> Markup:
+    """One line, with each of the terms marked."""
+    if not terms:
+        return escape(safe(text))
+    pattern = "|".join(map(re.escape, sorted(terms, key=len, reverse=True)))
+    parts = re.split(f"({pattern})", safe(text), flags=re.IGNORECASE)
+    return Markup().join(Markup("<mark>{}</mark>").format(p) if n % 2 else p for n, p in enumerate(parts))
+
+
+def with_code(message: str) -> Markup:
+    """One of touchlog's own messages as a sentence, with its `commands` set as code."""
+    if message.partition(" ")[0].isalpha():
+        message = message[0].upper() + message[1:]
+    parts = f"{safe(message).rstrip('.')}.".split("`")
+    return Markup().join(Markup("<code>{}</code>").format(p) if n % 2 else p for n, p in enumerate(parts))
+
+
+def _disarm(inline: list[Token]) -> None:
+    """Turn images into text, and keep only the links that lead to the web."""
+    tags = []
+    for token in inline:
+        if token.type == "image":
+            token.type, token.children = "text", None
+            token.content = f"[image: {token.content or token.attrs['src']}]"
+        elif token.type == "link_open":
+            target = str(token.attrs["href"])
+            if _WEB_LINK.match(target):
+                token.attrs = {"href": target, "title": target, **_OUTWARD}
+            else:
+                token.tag, token.attrs = "span", {"class": "reference", "title": target}
+            tags.append(token.tag)
+        elif token.type == "link_close":
+            token.tag = tags.pop()

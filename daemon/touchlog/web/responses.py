@@ -1,0 +1,39 @@
+"""Pages, JSON and errors as HTTP responses."""
+
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlencode
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from touchlog.web.agents import load_agents
+from touchlog.web.templating import render
+
+
+def link(request: Request, **changes: object) -> str:
+    """The request's query with some values changed, or with None removed. It never holds the token."""
+    values = {**request.query_params, **changes, "token": None}
+    return "?" + urlencode({name: value for name, value in values.items() if value not in (None, "")})
+
+
+def page(request: Request, template: str, **values: Any) -> Response:
+    common = {
+        "agents": load_agents(),
+        "query": request.query_params,
+        "link": lambda **changes: link(request, **changes),
+    }
+    return HTMLResponse(render(template, **common | values))
+
+
+def json_response(data: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """In ASCII, so that no control character reaches the terminal of someone who uses curl."""
+    return Response(json.dumps(data) + "\n", status, headers, "application/json")
+
+
+def error_response(request: Request, status: int, message: str) -> Response:
+    if request.scope["path"].startswith("/api/"):
+        return json_response({"success": False, "error": message}, status)
+    return HTMLResponse(render("error.html", status=HTTPStatus(status), message=message), status)

@@ -1,0 +1,70 @@
+"""Listen on the loopback interface, and serve the viewer."""
+
+import errno
+import os
+import socket
+import sys
+import threading
+import webbrowser
+
+import uvicorn
+
+from touchlog.errors import TouchlogError
+from touchlog.web.app import create_app
+from touchlog.web.guard import Guard, Keys
+
+DEFAULT_PORT = 8473
+_LOOPBACK = "127.0.0.1"
+
+
+class Viewer:
+    """It listens from the moment it is made, so its address can be used before `run` has begun."""
+
+    def __init__(self, port: int | None = None) -> None:
+        self._listener = _listen(port)
+        self._keys = Keys()
+        self.port: int = self._listener.getsockname()[1]
+        self.url = self._address(self._keys.token)
+        app = create_app(is_stopping=lambda: self._server.should_exit)
+        config = uvicorn.Config(
+            Guard(app, self._keys, self.port),
+            access_log=False,  # it would hold the token and what was searched for
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=3,
+        )
+        self._server: uvicorn.Server = uvicorn.Server(config)
+
+    def open_browser(self) -> None:
+        """Without a display, Python would start a text browser in this very terminal."""
+        settings = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
+        if sys.platform == "darwin" or any(map(os.environ.get, settings)):
+            address = self._address(self._keys.ticket)
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+    def run(self) -> None:
+        with self._listener:
+            self._server.run([self._listener])
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+    def _address(self, token: str | None) -> str:
+        return f"http://{_LOOPBACK}:{self.port}/?token={token}"
+
+
+def _listen(port: int | None) -> socket.socket:
+    wanted = DEFAULT_PORT if port is None else port
+    try:
+        listener = socket.create_server((_LOOPBACK, wanted))
+    except OSError as error:
+        if port is None and error.errno == errno.EADDRINUSE:
+            return _listen(0)
+        cause = os.strerror(error.errno or 0).lower()
+        raise TouchlogError(f"cannot listen on port {wanted}: {cause}; choose another with --port") from None
+    # Connections inherit it. Without it, each answer on a kept connection waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

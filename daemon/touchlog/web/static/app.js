@@ -1,0 +1,104 @@
+// The theme, buttons and keys. It runs before the page is drawn, so that the theme never flashes.
+"use strict";
+
+const root = document.documentElement;
+const all = (selector) => [...document.querySelectorAll(selector)];
+
+// A browser that blocks storage throws; the choice then lasts for one page.
+function withStorage(use) {
+  try {
+    use(localStorage);
+  } catch {}
+}
+
+withStorage((storage) => {
+  if (storage.theme) root.dataset.theme = storage.theme;
+});
+
+// The cookie holds the token now, so it need not stay in the address bar or in a copied link.
+const address = new URL(location);
+if (address.searchParams.has("token")) {
+  address.searchParams.delete("token");
+  history.replaceState(null, "", address);
+}
+
+const actions = {
+  theme() {
+    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+    withStorage((storage) => (storage.theme = root.dataset.theme));
+  },
+  help: () => document.getElementById("help")?.showModal(),
+  back: () => history.back(),
+  unfold() {
+    const steps = all("details.step");
+    const open = steps.some((step) => !step.open);
+    for (const step of steps) step.open = open;
+  },
+  async copy(button) {
+    const code = button.previousElementSibling;
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      button.dataset.said = "Copied";
+    } catch {
+      getSelection().selectAllChildren(code);
+      button.dataset.said = "Selected; copy it with the keyboard";
+    }
+    setTimeout(() => delete button.dataset.said, 2000);
+  },
+};
+
+function moveFocus(step) {
+  const rows = all("[data-row]");
+  const current = rows.indexOf(document.activeElement.closest("[data-row]"));
+  const firstInView = rows.find((row) => row.getBoundingClientRect().top > 48);
+  const row = current < 0 ? firstInView : rows[current + step];
+  if (!row) return;
+  if (!row.matches("a, summary")) row.tabIndex = -1;
+  row.focus();
+}
+
+const keys = {
+  "/": () => (document.getElementById("search") ?? document.getElementById("quick-search"))?.select(),
+  "?": actions.help,
+  t: actions.theme,
+  e: actions.unfold,
+  j: () => moveFocus(1),
+  k: () => moveFocus(-1),
+  "[": () => document.querySelector("a[rel=prev]")?.click(),
+  "]": () => document.querySelector("a[rel=next]")?.click(),
+  gn: () => location.assign("/"),
+  gs: () => location.assign("/sessions"),
+  gf: () => location.assign("/files"),
+};
+let previousKey = "";
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  // AltGr, which some layouts need for brackets, counts as Ctrl and Alt together.
+  if (event.metaKey || event.ctrlKey !== event.altKey) return;
+  if (target.closest("input, select, dialog")) {
+    if (key === "Escape") target.blur();
+    return;
+  }
+  if (key === "Enter" && target.matches("div[data-row]")) target.querySelector("a")?.click();
+  const action = keys[previousKey + key] ?? keys[key];
+  previousKey = key;
+  if (action) {
+    event.preventDefault();
+    action();
+  }
+});
+
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-action]");
+  if (button) actions[button.dataset.action](button);
+});
+
+// A link to a call shows what the call did.
+function unfoldTarget() {
+  const target = document.getElementById(location.hash.slice(1));
+  if (target?.matches("details")) target.open = true;
+}
+addEventListener("DOMContentLoaded", unfoldTarget);
+addEventListener("hashchange", unfoldTarget);

@@ -1,0 +1,84 @@
+"""The Jinja environment, and the filters that templates use."""
+
+import functools
+import os
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from touchlog import __version__, text
+from touchlog.web import prose
+from touchlog.web.conversation import doubt
+from touchlog.web.diffview import read_diff
+
+STATIC = Path(__file__).with_name("static")
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render({"standalone": False} | values)
+
+
+def compact(number: int) -> str:
+    """Such as 950, 12.4k or 310M."""
+    for unit, size in (("B", 10**9), ("M", 10**6), ("k", 10**3)):
+        if number >= size * 0.9995:
+            return f"{number / size:.{0 if number >= size * 99.95 else 1}f}{unit}"
+    return str(number)
+
+
+def brief_time(iso: str) -> str:
+    """As much of a time as tells it from today."""
+    moment, now = datetime.fromisoformat(iso).astimezone(), datetime.now()
+    if moment.date() == now.date():
+        return f"{moment:%H:%M:%S}"
+    return f"{moment:%b} {moment.day}, " + (f"{moment:%H:%M}" if moment.year == now.year else f"{moment:%Y}")
+
+
+def session_url(session: str, seq: int | None = None) -> str:
+    return f"/sessions/{quote(session, safe='')}" + ("" if seq is None else f"?at={seq}#s{seq}")
+
+
+def file_url(path: str, view: str = "file") -> str:
+    return f"/{view}?path={quote(path)}"
+
+
+def _printable(value: object) -> object:
+    """Every value passes here before it is escaped, so that none can reorder the text around it."""
+    if value is None:
+        return ""
+    return text.safe_lines(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@functools.cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        finalize=_printable,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        ago=text.ago,
+        basename=os.path.basename,
+        brief_time=brief_time,
+        compact=compact,
+        counted=text.counted,
+        doubt=doubt,
+        highlight=prose.highlight,
+        local_time=text.local_time,
+        markdown=prose.markdown,
+        read_diff=read_diff,
+        short_path=text.short_path,
+        shorten=text.shorten,
+        with_code=prose.with_code,
+    )
+    environment.tests.update(doubtful=doubt)
+    environment.globals.update(file_url=file_url, session_url=session_url, version=__version__)
+    return environment
