@@ -1,0 +1,158 @@
+"""Stand-ins for two agents. They change real files, and write transcripts in the real agents' formats."""
+
+import difflib
+import json
+import uuid
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+
+class Actor:
+    """The player sets `now` before each step."""
+
+    def __init__(self, project: Path, now: datetime) -> None:
+        self.project = project
+        self.now = now
+        self.session = str(uuid.uuid4())
+        self.transcript = Path()
+
+    def append(self, record: dict[str, Any]) -> None:
+        self.transcript.parent.mkdir(parents=True, exist_ok=True)
+        timestamp = self.now.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        with self.transcript.open("a", encoding="utf-8") as file:
+            file.write(json.dumps({"timestamp": timestamp} | record) + "\n")
+
+    def replace_in_file(self, name: str, old: str, new: str) -> list[str]:
+        """Return the hunks of a unified diff."""
+        path = self.project / name
+        before = path.read_text(encoding="utf-8")
+        if old not in before:
+            raise ValueError(f"the story edits text that {name} does not hold: {old!r}")
+        after = before.replace(old, new, 1)
+        path.write_text(after, encoding="utf-8")
+        return list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm=""))[2:]
+
+
+class Claude(Actor):
+    def __init__(self, home: Path, project: Path, now: datetime) -> None:
+        super().__init__(project, now)
+        folder = str(project).replace("/", "-")
+        self.transcript = home / ".claude" / "projects" / folder / f"{self.session}.jsonl"
+
+    def prompt(self, text: str) -> None:
+        self._record("user", {"content": text})
+
+    def reply(self, text: str) -> None:
+        self._answer({"type": "text", "text": text})
+
+    def plan(self, steps: list[str], done: int) -> None:
+        todos = [{"content": step, "status": _status(n, done)} for n, step in enumerate(steps)]
+        self._call("TodoWrite", {"todos": todos}, "The list is updated.")
+
+    def ask(self, question: str, options: dict[str, str], answer: str) -> None:
+        choices = [{"label": label, "description": text} for label, text in options.items()]
+        self._call("AskUserQuestion", {"questions": [{"question": question, "options": choices}]}, answer)
+
+    def read(self, name: str) -> None:
+        path = self.project / name
+        self._call("Read", {"file_path": str(path)}, path.read_text(encoding="utf-8"))
+
+    def create(self, name: str, content: str) -> None:
+        path = self.project / name
+        path.write_text(content, encoding="utf-8")
+        self._call("Write", {"file_path": str(path), "content": content}, "Created.", {"type": "create"})
+
+    def edit(self, name: str, old: str, new: str) -> None:
+        hunks: list[dict[str, Any]] = []
+        for line in self.replace_in_file(name, old, new):
+            if line.startswith("@@"):
+                was, now = ([*map(int, side[1:].split(",")), 1] for side in line.split()[1:3])
+                sizes = {"oldStart": was[0], "oldLines": was[1], "newStart": now[0], "newLines": now[1]}
+                hunks.append(sizes | {"lines": []})
+            else:
+                hunks[-1]["lines"].append(line)
+        arguments = {"file_path": str(self.project / name), "old_string": old, "new_string": new}
+        self._call("Edit", arguments, "Updated.", {"structuredPatch": hunks})
+
+    def shell(self, command: str, output: str, exit_code: int = 0) -> None:
+        output = f"Exit code {exit_code}\n{output}" if exit_code else output
+        self._call("Bash", {"command": command}, output, is_error=bool(exit_code))
+
+    def _call(
+        self, tool: str, arguments: object, output: str, details: object = None, is_error: bool = False
+    ) -> None:
+        call = f"toolu_{uuid.uuid4().hex}"
+        self._answer({"type": "tool_use", "id": call, "name": tool, "input": arguments})
+        result = {"type": "tool_result", "tool_use_id": call, "content": output, "is_error": is_error}
+        self._record("user", {"content": [result]}, toolUseResult=details)
+
+    def _answer(self, block: dict[str, Any]) -> None:
+        usage = {"input_tokens": 640, "output_tokens": len(str(block)), "cache_read_input_tokens": 14_200}
+        message = {"id": f"msg_{uuid.uuid4().hex}", "model": "demo-model", "content": [block], "usage": usage}
+        self._record("assistant", message)
+
+    def _record(self, role: str, message: dict[str, Any], **more: object) -> None:
+        ids = {"uuid": str(uuid.uuid4()), "sessionId": self.session}
+        place = {"cwd": str(self.project), "gitBranch": "main"}
+        self.append({"type": role, "message": {"role": role} | message} | ids | place | more)
+
+
+class Codex(Actor):
+    def __init__(self, home: Path, project: Path, now: datetime) -> None:
+        super().__init__(project, now)
+        name = f"{now:%Y/%m/%d}/rollout-{now:%Y-%m-%dT%H-%M-%S}-{self.session}.jsonl"
+        self.transcript = home / ".codex" / "sessions" / name
+        self._tokens = {"input_tokens": 0, "cached_input_tokens": 0, "output_tokens": 0, "total_tokens": 0}
+
+    def prompt(self, text: str) -> None:
+        if not self.transcript.exists():
+            self._record("session_meta", id=self.session, cwd=str(self.project), git={"branch": "main"})
+        self._record("turn_context", cwd=str(self.project), model="demo-model")
+        self._message("user", "input_text", text)
+        self._record("event_msg", type="user_message", message=text)
+
+    def reply(self, text: str) -> None:
+        self._record("event_msg", type="agent_message", message=text)
+        self._message("assistant", "output_text", text)
+
+    def create(self, name: str, content: str) -> None:
+        (self.project / name).write_text(content, encoding="utf-8")
+        self._patch(f"*** Add File: {name}", [f"+{line}" for line in content.splitlines()])
+
+    def edit(self, name: str, old: str, new: str) -> None:
+        lines = self.replace_in_file(name, old, new)
+        self._patch(f"*** Update File: {name}", ["@@" if line.startswith("@@") else line for line in lines])
+
+    def shell(self, command: str, output: str, exit_code: int = 0) -> None:
+        call = {"type": "function_call", "name": "exec_command", "arguments": json.dumps({"cmd": command})}
+        self._call(call, f"Chunk ID: 1\nProcess exited with code {exit_code}\nOutput:\n{output}")
+
+    def move(self, name: str, new_name: str) -> None:
+        (self.project / name).rename(self.project / new_name)
+        self.shell(f"mv {name} {new_name}", "")
+
+    def _patch(self, heading: str, lines: list[str]) -> None:
+        patch = "\n".join(["*** Begin Patch", heading, *lines, "*** End Patch"])
+        output = "Exit code: 0\nWall time: 0 seconds\nOutput:\nSuccess. Updated the following files:\n"
+        self._call({"type": "custom_tool_call", "name": "apply_patch", "input": patch}, output)
+
+    def _call(self, call: dict[str, str], output: str) -> None:
+        call_id = f"call_{uuid.uuid4().hex}"
+        self._record("response_item", call_id=call_id, **call)
+        self._record("response_item", type=f"{call['type']}_output", call_id=call_id, output=output)
+        last = {"input_tokens": 9800, "cached_input_tokens": 9100, "output_tokens": len(str(call))}
+        last["total_tokens"] = last["input_tokens"] + last["output_tokens"]
+        self._tokens = {name: total + last[name] for name, total in self._tokens.items()}
+        usage = {"total_token_usage": self._tokens, "last_token_usage": last}
+        self._record("event_msg", type="token_count", info=usage)
+
+    def _message(self, role: str, kind: str, text: str) -> None:
+        self._record("response_item", type="message", role=role, content=[{"type": kind, "text": text}])
+
+    def _record(self, envelope: str, **payload: object) -> None:
+        self.append({"type": envelope, "payload": payload})
+
+
+def _status(step: int, done: int) -> str:
+    return "completed" if step < done else "in_progress" if step == done else "pending"
