@@ -1,6 +1,7 @@
 """Files that two recently active sessions have both changed, with no commit of the file between."""
 
 import functools
+import math
 import os
 import time
 from collections import defaultdict
@@ -128,9 +129,7 @@ def _uncommitted_stretches(history: list[Row], commits: list[Span]) -> Iterator[
 
 
 def _in_time(change: Row, filters: Filters) -> bool:
-    return bool(
-        (filters.since or 0) <= change["at"] and (filters.until is None or change["at"] < filters.until)
-    )
+    return bool((filters.since or 0) <= change["at"] < (filters.until or math.inf))
 
 
 def _row(path: str, clash: list[Row], sessions: dict[str, Row]) -> Row:

@@ -1,6 +1,5 @@
 """Changes that no command names: the files of a work tree that were modified while a command ran."""
 
-import json
 import os
 import stat
 import time
@@ -8,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from touchlog.provenance import git, reflog
+from touchlog.provenance.commands import command_of, folder_of, mentions
 from touchlog.store import provenance as queries
 from touchlog.store.connection import Row, Store
 from touchlog.worktrees import Tree, find_tree, is_under
@@ -27,21 +27,12 @@ class Sighting(NamedTuple):
     """When each was modified, by its path within the work tree."""
 
 
-def command_of(registry: Registry, call: Row) -> str | None:
-    if call["input"] is None or call["agent"] not in registry:
-        return None
-    with suppress(ValueError, RecursionError):
-        return registry.get(call["agent"]).tool_command(call["tool"], json.loads(call["input"]))
-    return None
-
-
 def look(registry: Registry, call: Row) -> Sighting | None:
     """Look at the disk as soon as a call has ended. Raise a TimeoutError or GitError if that fails."""
     command = command_of(registry, call)
     if not command or not shell.may_write(command) or shell.moves_head(command):
         return None
-    folder = shell.final_cwd(command, call["cwd"], shell.Outcome(0, "", False)) or call["cwd"]
-    tree = find_tree(folder or "")
+    tree = find_tree(folder_of(call, command) or "")
     if not tree or not tree.git_dir:
         return None
     deadline = time.monotonic() + _SECONDS
@@ -100,8 +91,8 @@ def _may_write_in(registry: Registry, call: Row, tree: Tree) -> bool:
     command = command_of(registry, call)
     if command and not shell.may_write(command):
         return False
-    folder = (command and shell.final_cwd(command, call["cwd"], shell.Outcome(0, "", False))) or call["cwd"]
-    if not folder or any(root in (call["input"] or "") for root in (tree.root, tree.real)):
+    folder = folder_of(call, command)
+    if not folder or mentions(call, tree):
         return True
     theirs = find_tree(folder)
     return (

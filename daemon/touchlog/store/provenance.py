@@ -147,3 +147,28 @@ def repository_of(db: Store, folder: str) -> str | None:
     """The main work tree that a folder belonged to when it was recorded."""
     sql = f"SELECT repo FROM tree WHERE {under('?1', 'root')} ORDER BY length(root) DESC LIMIT 1"
     return next((repo for (repo,) in db.execute(sql, (folder,))), None)
+
+
+def model_after(db: Store, session: str, seq: int | None) -> str | None:
+    """The model that answered a prompt. A session can change its model, and keeps only the last."""
+    sql = """SELECT coalesce(
+        (SELECT model FROM record WHERE session = ?1 AND seq >= ?2 AND kind = 'usage' ORDER BY seq LIMIT 1),
+        (SELECT model FROM session WHERE id = ?1))"""
+    model: str | None = db.execute(sql, (session, seq)).fetchone()[0]
+    return model
+
+
+def last_messages(db: Store, session: str, kinds: Sequence[str], most: int) -> list[Row]:
+    """The oldest of them first."""
+    sql = f"""SELECT at, text FROM messages WHERE session_id = ? AND kind {_LISTED.format("?")}
+        ORDER BY seq DESC LIMIT ?"""
+    return rows(db, sql, (session, json.dumps(list(kinds)), most))[::-1]
+
+
+def files_changed_by(db: Store, sessions: Sequence[str], most: int) -> list[Row]:
+    """One row per path, the last changed first. `observed` marks one that no call names."""
+    sql = f"""SELECT path, count(*) AS changes, sum(added) AS added, sum(removed) AS removed, max(at) AS at,
+            min(via = 'observed') AS observed
+        FROM touches WHERE session_id {_LISTED.format("?")} GROUP BY path ORDER BY 5 DESC, path LIMIT ?"""
+    found = rows(db, sql, (json.dumps(list(sessions)), most))
+    return [row | {"observed": bool(row["observed"])} for row in found]

@@ -1,0 +1,20 @@
+"""`touchlog mcp`."""
+
+import click
+
+from touchlog.errors import TouchlogError
+
+
+@click.command()
+def mcp() -> None:
+    """Answer agents' questions as a read-only MCP server, on stdin and stdout.
+
+    Its tools are who, blame, conflicts, search and session. An agent starts it, not you.
+    """
+    try:
+        from touchlog.provenance.mcp_server import build_server
+    except ImportError as error:
+        if (error.name or "").partition(".")[0] != "mcp":
+            raise
+        raise TouchlogError("this needs version 2 of the MCP SDK; install touchlog[mcp]") from None
+    build_server().run("stdio")
