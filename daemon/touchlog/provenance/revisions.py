@@ -48,12 +48,15 @@ def work_tree(db: Store, folder: str) -> Tree:
 def commits_named(tree: Tree, revision: str, filters: Filters) -> list[Commit]:
     """One commit, or those of a range such as `main..topic`, the newest first."""
     form = ("--no-walk", "--encoding=UTF-8", "--format=%x00%H%x00%ct%x00%P%x00%s%x00")
+    unknown = NotFoundError(f"git knows no revision {revision!r} here; `git log` lists them")
     try:
         listing = git.run(tree.real, "rev-list", *form, "--end-of-options", revision, "--")
     except git.GitError as error:
         if "bad revision" in str(error) or "bad object" in str(error):
-            raise NotFoundError(f"git knows no revision {revision!r} here; `git log` lists them") from None
+            raise unknown from None
         raise
+    if not listing and ".." not in revision:  # it names a file or a folder
+        raise unknown
     fields = listing.decode(errors="replace").split("\0")
     commits = [
         Commit(fields[n], int(fields[n + 1]) * 1000, fields[n + 2].split(), fields[n + 3])

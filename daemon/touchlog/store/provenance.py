@@ -97,7 +97,9 @@ def changes_by(db: Store, sessions: Sequence[Row], names: Iterable[str] | None, 
             UNION SELECT id, at FROM touch INDEXED BY touch_moves
                 WHERE op IN ('rename', 'delete') AND path {above} AND at >= :since
             UNION SELECT id, at FROM touch INDEXED BY touch_from
-                WHERE from_path IS NOT NULL AND from_path {above} AND at >= :since"""
+                WHERE from_path IS NOT NULL AND from_path {above} AND at >= :since
+            UNION SELECT t.id, t.at FROM json_each(:names) n CROSS JOIN touch t INDEXED BY touch_from
+                ON t.from_path > n.value || '/' AND t.from_path < n.value || '0' AND t.at >= :since"""
     sql = f"""SELECT t.id, t.path, t.op, t.from_path, t.at, min(t.at, coalesce(r.at, t.at)) AS started_at,
             r.session AS session_id, r.seq, {scratch("t.path")} AS temporary
         FROM ({newest} ORDER BY 2 DESC LIMIT :most) found CROSS JOIN touch t ON t.id = found.id {_JOINS}

@@ -1,0 +1,140 @@
+import json
+import uuid
+
+import pytest
+
+CART = "def total(items):\n    net = sum(items)\n    return net\n"
+
+
+def credits(project, *arguments):
+    project.home.scan()
+    rows = project.home.json("commit", *arguments)
+    return [(r["prompt"], r["committed"], {f["path"]: f["ranges"] for f in r["files"]}) for r in rows]
+
+
+def test_a_persons_commit_is_traced_by_its_lines(repository):
+    repository.claude().prompt("Add a cart").write("lib/cärt.py", CART).save()
+    repository.write("lib/cärt.py", "import os\n" + CART)
+    first = repository.commit(1)
+    repository.codex(2).prompt("Round it").edit(
+        "lib/cärt.py", "    return net", "    return round(net)"
+    ).save()
+    repository.write("lib/cärt.py", "import os\n" + CART.replace("return net", "return round(net)"))
+    repository.write("image.png", b"\0\1")
+    repository.commit(3)
+    marker = repository.booby_trap()
+    added, rounded = (
+        ("Add a cart", False, {"lib/cärt.py": [[2, 4]]}),
+        ("Round it", False, {"lib/cärt.py": [[4, 4]]}),
+    )
+    assert credits(repository, first[:8]) == [added]
+    assert credits(repository) == credits(repository, "HEAD~2..", "--agent", "codex") == [rounded]
+    assert credits(repository, "HEAD~2..HEAD") == [rounded, added]
+    assert credits(repository, "HEAD~2..HEAD", "--limit", 1) == [rounded]
+    assert credits(repository, "HEAD~2") == []
+    assert "3 lines in 1 file" in repository.home.cli("commit", first).stdout
+    assert not marker.exists()
+
+
+def test_what_an_agent_wrote_after_the_commit_is_not_in_it(repository):
+    repository.write("cart.py", CART)
+    repository.commit(0)
+    repository.claude(1).prompt("go").write("cart.py", CART).save()
+    assert credits(repository) == []
+
+
+def test_a_printed_sha_names_the_session_that_committed(repository):
+    repository.write("cart.py", CART)
+    sha = repository.commit(9)
+    claude = repository.claude().prompt("Write").write("cart.py", CART)
+    claude.prompt("Commit").bash("git commit -am Work", f"[main {sha[:7]}] Work").save()
+    assert credits(repository) == [("Write", False, {"cart.py": [[1, 3]]}), ("Commit", True, {})]
+
+
+@pytest.mark.parametrize(
+    ("command", "late", "is_credited"),
+    [
+        ("git commit -qam Work", False, True),
+        ("git commit -qam Work", True, False),
+        ("cd /elsewhere && git commit -qam Work", False, False),
+        ("git log --grep commit", False, False),
+        ("echo 'git commit'", False, False),
+    ],
+)
+def test_a_quiet_commit_is_known_by_its_time(repository, command, late, is_credited):
+    claude = repository.claude().prompt("Commit").bash(command).save()
+    repository.commit(5, at=None if late else claude.clock)
+    assert credits(repository) == [("Commit", True, {})] * is_credited
+
+
+def test_of_two_quiet_commits_at_once_the_message_decides(repository):
+    repository.claude(0, "claude-1").prompt("Taxes").bash("git commit -qm 'Add tax'").save()
+    claude = repository.claude(0, "claude-2").prompt("Fees").bash("git commit -qm 'Add fee'").save()
+    repository.commit(0, message="Add fee", at=claude.clock)
+    assert credits(repository) == [("Fees", True, {})]
+
+
+def test_work_trees_count_as_one_even_after_they_are_removed(repository):
+    other = repository.worktree("topic")
+    claude = other.claude().prompt("Add a cart").write("cart.py", CART).bash("git commit -qam Work").save()
+    other.write("cart.py", CART)
+    other.commit(0, at=claude.clock)
+    repository.home.scan()
+    repository.git("worktree", "remove", other.path)
+    repository.git("merge", "-q", "--no-ff", "topic", at=repository.time(5))
+    assert credits(repository, "HEAD~1..HEAD") == [("Add a cart", True, {"cart.py": [[1, 3]]})]
+
+
+def test_removals_and_renames_are_credited_without_lines(repository):
+    for name in ("old.py", "gone.py", "cart.py"):
+        repository.write(name, CART + f"name = {name!r}\n" * 9)
+    repository.commit(0)
+    claude = repository.claude(1).prompt("Move").bash("mv old.py new.py").prompt("Remove").bash("rm gone.py")
+    claude.prompt("Trim").edit("cart.py", "    net = sum(items)\n", "", before=CART).save()
+    repository.git("mv", "old.py", "new.py")
+    repository.git("rm", "-q", "gone.py")
+    repository.write(
+        "cart.py", (repository.path / "cart.py").read_text().replace("    net = sum(items)\n", "")
+    )
+    repository.commit(2)
+    assert sorted(credits(repository)) == [
+        ("Move", False, {"new.py": []}),
+        ("Remove", False, {"gone.py": []}),
+        ("Trim", False, {"cart.py": []}),
+    ]
+
+
+def test_agent_trace_records_hold_ranges_and_no_prompt(repository):
+    repository.claude().prompt("A secret plan").write("cart.py", CART).save()
+    repository.write("cart.py", CART.replace("sum", "max"))
+    sha = repository.commit(1)
+    repository.commit(2)
+    repository.home.scan()
+    output = repository.home.cli("commit", "HEAD~2..", "--format", "agent-trace").stdout
+    empty, record = map(json.loads, output.splitlines())
+    [session] = repository.home.sql("SELECT id FROM sessions")
+    assert record["vcs"] == {"type": "git", "revision": sha}
+    assert uuid.UUID(record["id"]) != uuid.UUID(empty["id"])
+    conversation = {
+        "url": f"touchlog://session/{session}",
+        "contributor": {"type": "ai", "model_id": "claude-test"},
+        "ranges": [{"start_line": 1, "end_line": 1}, {"start_line": 3, "end_line": 3}],
+    }
+    assert record["files"] == [{"path": "cart.py", "conversations": [conversation]}]
+    assert empty["files"] == []
+    assert "secret" not in output
+
+
+def test_failures_say_what_is_missing(repository, hide_git):
+    def failure(*arguments):
+        done = repository.home.cli("commit", *arguments)
+        assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+        return done.stderr
+
+    assert "no revision 'nope'" in failure("nope")
+    assert "no revision" in failure("--", "--output=written")
+    assert "no revision" in failure("HEAD:README")
+    assert not (repository.path / "written").exists()
+    assert "not in a git repository" in failure("--repo", repository.home.path)
+    hide_git()
+    assert "needs git" in failure()
