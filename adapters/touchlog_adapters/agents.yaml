@@ -241,7 +241,8 @@ opencode:
   preference: 2
   run_args: [--auto]
   inline_prompt_flag: run
-  prompt_format: "{command} {inline_prompt_flag} {run_args} --file={prompt_file} -- {prompt}"
+  prompt_format: "{command} {inline_prompt_flag} {run_args} -- {prompt}"
+  stdin_format: "{command} {inline_prompt_flag} {run_args}"  # `run` may not read a file outside the project
   interactive_format: "{command} {run_args} --prompt={prompt}"
   resume_format: "{command} {run_args} --session {session_id}"
   instructions_file: AGENTS.md

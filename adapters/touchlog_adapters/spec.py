@@ -19,12 +19,13 @@ Role = Literal["user", "assistant"]
 
 _EXTENDED_LISTS = ("system_tags", "mcp_prefixes")
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^{}]*))?\}|\$(\w+)")
-_PROMPT_PLACEHOLDERS = ("prompt", "inline_prompt_flag", "prompt_file", "prompt_folder")
+_PROMPT_PLACEHOLDERS = ("prompt", "prompt_file", "prompt_folder")
 # Each format's own placeholders. It must have the first.
-_PLACEHOLDERS = {
+_PLACEHOLDERS: dict[str, tuple[str, ...]] = {
     "prompt_format": _PROMPT_PLACEHOLDERS,
     "interactive_format": _PROMPT_PLACEHOLDERS,
-    "resume_format": ("session_id", "inline_prompt_flag"),
+    "resume_format": ("session_id",),
+    "stdin_format": (),
 }
 
 
@@ -73,6 +74,7 @@ class AgentSpec(Struct, frozen=True):
     inline_prompt_flag: str = ""
     prompt_format: str = "{command} {run_args} {inline_prompt_flag} {prompt}"
     interactive_format: str = "{command} {run_args} {prompt}"
+    stdin_format: str | None = None
     resume_format: str | None = None
     not_resumable: list[str] = []
     instructions_file: str | None = None
@@ -107,7 +109,7 @@ def placeholders(word: str) -> list[str]:
 
 
 def _check_format(words: list[str], own: tuple[str, ...]) -> None:
-    known = ("command", "run_args", *own)
+    known = ("command", "run_args", "inline_prompt_flag", *own)
     for word in words:
         for name in placeholders(word):
             if name not in known:
@@ -116,7 +118,7 @@ def _check_format(words: list[str], own: tuple[str, ...]) -> None:
                 raise ValueError(f"{{{name}}} must be a word of its own")
     if words[0] != "{command}" and placeholders(words[0]):
         raise ValueError("it must begin with {command} or a program")
-    if not any(own[0] in placeholders(word) for word in words):
+    if own and not any(own[0] in placeholders(word) for word in words):
         raise ValueError(f"it needs {{{own[0]}}}")
 
 

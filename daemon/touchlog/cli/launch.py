@@ -19,7 +19,7 @@ from touchlog.cli.prompts import (
 from touchlog.launch.active import choose_agent
 from touchlog.launch.invocation import Invocation, as_bytes
 from touchlog.launch.resume import resume_invocation, workspace_of
-from touchlog.launch.start import start_arguments
+from touchlog.launch.start import start_invocation
 from touchlog.store.connection import reading
 from touchlog.store.selection import find_session
 from touchlog.worktrees import is_under
@@ -68,14 +68,16 @@ def launch(
     try:
         adapter = choose_agent(workspace, agent)
     except UnknownAgentError as error:
-        raise click.BadParameter(str(error), param_hint="'--agent'") if agent is not None else error from None
+        if agent is None:  # a config file names it, so the usage is right
+            raise
+        raise click.BadParameter(str(error), param_hint="'--agent'") from None
     if not only_print:  # before a prompt command asks or runs anything
-        Invocation(start_arguments(adapter, None, cwd)).check_installed()
+        start_invocation(adapter, None, cwd).check_installed()
     text, folder = " ".join(words) if words else None, None
     if words and not literal and SLASH_COMMAND.match(words[0]):
         text, folder = expand(workspace, words, yes)
-    argv = start_arguments(adapter, text, cwd, once=once, unattended=unattended)
-    _finish(Invocation(argv, _move_to(folder, str(cwd))), only_print)
+    invocation = start_invocation(adapter, text, cwd, once=once, unattended=unattended)
+    _finish(invocation._replace(folder=_move_to(folder, str(cwd))), only_print)
 
 
 @click.command()

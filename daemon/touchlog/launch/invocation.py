@@ -19,9 +19,12 @@ class Invocation(NamedTuple):
     argv: list[str]
     folder: str | None = None
     """Where it runs, if not in the current folder."""
+    stdin: Path | None = None
 
     def shell_line(self) -> str:
         line = " ".join(map(quote, self.argv))
+        if self.stdin:
+            line += f" < {quote(str(self.stdin))}"
         return f"cd {quote(self.folder)} && {line}" if self.folder else line
 
     def check_installed(self) -> str:
@@ -34,6 +37,9 @@ class Invocation(NamedTuple):
     def execute(self) -> NoReturn:
         """Become the agent, so that the terminal, signals and the exit status are its own."""
         program = self.check_installed()
+        if self.stdin:
+            with open(self.stdin, "rb") as file:
+                os.dup2(file.fileno(), 0)
         if self.folder:
             os.chdir(self.folder)
             os.environ["PWD"] = self.folder  # some agents believe it over the real folder

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from touchlog import locations
-from touchlog.launch.invocation import as_bytes, fill
+from touchlog.launch.invocation import Invocation, as_bytes, fill
 from touchlog_adapters import Adapter
 
 # Linux takes 128 KiB in one argument. The rest is room for a flag that is joined to the prompt.
@@ -16,21 +16,23 @@ _KEEP_SECONDS = 24 * 3600
 _POINTER = "My message is in the file {}. Read the whole file first, then do what it says."
 
 
-def start_arguments(
+def start_invocation(
     adapter: Adapter, prompt: str | None, cwd: Path, *, once: bool = False, unattended: bool = False
-) -> list[str]:
-    """A prompt that no argument can hold is written to a private file, and the agent is sent there."""
+) -> Invocation:
+    """A prompt that no argument can hold goes into a private file, which the agent is given or sent to."""
     _remove_old_prompts()
     if prompt is None:
-        return fill(adapter, "{command} {run_args}", cwd, unattended)
+        return Invocation(fill(adapter, "{command} {run_args}", cwd, unattended))
     values = {"prompt": prompt}
     data = as_bytes(prompt)
     if len(data) > MAX_ARGUMENT_BYTES or b"\0" in data:
         file = _save_prompt(data)
+        if once and adapter.spec.stdin_format:
+            return Invocation(fill(adapter, adapter.spec.stdin_format, cwd, unattended), stdin=file)
         values = {"prompt": _POINTER.format(file), "prompt_file": str(file)}
         values["prompt_folder"] = str(file.parent)
     form = adapter.spec.prompt_format if once else adapter.spec.interactive_format
-    return fill(adapter, form, cwd, unattended, **values)
+    return Invocation(fill(adapter, form, cwd, unattended, **values))
 
 
 def prompts_folder() -> Path:

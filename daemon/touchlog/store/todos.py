@@ -31,7 +31,7 @@ def todo_items(tool_input: object) -> list[Row]:
     """
     arguments = _parsed(tool_input)
     entries = _whole_list(arguments)
-    changes = map(_change, [arguments] if entries is None else entries)
+    changes = map(_change, [as_dict(arguments)] if entries is None else entries)
     return [
         {"text": change.get("text") or f"#{change['id']}", "status": change.get("status", "pending")}
         for change in changes
@@ -48,7 +48,7 @@ def todos_of(db: Store, session: str) -> list[Row]:
         arguments = _parsed(tool_input)
         entries = _whole_list(arguments)
         if entries is None:
-            change = _change(arguments)
+            change = _change(as_dict(arguments))
             if "text" in change and "id" not in change:  # a new item, which the result numbers
                 number = _NEW_ID.search(output or "")
                 change["id"] = number[1] if number else str(len(items) + 1)

@@ -76,7 +76,7 @@ async def _list_prompts(client: Client) -> list[Prompt]:
 
 def _expand(server: Server, prompt: Prompt, request: Request) -> Expansion:
     try:
-        values = _bind(prompt, request.arguments.words)
+        values = bind_arguments(prompt, request.arguments.words)
     except ValueError as error:
         usage = f"/{request.name} {_usage(prompt)}".strip()
         raise TouchlogError(f"{error}; the form is `{usage}`") from None
@@ -90,7 +90,7 @@ def _expand(server: Server, prompt: Prompt, request: Request) -> Expansion:
     return Expansion("\n\n".join(turns))
 
 
-def _bind(prompt: Prompt, words: list[str]) -> dict[str, str]:
+def bind_arguments(prompt: Prompt, words: list[str]) -> dict[str, str]:
     """`--name=value` and `--name value` first. Other words fill the rest in order; the last takes all."""
     declared = prompt.arguments or []
     names = [argument.name for argument in declared]

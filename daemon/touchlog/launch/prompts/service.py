@@ -49,17 +49,15 @@ class CommandService:
         return [builtin_loader(), *file_loaders(self._workspace)]
 
 
-def gather(
-    loaders: Sequence[Loader], warn: Callable[[str], None], seconds: float = LOAD_SECONDS
-) -> list[Command]:
+def gather(loaders: Sequence[Loader], warn: Callable[[str], None]) -> list[Command]:
     """Run the loaders at once, and return their commands in the loaders' order."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + LOAD_SECONDS
     commands = []
     for loader, future in [(loader, _start(loader)) for loader in loaders]:
         try:
             error = future.exception(max(deadline - time.monotonic(), 0))
         except TimeoutError:
-            error = TouchlogError(f"no answer in {seconds:g} seconds")
+            error = TouchlogError(f"no answer in {LOAD_SECONDS:g} seconds")
         if error:
             cause = error if isinstance(error, TouchlogError) else f"{type(error).__name__}: {error}"
             warn(f"The commands of {loader.name} are left out: {cause}")
