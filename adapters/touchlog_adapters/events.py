@@ -62,6 +62,7 @@ class Message(Struct):
     at: int | None
     kind: Kind
     text: str
+    """Empty only to amend a message that was already reported, whose text then stays."""
     asks: bool = False
     """It sets the model to work: every prompt, and a command that expands to one."""
     shared: bool = False

@@ -274,3 +274,15 @@ def test_the_input_and_both_ends_of_the_output_are_kept(home):
     ((arguments, output, commits),) = home.sql("SELECT input, output, commits FROM tool_calls")
     assert json.loads(arguments) == {"command": "git commit -m x"}
     assert (output, commits) == ("[main\n[… 61 characters left out …]\nend!!", "abc1234")
+
+
+@pytest.mark.parametrize("read_between", [False, True])
+def test_a_built_in_command_that_gives_the_model_a_task_is_the_prompt_behind_it(home, read_between):
+    chat = (
+        Claude(home).prompt("<command-name>/goal</command-name><command-args>tidy up</command-args>").save()
+    )
+    if read_between:
+        home.scan()
+    chat.prompt("Work until the goal is met.", isMeta=True).write("a").save()
+    home.scan()
+    assert [touch["prompt"] for touch in home.json("files", "claude-1")] == ["/goal tidy up"]

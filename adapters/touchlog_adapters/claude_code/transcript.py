@@ -16,13 +16,14 @@ from touchlog_adapters.claude_code.records import (
     decode_record,
     details_of,
 )
-from touchlog_adapters.events import Kind, Touch
+from touchlog_adapters.events import Kind, Message, Touch
 from touchlog_adapters.formats import LineParser
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.tags import inside
 from touchlog_adapters.values import as_dict, as_text, as_time, joined_text
 
 _NO_DETAILS = Details()
+_AT_ONCE = 1000  # ms
 
 
 def subagent_name(parent: str, agent_id: str) -> str:
@@ -38,6 +39,8 @@ class State(Struct):
     copied_until: int = 0
     marked_as_copy: bool = False
     warmup: bool = False
+    last_command: tuple[str, int, int] | None = None
+    """The key, seq and time of a built-in command that may yet turn out to set the model to work."""
 
 
 class Transcript(LineParser[State]):
@@ -180,16 +183,26 @@ class Transcript(LineParser[State]):
         for text in texts:
             if text.startswith("<task-notification>") and (call := self.take(inside("tool-use-id", text))):
                 self.finish(call, results.notified_result(text, at))
-        if not typed:
-            return
         text = "\n".join(filter(None, map(self.adapter.strip_tags, texts)))
-        if text.startswith("[Request interrupted by user"):
+        if not typed:
+            if text and record.is_meta:
+                self._instructed(session, at)
+        elif text.startswith("[Request interrupted by user"):
             self._say(record, session, at, "notice", text)
         elif command := _command(text):
             # A command that expands to a prompt begins with its message, a built-in one with its name.
             self._say(record, session, at, "command", command, asks=text.startswith("<command-message>"))
+            said = self.events[-1] if self.events else None
+            if isinstance(said, Message) and said.at and command.startswith("/"):
+                self.state.last_command = (said.key, said.seq, said.at)
         else:
             self._say(record, session, at, "prompt", text)
+
+    def _instructed(self, session: str, at: int | None) -> None:
+        """Some built-in commands give the model a task, in a hidden message that follows at once."""
+        command, self.state.last_command = self.state.last_command, None
+        if command and at and abs(at - command[2]) <= _AT_ONCE:
+            self.events.append(Message(session, *command, "command", "", asks=True, shared=True))
 
     def _system(self, record: Record, session: str, at: int | None) -> None:
         text = as_text(record.content) or ""

@@ -156,7 +156,9 @@ class _Builder:
 
     def message(self, event: Message) -> None:
         key = _hashed(self._agent, event.session, "m", event.key, event.shared)
-        text = clean(event.text) if self._policy.store_text else None
+        text = clean(event.text) if event.text and self._policy.store_text else None
+        if text is None and key in self.rows.messages:
+            text = self.rows.messages[key][-1]
         start = self._start(key, event, self.rows.messages)
         self.rows.messages[key] = (*start, str(event.kind), 1 if event.asks else 0, text)
 
