@@ -52,6 +52,11 @@ def test_a_trusted_projects_server_fills_in_a_prompt_that_is_not_expanded(home, 
     assert not (project / "ran").exists()
 
 
+def test_a_dialogue_becomes_one_message(home):
+    home.configure(servers(notes=NOTES))
+    assert home.cli("prompt", "notes.review").stdout == "user: Look.\n\nassistant: At what?\n"
+
+
 def test_a_projects_server_starts_only_as_it_was_trusted(home, project):
     config = home.write(project / ".touchlog/config.yaml", servers(marker=MARKER))
     assert "is not trusted" in home.cli("prompt").stderr

@@ -117,5 +117,6 @@ def _contents(project: Project, path: Path) -> list[str]:
         return path.read_text("utf-8", errors="replace").splitlines()
     return [
         f"{name}: {shlex.join([*map('='.join, server.env.items()), server.command, *server.args])}"
+        + (f" (in {server.cwd})" if server.cwd else "")
         for name, server in project.config.mcp_servers.items()
     ]

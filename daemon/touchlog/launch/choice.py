@@ -19,7 +19,7 @@ def save_choice(path: Path, name: str) -> None:
         after = _with_choice(before, name if re.fullmatch(r"[A-Za-z][\w.-]*", name) else json.dumps(name))
         # Anchors and other rare YAML can defeat an edit of the text, so the result is read back.
         kept = _settings(after) == _settings(before) | {"cli": name}
-    except (UnicodeDecodeError, yaml.YAMLError):
+    except (ValueError, yaml.YAMLError):
         kept = False
     if not kept:
         raise TouchlogError(f"cannot edit {path} without disturbing it; set `cli: {name}` there yourself")

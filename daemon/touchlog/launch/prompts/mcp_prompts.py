@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import re
 import tempfile
 from collections.abc import Awaitable, Callable
@@ -141,7 +142,7 @@ def _ask(server: Server, question: Callable[[Client], Awaitable[T]]) -> T:
     logging.getLogger("mcp").setLevel(logging.CRITICAL)  # it logs a traceback for each stray line
     settings = server.settings
     parameters = StdioServerParameters(
-        command=settings.command, args=settings.args, env=settings.env, cwd=server.folder
+        command=os.path.expanduser(settings.command), args=settings.args, env=settings.env, cwd=server.folder
     )
     with tempfile.TemporaryFile("w+", errors="replace") as complaints:
 
