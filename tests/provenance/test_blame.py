@@ -136,6 +136,30 @@ def test_an_overwrite_does_not_take_the_lines_that_were_committed(repository):
     assert not marker.exists()
 
 
+def test_an_overwrite_of_text_that_is_nowhere_recorded_gets_no_credit(project):
+    claude = project.claude().prompt("go")
+    claude.call("Write", file_path=claude.full("cart.py"), content=CART).result("The file has been updated.")
+    claude.save()
+    assert authors(project, text=CART) == [None] * 3
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("import cart\ncart.total()", ['"source": "import cart\\ncart.total()"']),
+        (["import cart\n", "cart.total()"], ['"cart.total()"']),
+    ],
+)
+def test_a_notebooks_cell_is_found_in_its_json(project, source, expected):
+    claude = project.claude().prompt("go")
+    claude.call("NotebookEdit", notebook_path=claude.full("a.ipynb"), new_source="import cart\ncart.total()")
+    claude.result("Updated cell", {"old_source": "import cart\nprint()"}).save()
+    authors(project, "a.ipynb", {"cells": [{"cell_type": "code", "source": source}]})
+    assert [
+        line["text"].strip() for line in project.home.json("blame", "a.ipynb") if line["agent"]
+    ] == expected
+
+
 def test_an_append_is_the_last_of_equal_lines(project):
     project.claude().prompt("go").bash("echo build >> .gitignore").save()
     assert authors(project, ".gitignore", "build\ndist\nbuild\n") == [None, None, A]

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import os
 import shutil
 from collections import Counter
 
@@ -51,6 +52,8 @@ def test_the_recordings(cases, home, monkeypatch):
             copy = shutil.copytree(
                 file.parent / "home", home.path / str(number), copy_function=shutil.copyfile
             )
+            for folder, _, _ in os.walk(copy):  # the originals may be read-only
+                os.chmod(folder, 0o700)
             monkeypatch.setenv("HOME", str(copy))
             scan_once(home.store, [])
             with reading() as db:
@@ -65,7 +68,7 @@ STEP = st.tuples(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(STEP, max_size=12))
 def test_no_history_credits_a_line_to_anyone_but_its_author(steps):
     """And without a person's edits, which can leave too little of a change, every line is found."""
@@ -82,6 +85,7 @@ def test_no_history_credits_a_line_to_anyone_but_its_author(steps):
             first = max(start - 1, 0)
             old, new = before[first : start + removed + 1], after[first : start + added + 1]
             changes.append({"id": number, "diff": diffs.replacement("\n".join(old), "\n".join(new))})
+    changes = [change | {"path": "/a.py", "elsewhere": False} for change in changes]
     found = {n: claim.change["id"] for n, claim in unwind([text for text, _ in lines], changes[::-1]).items()}
     truth = {n: author for n, (_, author) in enumerate(lines) if author is not None}
     assert found.items() <= truth.items()

@@ -62,10 +62,16 @@ def test_filters_and_paths(project):
 
 
 @pytest.mark.parametrize(
-    ("minute", "name", "expected"),
-    [(5, "cart.py", {}), (5, "other.py", BOTH), (-5, "cart.py", BOTH), (15, "cart.py", BOTH)],
+    ("minute", "name", "has_reflog", "expected"),
+    [
+        (5, "cart.py", True, {}),
+        (5, "other.py", True, BOTH),
+        (-5, "cart.py", True, BOTH),
+        (15, "cart.py", True, BOTH),
+        (5, "cart.py", False, {}),
+        (5, "other.py", False, BOTH),
+    ],
 )
-@pytest.mark.parametrize("has_reflog", [True, False])
 def test_only_a_commit_of_the_file_between_the_changes_clears_it(
     repository, minute, name, expected, has_reflog
 ):

@@ -25,10 +25,10 @@ def save(project, name, minute=2):
 def seen(project):
     project.home.scan()
     sql = """SELECT session, key FROM record r JOIN session s ON s.id = r.session
-        WHERE tool = 'Bash' AND agent_session_id = 'claude-1'"""
+        WHERE tool IN ('Bash', 'exec_command') AND agent_session_id != 'claude-2'"""
     [key], registry = project.home.sql(sql), load_registry()
     with reading() as db:
-        sighting = observed.look(registry, call_of(db, *key))
+        sighting = observed.look(db, registry, call_of(db, *key))
         touches = observed.unexplained(db, registry, sighting) if sighting else []
     assert all((touch.via, touch.confidence) == ("observed", "likely") for touch in touches)
     return [os.path.relpath(touch.path, project.path) for touch in touches]
@@ -99,4 +99,14 @@ def test_a_command_in_another_work_tree_explains_nothing(repository):
     repository.worktree("topic").claude(1, "claude-2").prompt("go").call("Bash", command="make").save()
     save(repository, "made.py")
     run(repository)
+    assert seen(repository) == ["made.py"]
+
+
+def test_a_command_recorded_only_as_it_ends_began_with_the_script_that_ran_it(repository):
+    codex = repository.codex(1).prompt("go").call("exec", "await tools.exec_command({cmd: 'make'})")
+    codex.clock = repository.time(3)
+    item = {"type": "CommandExecution", "id": "exec-1", "command": ["make"], "exit_code": 0}
+    codex.event("item_completed", item=item).output("Script completed").save()
+    save(repository, "before.py", 0)
+    save(repository, "made.py")
     assert seen(repository) == ["made.py"]

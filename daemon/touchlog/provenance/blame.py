@@ -7,7 +7,8 @@ from collections import defaultdict
 
 from touchlog.errors import NotFoundError, TouchlogError
 from touchlog.provenance.history import history_of, renamed_by_hand
-from touchlog.provenance.overwrites import left_as_they_were
+from touchlog.provenance.hunks import WHOLE_FILE
+from touchlog.provenance.overwrites import earlier_texts, is_complete, lines_within
 from touchlog.provenance.unwinding import Claim, unwind
 from touchlog.store.connection import Row, Store
 from touchlog.store.touches import described, prompt_behind
@@ -50,16 +51,30 @@ def claims_to(db: Store, lines: list[str], history: list[Row]) -> dict[int, Clai
         claims |= {
             n: claim for n, claim in unwind(lines, own).items() if n not in claims or not _is_doubtful(claim)
         }
-    overwritten: dict[int, list[int]] = defaultdict(list)
+    for n in _not_the_overwriters(db, lines, history, claims):
+        del claims[n]
+    return claims
+
+
+def _not_the_overwriters(
+    db: Store, lines: list[str], history: list[Row], claims: dict[int, Claim]
+) -> set[int]:
+    """The lines that an overwrite left as they were; all of its lines, if what it replaced is unknown."""
+    overwritten: dict[int, set[int]] = defaultdict(set)
     for n, claim in claims.items():
         if claim.overwrote:
-            overwritten[claim.change["id"]].append(n)
+            overwritten[claim.change["id"]].add(n)
+    refused: set[int] = set()
+    questions, text_was_known = 0, False
     # The oldest first: they are the ones that may have replaced a person's file.
-    for count, change in enumerate(change for change in reversed(history) if change["id"] in overwritten):
-        old = left_as_they_were(db, change, lines, ask_git=count < _MAX_QUESTIONS_TO_GIT)
-        for n in old.intersection(overwritten[change["id"]]):
-            del claims[n]
-    return claims
+    for change in reversed(history):
+        if own := overwritten.get(change["id"]):
+            questions += 1
+            texts = earlier_texts(db, change, ask_git=questions <= _MAX_QUESTIONS_TO_GIT)
+            is_blind = change["op"] == "modify" and not text_was_known and not any(map(is_complete, texts))
+            refused |= own if is_blind else own & lines_within(lines, texts)
+        text_was_known = text_was_known or (change["diff"] or "").startswith(WHOLE_FILE)
+    return refused
 
 
 def authors_of(db: Store, touches: set[int]) -> dict[int, Row]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from touchlog.provenance import git
 from touchlog.provenance.blame import authors_of, claims_to
-from touchlog.provenance.commands import command_of, folder_of, mentions
+from touchlog.provenance.commands import command_of, folder_of, mentions, start_of
 from touchlog.provenance.history import history_of
 from touchlog.provenance.hunks import comparable, hunks_in
 from touchlog.provenance.matching import is_telling, shared_runs
@@ -24,6 +24,7 @@ from touchlog_adapters import Registry
 from touchlog_adapters.shell.survey import makes_commits
 
 _LONGEST_CALL = 3_600_000
+_RECORDED_LATE = 2000
 _COMMIT = re.compile(r"\s(?:commit|cherry-pick|revert|merge)(?![\w-])")
 
 
@@ -127,23 +128,25 @@ def _making_call(db: Store, tree: Tree, commit: Commit, registry: Callable[[], R
     # `git commit -q` prints no sha, so the time must tell.
     calls = list(_committing_calls(db, tree, commit, registry))
     if len({call["session_id"] for call in calls}) > 1:
-        calls = [call for call in calls if commit.subject in call["command"]]
+        calls = [call for call in calls if _quotes(call["command"], commit)]
     return calls[0] if len({call["session_id"] for call in calls}) == 1 else None
 
 
 def _committing_calls(
     db: Store, tree: Tree, commit: Commit, registry: Callable[[], Registry]
 ) -> Iterator[Row]:
-    for call in queries.calls_during(db, commit.at, commit.at + 999, _LONGEST_CALL):
+    for call in queries.calls_during(db, commit.at, commit.at + _RECORDED_LATE, _LONGEST_CALL):
         if (
             call["icon"] != "terminal"
             or (call["ended_at"] or 0) < commit.at
             or "git" not in (call["input"] or "")
         ):
             continue
+        if start_of(db, registry(), call) > commit.at + 999:
+            continue
         command = command_of(registry(), call) or ""
         # A call that printed other shas, or failed, needs the message to speak for it.
-        is_plausible = (call["status"] == "ok" and not call["commits"]) or commit.subject in command
+        is_plausible = (call["status"] == "ok" and not call["commits"]) or _quotes(command, commit)
         if (
             is_plausible
             and _COMMIT.search(command)
@@ -151,6 +154,10 @@ def _committing_calls(
             and _ran_in(db, call, command, tree)
         ):
             yield call | {"command": command}
+
+
+def _quotes(command: str, commit: Commit) -> bool:
+    return bool(commit.subject) and commit.subject in command
 
 
 def _ran_in(db: Store, call: Row, command: str, tree: Tree) -> bool:

@@ -16,7 +16,7 @@ from touchlog.text import iso_time
 from touchlog.worktrees import is_under
 
 MAX_SESSIONS = 500
-MAX_TOUCHES = 10_000
+MAX_TOUCHES = 5000
 _ALL = Filters()
 
 
@@ -57,8 +57,8 @@ def find_conflicts(
 
 
 class _Family:
-    """A session is no rival of those it descends from, as a subagent or a fork, nor of their subagents
-    if it is their fork.
+    """Who continues whose work. A subagent or a fork is no rival of the sessions that it descends from,
+    and a fork is none of its origin's subagents. Siblings are rivals.
     """
 
     def __init__(self, db: Store) -> None:

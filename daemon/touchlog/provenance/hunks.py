@@ -1,12 +1,14 @@
 """Stored diffs (see `touchlog_adapters.diffs`) as hunks whose lines can be compared with a file's."""
 
+import json
 import re
 from typing import Literal, NamedTuple
 
 from touchlog.provenance.matching import is_telling, shared_runs
 from touchlog_adapters.diffs import EXCERPT, lines_of
 
-_PLACE = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)")
+WHOLE_FILE = "@@ -0,0 "
+_PLACE = re.compile(r"@@ -[\d,]+ \+(\d{1,9})")
 
 
 class Hunk(NamedTuple):
@@ -28,7 +30,11 @@ class Hunk(NamedTuple):
 
 def comparable(lines: list[str]) -> list[str]:
     """Without what agents' diffs do not keep: line endings, a byte order mark, and tabs as against spaces."""
-    return [line.rstrip().removeprefix("\ufeff").replace("\t", "  ") for line in lines]
+    return _comparable("\n".join(lines), "\n") if lines else []
+
+
+def _comparable(text: str, separator: str) -> list[str]:
+    return list(map(str.rstrip, text.replace("\ufeff", "").replace("\t", "  ").split(separator)))
 
 
 def hunks_in(diff: str | None) -> list[Hunk]:
@@ -36,14 +42,31 @@ def hunks_in(diff: str | None) -> list[Hunk]:
     for part in f"\n{diff or ''}".removesuffix("\n").split("\n@@")[1:]:
         header, _, body = f"@@{part}".partition("\n")
         place = _PLACE.match(header)
-        if place and place.group(1, 2) == ("0", "0"):
-            text = comparable(body[1:].partition("\n\\")[0].split("\n+")) if body else []
+        if header.startswith(WHOLE_FILE):
+            text = _comparable(body[1:].partition("\n\\")[0], "\n+") if body else []
             hunks.append(Hunk("whole", [], text, {}))
         else:
             hunk = _marked(lines_of(body))
             kind: Literal["lines", "excerpt"] = "excerpt" if header == EXCERPT else "lines"
-            hunks.append(hunk._replace(kind=kind, place=int(place[3]) - 1 if place else None))
+            hunks.append(hunk._replace(kind=kind, place=int(place[1]) - 1 if place else None))
     return hunks
+
+
+def in_notebook(cell: Hunk) -> list[Hunk]:
+    """A change to a cell's source, in both forms that a notebook's JSON has: lines, or one string."""
+
+    def quoted(text: str) -> str:
+        return json.dumps(text, ensure_ascii=False)
+
+    def as_list(lines: list[str]) -> list[str]:
+        items = [quoted(f"{line}\n") + "," for line in lines[:-1]] + [quoted(line) for line in lines[-1:]]
+        return [f"    {item}" for item in items]
+
+    before, after = ([quoted("\n".join(lines))] for lines in (cell.before, cell.after))
+    return [
+        cell._replace(before=as_list(cell.before), after=as_list(cell.after)),
+        Hunk("excerpt", before, after, {}),
+    ]
 
 
 def compared(before: list[str], after: list[str]) -> Hunk:

@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from touchlog.provenance import git, reflog
-from touchlog.provenance.commands import command_of, folder_of, mentions
+from touchlog.provenance.commands import command_of, folder_of, mentions, start_of
 from touchlog.store import provenance as queries
+from touchlog.store.aliases import ancestors
 from touchlog.store.connection import Row, Store
 from touchlog.worktrees import Tree, find_tree, is_under
 from touchlog_adapters import Registry, Touch, shell
@@ -27,7 +28,7 @@ class Sighting(NamedTuple):
     """When each was modified, by its path within the work tree."""
 
 
-def look(registry: Registry, call: Row) -> Sighting | None:
+def look(db: Store, registry: Registry, call: Row) -> Sighting | None:
     """Look at the disk as soon as a call has ended. Raise a TimeoutError or GitError if that fails."""
     command = command_of(registry, call)
     if not command or not shell.may_write(command) or shell.moves_head(command):
@@ -35,6 +36,7 @@ def look(registry: Registry, call: Row) -> Sighting | None:
     tree = find_tree(folder_of(call, command) or "")
     if not tree or not tree.git_dir:
         return None
+    call = call | {"at": start_of(db, registry, call)}
     deadline = time.monotonic() + _SECONDS
     listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     files = {}
@@ -56,7 +58,7 @@ def unexplained(db: Store, registry: Registry, sighting: Sighting) -> list[Touch
     if any(not e.is_commit and start - 999 <= e.at <= end + 999 for e in reflog.entries(tree.real) or ()):
         return []
     calls = {other["id"]: other for other in queries.calls_during(db, start, end, _LONGEST_CALL)}
-    named = [(calls[id_], os.path.realpath(path)) for id_, path in queries.paths_touched_by(db, calls)]
+    named = {os.path.realpath(path) for path in queries.paths_touched_by(db, calls)}
     rivals = [
         other
         for other in calls.values()
@@ -67,7 +69,7 @@ def unexplained(db: Store, registry: Registry, sighting: Sighting) -> list[Touch
     def is_explained(name: str, modified: int) -> bool:
         path = os.path.join(tree.real, name)
         return (
-            any(is_under(path, touched) and _was_running(other, modified) for other, touched in named)
+            not named.isdisjoint([path, *ancestors(path)])
             or any(_was_running(other, modified) for other in rivals)
             or any(os.path.basename(name) in (other["input"] or "") for other in editing)
         )

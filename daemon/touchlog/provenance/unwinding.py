@@ -4,11 +4,11 @@ Undoing a change puts back the lines that it removed, so that the change before 
 as it left them. What a person did in between is not undone, and matches no change.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from touchlog.provenance import placing
-from touchlog.provenance.hunks import Hunk, comparable, hunks_in
+from touchlog.provenance.hunks import Hunk, comparable, hunks_in, in_notebook
 from touchlog.provenance.matching import Run, moved_runs, shared_runs, telling_runs
 from touchlog.store.connection import Row
 
@@ -25,7 +25,7 @@ class Claim(NamedTuple):
 
 
 def unwind(lines: list[str], changes: Sequence[Row]) -> dict[int, Claim]:
-    """Return the claims to the lines, by index. `changes` have a `diff`, and the newest comes first."""
+    """Return the claims to the lines, by index. `changes` are a file's history, the newest first."""
     text = _Text(comparable(lines))
     for change, hunk in reversed(_steps(changes)):
         if hunk.kind == "whole":
@@ -38,7 +38,7 @@ def unwind(lines: list[str], changes: Sequence[Row]) -> dict[int, Claim]:
 
 def _steps(changes: Sequence[Row]) -> list[tuple[Row, Hunk]]:
     """The hunks, the oldest first. An excerpt becomes whole lines where an earlier hunk shows the rest."""
-    steps = [(change, hunk) for change in reversed(changes) for hunk in hunks_in(change["diff"])]
+    steps = [(change, hunk) for change in reversed(changes) for hunk in _hunks_of(change)]
     if all(hunk.kind != "excerpt" for _, hunk in steps):
         return steps
     known = ""
@@ -49,6 +49,13 @@ def _steps(changes: Sequence[Row]) -> list[tuple[Row, Hunk]]:
         whole_lines = hunk.after[1:-1] if hunk.kind == "excerpt" else hunk.after
         known = "\n".join(["" if hunk.kind == "whole" else known[-_KNOWN_CHARACTERS:], *whole_lines])
     return steps
+
+
+def _hunks_of(change: Row) -> Iterator[Hunk]:
+    for hunk in hunks_in(change["diff"]):
+        yield hunk
+        if hunk.kind == "excerpt" and change["path"].endswith(".ipynb"):
+            yield from in_notebook(hunk)  # only the form that the file has will be found
 
 
 class _Text:
@@ -68,7 +75,7 @@ class _Text:
             fates[run.a : run.a + run.size] = self._fates[run.b : run.b + run.size]
         self.claims.update(dict.fromkeys(fates, Claim(change, overwrote=True)))
         # Another work tree's text is not the past of this one, unless it was merged.
-        if not change.get("elsewhere"):
+        if not change["elsewhere"]:
             self._lines, self._fates = hunk.after, fates
 
     def undo(self, hunk: Hunk, change: Row) -> None:

@@ -123,14 +123,14 @@ class Aftermath:
     def _look(self, session: str, key: int) -> None:
         with reading() as db:
             call = call_of(db, session, key)
-        if not call or call["status"] not in ("ok", "failed") or not (call["at"] and call["ended_at"]):
-            return
-        ended_at = call["ended_at"]
-        if time.time() * 1000 - ended_at > _FRESH or self._looked_at.get((session, key)) == ended_at:
-            return
-        _remember(self._looked_at, (session, key), ended_at)
-        if sighting := observed.look(self._engine.catalog.registry, call):
-            self._sightings.append((time.monotonic() + SETTLE, sighting))
+            if not call or call["status"] not in ("ok", "failed") or not (call["at"] and call["ended_at"]):
+                return
+            ended_at = call["ended_at"]
+            if time.time() * 1000 - ended_at > _FRESH or self._looked_at.get((session, key)) == ended_at:
+                return
+            _remember(self._looked_at, (session, key), ended_at)
+            if sighting := observed.look(db, self._engine.catalog.registry, call):
+                self._sightings.append((time.monotonic() + SETTLE, sighting))
 
     def _record(self, sighting: observed.Sighting) -> None:
         engine, call = self._engine, sighting.call

@@ -129,6 +129,13 @@ def call_of(db: Store, session: str, key: int) -> Row | None:
     return next(iter(rows(db, sql, (key, session))), None)
 
 
+def calls_before(db: Store, session: str, seq: int) -> list[Row]:
+    """The last few, the newest first."""
+    sql = f"""SELECT {_CALL} FROM record r CROSS JOIN session s ON s.id = r.session
+        WHERE r.session = ? AND r.seq < ? AND r.kind = 'call' AND NOT r.hidden ORDER BY r.seq DESC LIMIT 20"""
+    return rows(db, sql, (session, seq))
+
+
 def calls_during(db: Store, start: int, end: int, longest: int) -> list[Row]:
     """The calls that may have been running. One that was not seen to end counts for `longest`."""
     sql = f"""SELECT {_CALL}, r.id FROM session s CROSS JOIN record r ON r.session = s.id
@@ -139,10 +146,9 @@ def calls_during(db: Store, start: int, end: int, longest: int) -> list[Row]:
     return rows(db, sql, {"start": start, "end": end, "longest": longest})
 
 
-def paths_touched_by(db: Store, calls: Iterable[int]) -> list[tuple[int, str]]:
-    """Each with the `id` of its call."""
-    sql = f"SELECT record, path FROM touch WHERE record {_LISTED.format('?')}"
-    return db.execute(sql, (json.dumps(list(calls)),)).fetchall()
+def paths_touched_by(db: Store, calls: Iterable[int]) -> list[str]:
+    sql = f"SELECT DISTINCT path FROM touch WHERE record {_LISTED.format('?')}"
+    return [path for (path,) in db.execute(sql, (json.dumps(list(calls)),))]
 
 
 def repository_of(db: Store, folder: str) -> str | None:
