@@ -167,7 +167,7 @@ cursor:
       {icon: edit, modifies: true, path: [target_notebook, relativeWorkspacePath, path]}
     edit_notebook: *cursor-notebook
     Delete: &cursor-delete
-      {icon: edit, modifies: true, op: delete, path: [path, relativeWorkspacePath, target_file]}
+      {icon: edit, modifies: true, op: delete, path: [path, relativeWorkspacePath, target_file, targetFile]}
     delete_file: *cursor-delete
     ApplyPatch: &cursor-patch
       {icon: edit, modifies: true, patch: [patch, patch_content, input], path: [file_path, relativeWorkspacePath]}
@@ -183,7 +183,7 @@ cursor:
     Glob: *cursor-search
     SemanticSearch: *cursor-search
     "*grep*": *cursor-search
-    "*_search": *cursor-search
+    "*_search*": *cursor-search
     Web*: &cursor-web {icon: web, summary: [url, search_term, searchTerm, query]}
     web_search: *cursor-web
     web_fetch: *cursor-web

@@ -1,6 +1,7 @@
 """Read a YAML file that a person wrote, naming the line of whatever is wrong in it."""
 
 import difflib
+import functools
 import re
 import types
 import typing
@@ -80,7 +81,7 @@ class _Checker:
     def _mapping(self, node: yaml.Node, shape: Any, name: str) -> dict[str, Any]:
         if not isinstance(node, yaml.MappingNode):
             raise self._error(node, f"{name} must hold `key: value` lines")
-        fields = {f.name: f.type for f in msgspec.structs.fields(shape)} if _is_struct(shape) else None
+        fields = _fields_of(shape) if _is_struct(shape) else None
         result: dict[str, Any] = {}
         for key_node, value_node in node.value:
             key = str(key_node.value)
@@ -116,6 +117,11 @@ def line_of(path: Path, *keys: str) -> int:
 def suggest(wrong: str, known: list[str]) -> str:
     close = difflib.get_close_matches(wrong.lower(), known, n=1)
     return f"did you mean {close[0]!r}?" if close else f"use one of: {', '.join(known)}"
+
+
+@functools.cache
+def _fields_of(shape: type[msgspec.Struct]) -> dict[str, Any]:
+    return {field.name: field.type for field in msgspec.structs.fields(shape)}
 
 
 def _is_struct(shape: Any) -> bool:
