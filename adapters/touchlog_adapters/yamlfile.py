@@ -50,8 +50,8 @@ def _decoded(data: bytes, path: Path) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ConfigError(f"{path}:{line}: not valid UTF-8; save the file as UTF-8") from None
-    # Text pasted from a web page is often indented with no-break spaces.
-    return re.sub(r"(?m)^[ \xa0]+", lambda indent: " " * len(indent[0]), text.rstrip("\0\x1a"))
+    # Text pasted from a web page often has no-break spaces where YAML needs plain ones.
+    return re.sub(r"(?m)(?:^|(?<=[:-]))[ \xa0]+", lambda gap: " " * len(gap[0]), text.rstrip("\0\x1a"))
 
 
 class _Checker:
@@ -73,10 +73,10 @@ class _Checker:
         else:
             value = self._constructor.construct_object(node, deep=True)
         try:
-            msgspec.convert(value, shape)
+            converted = msgspec.convert(value, shape, strict=False)  # "30" is a number too
         except msgspec.ValidationError as error:
             raise self._error(node, f"wrong value for {name}: {error}") from None
-        return value
+        return value if isinstance(value, dict) else converted
 
     def _mapping(self, node: yaml.Node, shape: Any, name: str) -> dict[str, Any]:
         if not isinstance(node, yaml.MappingNode):
