@@ -51,6 +51,11 @@ def test_a_replacement_within_a_line_credits_the_line(project):
     assert project.home.json("blame", "cart.py")[1]["confidence"] == "likely"
 
 
+def test_an_empty_line_that_is_gone_does_not_claim_the_next(project):
+    project.claude().prompt("go").edit("cart.py", "pass\n", "total = 0\n\n").save()
+    assert authors(project, text="total = 0\nmine = 1\n") == [A, None]
+
+
 def test_a_replacement_that_fits_two_places_credits_neither(project):
     project.claude().prompt("go").edit("cart.py", "return 1", "return None").save()
     assert authors(project, text="def a():\n    return None\ndef b():\n    return None\n") == [None] * 4
@@ -172,6 +177,12 @@ def test_it_follows_renames_of_the_file_and_of_its_folder(project):
     project.codex(1).prompt("go").write("old/a.py", CART).save()
     assert authors(project, "new/b.py", CART) == [A, A, A]
     assert authors(project, "old/a.py", CART) == [B, B, B]
+
+
+def test_it_follows_a_rename_that_another_session_took_back(project):
+    project.claude().prompt("go").write("cart.py", CART).bash("mv cart.py basket.py").save()
+    project.codex(1).prompt("go").bash("mv basket.py cart.py").save()
+    assert authors(project, text=CART) == [A, A, A]
 
 
 def test_it_follows_a_rename_by_hand_but_not_a_copy(project):

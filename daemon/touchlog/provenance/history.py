@@ -29,11 +29,12 @@ def history_of(db: Store, path: str, until: float = math.inf) -> list[Row]:
         for change in queries.changes_to(db, names, MAX_CHANGES):
             if change["id"] in seen or change["started_at"] > until or _order(change) >= before:
                 continue
-            seen.add(change["id"])
             # The longest: in a work tree inside the main one, a folder of the main one fits too.
             target = max((n for n in names if is_under(n, change["path"])), key=len, default=None)
             is_own = (target or change["from_path"]) in own
             change["elsewhere"] = elsewhere or not is_own
+            if target:  # a move away from this name may yet be met as a move to another
+                seen.add(change["id"])
             if target == change["path"]:
                 history.append(change)
             if target and change["from_path"]:

@@ -57,12 +57,10 @@ def surroundings(lines: list[str], text: str, last: bool = False) -> tuple[str, 
     while start >= 0 and len(found) < (1 if last else 2):
         end = start + len(wanted)
         if not (_within_word(text, start) or _within_word(text, end)):
-            line_end = text.find("\n", end)
+            line_start, line_end = text.rfind("\n", 0, start) + 1, f"{text}\n".find("\n", end)
+            # An empty line at the edge would be a part of any line that stands there.
             found.append(
-                (
-                    text[text.rfind("\n", 0, start) + 1 : start],
-                    text[end : line_end if line_end >= 0 else None],
-                )
+                (text[line_start:start] if lines[0] else "", text[end:line_end] if lines[-1] else "")
             )
         start = text.rfind(wanted, 0, end - 1)
     return found[0] if len(found) == 1 else None
