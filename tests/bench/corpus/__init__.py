@@ -1,0 +1,1 @@
+"""Seeded generators of the transcripts that the benchmark reads."""

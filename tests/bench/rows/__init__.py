@@ -1,0 +1,1 @@
+"""The rows of the table. Each is a function of the workspace that yields results."""
