@@ -1,12 +1,12 @@
-"""Put stored text, times and paths before a person's eyes."""
+"""Make text fit for the store, and text, times and paths fit for a person's eyes."""
 
 import os
 import re
 from datetime import UTC, datetime
 
 # C0 and C1 controls, line separators, the marks that reorder text, and lone surrogates.
-_UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
-UNSAFE = f"[{_UNSAFE}]"
+UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+CUT = r"(?m)^\[… \d+ characters left out …\]$"
 _COLOUR = "\x1b\\[[0-9;]*m"
 
 
@@ -22,6 +22,26 @@ def safe(text: object) -> str:
     """The same, on one line."""
     text = safe_lines(text)
     return text if text.isprintable() else re.sub(r"[\n\t]\s*", " ", text)
+
+
+def storable(text: str) -> str:
+    """SQLite refuses lone surrogates, which undecodable file names hold too, and stops reading at a NUL."""
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            text = re.sub("[\ud800-\udfff]", "\ufffd", text)
+    return text.replace("\0", "") if "\0" in text else text
+
+
+def both_ends(text: str, length: int) -> str:
+    """About `length` characters, with a line in the middle that `CUT` matches."""
+    if len(text) <= length:
+        return text
+    head = length // 2
+    return (
+        f"{text[:head]}\n[… {len(text) - length} characters left out …]\n{text[len(text) - length + head :]}"
+    )
 
 
 def shorten(text: str, length: int) -> str:

@@ -12,7 +12,16 @@ from touchlog_adapters.events import Touch
 from touchlog_adapters.shell import pretest
 from touchlog_adapters.shell.outcome import Outcome
 
-__all__ = ["Outcome", "command_line", "commits", "final_cwd", "may_write", "moves_head", "touches"]
+__all__ = [
+    "Outcome",
+    "command_line",
+    "commits",
+    "final_cwd",
+    "makes_commits",
+    "may_write",
+    "moves_head",
+    "touches",
+]
 
 _SHELL = re.compile(r"(?:.*[/\\])?(?:ba|da|k|z)?sh(?:\.exe)?")
 _SCRIPT_OPTIONS = re.compile(r"(?:(?:-[a-z]+|--login|--noprofile|--norc) )*-[a-z]*c[a-z]*")
@@ -41,9 +50,13 @@ def commits(command: str, output: str) -> list[str]:
     """Return the shas, as short as git printed them, of the commits that a command made."""
     if not pretest.may_commit(command) or not (shas := _COMMIT.findall(output)):
         return []
+    return list(dict.fromkeys(shas)) if makes_commits(command) else []
+
+
+def makes_commits(command: str) -> bool:
     from touchlog_adapters.shell import survey
 
-    return list(dict.fromkeys(shas)) if survey.makes_commits(command) else []
+    return survey.makes_commits(command)
 
 
 def may_write(command: str) -> bool:

@@ -11,7 +11,7 @@ from touchlog.cli.output import SHORT_ID, note
 from touchlog.errors import TouchlogError
 from touchlog.store.connection import Row, Store, reading
 from touchlog.store.selection import Filters, is_known_agent
-from touchlog.text import safe
+from touchlog.text import safe, storable
 from touchlog.times import TIME_FORMS, parse_time
 
 Command = Callable[..., Any]
@@ -46,8 +46,8 @@ def absolute(path: str) -> str:
 def repository(value: str | None) -> str | None:
     """A folder if it looks like one or is one, else a repository's name."""
     if value and ("/" in value or value.startswith((".", "~")) or os.path.isdir(value)):
-        return absolute(value).encode(errors="replace").decode()
-    return value and value.encode(errors="replace").decode()
+        return storable(absolute(value))
+    return value and storable(value)
 
 
 def _agent(_ctx: click.Context, _param: click.Parameter, name: str | None) -> str | None:

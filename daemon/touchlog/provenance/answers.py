@@ -16,7 +16,7 @@ from touchlog.store.connection import Row, Store, reading
 from touchlog.store.search import search as search_store
 from touchlog.store.selection import Filters, find_session, is_known_agent, with_subagents
 from touchlog.store.touches import touches_at
-from touchlog.text import safe_lines, shorten
+from touchlog.text import safe_lines, shorten, storable
 
 MAX_ITEMS = 100
 MAX_TEXT = 500
@@ -143,4 +143,4 @@ def _bounded(limit: int) -> int:
 def _absolute(path: str) -> str:
     if "\0" in path:
         raise TouchlogError("a path cannot hold a NUL character; check the path")
-    return os.path.abspath(os.path.expanduser(path.encode(errors="replace").decode()))
+    return os.path.abspath(os.path.expanduser(storable(path)))

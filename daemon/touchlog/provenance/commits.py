@@ -21,7 +21,7 @@ from touchlog.store.touches import prompt_behind
 from touchlog.text import iso_time
 from touchlog.worktrees import Tree, find_tree
 from touchlog_adapters import Registry
-from touchlog_adapters.shell.survey import makes_commits
+from touchlog_adapters.shell import makes_commits
 
 _LONGEST_CALL = 3_600_000
 _RECORDED_LATE = 2000

@@ -8,6 +8,7 @@ from touchlog.provenance.matching import is_telling
 from touchlog.store import provenance as queries
 from touchlog.store.aliases import spellings
 from touchlog.store.connection import Row, Store
+from touchlog.text import storable
 from touchlog.worktrees import find_tree, is_under
 
 MAX_CHANGES = 5000
@@ -48,11 +49,11 @@ def history_of(db: Store, path: str, until: float = math.inf) -> list[Row]:
 def renamed_by_hand(db: Store, path: str, lines: list[str], before: float) -> list[Row]:
     """The history of a file of the project that is gone, if most of what agents wrote in it is in `lines`."""
     tree = find_tree(os.path.dirname(path))
-    project = tree.root if tree and tree.git_dir else queries.project_around(db, _storable(path))
+    project = tree.root if tree and tree.git_dir else queries.project_around(db, storable(path))
     if not project:
         return []
     name, suffix = os.path.basename(path), os.path.splitext(path)[1]
-    gone = [p for p in queries.paths_below(db, _storable(project), _MAX_PATHS) if not os.path.lexists(p)]
+    gone = [p for p in queries.paths_below(db, storable(project), _MAX_PATHS) if not os.path.lexists(p)]
     gone.sort(
         key=lambda p: (
             os.path.basename(p) != name,
@@ -87,7 +88,3 @@ def _was_made_anew(later: list[Row], removal: Row) -> bool:
 
 def _order(change: Row) -> tuple[float, int, int]:
     return change["at"], change["seq"], change["id"]
-
-
-def _storable(path: str) -> str:
-    return os.fsencode(path).decode(errors="replace")

@@ -9,11 +9,12 @@ from touchlog.provenance.hunks import comparable
 from touchlog.provenance.matching import moved_runs, shared_runs, telling_runs
 from touchlog.store.connection import Row, Store
 from touchlog.store.provenance import outputs_naming
+from touchlog.text import CUT
 from touchlog.worktrees import find_tree
 from touchlog_adapters.diffs import lines_of
 
 _LINE_NUMBER = re.compile(r"^ *\d+(?:[\t→]|[:.|] ?)", re.MULTILINE)
-_CUT = re.compile(r"^\[… \d+ characters left out …\]$", re.MULTILINE)
+_CUT = re.compile(CUT)
 
 
 def earlier_texts(db: Store, change: Row, ask_git: bool) -> list[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from touchlog.store.connection import Store
 from touchlog.store.selection import under
+from touchlog.text import storable
 from touchlog.worktrees import find_tree
 
 _MAX_RENAMES = 100
@@ -36,13 +37,13 @@ def aliases_of(db: Store, path: str, worktrees: bool = True) -> list[Alias]:
 
 def spellings(db: Store, path: str, worktrees: bool = True) -> set[str]:
     real = os.path.realpath(path)
-    names = {_storable(name) for name in (path, real, *_links_beside(real))}
+    names = {storable(name) for name in (path, real, *_links_beside(real))}
     holders = (json.dumps([folder for name in names for folder in (name, *ancestors(name))]),)
     sql = """SELECT root, real, repo FROM tree
         WHERE root IN (SELECT value FROM json_each(?1)) OR real IN (SELECT value FROM json_each(?1))"""
     trees = db.execute(sql, holders).fetchall()
     if tree := find_tree(real if os.path.isdir(real) else os.path.dirname(real)):
-        trees.append(tuple(map(_storable, tree[:3])))
+        trees.append(tuple(map(storable, tree[:3])))
     column = "repo" if worktrees else "real"
     for name in list(names):
         places = [(top, t) for t in trees for top in t[:2] if f"{name}/".startswith(f"{top}/")]
@@ -53,7 +54,7 @@ def spellings(db: Store, path: str, worktrees: bool = True) -> set[str]:
             names |= {other + name.removeprefix(top) for pair in [(same,), *others] for other in pair}
     # A folder above the trees: what lies in it may have been recorded through a symlink from elsewhere.
     sql = f"SELECT root FROM tree WHERE root != real AND {under('real', '?1')}"
-    return names | {root for (root,) in db.execute(sql, (_storable(real),))}
+    return names | {root for (root,) in db.execute(sql, (storable(real),))}
 
 
 def ancestors(path: str) -> list[str]:
@@ -68,7 +69,3 @@ def _links_beside(real: str) -> list[str]:
             entry.path for entry in entries if entry.is_symlink() and os.path.realpath(entry.path) == real
         ]
     return []
-
-
-def _storable(path: str) -> str:
-    return os.fsencode(path).decode(errors="replace")

@@ -3,13 +3,13 @@
 This runs wherever a source is read, so that the one writer has nothing left to do but write.
 """
 
-import re
 from fnmatch import fnmatchcase
 from hashlib import blake2b
 from typing import Any
 
 from msgspec import Struct
 
+from touchlog.text import both_ends, storable
 from touchlog.worktrees import Tree, is_under, without_password
 from touchlog_adapters import Call, diffs
 from touchlog_adapters.events import Event, Message, SessionFacts, ToolCall, ToolResult, Touch, Usage
@@ -17,7 +17,6 @@ from touchlog_adapters.events import Event, Message, SessionFacts, ToolCall, Too
 _FIRST_WINS = ("cwd", "repo", "remote", "parent_call_id")
 _LAST_WINS = ("agent_session_id", "branch", "model", "title", "custom_title", "parent", "forked_from")
 _RESULT_WEIGHTS = {"pending": 0, "unknown": 1}
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _NO_RESULT = (0, "pending", None, None, None)
 
 
@@ -121,15 +120,7 @@ def touch_row(touch: Touch, at: int | None, policy: Policy) -> tuple[Any, ...]:
 
 
 def clean(text: object) -> str | None:
-    """SQLite refuses lone surrogates, and its functions stop at a NUL."""
-    if not isinstance(text, str):
-        return None
-    if not text.isascii():
-        try:
-            text.encode()
-        except UnicodeEncodeError:
-            text = _SURROGATE.sub("\ufffd", text)
-    return text.replace("\0", "") if "\0" in text else text
+    return storable(text) if isinstance(text, str) else None
 
 
 def _number(value: object) -> int | None:
@@ -224,10 +215,7 @@ class _Builder:
 
     def _clipped(self, output: str) -> str | None:
         cap = self._policy.max_output_chars
-        if len(output) > cap > 0:
-            left_out = f"\n[… {len(output) - cap} characters left out …]\n"
-            output = output[: cap // 2] + left_out + output[cap // 2 - cap :]
-        return clean(output) if cap and output else None
+        return storable(both_ends(output, cap)) if cap and output else None
 
 
 def _outweighs(fact: str, weight: Any, other: Any) -> bool:

@@ -4,6 +4,7 @@ import re
 
 from touchlog.store.connection import Row, Store, rows
 from touchlog.store.selection import Filters
+from touchlog.text import storable
 
 # Scripts that set no spaces between words, so that the index cannot find a word inside a run of them.
 _UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"  # noqa: E501
@@ -13,7 +14,7 @@ _BEFORE, _AFTER = 40, 120
 
 def terms_of(query: str) -> list[str]:
     """Words, and phrases in double quotes. No other character is special."""
-    query = query.encode(errors="replace").decode().replace("\0", " ")
+    query = storable(query)
     found = re.findall(r'(?<!\S)"([^"]+)"(?!\S)|(\S+)', query)
     return [term for phrase, word in found if (term := phrase.strip() or word)][:_MAX_TERMS]
 

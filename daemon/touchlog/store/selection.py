@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from touchlog.errors import NotFoundError
 from touchlog.store.connection import Row, Store, rows
+from touchlog.text import storable
 from touchlog.worktrees import find_tree
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/var/folders", "/private/tmp", "/private/var/tmp", "/private/var/folders")
@@ -57,7 +58,7 @@ def scratch(path: str) -> str:
 
 def find_session(db: Store, name: str) -> Row:
     """Return the row of `sessions` that a prefix of either id names. A shared full id gives the newest."""
-    name = name.strip().encode(errors="replace").decode()
+    name = storable(name.strip())
     prefix = "(id >= :name AND id < :end) OR (agent_session_id >= :name AND agent_session_id < :end)"
     for condition in ("id = :name OR agent_session_id = :name", prefix) if name else ():
         sql = f"SELECT id FROM session WHERE visible AND ({condition}) ORDER BY updated_at DESC, id LIMIT 6"

@@ -11,7 +11,7 @@ from touchlog.store.connection import Row, Store, reading
 from touchlog.store.selection import Filters, find_session, with_subagents
 from touchlog.store.todos import open_todos
 from touchlog.store.touches import touches_at, touches_of
-from touchlog.text import safe, short_path, shorten
+from touchlog.text import safe, short_path, shorten, storable
 
 HANDOFF_CHARACTERS = 24_000
 EVIDENCE_CHARACTERS = 60_000
@@ -85,7 +85,7 @@ def _review(request: Request) -> Expansion:
 def _why(request: Request) -> Expansion:
     name = _subject(request, "PATH")
     path = os.path.normpath(request.workspace.project.cwd / os.path.expanduser(name))
-    path = path.encode(errors="replace").decode()
+    path = storable(path)
     with reading() as db:
         touches = touches_at(db, path, Filters(limit=_MOST_CHANGES + 1))
     if not touches:
