@@ -38,10 +38,8 @@ def both_ends(text: str, length: int) -> str:
     """About `length` characters, with a line in the middle that `CUT` matches."""
     if len(text) <= length:
         return text
-    head = length // 2
-    return (
-        f"{text[:head]}\n[… {len(text) - length} characters left out …]\n{text[len(text) - length + head :]}"
-    )
+    head, left_out = length // 2, len(text) - length
+    return f"{text[:head]}\n[… {left_out} characters left out …]\n{text[head + left_out :]}"
 
 
 def shorten(text: str, length: int) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from touchlog.text import safe_lines
+from touchlog.text import both_ends, safe_lines
 
 _SHORTEST = 400
 _GAP_ROOM = 40
@@ -11,10 +11,7 @@ _GAP_ROOM = 40
 
 def clip(text: str, length: int) -> str:
     """Keep the start and the end, where a message says what it wants and what came of it."""
-    if len(text) <= length:
-        return text
-    half = max(length - _GAP_ROOM, 2) // 2
-    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
+    return text if len(text) <= length else both_ends(text, max(length - _GAP_ROOM, 2))
 
 
 def quoted(text: str | None, length: int, language: str = "") -> str:
