@@ -61,12 +61,14 @@ def doubt(touch: Row) -> str | None:
 
 def _call(call: Row, cwd: str | None, adapter: Adapter) -> Row:
     tool, arguments = adapter.tool(call["tool"]), _parsed(call["input"])
+    todos = todo_items(arguments) if tool.renderer == "todo" else []
+    at_work = next((todo["text"] for todo in todos if todo["status"] == "in_progress"), None)
     return {
         "icon": tool.icon if tool.icon != "default" else call["icon"] or "default",
-        "summary": short_path(call["summary"], cwd),
+        "summary": at_work or short_path(call["summary"], cwd),
         "command": adapter.tool_command(call["tool"], arguments),
         "arguments": _fields(arguments),
-        "todos": todo_items(arguments) if tool.renderer == "todo" else [],
+        "todos": todos,
         "questions": _questions(arguments) if tool.renderer == "question" else [],
         "task": _task(arguments) if tool.renderer == "task" else None,
     }

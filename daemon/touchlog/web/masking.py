@@ -26,11 +26,11 @@ _SHAPES = "|".join(
 )
 # Each pattern keeps its group `lead` and masks the rest. A value under a telling name is masked if it is
 # quoted, or set as in a .env file, or has a digit: that leaves code such as `token = next_token` alone.
+# Whatever can fail after a repeat has a bound, so that no text makes masking quadratic.
 _PATTERNS = [
     re.compile(pattern)
     for pattern in (
-        rf"(?P<lead>^[+-]|\\[nrt]|(?<![A-Za-z0-9_-]))(?:{_SHAPES})",
-        rf"(?P<lead>\n[+-])(?:{_SHAPES})",
+        rf"(?m)(?P<lead>^-|\\[nrt]|(?<![A-Za-z0-9_-]))(?:{_SHAPES})",
         r"(?P<lead>://[^\s/:@]{0,200}:)[^\s/@$]{1,200}(?=@)",
         r"(?P<lead>hooks\.slack\.com/services/)[\w/]{20,}",
         r"(?i)(?P<lead>authorization\\?[\"']?\s{0,3}[:=]\s{0,3}\\?[\"']?(?:bearer|basic|token) )"
@@ -40,7 +40,7 @@ _PATTERNS = [
         r"(?![$<{])[^\s\"'\\]{6,}",
         rf"(?P<lead>{_NAME.upper()}=|--{_NAME}=)(?![$<{{=])[^\s\"'\\&;]{{6,}}",
         rf"(?i)(?P<lead>{_NAME}[ \t]{{0,20}}[:=][ \t]{{0,20}}|--{_NAME} )"
-        r"(?=[\w.+/~-]{0,80}\d)[\w.+/=~!@#%^*-]{8,}+(?![(\[])",
+        r"(?=[\w.+/~-]{0,80}\d)[\w.+/=~!@#%^*-]{8,200}+(?![(\[])[\w.+/=~!@#%^*-]*",
     )
 ]
 _SECRET_FIELD = re.compile(rf"(?:{_NAME}|authorization)\Z", re.IGNORECASE)

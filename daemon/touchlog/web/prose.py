@@ -33,6 +33,12 @@ def markdown(text: str) -> Markup:
     return Markup(safe_lines(_PARSER.renderer.render(tokens, _PARSER.options, {})))
 
 
+def gist(text: str) -> str:
+    """The first line, without the commonest marks of Markdown."""
+    line = text.lstrip()[:200].partition("\n")[0]
+    return line.lstrip("# ").replace("**", "").replace("`", "")
+
+
 def highlight(text: str, terms: Sequence[str]) -> Markup:
     """One line, with each of the terms marked."""
     if not terms:

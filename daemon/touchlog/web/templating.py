@@ -71,6 +71,7 @@ def _environment() -> Environment:
         compact=compact,
         counted=text.counted,
         doubt=doubt,
+        gist=prose.gist,
         highlight=prose.highlight,
         local_time=text.local_time,
         markdown=prose.markdown,

@@ -13,6 +13,7 @@ from touchlog.text import iso_time, shorten
 from touchlog_adapters import as_time
 
 _SECOND, _MINUTE, _HOUR, _DAY = 1000, 60_000, 3_600_000, 86_400_000
+LIVE_FOR = 5 * _MINUTE  # since its last record, as in `touchlog status`
 SPANS = {"15m": 15 * _MINUTE, "1h": _HOUR, "6h": 6 * _HOUR, "24h": _DAY, "7d": 7 * _DAY}
 
 # For each width in time, the distance between the ticks of the axis.
@@ -63,7 +64,7 @@ def timeline(db: Store, now: int, span: str, conflicts: list[Row], temporary: bo
 def _fitted(db: Store, now: int) -> Window:
     latest = list_sessions(db, Filters(until=now + 1, limit=1))
     last = min(as_time(latest[0]["updated_at"]) or now, now) if latest else now
-    is_recent = now - last < _HOUR
+    is_recent = now - last < LIVE_FOR
     recent = list_sessions(db, Filters(since=last - _HOUR, until=last + 1, limit=_MAX_LANES))
     first = min((as_time(session["started_at"]) or last for session in recent), default=last)
     needed = min(((now if is_recent else last) - first) * 1.05, 6 * _HOUR)

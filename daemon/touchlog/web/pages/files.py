@@ -12,7 +12,7 @@ from touchlog.errors import NotFoundError, TouchlogError
 from touchlog.provenance.blame import blame_file
 from touchlog.store import overview
 from touchlog.store.connection import Row, Store, reading
-from touchlog.store.selection import session_row
+from touchlog.store.selection import Filters, session_row
 from touchlog.store.touches import described, prompt_behind, touches_at
 from touchlog.text import short_path
 from touchlog.web import params
@@ -36,7 +36,7 @@ def history(request: Request) -> Response:
     path = params.path(request)
     with reading() as db:
         found = paged(request, params.filters(request, db), lambda some: touches_at(db, path, some))
-        if not found.rows and not touches_at(db, path):
+        if not found.rows and not touches_at(db, path, Filters(limit=1)):
             raise _unknown(path)
         touches = found._replace(rows=[_with_origin(db, touch) for touch in found.rows])
         return page(request, "history.html", path=path, touches=touches, has_blame=_may_read(db, path))
@@ -51,9 +51,9 @@ def blame(request: Request) -> Response:
             lines, problem = blame_file(db, path), None
         except TouchlogError as error:
             lines, problem = [], str(error)
-        last = last_page(len(lines), LINES_PER_PAGE)
-        number = min(page_number(request), last)
-        runs = _runs(db, lines[(number - 1) * LINES_PER_PAGE :][:LINES_PER_PAGE])
+    last = last_page(len(lines), LINES_PER_PAGE)
+    number = min(page_number(request), last)
+    runs = _runs(lines[(number - 1) * LINES_PER_PAGE :][:LINES_PER_PAGE])
     shares = Counter(line["agent"] for line in lines if line["agent"])
     runs_page = Page(runs, number, number < last, last)
     return page(
@@ -82,12 +82,7 @@ def _with_origin(db: Store, touch: Row) -> Row:
     return touch | {"origin": origin, "session": session_row(db, touch["session_id"])}
 
 
-def _runs(db: Store, lines: list[Row]) -> list[Row]:
+def _runs(lines: list[Row]) -> list[Row]:
     """Group neighbouring lines that one touch wrote, and of which blame is equally sure."""
-    ids = sorted({line["touch_id"] for line in lines if line["touch_id"]})
-    via = {touch["id"]: touch["via"] for touch in described(db, ids)}
     runs = itertools.groupby(lines, key=lambda line: (line["touch_id"], line["confidence"]))
-    return [
-        {"via": via.get(touch_id), "confidence": confidence, "lines": list(run)}
-        for (touch_id, confidence), run in runs
-    ]
+    return [{"confidence": confidence, "lines": list(run)} for (_, confidence), run in runs]

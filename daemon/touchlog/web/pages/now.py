@@ -15,10 +15,9 @@ from touchlog.store.sessions import list_sessions
 from touchlog.store.touches import recent_touches
 from touchlog.web import params
 from touchlog.web.responses import page
-from touchlog.web.timeline import SPANS, timeline
+from touchlog.web.timeline import LIVE_FOR, SPANS, timeline
 from touchlog_adapters import ConfigError
 
-LIVE_FOR = 300_000  # milliseconds since its last record, as in `touchlog status`
 _MAX_LIVE = 12
 _MAX_TOUCHES = 30
 
@@ -28,9 +27,9 @@ def now(request: Request) -> Response:
     span = params.choice(request, "span", SPANS)
     with reading() as db:
         live = list_sessions(db, Filters(since=moment - LIVE_FOR, limit=_MAX_LIVE + 1))
-        shown = live[:_MAX_LIVE] or list_sessions(db, Filters(limit=3))
         # By their start, because cards that changed places with every record could not be followed.
-        shown.sort(key=lambda session: session["started_at"] or "", reverse=not live)
+        shown = sorted(live[:_MAX_LIVE], key=lambda session: session["started_at"] or "")
+        shown = shown or list_sessions(db, Filters(limit=3))
         conflicts, problem = _conflicts(db)
         touches = recent_touches(db, Filters(limit=_MAX_TOUCHES), temporary)
         named = {touch["session_id"] for touch in touches}

@@ -12,14 +12,14 @@ from touchlog.store.overview import session_totals
 from touchlog.store.selection import find_session, session_row
 from touchlog.store.sessions import subagents_of
 from touchlog.store.touches import touches_of
-from touchlog.text import iso_time
 from touchlog.web import params
 from touchlog.web.agents import load_agents
 from touchlog.web.conversation import prepared, touched_files
 from touchlog.web.export import export_session, session_document
-from touchlog.web.pages.now import LIVE_FOR
 from touchlog.web.pages.paging import PAGE_SIZE, Page, last_page, page_number
 from touchlog.web.responses import page
+from touchlog.web.timeline import LIVE_FOR
+from touchlog_adapters import as_time
 
 ENTRIES_PER_PAGE = 200
 _DOWNLOADS = {
@@ -80,5 +80,5 @@ def _session(request: Request, db: Store) -> Row:
         "parent": session_row(db, session["parent_id"]),
         "forked_from": session_row(db, session["forked_from_id"]),
         "resume": resume_line(session),
-        "is_live": (session["updated_at"] or "") >= (iso_time(time.time() * 1000 - LIVE_FOR) or ""),
+        "is_live": (as_time(session["updated_at"]) or 0) >= time.time() * 1000 - LIVE_FOR,
     }

@@ -1,0 +1,138 @@
+import http.client
+import json
+import shutil
+import threading
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+import pytest
+
+from tests.support.transcripts import Claude, Codex
+from touchlog.web.server import Viewer
+
+_QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+_QUIET += ["--disable-component-update", "--disable-sync"]
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    text: str
+
+    @property
+    def json(self):
+        return json.loads(self.text)
+
+
+class Site:
+    """A client of one viewer. It sends the token unless it is given headers."""
+
+    def __init__(self, url):
+        self.url = url
+        self.origin, _, self.token = url.partition("/?token=")
+        self.port = int(self.origin.rpartition(":")[2])
+
+    def send(self, target, headers=None, method="GET"):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
+        bearer = {"Authorization": f"Bearer {self.token}"}
+        connection.request(method, target, headers=bearer if headers is None else headers)
+        return connection
+
+    def get(self, target, /, headers=None, method="GET", **query):
+        target += f"?{urlencode(query)}" if query else ""
+        with closing(self.send(target, headers, method)) as connection:
+            response = connection.getresponse()
+            return Answer(response.status, response.headers, response.read().decode())
+
+    def page(self, target, /, **query):
+        answer = self.get(target, **query)
+        assert answer.status == 200, answer.text
+        return answer.text
+
+    def json(self, target, /, **query):
+        return json.loads(self.page(target, **query))
+
+
+@pytest.fixture
+def site_at():
+    return Site
+
+
+def _serve():
+    viewer = Viewer(0)
+    thread = threading.Thread(target=viewer.run)
+    thread.start()
+    yield viewer
+    viewer.stop()
+    thread.join()
+
+
+@pytest.fixture
+def viewer(home):
+    """A viewer of the test's own, for streams of events, which must end before the scratch home does."""
+    yield from _serve()
+
+
+@pytest.fixture(scope="module")
+def shared_viewer():
+    """It finds the store anew for each request, so it serves whichever home the running test has."""
+    yield from _serve()
+
+
+@pytest.fixture
+def site(shared_viewer):
+    return Site(shared_viewer.url)
+
+
+class Shop(NamedTuple):
+    claude: Claude
+    codex: Codex
+    cart: str
+
+
+@pytest.fixture
+def shop(home):
+    """Two sessions of a minute ago that both changed cart.py, which is on disk."""
+    start, folder = datetime.now(UTC) - timedelta(minutes=1), home.path / "shop"
+    claude = Claude(home, cwd=folder, start=start).prompt(
+        "Add a **cart**<system-reminder>x</system-reminder>"
+    )
+    claude.write("cart.py", "items = []\ntotal = 0\n").write("/tmp/notes.txt").reply("The cart is in.").save()
+    codex = Codex(home, cwd=folder, start=start + timedelta(seconds=20)).prompt("Count in cents")
+    codex.edit("cart.py", "total = 0", "cents = 0").save()
+    cart = home.write("shop/cart.py", "items = []\ncents = 0\nby_hand = True\n")
+    home.scan()
+    return Shop(claude, codex, str(cart))
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    """For one module only: while Playwright runs, no other test can start an event loop."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        environment = {"HOME": str(tmp_path_factory.mktemp("browser")), "PATH": "/usr/bin:/bin"}
+        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET, env=environment)
+
+
+@pytest.fixture
+def tab(browser, site):
+    """A tab that has the cookie. The test fails if it logs an error, or so much as tries another site."""
+    faults = []
+
+    def is_foreign(url):
+        return not url.startswith(f"{site.origin}/")
+
+    with browser.new_context(base_url=site.origin) as context:
+        context.route(is_foreign, lambda route: route.abort())
+        context.on("request", lambda request: is_foreign(request.url) and faults.append(request.url))
+        context.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        context.add_cookies([{"name": f"touchlog-{site.port}", "value": site.token, "url": site.origin}])
+        tab = context.new_page()
+        tab.faults = faults
+        yield tab
+    assert faults == []
