@@ -90,3 +90,42 @@ def test_touches_can_be_kept_without_any_text(home):
     assert home.cli("show", "claude-1").returncode == 0
     assert b"classified" not in bytes_of_the_store(home)
     assert b"diffed" not in bytes_of_the_store(home)
+
+
+def test_calls_that_name_an_excluded_path_leave_no_text_however_they_spell_it(home):
+    home.configure("exclude: [~/private, /clients/*]\n")
+    chat = Claude(home, cwd=home.path / "open").prompt("Go").write("/clients/a b/c", "classified")
+    chat.bash("echo classified > ~/private/a").bash("ls\ncat ../private/a", "classified").bash(
+        "ls src/"
+    ).save()
+    home.scan()
+    assert (home.touches(), home.sql("SELECT summary FROM tool_calls WHERE input NOT NULL")) == (
+        [],
+        ["ls src/"],
+    )
+    assert b"classified" not in bytes_of_the_store(home)
+
+
+@pytest.mark.parametrize("config", ["exclude: [/work/shop]", "{store_text: false, store_diffs: false}"])
+def test_withheld_text_stays_out_when_calls_and_results_are_read_apart(home, config):
+    home.configure(config)
+    chat = Claude(home).prompt("Go").write("a", "classified " * 3000).bash("ls", "classified")
+    for record in [*chat.records, chat.records[-1]]:
+        home.append(chat.path, [record])
+        home.scan()
+    assert b"classified" not in bytes_of_the_store(home)
+
+
+@pytest.mark.parametrize("subagent_first", [False, True])
+def test_a_subagent_is_excluded_with_its_parent(home, subagent_first):
+    home.configure("exclude: [/work/shop]")
+    chats = [Claude(home).prompt("classified"), Claude(home, cwd="/tmp", agent_id="a").prompt("classified")]
+    for chat in chats[::-1] if subagent_first else chats:
+        chat.save()
+        home.scan()
+    assert not any(home.public_rows().values())
+
+
+def test_one_folder_for_two_formats_is_refused(home):
+    home.configure("agents: {codex: {folders: [/sync]}, gemini: {folders: [/sync]}}")
+    assert "a folder of both codex and gemini" in home.cli("scan").stderr

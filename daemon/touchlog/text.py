@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 # C0 and C1 controls, line separators, the marks that reorder text, and lone surrogates.
 UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+SHORT_ID = 8
 CUT = r"(?m)^\[… \d+ characters left out …\]$"
 _COLOUR = "\x1b\\[[0-9;]*m"
 

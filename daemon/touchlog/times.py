@@ -3,10 +3,18 @@
 import re
 from datetime import date, datetime, time, timedelta
 
-TIME_FORMS = "30m, 2h, 7d, 2w, today, yesterday, 2026-03-02 or 2026-03-02T09:30"
+TIME_FORMS = "30m, 2h, 7d, 2w, 6mo, today, yesterday, 2026-03-02 or 2026-03-02T09:30"
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_AGE = r"(\d{1,6}(?:\.\d+)?) ?(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?|w|weeks?)(?: ago)?"
+_DAY = 86400
+_UNITS = {
+    "s|secs?|seconds?": 1,
+    "m|mins?|minutes?": 60,
+    "h|hours?": 3600,
+    "d|days?": _DAY,
+    "w|weeks?": 7 * _DAY,
+    "mo|months?": 30 * _DAY,
+    "y|years?": 365 * _DAY,
+}
 
 
 def parse_time(text: str, end: bool = False) -> int | None:
@@ -14,8 +22,9 @@ def parse_time(text: str, end: bool = False) -> int | None:
     text = text.strip()
     word = text.lower()
     try:
-        if age := re.fullmatch(_AGE, "0s" if word == "now" else word):
-            return round((datetime.now().timestamp() - float(age[1]) * _SECONDS[age[2][0]]) * 1000)
+        if age := re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?([a-z]+)(?: ago)?", "0s" if word == "now" else word):
+            unit = next((seconds for names, seconds in _UNITS.items() if re.fullmatch(names, age[2])), None)
+            return unit and round((datetime.now().timestamp() - float(age[1]) * unit) * 1000)
         if word in ("today", "yesterday"):
             text = (date.today() - timedelta(days=word == "yesterday")).isoformat()
         if re.fullmatch(r"\d{4}-?\d\d-?\d\d", text):

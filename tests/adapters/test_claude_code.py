@@ -286,3 +286,10 @@ def test_a_built_in_command_that_gives_the_model_a_task_is_the_prompt_behind_it(
     chat.prompt("Work until the goal is met.", isMeta=True).write("a").save()
     home.scan()
     assert [touch["prompt"] for touch in home.json("files", "claude-1")] == ["/goal tidy up"]
+
+
+def test_a_warmup_inside_the_main_file_hides_nothing_else(home):
+    chat = Claude(home).prompt("Warmup", isSidechain=True).prompt("Go").reply("Ready.", isSidechain=True)
+    chat.write("a").prompt("A task", isSidechain=True).save()
+    home.scan()
+    assert (home.sql("SELECT text FROM messages ORDER BY seq"), len(home.touches())) == (["Go", "A task"], 1)

@@ -256,3 +256,16 @@ def test_compaction_repeats_no_prompt_and_injected_context_is_cut(home):
         ("notice", "Conversation compacted"),
     ]
     assert any("'event_msg/novelty' (version 0.128.0)" in f["message"] for f in home.json("doctor"))
+
+
+def test_call_ids_that_another_provider_repeats_are_distinct_calls(home):
+    chat = Codex(home).prompt("One").write("a").prompt("Two").write("b")
+    for record in chat.records:
+        if "call_id" in record["payload"]:
+            record["payload"]["call_id"] = "call_0"
+    chat.save()
+    home.scan()
+    assert [(t["path"][-1], t["prompt"]) for t in home.json("files", "codex-1")] == [
+        ("a", "One"),
+        ("b", "Two"),
+    ]

@@ -29,7 +29,7 @@ def work(home):
         .write("/tmp/scratch.py")
         .write("src2/x")
     )
-    chat.reply("Added `cart.py` in C++ style, 100% 购物车完成了").save()
+    chat.reply("Added `cart.py` in C++ style, 100% 购物车login完成了").save()
     Codex(home, start=NEXT_DAY).prompt("Move the cart").reply("Please wait").bash(
         "mv src/cart.py src/basket.py"
     ).save()
@@ -135,6 +135,7 @@ def test_filters_mean_the_same_in_every_list(work, filters, expected):
         ("100%", ["reply"]),
         ("%", ["reply"]),
         ("物车", ["reply"]),
+        ("login style", ["reply"]),
         ("größe", ["prompt"]),
         ('"the cart"', ["prompt", "prompt"]),
         ('"cart the"', []),

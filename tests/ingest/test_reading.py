@@ -214,3 +214,21 @@ def test_an_import_tells_the_agent_from_the_content(home):
     for path, message in ((notes, "holds no transcript"), (home.path / "missing", "No such file")):
         with pytest.raises(TouchlogError, match=message):
             home.scan(path)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.7])
+def test_an_archive_that_is_cut_short_is_counted(home, share):
+    chat = Codex(home).prompt("Go")
+    for n in range(600):
+        chat.write(f"{n}")
+    data = zstandard.compress(jsonl(chat.records))
+    home.write(f"{chat.path}.zst", data[: int(len(data) * share)])
+    assert home.scan()["skipped"] == 1
+    home.write(f"{chat.path}.zst", data)
+    assert (home.scan()["skipped"], len(home.touches())) == (0, 600)
+
+
+def test_an_import_from_an_agents_own_folder_is_that_agents(home):
+    home.write(".config/touchlog/agents.yaml", "work: {format: claude-code, folders: [~/work]}")
+    home.scan(home.write("work/s.jsonl", Claude(home).prompt("Go").records))
+    assert home.sql("SELECT agent FROM sessions") == ["work"]

@@ -189,3 +189,16 @@ def test_the_limit_on_watches_is_told_and_polling_takes_over(home):
     wait_for(lambda: "limit on file watches is reached; polling it instead" in home.daemon_output())
     Claude(home, "later").prompt("Go").write("a").save()
     assert wait_for(lambda: paths(home)) == ["/work/shop/a"]
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can read any folder")
+def test_an_unreachable_root_is_a_problem_and_its_transcripts_are_not_gone(home):
+    Claude(home).prompt("Go").save()
+    home.daemon()
+    (home.path / ".claude").chmod(0)
+    try:
+        assert "Permission denied" in home.cli("scan").stderr
+        assert (home.cli("doctor").returncode, home.sql("SELECT transcript_gone FROM sessions")) == (1, [0])
+    finally:
+        (home.path / ".claude").chmod(0o700)
+    wait_for(lambda: not home.json("scan")["problems"])

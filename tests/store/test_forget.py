@@ -98,3 +98,40 @@ def test_a_backup_beside_the_daemon_is_a_whole_private_store(home, secret, monke
     assert (home.public_rows(), home.store.stat().st_mode & 0o777) == (rows, 0o600)
     with closing(sqlite3.connect(home.store)) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_what_comes_after_the_forgetting_leaves_no_text_either(home, secret):
+    home.scan()
+    home.cli("forget", "secret")
+    secret.result("zanzibar").save()
+    home.write(secret.path.with_suffix("") / "subagents/agent-new.meta.json", {"description": "zanzibar"})
+    fork = copy_of(secret, "fork").prompt("Own")
+    fork.records.append({"type": "ai-title", "aiTitle": "zanzibar", "sessionId": "fork"})
+    fork.save()
+    home.scan()
+    assert (names(home), is_in_the_files(home, "zanzibar")) == (["fork", "other"], False)
+
+
+def test_an_active_session_keeps_its_old_subagents(home, secret):
+    secret.clock += timedelta(days=30)
+    secret.prompt("Still at it").save()
+    home.scan()
+    home.cli("forget", "--before", "2026-03-20")
+    assert names(home) == ["helper", "secret"]
+
+
+def test_an_age_that_could_be_minutes_or_months_is_refused(home, secret):
+    home.scan()
+    assert [home.cli("forget", "--before", age).returncode for age in ("6m", "6M")] == [2, 2]
+    assert (home.cli("forget", "--before", "1200mo").returncode, len(names(home))) == (0, 3)
+
+
+def test_erasing_that_a_reader_holds_up_is_told_and_finished_later(home, secret):
+    home.scan()
+    with closing(sqlite3.connect(home.store, isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM sessions").fetchall()
+        assert home.cli("forget", "secret").returncode == 1
+        reader.execute("COMMIT")
+        home.scan()
+        assert not is_in_the_files(home, "zanzibar")

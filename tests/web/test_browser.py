@@ -1,5 +1,7 @@
 """The viewer in Chromium. The `tab` fixture fails a test on any console error or request to another site."""
 
+import sqlite3
+from contextlib import closing
 from urllib.parse import quote
 
 import pytest
@@ -120,3 +122,13 @@ def test_hostile_text_stays_text_and_fits_a_narrow_window(home, tab):
     check("the export")
     expect(tab.locator("body")).to_have_css("background-color", "rgb(246, 246, 244)")
     assert tab.locator("script, link, [src], a[href^='/']").count() == 0
+
+
+def test_a_daemon_that_cannot_write_is_not_shown_as_recording(home, shop, site, tab):
+    home.daemon()
+    tab.goto(site.url)
+    expect(tab.get_by_role("status")).to_have_text("Recording")
+    with closing(sqlite3.connect(home.store, isolation_level=None, timeout=30)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        shop.codex.write("tax.py").save()
+        expect(tab.get_by_text("The daemon is stuck")).to_be_visible(timeout=30_000)

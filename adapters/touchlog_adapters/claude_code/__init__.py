@@ -28,6 +28,7 @@ class SubagentFile(DocumentParser[NoState]):
         if folders:
             self.facts(
                 subagent_name(folders[0].parent.name, agent_id),
+                parent=folders[0].parent.name,
                 title=as_text(meta.get("description")),
                 parent_call_id=as_text(meta.get("toolUseId")),
             )

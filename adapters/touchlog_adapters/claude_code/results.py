@@ -8,6 +8,7 @@ from touchlog_adapters import diffs
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.claude_code.records import Block, Details, Record
 from touchlog_adapters.events import Touch
+from touchlog_adapters.tags import TagStripper
 from touchlog_adapters.values import as_dict, as_list, joined_text
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,9})\n?")
@@ -15,6 +16,7 @@ _KILLED = re.compile(r"Command timed out|\[Request interrupted by user")
 _REFUSED = re.compile(
     r"The user doesn't want to|Permission (?:to use|for this action)|Claude requested permissions"
 )
+_BOOKKEEPING = TagStripper(["usage", "tools-used-before-summary"])
 _NOTIFIED_CODE = re.compile(r"exit code:? (-?\d{1,9})")
 
 
@@ -35,6 +37,11 @@ def result_of(block: Block, record: Record, details: Details, at: int | None) ->
     if record.tool_denial_kind or rejected or _REFUSED.match(output):
         return Result("denied", at, output)
     return Result("failed", at, output, interrupted=output.startswith("Command timed out"))
+
+
+def subagent_report(output: str) -> str:
+    """Without the bookkeeping that the program wraps it in."""
+    return _BOOKKEEPING.strip(output)
 
 
 def notified_result(notification: str, at: int | None) -> Result:

@@ -38,7 +38,8 @@ class State(Struct):
     model: str | None = None
     copied_until: int = 0
     marked_as_copy: bool = False
-    warmup: bool = False
+    warmup: str | None = None
+    """A subagent that the program started only to fill its cache."""
     last_command: tuple[str, int, int] | None = None
     """The key, seq and time of a built-in command that may yet turn out to set the model to work."""
 
@@ -55,7 +56,7 @@ class Transcript(LineParser[State]):
 
     def handle(self, record: Record) -> None:
         kind = record.type
-        if kind in BOOKKEEPING or self.state.warmup:
+        if kind in BOOKKEEPING:
             return
         if kind in ("custom-title", "ai-title", "summary"):
             self._title(record)
@@ -68,7 +69,7 @@ class Transcript(LineParser[State]):
             return
         at = as_time(record.timestamp)
         session = self._enter(record, at)
-        if self._is_copy(record, session, at):
+        if self._is_warmup(record, session) or self._is_copy(record, session, at):
             self.tally.fruitless = 0
             return
         self._place(record, session, at)
@@ -99,10 +100,17 @@ class Transcript(LineParser[State]):
             agent_id = "sidechain"  # releases before 2.0 kept all subagents in the parent's file
         session = subagent_name(parent, agent_id) if agent_id else parent
         if session != self.state.session:
-            self.state = State(session)
+            self.state = State(session, warmup=self.state.warmup)
             if agent_id:
                 self.facts(session, at, parent=parent, agent_session_id=agent_id)
         return session
+
+    def _is_warmup(self, record: Record, session: str) -> bool:
+        if record.is_sidechain and record.type == "user" and isinstance(record.message, Body):
+            texts = [block.text for block in _blocks(record.message) if block.type == "text"]
+            if texts and not record.is_meta:
+                self.state.warmup = session if texts == ["Warmup"] else None
+        return session == self.state.warmup
 
     def _is_copy(self, record: Record, session: str, at: int | None) -> bool:
         """Only some of a fork's copies are marked, but all keep the time of the original."""
@@ -160,9 +168,7 @@ class Transcript(LineParser[State]):
         for block in answers:
             self._result(block, record, session, at, alone=len(answers) == 1)
         texts = [block.text for block in blocks if block.type == "text" and block.text]
-        if texts == ["Warmup"] and record.is_sidechain and not self.tally.records:
-            self.state.warmup = True
-        elif record.is_compact_summary:
+        if record.is_compact_summary:
             self._say(record, session, at, "notice", "\n".join(texts))
         elif texts:
             self._user_text(record, session, at, texts, not record.is_meta and _human(record.origin, session))
@@ -173,6 +179,8 @@ class Transcript(LineParser[State]):
         only_reads = call and self.adapter.tool(call.tool).icon in ("file", "search", "web")
         details = details_of(record) if alone and not only_reads else _NO_DETAILS
         result = results.result_of(block, record, details, at)
+        if call and self.adapter.tool(call.tool).icon == "task":
+            result.output = results.subagent_report(self.adapter.strip_tags(result.output))
         self.answer(call_id, result)
         if call and result.status == "unknown":
             self.remember(call_id, call)  # it runs in the background; a notification tells its end

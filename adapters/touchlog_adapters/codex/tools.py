@@ -1,5 +1,6 @@
 """Codex's tool calls. A call, its output and an event with the details may come in any combination."""
 
+import zlib
 from typing import Any
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from touchlog_adapters.formats import LineParser
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.values import as_dict, as_list, as_text
 
+_RANDOM_ID_LENGTH = 16
 _MAX_RUNNING = 100
 _KEPT_OUTPUT = 8000
 
@@ -51,8 +53,11 @@ class ToolRecords(LineParser[State]):
         else:
             cwd = self.state.cwd
         if call_id := as_text(item.call_id) or as_text(item.id):
-            self.state.last_call, self.state.said = call_id, {}
-            self.call(self.state.session, call_id, at, tool, arguments, cwd)
+            # Other providers number their calls anew in each response; such an id is too short to be random.
+            is_unique = len(call_id) >= _RANDOM_ID_LENGTH and ":" not in call_id
+            key = call_id if is_unique else f"{call_id}/{zlib.crc32(ascii(arguments).encode()):x}"
+            self.state.last_call, self.state.said = key, {}
+            self.call(self.state.session, call_id, at, tool, arguments, cwd, key=key)
 
     def _output(self, item: Payload, at: int | None) -> None:
         call = self.take(item.call_id)

@@ -1,5 +1,7 @@
 """The command line. Each command parses, calls and renders; its module is imported only when it runs."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -91,6 +93,7 @@ def touchlog() -> None:
 
 def main() -> None:
     """Exit with 0, with 1 on failure, 2 on wrong usage, or with what a command returns."""
+    atexit.register(gc.freeze)  # spares a quick command the interpreter's last collection
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")

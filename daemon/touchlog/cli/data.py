@@ -16,7 +16,7 @@ from touchlog.service.locks import through_the_writer
 from touchlog.store.backup import back_up
 from touchlog.store.connection import Row, explained, open_for_writing, reading
 from touchlog.store.selection import choose_to_forget
-from touchlog.text import byte_size, counted
+from touchlog.text import byte_size, counted, iso_time, local_time
 
 
 @click.command()
@@ -27,7 +27,7 @@ from touchlog.text import byte_size, counted
 @click.option(
     "--before",
     "--older-than",
-    type=options.Time(),
+    type=options.Time(in_minutes=False),
     help="The sessions last active before: 90d, or 2026-03-02.",
 )
 @click.option("--dry-run", is_flag=True, help="List what would be removed.")
@@ -46,6 +46,8 @@ def forget(
     with reading() as db:
         result = choose_to_forget(db, session, project, before)
     what = f"{counted(len(result['sessions']), 'session')} with {counted(result['touches'], 'touch')}"
+    if before is not None:
+        what += f" from before {local_time(iso_time(before))}"
     asks = sys.stdin.isatty() and sys.stderr.isatty() and not yes and not dry_run
     if result["sessions"] and not as_json and (dry_run or asks):
         print_sessions(result["sessions"])
@@ -67,8 +69,8 @@ def forget(
         note(f"Would forget {what}." if dry_run else f"Forgot {what}.")
     if not dry_run and not result["erased"]:
         raise TouchlogError(
-            "a program that is reading the store keeps the old text in its files; close it,"
-            " then run `touchlog forget --before 1970-01-02`, which erases and removes nothing more"
+            "a program that is reading the store keeps the old text in its files;"
+            " close it, and the daemon or the next `touchlog scan` erases the text"
         )
 
 
@@ -86,7 +88,8 @@ def _forget_here(session: str | None, project: str | None, before: int | None) -
 def backup(file: Path, force: bool) -> None:
     """Copy the store to FILE, consistently even while the daemon writes.
 
-    To restore it, stop the daemon and put FILE in the store's place, or point TOUCHLOG_DB at it.
+    To restore it, stop the daemon, remove the store with its -wal and -shm files, and put FILE in its
+    place.
     """
     back_up(locations.store_file(), file.absolute(), force)
     note(f"Wrote {file} ({byte_size(file.stat().st_size)}).")

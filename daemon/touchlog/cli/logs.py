@@ -1,5 +1,6 @@
 """`touchlog logs`."""
 
+import itertools
 import os
 import re
 import time
@@ -21,7 +22,12 @@ _COLOURS = {"debug": "dim", "info": "green", "warning": "yellow", "error": "red"
 @click.command()
 @click.option("--follow", "-f", is_flag=True, help="Keep printing new lines, also across rotations.")
 @click.option(
-    "--limit", "-n", type=click.IntRange(0), default=50, metavar="N", help="The last N lines; 0 for all."
+    "--limit",
+    "-n",
+    type=click.IntRange(0, 10**12),
+    default=50,
+    metavar="N",
+    help="The last N lines; 0 for all.",
 )
 @click.option("--path", "only_path", is_flag=True, help="Print where the log file is.")
 def logs(follow: bool, limit: int, only_path: bool) -> None:
@@ -40,9 +46,11 @@ def logs(follow: bool, limit: int, only_path: bool) -> None:
 
 
 def _rotated(path: Path) -> list[bytes]:
+    lines: list[bytes] = []
     with suppress(FileNotFoundError):
-        return path.with_name(f"{path.name}.1").read_bytes().splitlines()
-    return []
+        for number in itertools.count(1):
+            lines[:0] = path.with_name(f"{path.name}.{number}").read_bytes().splitlines()
+    return lines
 
 
 def _follow(path: Path) -> Iterator[bytes | None]:

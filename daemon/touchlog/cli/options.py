@@ -2,16 +2,17 @@
 
 import functools
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from touchlog.cli.output import SHORT_ID, note
+from touchlog.cli.output import note
 from touchlog.errors import TouchlogError
 from touchlog.store.connection import Row, Store, reading
 from touchlog.store.selection import Filters, is_known_agent
-from touchlog.text import safe, storable
+from touchlog.text import SHORT_ID, safe, storable
 from touchlog.times import TIME_FORMS, parse_time
 
 Command = Callable[..., Any]
@@ -24,10 +25,13 @@ class Time(click.ParamType[int, str | int]):
 
     name = "time"
 
-    def __init__(self, end: bool = False) -> None:
+    def __init__(self, end: bool = False, in_minutes: bool = True) -> None:
         self._end = end
+        self._in_minutes = in_minutes
 
     def convert(self, value: str | int, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if not self._in_minutes and re.fullmatch(r"[\d. ]+m( ago)?", str(value).strip().lower()):
+            self.fail(f"{value!r} could be minutes or months; write `min` or `mo`", param, ctx)
         moment = value if isinstance(value, int) else parse_time(value, self._end)
         if moment is None:
             self.fail(f"{value!r} is not a time; use {TIME_FORMS}", param, ctx)

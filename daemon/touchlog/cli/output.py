@@ -11,7 +11,6 @@ import click
 
 from touchlog.text import UNSAFE, safe, shorten
 
-SHORT_ID = 8
 _PIPED_CELL = 200
 _MIN_WIDTH = 12
 

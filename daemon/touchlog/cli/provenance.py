@@ -8,11 +8,11 @@ import click
 
 from touchlog.cli import options
 from touchlog.cli.options import json_option, list_options, session_argument, short_id, temporary_option
-from touchlog.cli.output import SHORT_ID, Column, note, paint, print_json, print_table
+from touchlog.cli.output import Column, note, paint, print_json, print_table
 from touchlog.cli.touches import describe_lines, describe_op, describe_path
 from touchlog.store.connection import Row, reading
 from touchlog.store.selection import Filters, find_session
-from touchlog.text import counted, local_time, safe, safe_lines, short_path, shorten
+from touchlog.text import SHORT_ID, counted, local_time, safe, safe_lines, short_path, shorten
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _PROMPT_LINES = 10

@@ -6,12 +6,12 @@ import click
 
 from touchlog.cli import options
 from touchlog.cli.options import json_option, list_options, session_argument, short_id, temporary_option
-from touchlog.cli.output import SHORT_ID, Column, paint, print_json, print_table
+from touchlog.cli.output import Column, paint, print_json, print_table
 from touchlog.store.connection import Row, reading
 from touchlog.store.search import search as search_store
 from touchlog.store.selection import Filters, find_session
 from touchlog.store.sessions import conversation, list_sessions
-from touchlog.text import local_time, safe, safe_lines, short_path, shorten
+from touchlog.text import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
 
 _SPEAKERS = {"prompt": "green", "command": "green", "reply": "blue", "thinking": "dim"}
 _STATUS_COLOURS = {"failed": "red", "denied": "red", "pending": "yellow"}

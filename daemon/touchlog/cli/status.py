@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from touchlog.cli.output import SHORT_ID, Column, note, paint, print_json, print_table
+from touchlog.cli.output import Column, note, paint, print_json, print_table
 from touchlog.errors import NoDaemonError
 from touchlog.service import client
-from touchlog.text import ago, byte_size, counted, duration, safe, short_path
+from touchlog.text import SHORT_ID, ago, byte_size, counted, duration, safe, short_path
 
 _MAX_LINES = 10
 

@@ -6,13 +6,13 @@ import click
 
 from touchlog.cli import options
 from touchlog.cli.options import json_option, list_options, session_argument, short_id, temporary_option
-from touchlog.cli.output import SHORT_ID, Column, note, paint, print_json, print_table
+from touchlog.cli.output import Column, note, paint, print_json, print_table
 from touchlog.errors import TouchlogError
 from touchlog.service import client
 from touchlog.store.connection import Row, reading
 from touchlog.store.selection import Filters, find_session, with_subagents
 from touchlog.store.touches import last_touch_id, recent_touches, touches_after, touches_at, touches_of
-from touchlog.text import counted, local_time, safe, short_path
+from touchlog.text import SHORT_ID, counted, local_time, safe, short_path
 
 _OP_COLOURS = {"create": "green", "delete": "red", "rename": "magenta"}
 

@@ -4,6 +4,7 @@ import glob
 import os
 import zlib
 from collections.abc import Callable, Iterator
+from stat import S_ISDIR
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,8 +13,8 @@ from touchlog import locations
 from touchlog.config import Config
 from touchlog.errors import TouchlogError
 from touchlog.ingest.recognize import recognize
-from touchlog.store.batch import Policy
-from touchlog_adapters import Adapter, DatabaseParser, Registry
+from touchlog.store.policy import Policy
+from touchlog_adapters import Adapter, ConfigError, DatabaseParser, Registry
 from touchlog_adapters.parser import Parser
 from touchlog_adapters.registry import Place
 
@@ -34,6 +35,7 @@ class Catalog:
         self.adapters = {a.id: a for a in registry if a.parsers and a.id not in off}
         added = [Place(name, path, True) for name, agent in config.agents.items() for path in agent.folders]
         self.places = [place for place in registry.places() + added if place.agent in self.adapters]
+        self._refuse_shared_folders()
         exclude = {name for folder in config.exclude for name in (folder, os.path.realpath(folder))}
         self.policy = Policy(
             config.store_text,
@@ -61,15 +63,19 @@ class Catalog:
         parser = self.adapters[agent].parser_for(path)
         return self._kinds[agent, parser] if parser else None
 
-    def roots(self) -> dict[str, tuple[str, int]]:
+    def roots(
+        self, unreadable: Callable[[str, OSError], None] = lambda *_: None
+    ) -> dict[str, tuple[str, int]]:
         """The agents' folders that exist, with symlinks resolved: each with its agent and its inode."""
         found = {}
         for place in self.places:
-            if place.is_folder and os.path.isdir(place.path):
-                try:
-                    found[os.path.realpath(place.path)] = (place.agent, os.stat(place.path).st_ino)
-                except OSError:
-                    continue
+            try:
+                if place.is_folder and S_ISDIR((info := os.stat(place.path)).st_mode):
+                    found[os.path.realpath(place.path)] = (place.agent, info.st_ino)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                unreadable(place.path, error)
         return found
 
     def single_files(self) -> dict[str, Kind]:
@@ -98,13 +104,14 @@ class Catalog:
         def refuse(name: str, error: OSError) -> None:
             raise TouchlogError(f"cannot read {name}: {error.strerror}; check the path and its permissions")
 
+        places = [place._replace(path=os.path.realpath(place.path)) for place in self.places]
         own_files = str(locations.store_file())
         try:
             os.stat(path)
             files = list(_files_below(path, frozenset({".git"}), refuse)) if os.path.isdir(path) else [path]
             # Closing a descriptor of the store's own files would drop the writer's locks on them.
             files = [name for name in files if not os.path.realpath(name).startswith(own_files)]
-            found = {name: kind for name in files if (kind := self._by_content(name))}
+            found = {name: kind for name in files if (kind := self._by_content(name, places))}
         except OSError as error:
             refuse(error.filename or path, error)
         if not found:
@@ -117,9 +124,23 @@ class Catalog:
                     found.setdefault(name, kind)
         return list(found.items())
 
-    def _by_content(self, path: str) -> Kind | None:
+    def _by_content(self, path: str, places: list[Place]) -> Kind | None:
+        """Of several agents that write one format, the one in whose folder the file lies, else the first."""
         parser = recognize(path, list(self._parsers.values()))
-        return next((kind for kind, candidate in self._parsers.items() if candidate is parser), None)
+        kinds = [kind for kind, candidate in self._parsers.items() if candidate is parser]
+        owner = self.registry.route(path, places) if len(kinds) > 1 else None
+        return min(kinds, key=lambda kind: not owner or kind.agent != owner.id, default=None)
+
+    def _refuse_shared_folders(self) -> None:
+        """A file's name does not tell two formats apart, so one agent's sessions would go unread."""
+        owners: dict[str, str] = {}
+        for place in self.places:
+            first = owners.setdefault(os.path.realpath(place.path), place.agent)
+            if type(self.adapters[first]) is not type(self.adapters[place.agent]):
+                raise ConfigError(
+                    f"{place.path} is set as a folder of both {first} and {place.agent};"
+                    " give each its own subfolder, or import the whole with `touchlog scan PATH`"
+                )
 
     def _recipe(self, adapter: Adapter) -> int:
         spec = adapter.spec

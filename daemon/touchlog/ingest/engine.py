@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -45,7 +45,7 @@ class Engine:
         self.problems = Problems(listener.problem)
         self.totals = Totals()
         self.heartbeat: float | None = time.monotonic()
-        """When the loop last came round; None during a task, which may rightly take long."""
+        """When the loop last came round; None during work that may rightly take long."""
         self._listener = listener
         self._tasks: deque[Callable[[], None]] = deque()
         self._bell, self._ringer = socket.socketpair()
@@ -68,7 +68,8 @@ class Engine:
         self.backlog.dismiss()
         for pending in (self._live, self._started, self._changed_meanwhile, self._again, self._sweeps):
             pending.clear()
-        self.catalog, self.writer.policy = catalog, catalog.policy
+        self.catalog = catalog
+        self.writer.apply(catalog.policy)
         self.backlog = Backlog(catalog)
         self.tracker = Tracker(catalog, self.problems, self._found, self._live_since)
         for area in ("adapter", "source"):
@@ -99,6 +100,15 @@ class Engine:
         self._ring()
         return future
 
+    @contextmanager
+    def taking_long(self) -> Iterator[None]:
+        """Around a task that is no sign of a hang, such as rewriting the store."""
+        self.heartbeat = None
+        try:
+            yield
+        finally:
+            self.heartbeat = time.monotonic()
+
     def scan(self, imports: list[tuple[str, Kind]] | None = None) -> Scan:
         """Read the given sources, or else all that changed. The scan is done once that is committed."""
         scan = Scan(imports)
@@ -122,7 +132,6 @@ class Engine:
         """`tick` is called each time round, and returns the seconds until it must be called again."""
         try:
             while not self._stopping and not (until and until.done()):
-                self.heartbeat = None
                 while self._tasks:
                     self._tasks.popleft()()
                 self.heartbeat = time.monotonic()

@@ -10,7 +10,7 @@ from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.progress import Listener
 from touchlog.store.connection import explained, open_for_writing
-from touchlog.store.forget import apply_retention
+from touchlog.store.forget import apply_retention, finish_erasing
 
 
 def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] | None = None) -> dict[str, Any]:
@@ -25,4 +25,5 @@ def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] | N
         engine.run(until=scan.result)
         if config.retention_days:
             apply_retention(engine.writer.db, config.retention_days)
+        finish_erasing(engine.writer.db)
         return scan.result.result()

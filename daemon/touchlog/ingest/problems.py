@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-Area = Literal["source", "folder", "store", "watcher", "adapter"]
+Area = Literal["source", "folder", "store", "watcher", "adapter", "erasure"]
 
 
 class Problem(NamedTuple):

@@ -38,6 +38,7 @@ class Position(Struct, array_like=True):
     """The checksum of the `tail_length` bytes before the offset."""
     tail_length: int = 0
     in_long_line: bool = False
+    cut: bool = False
 
 
 class Reader:
@@ -126,6 +127,10 @@ class LineReader(Reader):
             elif whole:
                 parser.feed(line)
             elif not parser.feed_last(line):
+                # An archive gets no more bytes. Cut short, it ends in mid-line or gives nothing at all.
+                if self._compressed and (line.strip() or not position.offset) and not position.cut:
+                    parser.skip("the compressed file is cut short")
+                    position.cut = True
                 self._padding = 0 if line.strip(b"\0 \r") else len(line)
                 return False
             position.offset += len(line)

@@ -34,6 +34,7 @@ class Tracker:
         self._problems = problems
         self._found = found
         self._live_since = live_since
+        self._blocked_roots: set[str] = set()
         self._signatures: dict[str, int] = {}
         self._recent: dict[str, tuple[Kind, float]] = {}
         self._awaited: dict[str, dict[str, Kind]] = {}
@@ -58,6 +59,7 @@ class Tracker:
             return
         except OSError as error:
             self._problems.report("source", path, error.strerror or "unreadable", kind.agent)
+            self._signatures[path] = 0  # so that it is read, and the problem ends, once that can be done
             return
         changed = signature != self._signatures.get(path)
         live = not retry and (modified_at >= self._live_since or path in self.active)
@@ -118,16 +120,21 @@ class Tracker:
                 self._recent.pop(path, None)
         self._check_awaited(list(self._awaited)[-_MAX_AWAITED_CHECKS:])
 
-    def find_places(self) -> bool:
-        """Return whether an agent's folder has appeared, gone or been replaced."""
+    def find_places(self) -> None:
+        """Agents' folders and single files come and go."""
         self.single_files = self._catalog.single_files()
-        before, self.roots = self.roots, self._catalog.roots()
-        return self.roots != before
+        blocked: dict[str, OSError] = {}
+        self.roots = self._catalog.roots(blocked.__setitem__)
+        for folder in self._blocked_roots - blocked.keys():
+            self._problems.clear("folder", folder)
+        for folder, error in blocked.items():
+            self._unreadable(folder, error)
+        self._blocked_roots = set(blocked)
 
     def sweep(self, only: frozenset[str] | None = None) -> Iterator[None]:
         """Look at every source, or at those in some roots. It yields after each, so that it can be paused."""
         unseen = set(self._signatures) if only is None else set()
-        blocked: set[str] = set()
+        blocked = set(self._blocked_roots)
 
         def unreadable(folder: str, error: OSError) -> None:
             blocked.add(folder)
@@ -146,7 +153,7 @@ class Tracker:
                 unseen.discard(path)
                 self.look(path, kind)
             for path in unseen | self._problems.subjects("source"):
-                if not os.path.lexists(path) and not any(is_under(path, folder) for folder in blocked):
+                if _is_gone(path):
                     self._forget(path)
                 yield
             self._check_awaited(list(self._awaited))
@@ -180,3 +187,12 @@ class Tracker:
             if side_file in self._awaited and has_arrived(side_file):
                 for path, kind in self._awaited.pop(side_file).items():
                     self.look(path, kind, force=True)
+
+
+def _is_gone(path: str) -> bool:
+    """A file that cannot be reached may well be there."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False

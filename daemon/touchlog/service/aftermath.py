@@ -19,6 +19,7 @@ from touchlog.service.logs import log
 from touchlog.store.connection import Row, reading
 from touchlog.store.provenance import call_of
 from touchlog.store.writer import Committed
+from touchlog.text import SHORT_ID
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -28,7 +29,6 @@ SETTLE = 1.0
 _FRESH = 60_000  # an older result comes from a transcript that was copied or rewritten
 _MAX_WAITING = 1000
 _MAX_REMEMBERED = 5000
-_SHORT_ID = 8
 
 
 class Aftermath:
@@ -104,7 +104,7 @@ class Aftermath:
         for conflict in conflicts:
             sessions = conflict["sessions"]
             if any(session["touch_id"] in new for session in sessions) and self._is_news(conflict):
-                names = ", ".join(f"{session['agent']} {session['id'][:_SHORT_ID]}" for session in sessions)
+                names = ", ".join(f"{session['agent']} {session['id'][:SHORT_ID]}" for session in sessions)
                 log.warning("conflict", path=conflict["path"], sessions=names)
                 event = {"event": "conflict"} | conflict
                 self._publish(event)

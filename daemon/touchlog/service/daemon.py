@@ -32,11 +32,12 @@ from touchlog.service.server import Server
 from touchlog.service.status import is_hung, status_of
 from touchlog.service.watcher import Watcher
 from touchlog.store.connection import Row, explained, open_for_writing, release_memory
-from touchlog.store.forget import apply_retention, forget
+from touchlog.store.forget import apply_retention, finish_erasing, forget
 from touchlog_adapters import AdapterError
 
 _HOUSEKEEPING = 5.0
 _RETENTION_EVERY = 86400
+_ERASING_EVERY = 30
 _GRACE = 20
 
 
@@ -89,7 +90,7 @@ class _Daemon:
         self._stopping = anyio.Event()
         self._failure: BaseException | None = None
         self._notifier = Notifier()
-        self._retention_due = 0.0
+        self._retention_due = self._erasing_due = 0.0
         self._store = locations.store_file()
         db = open_for_writing(self._store)
         self._store_inode = self._store.stat().st_ino
@@ -155,7 +156,7 @@ class _Daemon:
             return
         self._engine.configure(catalog)
         self._schedule.sweep_soon()
-        self._retention_due = 0
+        self._retention_due = self._erasing_due = 0
         self._retain()
         log.info("config reloaded")
 
@@ -170,7 +171,7 @@ class _Daemon:
                             self._notifier.send("WATCHDOG=1")
                         await anyio.sleep(interval)
                         self._check_store()
-                        if self._engine.catalog.config.retention_days:
+                        if time.time() >= self._erasing_due:
                             self._engine.submit(self._retain)
                     clients.cancel_scope.cancel()
                 listener = await self._server.listen()
@@ -194,10 +195,22 @@ class _Daemon:
     def _retain(self) -> None:
         """Once a day, because erasing rewrites the whole store; and not with half of a session read."""
         engine, days = self._engine, self._engine.catalog.config.retention_days
-        if days and time.time() >= self._retention_due and not (engine.backlog or engine.is_sweeping):
-            if count := apply_retention(engine.writer.db, days):
-                log.info("sessions forgotten", count=count, retention_days=days)
-            self._retention_due = time.time() + _RETENTION_EVERY
+        if engine.backlog or engine.is_sweeping or time.time() < self._erasing_due:
+            return
+        self._erasing_due = time.time() + _ERASING_EVERY
+        try:
+            with explained(self._store), engine.taking_long():
+                if days and time.time() >= self._retention_due:
+                    if count := apply_retention(engine.writer.db, days):
+                        log.info("sessions forgotten", count=count, retention_days=days)
+                    self._retention_due = time.time() + _RETENTION_EVERY
+                reason = None if finish_erasing(engine.writer.db) else "a program is reading the store"
+        except StoreError as error:
+            reason = str(error)
+        if reason:
+            engine.problems.report("erasure", str(self._store), reason)
+        else:
+            engine.problems.clear("erasure", str(self._store))
 
     def _watch(self, roots: list[str]) -> None:
         if not self._stopping.is_set():
@@ -231,7 +244,7 @@ class _Daemon:
         asked = _parsed(request, _ForgetRequest)
 
         def task() -> Row:
-            with explained(self._store):
+            with explained(self._store), self._engine.taking_long():
                 result = forget(self._engine.writer.db, asked.session, asked.project, asked.before)
             log.info("sessions forgotten", count=len(result["sessions"]))
             self._publish({"event": "forgotten", "sessions": [row["id"] for row in result["sessions"]]})

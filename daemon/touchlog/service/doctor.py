@@ -135,10 +135,16 @@ def _folders(catalog: Catalog, agent: str, facts: Row, read: int) -> Iterator[Fi
     for folder in settings.folders if settings else ():
         if folder not in found:
             yield Finding(agent, "warning", f"{folder} is not a folder", "correct the path in config.yaml")
-    if not found:
+    blocked: dict[str, OSError] = {}
+    catalog.roots(blocked.__setitem__)
+    if own := [place.path for place in catalog.places if place.agent == agent and place.path in blocked]:
+        message = f"cannot reach {short_path(own[0])}: {blocked[own[0]].strerror}"
+        yield Finding(agent, "error", message, "make the folders above it readable")
+    elif not found:
         looked = ", ".join(short_path(place.path) for place in catalog.places if place.agent == agent)
         remedy = f"if you use it, add its folder under agents.{agent}.folders in config.yaml"
         yield Finding(agent, "info", f"not found in {looked}", remedy)
+    if not found:
         return
     unreadable: list[str] = []
     on_disk = sum(kind.agent == agent for kind in catalog.single_files().values())

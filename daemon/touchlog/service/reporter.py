@@ -12,19 +12,19 @@ from touchlog.store.connection import Row, Store
 from touchlog.store.selection import Filters, session_row
 from touchlog.store.touches import touches_after
 from touchlog.store.writer import Committed
-from touchlog.text import byte_size
+from touchlog.text import SHORT_ID, byte_size
 
 Publish = Callable[[Row], None]
 
 _MAX_LINES = 40  # per transaction
 _MAX_EVENTS = 500
 _MAX_REMEMBERED = 1000
-_SHORT_ID = 8
 _PROBLEM_EVENTS = {
     "source": ("source skipped", "source recovered"),
     "folder": ("folder unreadable", "folder recovered"),
     "store": ("store unwritable", "store recovered"),
     "watcher": ("watcher failed", "watcher recovered"),
+    "erasure": ("erasure delayed", "erasure finished"),
     "adapter": ("adapter failed", "adapter recovered"),
 }
 
@@ -45,11 +45,11 @@ class Reporter(Listener):
             return
         for session in committed.new_sessions[:_MAX_LINES]:
             if row := session_row(self._db, session):
-                parent = row["parent_id"] and row["parent_id"][:_SHORT_ID]
+                parent = row["parent_id"] and row["parent_id"][:SHORT_ID]
                 log.info(
                     "session started",
                     agent=row["agent"],
-                    session=session[:_SHORT_ID],
+                    session=session[:SHORT_ID],
                     agent_session_id=row["agent_session_id"],
                     parent=parent,
                     cwd=row["cwd"],
@@ -67,7 +67,7 @@ class Reporter(Listener):
             log.info(
                 "file touched",
                 agent=touch["agent"],
-                session=touch["session_id"][:_SHORT_ID],
+                session=touch["session_id"][:SHORT_ID],
                 op=touch["op"],
                 path=touch["path"],
                 from_path=touch["from_path"],

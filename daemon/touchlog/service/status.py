@@ -12,11 +12,10 @@ from touchlog.provenance.conflicts import find_conflicts
 from touchlog.store.connection import Row, reading
 from touchlog.store.health import agent_health
 from touchlog.store.selection import Filters
-from touchlog.store.sessions import list_sessions
+from touchlog.store.sessions import LIVE_FOR, list_sessions
 from touchlog.text import iso_time
 
 STUCK_AFTER = 60
-_LIVE_FOR = 300
 _MAX_LISTED = 100
 
 
@@ -36,7 +35,7 @@ def status_of(engine: Engine, started_at: float) -> Row:
     try:
         with reading() as db:
             health = agent_health(db, list(catalog.adapters))
-            live = list_sessions(db, Filters(since=int(now - _LIVE_FOR) * 1000, limit=_MAX_LISTED))
+            live = list_sessions(db, Filters(since=int(now * 1000) - LIVE_FOR, limit=_MAX_LISTED))
             conflicts = find_conflicts(
                 db, catalog.config.conflicts.window_minutes, Filters(limit=_MAX_LISTED)
             )

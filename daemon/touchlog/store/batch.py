@@ -3,14 +3,15 @@
 This runs wherever a source is read, so that the one writer has nothing left to do but write.
 """
 
-from fnmatch import fnmatchcase
 from hashlib import blake2b
 from typing import Any
 
 from msgspec import Struct
 
+from touchlog.store.policy import Policy
+from touchlog.store.search import is_unspaced
 from touchlog.text import both_ends, storable
-from touchlog.worktrees import Tree, is_under, without_password
+from touchlog.worktrees import Tree, without_password
 from touchlog_adapters import Call, diffs
 from touchlog_adapters.events import Event, Message, SessionFacts, ToolCall, ToolResult, Touch, Usage
 
@@ -18,21 +19,6 @@ _FIRST_WINS = ("cwd", "repo", "remote", "parent_call_id")
 _LAST_WINS = ("agent_session_id", "branch", "model", "title", "custom_title", "parent", "forked_from")
 _RESULT_WEIGHTS = {"pending": 0, "unknown": 1}
 _NO_RESULT = (0, "pending", None, None, None)
-
-
-class Policy(Struct, frozen=True):
-    """What the user wants kept."""
-
-    store_text: bool = True
-    store_diffs: bool = True
-    max_output_chars: int = 2000
-    observe: bool = False
-    exclude: tuple[str, ...] = ()
-
-    def excludes(self, path: str | None) -> bool:
-        return path is not None and any(
-            is_under(path, folder) or fnmatchcase(f"{path}/", f"{folder}/*") for folder in self.exclude
-        )
 
 
 class Cursor(Struct, frozen=True):
@@ -59,6 +45,7 @@ class SessionRows(Struct):
     """Only those whose call came in an earlier batch; the others are part of their call's row."""
     touches: dict[int, tuple[int, list[tuple[Any, ...]]]] = {}
     """For every result, its weight and its touches."""
+    unspaced: list[int] = []
 
     def has_records(self) -> bool:
         return bool(self.messages or self.calls or self.usage or self.results)
@@ -150,17 +137,18 @@ class _Builder:
         text = clean(event.text) if event.text and self._policy.store_text else None
         if text is None and key in self.rows.messages:
             text = self.rows.messages[key][-1]
+        if text and is_unspaced(text):
+            self.rows.unspaced.append(key)
         start = self._start(key, event, self.rows.messages)
         self.rows.messages[key] = (*start, str(event.kind), 1 if event.asks else 0, text)
 
     def call(self, event: ToolCall) -> None:
         key = _hashed(self._agent, event.session, "c", event.key, event.shared)
-        policy, calls = self._policy, self.rows.calls
-        private = not policy.store_text or (
-            policy.exclude
-            and (policy.excludes(event.cwd) or any(f"{folder}/" in event.input for folder in policy.exclude))
-        )
+        calls = self.rows.calls
+        private = self._policy.hides_call(event.cwd, event.summary, event.input)
         summary, arguments = (None, None) if private else (clean(event.summary), clean(event.input))
+        if summary and is_unspaced(summary):
+            self.rows.unspaced.append(key)
         result = calls[key][10:] if key in calls else self.rows.results.pop(key, _NO_RESULT)
         names = (clean(event.call_id), clean(event.tool), str(event.icon), clean(event.cwd))
         calls[key] = (*self._start(key, event, calls), *names, summary, arguments, *result)

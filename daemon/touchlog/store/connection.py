@@ -35,7 +35,7 @@ def open_for_writing(path: Path, migrations: Path = MIGRATIONS) -> Store:
                 raise damaged(path, fault)
             db.executescript(
                 "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "PRAGMA secure_delete = OFF; PRAGMA cache_size = -16000;"
+                "PRAGMA cache_size = -16000;"
                 "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;"
             )
             _migrate(db, steps, version)

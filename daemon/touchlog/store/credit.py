@@ -6,7 +6,7 @@ The outcome is a function of the stored rows alone, so the order of reading cann
 import json
 
 from touchlog.store.connection import Store, rows
-from touchlog.store.sources import prune_unfinished
+from touchlog.store.sources import restrict
 
 _TITLE_LENGTH = 100
 
@@ -109,7 +109,7 @@ def erase(db: Store, sessions: list[str]) -> None:
     db.execute(f"DELETE FROM overlap WHERE session IN {chosen} OR other IN {chosen}", ids)
     sql = f"SELECT DISTINCT source FROM session_source WHERE session IN {chosen}"
     for (source,) in db.execute(sql, (json.dumps([*sessions, *others]),)).fetchall():
-        prune_unfinished(db, source)
+        restrict(db, source)
     db.execute(
         f"""UPDATE session SET visible = 0, title = NULL, custom_title = NULL, first_prompt = NULL,
         standing = '', started_at = NULL, updated_at = NULL WHERE id IN {chosen}""",

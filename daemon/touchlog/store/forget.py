@@ -4,7 +4,7 @@ import json
 import time
 from typing import Any
 
-from touchlog.store import credit
+from touchlog.store import credit, gate
 from touchlog.store.connection import Store, rows, transaction
 from touchlog.store.selection import choose_to_forget
 
@@ -14,20 +14,31 @@ _DAY = 86_400_000
 def forget(db: Store, session: str | None, project: str | None, before: int | None) -> dict[str, Any]:
     """Forget what `choose_to_forget` names. Chosen by age alone, a session's later work is still recorded."""
     chosen = choose_to_forget(db, session, project, before)
-    ids = chosen.pop("ids")
-    if ids:
+    if ids := chosen.pop("ids"):
         with transaction(db):
             _delete(db, ids, for_ever=bool(session or project))
-    # Also with nothing to delete: an earlier call may have been kept from finishing this.
-    return chosen | {"erased": _erase_free_space(db)}
+            db.execute("INSERT OR IGNORE INTO erasure_due VALUES ('file'), ('log')")
+    return chosen | {"erased": finish_erasing(db)}
 
 
 def apply_retention(db: Store, days: int) -> int:
     """Return how many sessions were forgotten."""
-    before = int(time.time() * 1000) - days * _DAY
-    if not choose_to_forget(db, None, None, before)["ids"]:
-        return 0
-    return len(forget(db, None, None, before)["sessions"])
+    return len(forget(db, None, None, int(time.time() * 1000) - days * _DAY)["sessions"])
+
+
+def finish_erasing(db: Store) -> bool:
+    """Clear deleted text out of the files, if that is due. False if a reader keeps old pages alive."""
+    due = {place for (place,) in db.execute("SELECT place FROM erasure_due")}
+    if "file" in due:
+        with transaction(db):
+            db.execute("INSERT INTO search (search) VALUES ('rebuild')")  # deleted words linger in the index
+        db.execute("VACUUM")
+        db.execute("DELETE FROM erasure_due WHERE place = 'file'")
+    if due:
+        if rows(db, "PRAGMA wal_checkpoint(TRUNCATE)")[0]["busy"]:
+            return False
+        db.execute("DELETE FROM erasure_due")
+    return True
 
 
 def _delete(db: Store, ids: list[str], for_ever: bool) -> None:
@@ -38,28 +49,16 @@ def _delete(db: Store, ids: list[str], for_ever: bool) -> None:
         parameters,
     )
     # Hidden records are another session's work, which must not be lost with this one's copy of it.
-    own = f"SELECT key, at FROM record WHERE session IN {chosen} AND NOT hidden"
+    own = f"SELECT key, at, shared FROM record WHERE session IN {chosen} AND NOT hidden"
     db.execute(f"INSERT OR IGNORE INTO forgotten_record SELECT key, coalesce(at, 0) FROM ({own})", parameters)
     db.execute(
         f"""DELETE FROM record WHERE id IN (SELECT r.id FROM ({own} AND shared) o
         CROSS JOIN record r ON r.key = o.key AND r.at IS o.at WHERE r.session NOT IN {chosen})""",
         parameters,
     )
-    # A fork is often named after its origin. Being listed, it takes no title from a rescan either.
-    forks = f"FROM session WHERE forked_from IN {chosen} OR copy_of IN {chosen}"
-    db.execute(f"INSERT OR IGNORE INTO forgotten_session SELECT id, 0 {forks}", parameters)
-    db.execute(
-        f"UPDATE session SET title = NULL, custom_title = NULL WHERE id IN (SELECT id {forks})", parameters
-    )
+    sql = f"SELECT id FROM session WHERE forked_from IN {chosen} OR copy_of IN {chosen}"
+    gate.mark_derived(db, [fork for (fork,) in db.execute(sql, parameters)])
     credit.erase(db, ids)
     if for_ever:
         db.execute(f"DELETE FROM session WHERE id IN {chosen}", parameters)
         db.execute(f"DELETE FROM session_source WHERE session IN {chosen}", parameters)
-
-
-def _erase_free_space(db: Store) -> bool:
-    """Return False if a reader keeps old pages alive in the log."""
-    with transaction(db):
-        db.execute("INSERT INTO search (search) VALUES ('rebuild')")  # deleted words linger in the index
-    db.execute("VACUUM")
-    return not rows(db, "PRAGMA wal_checkpoint(TRUNCATE)")[0]["busy"]

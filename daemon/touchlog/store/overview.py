@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from touchlog.store.aliases import ancestors
 from touchlog.store.connection import Row, Store, rows
-from touchlog.store.selection import Filters, scratch
+from touchlog.store.selection import Filters, wanted
 
 _RECORDS = "session s CROSS JOIN record r ON r.session = s.id"
 _TOUCHES = "touch t CROSS JOIN record r ON r.id = t.record CROSS JOIN session s ON s.id = r.session"
@@ -37,7 +37,7 @@ def repositories_seen(db: Store, limit: int = 200) -> list[str]:
 def session_totals(db: Store, session: str, temporary: bool = False) -> Row:
     tokens = f"SELECT {_TOKENS} FROM record r WHERE r.session = ? AND r.kind = 'usage' AND NOT r.hidden"
     changes = f"""SELECT {_CHANGES} FROM {_RECORDS} CROSS JOIN touch t ON t.record = r.id
-        WHERE s.id = ? AND NOT r.hidden AND {_wanted(temporary)}"""
+        WHERE s.id = ? AND NOT r.hidden AND {wanted(temporary)}"""
     return rows(db, tokens, (session,))[0] | rows(db, changes, (session,))[0]
 
 
@@ -49,7 +49,7 @@ def totals(db: Store, filters: Filters, temporary: bool = False) -> Row:
         f"""SELECT {_TOKENS} FROM {_RECORDS} WHERE s.visible AND {sessions}
             AND r.kind = 'usage' AND NOT r.hidden AND {filters.where("r.at")[0]}""",
         f"""SELECT {_CHANGES} FROM {_TOUCHES}
-            WHERE NOT r.hidden AND {filters.where("t.at")[0]} AND {_wanted(temporary)}""",
+            WHERE NOT r.hidden AND {filters.where("t.at")[0]} AND {wanted(temporary)}""",
     )
     return {name: value for sql in queries for name, value in rows(db, sql, values)[0].items()}
 
@@ -68,7 +68,7 @@ def touch_marks(db: Store, sessions: Sequence[str], filters: Filters, temporary:
     where, values = filters.where("t.at")
     sql = f"""SELECT t.id, r.session AS session_id, r.seq, t.path, t.op, t.via, t.confidence, t.at
         FROM {_TOUCHES} WHERE r.session IN (SELECT value FROM json_each(:sessions)) AND NOT r.hidden
-        AND t.at IS NOT NULL AND {where} AND {_wanted(temporary)} ORDER BY t.at, t.id"""
+        AND t.at IS NOT NULL AND {where} AND {wanted(temporary)} ORDER BY t.at, t.id"""
     return rows(db, sql, values | {"sessions": json.dumps(list(sessions))})
 
 
@@ -79,7 +79,7 @@ def changed_files(db: Store, part: str, filters: Filters, temporary: bool = Fals
             json_group_array(DISTINCT s.agent) AS agents, coalesce(s.repo, s.cwd) AS folder, t.op,
             t.via, t.confidence, strftime('%Y-%m-%dT%H:%M:%fZ', max(t.at) / 1000.0, 'unixepoch') AS at
         FROM {_TOUCHES} WHERE NOT r.hidden AND instr(lower(t.path), lower(:part)) AND {where}
-        AND {_wanted(temporary)} GROUP BY t.path ORDER BY max(t.at) DESC, t.path
+        AND {wanted(temporary)} GROUP BY t.path ORDER BY max(t.at) DESC, t.path
         LIMIT :limit OFFSET :offset"""
     found = rows(db, sql, values | {"part": part})
     return [file | {"agents": sorted(json.loads(file["agents"]))} for file in found]
@@ -96,7 +96,3 @@ def names_file(db: Store, real: str) -> bool:
     names = [real, *(root + real.removeprefix(top) for root, top in trees)]
     sql = f"SELECT 1 FROM {_TOUCHES} WHERE t.path IN (SELECT value FROM json_each(?)) AND NOT r.hidden"
     return db.execute(sql, (json.dumps(names),)).fetchone() is not None
-
-
-def _wanted(temporary: bool) -> str:
-    return "1" if temporary else f"NOT ({scratch('t.path')} AND {scratch('coalesce(t.from_path, t.path)')})"

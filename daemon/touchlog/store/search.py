@@ -1,13 +1,14 @@
 """Search in prompts, replies and the summaries of calls."""
 
 import re
+from typing import Any
 
 from touchlog.store.connection import Row, Store, rows
 from touchlog.store.selection import Filters
 from touchlog.text import storable
 
-# Scripts that set no spaces between words, so that the index cannot find a word inside a run of them.
-_UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"  # noqa: E501
+# Thai to Khmer, Chinese, Japanese and Korean, in which the index cannot find where a word begins.
+_UNSPACED = "[\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
 _MAX_TERMS = 50
 _BEFORE, _AFTER = 40, 120
 
@@ -19,24 +20,17 @@ def terms_of(query: str) -> list[str]:
     return [term for phrase, word in found if (term := phrase.strip() or word)][:_MAX_TERMS]
 
 
+def is_unspaced(text: str) -> bool:
+    return not text.isascii() and re.search(_UNSPACED, text) is not None
+
+
 def search(db: Store, query: str, filters: Filters) -> list[Row]:
     """Return the records that hold every term, the newest first, each with a `snippet`."""
     terms = terms_of(query)
     if not terms:
         return []
     where, values = filters.where("r.at")
-    conditions, indexed = [where], []
-    for n, term in enumerate(terms):
-        has_words = any(c.isalnum() for c in term) and (term.isascii() or not re.search(_UNSPACED, term))
-        if has_words:
-            indexed.append('"' + term.replace('"', '""') + '"*')
-        # The index ignores punctuation, and would find `c` for `c++`.
-        if not has_words or (term.isascii() and not term.replace(" ", "").isalnum()):
-            conditions.append(f"r.text LIKE :term{n} ESCAPE '\\'")
-            values[f"term{n}"] = "%" + re.sub(r"([%_\\])", r"\\\1", term[:1000]) + "%"
-    if indexed:
-        conditions.append("r.id IN (SELECT rowid FROM search WHERE search MATCH :match)")
-        values["match"] = " ".join(indexed)
+    conditions = [where, *_matching(terms, values)]
     hits = rows(
         db,
         f"""SELECT r.session AS session_id, r.seq,
@@ -55,8 +49,30 @@ def search(db: Store, query: str, filters: Filters) -> list[Row]:
     return [hit | {"snippet": _snippet(hit["text"], pattern)} for hit in hits]
 
 
+def _matching(terms: list[str], values: dict[str, Any]) -> list[str]:
+    """Return the conditions on a record `r`, and add their values."""
+    likes = [f"text LIKE :term{n} ESCAPE '\\'" for n in range(len(terms))]
+    for n, term in enumerate(terms):
+        values[f"term{n}"] = "%" + re.sub(r"([%_\\])", r"\\\1", term[:1000]) + "%"
+    candidates = f"SELECT id FROM record INDEXED BY record_unspaced WHERE unspaced AND {' AND '.join(likes)}"
+    if any(map(is_unspaced, terms)):
+        return [f"r.id IN ({candidates})"]
+    words = [term for term in terms if any(c.isalnum() for c in term)]
+    values["match"] = " ".join('"' + word.replace('"', '""') + '"*' for word in words)
+    # The index ignores punctuation, and would find `c` for `c++`.
+    exact = [
+        f"r.{like}"
+        for term, like in zip(terms, likes, strict=True)
+        if term not in words or (term.isascii() and not term.replace(" ", "").isalnum())
+    ]
+    indexed = f"r.id IN (SELECT rowid FROM search WHERE search MATCH :match UNION {candidates})"
+    return [indexed, *exact] if words else exact
+
+
 def _snippet(text: str, pattern: re.Pattern[str]) -> str:
     match = pattern.search(text)
     start = max(0, match.start() - _BEFORE) if match else 0
+    if match and start:
+        start = max(start, text.find(" ", start, match.start()))
     end = (match.end() if match else 0) + _AFTER
     return ("…" if start else "") + " ".join(text[start:end].split()) + ("…" if end < len(text) else "")

@@ -56,6 +56,11 @@ def scratch(path: str) -> str:
     return f"(({temporary}) AND NOT ({own}))"
 
 
+def wanted(temporary: bool) -> str:
+    """SQL for the touches `t` that a list shows. A file that was moved out of the project is shown."""
+    return "1" if temporary else f"NOT ({scratch('t.path')} AND {scratch('coalesce(t.from_path, t.path)')})"
+
+
 def find_session(db: Store, name: str) -> Row:
     """Return the row of `sessions` that a prefix of either id names. A shared full id gives the newest."""
     name = storable(name.strip())
@@ -103,6 +108,12 @@ def choose_to_forget(
     ids = [found for (found,) in db.execute(f"SELECT id FROM session s WHERE {where}", values)]
     if session or project:
         ids = with_subagents(db, ids)
+    elif ids:  # a session and its subagents are as young as the youngest of them
+        sql = """WITH RECURSIVE young (id) AS (SELECT id FROM session WHERE visible AND updated_at >= ?
+            UNION SELECT s.parent FROM session s JOIN young USING (id) WHERE s.parent IS NOT NULL)
+            SELECT id FROM young"""
+        spared = set(with_subagents(db, [young for (young,) in db.execute(sql, (before,))]))
+        ids = [old for old in ids if old not in spared]
     chosen, parameters = "(SELECT value FROM json_each(?))", (json.dumps(ids),)
     sql = f"SELECT * FROM sessions WHERE id IN {chosen}"
     return {

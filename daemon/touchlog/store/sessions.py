@@ -4,6 +4,9 @@ from touchlog.store.connection import Row, Store, rows
 from touchlog.store.selection import Filters, session_row
 from touchlog.store.touches import touches_of
 
+LIVE_FOR = 300_000
+"""A session counts as live for this many milliseconds after its last record."""
+
 
 def list_sessions(db: Store, filters: Filters) -> list[Row]:
     """The most recently active first."""

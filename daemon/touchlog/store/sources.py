@@ -9,6 +9,7 @@ import msgspec
 
 from touchlog.store.batch import Batch, Cursor, call_key, clean, session_id
 from touchlog.store.connection import Store, transaction
+from touchlog.store.policy import Policy
 from touchlog_adapters.parser import Unfinished
 
 
@@ -55,7 +56,7 @@ def source_id(db: Store, batch: Batch) -> int:
     return db.execute(sql, (path, clean(batch.path), batch.agent, batch.parser)).lastrowid or 0
 
 
-def save(db: Store, source: int, batch: Batch) -> None:
+def save(db: Store, source: int, batch: Batch, policy: Policy) -> None:
     cursor = batch.cursor
     if cursor is None:
         sql = "UPDATE source SET fault = ?, signature = 0, gone = 0 WHERE id = ?"
@@ -71,22 +72,39 @@ def save(db: Store, source: int, batch: Batch) -> None:
             json.dumps(batch.unknown) if batch.unknown else None,
             json.dumps(batch.awaited) if batch.awaited else None,
             *(clean(batch.fault), cursor.position, cursor.state),
-            cursor.unfinished,
+            _keepable(db, source, cursor.unfinished, policy),
             source,
         ),
     )
 
 
-def prune_unfinished(db: Store, source: int) -> None:
-    """An open call holds its input. That must not outlive the call's record, nor stand in for one."""
-    agent, saved = db.execute("SELECT agent, unfinished FROM source WHERE id = ?", (source,)).fetchone()
-    if saved:
+def restrict(db: Store, source: int) -> None:
+    """Note that a source holds records which the store must not, and drop what was kept of them."""
+    sql = "UPDATE source SET restricted = 1 WHERE id = ? RETURNING unfinished"
+    ((saved,),) = db.execute(sql, (source,)).fetchall()
+    db.execute(
+        "UPDATE source SET unfinished = ? WHERE id = ?", (_keepable(db, source, saved, Policy()), source)
+    )
+
+
+def _keepable(db: Store, source: int, saved: bytes | None, policy: Policy) -> bytes | None:
+    """Open calls and early results hold transcript text, which the rules for rows apply to as well."""
+    agent, restricted = db.execute("SELECT agent, restricted FROM source WHERE id = ?", (source,)).fetchone()
+    if not saved or not (restricted or policy.withholds):
+        return saved
+    unfinished = msgspec.json.decode(saved, type=Unfinished)
+    if restricted:
         sql = "SELECT 1 FROM record WHERE key = ? AND session = ?"
-        kept = {
-            name: call
-            for name, call in msgspec.json.decode(saved, type=Unfinished).calls.items()
-            if db.execute(sql, (call_key(agent, call), session_id(agent, call.session))).fetchone()
-        }
-        db.execute(
-            "UPDATE source SET unfinished = ? WHERE id = ?", (msgspec.json.encode(Unfinished(kept)), source)
+        unfinished = Unfinished(
+            {
+                name: call
+                for name, call in unfinished.calls.items()
+                if db.execute(sql, (call_key(agent, call), session_id(agent, call.session))).fetchone()
+            }
         )
+    if policy.withholds:
+        for call in unfinished.calls.values():
+            call.output = ""
+        for result in unfinished.results.values():
+            result.output, result.details = "", None
+    return msgspec.json.encode(unfinished)

@@ -6,7 +6,7 @@ from typing import Any
 
 from touchlog.store.aliases import aliases_of, ancestors
 from touchlog.store.connection import Row, Store, rows
-from touchlog.store.selection import Filters, scratch
+from touchlog.store.selection import Filters, wanted
 
 _FROM = "CROSS JOIN record r ON r.id = t.record CROSS JOIN session s ON s.id = r.session WHERE NOT r.hidden"
 _MANY = 5000
@@ -24,14 +24,14 @@ def touches_of(
     sql = f"""SELECT t.id FROM session s CROSS JOIN record r ON r.session = s.id
         CROSS JOIN touch t ON t.record = r.id
         WHERE s.id IN (SELECT value FROM json_each(:sessions)) AND NOT r.hidden AND {where}
-        AND {_wanted(temporary)} ORDER BY {order} LIMIT :limit OFFSET :offset"""
+        AND {wanted(temporary)} ORDER BY {order} LIMIT :limit OFFSET :offset"""
     return _touches(db, sql, values | {"sessions": json.dumps(list(sessions))})
 
 
 def recent_touches(db: Store, filters: Filters, temporary: bool = False) -> list[Row]:
     """The newest first."""
     where, values = filters.where("t.at")
-    sql = f"""SELECT t.id FROM touch t INDEXED BY touch_recent {_FROM} AND {where} AND {_wanted(temporary)}
+    sql = f"""SELECT t.id FROM touch t INDEXED BY touch_recent {_FROM} AND {where} AND {wanted(temporary)}
         ORDER BY t.at DESC, t.id DESC LIMIT :limit OFFSET :offset"""
     return _touches(db, sql, values)
 
@@ -40,7 +40,7 @@ def touches_after(db: Store, last_id: int, filters: Filters = _ALL, temporary: b
     """Those stored after the one with this id, in order of arrival."""
     where, values = filters.where("t.at")
     sql = f"""SELECT t.id FROM touch t NOT INDEXED {_FROM} AND t.id > :last AND {where}
-        AND {_wanted(temporary)} ORDER BY t.id LIMIT :limit"""
+        AND {wanted(temporary)} ORDER BY t.id LIMIT :limit"""
     return _touches(db, sql, values | {"last": last_id})
 
 
@@ -122,11 +122,6 @@ def _ways_to_match(db: Store, names: dict[str, Any]) -> list[tuple[str, str]]:
         ("touch_moves", f"t.op IN ('rename', 'delete') AND t.path {above}"),
         ("touch_from", f"t.from_path IS NOT NULL AND t.from_path {above}"),
     ]
-
-
-def _wanted(temporary: bool) -> str:
-    source = f"(t.from_path IS NULL OR {scratch('t.from_path')})"
-    return "1" if temporary else f"NOT ({scratch('t.path')} AND {source})"
 
 
 def _touches(db: Store, sql: str, values: dict[str, Any]) -> list[Row]:

@@ -6,9 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from touchlog.store import credit, sources
-from touchlog.store.batch import Batch, Policy, SessionRows, clean, touch_row
+from touchlog.store import credit, gate, sources
+from touchlog.store.batch import Batch, SessionRows, clean, touch_row
 from touchlog.store.connection import Store, index_new_records, rows, transaction
+from touchlog.store.policy import Policy
+from touchlog.store.selection import with_subagents
 from touchlog_adapters import Touch
 
 _COLUMNS = "session, source, rank, key, seq, at, shared"
@@ -35,6 +37,8 @@ _USAGE = f"""INSERT INTO record ({_COLUMNS}, kind, model, weight, output_tokens,
     cache_write_tokens = excluded.cache_write_tokens
     WHERE excluded.rank >= rank AND excluded.weight >= weight"""
 
+_UNSPACED = "UPDATE record SET unspaced = 1 WHERE session = ? AND key = ?"
+
 _THE_CALL = "session = ?1 AND rank <= ?2 AND key = ?3 AND weight <= ?4"
 _LATE_RESULT = f"""UPDATE record SET weight = ?4, status = ?5, ended_at = ?6, commits = ?7,
     output = iif(input IS NULL, NULL, coalesce(?8, output)) WHERE {_THE_CALL}"""
@@ -46,7 +50,6 @@ _TOUCH = f"""INSERT INTO touch (record, path, op, from_path, via, confidence, ad
     confidence = excluded.confidence, added = excluded.added, removed = excluded.removed, at = excluded.at,
     diff = iif(excluded.added IS NULL, NULL, coalesce(excluded.diff, diff))
     WHERE excluded.via != 'observed' OR via = 'observed'"""
-_IS_FORGOTTEN = "SELECT 1 FROM forgotten_session WHERE id = ?"
 
 
 class Committed(Struct):
@@ -63,9 +66,14 @@ class Committed(Struct):
 class Writer:
     def __init__(self, db: Store, policy: Policy) -> None:
         self.db = db
-        self.policy = policy
+        self.apply(policy)
         self._mark = 0
         """The records that the open transaction has added are those with a higher id."""
+
+    def apply(self, policy: Policy) -> None:
+        self.policy = policy
+        # An open call's input passes through the store, and must leave nothing in freed pages.
+        self.db.execute(f"PRAGMA secure_delete = {int(policy.withholds)}")
 
     def write(self, batches: Sequence[Batch]) -> Committed:
         """Commit the batches' rows together with their cursors. A crash leaves both or neither."""
@@ -92,72 +100,48 @@ class Writer:
     def _write(self, batch: Batch, changed: set[str], unsettled: set[str], committed: Committed) -> None:
         db = self.db
         source = sources.source_id(db, batch)
-        refused = thinned = False
+        verdicts = set()
         for session, part in batch.sessions.items():
-            stored = self._session(session, batch, part, unsettled)
-            if stored is None:
-                refused = True
-            elif part.has_records():
-                thinned |= self._drop_forgotten(part, stored["until"])
-                self._records((session, source, batch.rank), part, is_new=stored["is_new"])
+            verdict = gate.drop_forgotten(db, session, part)
+            if verdict != "refused":
+                is_new, excluded = self._session(session, batch, part, unsettled)
+                verdict = "refused" if excluded else verdict
+            verdicts.add(verdict)
+            if verdict != "refused" and part.has_records():
+                self._records((session, source, batch.rank), part, is_new)
                 changed.add(session)
-                committed.ended_calls += [
-                    (session, key) for key, (weight, _) in part.touches.items() if weight
-                ]
+                ended = [key for key, (weight, _) in part.touches.items() if weight]
+                committed.ended_calls += [(session, key) for key in ended]
                 if batch.is_transcript:
                     db.execute("INSERT OR IGNORE INTO session_source VALUES (?, ?)", (session, source))
-        trees = [tuple(map(clean, tree)) for tree in batch.trees if not self.policy.excludes(tree.root)]
-        if not refused:
+        if "refused" not in verdicts:
+            trees = [tuple(map(clean, tree)) for tree in batch.trees if not self.policy.excludes(tree.root)]
             db.executemany("INSERT OR REPLACE INTO tree VALUES (?, ?, ?, ?, ?)", trees)
-        sources.save(db, source, batch)
-        if refused or thinned:
-            sources.prune_unfinished(db, source)
+        if verdicts - {"untouched"}:
+            sources.restrict(db, source)
+        sources.save(db, source, batch, self.policy)
 
     def _session(
         self, session: str, batch: Batch, part: SessionRows, unsettled: set[str]
-    ) -> dict[str, Any] | None:
-        """Merge the session's facts. Return None if it is forgotten or excluded."""
+    ) -> tuple[bool, bool]:
+        """Merge the session's facts. Return whether it is new, and whether it is excluded."""
         db = self.db
         found = rows(db, "SELECT * FROM session WHERE id = ?", (session,))
-        parent = part.facts["parent"][1] if "parent" in part.facts else None
-        sql = "SELECT id, until FROM forgotten_session WHERE id IN (?, ?)"
-        forgotten = dict(db.execute(sql, (session, parent)).fetchall())
-        if None in forgotten.values():
-            db.execute("INSERT OR REPLACE INTO forgotten_session VALUES (?, NULL)", (session,))
-            return None
-        if not found:
-            sql = "INSERT INTO session (id, agent, agent_session_id) VALUES (?, ?, ?) RETURNING *"
-            before = rows(db, sql, (session, batch.agent, part.agent_session_id))[0]
-        else:
-            before = found[0]
+        sql = "INSERT INTO session (id, agent, agent_session_id) VALUES (?, ?, ?) RETURNING *"
+        (before,) = found or rows(db, sql, (session, batch.agent, part.agent_session_id))
         after = _merged(before, part, batch.rank)
-        excluded = self.policy.excludes(after["cwd"]) or self.policy.excludes(after["repo"])
-        origin = (after["forked_from"],)
-        if excluded or session in forgotten or (origin[0] and db.execute(_IS_FORGOTTEN, origin).fetchone()):
+        if excluded := gate.is_excluded(db, self.policy, after):
             after |= {"title": before["title"], "custom_title": before["custom_title"]}
         if changes := {name: value for name, value in after.items() if value != before[name]}:
             assignments = ", ".join(f"{name} = :{name}" for name in changes)
             db.execute(f"UPDATE session SET {assignments} WHERE id = :id", changes | {"id": session})
         if found and changes.keys() & {"copied_until", "may_be_copy", "rank", "parent"}:
             unsettled.add(session)
-        if excluded and found and before["cwd"] is None:  # it was stored before its folder was known
-            credit.erase(db, [session])
+        if excluded and before["cwd"] is None:  # some of it may have been stored before its folder was known
+            credit.erase(db, with_subagents(db, [session]))
             index_new_records(db)
             self._mark = min(self._mark, self._last("record"))
-        return None if excluded else {"until": forgotten.get(session), "is_new": not found}
-
-    def _drop_forgotten(self, part: SessionRows, until: int | None) -> bool:
-        if until is None and not self.db.execute("SELECT 1 FROM forgotten_record LIMIT 1").fetchone():
-            return False
-        dropped = False
-        sql = "SELECT key, at FROM forgotten_record WHERE key IN (SELECT value FROM json_each(?))"
-        for records in (part.messages, part.calls, part.usage):
-            forgotten = set(self.db.execute(sql, (json.dumps(list(records)),)))
-            for key, (_, _, at, *_) in list(records.items()):
-                if (key, at or 0) in forgotten or (until and at and at <= until):
-                    del records[key]
-                    dropped = True
-        return dropped
+        return not found, excluded
 
     def _records(self, origin: tuple[str, int, int], part: SessionRows, is_new: bool) -> None:
         db = self.db
@@ -165,6 +149,7 @@ class Writer:
             if records:
                 db.executemany(sql, [origin + row for row in records.values()])
         session, _, rank = origin
+        db.executemany(_UNSPACED, [(session, key) for key in part.unspaced])
         db.executemany(_LATE_RESULT, [(session, rank, key, *row) for key, row in part.results.items()])
         calls = [((session, rank, key, weight), made) for key, (weight, made) in part.touches.items()]
         if not is_new:

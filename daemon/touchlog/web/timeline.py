@@ -8,12 +8,11 @@ from touchlog.store.connection import Row, Store
 from touchlog.store.entries import prompts_of
 from touchlog.store.overview import touch_marks
 from touchlog.store.selection import Filters
-from touchlog.store.sessions import list_sessions
+from touchlog.store.sessions import LIVE_FOR, list_sessions
 from touchlog.text import iso_time, shorten
 from touchlog_adapters import as_time
 
 _SECOND, _MINUTE, _HOUR, _DAY = 1000, 60_000, 3_600_000, 86_400_000
-LIVE_FOR = 5 * _MINUTE  # since its last record, as in `touchlog status`
 SPANS = {"15m": 15 * _MINUTE, "1h": _HOUR, "6h": 6 * _HOUR, "24h": _DAY, "7d": 7 * _DAY}
 
 # For each width in time, the distance between the ticks of the axis.

@@ -13,6 +13,7 @@ CREATE TABLE source (
     is_transcript INTEGER NOT NULL DEFAULT 1,
     rank INTEGER NOT NULL DEFAULT 0,
     gone INTEGER NOT NULL DEFAULT 0,
+    restricted INTEGER NOT NULL DEFAULT 0,  -- some of its records are forgotten or excluded
     size INTEGER NOT NULL DEFAULT 0,
     unread INTEGER NOT NULL DEFAULT 0,
     barren INTEGER NOT NULL DEFAULT 0,      -- it grew, but gave nothing
@@ -86,6 +87,7 @@ CREATE TABLE record (
     rank INTEGER NOT NULL,
     weight INTEGER NOT NULL DEFAULT 0,      -- a lighter version of the record does not replace this one
     asks INTEGER NOT NULL DEFAULT 0,
+    unspaced INTEGER NOT NULL DEFAULT 0,    -- its text has words that the search index cannot tell apart
     model TEXT,
     input_tokens INTEGER,
     output_tokens INTEGER,
@@ -105,6 +107,7 @@ CREATE TABLE record (
 );
 CREATE INDEX record_order ON record (session, seq);
 CREATE INDEX record_asks ON record (session, seq) WHERE asks AND NOT hidden;
+CREATE INDEX record_unspaced ON record (at) WHERE unspaced;
 CREATE INDEX record_commits ON record (commits) WHERE commits IS NOT NULL;
 
 CREATE TABLE touch (
@@ -140,6 +143,8 @@ CREATE INDEX tree_real ON tree (real);
 -- What `forget` removed, as hashes. A session takes no record up to `until`; without one, none at all.
 CREATE TABLE forgotten_session (id TEXT PRIMARY KEY, until INTEGER) WITHOUT ROWID;
 CREATE TABLE forgotten_record (key INTEGER NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (key, at)) WITHOUT ROWID;
+-- Where deleted text may still lie: in the 'file' or its 'log'.
+CREATE TABLE erasure_due (place TEXT PRIMARY KEY) WITHOUT ROWID;
 
 -- The index is filled at the end of each transaction, up to `search_mark`: twice as fast as a trigger.
 CREATE VIEW searchable AS

@@ -14,7 +14,7 @@ from touchlog.store import overview
 from touchlog.store.connection import Row, Store, reading
 from touchlog.store.selection import Filters, session_row
 from touchlog.store.touches import described, prompt_behind, touches_at
-from touchlog.text import short_path
+from touchlog.text import short_path, storable
 from touchlog.web import params
 from touchlog.web.pages.paging import Page, last_page, page_number, paged
 from touchlog.web.responses import page
@@ -70,7 +70,7 @@ def touch(request: Request) -> Response:
 
 
 def _may_read(db: Store, path: str) -> bool:
-    return overview.names_file(db, os.fsencode(os.path.realpath(path)).decode(errors="replace"))
+    return overview.names_file(db, storable(os.path.realpath(path)))
 
 
 def _unknown(path: str) -> NotFoundError:

@@ -11,11 +11,11 @@ from touchlog.store.connection import Row, Store, reading
 from touchlog.store.entries import last_entry
 from touchlog.store.overview import session_totals
 from touchlog.store.selection import Filters, session_row
-from touchlog.store.sessions import list_sessions
+from touchlog.store.sessions import LIVE_FOR, list_sessions
 from touchlog.store.touches import recent_touches
 from touchlog.web import params
 from touchlog.web.responses import page
-from touchlog.web.timeline import LIVE_FOR, SPANS, timeline
+from touchlog.web.timeline import SPANS, timeline
 from touchlog_adapters import ConfigError
 
 _MAX_LIVE = 12

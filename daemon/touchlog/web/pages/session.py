@@ -10,7 +10,7 @@ from touchlog.store.connection import Row, Store, reading
 from touchlog.store.entries import count_entries, entries_of, prompts_of
 from touchlog.store.overview import session_totals
 from touchlog.store.selection import find_session, session_row
-from touchlog.store.sessions import subagents_of
+from touchlog.store.sessions import LIVE_FOR, subagents_of
 from touchlog.store.touches import touches_of
 from touchlog.web import params
 from touchlog.web.agents import load_agents
@@ -18,7 +18,6 @@ from touchlog.web.conversation import prepared, touched_files
 from touchlog.web.export import export_session, session_document
 from touchlog.web.pages.paging import PAGE_SIZE, Page, last_page, page_number
 from touchlog.web.responses import page
-from touchlog.web.timeline import LIVE_FOR
 from touchlog_adapters import as_time
 
 ENTRIES_PER_PAGE = 200

@@ -1,7 +1,7 @@
 // Show whether the daemon runs, and keep pages with `data-follows` up to date.
 // An event only says that there is news. The page is then fetched again, so the server does all rendering.
 
-const STATES = { recording: "Recording", "daemon-down": "Daemon down", "viewer-down": "Offline" };
+const STATES = { recording: "Recording", "daemon-down": "Daemon down", stuck: "Daemon stuck", "viewer-down": "Offline" };
 const LEAST_PAUSE = 300; // milliseconds between fetches, however fast events come
 const AGEING = 5000; // "12s ago" and the timeline move on without any event
 
@@ -14,7 +14,15 @@ function show(state) {
   const light = document.getElementById("state");
   light.dataset.state = state;
   light.textContent = STATES[state];
-  for (const id of ["daemon-down", "viewer-down"]) document.getElementById(id).hidden = id !== state;
+  for (const id of ["daemon-down", "stuck", "viewer-down"]) document.getElementById(id).hidden = id !== state;
+}
+
+// A daemon that cannot write still holds its connection, so it has to be asked.
+async function checkHealth() {
+  const isUp = () => ["recording", "stuck"].includes(document.getElementById("state").dataset.state);
+  if (document.hidden || !isUp()) return;
+  const status = await fetch("/api/status").then((answer) => answer.json(), () => null);
+  if (status && status.running !== false && isUp()) show(status.healthy ? "recording" : "stuck");
 }
 
 async function refresh() {
@@ -102,4 +110,5 @@ function listen() {
 
 document.addEventListener("visibilitychange", listen);
 setInterval(refresh, AGEING);
+setInterval(checkHealth, AGEING);
 listen();
