@@ -1,0 +1,252 @@
+-- A store of format 1, as `sqlite3 .dump` wrote it. It must never change.
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE source (
+    id INTEGER PRIMARY KEY,
+    path BLOB NOT NULL UNIQUE,
+    name TEXT NOT NULL,                     -- the path, made valid UTF-8
+    agent TEXT NOT NULL,
+    parser TEXT NOT NULL,
+    recipe INTEGER NOT NULL DEFAULT 0,      -- changes when the same bytes would give other rows
+    signature INTEGER NOT NULL DEFAULT 0,   -- of the file's stat once it is read to the end, else 0
+    is_transcript INTEGER NOT NULL DEFAULT 1,
+    rank INTEGER NOT NULL DEFAULT 0,
+    gone INTEGER NOT NULL DEFAULT 0,
+    restricted INTEGER NOT NULL DEFAULT 0,  -- some of its records are forgotten or excluded
+    size INTEGER NOT NULL DEFAULT 0,
+    unread INTEGER NOT NULL DEFAULT 0,
+    barren INTEGER NOT NULL DEFAULT 0,      -- it grew, but gave nothing
+    skipped INTEGER NOT NULL DEFAULT 0,
+    skip_reason TEXT,
+    unknown TEXT,                           -- JSON: "VERSION TYPE" -> count
+    awaited TEXT,                           -- JSON: side files that were missing
+    fault TEXT,
+    position BLOB,
+    state BLOB,
+    unfinished BLOB
+);
+INSERT INTO source VALUES(1,X'2f686f6d652f6465762f2e636f6465782f73657373696f6e732f323032362f30332f30322f726f6c6c6f75742d323032362d30332d30325430392d30302d30302d636f6465782d312e6a736f6e6c','/home/dev/.codex/sessions/2026/03/02/rollout-2026-03-02T09-00-00-codex-1.jsonl','codex','Rollout',2416621034,8989476710338529538,1,0,0,0,1056,0,0,0,NULL,NULL,NULL,NULL,X'5b31372c313035362c313739383138323438323936363537383330392c313035362c333932323733373337342c313530393332323930322c3736352c66616c73652c66616c73655d',X'5b313737323434393230353030303030302c22302e3132382e30222c7b227265636f726473223a322c2266727569746c657373223a312c22736b6970706564223a302c22736b69705f726561736f6e223a6e756c6c2c22756e6b6e6f776e223a7b7d2c226661756c74223a6e756c6c2c2261776169746564223a5b5d7d2c7b2273657373696f6e223a22636f6465782d31222c22637764223a222f776f726b2f73686f70222c226d6f64656c223a226770742d74657374222c227475726e223a6e756c6c2c226c6173745f6174223a313737323434393230363030302c22666f726b6564223a66616c73652c22636f7079696e67223a66616c73652c226f776e5f66726f6d5f6f7264696e616c223a302c22636f6d6d616e64735f686176655f6576656e7473223a66616c73652c2272756e6e696e67223a7b7d2c226c6173745f63616c6c223a2263616c6c5f636f6465782d315f342f3339306234616339222c2273616964223a7b7d2c226c6173745f746f74616c223a5b5d2c2275736167655f69735f7265636f72646564223a66616c73657d5d',X'7b2263616c6c73223a7b7d2c22726573756c7473223a7b7d2c22667261676d656e7473223a5b5d7d');
+INSERT INTO source VALUES(2,X'2f686f6d652f6465762f2e636c617564652f70726f6a656374732f2d776f726b2d73686f702f636c617564652d312f7375626167656e74732f6167656e742d61312e6a736f6e6c','/home/dev/.claude/projects/-work-shop/claude-1/subagents/agent-a1.jsonl','claude-code','Transcript',157662331,8124809564510952160,1,0,0,0,1187,0,0,0,NULL,NULL,NULL,NULL,X'5b31302c313138372c313739383138323438323936363130393739392c313138372c323038323335323730312c323038323335323730312c313138372c66616c73652c66616c73655d',X'5b313737323434323030373030303030302c22322e312e30222c7b227265636f726473223a322c2266727569746c657373223a312c22736b6970706564223a302c22736b69705f726561736f6e223a6e756c6c2c22756e6b6e6f776e223a7b7d2c226661756c74223a6e756c6c2c2261776169746564223a5b5d7d2c7b2273657373696f6e223a22636c617564652d312f6131222c22637764223a222f776f726b2f73686f70222c226272616e6368223a226d61696e222c226d6f64656c223a22636c617564652d74657374222c22636f706965645f756e74696c223a302c226d61726b65645f61735f636f7079223a66616c73652c227761726d7570223a6e756c6c2c226c6173745f636f6d6d616e64223a6e756c6c7d5d',X'7b2263616c6c73223a7b7d2c22726573756c7473223a7b7d2c22667261676d656e7473223a5b5d7d');
+INSERT INTO source VALUES(3,X'2f686f6d652f6465762f2e636c617564652f70726f6a656374732f2d776f726b2d73686f702f636c617564652d312f7375626167656e74732f6167656e742d61312e6d6574612e6a736f6e','/home/dev/.claude/projects/-work-shop/claude-1/subagents/agent-a1.meta.json','claude-code','SubagentFile',157662331,-8932211247765909705,0,0,0,0,60,0,0,0,NULL,NULL,NULL,NULL,X'5b302c302c302c36302c302c302c302c66616c73652c66616c73655d',X'5b302c6e756c6c2c7b227265636f726473223a302c2266727569746c657373223a302c22736b6970706564223a302c22736b69705f726561736f6e223a6e756c6c2c22756e6b6e6f776e223a7b7d2c226661756c74223a6e756c6c2c2261776169746564223a5b5d7d2c7b7d5d',X'7b2263616c6c73223a7b7d2c22726573756c7473223a7b7d2c22667261676d656e7473223a5b5d7d');
+INSERT INTO source VALUES(4,X'2f686f6d652f6465762f2e636c617564652f70726f6a656374732f2d776f726b2d73686f702f7365637265742e6a736f6e6c','/home/dev/.claude/projects/-work-shop/secret.jsonl','claude-code','Transcript',157662331,1469231269410022661,1,0,0,1,238,0,0,0,NULL,NULL,NULL,NULL,X'5b31382c3233382c313739383138323438323936363731323234352c3233382c343037313732373639322c343037313732373639322c3233382c66616c73652c66616c73655d',X'5b313737323434323030313030303030302c22322e312e30222c7b227265636f726473223a312c2266727569746c657373223a302c22736b6970706564223a302c22736b69705f726561736f6e223a6e756c6c2c22756e6b6e6f776e223a7b7d2c226661756c74223a6e756c6c2c2261776169746564223a5b5d7d2c7b2273657373696f6e223a22736563726574222c22637764223a222f776f726b2f73686f70222c226272616e6368223a226d61696e222c226d6f64656c223a6e756c6c2c22636f706965645f756e74696c223a302c226d61726b65645f61735f636f7079223a66616c73652c227761726d7570223a6e756c6c2c226c6173745f636f6d6d616e64223a6e756c6c7d5d',X'7b2263616c6c73223a7b7d2c22726573756c7473223a7b7d2c22667261676d656e7473223a5b5d7d');
+INSERT INTO source VALUES(5,X'2f686f6d652f6465762f2e636c617564652f70726f6a656374732f2d776f726b2d73686f702f666f726b2e6a736f6e6c','/home/dev/.claude/projects/-work-shop/fork.jsonl','claude-code','Transcript',157662331,1699360875355798301,1,0,0,0,2275,0,0,0,NULL,NULL,NULL,NULL,X'5b362c323237352c313739383138323438323936353631353337312c323237352c323536393031373032322c313838383432363837342c313530312c66616c73652c66616c73655d',X'5b313737323434353630323030303030302c22322e312e30222c7b227265636f726473223a342c2266727569746c657373223a312c22736b6970706564223a302c22736b69705f726561736f6e223a6e756c6c2c22756e6b6e6f776e223a7b7d2c226661756c74223a6e756c6c2c2261776169746564223a5b5d7d2c7b2273657373696f6e223a22666f726b222c22637764223a222f776f726b2f73686f70222c226272616e6368223a226d61696e222c226d6f64656c223a22636c617564652d74657374222c22636f706965645f756e74696c223a302c226d61726b65645f61735f636f7079223a66616c73652c227761726d7570223a6e756c6c2c226c6173745f636f6d6d616e64223a6e756c6c7d5d',X'7b2263616c6c73223a7b7d2c22726573756c7473223a7b7d2c22667261676d656e7473223a5b5d7d');
+INSERT INTO source VALUES(6,X'2f686f6d652f6465762f2e636c617564652f70726f6a656374732f2d776f726b2d73686f702f636c617564652d312e6a736f6e6c','/home/dev/.claude/projects/-work-shop/claude-1.jsonl','claude-code','Transcript',157662331,-7249660893818237878,1,0,0,0,2153,0,0,0,NULL,NULL,NULL,NULL,X'5b372c323135332c313739383138323438323936353837323332332c323135332c343034343836303335322c333230313937383930312c313931302c66616c73652c66616c73655d',X'5b313737323434323030353030303030302c22322e312e30222c7b227265636f726473223a342c2266727569746c657373223a302c22736b6970706564223a302c22736b69705f726561736f6e223a6e756c6c2c22756e6b6e6f776e223a7b7d2c226661756c74223a6e756c6c2c2261776169746564223a5b5d7d2c7b2273657373696f6e223a22636c617564652d31222c22637764223a222f776f726b2f73686f70222c226272616e6368223a226d61696e222c226d6f64656c223a22636c617564652d74657374222c22636f706965645f756e74696c223a302c226d61726b65645f61735f636f7079223a66616c73652c227761726d7570223a6e756c6c2c226c6173745f636f6d6d616e64223a6e756c6c7d5d',X'7b2263616c6c73223a7b22746f6f6c755f636c617564652d315f34223a7b2273657373696f6e223a22636c617564652d31222c226b6579223a22746f6f6c755f636c617564652d315f34222c22746f6f6c223a224167656e74222c22696e707574223a6e756c6c2c22637764223a222f776f726b2f73686f70222c22736861726564223a747275652c226f7574707574223a22227d7d2c22726573756c7473223a7b7d2c22667261676d656e7473223a5b5d7d');
+CREATE TABLE session (
+    id TEXT PRIMARY KEY,
+    agent TEXT NOT NULL,
+    agent_session_id TEXT NOT NULL,
+    visible INTEGER NOT NULL DEFAULT 0,     -- it has a conversation of its own
+    started_at INTEGER,
+    updated_at INTEGER,
+    parent TEXT,
+    parent_call_id TEXT,
+    forked_from TEXT,                       -- as the agent says
+    copy_of TEXT,                           -- as shared records show
+    copied_until INTEGER NOT NULL DEFAULT 0,
+    may_be_copy INTEGER NOT NULL DEFAULT 0,
+    rank INTEGER NOT NULL DEFAULT 0,
+    standing TEXT NOT NULL DEFAULT '',      -- of two sessions that hold one record, the lower is credited
+    cwd TEXT,
+    repo TEXT,
+    remote TEXT,
+    branch TEXT,
+    model TEXT,
+    title TEXT,
+    custom_title TEXT,
+    first_prompt TEXT,
+    weights TEXT NOT NULL DEFAULT '{}'      -- JSON: for each fact, how good its evidence is
+);
+INSERT INTO session VALUES('c0aa133c027a83','codex','codex-1',1,1772449204000,1772449206000,NULL,NULL,NULL,NULL,0,0,0,'','/work/shop',NULL,NULL,'main','gpt-test',NULL,NULL,'Rename the cart, 购物车','{"cwd": [0, -1772449201000000], "branch": [0, 1772449201000000], "model": [0, 1772449202000000]}');
+INSERT INTO session VALUES('47170fc9a690a0','claude-code','a1',1,1772442006000,1772442008000,'45caa8440db6b9','toolu_claude-1_4',NULL,NULL,0,0,0,'','/work/shop',NULL,NULL,'main','claude-test','Docs',NULL,'Write docs','{"agent_session_id": [0, 1772442006000000], "parent": [0, 1772442006000000], "cwd": [0, -1772442006000000], "branch": [0, 1772442006000000], "model": [0, 1772442007000000], "parent_call_id": [0, 0], "title": [0, 0]}');
+INSERT INTO session VALUES('8450622d0377f8','claude-code','fork',1,1772445601000,1772445603000,NULL,NULL,NULL,'45caa8440db6b9',0,0,0,'0 000000000000000 0 999999999999999 8450622d0377f8','/work/shop',NULL,NULL,'main','claude-test',NULL,NULL,'Try a list','{"cwd": [0, -1772442001000000], "branch": [0, 1772442001000000], "model": [0, 1772442002000000]}');
+INSERT INTO session VALUES('45caa8440db6b9','claude-code','claude-1',1,1772442001000,1772442005000,NULL,NULL,NULL,NULL,0,0,0,'0 000000000000000 0 999999999999999 45caa8440db6b9','/work/shop',NULL,NULL,'main','claude-test',NULL,NULL,'Add a cart','{"cwd": [0, -1772442001000000], "branch": [0, 1772442001000000], "model": [0, 1772442002000000]}');
+CREATE TABLE session_source (
+    session TEXT NOT NULL,
+    source INTEGER NOT NULL,
+    PRIMARY KEY (session, source)
+) WITHOUT ROWID;
+INSERT INTO session_source VALUES('45caa8440db6b9',6);
+INSERT INTO session_source VALUES('47170fc9a690a0',2);
+INSERT INTO session_source VALUES('8450622d0377f8',5);
+INSERT INTO session_source VALUES('c0aa133c027a83',1);
+CREATE TABLE overlap (
+    session TEXT NOT NULL,
+    other TEXT NOT NULL,
+    PRIMARY KEY (session, other)
+) WITHOUT ROWID;
+INSERT INTO overlap VALUES('45caa8440db6b9','8450622d0377f8');
+INSERT INTO overlap VALUES('8450622d0377f8','45caa8440db6b9');
+CREATE TABLE record (
+    id INTEGER PRIMARY KEY,
+    key INTEGER NOT NULL,
+    session TEXT NOT NULL,
+    source INTEGER NOT NULL,
+    seq INTEGER NOT NULL,
+    at INTEGER,
+    kind TEXT NOT NULL,                     -- a message's kind, 'call' or 'usage'
+    hidden INTEGER NOT NULL DEFAULT 0,
+    shared INTEGER NOT NULL,
+    rank INTEGER NOT NULL,
+    weight INTEGER NOT NULL DEFAULT 0,      -- a lighter version of the record does not replace this one
+    asks INTEGER NOT NULL DEFAULT 0,
+    unspaced INTEGER NOT NULL DEFAULT 0,    -- its text has words that the search index cannot tell apart
+    model TEXT,
+    input_tokens INTEGER,
+    output_tokens INTEGER,
+    cache_read_tokens INTEGER,
+    cache_write_tokens INTEGER,
+    call_id TEXT,
+    tool TEXT,
+    icon TEXT,
+    status TEXT,
+    ended_at INTEGER,
+    cwd TEXT,
+    commits TEXT,                           -- short shas, separated by spaces
+    text TEXT,                              -- a message's text, or a call's summary
+    input TEXT,
+    output TEXT,
+    UNIQUE (key, session)
+);
+INSERT INTO record VALUES(1,3850177442066175184,'c0aa133c027a83',1,1772449204000000,1772449204000,'prompt',0,0,0,0,1,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'Rename the cart, 购物车',NULL,NULL);
+INSERT INTO record VALUES(2,-9205856899652646411,'c0aa133c027a83',1,1772449205000000,1772449205000,'call',0,0,0,2,0,0,NULL,NULL,NULL,NULL,NULL,'call_codex-1_4','exec_command','terminal','ok',1772449206000,'/work/shop',NULL,'mv cart.py basket.py','{"cmd":"mv cart.py basket.py"}',NULL);
+INSERT INTO record VALUES(3,4780097833884538034,'47170fc9a690a0',2,1772442006000000,1772442006000,'prompt',0,1,0,0,1,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'Write docs',NULL,NULL);
+INSERT INTO record VALUES(4,-6021715708004256368,'47170fc9a690a0',2,1772442007000000,1772442007000,'call',0,1,0,2,0,0,NULL,NULL,NULL,NULL,NULL,'toolu_a1_1','Write','edit','ok',1772442008000,'/work/shop',NULL,'/work/shop/README.md','{"file_path":"/work/shop/README.md","content":"x = 1\n"}','File created successfully');
+INSERT INTO record VALUES(5,1737710727988962140,'47170fc9a690a0',2,1772442007000000,1772442007000,'usage',0,1,0,7,0,0,'claude-test',3,7,100,20,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO record VALUES(7,-6951168169318167138,'8450622d0377f8',5,1772442001000000,1772442001000,'prompt',1,1,0,0,1,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'Add a cart',NULL,NULL);
+INSERT INTO record VALUES(8,423932221386431400,'8450622d0377f8',5,1772445601000000,1772445601000,'prompt',0,1,0,0,1,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'Try a list',NULL,NULL);
+INSERT INTO record VALUES(9,-705059592808764023,'8450622d0377f8',5,1772442002000000,1772442002000,'call',1,1,0,2,0,0,NULL,NULL,NULL,NULL,NULL,'toolu_claude-1_1','Write','edit','ok',1772442003000,'/work/shop',NULL,'/work/shop/cart.py','{"file_path":"/work/shop/cart.py","content":"x = 1\n"}','File created successfully');
+INSERT INTO record VALUES(10,-6073197184672547549,'8450622d0377f8',5,1772445602000000,1772445602000,'call',0,1,0,2,0,0,NULL,NULL,NULL,NULL,NULL,'toolu_fork_4','Edit','edit','ok',1772445603000,'/work/shop',NULL,'/work/shop/list.py','{"file_path":"/work/shop/list.py","old_string":"x = 1","new_string":"x = 2"}','The file has been updated successfully.');
+INSERT INTO record VALUES(11,-7493548166311545344,'8450622d0377f8',5,1772442002000000,1772442002000,'usage',1,1,0,7,0,0,'claude-test',3,7,100,20,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO record VALUES(12,-7057574490317097596,'8450622d0377f8',5,1772445602000000,1772445602000,'usage',0,1,0,7,0,0,'claude-test',3,7,100,20,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO record VALUES(13,-6951168169318167138,'45caa8440db6b9',6,1772442001000000,1772442001000,'prompt',0,1,0,0,1,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'Add a cart',NULL,NULL);
+INSERT INTO record VALUES(14,3888364898880842741,'45caa8440db6b9',6,1772442004000000,1772442004000,'reply',0,1,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'The cart is in.',NULL,NULL);
+INSERT INTO record VALUES(15,-705059592808764023,'45caa8440db6b9',6,1772442002000000,1772442002000,'call',0,1,0,2,0,0,NULL,NULL,NULL,NULL,NULL,'toolu_claude-1_1','Write','edit','ok',1772442003000,'/work/shop',NULL,'/work/shop/cart.py','{"file_path":"/work/shop/cart.py","content":"x = 1\n"}','File created successfully');
+INSERT INTO record VALUES(16,-79703990037953745,'45caa8440db6b9',6,1772442005000000,1772442005000,'call',0,1,0,0,0,0,NULL,NULL,NULL,NULL,NULL,'toolu_claude-1_4','Agent','task','pending',NULL,'/work/shop',NULL,'Docs','{"description":"Docs","prompt":"Write docs"}',NULL);
+INSERT INTO record VALUES(17,-7493548166311545344,'45caa8440db6b9',6,1772442002000000,1772442002000,'usage',0,1,0,7,0,0,'claude-test',3,7,100,20,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO record VALUES(18,-1493950044792660487,'45caa8440db6b9',6,1772442004000000,1772442004000,'usage',0,1,0,7,0,0,'claude-test',3,7,100,20,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO record VALUES(19,3248232261909300029,'45caa8440db6b9',6,1772442005000000,1772442005000,'usage',0,1,0,7,0,0,'claude-test',3,7,100,20,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+CREATE TABLE touch (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    record INTEGER NOT NULL,
+    path TEXT NOT NULL,
+    op TEXT NOT NULL,
+    from_path TEXT,
+    via TEXT NOT NULL,
+    confidence TEXT NOT NULL,
+    added INTEGER,
+    removed INTEGER,
+    at INTEGER,
+    diff TEXT,
+    UNIQUE (record, path, op)
+);
+INSERT INTO touch VALUES(1,2,'/work/shop/basket.py','rename','/work/shop/cart.py','shell','confirmed',NULL,NULL,1772449206000,NULL);
+INSERT INTO touch VALUES(2,4,'/work/shop/README.md','create',NULL,'tool','confirmed',1,0,1772442008000,replace('@@ -0,0 +1,1 @@\n+x = 1\n','\n',char(10)));
+INSERT INTO touch VALUES(3,9,'/work/shop/cart.py','create',NULL,'tool','confirmed',1,0,1772442003000,replace('@@ -0,0 +1,1 @@\n+x = 1\n','\n',char(10)));
+INSERT INTO touch VALUES(4,10,'/work/shop/list.py','modify',NULL,'tool','confirmed',1,1,1772445603000,replace('@@ excerpt @@\n-x = 1\n+x = 2\n','\n',char(10)));
+INSERT INTO touch VALUES(5,15,'/work/shop/cart.py','create',NULL,'tool','confirmed',1,0,1772442003000,replace('@@ -0,0 +1,1 @@\n+x = 1\n','\n',char(10)));
+CREATE TABLE tree (
+    root TEXT PRIMARY KEY,
+    real TEXT NOT NULL,
+    repo TEXT NOT NULL,
+    git_dir TEXT,
+    remote TEXT
+) WITHOUT ROWID;
+CREATE TABLE forgotten_session (id TEXT PRIMARY KEY, until INTEGER) WITHOUT ROWID;
+INSERT INTO forgotten_session VALUES('9b8c4d50859dfb',NULL);
+CREATE TABLE forgotten_record (key INTEGER NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (key, at)) WITHOUT ROWID;
+INSERT INTO forgotten_record VALUES(2014674077713951657,1772442001000);
+CREATE TABLE erasure_due (place TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS 'search_data'(id INTEGER PRIMARY KEY, block BLOB);
+INSERT INTO search_data VALUES(1,X'0c29');
+INSERT INTO search_data VALUES(10,X'000000000101010001010101');
+INSERT INTO search_data VALUES(137438953473,X'000000e40230610702030102030502030202646407020206020201066261736b65740202050104636172740102040102030502040202040402040102030102040104646f63730302030d02020102696e0e02050201730e020401046c69737408020402020401026d6404020502017602020201027079020404040702050102050502050106726561646d6504020403046e616d65010202010473686f7004020305020301020305020301037468650102030d0202020272790802020104776f726b0402020502020102020502020204726974650302020109e8b4ade789a9e8bda6010205040c0a0b1b0c07060c0706110b09120b071209');
+CREATE TABLE IF NOT EXISTS 'search_idx'(segid, term, pgno, PRIMARY KEY(segid, term)) WITHOUT ROWID;
+INSERT INTO search_idx VALUES(1,X'',2);
+CREATE TABLE IF NOT EXISTS 'search_config'(k PRIMARY KEY, v) WITHOUT ROWID;
+INSERT INTO search_config VALUES('version',4);
+CREATE TABLE search_mark (id INTEGER NOT NULL);
+INSERT INTO search_mark VALUES(19);
+PRAGMA writable_schema=ON;
+INSERT INTO sqlite_schema(type,name,tbl_name,rootpage,sql)VALUES('table','search','search',0,'CREATE VIRTUAL TABLE search USING fts5 (
+    text, content = ''searchable'', content_rowid = ''id'', columnsize = 0,
+    tokenize = ''unicode61 remove_diacritics 2''
+)');
+DELETE FROM sqlite_sequence;
+INSERT INTO sqlite_sequence VALUES('touch',5);
+CREATE INDEX source_troubled ON source (agent)
+    WHERE NOT gone AND (unread OR barren OR skipped OR unknown IS NOT NULL OR fault IS NOT NULL);
+CREATE INDEX session_native ON session (agent_session_id);
+CREATE INDEX session_recent ON session (updated_at) WHERE visible;
+CREATE INDEX session_agent ON session (agent, updated_at) WHERE visible;
+CREATE INDEX session_parent ON session (parent) WHERE parent IS NOT NULL;
+CREATE INDEX record_order ON record (session, seq);
+CREATE INDEX record_asks ON record (session, seq) WHERE asks AND NOT hidden;
+CREATE INDEX record_unspaced ON record (at) WHERE unspaced;
+CREATE INDEX record_commits ON record (commits) WHERE commits IS NOT NULL;
+CREATE INDEX touch_path ON touch (path, at);
+CREATE INDEX touch_recent ON touch (at);
+CREATE INDEX touch_from ON touch (from_path) WHERE from_path IS NOT NULL;
+CREATE INDEX touch_moves ON touch (path) WHERE op IN ('rename', 'delete');
+CREATE INDEX tree_repo ON tree (repo);
+CREATE INDEX tree_real ON tree (real);
+CREATE VIEW searchable AS
+    SELECT id, text FROM record WHERE kind IN ('prompt', 'reply', 'command', 'call') AND text IS NOT NULL;
+CREATE TRIGGER record_changed AFTER UPDATE OF text, kind ON record
+WHEN (old.text IS NOT new.text OR old.kind != new.kind) AND old.id <= (SELECT id FROM search_mark)
+BEGIN
+    INSERT INTO search (search, rowid, text) SELECT 'delete', old.id, old.text
+        WHERE old.kind IN ('prompt', 'reply', 'command', 'call') AND old.text IS NOT NULL;
+    INSERT INTO search (rowid, text) SELECT id, text FROM searchable WHERE id = new.id;
+END;
+CREATE TRIGGER record_deleted BEFORE DELETE ON record
+BEGIN
+    DELETE FROM touch WHERE record = old.id;
+    INSERT INTO search (search, rowid, text) SELECT 'delete', id, text FROM searchable
+        WHERE id = old.id AND id <= (SELECT id FROM search_mark);
+END;
+CREATE VIEW sessions AS
+SELECT
+    s.id, s.agent, s.agent_session_id, s.parent AS parent_id, s.parent_call_id,
+    coalesce(s.forked_from, s.copy_of) AS forked_from_id, s.cwd, s.repo, s.branch, s.model,
+    coalesce(s.custom_title, s.title, s.first_prompt) AS title,
+    strftime('%Y-%m-%dT%H:%M:%fZ', s.started_at / 1000.0, 'unixepoch') AS started_at,
+    strftime('%Y-%m-%dT%H:%M:%fZ', s.updated_at / 1000.0, 'unixepoch') AS updated_at,
+    (SELECT f.name FROM session_source l JOIN source f ON f.id = l.source WHERE l.session = s.id
+        ORDER BY f.gone, f.rank DESC, f.size DESC, f.name LIMIT 1) AS transcript,
+    NOT EXISTS (SELECT 1 FROM session_source l JOIN source f ON f.id = l.source
+        WHERE l.session = s.id AND NOT f.gone) AS transcript_gone,
+    s.remote
+FROM session s WHERE s.visible;
+CREATE VIEW messages AS
+SELECT
+    r.session AS session_id, r.seq,
+    CASE WHEN r.kind IN ('reply', 'thinking') THEN 'assistant' ELSE 'user' END AS role,
+    r.kind, r.text, strftime('%Y-%m-%dT%H:%M:%fZ', r.at / 1000.0, 'unixepoch') AS at
+FROM record r JOIN session s ON s.id = r.session
+WHERE s.visible AND NOT r.hidden AND r.kind NOT IN ('call', 'usage');
+CREATE VIEW tool_calls AS
+SELECT
+    r.session AS session_id, r.seq, r.call_id, r.tool, r.icon, r.text AS summary, r.status,
+    strftime('%Y-%m-%dT%H:%M:%fZ', r.at / 1000.0, 'unixepoch') AS at,
+    strftime('%Y-%m-%dT%H:%M:%fZ', r.ended_at / 1000.0, 'unixepoch') AS ended_at,
+    r.cwd, r.input, r.output, r.commits
+FROM record r WHERE NOT r.hidden AND r.kind = 'call';
+CREATE VIEW usage AS
+SELECT
+    r.session AS session_id, r.model,
+    r.input_tokens, r.output_tokens, r.cache_read_tokens, r.cache_write_tokens,
+    strftime('%Y-%m-%dT%H:%M:%fZ', r.at / 1000.0, 'unixepoch') AS at
+FROM record r JOIN session s ON s.id = r.session
+WHERE s.visible AND NOT r.hidden AND r.kind = 'usage';
+CREATE VIEW touches AS
+SELECT
+    t.id, r.session AS session_id, r.seq, r.call_id,
+    (SELECT max(p.seq) FROM record p
+        WHERE p.session = r.session AND p.seq <= r.seq AND p.asks AND NOT p.hidden) AS prompt_seq,
+    t.path, t.op, t.from_path, t.via, t.confidence, t.diff, t.added, t.removed,
+    strftime('%Y-%m-%dT%H:%M:%fZ', t.at / 1000.0, 'unixepoch') AS at
+FROM touch t JOIN record r ON r.id = t.record WHERE NOT r.hidden;
+PRAGMA writable_schema=OFF;
+COMMIT;
+PRAGMA application_id = 1952672871;
+PRAGMA user_version = 1;
