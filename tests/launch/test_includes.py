@@ -89,7 +89,7 @@ def test_a_repository_of_dotfiles_is_not_the_project_of_a_folder_below_it(home, 
     [("@{nothing}", "does not exist"), ("@{}", "names no file"), ("@{{{args}}}", "cannot name a file")],
 )
 def test_a_wrong_path_fails_before_any_command_runs(expand, project, template, complaint):
-    assert complaint in expand(f"!{{touch ran}} {template}", "--yes", "a").stderr
+    assert complaint in expand(f"!{{touch ran}} {template}", "a", "--yes").stderr
     assert not (project / "ran").exists()
 
 

@@ -165,3 +165,25 @@ def test_resume_explains_what_else_stands_in_its_way(home):
     assert "is no id that an agent would give" in refusal(home, "--yolo")
     home.write(locations.agents_file(), "claude-code: {not_resumable: ['*/parent.jsonl']}\n")
     assert "Claude Code does not open" in refusal(home, "parent")
+
+
+@pytest.mark.parametrize("flag", ["--unattended", "--yes"])
+@pytest.mark.parametrize("words", ["what does {} do", "/x {} now", "/x a {} --once b", "explain {} -- -x"])
+def test_a_word_inside_a_prompt_cannot_skip_approvals(home, flag, words):
+    home.write(".config/touchlog/commands/x.toml", 'prompt = "!{touch ran}"')
+    done = home.cli("launch", "--print", *words.format(flag).split())
+    assert (done.returncode, done.stdout) == (2, "")
+    assert f"{flag} is in the middle of the text" in done.stderr
+    assert home.cli("prompt", "x", "say", "--yes", "twice").returncode == 2
+    assert not (home.path / "ran").exists()
+
+
+@pytest.mark.parametrize("words", ["--unattended --yes fix it", "fix it --unattended --yes --agent copilot"])
+def test_approvals_are_skipped_before_and_after_a_prompt(programs, words):
+    argv = programs.run_printed("launch", *words.split())[1]
+    assert argv == ["copilot", "--allow-all-tools", "--interactive=fix it"]
+
+
+def test_after_two_dashes_a_flag_is_text(programs):
+    argv = programs.run_printed("launch", "--", "is", "--unattended", "safe")[1]
+    assert argv == ["copilot", "--interactive=is --unattended safe"]

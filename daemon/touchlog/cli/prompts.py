@@ -20,6 +20,9 @@ SLASH_COMMAND = re.compile(r"/[\w.:-]+(?:\s|\Z)")
 
 yes_option = click.option("--yes", is_flag=True, help="Run a prompt command's shell commands without asking.")
 
+# A word of an unquoted prompt must not be able to switch approvals off.
+_SKIP_APPROVAL = ("--unattended", "--yes")
+
 
 class TakesText(click.Command):
     """Its words are text. One that begins with a dash is kept, unless it could be a mistyped option."""
@@ -29,6 +32,7 @@ class TakesText(click.Command):
         takes_value = {name: not option.is_flag for option in declared for name in option.opts}
         options: list[str] = []
         words: list[str] = []
+        skipping: list[tuple[str, int]] = []
         rest = iter(args)
         for word in rest:
             name = word.partition("=")[0]
@@ -36,6 +40,8 @@ class TakesText(click.Command):
                 words += rest
             elif name in takes_value:
                 options.append(word)
+                if name in _SKIP_APPROVAL:
+                    skipping.append((name, len(words)))
                 if takes_value[name] and name == word:
                     if (value := next(rest, None)) is None:
                         return super().parse_args(ctx, options)  # click says what is missing
@@ -44,6 +50,10 @@ class TakesText(click.Command):
                 raise click.UsageError(f"no such option {name!r}; put `--` before text with a dash", ctx)
             else:
                 words.append(word)
+        for name, position in skipping:
+            if 0 < position < len(words):
+                remedy = "put it first or last to skip approvals, or put `--` before the text to send it"
+                raise click.UsageError(f"{name} is in the middle of the text; {remedy}", ctx)
         return super().parse_args(ctx, [*options, "--", *words] if words else options)
 
     def passes_options(self, words: list[str]) -> bool:
