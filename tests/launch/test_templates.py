@@ -21,7 +21,7 @@ def test_arguments_are_raw_in_text(expand):
 def test_without_a_placeholder_the_invocation_is_appended_if_it_has_arguments(expand):
     assert expand("Do it.", "1.2", "--now").stdout == "Do it.\n\n/x 1.2 --now\n"
     assert expand("Do it.").stdout == "Do it.\n"
-    assert expand("!{printf %s {{args}}}", "--yes", "a").stdout == "a\n"
+    assert expand("!{printf %s {{args}}}", "a", "--yes").stdout == "a\n"
 
 
 @pytest.mark.parametrize(
@@ -29,19 +29,19 @@ def test_without_a_placeholder_the_invocation_is_appended_if_it_has_arguments(ex
     ["{{args}}", '"{{args}}"', "'{{args}}'", '"$(printf %s {{args}})"', '"$(printf %s "{{args}}")"'],
 )
 def test_arguments_are_one_word_in_a_command_however_it_quotes_them(expand, project, word):
-    assert expand(f"!{{printf '<%s>' {word}}}", "--yes", NASTY).stdout == f"<{NASTY}>\n"
+    assert expand(f"!{{printf '<%s>' {word}}}", NASTY, "--yes").stdout == f"<{NASTY}>\n"
     assert not (project / "ran").exists()
 
 
-@pytest.mark.parametrize("command", ["cat <<END\n{{args}}\nEND", "true # {{args}}", "echo `echo {{args}}`"])
+@pytest.mark.parametrize("command", ["true # {{args}}", "echo `echo {{args}}`"])
 def test_arguments_never_run_even_where_quotes_do_not_work(expand, project, command):
-    assert expand(f"!{{{command}}}", "--yes", NASTY).returncode == 0
+    assert expand(f"!{{{command}}}", NASTY, "--yes").returncode == 0
     assert not (project / "ran").exists()
 
 
 def test_included_text_and_output_are_never_expanded(expand, project):
     (project / "trap.txt").write_text(NASTY)
-    assert expand("@{trap.txt}|!{cat trap.txt}", "--yes", "a").stdout == f"{NASTY}|{NASTY}\n\n/x a\n"
+    assert expand("@{trap.txt}|!{cat trap.txt}", "a", "--yes").stdout == f"{NASTY}|{NASTY}\n\n/x a\n"
     assert not (project / "ran").exists()
 
 
@@ -156,3 +156,28 @@ def test_a_person_sees_the_whole_command_and_decides(home, project, answer, code
         os.close(ours)
         os.close(theirs)
     assert (project / "a b").exists() == (code == 0)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat <<END\n{{args}}\nEND",
+        "cat << 'END'\n{{args}}\nEND",
+        "cat <<-END\n\t{{args}}\n\tEND",
+        "cat <<A <<\\B\na\nA\n{{args}}\nB",
+        'echo "$(cat <<END\n{{args}}\nEND\n)"',
+    ],
+)
+def test_arguments_in_a_heredoc_are_refused_before_anything_runs(expand, project, command):
+    done = expand(f"!{{touch ran}} !{{{command}}}", "a", "--yes")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "cannot put the arguments into the heredoc" in done.stderr
+    assert not (project / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "before",
+    [": <<END\nit's\nEND", ": <<-'END'\n\t\"\n\tEND", ": $((1 << 2))", ": <<< a", ': "<<A"', "# it's <<A"],
+)
+def test_arguments_are_right_after_a_heredoc_or_what_resembles_one(expand, before):
+    assert expand(f"!{{{before}\nprintf '<%s>' {{{{args}}}}}}", NASTY, "--yes").stdout == f"<{NASTY}>\n"

@@ -20,7 +20,8 @@ RUN_SECONDS = 60.0
 MAX_OUTPUT_BYTES = 500_000
 
 _VARIABLE = "TOUCHLOG_ARGS"
-_TOKEN = re.compile(re.escape(ARGS) + r"""|\$\(|[\\'"`()]""")
+_TOKEN = re.compile(re.escape(ARGS) + r"""|\$\(|<<<?|(?<![^\s;&|(])#|[\\'"`()\n]""")
+_HEREDOC = re.compile(r"""<<(-?)[ \t]*((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()'"`\\])+)""")
 # Words and quotes only: no operator, redirection, substitution, comment or second line.
 _SIMPLE = re.compile(r"""(?:[^;&|<>()#$`\\'"\n\r]|'[^']*'|"[^"$`\\]*")*""")
 _POLL_SECONDS = 0.05
@@ -34,6 +35,7 @@ def spelled_out(command: str, arguments: str) -> str:
 def _substitute(command: str, word: str) -> str:
     """Put a shell word at each placeholder. Quotes that are open there are closed around it."""
     pieces, opened, position = [], [""], 0
+    heredocs: list[re.Match[str]] = []
     while token := _TOKEN.search(command, position):
         text, inside, end = token[0], opened[-1], token.end()
         if text == ARGS:
@@ -41,17 +43,44 @@ def _substitute(command: str, word: str) -> str:
             pieces.append(f"{command[position : token.start()]}{quote}{word}{quote}")
             position = end
             continue
-        if text == (")" if inside in ("(", "$(") else inside):
+        if text == (")" if inside in ("(", "$(", "((") else inside):
             opened.pop()
         elif inside == "'":
             pass
         elif text == "\\":
             end += not command.startswith(ARGS, end)
+        elif text in ("<<", "<<<", "#", "\n"):
+            if inside == '"' or "((" in opened:  # in arithmetic, `<<` is a shift
+                pass
+            elif text == "<<" and (heredoc := _HEREDOC.match(command, token.start())):
+                heredocs.append(heredoc)
+                end = heredoc.end()
+            elif text == "#" and inside != "`":  # a quote in a comment opens nothing
+                end += len(command[end:].partition("\n")[0])
+            elif text == "\n":
+                while heredocs:
+                    end = _end_of_heredoc(command, heredocs.pop(0), end)
+        elif text == "(" and inside != '"' and command.endswith("((", 0, end):
+            opened.append("((")
         elif text in ("$(", "`") or (inside != '"' and text != ")"):
             opened.append(text)
         pieces.append(command[position:end])
         position = end
     return "".join(pieces) + command[position:]
+
+
+def _end_of_heredoc(command: str, heredoc: re.Match[str], start: int) -> int:
+    """Quotes mean nothing in its text, so no shell word can stand for the arguments there."""
+    delimiter = re.sub(r"""\\(.)|['"]""", r"\1", heredoc[2])
+    indent = "\t*" if heredoc[1] else ""
+    last = re.compile(rf"^{indent}{re.escape(delimiter)}(?:\n|\Z|(?=\)))", re.MULTILINE).search(
+        command, start
+    )
+    end = last.end() if last else len(command)
+    if ARGS in heredoc[0] or ARGS in command[start:end]:
+        remedy = f"pipe them in instead, as in `printf '%s\\n' {ARGS} | COMMAND`"
+        raise TouchlogError(f"{ARGS} cannot put the arguments into the heredoc `{heredoc[0]}`; {remedy}")
+    return end
 
 
 def is_allowed(command: str, arguments: str, allowlist: Sequence[str]) -> bool:
