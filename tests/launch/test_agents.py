@@ -46,10 +46,13 @@ def test_the_list_says_what_is_installed_active_and_seen(home, programs):
 
 def test_an_unknown_active_agent_is_named_by_line_and_can_be_replaced(home):
     path = home.configure("# mine\ncli: clod\n")
-    failed = home.cli("agents")
-    assert failed.returncode == 1
-    assert f"{path}:2: unknown agent 'clod'; use one of: claude-code, codex" in failed.stderr
-    assert "use one of: claude-code" in home.cli("agents", "use", "nobody").stderr
+    listed, launched = home.cli("agents"), home.cli("launch", "--print")
+    assert (listed.returncode, launched.returncode) == (0, 1)
+    for done in (listed, launched):
+        assert f"{path}:2: unknown agent 'clod'; use one of: claude-code, codex" in done.stderr
+    assert "codex" in listed.stdout and "active" not in listed.stdout
+    refused = home.cli("agents", "use", "nobody")
+    assert refused.returncode == 2 and "use one of: claude-code" in refused.stderr
     assert home.cli("agents", "use", "codex").returncode == 0
     assert path.read_text() == "# mine\ncli: codex\n"
 
@@ -177,3 +180,15 @@ def test_a_scan_never_reads_a_projects_settings(home, project):
     Claude(home, cwd=project).prompt("hello").save()
     assert home.cli("scan").returncode == 0
     assert home.texts("prompt") == ["hello"]
+
+
+@pytest.mark.parametrize("outer_config", [False, True])
+def test_an_agent_that_only_a_project_defines_is_chosen_only_there(home, project, outer_config):
+    if outer_config:
+        home.write(".touchlog/config.yaml", "cli: copilot\n")
+    home.write(project / ".touchlog/agents.yaml", "ours: {command: ours}\n")
+    home.cli("trust")
+    assert home.cli("agents", "use", "--user", "ours").returncode == 2
+    assert home.cli("agents", "use", "ours").returncode == 0
+    assert (home.path / PROJECT_CONFIG).read_text() == "cli: ours\n"
+    assert [active_agent(folder).id for folder in (project, home.path)] == ["ours", "copilot"]

@@ -19,6 +19,7 @@ from touchlog.launch.workspace import open_workspace
 from touchlog.store.carry_on import sessions_per_agent
 from touchlog.store.connection import reading
 from touchlog.text import safe, short_path
+from touchlog_adapters import Registry, UnknownAgentError
 
 _DETAILS = ("command", "instructions_file", "skills_folder", "mcp_config_path", "mcp_config_format")
 
@@ -31,7 +32,11 @@ def agents(ctx: click.Context, as_json: bool) -> None:
     if ctx.invoked_subcommand:
         return
     workspace = workspace_here()
-    active = choose_agent(workspace)
+    try:
+        active = choose_agent(workspace)
+    except UnknownAgentError as error:
+        active = None
+        note(f"No agent is active: {error}")
     with reading() as db:
         seen = sessions_per_agent(db)
     found = [
@@ -69,16 +74,30 @@ def agents(ctx: click.Context, as_json: bool) -> None:
 )
 @click.option("--user", "for_user", is_flag=True, help="Set it in your own config.yaml.")
 def use(name: str, for_project: bool, for_user: bool) -> None:
-    """Make NAME the active agent: in the project's config.yaml if there is one, else in yours."""
+    """Make NAME the active agent: in the project's config.yaml if there is one, else in yours.
+
+    An agent that only the project defines is always set in the project.
+    """
     if for_project and for_user:
         raise click.UsageError("give --project or --user, not both")
     workspace = workspace_here()
-    project, adapter = workspace.project, workspace.registry.get(name)
+    project = workspace.project
+    try:
+        adapter = workspace.registry.get(name)
+    except UnknownAgentError as error:
+        raise click.BadParameter(str(error), param_hint="'NAME'") from None
     path = project.config_file or locations.config_file()
     if for_user:
         path = locations.config_file()
     elif for_project:
         path = project.root / FOLDER / "config.yaml"
+    if project.agents_file and all(known.id != adapter.id for known in Registry([locations.agents_file()])):
+        if for_user:
+            problem = f"only {project.agents_file} defines {adapter.id!r}"
+            raise click.UsageError(f"{problem}; leave out --user, or add it to {locations.agents_file()}")
+        # A config further up also counts in folders that do not know this agent.
+        if path == locations.config_file() or not path.is_relative_to(project.agents_file.parents[1]):
+            path = project.agents_file.with_name("config.yaml")
     # A cloned project could otherwise have any YAML file of the person's rewritten.
     if path != locations.config_file() and not Path(os.path.realpath(path)).is_relative_to(path.parents[1]):
         raise TouchlogError(f"{path} links out of the project; edit it yourself, or use --user")
