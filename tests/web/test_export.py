@@ -5,6 +5,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.transcripts import Claude
+from touchlog.text import both_ends
 from touchlog.web.masking import mask_text, masked
 
 NOISE = "a1B2" * 10
@@ -91,3 +92,76 @@ def test_an_unknown_session_is_one_line(home):
     done = home.cli("export", "nothing")
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr == "touchlog: no session begins with 'nothing'; `touchlog sessions` lists them\n"
+
+
+@pytest.mark.parametrize(
+    ("form", "words"),
+    [
+        ('password = "{}"', ["tea", " at ", "four"]),
+        ("DB_PASSWORD='{}' make", ["te@", ' "at" ', "4"]),
+        ('{{\\"password\\": \\"{}\\"}}', ["tea", " at ", "four"]),
+        ("login --password '{}' -v", ["tea", " at ", "four"]),
+        ("postgres://app:{}@db.invalid/a@b", ["te", "@", "time"]),
+        ("postgres://app:{}@db.invalid", ["te", "$", "time"]),
+        ("postgres://app:{}@db.invalid", ["$", "tea4two"]),
+        ("smtp://me@shop.invalid:{}@mail.invalid", ["tea", "time"]),
+        ("DB_PASS={}", ["tea", "time"]),
+        ('QUEUE_PWD="{}"', ["tea", "time"]),
+        ("SECRET_KEY_BASE={}", ["tea", "time"]),
+        ("secret_key_base: {}", [NOISE]),
+        ("curl -u name:{} https://shop.invalid", ["tea", "$", "time"]),
+        ("curl -s \\\n  --user 'name:{}' shop.invalid", ["tea", " ", "time"]),
+        ('curl -su name:"{}" shop.invalid', ["tea", " ", "time"]),
+    ],
+)
+def test_a_password_is_masked_whatever_it_holds(form, words):
+    assert mask_text(form.format("".join(words))) == form.format("[masked]")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'input("Password: ") or ask("again")',
+        'log("secret: " + name + " is gone")',
+        'first_pass = "resolve names"; token = "end of file"',
+        "BYPASS=always PWD=/srv/shop PASSWORD_FILE=/run/shop",
+        'postgres://app:$DB_PASS@db postgres://app:${pass}@db PASSWORD="$(cat a file)"',
+        'curl -u "$NAME:$PASS" shop.invalid && docker run -u 1000:1000 shop',
+        '["http://shop.invalid:80","a@b"]',
+        "Add VAT to the ca…",
+        "password: …",
+    ],
+)
+def test_what_only_resembles_a_secret_stays(code):
+    assert mask_text(code) == code
+
+
+@pytest.mark.parametrize("form", [*SETTINGS, 'password="a b {}"', "curl -u name:{}", "ghp_{}", "Bearer {}"])
+def test_no_cut_shows_a_part_of_a_secret(form):
+    line = form.format("Zq7" * 10)
+    for at in range(1, len(line)):
+        shortened = f"{line[:at]}…"
+        head = both_ends(line + "\n" * 200, 2 * at)
+        tail = both_ends("\n" * 200 + line, 2 * at)
+        assert not re.search("Z|q7", "".join(map(mask_text, (shortened, head, tail))))
+
+
+def test_only_the_broken_line_after_a_cut_is_masked():
+    text = "one\ntw\n[… 9 characters left out …]\n{}\nfive"
+    assert mask_text(text.format("ur")) == text.format("[masked]")
+
+
+@pytest.mark.parametrize("form", ["json", "markdown", "html"])
+def test_shortened_titles_and_summaries_hold_no_password(home, form):
+    command = f"psql postgres://app:{'Zq7' * 200}@db.invalid"
+    Claude(home).prompt(command).bash(command, "done").save()
+    home.scan()
+    whole = home.cli("export", "claude-1", "--format", form, "--no-mask").stdout
+    assert re.search(r"Zq7Z?q?(…|\\u2026)", whole)
+    assert "Zq7" not in home.cli("export", "claude-1", "--format", form).stdout
+
+
+@pytest.mark.parametrize("end", ["", "…"])
+def test_a_title_may_be_cut_without_a_mark(end):
+    assert masked({"title": f"Use redis://:tea{end}"}) == {"title": f"Use redis://:[masked]{end}"}
+    assert masked({"title": f"Add a cart{end}"}) == {"title": f"Add a cart{end}"}

@@ -6,10 +6,23 @@ from typing import Any
 
 MASK = "[masked]"
 
-_NAME = (
-    r"(?:password|passwd|passphrase|secret|token|credentials?"
-    r"|(?:api|access|account|private|secret|signing|encryption)[_-]?key)"
+# `pass` and `pwd` alone are ordinary words, as in `first_pass`.
+_PASSWORD = (
+    r"(?:password|passwd|passphrase|secret"
+    r"|(?:db|database|sql|redis|smtp|mail|ftp|proxy|admin|root|user)[_-]?(?:pass|pwd))"
 )
+_NAME = (
+    rf"(?:{_PASSWORD}|token|credentials?"
+    r"|(?:api|access|account|private|secret|signing|encryption|master)[_-]?key(?:[_-]?base)?)"
+)
+# In the environment, those words and a numbered or encoded variant are telling enough.
+_VARIABLE = rf"(?:{_NAME.upper()}|_PASS|_PWD|_PW)(?:_(?:[0-9]{{1,2}}|BASE64|B64|HEX|VALUE))?"
+# What stands for a secret that is kept elsewhere. Any other `$` is part of a password.
+_REFERENCE = r"(?:\$[{(]|\$(?:[A-Z0-9_]{1,80}+|[A-Za-z_]{1,80}+)(?![\w$!#%^*])|[<{])"
+_ASSIGNED = r"\\?[\"']?[ \t]{0,20}(?::=|=>|[:=])[ \t]{0,20}"
+# What follows the quote that closes a string, as in `input("Password: ")`, is code.
+_QUOTED = rf"(?!{_REFERENCE}|[\s),;+.\]])(?:(?!(?P=quote))(?:\\.|[^\\\n])){{6,}}+(?=(?P=quote)(?!\w)|\Z)"
+_CURL_USER = r"\bcurl\b(?:\\\n|(?!&&)[^\n|;]){0,500}?\s(?:-[A-Za-z]{0,5}?[uU] ?|--(?:proxy-)?user[ =])"
 _SHAPES = "|".join(
     (
         r"(?:AKIA|ASIA)[0-9A-Z]{16}",  # AWS
@@ -26,19 +39,22 @@ _SHAPES = "|".join(
 )
 # Each pattern keeps its group `lead` and masks the rest. A value under a telling name is masked if it is
 # quoted, or set as in a .env file, or has a digit: that leaves code such as `token = next_token` alone.
-# Whatever can fail after a repeat has a bound, so that no text makes masking quadratic.
+# A repeat that can fail has a bound, or stops where the next match could begin, so that no text makes
+# masking quadratic.
 _PATTERNS = [
     re.compile(pattern)
     for pattern in (
         rf"(?m)(?P<lead>^-|\\[nrt]|(?<![A-Za-z0-9_-]))(?:{_SHAPES})",
-        r"(?P<lead>://[^\s/:@]{0,200}:)[^\s/@$]{1,200}(?=@)",
+        rf"(?P<lead>://[^\s/:]{{0,200}}:)(?!{_REFERENCE})(?:(?![\"'][,:])[^\s/])+(?=@)",
+        rf"(?P<lead>{_CURL_USER}(?:(?P<quote>[\"'])[^\s:\"']{{0,200}}:|[^\s:\"']{{0,200}}:[\"']?))"
+        rf"(?!{_REFERENCE})(?(quote)(?:(?!(?P=quote)).)+|(?:(?<=[\"'])[^\n\"']+|[^\s\"';|`]+))",
         r"(?P<lead>hooks\.slack\.com/services/)[\w/]{20,}",
         r"(?i)(?P<lead>authorization\\?[\"']?\s{0,3}[:=]\s{0,3}\\?[\"']?(?:bearer|basic|token) )"
         r"[\w.~+/=-]{8,}",
         r"(?P<lead>\bBearer )(?=[\w.~+/-]{0,80}\d)[\w.~+/=-]{16,}",
-        rf"(?i)(?P<lead>{_NAME}\\?[\"']?[ \t]{{0,20}}(?::=|=>|[:=])[ \t]{{0,20}}\\?[\"'])"
-        r"(?![$<{])[^\s\"'\\]{6,}",
-        rf"(?P<lead>{_NAME.upper()}=|--{_NAME}=)(?![$<{{=])[^\s\"'\\&;]{{6,}}",
+        rf"(?P<lead>(?:(?i:{_PASSWORD}){_ASSIGNED}|{_VARIABLE}=|--{_NAME}[ =])(?P<quote>\\?[\"'])){_QUOTED}",
+        rf"(?P<lead>(?i:{_NAME}){_ASSIGNED}\\?[\"'])(?!{_REFERENCE}|\[masked)[^\s\"'\\]{{6,}}",
+        rf"(?P<lead>{_VARIABLE}=|--{_NAME}=)(?!{_REFERENCE}|=)[^\s\"'\\&;]{{6,}}",
         rf"(?i)(?P<lead>{_NAME}[ \t]{{0,20}}[:=][ \t]{{0,20}}|--{_NAME} )"
         r"(?=[\w.+/~-]{0,80}\d)[\w.+/=~!@#%^*-]{8,200}+(?![(\[])[\w.+/=~!@#%^*-]*",
     )
@@ -48,14 +64,40 @@ _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?----
 # A leading + stays, so that the lines of a diff keep their marks.
 _KEY_TEXT = re.compile(r"(?<!\\)[A-Za-z0-9/](?:[A-Za-z0-9+/]{19,}=*|[A-Za-z0-9+/]{1,18}=+)")
 _MAX_KEY = 8000  # characters
+# Where touchlog or an agent has left out the middle of a text, or its end.
+_CUT = re.compile(
+    r"(\n{0,2}\[?(?:…|\.\.\.) ?\[?\d{1,12} \w{1,12} (?:left out|truncated)\]? ?(?:…|\.\.\.)\]?\n{0,2}"
+    r"|(?:…|\.\.\.)\Z)"
+)
+# It completes the beginning of any secret to one that the patterns know.
+_CONTINUATION = "A1" * 25 + "@"
+_BROKEN_LINE = re.compile(r"\A[^\n]{1,200}[^\s\"']*")
 
 
 def mask_text(text: str) -> str:
     if "PRIVATE KEY" in text:
         text = _mask_keys(text)
+    parts = _CUT.split(text)
+    for index in range(0, len(parts), 2):
+        part = _mask_up_to_cut(parts[index]) if index + 1 < len(parts) else _mask_whole(parts[index])
+        # After a cut, the name or prefix that would give a secret away may be gone.
+        parts[index] = _BROKEN_LINE.sub(MASK, part) if index else part
+    return "".join(parts)
+
+
+def _mask_whole(text: str) -> str:
     for pattern in _PATTERNS:
         text = pattern.sub(rf"\g<lead>{MASK}", text)
     return text
+
+
+def _mask_up_to_cut(text: str) -> str:
+    """Its end is masked too if it could be the beginning of a secret."""
+    continued = _mask_whole(_mask_keys(text + _CONTINUATION))
+    if continued.endswith(_CONTINUATION):
+        return continued.removesuffix(_CONTINUATION)
+    before, whole = continued.rpartition(MASK)[0], _mask_whole(text)
+    return whole if before == whole else before + MASK
 
 
 def masked(value: Any, name: str = "") -> Any:
@@ -68,6 +110,8 @@ def masked(value: Any, name: str = "") -> Any:
         return value
     if _SECRET_FIELD.search(name):
         return MASK
+    if name == "title" and not _CUT.search(value):  # the store can cut one without a mark
+        return _mask_up_to_cut(value)
     return _mask_json(value) if name == "input" else mask_text(value)
 
 
