@@ -83,3 +83,11 @@ def test_without_the_extra_it_names_the_remedy(home, monkeypatch):
     done = home.cli("mcp")
     assert (done.returncode, done.stdout) == (1, "")
     assert "touchlog[mcp]" in done.stderr
+
+
+def test_a_repository_may_be_named_and_a_limit_of_zero_is_the_most(project, home):
+    project.claude().prompt("needle one").prompt("needle two").save()
+    home.scan()
+    assert len(answers.search("needle", repo="shop", limit=0)["hits"]) == 2
+    assert len(answers.search("needle", repo=".")["hits"]) == 2
+    assert answers.search("needle", repo="other")["hits"] == []

@@ -87,11 +87,11 @@ def conflicts(path: str | None = None, limit: int = _DEFAULT_ITEMS) -> Row:
 def search(query: str, repo: str | None = None, limit: int = _DEFAULT_ITEMS) -> Row:
     """Search all sessions' prompts, replies and tool calls, newest first.
 
-    Every word must occur; put a phrase in double quotes. `repo` is a folder to which to keep.
+    Every word must occur; put a phrase in double quotes. `repo` is a folder or a repository's name.
     """
     limit = _bounded(limit)
     with reading() as db:
-        hits = search_store(db, query, Filters(repo=repo and _absolute(repo), limit=limit + 1))
+        hits = search_store(db, query, Filters(repo=repo and _repository(repo), limit=limit + 1))
         names = ("agent", "session_id", "agent_session_id", "title", "at", "kind", "snippet")
         return _listing(db, "hits", [_picked(hit, names) for hit in hits], limit)
 
@@ -137,7 +137,17 @@ def _picked(row: Row, names: tuple[str, ...]) -> Row:
 
 
 def _bounded(limit: int) -> int:
-    return max(1, min(limit, MAX_ITEMS))
+    if limit < 0:
+        raise TouchlogError("limit must not be negative; 0 gives as many as an answer can hold")
+    return min(limit or MAX_ITEMS, MAX_ITEMS)
+
+
+def _repository(value: str) -> str:
+    """As `--repo` reads it: a folder if it looks like one or is one, else a repository's name."""
+    folder = _absolute(value)
+    return (
+        folder if "/" in value or value.startswith((".", "~")) or os.path.isdir(folder) else storable(value)
+    )
 
 
 def _absolute(path: str) -> str:
