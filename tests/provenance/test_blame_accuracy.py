@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from touchlog.ingest.once import scan_once
 from touchlog.provenance.blame import authors_of, claims_to
+from touchlog.provenance.committed import Committed
 from touchlog.provenance.history import history_of
 from touchlog.provenance.unwinding import unwind
 from touchlog.store.connection import reading
@@ -30,7 +31,7 @@ def judge(db, expected, counts, faults):
         lines = diffs.lines_of(text)
         new = new_lines(diffs.lines_of(expected["files_before"].get(source, "")), lines)
         writers = {touch["session"] for touch in touches if touch["path"] in (path, source)}
-        claims = claims_to(db, lines, history_of(db, path))
+        claims = claims_to(db, path, lines, history_of(db, path))
         authors = authors_of(db, {claim.change["id"] for claim in claims.values()})
         by_tool = own and all(touch["via"] == "tool" for touch in own)
         for n, line in enumerate(lines):
@@ -85,8 +86,9 @@ def test_no_history_credits_a_line_to_anyone_but_its_author(steps):
             first = max(start - 1, 0)
             old, new = before[first : start + removed + 1], after[first : start + added + 1]
             changes.append({"id": number, "diff": diffs.replacement("\n".join(old), "\n".join(new))})
-    changes = [change | {"path": "/a.py", "elsewhere": False} for change in changes]
-    found = {n: claim.change["id"] for n, claim in unwind([text for text, _ in lines], changes[::-1]).items()}
+    changes = [change | {"path": "/a.py", "elsewhere": False, "gap": ""} for change in changes]
+    claims = unwind([text for text, _ in lines], changes[::-1], Committed("/a.py", [], []))
+    found = {n: claim.change["id"] for n, claim in claims.items()}
     truth = {n: author for n, (_, author) in enumerate(lines) if author is not None}
     assert found.items() <= truth.items()
     assert found == truth or any(editor == "person" for editor, *_ in steps)

@@ -138,3 +138,19 @@ def test_failures_say_what_is_missing(repository, hide_git):
     assert "not in a git repository" in failure("--repo", repository.home.path)
     hide_git()
     assert "needs git" in failure()
+
+
+def test_what_blame_doubts_stays_in_doubt(repository):
+    claude = repository.claude().prompt("go").bash(f"cat > cart.py <<'EOF'\n{CART}EOF")
+    claude.edit("cart.py", "sum(items)", "max(items)", before=CART).save()
+    repository.write("cart.py", CART.replace("sum", "max"))
+    repository.commit(1)
+    repository.home.scan()
+    [row] = repository.home.json("commit")
+    assert (row["confidence"], row["lines"], row["likely_lines"]) == ("likely", 3, 2)
+    assert row["files"] == [{"path": "cart.py", "ranges": [[1, 3]], "likely_ranges": [[1, 1], [3, 3]]}]
+    assert "3 lines in 1 file (2 only likely)" in repository.home.cli("commit").stdout
+    [record] = repository.home.json("commit", "--format", "agent-trace")
+    first, second, third = record["files"][0]["conversations"][0]["ranges"]
+    assert second == {"start_line": 2, "end_line": 2}
+    assert record["metadata"]["dev.touchlog"]["likely_ranges"] == {"cart.py": [first, third]}

@@ -216,6 +216,7 @@ def _print_credits(rows: list[Row]) -> None:
     def part(row: Row) -> str:
         files = counted(len(row["files"]), "file")
         changed = f"{counted(row['lines'], 'line')} in {files}" if row["lines"] else f"changed {files}"
+        changed += f" ({row['likely_lines']:,} only likely)" if row["likely_lines"] else ""
         return ", ".join([changed] * bool(row["files"]) + ["committed"] * row["committed"])
 
     if not rows:

@@ -6,9 +6,10 @@ import stat
 from collections import defaultdict
 
 from touchlog.errors import NotFoundError, TouchlogError
+from touchlog.provenance.committed import Committed
 from touchlog.provenance.history import history_of, renamed_by_hand
 from touchlog.provenance.hunks import WHOLE_FILE
-from touchlog.provenance.overwrites import earlier_texts, is_complete, lines_within
+from touchlog.provenance.overwrites import is_complete, lines_within, texts_shown
 from touchlog.provenance.unwinding import Claim, unwind
 from touchlog.store.connection import Row, Store
 from touchlog.store.touches import described, prompt_behind
@@ -16,7 +17,6 @@ from touchlog.text import byte_size
 from touchlog_adapters.diffs import lines_of
 
 MAX_BYTES = 5_000_000
-_MAX_QUESTIONS_TO_GIT = 3
 _UNKNOWN = dict.fromkeys(
     (
         *("agent", "agent_session_id", "session_id", "touch_id", "at", "confidence"),
@@ -31,33 +31,35 @@ def blame_file(db: Store, path: str) -> list[Row]:
     history = history_of(db, path)
     if not any(change["op"] == "create" for change in history):
         history += renamed_by_hand(db, path, lines, history[-1]["started_at"] if history else math.inf)
-    claims = claims_to(db, lines, history)
+    claims = claims_to(db, path, lines, history)
     authors = authors_of(db, {claim.change["id"] for claim in claims.values()})
     found = []
     for n, line in enumerate(lines):
         row = {"line": n + 1, "text": line.removesuffix("\r")} | _UNKNOWN
         if claim := claims.get(n):
-            row |= authors[claim.change["id"]] | ({"confidence": "likely"} if _is_doubtful(claim) else {})
+            row |= authors[claim.change["id"]] | ({"confidence": "likely"} if is_doubtful(claim) else {})
         found.append(row)
     return found
 
 
-def claims_to(db: Store, lines: list[str], history: list[Row]) -> dict[int, Claim]:
-    """By the line's index."""
-    claims = unwind(lines, history)
+def claims_to(
+    db: Store, path: str, lines: list[str], history: list[Row], revision: str = "HEAD"
+) -> dict[int, Claim]:
+    """By the line's index. `lines` are those of `path` in `revision`, or in a work tree that builds on it."""
+    committed = Committed(path, lines, history, revision)
+    claims = unwind(lines, history, committed)
     own = [change for change in history if not change["elsewhere"]]
     if own and len(own) < len(history):
         # Where two work trees got the same line, this one's change is the one that is known to be here.
-        claims |= {
-            n: claim for n, claim in unwind(lines, own).items() if n not in claims or not _is_doubtful(claim)
-        }
-    for n in _not_the_overwriters(db, lines, history, claims):
+        ours = unwind(lines, own, committed)
+        claims |= {n: claim for n, claim in ours.items() if n not in claims or not is_doubtful(claim)}
+    for n in _not_the_overwriters(db, lines, history, claims, committed):
         del claims[n]
     return claims
 
 
 def _not_the_overwriters(
-    db: Store, lines: list[str], history: list[Row], claims: dict[int, Claim]
+    db: Store, lines: list[str], history: list[Row], claims: dict[int, Claim], committed: Committed
 ) -> set[int]:
     """The lines that an overwrite left as they were; all of its lines, if what it replaced is unknown."""
     overwritten: dict[int, set[int]] = defaultdict(set)
@@ -65,14 +67,22 @@ def _not_the_overwriters(
         if claim.overwrote:
             overwritten[claim.change["id"]].add(n)
     refused: set[int] = set()
-    questions, text_was_known = 0, False
-    # The oldest first: they are the ones that may have replaced a person's file.
+    text_was_known = False
+    removals: set[tuple[str, str]] = set()
     for change in reversed(history):
+        actor = (change["session_id"], change["path"])
         if own := overwritten.get(change["id"]):
-            questions += 1
-            texts = earlier_texts(db, change, ask_git=questions <= _MAX_QUESTIONS_TO_GIT)
-            is_blind = change["op"] == "modify" and not text_was_known and not any(map(is_complete, texts))
-            refused |= own if is_blind else own & lines_within(lines, texts)
+            shown = texts_shown(db, change)
+            # To remove a file and write it again is to overwrite it.
+            replaces = change["op"] == "modify" or actor in removals
+            if replaces and not (
+                text_was_known or committed.texts_before(change) or any(map(is_complete, shown))
+            ):
+                refused |= own
+            else:
+                refused |= (own & lines_within(lines, shown)) | {n for n in own if committed.held(change, n)}
+        if change["op"] == "delete":
+            removals.add(actor)
         text_was_known = text_was_known or (change["diff"] or "").startswith(WHOLE_FILE)
     return refused
 
@@ -94,7 +104,7 @@ def text_lines(content: bytes) -> list[str] | None:
     return None if b"\0" in content else lines_of(content.decode(errors="replace"))
 
 
-def _is_doubtful(claim: Claim) -> bool:
+def is_doubtful(claim: Claim) -> bool:
     return claim.partial or (claim.overwrote and claim.change["op"] != "create")
 
 

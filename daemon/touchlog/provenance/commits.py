@@ -4,11 +4,11 @@ import functools
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from touchlog.provenance import git
-from touchlog.provenance.blame import authors_of, claims_to
+from touchlog.provenance.blame import authors_of, claims_to, is_doubtful
 from touchlog.provenance.commands import command_of, folder_of, mentions, start_of
 from touchlog.provenance.history import history_of
 from touchlog.provenance.hunks import comparable, hunks_in
@@ -27,6 +27,9 @@ _LONGEST_CALL = 3_600_000
 _RECORDED_LATE = 2000
 _COMMIT = re.compile(r"\s(?:commit|cherry-pick|revert|merge)(?![\w-])")
 
+_Lines = dict[int, bool]
+"""By a line's number, whether its author is in doubt."""
+
 
 class _Asker(NamedTuple):
     """A session, and the prompt on which it acted."""
@@ -43,7 +46,7 @@ def behind(db: Store, tree: Tree, commit: Commit, registry: Callable[[], Registr
     """
     history = functools.cache(lambda path: history_of(db, path, commit.at + 999))
     prompts: dict[_Asker, str | None] = {}
-    files: dict[_Asker, dict[str, list[int]]] = defaultdict(dict)
+    files: dict[_Asker, dict[str, _Lines]] = defaultdict(dict)
     for file in files_of(tree, commit, lambda path: bool(history(path))):
         names = {os.path.join(tree.root, name) for name in (file.name, file.old_name)}
         changes = {change["id"]: change for name in names for change in history(name)}
@@ -52,7 +55,7 @@ def behind(db: Store, tree: Tree, commit: Commit, registry: Callable[[], Registr
         for touch, author in authors_of(db, set(lines)).items():
             asker = _Asker(*(author[name] for name in _Asker._fields))
             prompts[asker] = author["prompt"]
-            files[asker].setdefault(file.name, []).extend(lines[touch])
+            files[asker].setdefault(file.name, {}).update(lines[touch])
     maker = None
     if call := _making_call(db, tree, commit, registry):
         prompt = prompt_behind(db, call["session_id"], call["seq"])
@@ -63,9 +66,10 @@ def behind(db: Store, tree: Tree, commit: Commit, registry: Callable[[], Registr
 
 
 def _row(
-    db: Store, commit: Commit, asker: _Asker, prompt: str | None, files: dict[str, list[int]], made_it: bool
+    db: Store, commit: Commit, asker: _Asker, prompt: str | None, files: dict[str, _Lines], made_it: bool
 ) -> Row:
     session = session_row(db, asker.session_id) or {}
+    likely = {name: [n for n in lines if lines[n]] for name, lines in files.items()}
     return {
         "commit": commit.sha,
         "subject": commit.subject,
@@ -77,11 +81,16 @@ def _row(
         "prompt": prompt,
         "committed": made_it,
         "lines": sum(map(len, files.values())),
-        "files": [{"path": name, "ranges": _ranges(lines)} for name, lines in sorted(files.items())],
+        "likely_lines": sum(map(len, likely.values())),
+        "confidence": "likely" if any(likely.values()) else "confirmed" if any(files.values()) else None,
+        "files": [
+            {"path": name, "ranges": _ranges(lines), "likely_ranges": _ranges(likely[name])}
+            for name, lines in sorted(files.items())
+        ],
     }
 
 
-def _ranges(lines: list[int]) -> list[list[int]]:
+def _ranges(lines: Iterable[int]) -> list[list[int]]:
     ranges: list[list[int]] = []
     for line in sorted(lines):
         if ranges and ranges[-1][1] == line - 1:
@@ -93,22 +102,23 @@ def _ranges(lines: list[int]) -> list[list[int]]:
 
 def _lines_by_touch(
     db: Store, tree: Tree, commit: Commit, file: FileChange, history: list[Row]
-) -> dict[int, list[int]]:
+) -> dict[int, _Lines]:
     """The numbers of the lines that the commit adds. A touch that only took something away has none."""
     runs = shared_runs(file.before, file.after)
     kept_before = {run.a + n for run in runs for n in range(run.size)}
     kept_after = {run.b + n for run in runs for n in range(run.size)}
-    lines: dict[int, list[int]] = defaultdict(list)
-    for n, claim in claims_to(db, file.after, history).items():
+    lines: dict[int, _Lines] = defaultdict(dict)
+    path = os.path.join(tree.root, file.name)
+    for n, claim in claims_to(db, path, file.after, history, commit.sha).items():
         if n not in kept_after:
-            lines[claim.change["id"]].append(n + 1)
+            lines[claim.change["id"]][n + 1] = is_doubtful(claim) or claim.change["confidence"] == "likely"
     removed = set(comparable([line for n, line in enumerate(file.before) if n not in kept_before]))
     takers = [change for change in history if change["id"] not in lines and _took_away(change, file, removed)]
     if takers and commit.parents:
         # What was done before the file's previous commit belongs to that one.
         previous = git.last_commit(tree.real, commit.parents[0], file.old_name)
         lines.update(
-            {change["id"]: [] for change in takers if not previous or change["started_at"] > previous[1]}
+            {change["id"]: {} for change in takers if not previous or change["started_at"] > previous[1]}
         )
     return lines
 

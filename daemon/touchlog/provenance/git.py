@@ -4,6 +4,7 @@ Callers keep to plumbing commands that read objects or list files. Those run no 
 """
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterable
@@ -19,6 +20,7 @@ _VARIABLES = {
     "LC_ALL": "C",
 }
 _KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH")
+_BLOB = re.compile(rb"([0-9a-f]+) blob (\d+)")
 
 
 class GitError(TouchlogError):
@@ -59,21 +61,23 @@ def fields(output: bytes) -> list[str]:
     return [os.fsdecode(field) for field in output.split(b"\0") if field]
 
 
-def blobs(folder: str, ids: Iterable[str], largest: int) -> dict[str, bytes]:
-    """The contents of those that exist and have at most `largest` bytes."""
-    listing = run(folder, "cat-file", "--batch-check", stdin="".join(f"{id_}\n" for id_ in ids).encode())
-    found = (line.split() for line in listing.decode().splitlines())
-    sizes = {words[0]: int(words[2]) for words in found if words[1] == "blob" and int(words[2]) <= largest}
-    output = run(folder, "cat-file", "--batch", stdin="".join(f"{id_}\n" for id_ in sizes).encode())
+def blobs(folder: str, names: Iterable[str], largest: int) -> dict[str, bytes]:
+    """The contents of those that exist and have at most `largest` bytes. A name is an id or `COMMIT:PATH`."""
+    names = list(names)
+    listing = run(folder, "cat-file", "--batch-check", stdin=os.fsencode("".join(f"{n}\n" for n in names)))
+    ids, sizes = {}, {}
+    for name, line in zip(names, listing.split(b"\n"), strict=False):
+        if (blob := _BLOB.fullmatch(line)) and int(blob[2]) <= largest:
+            ids[name], sizes[blob[1]] = blob[1], int(blob[2])
+    output = run(folder, "cat-file", "--batch", stdin=b"\n".join([*sizes, b""])) if sizes else b""
     contents, position = {}, 0
     for id_, size in sizes.items():
         start = output.index(b"\n", position) + 1
         contents[id_], position = output[start : start + size], start + size + 1
-    return contents
+    return {name: contents[id_] for name, id_ in ids.items()}
 
 
-def last_commit(folder: str, start: str, path: str, before: int | None = None) -> tuple[str, int] | None:
+def last_commit(folder: str, start: str, path: str) -> tuple[str, int] | None:
     """The sha and time of the last commit of a path. Times are in milliseconds."""
-    limit = [] if before is None else [f"--min-age={max(before // 1000 - 1, 0)}"]
-    words = run(folder, "rev-list", "--timestamp", "-1", *limit, start, "--", path, seconds=5).split()
+    words = run(folder, "rev-list", "--timestamp", "-1", start, "--", path, seconds=5).split()
     return (words[1].decode(), int(words[0]) * 1000) if words else None

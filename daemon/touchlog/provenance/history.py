@@ -3,7 +3,8 @@
 import math
 import os
 
-from touchlog.provenance.hunks import comparable, hunks_in
+from touchlog.provenance.hunks import WHOLE_FILE, comparable, hunks_in
+from touchlog.provenance.likeness import survives_in
 from touchlog.provenance.matching import is_telling
 from touchlog.store import provenance as queries
 from touchlog.store.aliases import spellings
@@ -18,14 +19,19 @@ _MAX_CANDIDATES = 50
 
 
 def history_of(db: Store, path: str, until: float = math.inf) -> list[Row]:
-    """The newest first, from calls that began by `until`. Those in another work tree are `elsewhere`."""
+    """The newest first, from calls that began by `until`. Those in another work tree are `elsewhere`.
+
+    Changes that may be to another file than the one that is here now have a `gap`, which names what lies
+    between: a work tree, or a removal that no agent is known to have made good.
+    """
     history: list[Row] = []
     seen: set[int] = set()
-    pending = [(path, (math.inf, 0, 0), False)]
+    pending = [(path, (math.inf, 0, 0), False, "")]
     for _ in range(_MAX_RENAMES):
         if not pending:
             break
-        name, before, elsewhere = pending.pop()
+        name, before, elsewhere, gap = pending.pop()
+        was_put_back = False
         own, names = spellings(db, name, worktrees=False), spellings(db, name)
         for change in queries.changes_to(db, names, MAX_CHANGES):
             if change["id"] in seen or change["started_at"] > until or _order(change) >= before:
@@ -34,15 +40,20 @@ def history_of(db: Store, path: str, until: float = math.inf) -> list[Row]:
             target = max((n for n in names if is_under(n, change["path"])), key=len, default=None)
             is_own = (target or change["from_path"]) in own
             change["elsewhere"] = elsewhere or not is_own
+            change["gap"] = gap if is_own else target or change["from_path"]
             if target:  # a move away from this name may yet be met as a move to another
                 seen.add(change["id"])
             if target == change["path"]:
                 history.append(change)
             if target and change["from_path"]:
                 earlier = change["from_path"] + target.removeprefix(change["path"])
-                pending.append((earlier, _order(change), change["elsewhere"]))
-            elif is_own and (not target or change["op"] == "delete") and _was_made_anew(history, change):
-                break
+                pending.append((earlier, _order(change), change["elsewhere"], change["gap"]))
+            if is_own and (not target or change["op"] == "delete"):
+                if _was_made_anew(history, change):
+                    break
+                gap, was_put_back = gap if was_put_back else f"removal {change['id']}", False
+            elif is_own and (change["from_path"] or (change["diff"] or "").startswith(WHOLE_FILE)):
+                was_put_back = True
     return sorted(history, key=_order, reverse=True)
 
 
@@ -65,9 +76,10 @@ def renamed_by_hand(db: Store, path: str, lines: list[str], before: float) -> li
     best, most = None, 1  # one shared line is chance
     for candidate in gone[:_MAX_CANDIDATES]:
         written = _surviving_lines(queries.changes_to(db, [candidate], MAX_CHANGES), candidate)
-        if (shared := len(written & present)) > max(most, len(written) / 2):
+        if (shared := len(written & present)) > most and survives_in(written, present):
             best, most = candidate, shared
-    return history_of(db, best, before) if best else []
+    history = history_of(db, best, before) if best else []
+    return [change | {"gap": change["gap"] or best} for change in history]
 
 
 def _surviving_lines(changes: list[Row], path: str) -> set[str]:

@@ -8,9 +8,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from touchlog.provenance import placing
+from touchlog.provenance.committed import Committed
 from touchlog.provenance.hunks import Hunk, comparable, hunks_in, in_notebook
-from touchlog.provenance.matching import Run, moved_runs, shared_runs, telling_runs
+from touchlog.provenance.likeness import is_same_file
+from touchlog.provenance.matching import Run, is_telling, moved_runs, shared_runs, telling_runs
 from touchlog.store.connection import Row
+from touchlog_adapters.diffs import lines_of
 
 _GONE = -1
 _KNOWN_CHARACTERS = 2**20
@@ -24,15 +27,19 @@ class Claim(NamedTuple):
     """The change gave only a part of the line."""
 
 
-def unwind(lines: list[str], changes: Sequence[Row]) -> dict[int, Claim]:
+def unwind(lines: list[str], changes: Sequence[Row], committed: Committed) -> dict[int, Claim]:
     """Return the claims to the lines, by index. `changes` are a file's history, the newest first."""
-    text = _Text(comparable(lines))
+    text = _Text(comparable(lines), committed)
     for change, hunk in reversed(_steps(changes)):
         if hunk.kind == "whole":
             text.undo_overwrite(hunk, change)
         else:
             text.undo(hunk, change)
     text.claims.pop(_GONE, None)
+    # Hunks alone show no whole text to compare. Only from another work tree are they expected to arrive so.
+    for gap in {c.change["gap"] for c in text.claims.values() if not c.change["elsewhere"]} - text.bridged:
+        if not is_same_file([lines[n] for n, c in text.claims.items() if c.change["gap"] == gap], lines):
+            text.disown(gap)
     return text.claims
 
 
@@ -61,14 +68,21 @@ def _hunks_of(change: Row) -> Iterator[Hunk]:
 class _Text:
     """The file as it was at some point, as far as that can be known."""
 
-    def __init__(self, lines: list[str]) -> None:
+    def __init__(self, lines: list[str], committed: Committed) -> None:
         self.claims: dict[int, Claim] = {}
+        self._committed = committed
+        self.bridged = {""}
+        """The gaps beyond which the file has proved to be this one."""
         self._lines = lines
         self._fates = list(range(len(lines)))
         """For each line, its index in the file as it is now."""
 
     def undo_overwrite(self, hunk: Hunk, change: Row) -> None:
         """Claim every line, but keep them all: an earlier change that shows a line has the better claim."""
+        if change["gap"] not in self.bridged and not self._bridges(hunk, change):
+            self.disown(change["gap"])
+            return
+        self.bridged.add(change["gap"])
         runs = telling_runs(shared_runs(hunk.after, self._lines), hunk.after)
         fates = [_GONE] * len(hunk.after)
         for run in runs + moved_runs(hunk.after, self._lines, runs):
@@ -78,6 +92,16 @@ class _Text:
         if not change["elsewhere"]:
             self._lines, self._fates = hunk.after, fates
 
+    def disown(self, gap: str) -> None:
+        self.claims = {n: claim for n, claim in self.claims.items() if claim.change["gap"] != gap}
+
+    def _bridges(self, whole: Hunk, change: Row) -> bool:
+        """A file that was merged may have been changed beyond recognition since; its commit has not."""
+        return is_same_file(whole.after, self._lines) or (
+            change["elsewhere"]
+            and is_same_file(whole.after, comparable(lines_of(self._committed.text_after(change))))
+        )
+
     def undo(self, hunk: Hunk, change: Row) -> None:
         partial = False
         within_lines = (
@@ -85,8 +109,17 @@ class _Text:
         )
         if within_lines and (rest := placing.surroundings(hunk.after, "\n".join(self._lines))):
             hunk, partial = placing.widened(hunk, *rest), bool("".join(rest).strip())
-        if runs := placing.place(hunk, self._lines):
+        if runs := [run for run in placing.place(hunk, self._lines) if not self._predates(run, hunk, change)]:
             self._put_back(hunk, runs, Claim(change, partial=partial))
+
+    def _predates(self, run: Run, hunk: Hunk, change: Row) -> bool:
+        """Whether all that the hunk would have added here is older, and so only looks like its work.
+
+        Some of it is not enough: where a new block begins like its neighbour, either may pass for the old.
+        """
+        added = [run.b + n for n in range(run.size) if run.a + n not in hunk.kept]
+        fates = [self._fates[j] for j in added if is_telling(self._lines[j])]
+        return bool(fates) and all(self._committed.held(change, fate) for fate in fates)
 
     def _put_back(self, hunk: Hunk, runs: list[Run], claim: Claim) -> None:
         """Rebuild the stretch from the first run to the last as it was before the hunk."""
