@@ -4,6 +4,7 @@ import hashlib
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.claude_code import results
@@ -87,10 +88,14 @@ class Transcript(LineParser[State]):
             self._user_text(record, session, at, [joined_text(queued.prompt)], typed)
 
     def touches(self, call: Call, result: Result) -> list[Touch]:
-        touches = super().touches(call, result)
-        if self.adapter.tool(call.tool).modifies and len(touches) == 1:
-            return [results.refined(touches[0], call, result)]
-        return touches
+        tool = self.adapter.tool(call.tool)
+        if not tool.modifies:
+            return super().touches(call, result)
+        needed = call
+        if tool.path and as_dict(result.details).get("diff"):  # so none need be worked out from the input
+            needed = replace(call, input={tool.path[0]: self.adapter.tool_path(call.tool, call.input)})
+        touches = super().touches(needed, result)
+        return [results.refined(touches[0], call, result)] if len(touches) == 1 else touches
 
     def _enter(self, record: Record, at: int | None) -> str:
         """Return the record's session. A subagent's records bear the id of its parent."""

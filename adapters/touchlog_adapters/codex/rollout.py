@@ -36,6 +36,8 @@ class Rollout(ToolRecords):
         state, kind, payload = self.state, record.type, record.payload
         if payload is None or kind in records.IGNORED:
             return
+        if payload.type == "message" and kind == "response_item" and not state.copying:
+            return  # what the model saw mixes in injected text, so messages come from the events
         at = as_time(record.timestamp) or state.last_at
         if kind == "session_meta":
             self._meta(payload, at)
@@ -112,7 +114,6 @@ class Rollout(ToolRecords):
             self.facts(state.session, at, cwd=cwd, model=model)
 
     def _item(self, item: Payload, at: int | None) -> None:
-        """Take what the model saw. Its messages mix in injected text, so those come from the events."""
         kind = item.type
         if kind in ("function_call_output", "custom_tool_call_output", "tool_search_output"):
             self._output(item, at)

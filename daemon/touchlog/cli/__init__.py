@@ -114,7 +114,9 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
         code = 0
     except OSError as error:
-        subject = f"{error.filename}: " if error.filename else ""
+        # Of the calls that can find no file, only asking for the current folder names none.
+        name = error.filename or ("the current folder" if isinstance(error, FileNotFoundError) else None)
+        subject = f"{name}: " if name else ""
         code = _fail(f"{subject}{error.strerror or error}; check the path, its permissions and the disk", 1)
     except Exception as error:
         from touchlog_adapters import AdapterError

@@ -30,7 +30,7 @@ class Backlog:
 
     def add(self, job: Job) -> None:
         if earlier := self.remove(job.path):
-            job.retry |= earlier.retry
+            job.path, job.retry = earlier.path, job.retry or earlier.retry  # one copy of the path will do
         else:
             self._order = []
         self._waiting[job.path] = job

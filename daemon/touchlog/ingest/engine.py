@@ -23,7 +23,7 @@ from touchlog.ingest.reading import Job, read
 from touchlog.ingest.tracker import Tracker
 from touchlog.store import sources
 from touchlog.store.batch import Batch
-from touchlog.store.connection import DatabaseError, Store, is_damage, remedy_for
+from touchlog.store.connection import DatabaseError, Store, is_damage, remedy_for, set_cache
 from touchlog.store.writer import Writer
 
 T = TypeVar("T")
@@ -77,6 +77,7 @@ class Engine:
                 self.problems.clear(area, subject, quietly=True)
         for reason in catalog.registry.problems:
             self.problems.report("adapter", reason.split()[1], reason)
+        self._catching_up = self._catching_up or self.totals.copy()
         self.tracker.find_places()
         self.tracker.load(sources.known_sources(self.writer.db))
         for scan in self._scans:
@@ -173,7 +174,8 @@ class Engine:
 
     def _found(self, job: Job, live: bool) -> None:
         if job.path in self._started:
-            self._changed_meanwhile[job.path] = job
+            if job.signature != self._started[job.path].signature or job.kind.is_database:
+                self._changed_meanwhile[job.path] = job
         elif job.path in self._live or (live and len(self._live) < _MAX_LIVE):
             earlier = self._live.get(job.path) or self.backlog.remove(job.path)
             job.retry |= bool(earlier and earlier.retry)
@@ -207,6 +209,7 @@ class Engine:
     def _work_on_backlog(self) -> None:
         self.backlog.hire()
         if self.backlog.workers:
+            set_cache(self.writer.db, large=True)
             self.backlog.assign(self._start)
         elif jobs := self.backlog.take(_LIVE_STRETCH):
             batches = []
@@ -219,6 +222,7 @@ class Engine:
             self._commit(batches, live=False)
         if self._catching_up and not self.backlog and not self._sweeps:
             self.backlog.dismiss()
+            set_cache(self.writer.db, large=False)
             before, self._catching_up = self._catching_up, None
             self._listener.caught_up(self.totals.since(before))
 

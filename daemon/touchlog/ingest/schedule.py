@@ -18,7 +18,7 @@ class _Pace(NamedTuple):
 _ACTIVE = 0.02
 _SINGLE_FILES = 0.25
 _RECENT_AND_PLACES = 1.0
-_SWEEPS = {"sweep": _Pace(0.02, 3, 600), "unwatched": _Pace(0.0004, 0.4, 30)}
+_SWEEPS = {"sweep": _Pace(0.03, 3, 600), "unwatched": _Pace(0.0004, 0.4, 30)}
 
 
 class Schedule:

@@ -1,5 +1,6 @@
 """Notice which sources have changed. Watcher events are hints; polls and sweeps are the truth."""
 
+import marshal
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -75,6 +76,12 @@ class Tracker:
 
     def count(self) -> int:
         return len(self._signatures)
+
+    def compact(self) -> None:
+        """Make the paths anew, side by side: strewn among a backlog's garbage, they pin its memory."""
+        packed = marshal.dumps(self._signatures)
+        self._signatures.clear()
+        self._signatures = marshal.loads(packed)
 
     def has_read(self, batch: Batch, kind: Kind, signature: int) -> None:
         self._signatures[batch.path] = signature

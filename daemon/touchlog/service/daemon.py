@@ -31,7 +31,7 @@ from touchlog.service.reporter import Reporter
 from touchlog.service.server import Server
 from touchlog.service.status import is_hung, status_of
 from touchlog.service.watcher import Watcher
-from touchlog.store.connection import Row, explained, open_for_writing, release_memory
+from touchlog.store.connection import Row, explained, open_for_writing
 from touchlog.store.forget import apply_retention, finish_erasing, forget
 from touchlog_adapters import AdapterError
 
@@ -187,7 +187,7 @@ class _Daemon:
     def _tidy(self) -> None:
         """After a backlog, give back the memory that it took."""
         self._retain()
-        release_memory(self._engine.writer.db)
+        self._engine.tracker.compact()
         gc.collect()
         if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc only
             trim(0)

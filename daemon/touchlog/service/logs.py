@@ -8,12 +8,19 @@ from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from typing import Any
 
-import structlog
-from structlog.typing import EventDict
-
 from touchlog import locations
 from touchlog.config import LogSettings
 from touchlog.text import safe
+
+# structlog imports rich if it can, for tracebacks that are never printed here. That costs 6 MB.
+_HIDES_RICH = "rich" not in sys.modules
+if _HIDES_RICH:
+    sys.modules["rich"] = None  # type: ignore[assignment]
+import structlog  # noqa: E402
+from structlog.typing import EventDict  # noqa: E402
+
+if _HIDES_RICH:
+    del sys.modules["rich"]
 
 log = structlog.get_logger("touchlog")
 

@@ -1,5 +1,6 @@
 """Watch the agents' folders and pass on hints. Whatever fails here, sweeps still find every change."""
 
+import asyncio
 from contextlib import aclosing
 
 import anyio
@@ -8,8 +9,8 @@ from watchfiles import awatch
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.schedule import Schedule
 
-_STEP_MS = 100  # active sources are polled, so this only bounds how soon a quiet one is noticed
-_FIRST_YIELD_MS = 1000
+_STEP_MS = 150  # active sources are polled, so this only bounds how soon a quiet one is noticed
+_ARMED_AFTER = 0.1  # seconds; the watches are set before the loop runs on, so any delay will do
 _LONGEST_PAUSE = 300
 _MAYBE_OVERFLOW = 500  # the kernel drops events silently once its queue is full
 
@@ -49,25 +50,19 @@ class Watcher:
 
     async def _follow(self, roots: list[str], restart: anyio.Event) -> str | None:
         """Return at a restart, or with the reason why the watch failed."""
-        armed = False
+        armed = asyncio.get_running_loop().call_later(_ARMED_AFTER, self._armed, roots)
         changes = awatch(
             *roots,
             watch_filter=None,
             step=_STEP_MS,
             debounce=_STEP_MS,
             stop_event=restart,
-            rust_timeout=_FIRST_YIELD_MS,
-            yield_on_timeout=True,
+            rust_timeout=0,
             force_polling=False,
         )
         try:
             async with aclosing(changes):
                 async for batch in changes:
-                    if not armed:  # what happened before this moment gave no event
-                        armed = True
-                        for root in self._schedule.unwatched.intersection(roots):
-                            self._set_failure(root, None)
-                        self._engine.submit(self._schedule.sweep_soon)
                     if paths := {path for _, path in batch}:
                         self._engine.hint(paths)
                     if len(paths) > _MAYBE_OVERFLOW:
@@ -78,7 +73,15 @@ class Watcher:
             while isinstance(error, ExceptionGroup):
                 error = error.exceptions[0]
             return _explain(error)
+        finally:
+            armed.cancel()
         return None
+
+    def _armed(self, roots: list[str]) -> None:
+        """What happened before this moment gave no event."""
+        for root in self._schedule.unwatched.intersection(roots):
+            self._set_failure(root, None)
+        self._engine.submit(self._schedule.sweep_soon)
 
     def _set_failure(self, root: str, reason: str | None) -> None:
         problems, unwatched = self._engine.problems, self._schedule.unwatched

@@ -35,7 +35,6 @@ def open_for_writing(path: Path, migrations: Path = MIGRATIONS) -> Store:
                 raise damaged(path, fault)
             db.executescript(
                 "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "PRAGMA cache_size = -16000;"
                 "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;"
             )
             _migrate(db, steps, version)
@@ -101,8 +100,11 @@ def index_new_records(db: Store) -> None:
         db.execute("UPDATE search_mark SET id = ?", (last,))
 
 
-def release_memory(db: Store) -> None:
-    db.execute("PRAGMA shrink_memory")
+def set_cache(db: Store, large: bool) -> None:
+    """A backlog is written faster with a large cache; an idle daemon should not hold one."""
+    db.execute(f"PRAGMA cache_size = {-24_000 if large else -2000}")
+    if not large:
+        db.execute("PRAGMA shrink_memory")
 
 
 def rows(db: Store, sql: str, parameters: Any = ()) -> list[Row]:

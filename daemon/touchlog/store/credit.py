@@ -10,9 +10,12 @@ from touchlog.store.sources import restrict
 
 _TITLE_LENGTH = 100
 
-_HIDDEN = """coalesce(record.at <= :copied_until, 0) OR record.rank < :rank OR (record.shared AND EXISTS (
+_SAME = "o.shared AND o.at IS {0}.at AND o.key = {0}.key"
+"""A record `o` that is the same as another."""
+
+_HIDDEN = f"""coalesce(record.at <= :copied_until, 0) OR record.rank < :rank OR (record.shared AND EXISTS (
     SELECT 1 FROM record o JOIN session s ON s.id = o.session
-    WHERE o.key = record.key AND o.at IS record.at AND o.session != :id AND s.standing < :standing))"""
+    WHERE {_SAME.format("record")} AND o.session != :id AND s.standing < :standing))"""
 
 
 def settle(db: Store, changed: set[str], unsettled: set[str], mark: int) -> list[str]:
@@ -22,8 +25,8 @@ def settle(db: Store, changed: set[str], unsettled: set[str], mark: int) -> list
     Return the sessions that have just become visible.
     """
     pairs = db.execute(
-        """SELECT DISTINCT r.session, o.session FROM record r NOT INDEXED
-        CROSS JOIN record o ON o.key = r.key AND o.session != r.session AND o.at IS r.at
+        f"""SELECT DISTINCT r.session, o.session FROM record r NOT INDEXED
+        CROSS JOIN record o ON {_SAME.format("r")} AND o.session != r.session
         WHERE r.id > ? AND r.shared""",
         (mark,),
     ).fetchall()
@@ -48,7 +51,7 @@ def _restand(db: Store, session: str) -> bool:
     one. Then a session that ends inside another is the original, and last of all the id decides.
     """
     last = db.execute(
-        """SELECT r.at, EXISTS (SELECT 1 FROM record o WHERE o.key = r.key AND o.at IS r.at AND o.id != r.id)
+        f"""SELECT r.at, EXISTS (SELECT 1 FROM record o WHERE {_SAME.format("r")} AND o.id != r.id)
         FROM record r WHERE r.session = ? AND r.kind NOT IN ('command', 'notice')
         ORDER BY r.seq DESC, r.kind LIMIT 1""",
         (session,),
@@ -69,8 +72,8 @@ def _hide(db: Store, session: str, mark: int) -> None:
     db.execute(sql, facts | {"mark": mark})
     if facts["standing"] and not mark:
         db.execute(
-            """UPDATE session SET copy_of = (
-                SELECT o.session FROM record r CROSS JOIN record o ON o.key = r.key AND o.at IS r.at
+            f"""UPDATE session SET copy_of = (
+                SELECT o.session FROM record r CROSS JOIN record o ON {_SAME.format("r")}
                 WHERE r.session = :id AND r.hidden AND NOT o.hidden ORDER BY r.seq DESC LIMIT 1)
             WHERE id = :id AND parent IS NULL""",
             facts,

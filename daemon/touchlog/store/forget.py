@@ -53,7 +53,8 @@ def _delete(db: Store, ids: list[str], for_ever: bool) -> None:
     db.execute(f"INSERT OR IGNORE INTO forgotten_record SELECT key, coalesce(at, 0) FROM ({own})", parameters)
     db.execute(
         f"""DELETE FROM record WHERE id IN (SELECT r.id FROM ({own} AND shared) o
-        CROSS JOIN record r ON r.key = o.key AND r.at IS o.at WHERE r.session NOT IN {chosen})""",
+        CROSS JOIN record r ON r.shared AND r.key = o.key AND r.at IS o.at
+        WHERE r.session NOT IN {chosen})""",
         parameters,
     )
     sql = f"SELECT id FROM session WHERE forked_from IN {chosen} OR copy_of IN {chosen}"

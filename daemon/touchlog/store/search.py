@@ -1,5 +1,6 @@
 """Search in prompts, replies and the summaries of calls."""
 
+import functools
 import re
 from typing import Any
 
@@ -21,7 +22,12 @@ def terms_of(query: str) -> list[str]:
 
 
 def is_unspaced(text: str) -> bool:
-    return not text.isascii() and re.search(_UNSPACED, text) is not None
+    return not text.isascii() and _unspaced().search(text) is not None
+
+
+@functools.cache
+def _unspaced() -> re.Pattern[str]:
+    return re.compile(_UNSPACED)  # which takes longer than a quick command may
 
 
 def search(db: Store, query: str, filters: Filters) -> list[Row]:

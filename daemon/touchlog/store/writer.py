@@ -15,7 +15,7 @@ from touchlog_adapters import Touch
 
 _COLUMNS = "session, source, rank, key, seq, at, shared"
 # A record stays where it was first seen. Text that the user no longer wants stored is not blanked.
-_AGAIN = """ON CONFLICT (key, session) DO UPDATE SET source = excluded.source, rank = excluded.rank,
+_AGAIN = """ON CONFLICT (session, key) DO UPDATE SET source = excluded.source, rank = excluded.rank,
     at = iif(excluded.seq < seq OR excluded.rank > rank, excluded.at, coalesce(at, excluded.at)),
     seq = iif(excluded.rank > rank, excluded.seq, min(seq, excluded.seq))"""
 _RESULT = ("weight", "status", "ended_at", "commits")
@@ -103,12 +103,11 @@ class Writer:
         verdicts = set()
         for session, part in batch.sessions.items():
             verdict = gate.drop_forgotten(db, session, part)
-            if verdict != "refused":
-                is_new, excluded = self._session(session, batch, part, unsettled)
-                verdict = "refused" if excluded else verdict
+            if verdict != "refused" and not self._session(session, batch, part, unsettled):
+                verdict = "refused"
             verdicts.add(verdict)
             if verdict != "refused" and part.has_records():
-                self._records((session, source, batch.rank), part, is_new)
+                self._records((session, source, batch.rank), part)
                 changed.add(session)
                 ended = [key for key, (weight, _) in part.touches.items() if weight]
                 committed.ended_calls += [(session, key) for key in ended]
@@ -121,10 +120,8 @@ class Writer:
             sources.restrict(db, source)
         sources.save(db, source, batch, self.policy)
 
-    def _session(
-        self, session: str, batch: Batch, part: SessionRows, unsettled: set[str]
-    ) -> tuple[bool, bool]:
-        """Merge the session's facts. Return whether it is new, and whether it is excluded."""
+    def _session(self, session: str, batch: Batch, part: SessionRows, unsettled: set[str]) -> bool:
+        """Merge the session's facts. Return False if it is excluded."""
         db = self.db
         found = rows(db, "SELECT * FROM session WHERE id = ?", (session,))
         sql = "INSERT INTO session (id, agent, agent_session_id) VALUES (?, ?, ?) RETURNING *"
@@ -141,10 +138,10 @@ class Writer:
             credit.erase(db, with_subagents(db, [session]))
             index_new_records(db)
             self._mark = min(self._mark, self._last("record"))
-        return not found, excluded
+        return not excluded
 
-    def _records(self, origin: tuple[str, int, int], part: SessionRows, is_new: bool) -> None:
-        db = self.db
+    def _records(self, origin: tuple[str, int, int], part: SessionRows) -> None:
+        db, last = self.db, self._last("record")
         for sql, records in ((_MESSAGE, part.messages), (_CALL, part.calls), (_USAGE, part.usage)):
             if records:
                 db.executemany(sql, [origin + row for row in records.values()])
@@ -152,8 +149,10 @@ class Writer:
         db.executemany(_UNSPACED, [(session, key) for key in part.unspaced])
         db.executemany(_LATE_RESULT, [(session, rank, key, *row) for key, row in part.results.items()])
         calls = [((session, rank, key, weight), made) for key, (weight, made) in part.touches.items()]
-        if not is_new:
-            db.executemany(_STALE_TOUCHES, [(*call, _listed(touches)) for call, touches in calls])
+        # Only a call that was stored before can have touches that no longer hold.
+        first_seen = {key for (key,) in db.execute("SELECT key FROM record WHERE id > ?", (last,))}
+        again = [(*call, _listed(made)) for call, made in calls if call[2] not in first_seen]
+        db.executemany(_STALE_TOUCHES, again)
         db.executemany(_TOUCH, [call + touch for call, touches in calls for touch in touches])
 
     def _last(self, table: str) -> int:

@@ -103,8 +103,10 @@ CREATE TABLE record (
     text TEXT,                              -- a message's text, or a call's summary
     input TEXT,
     output TEXT,
-    UNIQUE (key, session)
+    UNIQUE (session, key)
 );
+-- Keys are hashes. Led by the time, a session's entries lie together, and a batch rewrites few pages.
+CREATE INDEX record_shared ON record (at, key) WHERE shared;
 CREATE INDEX record_order ON record (session, seq);
 CREATE INDEX record_asks ON record (session, seq) WHERE asks AND NOT hidden;
 CREATE INDEX record_unspaced ON record (at) WHERE unspaced;
