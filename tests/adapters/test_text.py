@@ -1,11 +1,13 @@
 """The small parsers of text: tags, patches, diffs, paths and damaged JSON."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import PROJECT
 from touchlog_adapters import Registry, diffs, jsontext
 from touchlog_adapters.codex.scripts import commands_in
 from touchlog_adapters.patches import patch_touches
@@ -135,3 +137,11 @@ def test_salvage(line, records, lost):
 def test_any_script_gives_only_storable_commands(script):
     for arguments, _ in commands_in(script, "Script completed", None):
         assert json.loads(json.dumps(arguments, ensure_ascii=False).encode()) == arguments
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, which Debian 12 ships, matches `(?:…)*+` wrongly; `(?>(?:…)*)` is safe."""
+    sources = [path for folder in ("adapters", "daemon") for path in (PROJECT / folder).rglob("*.py")]
+    possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{+[\d,]+\}+)\+")
+    assert sources
+    assert [path.name for path in sources if possessive.search(path.read_text(encoding="utf-8"))] == []

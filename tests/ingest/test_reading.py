@@ -42,7 +42,7 @@ def test_damaged_bytes_give_the_clean_result(home, damage):
         b'{"type": "user", "message": {"content": 7}}\n',
         b'{"type": "user", "mess\n',
         b'{"a":' * 100_000 + b"\n",
-        b'{"type": "user", "x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}\n",
+        b'{"type": "user", "x": ' + b"[" * 5_000_000 + b"]" * 5_000_000 + b"}\n",
     ],
     ids=lambda line: repr(line[:25]),
 )

@@ -3,10 +3,10 @@
 import html
 import os
 import re
-import shutil
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from tests.support.transcripts import START, Claude
 from touchlog.store.connection import reading
@@ -53,7 +53,8 @@ def test_every_link_works_without_text_diffs_or_times(home, site):
 
 def test_every_agents_subagent_case_can_be_shown(home, site, cases):
     for case in (*cases.glob("*/subagent/home"), cases / "cursor/cli-store-db/home"):
-        shutil.copytree(case, home.path, dirs_exist_ok=True)
+        for path in filter(Path.is_file, case.rglob("*")):  # not copytree, which keeps folders read-only
+            home.write(path.relative_to(case), path.read_bytes())
     home.scan()
     sessions = site.json("/api/sessions")
     assert len({session["agent"] for session in sessions}) == 6

@@ -10,7 +10,8 @@ from touchlog_adapters.values import as_dict, as_list, as_text, joined_text
 
 # An unclosed string or comment takes the rest of the script, which keeps the search linear.
 _STRING_OR_COMMENT = re.compile(
-    r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`(?:[^`\\]|\\.)*+`?|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL
+    r""""(?>(?:[^"\\]|\\.)*)"?|'(?>(?:[^'\\]|\\.)*)'?|`(?>(?:[^`\\]|\\.)*)`?|//[^\n]*|/\*.*?(?:\*/|\Z)""",
+    re.DOTALL,
 )
 _BRANCHES = re.compile(
     r"\b(?:if|for|while|switch|try|function|return|throw|exit)\b|=>|&&|\|\||(?<!\?)\?(?![.?])"

@@ -17,7 +17,7 @@ _BOOKKEEPING = ("step-start", "step-finish", "snapshot", "patch", "file", "agent
 _KNOWN_PARTS = (*_CONTENT, *_BOOKKEEPING, "compaction", "subtask")
 _PLACEHOLDER_TITLE = re.compile(r"(?:New|Child) session - \d{4}-\d\d-\d\dT")
 _ULID = re.compile(r"[0-7][0-9A-HJKMNP-TV-Z]{25}")
-_ONE_QUOTED_ARGUMENT = re.compile(r'"((?:[^"\\]|\\"?)*+)"')
+_ONE_QUOTED_ARGUMENT = re.compile(r'"((?>(?:[^"\\]|\\"?)*))"')
 
 
 class Reporter(Parser[S]):

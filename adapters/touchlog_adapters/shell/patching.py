@@ -11,7 +11,7 @@ from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule
 from touchlog_adapters.shell.words import UNKNOWN
 
 _HEADERS = re.compile(r"^--- ([^\t\n]+)[^\n]*\n\+\+\+ ([^\t\n]+)[^\n]*\n(?=@@ )", re.MULTILINE)
-_HUNKS = re.compile(r"(?:[-+ @\\][^\n]*\n|\n)*+")
+_HUNKS = re.compile(r"(?>(?:[-+ @\\][^\n]*\n|\n)*)")
 _PATCHED = re.compile(r"^patching file '?([^\n']+)'?$", re.MULTILINE)
 
 

@@ -17,7 +17,8 @@ _SIGNS = {
     **dict.fromkeys(_ALWAYS.split(), ""),
     **dict.fromkeys(_FIXERS.split(), _FIX),
     **dict.fromkeys(
-        ["sed", "gsed"], r"sed(?:\s+(?>'[^']*'|\"[^\"]*\"|[^\s|;&])++){0,40}?\s+-(?:[nrEsuz]*[iI]|-in-place)"
+        ["sed", "gsed"],
+        r"sed(?:\s+(?>(?>'[^']*'|\"[^\"]*\"|[^\s|;&])+)){0,40}?\s+-(?:[nrEsuz]*[iI]|-in-place)",
     ),
     "perl": r"-(?<=\s-)\w{0,8}i",
     "git": _GIT + r"(?:mv|rm|restore|apply|checkout(?! -[bB] ))",
@@ -44,10 +45,10 @@ _INTERPRETERS = frozenset(name.encode() for name in _INLINE_SIGNS)
 _SEPARATORS = bytes.maketrans(b";&|()<>`'\"\\/{}.@", b" " * 16)
 _FILE_REDIRECT = re.compile(r">(?!&[\d-]|>|\s?/dev/)")
 _TEXT = re.compile(
-    r"""\\.|\#(?<![^\s]\#)[^\n]*|'[^']*'|\$'(?:[^'\\]++|\\.)*+'
-    |"\$\(cat\ <<-?\ ?['"]?(\w++)['"]?(?:\n(?!\1\n)[^\n]*+)*+(?:\n\1\s*\)"|\Z)
-    |"(?:[^"\\]++|\\.)*+"
-    |<(?<!<<)<-?\ ?['"]?(\w++)['"]?(?P<rest_of_line>[^\n]*+)(?:\n(?!\t*\2\n)[^\n]*+)*+
+    r"""\\.|\#(?<![^\s]\#)[^\n]*|'[^']*'|\$'(?>(?:[^'\\]++|\\.)*)'
+    |"\$\(cat\ <<-?\ ?['"]?(\w++)['"]?(?>(?:\n(?!\1\n)[^\n]*+)*)(?:\n\1\s*\)"|\Z)
+    |"(?>(?:[^"\\]++|\\.)*)"
+    |<(?<!<<)<-?\ ?['"]?(\w++)['"]?(?P<rest_of_line>[^\n]*+)(?>(?:\n(?!\t*\2\n)[^\n]*+)*)
     """,
     re.VERBOSE | re.DOTALL,
 )

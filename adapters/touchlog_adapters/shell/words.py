@@ -16,7 +16,7 @@ Variables = Mapping[str, str]
 _SPECIAL = re.compile(r"""['"\\$`*?\[{~(]""")
 _EXPANSION = r"\$(?P<name>[A-Za-z_]\w*|[\d@*#?$!-])|\$\{(?P<braced>[^{}]*)\}|(?P<open>\$[({\[]|`"
 _UNQUOTED = re.compile(
-    r"'(?P<single>[^']*)'|\$'(?P<ansi>(?:[^'\\]|\\.)*+)'|\\(?P<escaped>.)|(?P<quote>\$?\")"
+    r"'(?P<single>[^']*)'|\$'(?P<ansi>(?>(?:[^'\\]|\\.)*))'|\\(?P<escaped>.)|(?P<quote>\$?\")"
     rf"|(?P<glob>[*?\[])|{_EXPANSION}|[<>]?\()",
     re.DOTALL,
 )

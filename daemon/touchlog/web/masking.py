@@ -21,7 +21,7 @@ _VARIABLE = rf"(?:{_NAME.upper()}|_PASS|_PWD|_PW)(?:_(?:[0-9]{{1,2}}|BASE64|B64|
 _REFERENCE = r"(?:\$[{(]|\$(?:[A-Z0-9_]{1,80}+|[A-Za-z_]{1,80}+)(?![\w$!#%^*])|[<{])"
 _ASSIGNED = r"\\?[\"']?[ \t]{0,20}(?::=|=>|[:=])[ \t]{0,20}"
 # What follows the quote that closes a string, as in `input("Password: ")`, is code.
-_QUOTED = rf"(?!{_REFERENCE}|[\s),;+.\]])(?:(?!(?P=quote))(?:\\.|[^\\\n])){{6,}}+(?=(?P=quote)(?!\w)|\Z)"
+_QUOTED = rf"(?!{_REFERENCE}|[\s),;+.\]])(?>(?:(?!(?P=quote))(?:\\.|[^\\\n])){{6,}})(?=(?P=quote)(?!\w)|\Z)"
 _CURL_USER = r"\bcurl\b(?:\\\n|(?!&&)[^\n|;]){0,500}?\s(?:-[A-Za-z]{0,5}?[uU] ?|--(?:proxy-)?user[ =])"
 _SHAPES = "|".join(
     (

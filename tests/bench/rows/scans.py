@@ -11,7 +11,7 @@ from tests.bench.workspace import TIMES, check_complete
 
 _RUNS = 3
 _TOLERANCE = 1.25
-_LINEAR_AND_FLAT = "time linear, memory flat (time per MB and peak at most 25% above the corpus's)"
+_LINEAR_AND_FLAT = "time linear, memory flat (time per MB and peak at most 25% above a tenth's)"
 
 
 def cold(space):
@@ -42,7 +42,7 @@ def cold(space):
 def tenfold(space):
     with space.temporary(Touchlog, space.tenfold) as tracker:
         run = _scan(tracker, space.tenfold)
-    yield _against_typical(space, f"{TIMES} times the corpus", space.tenfold, run)
+    yield _against(space, space.typical, f"{TIMES} times the corpus", space.tenfold, run)
 
 
 def huge(space):
@@ -56,7 +56,9 @@ def huge(space):
         probes = Probe(tracker, session), Probe(tracker, live_session())
         with tracker.serving():
             pairs = sample(lambda: [probe.delay() for probe in probes], space.scaled(10, least=3))
-    yield _against_typical(space, "One transcript", corpus, run)
+    # One file has one reader, so it is compared with another single file.
+    tenth = space.generated(homes.one_transcript, space.scaled(2_000_000_000) // TIMES)
+    yield _against(space, tenth, "One transcript", corpus, run)
     large, small = zip(*pairs, strict=True)
     yield Result(
         "An append to that transcript",
@@ -72,12 +74,12 @@ def _scan(tracker, corpus):
     return run
 
 
-def _against_typical(space, title, corpus, run):
-    with space.temporary(Touchlog, space.typical) as tracker:
-        base = _scan(tracker, space.typical)
-    slowdown = (run.seconds / corpus.megabytes) / (base.seconds / space.typical.megabytes)
+def _against(space, tenth, title, corpus, run):
+    with space.temporary(Touchlog, tenth) as tracker:
+        base = _scan(tracker, tenth)
+    slowdown = (run.seconds / corpus.megabytes) / (base.seconds / tenth.megabytes)
     cell = _figures(corpus, run.seconds, run.peak_bytes)
-    cell += f"; the corpus: {_figures(space.typical, base.seconds, base.peak_bytes)}"
+    cell += f"; a tenth of it: {_figures(tenth, base.seconds, base.peak_bytes)}"
     met = slowdown <= _TOLERANCE and run.peak_bytes <= base.peak_bytes * _TOLERANCE
     return Result(f"{title}, {corpus.megabytes:,.0f} MB", [cell], _LINEAR_AND_FLAT, met)
 
