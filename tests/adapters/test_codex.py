@@ -269,3 +269,11 @@ def test_call_ids_that_another_provider_repeats_are_distinct_calls(home):
         ("a", "One"),
         ("b", "Two"),
     ]
+
+
+def test_a_stale_copy_that_is_read_later_does_not_undo_a_result(home):
+    chat = Codex(home).prompt("Go").write("a").save()
+    home.scan()
+    home.write(f"{chat.path}.zst", zstandard.compress(jsonl(chat.records[:-1])))
+    home.scan()
+    assert (home.sql("SELECT status FROM tool_calls"), len(home.touches())) == (["ok"], 1)

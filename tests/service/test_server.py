@@ -1,6 +1,9 @@
 import json
+import os
 import socket
 from contextlib import ExitStack, suppress
+
+import pytest
 
 from tests.support import wait_for
 from tests.support.transcripts import Claude
@@ -53,3 +56,21 @@ def test_silent_deaf_and_vanishing_clients_harm_nobody(home):
             event = wait_for(lambda: (e := json.loads(attentive.readline()))["event"] == "touch" and e)
             assert event["path"] == f"/work/shop/{n}"
         assert client.request("status")["healthy"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_another_user_gets_no_answer_even_if_the_socket_is_open_to_all(home, monkeypatch):
+    monkeypatch.setenv("TOUCHLOG_SOCKET", str(home.path / "socket"))
+    home.daemon()
+    home.path.chmod(0o711)
+    locations.socket_file().chmod(0o666)
+    os.seteuid(65534)
+    try:
+        connection = connect()
+    finally:
+        os.seteuid(0)
+    answer = b""
+    with connection, suppress(ConnectionError):
+        connection.sendall(b'{"method": "status"}\n')
+        answer = connection.recv(100)
+    assert answer == b""

@@ -70,3 +70,15 @@ def test_the_search_index_follows_corrected_and_erased_rows(home):
     words = ("walrus", "dolphin", "penguin", "narwhal", "orca")
     assert [len(home.json("search", word)) for word in words] == [0, 1, 1, 0, 1]
     execute(home.store, "INSERT INTO search (search, rank) VALUES ('integrity-check', 1)")
+
+
+def test_a_write_that_fails_part_way_leaves_neither_rows_nor_a_cursor(home):
+    home.scan()
+    execute(home.store, "CREATE TRIGGER fault BEFORE INSERT ON touch BEGIN SELECT RAISE(ABORT, 'no'); END")
+    Claude(home).prompt("Go").write("a").save()
+    with pytest.raises(StoreError):
+        home.scan()
+    assert home.sql("SELECT count(*) FROM record UNION ALL SELECT count(*) FROM source") == [0, 0]
+    execute(home.store, "DROP TRIGGER fault")
+    home.scan()
+    assert (home.texts("prompt"), len(home.touches())) == (["Go"], 1)
