@@ -122,7 +122,7 @@ class Engine:
         self.submit(begin)
         return scan
 
-    def sweep(self, then: Callable[[], None], only: frozenset[str] | None = None) -> None:
+    def sweep(self, then: Callable[[], None] = lambda: None, only: frozenset[str] | None = None) -> None:
         self._sweeps.append((self.tracker.sweep(only), then))
 
     def stop(self) -> None:

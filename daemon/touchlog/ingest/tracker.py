@@ -140,7 +140,7 @@ class Tracker:
 
     def sweep(self, only: frozenset[str] | None = None) -> Iterator[None]:
         """Look at every source, or at those in some roots. It yields after each, so that it can be paused."""
-        unseen = set(self._signatures) if only is None else set()
+        known, seen = len(self._signatures), 0
         blocked = set(self._blocked_roots)
 
         def unreadable(folder: str, error: OSError) -> None:
@@ -152,14 +152,16 @@ class Tracker:
             inner = tuple(f"{other}/" for other in roots if other != root and is_under(other, root))
             for path, kind in self._catalog.walk(root, agent, unreadable) if root in (only or roots) else ():
                 if not path.startswith(inner):
-                    unseen.discard(path)
+                    seen += path in self._signatures and path not in self.single_files
                     self.look(path, kind)
                     yield
         if only is None:
             for path, kind in self.single_files.items():
-                unseen.discard(path)
+                seen += path in self._signatures
                 self.look(path, kind)
-            for path in unseen | self._problems.subjects("source"):
+            # A count spares a set of all paths. If it hides a deletion, the next sweep's does not.
+            missing = list(self._signatures) if seen != known else []
+            for path in [*missing, *self._problems.subjects("source")]:
                 if _is_gone(path):
                     self._forget(path)
                 yield
