@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import closing
 
 from touchlog.store.aliases import ancestors
 from touchlog.store.connection import Row, Store, rows
@@ -75,13 +76,22 @@ def touch_marks(db: Store, sessions: Sequence[str], filters: Filters, temporary:
 def changed_files(db: Store, part: str, filters: Filters, temporary: bool = False) -> list[Row]:
     """The files whose path holds `part`, in any case; the most recently changed first."""
     where, values = filters.where("t.at")
+    shown = f"NOT r.hidden AND {where} AND {wanted(temporary)}"
+    # The page's paths are chosen first, so that only their touches are summed.
+    sql = f"""SELECT t.path FROM {_TOUCHES} WHERE instr(lower(t.path), lower(:part)) AND {shown}
+        ORDER BY t.at DESC, t.path"""
+    paths: dict[str, None] = {}
+    with closing(db.execute(sql, values | {"part": part})) as newest_first:
+        for (path,) in newest_first:
+            paths[path] = None
+            if filters.limit and len(paths) == filters.offset + filters.limit:
+                break
     sql = f"""SELECT t.path, {_CHANGES}, count(DISTINCT s.id) AS sessions,
             json_group_array(DISTINCT s.agent) AS agents, coalesce(s.repo, s.cwd) AS folder, t.op,
             t.via, t.confidence, strftime('%Y-%m-%dT%H:%M:%fZ', max(t.at) / 1000.0, 'unixepoch') AS at
-        FROM {_TOUCHES} WHERE NOT r.hidden AND instr(lower(t.path), lower(:part)) AND {where}
-        AND {wanted(temporary)} GROUP BY t.path ORDER BY max(t.at) DESC, t.path
-        LIMIT :limit OFFSET :offset"""
-    found = rows(db, sql, values | {"part": part})
+        FROM {_TOUCHES} WHERE t.path IN (SELECT value FROM json_each(:paths)) AND {shown}
+        GROUP BY t.path ORDER BY max(t.at) DESC, t.path"""
+    found = rows(db, sql, values | {"paths": json.dumps(list(paths)[filters.offset :])})
     return [file | {"agents": sorted(json.loads(file["agents"]))} for file in found]
 
 
