@@ -1,12 +1,11 @@
 """What is remembered from one event to the next."""
 
-from typing import TypeVar
-
 from msgspec import Struct, field
 
 from touchlog_adapters.copilot.tokens import Meter
 
-_MAX_ENTRIES = 64
+MAX_ENTRIES = 64
+"""Of subagents and of shells."""
 
 
 class Speaker(Struct):
@@ -32,14 +31,3 @@ class State(Struct):
     """Calls that asked for permission and have not got it."""
     shell_folders: dict[str, str | None] = {}
     meter: Meter = field(default_factory=Meter)
-
-
-V = TypeVar("V")
-
-
-def keep_recent(entries: dict[str, V], key: str, value: V) -> None:
-    """Set an entry, and drop the oldest so that the state does not grow with the session."""
-    entries.pop(key, None)
-    entries[key] = value
-    if len(entries) > _MAX_ENTRIES:
-        del entries[next(iter(entries))]

@@ -3,10 +3,11 @@
 from msgspec.structs import replace
 
 from touchlog_adapters import shell
+from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.copilot import edits, shells
 from touchlog_adapters.copilot.records import Data
-from touchlog_adapters.copilot.state import State, keep_recent
+from touchlog_adapters.copilot.state import MAX_ENTRIES, State
 from touchlog_adapters.parser import Parser
 from touchlog_adapters.values import as_dict, as_text
 
@@ -111,7 +112,8 @@ class Tools(Parser[State]):
     def _move_shell(self, shell_id: str, call: Call, report: shells.Report) -> None:
         if report.keeps_folder and (command := self.adapter.tool_command(call.tool, call.input)):
             outcome = shell.Outcome(report.result.exit_code, report.result.output)
-            keep_recent(self.state.shell_folders, shell_id, shell.final_cwd(command, call.cwd, outcome))
+            folder = shell.final_cwd(command, call.cwd, outcome)
+            keep_recent(self.state.shell_folders, shell_id, folder, MAX_ENTRIES)
 
 
 def _shell_id(fields: object) -> str | None:

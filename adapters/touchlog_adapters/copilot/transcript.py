@@ -7,8 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.copilot.records import BOOKKEEPING, Data, Event, decode_data, decode_event
-from touchlog_adapters.copilot.state import Speaker, State, keep_recent
+from touchlog_adapters.copilot.state import MAX_ENTRIES, Speaker, State
 from touchlog_adapters.copilot.tokens import Counts, counts_of
 from touchlog_adapters.copilot.tools import Tools
 from touchlog_adapters.events import Kind, SessionFacts
@@ -82,7 +83,7 @@ class Transcript(Tools, LineParser[State]):
             return state.session, state.main
         session = f"{state.session}/{agent_id}"
         if agent_id not in state.subagents:
-            keep_recent(state.subagents, agent_id, Speaker())
+            keep_recent(state.subagents, agent_id, Speaker(), MAX_ENTRIES)
             # With the least weight: `subagent.started` knows better if another subagent is the parent.
             self.events.append(SessionFacts(session, 0, agent_session_id=agent_id, parent=state.session))
             self.facts(session, at, cwd=state.cwd, repo=state.repo, branch=state.branch)

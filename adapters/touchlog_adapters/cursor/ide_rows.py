@@ -7,17 +7,15 @@ after the highest rows are deleted or the file is vacuumed, and an update in pla
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from typing import TypeVar
 
 from msgspec import Struct
 
+from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.cursor.sqlite import Pace
 
 _PAGE_ROWS = 500
 _MAX_RECENT = 48
 _MAX_UNSETTLED = 32
-
-V = TypeVar("V")
 
 
 class Progress(Struct):
@@ -51,10 +49,10 @@ class Rows:
         progress, checksum = self._progress, zlib.crc32(value or b"")
         if unsettled:
             progress.recent.pop(key, None)
-            keep(progress.unsettled, key, checksum, _MAX_UNSETTLED)
+            keep_recent(progress.unsettled, key, checksum, _MAX_UNSETTLED)
         else:
             progress.unsettled.pop(key, None)
-            keep(progress.recent, key, checksum, _MAX_RECENT)
+            keep_recent(progress.recent, key, checksum, _MAX_RECENT)
 
     def updated(self) -> list[str]:
         """Return the keys of the watched rows that are no longer as they were read."""
@@ -84,14 +82,6 @@ class Rows:
         if row := self.db.execute(sql, (rowid,)).fetchone():
             return zlib.crc32(row[1] or b"", zlib.crc32(row[0] or b""))
         return None
-
-
-def keep(latest: dict[str, V], key: str, value: V, limit: int) -> None:
-    """Put an entry last in a dictionary that forgets its oldest."""
-    latest.pop(key, None)
-    latest[key] = value
-    if len(latest) > limit:
-        del latest[next(iter(latest))]
 
 
 def _thinned(landmarks: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -8,12 +8,13 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.cursor import ide_calls
 from touchlog_adapters.cursor.dialogue import unwrapped
 from touchlog_adapters.cursor.ide_chat import BUBBLE, COMPOSER, HEADERS, Chat, Spot, chat_rows, load_chat
 from touchlog_adapters.cursor.ide_records import ASSISTANT, USER, Bubble, Composer, decode
-from touchlog_adapters.cursor.ide_rows import Progress, Rows, keep
+from touchlog_adapters.cursor.ide_rows import Progress, Rows
 from touchlog_adapters.cursor.sqlite import has_tables
 from touchlog_adapters.cursor.workspaces import Workspaces
 from touchlog_adapters.events import Kind, Touch
@@ -117,7 +118,7 @@ class IdeState(DatabaseParser[State]):
         for key, value in own_rows.items():
             self._rows.watch(key, value)
         if chat.listed or early:
-            keep(self.state.chats, chat_id, visit, _MAX_CHATS)
+            keep_recent(self.state.chats, chat_id, visit, _MAX_CHATS)
 
     def _chat(self, chat_id: str, own_rows: dict[str, bytes | None]) -> Chat:
         """A chat that is missing or unreadable lists nothing, so its bubbles wait."""
@@ -250,7 +251,7 @@ class IdeState(DatabaseParser[State]):
             if not key.startswith(ide_calls.CONTENT):
                 return None
             if (value := self._rows.get(key)) is None:
-                keep(self.state.awaited, key, chat.key_of(bubble_id), _MAX_AWAITED)
+                keep_recent(self.state.awaited, key, chat.key_of(bubble_id), _MAX_AWAITED)
                 return None
             return value.decode(errors="replace") if len(value) <= _MAX_COMPARED_BYTES else None
 

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 
 from touchlog_adapters.errors import UnsupportedFormatError
+from touchlog_adapters.schema import has_columns, table_names
 
 _PAGE_BYTES = 2 * 2**20
 _ROW_COST = 4096
@@ -28,13 +29,9 @@ class Pace:
 
 def has_tables(db: sqlite3.Connection, columns: Mapping[str, set[str]]) -> bool:
     """Return False for a database that is still being created, and raise for one of another schema."""
-    tables = {
-        name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-    }
-    if not tables:
+    if not table_names(db):
         return False
     for table, needed in columns.items():
-        found = {name for (name,) in db.execute("SELECT name FROM pragma_table_info(?)", (table,)).fetchall()}
-        if not needed <= found:
+        if not has_columns(db, table, needed):
             raise UnsupportedFormatError(f"unknown schema: no table {table}({', '.join(sorted(needed))})")
     return True

@@ -21,6 +21,7 @@ from touchlog_adapters.opencode.records import Message, Session
 from touchlog_adapters.opencode.reporter import Reporter
 from touchlog_adapters.opencode.tables import Tables, TablesV1
 from touchlog_adapters.opencode.tables_v2 import TablesV2
+from touchlog_adapters.schema import has_columns, table_names
 
 _PAGE_BYTES = 2**20
 _PAGE_ROWS = 200
@@ -58,7 +59,7 @@ class Database(Reporter[State], DatabaseParser[State]):
         return any(generation.columns.keys() <= tables for generation in (TablesV1, TablesV2))
 
     def read(self, db: sqlite3.Connection) -> Iterator[None]:
-        present = {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+        present = table_names(db)
         followers = [
             _Follower(self, generation(db, present), progress)
             for generation, progress in ((TablesV1, self.state.v1), (TablesV2, self.state.v2))
@@ -91,7 +92,7 @@ class _Follower:
         if isinstance(self._tables, TablesV1):
             steps.append(self._late_parts)
         steps += [self._new_messages, self._recent_sessions]
-        if isinstance(self._tables, TablesV1) and _has(self._tables.db, {"event": eventlog.COLUMNS}):
+        if isinstance(self._tables, TablesV1) and has_columns(self._tables.db, "event", eventlog.COLUMNS):
             steps.append(self._log)
         return steps
 
@@ -242,7 +243,4 @@ class _Follower:
 
 
 def _has(db: sqlite3.Connection, wanted: dict[str, set[str]]) -> bool:
-    return all(
-        columns <= {column[1] for column in db.execute(f"PRAGMA table_info({table})")}
-        for table, columns in wanted.items()
-    )
+    return all(has_columns(db, table, columns) for table, columns in wanted.items())

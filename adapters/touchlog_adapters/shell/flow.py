@@ -62,7 +62,7 @@ def replay(script: str, cwd: str | None, outcome: Outcome, home: str | None) -> 
         known = Known.FAILED if outcome.exit_code else Known.WORKED
     try:
         walk.run(syntax.parse(script), known, _Context(scope, unfinished=outcome.interrupted))
-    except (_TooLongError, RecursionError, ValueError):  # ValueError: a patch names a broken URL.
+    except (_TooLongError, RecursionError, ValueError):
         return Replay([], None)
     if outcome.interrupted and not walk.met_slow_step:
         # Nothing here takes long enough to be interrupted, so it was probably stopped before it began.

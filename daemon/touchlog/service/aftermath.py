@@ -8,7 +8,6 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import TypeVar
 
 from touchlog.errors import TouchlogError
 from touchlog.ingest.engine import Engine
@@ -20,9 +19,7 @@ from touchlog.store.connection import Row, reading
 from touchlog.store.provenance import call_of
 from touchlog.store.writer import Committed
 from touchlog.text import SHORT_ID
-
-K = TypeVar("K")
-V = TypeVar("V")
+from touchlog_adapters.bounded import keep_recent
 
 SETTLE = 1.0
 """Seconds for other sessions' transcripts to be read, before a sighting is judged."""
@@ -92,7 +89,7 @@ class Aftermath:
     def _complain(self, event: str, error: BaseException) -> None:
         reason = str(error) if isinstance(error, TouchlogError | OSError) else type(error).__name__
         if reason not in self._complaints:
-            _remember(self._complaints, reason, None)
+            keep_recent(self._complaints, reason, None, _MAX_REMEMBERED)
             log.warning(event, reason=reason)
 
     def _check_conflicts(self, touches: list[Row]) -> None:
@@ -117,7 +114,7 @@ class Aftermath:
         if conflict["since"] > until:
             known = set()
         sessions = {session["id"] for session in conflict["sessions"]}
-        _remember(self._announced, conflict["path"], (conflict["at"], known | sessions))
+        keep_recent(self._announced, conflict["path"], (conflict["at"], known | sessions), _MAX_REMEMBERED)
         return not sessions <= known
 
     def _look(self, session: str, key: int) -> None:
@@ -128,7 +125,7 @@ class Aftermath:
             ended_at = call["ended_at"]
             if time.time() * 1000 - ended_at > _FRESH or self._looked_at.get((session, key)) == ended_at:
                 return
-            _remember(self._looked_at, (session, key), ended_at)
+            keep_recent(self._looked_at, (session, key), ended_at, _MAX_REMEMBERED)
             if sighting := observed.look(db, self._engine.catalog.registry, call):
                 self._sightings.append((time.monotonic() + SETTLE, sighting))
 
@@ -148,10 +145,3 @@ class Aftermath:
 
         if touches:
             engine.submit(write).add_done_callback(check)
-
-
-def _remember(memory: dict[K, V], key: K, value: V) -> None:
-    memory.pop(key, None)
-    memory[key] = value
-    if len(memory) > _MAX_REMEMBERED:
-        del memory[next(iter(memory))]
