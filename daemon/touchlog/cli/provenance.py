@@ -9,7 +9,7 @@ import click
 from touchlog.cli import options
 from touchlog.cli.options import json_option, list_options, session_argument, short_id, temporary_option
 from touchlog.cli.output import Column, note, paint, print_json, print_table
-from touchlog.cli.touches import describe_lines, describe_op, describe_path
+from touchlog.describe import describe_change
 from touchlog.store.connection import Row, reading
 from touchlog.store.selection import Filters, find_session
 from touchlog.text import SHORT_ID, counted, local_time, safe, safe_lines, short_path, shorten
@@ -67,9 +67,7 @@ def _prompt_heading(touch: Row, session: str) -> list[str]:
 
 
 def _change(touch: Row, cwd: str | None) -> list[str]:
-    heading = paint(
-        safe(f"{describe_op(touch)} {describe_path(touch, cwd)} {describe_lines(touch)}").strip(), "yellow"
-    )
+    heading = paint(safe(describe_change(touch, cwd)).strip(), "yellow")
     if not touch["diff"]:
         return [
             heading,

@@ -7,6 +7,7 @@ import click
 from touchlog.cli import options
 from touchlog.cli.options import json_option, list_options, session_argument, short_id, temporary_option
 from touchlog.cli.output import Column, paint, print_json, print_table
+from touchlog.describe import describe_change, describe_span, describe_tokens
 from touchlog.store.connection import Row, reading
 from touchlog.store.search import search as search_store
 from touchlog.store.selection import Filters, find_session
@@ -104,10 +105,6 @@ def search(text: tuple[str, ...], filters: Filters, as_json: bool) -> None:
 
 
 def _heading(session: Row) -> list[str]:
-    def total(name: str) -> int:
-        return sum(row[f"{name}_tokens"] for row in session["usage"])
-
-    cached = total("cache_read") + total("cache_write")
     gone = " (gone, so it cannot be resumed)" if session["transcript_gone"] else ""
     facts = {
         "session": session["id"],
@@ -115,9 +112,8 @@ def _heading(session: Row) -> list[str]:
         "model": session["model"],
         "folder": short_path(session["cwd"]),
         "branch": session["branch"],
-        "active": session["started_at"]
-        and f"{local_time(session['started_at'])} to {local_time(session['updated_at'])}",
-        "tokens": session["usage"] and f"{total('input'):,} in, {total('output'):,} out, {cached:,} cached",
+        "active": describe_span(session),
+        "tokens": describe_tokens(session["usage"]),
         "parent": (session["parent_id"] or "")[:SHORT_ID],
         "forked from": (session["forked_from_id"] or "")[:SHORT_ID],
         "subagents": ", ".join(short_id(child, "id") for child in session["subagents"]),
@@ -137,8 +133,6 @@ def _message(message: Row, agent: str, full: bool) -> list[str]:
 
 
 def _call(call: Row, touches: list[Row], cwd: str | None, full: bool) -> list[str]:
-    from touchlog.cli.touches import describe_lines, describe_op, describe_path
-
     colour = _STATUS_COLOURS.get(call["status"])
     status = f" {paint(call['status'], colour)}" if colour else ""
     summary = safe(short_path(call["summary"], cwd))
@@ -146,6 +140,5 @@ def _call(call: Row, touches: list[Row], cwd: str | None, full: bool) -> list[st
     if full and call["output"]:
         lines += [paint(f"    │ {line}", "dim") for line in safe_lines(call["output"]).rstrip().split("\n")]
     for touch in touches:
-        change = f"{describe_op(touch)} {describe_path(touch, cwd)} {describe_lines(touch)}"
-        lines.append(paint(f"    {safe(change.strip())}", "yellow"))
+        lines.append(paint(f"    {safe(describe_change(touch, cwd))}", "yellow"))
     return lines

@@ -7,12 +7,13 @@ import click
 from touchlog.cli import options
 from touchlog.cli.options import json_option, list_options, session_argument, short_id, temporary_option
 from touchlog.cli.output import Column, note, paint, print_json, print_table
+from touchlog.describe import describe_conflict, describe_lines, describe_op, describe_path
 from touchlog.errors import TouchlogError
 from touchlog.service import client
 from touchlog.store.connection import Row, reading
 from touchlog.store.selection import Filters, find_session, with_subagents
 from touchlog.store.touches import last_touch_id, recent_touches, touches_after, touches_at, touches_of
-from touchlog.text import SHORT_ID, counted, local_time, safe, short_path
+from touchlog.text import counted, local_time, safe, short_path
 
 _OP_COLOURS = {"create": "green", "delete": "red", "rename": "magenta"}
 
@@ -99,23 +100,6 @@ def tail(temporary: bool, filters: Filters, as_json: bool) -> None:
     raise TouchlogError("the daemon stopped; start it again with `touchlog run`")
 
 
-def describe_op(touch: Row) -> str:
-    """The operation, marked if it is less than certain."""
-    doubt = (
-        "observed" if touch["via"] == "observed" else "likely" if touch["confidence"] == "likely" else None
-    )
-    return f"{touch['op']} ({doubt})" if doubt else str(touch["op"])
-
-
-def describe_path(touch: Row, base: str | None) -> str:
-    path = short_path(touch["path"], base)
-    return f"{short_path(touch['from_path'], base)} → {path}" if touch["from_path"] else path
-
-
-def describe_lines(touch: Row) -> str:
-    return " ".join(f"{sign}{touch[key]}" for sign, key in (("+", "added"), ("-", "removed")) if touch[key])
-
-
 def _print_touches(touches: list[Row], base: str | None, with_session: bool) -> None:
     """Without a `base` to make them relative to, the paths are left out."""
     columns = {
@@ -135,8 +119,7 @@ def _print_events(events: list[Row], as_json: bool) -> None:
         if as_json:
             print_json(event, compact=True)
         elif event["event"] == "conflict":
-            sessions = " and ".join(f"{s['agent']} {s['id'][:SHORT_ID]}" for s in event["sessions"])
-            click.echo(paint(safe(f"conflict: {short_path(event['path'], _here())} by {sessions}"), "red"))
+            click.echo(paint(safe(describe_conflict(event, _here())), "red"))
         else:
             parts = (
                 paint(local_time(event["at"], seconds=True), "dim"),

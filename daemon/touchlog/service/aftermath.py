@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
+from touchlog.describe import parties
 from touchlog.errors import TouchlogError
 from touchlog.ingest.engine import Engine
 from touchlog.provenance import observed
@@ -18,7 +19,6 @@ from touchlog.service.logs import log
 from touchlog.store.connection import Row, reading
 from touchlog.store.provenance import call_of
 from touchlog.store.writer import Committed
-from touchlog.text import SHORT_ID
 from touchlog_adapters.bounded import keep_recent
 
 SETTLE = 1.0
@@ -101,8 +101,7 @@ class Aftermath:
         for conflict in conflicts:
             sessions = conflict["sessions"]
             if any(session["touch_id"] in new for session in sessions) and self._is_news(conflict):
-                names = ", ".join(f"{session['agent']} {session['id'][:SHORT_ID]}" for session in sessions)
-                log.warning("conflict", path=conflict["path"], sessions=names)
+                log.warning("conflict", path=conflict["path"], sessions=", ".join(parties(conflict)))
                 event = {"event": "conflict"} | conflict
                 self._publish(event)
                 if settings.command:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from touchlog.describe import doubt
 from touchlog.store.connection import Row
 from touchlog.store.todos import todo_items
 from touchlog.text import short_path
@@ -50,13 +51,6 @@ def touched_files(touches: Iterable[Row]) -> list[Row]:
         if file["touches"] == 1 or doubt(file):
             file["via"], file["confidence"] = touch["via"], touch["confidence"]
     return list(files.values())
-
-
-def doubt(touch: Row) -> str | None:
-    """The mark of a touch that is less than certain."""
-    if touch.get("via") == "observed":
-        return "observed"
-    return "likely" if touch.get("confidence") == "likely" else None
 
 
 def _call(call: Row, cwd: str | None, adapter: Adapter) -> Row:

@@ -4,9 +4,9 @@ import re
 
 from markdown_it import MarkdownIt
 
+from touchlog.describe import describe_lines, describe_op, describe_span, describe_tokens
 from touchlog.store.connection import Row
 from touchlog.text import local_time, safe, safe_lines, short_path
-from touchlog.web.conversation import doubt
 from touchlog.web.prose import MAX_MARKDOWN
 
 _ACTIVE = ("html_block", "html_inline", "image")
@@ -35,19 +35,14 @@ def as_markdown(session: Row, entries: list[Row], agent: str) -> str:
 
 
 def _facts(session: Row, agent: str) -> str:
-    def total(name: str) -> int:
-        return sum(row[f"{name}_tokens"] for row in session["usage"])
-
-    cached = total("cache_read") + total("cache_write")
     facts = {
         "Agent": agent,
         "Session": f"{session['id']} ({session['agent_session_id']})",
         "Model": session["model"],
         "Folder": short_path(session["cwd"]),
         "Branch": session["branch"],
-        "Active": session["started_at"]
-        and f"{local_time(session['started_at'])} to {local_time(session['updated_at'])}",
-        "Tokens": session["usage"] and f"{total('input'):,} in, {total('output'):,} out, {cached:,} cached",
+        "Active": describe_span(session),
+        "Tokens": describe_tokens(session["usage"]),
         "Subagents": ", ".join(subagent["id"] for subagent in session["subagents"]),
     }
     return "\n".join(f"- **{name}:** {_plain(value)}" for name, value in facts.items() if value)
@@ -83,9 +78,7 @@ def _call(call: Row, cwd: str | None) -> list[str]:
 
 def _change(touch: Row, cwd: str | None) -> str:
     paths = (_plain(short_path(path, cwd)) for path in (touch.get("from_path"), touch["path"]) if path)
-    counts = [f"{sign}{touch[key]}" for sign, key in (("+", "added"), ("-", "removed")) if touch[key]]
-    mark = [f"({word})"] if (word := doubt(touch)) else []
-    return " ".join([touch["op"], *mark, " → ".join(paths), *counts])
+    return " ".join(filter(None, (describe_op(touch), " → ".join(paths), describe_lines(touch))))
 
 
 def _quoted(text: str) -> str:

@@ -11,8 +11,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from touchlog import __version__, text
+from touchlog.describe import doubt
 from touchlog.web import prose
-from touchlog.web.conversation import doubt
 from touchlog.web.diffview import read_diff
 
 STATIC = Path(__file__).with_name("static")

@@ -16,7 +16,7 @@ from touchlog.store.selection import Filters, session_row
 from touchlog.store.touches import described, prompt_behind, touches_at
 from touchlog.text import short_path, storable
 from touchlog.web import params
-from touchlog.web.pages.paging import Page, last_page, page_number, paged
+from touchlog.web.pages.paging import numbered, paged
 from touchlog.web.responses import page
 
 LINES_PER_PAGE = 2000
@@ -51,14 +51,10 @@ def blame(request: Request) -> Response:
             lines, problem = blame_file(db, path), None
         except TouchlogError as error:
             lines, problem = [], str(error)
-    last = last_page(len(lines), LINES_PER_PAGE)
-    number = min(page_number(request), last)
-    runs = _runs(lines[(number - 1) * LINES_PER_PAGE :][:LINES_PER_PAGE])
+    shown = numbered(request, lines, LINES_PER_PAGE)
+    runs = shown._replace(rows=_runs(shown.rows))
     shares = Counter(line["agent"] for line in lines if line["agent"])
-    runs_page = Page(runs, number, number < last, last)
-    return page(
-        request, "blame.html", path=path, runs=runs_page, shares=shares, total=len(lines), problem=problem
-    )
+    return page(request, "blame.html", path=path, runs=runs, shares=shares, total=len(lines), problem=problem)
 
 
 def touch(request: Request) -> Response:

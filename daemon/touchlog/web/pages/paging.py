@@ -28,6 +28,13 @@ def last_page(total: int, size: int) -> int:
     return max(1, -(-total // size))
 
 
+def numbered(request: Request, items: list[Row], size: int) -> Page:
+    """A page of a list that is at hand. A number beyond the end gives the last."""
+    last = last_page(len(items), size)
+    number = min(page_number(request), last)
+    return Page(items[(number - 1) * size :][:size], number, number < last, last)
+
+
 def paged(request: Request, filters: Filters, query: Callable[[Filters], list[Row]]) -> Page:
     number = page_number(request)
     found = query(filters._replace(limit=PAGE_SIZE + 1, offset=(number - 1) * PAGE_SIZE))

@@ -16,7 +16,7 @@ from touchlog.web import params
 from touchlog.web.agents import load_agents
 from touchlog.web.conversation import prepared, touched_files
 from touchlog.web.export import export_session, session_document
-from touchlog.web.pages.paging import PAGE_SIZE, Page, last_page, page_number
+from touchlog.web.pages.paging import PAGE_SIZE, Page, last_page, numbered, page_number
 from touchlog.web.responses import page
 from touchlog_adapters import as_time
 
@@ -45,9 +45,7 @@ def conversation(request: Request) -> Response:
 def changes(request: Request) -> Response:
     with reading() as db:
         session = _session(request, db)
-    last = last_page(len(session["touches"]), PAGE_SIZE)
-    number = min(page_number(request), last)
-    touches = Page(session["touches"][(number - 1) * PAGE_SIZE :][:PAGE_SIZE], number, number < last, last)
+    touches = numbered(request, session["touches"], PAGE_SIZE)
     return page(request, "changes.html", session=session, touches=touches)
 
 
