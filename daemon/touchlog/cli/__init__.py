@@ -39,9 +39,9 @@ SECTIONS = {
     "Carry on the work": {
         "resume": ("launch", "Continue a session in its own agent and folder."),
         "launch": ("launch", "Start an agent with a prompt or a prompt command."),
-        "prompt": ("launch", "List prompt commands, or print what one expands to."),
-        "agents": ("launch", "List the agents, or choose the active one."),
-        "trust": ("launch", "Allow this project's settings to start programs."),
+        "prompt": ("prompts", "List prompt commands, or print what one expands to."),
+        "agents": ("agents", "List the agents, or choose the active one."),
+        "trust": ("agents", "Allow this project's settings to start programs."),
         "mcp": ("mcp", "Answer agents' questions as an MCP server."),
     },
     "Your data": {

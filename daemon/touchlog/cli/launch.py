@@ -1,17 +1,15 @@
-"""`touchlog launch` and `resume`, and the other commands of their section."""
+"""`touchlog launch` and `resume`."""
 
 import os
 
 import click
 
-from touchlog.cli.agents import agents, trust
 from touchlog.cli.options import complete_agent, session_argument
 from touchlog.cli.output import note
 from touchlog.cli.prompts import (
     SLASH_COMMAND,
     TakesText,
     expand,
-    prompt,
     with_warnings,
     workspace_here,
     yes_option,
@@ -24,8 +22,6 @@ from touchlog.store.connection import reading
 from touchlog.store.selection import find_session
 from touchlog.worktrees import is_under
 from touchlog_adapters import UnknownAgentError
-
-__all__ = ["agents", "launch", "prompt", "resume", "trust"]
 
 print_option = click.option(
     "--print", "only_print", is_flag=True, help="Print the command instead of running it."

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from touchlog import locations
-from touchlog.config import Config
+from touchlog.config import Config, load_config, load_registry
 from touchlog.errors import TouchlogError
 from touchlog.ingest.recognize import recognize
 from touchlog.store.policy import Policy
@@ -50,6 +50,7 @@ class Catalog:
             for parser in adapter.parsers.values()
         }
         self._parsers = {kind: parser for (_, parser), kind in self._kinds.items()}
+        self._named = {kind[:2]: kind for kind in self._parsers}
         self.recipes = {name: self._recipe(adapter) for name, adapter in self.adapters.items()}
         """Per agent, a number that changes when the same records would give other rows."""
 
@@ -57,7 +58,7 @@ class Catalog:
         return self._parsers[kind]
 
     def kind_named(self, agent: str, parser: str) -> Kind | None:
-        return next((kind for kind in self._parsers if kind[:2] == (agent, parser)), None)
+        return self._named.get((agent, parser))
 
     def kind_of(self, agent: str, path: str) -> Kind | None:
         parser = self.adapters[agent].parser_for(path)
@@ -146,6 +147,12 @@ class Catalog:
         spec = adapter.spec
         inputs = (adapter.version, spec.format, spec.roles, spec.system_tags, spec.mcp_prefixes, spec.tools)
         return zlib.crc32(msgspec.json.encode((inputs, ascii(self.policy.exclude), self.policy.observe)))
+
+
+def load_catalog() -> Catalog:
+    """From the user's config.yaml and agents.yaml."""
+    config = load_config()
+    return Catalog(load_registry(config), config)
 
 
 def _files_below(

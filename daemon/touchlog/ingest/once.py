@@ -5,8 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from touchlog.config import load_config, load_registry
-from touchlog.ingest.catalog import Catalog
+from touchlog.ingest.catalog import load_catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.progress import Listener
 from touchlog.store.connection import explained, open_for_writing
@@ -15,15 +14,14 @@ from touchlog.store.forget import apply_retention, finish_erasing
 
 def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] | None = None) -> dict[str, Any]:
     """Read what is new, or import the given paths. The caller holds the writer's lock."""
-    config = load_config()
-    catalog = Catalog(load_registry(config), config)
+    catalog = load_catalog()
     imports = [source for path in paths for source in catalog.identify(path)] if paths else None
     with explained(store), closing(Engine(open_for_writing(store), catalog, Listener())) as engine:
         if watch:
             watch(engine)
         scan = engine.scan(imports)
         engine.run(until=scan.result)
-        if config.retention_days:
-            apply_retention(engine.writer.db, config.retention_days)
+        if days := catalog.config.retention_days:
+            apply_retention(engine.writer.db, days)
         finish_erasing(engine.writer.db)
         return scan.result.result()

@@ -66,11 +66,10 @@ class CommitTimes:
             return None
         limits = (f"--max-count={_MAX_COMMITS}", f"--max-age={self._since // 1000}")
         try:
-            listing = git.run(root, "rev-list", "--timestamp", *limits, "HEAD", "--", seconds=_GIT_SECONDS)
+            commits = git.timed_commits(root, *limits, "HEAD", "--", seconds=_GIT_SECONDS)
         except git.GitError:
             return None
-        lines = map(str.split, listing.decode().splitlines())
-        return [reflog.Entry(sha, int(seconds) * 1000, True) for seconds, sha in lines]
+        return [reflog.Entry(sha, at, True) for at, sha in commits]
 
 
 def _files_of(root: str, shas: tuple[str, ...]) -> dict[str, frozenset[str]]:

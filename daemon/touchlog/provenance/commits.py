@@ -23,7 +23,6 @@ from touchlog.worktrees import Tree, find_tree
 from touchlog_adapters import Registry
 from touchlog_adapters.shell import makes_commits
 
-_LONGEST_CALL = 3_600_000
 _RECORDED_LATE = 2000
 _COMMIT = re.compile(r"\s(?:commit|cherry-pick|revert|merge)(?![\w-])")
 
@@ -116,9 +115,9 @@ def _lines_by_touch(
     takers = [change for change in history if change["id"] not in lines and _took_away(change, file, removed)]
     if takers and commit.parents:
         # What was done before the file's previous commit belongs to that one.
-        previous = git.last_commit(tree.real, commit.parents[0], file.old_name)
+        previous = git.timed_commits(tree.real, "-1", commit.parents[0], "--", file.old_name, seconds=5)
         lines.update(
-            {change["id"]: {} for change in takers if not previous or change["started_at"] > previous[1]}
+            {change["id"]: {} for change in takers if not previous or change["started_at"] > previous[0][0]}
         )
     return lines
 
@@ -145,7 +144,7 @@ def _making_call(db: Store, tree: Tree, commit: Commit, registry: Callable[[], R
 def _committing_calls(
     db: Store, tree: Tree, commit: Commit, registry: Callable[[], Registry]
 ) -> Iterator[Row]:
-    for call in queries.calls_during(db, commit.at, commit.at + _RECORDED_LATE, _LONGEST_CALL):
+    for call in queries.calls_during(db, commit.at, commit.at + _RECORDED_LATE):
         if (
             call["icon"] != "terminal"
             or (call["ended_at"] or 0) < commit.at

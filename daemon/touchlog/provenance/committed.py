@@ -74,9 +74,7 @@ class Committed:
         """
 
         def listed(*limits: str) -> set[tuple[int, str]]:
-            command = ("rev-list", "--timestamp", *limits, self._revision, "--", *names)
-            lines = git.run(root, *command, seconds=_SECONDS).decode().splitlines()
-            return {(int(seconds) * 1000, sha) for seconds, sha in map(str.split, lines)}
+            return set(git.timed_commits(root, *limits, self._revision, "--", *names, seconds=_SECONDS))
 
         first = max(min(change["started_at"] for change in self._history) // 1000 - 1, 1)
         since = listed(f"--max-count={_MAX_COMMITS}", f"--max-age={first}")

@@ -77,7 +77,7 @@ def blobs(folder: str, names: Iterable[str], largest: int) -> dict[str, bytes]:
     return {name: contents[id_] for name, id_ in ids.items()}
 
 
-def last_commit(folder: str, start: str, path: str) -> tuple[str, int] | None:
-    """The sha and time of the last commit of a path. Times are in milliseconds."""
-    words = run(folder, "rev-list", "--timestamp", "-1", start, "--", path, seconds=5).split()
-    return (words[1].decode(), int(words[0]) * 1000) if words else None
+def timed_commits(folder: str, *arguments: str, seconds: float) -> list[tuple[int, str]]:
+    """The time, in milliseconds, and the sha of each commit that `rev-list` gives."""
+    lines = run(folder, "rev-list", "--timestamp", *arguments, seconds=seconds).decode().splitlines()
+    return [(int(at) * 1000, sha) for at, sha in map(str.split, lines)]

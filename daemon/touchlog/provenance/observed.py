@@ -17,7 +17,6 @@ from touchlog_adapters import Registry, Touch, shell
 MAX_FILES = 500
 _SECONDS = 2.0
 _CLOCK_TICK = 10  # milliseconds by which a file's time can lag behind the clock
-_LONGEST_CALL = 3_600_000
 _HARMLESS = ("file", "search", "web", "todo", "question", "thinking", "task")
 
 
@@ -57,7 +56,7 @@ def unexplained(db: Store, registry: Registry, sighting: Sighting) -> list[Touch
     start, end = call["at"] - _CLOCK_TICK, call["ended_at"]
     if any(not e.is_commit and start - 999 <= e.at <= end + 999 for e in reflog.entries(tree.real) or ()):
         return []
-    calls = {other["id"]: other for other in queries.calls_during(db, start, end, _LONGEST_CALL)}
+    calls = {other["id"]: other for other in queries.calls_during(db, start, end)}
     named = {os.path.realpath(path) for path in queries.paths_touched_by(db, calls)}
     rivals = [
         other

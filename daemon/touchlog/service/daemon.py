@@ -18,9 +18,8 @@ import msgspec
 from anyio.abc import SocketListener
 
 from touchlog import __version__, locations
-from touchlog.config import load_config, load_registry
 from touchlog.errors import StoreError, TouchlogError
-from touchlog.ingest.catalog import Catalog
+from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.schedule import Schedule
 from touchlog.service.aftermath import Aftermath
@@ -72,9 +71,8 @@ def run(log_overrides: dict[str, Any]) -> None:
 
 
 def _load(log_overrides: dict[str, Any]) -> Catalog:
-    config = load_config()
-    catalog = Catalog(load_registry(config), config)
-    configure_logs(msgspec.structs.replace(config.log, **log_overrides))
+    catalog = load_catalog()
+    configure_logs(msgspec.structs.replace(catalog.config.log, **log_overrides))
     return catalog
 
 

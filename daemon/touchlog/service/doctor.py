@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from touchlog import __version__, locations
-from touchlog.config import load_config, load_registry
 from touchlog.errors import NoDaemonError, StoreError, TouchlogError
-from touchlog.ingest.catalog import Catalog
+from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.service import client, install
 from touchlog.service.status import existing_places
 from touchlog.store import health
@@ -34,8 +33,7 @@ def examine() -> list[Finding]:
     findings = []
     catalog = None
     try:
-        config = load_config()
-        catalog = Catalog(load_registry(config), config)
+        catalog = load_catalog()
     except AdapterError as error:
         findings.append(Finding("config", "error", str(error), "correct that line"))
     else:

@@ -3,14 +3,15 @@
 import logging
 import os
 import sys
-from datetime import UTC, datetime
+import time
+from datetime import datetime
 from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from typing import Any
 
 from touchlog import locations
 from touchlog.config import LogSettings
-from touchlog.text import safe
+from touchlog.text import iso_time, safe
 
 # structlog imports rich if it can, for tracebacks that are never printed here. That costs 6 MB.
 _HIDES_RICH = "rich" not in sys.modules
@@ -70,7 +71,7 @@ def configure_logs(settings: LogSettings) -> None:
 
 def _stamp(_logger: object, _method: str, event: EventDict) -> EventDict:
     fields = {key: safe(value) if isinstance(value, str) else value for key, value in event.items()}
-    now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    now = iso_time(time.time() * 1000)
     return {"timestamp": now} | {key: value for key, value in fields.items() if value is not None}
 
 

@@ -7,6 +7,7 @@ import json
 
 from touchlog.store.connection import Store, rows
 from touchlog.store.sources import restrict
+from touchlog.text import shorten
 
 _TITLE_LENGTH = 100
 
@@ -92,9 +93,7 @@ def _summarize(db: Store, session: str) -> bool:
         FROM session WHERE id = :id""",
         {"id": session},
     ).fetchone()
-    title = " ".join(prompt.split()) if prompt else None
-    if title and len(title) > _TITLE_LENGTH:
-        title = title[: _TITLE_LENGTH - 1] + "…"
+    title = shorten(" ".join(prompt.split()), _TITLE_LENGTH) if prompt else None
     db.execute(
         "UPDATE session SET visible = ?, started_at = ?, updated_at = ?, first_prompt = ? WHERE id = ?",
         (visible, started_at, updated_at, title, session),

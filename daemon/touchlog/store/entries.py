@@ -1,11 +1,11 @@
 """A session's messages and calls as one list, read a page at a time."""
 
 from touchlog.store.connection import Row, Store, rows
+from touchlog.store.selection import iso
 
 _ENTRIES = "FROM record WHERE session = :session AND NOT hidden AND kind != 'usage'"
-_ISO = "strftime('%Y-%m-%dT%H:%M:%fZ', {0} / 1000.0, 'unixepoch') AS {0}"
 _COLUMNS = f"""session AS session_id, seq, kind, text, text AS summary, call_id, tool, icon, status,
-    input, output, {_ISO.format("at")}, {_ISO.format("ended_at")}"""
+    input, output, {iso("at")} AS at, {iso("ended_at")} AS ended_at"""
 
 
 def entries_of(db: Store, session: str, limit: int, offset: int) -> list[Row]:
@@ -27,6 +27,6 @@ def count_entries(db: Store, session: str, before: int | None = None) -> int:
 
 def prompts_of(db: Store, session: str) -> list[Row]:
     """The `seq`, time and beginning of each prompt."""
-    sql = f"""SELECT seq, substr(text, 1, 200) AS text, {_ISO.format("at")}
+    sql = f"""SELECT seq, substr(text, 1, 200) AS text, {iso("at")} AS at
         FROM record WHERE session = ? AND asks AND NOT hidden ORDER BY seq"""
     return rows(db, sql, (session,))

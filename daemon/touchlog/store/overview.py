@@ -6,10 +6,10 @@ from contextlib import closing
 
 from touchlog.store.aliases import ancestors
 from touchlog.store.connection import Row, Store, rows
-from touchlog.store.selection import Filters, wanted
+from touchlog.store.selection import TOUCH_JOINS, Filters, iso, wanted
 
 _RECORDS = "session s CROSS JOIN record r ON r.session = s.id"
-_TOUCHES = "touch t CROSS JOIN record r ON r.id = t.record CROSS JOIN session s ON s.id = r.session"
+_TOUCHES = f"touch t {TOUCH_JOINS}"
 _TOKENS = """coalesce(sum(r.input_tokens), 0) AS input_tokens,
     coalesce(sum(r.output_tokens), 0) AS output_tokens,
     coalesce(sum(r.cache_read_tokens + r.cache_write_tokens), 0) AS cached_tokens"""
@@ -88,7 +88,7 @@ def changed_files(db: Store, part: str, filters: Filters, temporary: bool = Fals
                 break
     sql = f"""SELECT t.path, {_CHANGES}, count(DISTINCT s.id) AS sessions,
             json_group_array(DISTINCT s.agent) AS agents, coalesce(s.repo, s.cwd) AS folder, t.op,
-            t.via, t.confidence, strftime('%Y-%m-%dT%H:%M:%fZ', max(t.at) / 1000.0, 'unixepoch') AS at
+            t.via, t.confidence, {iso("max(t.at)")} AS at
         FROM {_TOUCHES} WHERE t.path IN (SELECT value FROM json_each(:paths)) AND {shown}
         GROUP BY t.path ORDER BY max(t.at) DESC, t.path"""
     found = rows(db, sql, values | {"paths": json.dumps(list(paths)[filters.offset :])})

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 
 from touchlog.store.aliases import ancestors
 from touchlog.store.connection import Row, Store, rows
-from touchlog.store.selection import Filters, scratch, under
+from touchlog.store.selection import TOUCH_JOINS, Filters, scratch, under
 
 _LISTED = "IN (SELECT value FROM json_each({}))"
-_JOINS = "CROSS JOIN record r ON r.id = t.record CROSS JOIN session s ON s.id = r.session"
 _NAMED = "NOT r.hidden AND t.via != 'observed'"
 _CALL = """r.session AS session_id, r.key, r.seq, r.tool, r.icon, r.status, r.at, r.ended_at, r.input,
     r.commits, coalesce(r.cwd, s.cwd) AS cwd, s.agent"""
 # A record's `seq` is at least its time in microseconds, which lets `record_order` find recent ones.
 _SEQ_PER_MILLISECOND = 1000
+_LONGEST_CALL = 3_600_000
 
 
 def changes_to(db: Store, names: Iterable[str], most: int) -> list[Row]:
@@ -27,7 +27,7 @@ def changes_to(db: Store, names: Iterable[str], most: int) -> list[Row]:
             UNION SELECT id FROM touch INDEXED BY touch_moves
                 WHERE op IN ('rename', 'delete') AND path {above}
             UNION SELECT id FROM touch WHERE from_path IS NOT NULL AND from_path {own}
-        ) found CROSS JOIN touch t ON t.id = found.id {_JOINS}
+        ) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
         WHERE {_NAMED} ORDER BY at DESC, r.seq DESC, t.id DESC LIMIT :most"""
     folders = [folder for name in names for folder in ancestors(name)]
     return rows(db, sql, {"names": json.dumps(names), "above": json.dumps(folders), "most": most})
@@ -102,7 +102,7 @@ def changes_by(db: Store, sessions: Sequence[Row], names: Iterable[str] | None, 
                 ON t.from_path > n.value || '/' AND t.from_path < n.value || '0' AND t.at >= :since"""
     sql = f"""SELECT t.id, t.path, t.op, t.from_path, t.at, min(t.at, coalesce(r.at, t.at)) AS started_at,
             r.session AS session_id, r.seq, {scratch("t.path")} AS temporary
-        FROM ({newest} ORDER BY 2 DESC LIMIT :most) found CROSS JOIN touch t ON t.id = found.id {_JOINS}
+        FROM ({newest} ORDER BY 2 DESC LIMIT :most) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
         WHERE {_NAMED} AND +r.session {_LISTED.format(":sessions")} ORDER BY t.at, r.seq, t.id"""
     return rows(db, sql, values)
 
@@ -136,14 +136,14 @@ def calls_before(db: Store, session: str, seq: int) -> list[Row]:
     return rows(db, sql, (session, seq))
 
 
-def calls_during(db: Store, start: int, end: int, longest: int) -> list[Row]:
-    """The calls that may have been running. One that was not seen to end counts for `longest`."""
+def calls_during(db: Store, start: int, end: int) -> list[Row]:
+    """The calls that may have been running. One that was not seen to end counts for `_LONGEST_CALL`."""
     sql = f"""SELECT {_CALL}, r.id FROM session s CROSS JOIN record r ON r.session = s.id
         WHERE s.visible AND s.updated_at >= :start - :longest AND s.started_at <= :end
         AND r.seq >= (:start - :longest) * {_SEQ_PER_MILLISECOND} AND r.at <= :end
         AND r.kind = 'call' AND NOT r.hidden AND r.status != 'denied'
         AND (r.status IN ('pending', 'unknown') OR r.ended_at IS NULL OR r.ended_at >= :start)"""
-    return rows(db, sql, {"start": start, "end": end, "longest": longest})
+    return rows(db, sql, {"start": start, "end": end, "longest": _LONGEST_CALL})
 
 
 def paths_touched_by(db: Store, calls: Iterable[int]) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from touchlog.store.connection import Row, Store, rows
-from touchlog.store.selection import Filters
+from touchlog.store.selection import Filters, iso
 from touchlog.text import storable
 
 # Thai to Khmer, Chinese, Japanese and Korean, in which the index cannot find where a word begins.
@@ -41,7 +41,7 @@ def search(db: Store, query: str, filters: Filters) -> list[Row]:
         db,
         f"""SELECT r.session AS session_id, r.seq,
             iif(r.kind IN ('prompt', 'command'), 'user', 'assistant') AS role, r.kind, r.tool, r.text,
-            strftime('%Y-%m-%dT%H:%M:%fZ', r.at / 1000.0, 'unixepoch') AS at, s.agent, s.agent_session_id,
+            {iso("r.at")} AS at, s.agent, s.agent_session_id,
             coalesce(s.custom_title, s.title, s.first_prompt) AS title
         FROM (
             SELECT r.id FROM record r CROSS JOIN session s ON s.id = r.session

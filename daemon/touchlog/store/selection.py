@@ -9,6 +9,9 @@ from touchlog.store.connection import Row, Store, rows
 from touchlog.text import storable
 from touchlog.worktrees import find_tree
 
+TOUCH_JOINS = "CROSS JOIN record r ON r.id = t.record CROSS JOIN session s ON s.id = r.session"
+"""From a touch `t` to its call `r` and its session `s`."""
+
 _TEMPORARY = ("/tmp", "/var/tmp", "/var/folders", "/private/tmp", "/private/var/tmp", "/private/var/folders")
 
 
@@ -40,6 +43,11 @@ class Filters(NamedTuple):
         if self.until is not None:
             conditions.append(f"{start} < :until")
         return " AND ".join(conditions), values
+
+
+def iso(milliseconds: str) -> str:
+    """SQL for a time as the views write it."""
+    return f"strftime('%Y-%m-%dT%H:%M:%fZ', {milliseconds} / 1000.0, 'unixepoch')"
 
 
 def under(path: str, folder: str) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 
 from touchlog.store.aliases import aliases_of, ancestors
 from touchlog.store.connection import Row, Store, rows
-from touchlog.store.selection import Filters, wanted
+from touchlog.store.selection import TOUCH_JOINS, Filters, wanted
 
-_FROM = "CROSS JOIN record r ON r.id = t.record CROSS JOIN session s ON s.id = r.session WHERE NOT r.hidden"
+_FROM = f"{TOUCH_JOINS} WHERE NOT r.hidden"
 _MANY = 5000
 _MAX_DEPTH = 20
 _ALL = Filters()
