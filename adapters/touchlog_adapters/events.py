@@ -15,6 +15,34 @@ Status = Literal["pending", "ok", "failed", "denied", "unknown"]
 Op = Literal["create", "modify", "delete", "rename", "write"]
 Via = Literal["tool", "shell", "observed"]
 Confidence = Literal["confirmed", "likely"]
+ToolKind = Literal[
+    "read", "edit", "shell", "search", "web", "todo", "question", "task", "thinking", "mcp", "other"
+]
+TodoStatus = Literal["pending", "in_progress", "completed", "cancelled"]
+
+
+class Edit(Struct, frozen=True, omit_defaults=True):
+    """One replacement in a file, to the byte."""
+
+    old: str
+    new: str
+    where: Literal["once", "everywhere", "lines", "end"] = "once"
+    """Which `old` was replaced: its only occurrence, all of them, a run of whole lines (a patch's hunk,
+    with its context), or none, because `new` was appended.
+    """
+    line: int | None = None
+    """The line, from 1, on which `old` began just before this edit was made, if the record says so."""
+
+
+class ExactText(Struct, frozen=True, omit_defaults=True):
+    """As much of a change as the record gives to the byte. Nothing in it is a guess."""
+
+    before: str | None = None
+    """The whole file before the change. A file that did not exist has the op `create`, and None here."""
+    after: str | None = None
+    """The whole file after it. It may be left out where `before` and `edits` give it."""
+    edits: tuple[Edit, ...] = ()
+    """All that changed, in the order in which it was applied."""
 
 
 class Touch(Struct, frozen=True):
@@ -26,6 +54,21 @@ class Touch(Struct, frozen=True):
     diff: str | None = None
     via: Via = "tool"
     confidence: Confidence = "confirmed"
+    exact: ExactText | None = None
+
+
+class Todo(Struct, frozen=True, omit_defaults=True):
+    """An item of a to-do list. In a change to an item, None leaves that field as it was."""
+
+    id: str | None = None
+    text: str | None = None
+    status: TodoStatus | None = None
+
+
+class TodoUpdate(Struct, frozen=True, omit_defaults=True):
+    items: tuple[Todo, ...]
+    replaces: bool = False
+    """The items are the whole list. Otherwise each is added, or changes the item that has its id."""
 
 
 class SessionFacts(Struct):
@@ -63,7 +106,7 @@ class Message(Struct):
     kind: Kind
     text: str
     """Empty only to amend a message that was already reported, whose text then stays."""
-    asks: bool = False
+    starts_turn: bool = False
     """It sets the model to work: every prompt, and a command that expands to one."""
     shared: bool = False
 
@@ -81,6 +124,8 @@ class ToolCall(Struct):
     """As JSON."""
     cwd: str | None = None
     shared: bool = False
+    kind: ToolKind = "other"
+    todos: TodoUpdate | None = None
 
 
 class ToolResult(Struct):
@@ -94,6 +139,8 @@ class ToolResult(Struct):
     touches: list[Touch] = []
     commits: list[str] = []
     shared: bool = False
+    todos: TodoUpdate | None = None
+    """In place of the call's, where the result says more, such as a new item's id."""
 
 
 class Usage(Struct):
@@ -109,6 +156,12 @@ class Usage(Struct):
     cache_read_tokens: int
     cache_write_tokens: int
     shared: bool = False
+    cache_write_1h_tokens: int = 0
+    """The part of `cache_write_tokens` that is kept for an hour, and costs more."""
+    service_tier: str | None = None
+    """Such as `priority`, `flex`, `batch` or `fast`. None is the standard one."""
+    cost: float | None = None
+    """In US dollars, where the agent itself states it."""
 
 
 Event = SessionFacts | Message | ToolCall | ToolResult | Usage

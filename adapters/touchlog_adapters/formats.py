@@ -45,7 +45,7 @@ class LineParser(Parser[S]):
             else:
                 if self.unfinished.fragments:
                     self.unfinished.fragments = []
-                self.tally.fruitless += 1
+                self.tally.records_since_output += 1
                 self.handle(record)
         except Exception as error:
             self.failed(error)
@@ -71,7 +71,7 @@ class LineParser(Parser[S]):
             if begins_record and len(line) < _MAX_FRAGMENT_BYTES:
                 self.unfinished.fragments = [line]
         for record in records:
-            self.tally.fruitless += 1
+            self.tally.records_since_output += 1
             try:
                 self.unfinished.fragments = []
                 self.handle(self.decode(record))

@@ -31,7 +31,7 @@ class Tally(Struct):
     """What became of a source's records, for `status` and `doctor`."""
 
     records: int = 0
-    fruitless: int = 0
+    records_since_output: int = 0
     """Records read since the last one that gave a message or a call."""
     skipped: int = 0
     skip_reason: str | None = None
@@ -232,7 +232,7 @@ class Parser(Generic[S]):
 
     def _counted(self, at: int | None, seq: int | None) -> int:
         self.tally.records += 1
-        self.tally.fruitless = 0
+        self.tally.records_since_output = 0
         return self.next_seq(at) if seq is None else seq
 
 

@@ -75,7 +75,7 @@ class Registry:
     def get(self, agent_id: str) -> Adapter:
         if agent_id not in self._adapters:
             known = ", ".join(self._adapters)
-            raise UnknownAgentError(f"unknown agent {agent_id!r}; use one of: {known}")
+            raise UnknownAgentError(f"unknown agent {agent_id!r}", f"use one of: {known}")
         return self._adapters[agent_id]
 
     def get_or_default(self, agent_id: str | None) -> Adapter:

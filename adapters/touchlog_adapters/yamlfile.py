@@ -28,7 +28,7 @@ def load_yaml(path: Path, shape: Any) -> dict[str, Any]:
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
-        raise ConfigError(f"{path}: cannot be read ({error.strerror}); check its permissions") from None
+        raise ConfigError(f"{path}: cannot be read ({error.strerror})", "check its permissions") from None
     try:
         root = yaml.compose(_decoded(data, path), _Loader)
         if root is None or root.tag == _NULL:
@@ -49,7 +49,7 @@ def _decoded(data: bytes, path: Path) -> str:
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{path}:{line}: not valid UTF-8; save the file as UTF-8") from None
+        raise ConfigError(f"{path}:{line}: not valid UTF-8", "save the file as UTF-8") from None
     # Text pasted from a web page often has no-break spaces where YAML needs plain ones.
     return re.sub(r"(?m)(?:^|(?<=[:-]))[ \xa0]+", lambda gap: " " * len(gap[0]), text.rstrip("\0\x1a"))
 

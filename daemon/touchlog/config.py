@@ -69,7 +69,7 @@ def load_registry(config: Config | None = None) -> Registry:
         if name not in registry:
             path, known = locations.config_file(), [adapter.id for adapter in registry]
             line = line_of(path, "agents", name)
-            raise ConfigError(f"{path}:{line}: unknown agent {name!r}; {suggest(name, known)}")
+            raise ConfigError(f"{path}:{line}: unknown agent {name!r}", suggest(name, known))
     return registry
 
 

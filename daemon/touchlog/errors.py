@@ -1,8 +1,20 @@
-"""The errors that touchlog raises on purpose. Each message is one line: the cause, then the remedy."""
+"""The errors that touchlog raises on purpose. Each has a `cause` and, where one is known, a `remedy`.
+
+TouchlogError
+    AdapterError            see touchlog_adapters.errors
+        ConfigError, UnknownAgentError, UnsupportedFormatError
+    InputError              a value that the user gave is wrong
+    NotFoundError
+    StoreError
+    GitError
+    NoDaemonError
+"""
+
+from touchlog_adapters.errors import TouchlogError as TouchlogError
 
 
-class TouchlogError(Exception):
-    pass
+class InputError(TouchlogError):
+    """The command line reports it as wrong usage, and the viewer as a bad request."""
 
 
 class NotFoundError(TouchlogError):
@@ -11,6 +23,10 @@ class NotFoundError(TouchlogError):
 
 class StoreError(TouchlogError):
     """The store is damaged, from a newer release, or cannot be opened."""
+
+
+class GitError(TouchlogError):
+    """git is missing, failed or took too long."""
 
 
 class NoDaemonError(TouchlogError):

@@ -48,7 +48,7 @@ def make_folder(folder: Path) -> None:
         for missing in reversed([path for path in (folder, *folder.parents) if not path.is_dir()]):
             missing.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
-        raise TouchlogError(f"cannot create {folder}: {error.strerror}; check its permissions") from None
+        raise TouchlogError(f"cannot create {folder}: {error.strerror}", "check its permissions") from None
 
 
 def check_socket_folder() -> None:
@@ -58,7 +58,7 @@ def check_socket_folder() -> None:
         return
     info = folder.lstat()
     if not stat.S_ISDIR(info.st_mode) or info.st_uid != os.getuid():
-        raise TouchlogError(f"{folder} is not a folder of yours; remove it, or set TOUCHLOG_SOCKET")
+        raise TouchlogError(f"{folder} is not a folder of yours", "remove it, or set TOUCHLOG_SOCKET")
 
 
 def _override(variable: str) -> Path | None:

@@ -37,7 +37,7 @@ def test_the_tree_is_read_and_a_forks_copies_are_left_out(home):
         "@@ -1,2 +1,2 @@\n # top\n-a = 1\n+a = 2\n"
     ]
     assert home.sql("SELECT input_tokens FROM usage") == [100, 100]
-    assert home.sql("SELECT name FROM source WHERE skipped OR barren OR unknown IS NOT NULL") == []
+    assert home.sql("SELECT name FROM source WHERE skipped OR yields_nothing OR unknown IS NOT NULL") == []
 
 
 def test_the_order_in_which_the_trees_files_appear_does_not_matter(home, monkeypatch):

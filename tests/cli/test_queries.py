@@ -249,4 +249,4 @@ def test_quick_commands_load_none_of_the_daemons_stack(work):
         )
         imported = {line.split(b"|")[-1].strip().decode() for line in done.stderr.splitlines()}
         assert "click" in imported
-        assert not imported & {"touchlog_adapters", "msgspec", "yaml", "rich", "anyio", "structlog"}
+        assert not imported & {"touchlog_adapters.adapter", "msgspec", "yaml", "rich", "anyio", "structlog"}

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.provenance.test_blame import CART, A, B, authors
-from touchlog.provenance import git
+from touchlog.repos import git
 
 SCRIPT = 'import json\nimport sys\n\ndef {}():\n    return {}\n\nif __name__ == "__main__":\n    main()\n'
 MINE, THEIRS = SCRIPT.format("mine", 42), SCRIPT.format("theirs", 1)

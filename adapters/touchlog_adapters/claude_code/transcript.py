@@ -71,7 +71,7 @@ class Transcript(LineParser[State]):
         at = as_time(record.timestamp)
         session = self._enter(record, at)
         if self._is_warmup(record, session) or self._is_copy(record, session, at):
-            self.tally.fruitless = 0
+            self.tally.records_since_output = 0
             return
         self._place(record, session, at)
         if role:
@@ -215,7 +215,7 @@ class Transcript(LineParser[State]):
         """Some built-in commands give the model a task, in a hidden message that follows at once."""
         command, self.state.last_command = self.state.last_command, None
         if command and at and abs(at - command[2]) <= _AT_ONCE:
-            self.events.append(Message(session, *command, "command", "", asks=True, shared=True))
+            self.events.append(Message(session, *command, "command", "", starts_turn=True, shared=True))
 
     def _system(self, record: Record, session: str, at: int | None) -> None:
         text = as_text(record.content) or ""

@@ -47,7 +47,7 @@ class Rollout(ToolRecords):
         copied = state.forked and self._is_copy(record, payload, at)
         state.last_at = at
         if copied:
-            self.tally.fruitless = 0
+            self.tally.records_since_output = 0
             if payload.type == "token_count":
                 self._is_new_total(as_dict(payload.info))
         elif kind == "response_item":

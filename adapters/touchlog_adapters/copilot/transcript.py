@@ -68,7 +68,7 @@ class Transcript(Tools, LineParser[State]):
 
     def _pass_copy(self, event: Event, data: Data) -> None:
         """A fork begins with its origin's events, older than its own start. Its totals include theirs."""
-        self.tally.fruitless = 0
+        self.tally.records_since_output = 0
         if event.type == "session.shutdown":
             self.state.meter.settle(data.model_metrics)
         elif event.type == "session.usage_record":

@@ -148,7 +148,7 @@ class CliStore(Dialogue[State], DatabaseParser[State]):
 
     def _take(self, name: str, index: int) -> None:
         data = self._blob(name)
-        self.tally.fruitless += 1
+        self.tally.records_since_output += 1
         try:
             self._message(jsontext.loads(data), name, index)
         except Exception as error:

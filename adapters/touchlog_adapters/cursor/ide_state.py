@@ -195,7 +195,7 @@ class IdeState(DatabaseParser[State]):
 
     def _bubble(self, chat: Chat, bubble_id: str, bubble: Bubble) -> bool:
         """Return False if it holds a call that has not ended."""
-        self.tally.fruitless += 1
+        self.tally.records_since_output += 1
         if bubble.type not in (USER, ASSISTANT):
             self.unknown(f"bubble {bubble.type}")
             return True

@@ -74,7 +74,7 @@ class Conversation(Parser[State]):
         key = message.id or f"{message.type}/{at}"
         role = self.adapter.normalize_role(message.type)
         if self.is_inherited(message):
-            self.tally.fruitless = 0
+            self.tally.records_since_output = 0
         elif role == "user":
             if typed := prompts.typed_in(message, self.adapter.strip_tags):
                 session = self.state.session

@@ -68,7 +68,7 @@ class ChatLog(Conversation, LineParser[State]):
             self._rewind(record.rewind_to)
         elif self._is_repeated(record):
             self._summary(record)
-            self.tally.fruitless = 0
+            self.tally.records_since_output = 0
         else:
             self.locate(record)
             self.report(record)

@@ -73,7 +73,7 @@ class Database(Reporter[State], DatabaseParser[State]):
         if (present and not followers) or unread_v2 or any(map(_LATER_GENERATION.fullmatch, present)):
             if followers:
                 yield  # what could be read is kept
-            raise UnsupportedFormatError("its tables are not those of opencode 1 or 2; update touchlog")
+            raise UnsupportedFormatError("its tables are not those of opencode 1 or 2", "update touchlog")
 
 
 class _Follower:
@@ -219,7 +219,7 @@ class _Follower:
             parser.facts(session.id, message.created, forked_from=self._tables.origin(message))
             return
         message.cwd = message.cwd or session.directory
-        parser.tally.fruitless += not message.is_open
+        parser.tally.records_since_output += not message.is_open
         parser.report_message(message, self._tables.concurrent)
 
     def _session(self, name: str) -> Session | None:

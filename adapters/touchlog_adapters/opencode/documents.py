@@ -50,7 +50,9 @@ class PartFile(_Document):
         session, name = part["sessionID"], part["messageID"]
         if not _NAME.fullmatch(session + name):
             raise ValueError("not an id")
-        self.tally.fruitless = 0  # a large part may rightly give nothing: an image, an attached file
+        self.tally.records_since_output = (
+            0  # a large part may rightly give nothing: an image, an attached file
+        )
         info = self.side_file(self.path.parent.parent.parent / "message" / session / f"{name}.json")
         if info is None:
             return
@@ -83,7 +85,7 @@ class Export(_Document):
                 message.parts = [dict(part) for part in entry["parts"]]
                 message.cwd = message.cwd or session.directory
                 if message.is_copy_in(session):
-                    self.tally.fruitless = 0
+                    self.tally.records_since_output = 0
                 else:
                     self.report_message(message)
             except Exception as error:

@@ -118,11 +118,7 @@ def main() -> None:
         name = error.filename or ("the current folder" if isinstance(error, FileNotFoundError) else None)
         subject = f"{name}: " if name else ""
         code = _fail(f"{subject}{error.strerror or error}; check the path, its permissions and the disk", 1)
-    except Exception as error:
-        from touchlog_adapters import AdapterError
-
-        if not isinstance(error, TouchlogError | AdapterError):
-            raise
+    except TouchlogError as error:
         code = _fail(str(error), 1)
     sys.exit(code if isinstance(code, int) else 0)
 

@@ -100,7 +100,7 @@ def use(name: str, for_project: bool, for_user: bool) -> None:
             path = project.agents_file.with_name("config.yaml")
     # A cloned project could otherwise have any YAML file of the person's rewritten.
     if path != locations.config_file() and not Path(os.path.realpath(path)).is_relative_to(path.parents[1]):
-        raise TouchlogError(f"{path} links out of the project; edit it yourself, or use --user")
+        raise TouchlogError(f"{path} links out of the project", "edit it yourself, or use --user")
     save_choice(path, adapter.id)
     note(f"Set `cli: {adapter.id}` in {short_path(str(path))}.")
     if for_user and project.config.cli not in (None, adapter.id):

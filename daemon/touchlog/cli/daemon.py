@@ -47,7 +47,7 @@ def install(only_print: bool) -> None:
         pid = client.request("status")["pid"]
         if system.state() != "running":
             raise TouchlogError(
-                f"a daemon that the service did not start is running (pid {pid}); stop it first"
+                f"a daemon that the service did not start is running (pid {pid})", "stop it first"
             )
     system.install()
     note(f"Installed {short_path(str(system.path))} and started it. Try `touchlog status`.")

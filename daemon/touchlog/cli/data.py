@@ -69,8 +69,8 @@ def forget(
         note(f"Would forget {what}." if dry_run else f"Forgot {what}.")
     if not dry_run and not result["erased"]:
         raise TouchlogError(
-            "a program that is reading the store keeps the old text in its files;"
-            " close it, and the daemon or the next `touchlog scan` erases the text"
+            "a program that is reading the store keeps the old text in its files",
+            "close it, and the daemon or the next `touchlog scan` erases the text",
         )
 
 

@@ -128,7 +128,7 @@ def _approve(asker: str, folder: Path, yes: bool, commands: list[str]) -> None:
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         listed = ", ".join(f"`{visible(command)}`" for command in commands).replace("\n", "\\n")
         remedy = "add --yes, or list it under `allowed_commands` in your config.yaml"
-        raise TouchlogError(f"{asker} would run {listed}, and there is no terminal to ask on; {remedy}")
+        raise TouchlogError(f"{asker} would run {listed}, and there is no terminal to ask on", remedy)
     click.echo(safe(f"{asker} wants to run, in {folder}:"), err=True)
     for command in commands:
         click.echo(paint("  $ " + visible(command).replace("\n", "\n  > "), "bold"), err=True)

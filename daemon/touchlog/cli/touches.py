@@ -97,7 +97,7 @@ def tail(temporary: bool, filters: Filters, as_json: bool) -> None:
                 note(f"Caught up on {counted(len(touches), 'earlier change')}.")
             else:
                 _print_events([{"event": "touch"} | touch for touch in touches], as_json)
-    raise TouchlogError("the daemon stopped; start it again with `touchlog run`")
+    raise TouchlogError("the daemon stopped", "start it again with `touchlog run`")
 
 
 def _print_touches(touches: list[Row], base: str | None, with_session: bool) -> None:

@@ -103,7 +103,7 @@ class Catalog:
         """Tell from their content whose transcripts a file or a folder holds."""
 
         def refuse(name: str, error: OSError) -> None:
-            raise TouchlogError(f"cannot read {name}: {error.strerror}; check the path and its permissions")
+            raise TouchlogError(f"cannot read {name}: {error.strerror}", "check the path and its permissions")
 
         places = [place._replace(path=os.path.realpath(place.path)) for place in self.places]
         own_files = str(locations.store_file())
@@ -117,7 +117,9 @@ class Catalog:
             refuse(error.filename or path, error)
         if not found:
             known = ", ".join(self.adapters)
-            raise TouchlogError(f"{path} holds no transcript that touchlog knows; it reads those of {known}")
+            raise TouchlogError(
+                f"{path} holds no transcript that touchlog knows", f"it reads those of {known}"
+            )
         for agent in {kind.agent for kind in found.values()}:
             for name in files:
                 kind = self.kind_of(agent, name)
@@ -139,8 +141,8 @@ class Catalog:
             first = owners.setdefault(os.path.realpath(place.path), place.agent)
             if type(self.adapters[first]) is not type(self.adapters[place.agent]):
                 raise ConfigError(
-                    f"{place.path} is set as a folder of both {first} and {place.agent};"
-                    " give each its own subfolder, or import the whole with `touchlog scan PATH`"
+                    f"{place.path} is set as a folder of both {first} and {place.agent}",
+                    "give each its own subfolder, or import the whole with `touchlog scan PATH`",
                 )
 
     def _recipe(self, adapter: Adapter) -> int:

@@ -154,7 +154,9 @@ class DocumentReader(Reader):
                 raise UnsupportedFormatError(f"the file is larger than {MAX_DOCUMENT // 2**20} MB")
             document = file.read()
         self.position.offset = len(document)
-        parser.tally.fruitless = len(document) // 500  # about as many records as it would hold in lines
+        parser.tally.records_since_output = (
+            len(document) // 500
+        )  # about as many records as it would hold in lines
         try:
             if document.strip(b"\0 \t\r\n"):
                 parser.read(document)

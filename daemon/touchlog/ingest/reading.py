@@ -20,8 +20,8 @@ from touchlog_adapters import UnsupportedFormatError
 from touchlog_adapters.events import Event, SessionFacts
 from touchlog_adapters.parser import Parser
 
-_BARREN_FROM_THE_START = 25
-_BARREN_AFTER_A_RECORD = 500
+_SILENT_RECORDS_FROM_THE_START = 25
+_SILENT_RECORDS_AFTER_OUTPUT = 500
 
 
 class Job(Struct):
@@ -64,7 +64,7 @@ def _read(job: Job, catalog: Catalog, stretch: int) -> Generator[Batch, None, No
             nonlocal offset, skipped
             events, parser.events, tally = parser.events, [], parser.tally
             trees = _locate(events)
-            enough = _BARREN_AFTER_A_RECORD if tally.records else _BARREN_FROM_THE_START
+            enough = _SILENT_RECORDS_AFTER_OUTPUT if tally.records else _SILENT_RECORDS_FROM_THE_START
             result = Batch(
                 job.path,
                 agent,
@@ -77,7 +77,7 @@ def _read(job: Job, catalog: Catalog, stretch: int) -> Generator[Batch, None, No
                 size=stat.size,
                 unread=reader.unread,
                 consumed=reader.position.offset - offset,
-                barren=parser.is_transcript and tally.fruitless >= enough,
+                yields_nothing=parser.is_transcript and tally.records_since_output >= enough,
                 skipped=tally.skipped,
                 newly_skipped=max(0, tally.skipped - skipped),
                 skip_reason=tally.skip_reason if tally.skipped else None,

@@ -39,7 +39,7 @@ def choose_agent(workspace: Workspace, name: str | None = None) -> Adapter:
                 raise UnknownAgentError(f"{path}:{line_of(path, 'cli')}: {error}") from None
     candidates = sorted((adapter for adapter in workspace.registry if adapter.spec.command), key=_rank)
     if not candidates:
-        raise TouchlogError("no agent has a `command`; give one in agents.yaml")
+        raise TouchlogError("no agent has a `command`", "give one in agents.yaml")
     return next(filter(is_installed, candidates), candidates[0])
 
 

@@ -22,7 +22,7 @@ def save_choice(path: Path, name: str) -> None:
     except (ValueError, yaml.YAMLError):
         kept = False
     if not kept:
-        raise TouchlogError(f"cannot edit {path} without disturbing it; set `cli: {name}` there yourself")
+        raise TouchlogError(f"cannot edit {path} without disturbing it", f"set `cli: {name}` there yourself")
     replace_file(path, mark + after.encode())
 
 

@@ -32,7 +32,7 @@ class Invocation(NamedTuple):
         if program := shutil.which(self.argv[0]):
             return os.path.abspath(program)
         remedy = "install it, or set its `command` in agents.yaml; `touchlog agents` lists the others"
-        raise TouchlogError(f"cannot find the program {self.argv[0]!r}; {remedy}")
+        raise TouchlogError(f"cannot find the program {self.argv[0]!r}", remedy)
 
     def execute(self) -> NoReturn:
         """Become the agent, so that the terminal, signals and the exit status are its own."""
@@ -50,7 +50,9 @@ class Invocation(NamedTuple):
         try:
             os.execv(program, [as_bytes(word) for word in self.argv])
         except OSError as error:
-            raise TouchlogError(f"cannot start {program}: {error.strerror}; check its installation") from None
+            raise TouchlogError(
+                f"cannot start {program}: {error.strerror}", "check its installation"
+            ) from None
 
 
 def fill(adapter: Adapter, form: str, cwd: Path, unattended: bool, **values: str) -> list[str]:
@@ -60,7 +62,7 @@ def fill(adapter: Adapter, form: str, cwd: Path, unattended: bool, **values: str
     """
     spec = adapter.spec
     if not spec.command:
-        raise TouchlogError(f"{adapter.id} has no `command`; give it one in agents.yaml")
+        raise TouchlogError(f"{adapter.id} has no `command`", "give it one in agents.yaml")
     program, *options = shlex.split(spec.command)
     if "/" in program:
         program = str(cwd / os.path.expanduser(program))

@@ -8,14 +8,13 @@ from touchlog.errors import TouchlogError
 from touchlog.launch.invocation import Invocation, fill
 from touchlog.launch.workspace import Workspace, open_workspace
 from touchlog.store.connection import Row
-from touchlog_adapters import AdapterError
 
 
 def resume_line(session: Row) -> str | None:
     """The shell line that resumes a row of `sessions`, or None if it cannot be resumed."""
     try:
         return resume_invocation(session, workspace_of(session)).shell_line()
-    except (TouchlogError, AdapterError, OSError):
+    except (TouchlogError, OSError):
         return None
 
 
@@ -54,4 +53,4 @@ def resume_invocation(session: Row, workspace: Workspace, unattended: bool = Fal
 
 def _refusal(session: Row, cause: str, remedy: str = "") -> TouchlogError:
     handoff = f"carry on in a new session with `touchlog launch /handoff {session['id']}`"
-    return TouchlogError(f"cannot resume {session['id']}: {cause}; {remedy}{handoff}")
+    return TouchlogError(f"cannot resume {session['id']}: {cause}", f"{remedy}{handoff}")

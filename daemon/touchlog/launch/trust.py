@@ -60,7 +60,9 @@ def _load() -> dict[str, str]:
     except FileNotFoundError:
         return {}
     except (ValueError, msgspec.ValidationError):
-        raise TouchlogError(f"{trust_file()} is damaged; delete it and run `touchlog trust` again") from None
+        raise TouchlogError(
+            f"{trust_file()} is damaged", "delete it and run `touchlog trust` again"
+        ) from None
 
 
 def _save(known: dict[str, str]) -> None:

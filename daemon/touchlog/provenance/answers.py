@@ -138,7 +138,7 @@ def _picked(row: Row, names: tuple[str, ...]) -> Row:
 
 def _bounded(limit: int) -> int:
     if limit < 0:
-        raise TouchlogError("limit must not be negative; 0 gives as many as an answer can hold")
+        raise TouchlogError("limit must not be negative", "0 gives as many as an answer can hold")
     return min(limit or MAX_ITEMS, MAX_ITEMS)
 
 
@@ -152,5 +152,5 @@ def _repository(value: str) -> str:
 
 def _absolute(path: str) -> str:
     if "\0" in path:
-        raise TouchlogError("a path cannot hold a NUL character; check the path")
+        raise TouchlogError("a path cannot hold a NUL character", "check the path")
     return os.path.abspath(os.path.expanduser(storable(path)))

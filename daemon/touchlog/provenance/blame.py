@@ -112,15 +112,15 @@ def _read(path: str) -> list[str]:
     instead = "`touchlog who` lists the changes to it"
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
-            raise TouchlogError(f"{path} is not a regular file; {instead}")
+            raise TouchlogError(f"{path} is not a regular file", instead)
         with open(path, "rb") as file:
             content = file.read(MAX_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError, ValueError):
-        raise NotFoundError(f"{path} does not exist; if it once did, {instead}") from None
+        raise NotFoundError(f"{path} does not exist", f"if it once did, {instead}") from None
     except OSError as error:
-        raise TouchlogError(f"cannot read {path}: {error.strerror}; check its permissions") from None
+        raise TouchlogError(f"cannot read {path}: {error.strerror}", "check its permissions") from None
     if len(content) > MAX_BYTES:
-        raise TouchlogError(f"{path} is larger than {byte_size(MAX_BYTES)}; {instead}")
+        raise TouchlogError(f"{path} is larger than {byte_size(MAX_BYTES)}", instead)
     if (lines := text_lines(content)) is None:
-        raise TouchlogError(f"{path} is a binary file; {instead}")
+        raise TouchlogError(f"{path} is a binary file", instead)
     return lines

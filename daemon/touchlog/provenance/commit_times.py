@@ -5,7 +5,8 @@ import os
 import time
 from typing import NamedTuple
 
-from touchlog.provenance import git, reflog
+from touchlog.errors import GitError
+from touchlog.repos import git, reflog
 from touchlog.store.connection import Row, Store
 from touchlog.store.provenance import recorded_commits
 from touchlog.worktrees import find_tree, is_under
@@ -67,7 +68,7 @@ class CommitTimes:
         limits = (f"--max-count={_MAX_COMMITS}", f"--max-age={self._since // 1000}")
         try:
             commits = git.timed_commits(root, *limits, "HEAD", "--", seconds=_GIT_SECONDS)
-        except git.GitError:
+        except GitError:
             return None
         return [reflog.Entry(sha, at, True) for at, sha in commits]
 
@@ -75,7 +76,7 @@ class CommitTimes:
 def _files_of(root: str, shas: tuple[str, ...]) -> dict[str, frozenset[str]]:
     try:
         return _ask_for_files(root, shas)
-    except git.GitError:
+    except GitError:
         return {}
 
 

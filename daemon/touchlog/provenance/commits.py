@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from touchlog.provenance import git
 from touchlog.provenance.blame import authors_of, claims_to, is_doubtful
 from touchlog.provenance.commands import command_of, folder_of, mentions, start_of
 from touchlog.provenance.history import history_of
 from touchlog.provenance.hunks import comparable, hunks_in
 from touchlog.provenance.matching import is_telling, shared_runs
 from touchlog.provenance.revisions import Commit, FileChange, files_of
+from touchlog.repos import git
 from touchlog.store import provenance as queries
 from touchlog.store.connection import Row, Store
 from touchlog.store.selection import session_row

@@ -5,8 +5,9 @@ import os
 from bisect import bisect_left
 from contextlib import suppress
 
-from touchlog.provenance import git
+from touchlog.errors import GitError
 from touchlog.provenance.overwrites import lines_within
+from touchlog.repos import git
 from touchlog.store.connection import Row
 from touchlog.worktrees import find_tree, is_under
 
@@ -56,7 +57,7 @@ class Committed:
         paths = dict.fromkeys(map(self._real, [self._path, *(change["path"] for change in self._history)]))
         inside = [path for path in paths if is_under(path, tree.real) and "\n" not in path][:_MAX_NAMES]
         names = {os.path.relpath(path, tree.real): path for path in inside}
-        with suppress(git.GitError):
+        with suppress(GitError):
             commits = self._commits(tree.real, list(names)) if names else []
             wanted = [f"{sha}:{name}" for _, sha in commits for name in names]
             blobs = git.blobs(tree.real, wanted, _MAX_BYTES) if wanted else {}

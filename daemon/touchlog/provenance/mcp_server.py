@@ -13,7 +13,6 @@ from touchlog.errors import TouchlogError
 from touchlog.provenance import answers
 from touchlog.store.connection import Row
 from touchlog.text import safe
-from touchlog_adapters import AdapterError
 
 _INSTRUCTIONS = (
     "touchlog knows which coding agent session changed which file, and which prompt asked for it. "
@@ -37,7 +36,7 @@ def _explaining(tool: Callable[..., Row]) -> Callable[..., Row]:
     def answer(**arguments: Any) -> Row:
         try:
             return tool(**arguments)
-        except (TouchlogError, AdapterError) as error:
+        except TouchlogError as error:
             raise ToolError(safe(error)[: 2 * answers.MAX_TEXT]) from None
 
     return answer

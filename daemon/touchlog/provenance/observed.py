@@ -6,8 +6,8 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from touchlog.provenance import git, reflog
 from touchlog.provenance.commands import command_of, folder_of, mentions, start_of
+from touchlog.repos import git, reflog
 from touchlog.store import provenance as queries
 from touchlog.store.aliases import ancestors
 from touchlog.store.connection import Row, Store

@@ -5,9 +5,9 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from touchlog.errors import NotFoundError
-from touchlog.provenance import git
+from touchlog.errors import GitError, NotFoundError
 from touchlog.provenance.blame import MAX_BYTES, text_lines
+from touchlog.repos import git
 from touchlog.store.connection import Store
 from touchlog.store.selection import Filters
 from touchlog.store.sessions import list_sessions
@@ -41,17 +41,17 @@ def work_tree(db: Store, folder: str) -> Tree:
             folder = session["repo"] or session["cwd"]
     tree = find_tree(folder)
     if not tree or not tree.git_dir:
-        raise NotFoundError(f"{folder} is not in a git repository; run this inside one, or give --repo")
+        raise NotFoundError(f"{folder} is not in a git repository", "run this inside one, or give --repo")
     return tree
 
 
 def commits_named(tree: Tree, revision: str, filters: Filters) -> list[Commit]:
     """One commit, or those of a range such as `main..topic`, the newest first."""
     form = ("--no-walk", "--encoding=UTF-8", "--format=%x00%H%x00%ct%x00%P%x00%s%x00")
-    unknown = NotFoundError(f"git knows no revision {revision!r} here; `git log` lists them")
+    unknown = NotFoundError(f"git knows no revision {revision!r} here", "`git log` lists them")
     try:
         listing = git.run(tree.real, "rev-list", *form, "--end-of-options", revision, "--")
-    except git.GitError as error:
+    except GitError as error:
         if "bad revision" in str(error) or "bad object" in str(error):
             raise unknown from None
         raise

@@ -16,7 +16,7 @@ def request(method: str, timeout: float | None = 10, **parameters: Any) -> dict[
     with _answers({"method": method, **parameters}, timeout) as answers:
         for answer in answers:
             return answer
-    raise TouchlogError("the daemon stopped before it answered; see `touchlog logs`")
+    raise TouchlogError("the daemon stopped before it answered", "see `touchlog logs`")
 
 
 def subscribe() -> Iterator[dict[str, Any]]:
@@ -37,16 +37,16 @@ def _answers(message: dict[str, Any], timeout: float | None) -> Iterator[Iterato
             raise NoDaemonError(_NOT_RUNNING) from None
         except OSError as error:
             raise TouchlogError(
-                f"cannot reach the daemon at {path}: {error}; check TOUCHLOG_SOCKET"
+                f"cannot reach the daemon at {path}: {error}", "check TOUCHLOG_SOCKET"
             ) from None
         try:
             connection.sendall(json.dumps(message).encode() + b"\n")
             with connection.makefile("rb") as lines:
                 yield (_checked(line) for line in lines if line.endswith(b"\n"))
         except TimeoutError:
-            raise TouchlogError("the daemon is stuck: it does not answer; restart it") from None
+            raise TouchlogError("the daemon is stuck: it does not answer", "restart it") from None
         except ConnectionError:
-            raise TouchlogError("the daemon closed the connection; see `touchlog logs`") from None
+            raise TouchlogError("the daemon closed the connection", "see `touchlog logs`") from None
 
 
 def _checked(line: bytes) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from touchlog.errors import StoreError, TouchlogError
 from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.schedule import Schedule
-from touchlog.service.aftermath import Aftermath
+from touchlog.service.follow_up import FollowUp
 from touchlog.service.locks import Lock
 from touchlog.service.logs import configure_logs, log
 from touchlog.service.notify import Notifier
@@ -32,7 +32,6 @@ from touchlog.service.status import is_hung, status_of
 from touchlog.service.watcher import Watcher
 from touchlog.store.connection import Row, explained, open_for_writing
 from touchlog.store.forget import apply_retention, finish_erasing, forget
-from touchlog_adapters import AdapterError
 
 _HOUSEKEEPING = 5.0
 _RETENTION_EVERY = 86400
@@ -59,7 +58,7 @@ def run(log_overrides: dict[str, Any]) -> None:
     with closing(Lock("daemon")) as only_one, closing(Lock("writer")) as writer:
         if not only_one.acquire():
             holder = f"a daemon (pid {only_one.signature() or '?'}) is already running on {store}"
-            raise TouchlogError(f"{holder}; see `touchlog status`")
+            raise TouchlogError(holder, "see `touchlog status`")
         only_one.sign(str(os.getpid()))
         if not writer.acquire():
             log.info("waiting", reason="a one-shot command holds the store")
@@ -97,8 +96,8 @@ class _Daemon:
         self._reporter = Reporter(db, self._publish)
         self._reporter.after_catching_up = self._tidy
         self._engine = Engine(db, catalog, self._reporter, follow=True)
-        self._aftermath = Aftermath(self._engine, self._publish, self._reporter.announce_touches)
-        self._reporter.after_live_commit = self._aftermath.committed
+        self._follow_up = FollowUp(self._engine, self._publish, self._reporter.announce_touches)
+        self._reporter.after_live_commit = self._follow_up.committed
         self._schedule = Schedule(self._engine, lambda roots: self._in_loop(self._watch, roots))
         self._watcher = Watcher(self._engine, self._schedule)
 
@@ -129,7 +128,7 @@ class _Daemon:
 
     def _run_engine(self) -> None:
         try:
-            with closing(self._engine), closing(self._aftermath), explained(self._store):
+            with closing(self._engine), closing(self._follow_up), explained(self._store):
                 self._engine.run(self._schedule)
         except Exception as error:
             self._in_loop(self._fail, error)
@@ -149,7 +148,7 @@ class _Daemon:
     def _reload(self) -> None:
         try:
             catalog = _load(self._log_overrides)
-        except (AdapterError, TouchlogError) as error:
+        except TouchlogError as error:
             log.error("config not reloaded", reason=str(error))
             return
         self._engine.configure(catalog)
@@ -180,7 +179,7 @@ class _Daemon:
         with suppress(OSError):
             if self._store.stat().st_ino == self._store_inode:
                 return
-        self._fail(StoreError(f"the store {self._store} was removed or replaced; start the daemon again"))
+        self._fail(StoreError(f"the store {self._store} was removed or replaced", "start the daemon again"))
 
     def _tidy(self) -> None:
         """After a backlog, give back the memory that it took."""

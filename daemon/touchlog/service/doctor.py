@@ -173,7 +173,7 @@ def _drift(agent: str, facts: Row, troubled: list[Row]) -> Iterator[Finding]:
         records = counted(unknown["count"], "record")
         message = f"{records} of the unknown type {unknown['type']!r} (version {unknown['version']})"
         yield Finding(agent, "warning", message, _UPGRADE)
-    for trouble in ("fault", "barren", "skipped"):
+    for trouble in ("fault", "yields_nothing", "skipped"):
         sources = [source for source in troubled if source[trouble]]
         for source in sources[:_MAX_SOURCES]:
             yield _source(agent, trouble, source)
@@ -186,7 +186,7 @@ def _source(agent: str, trouble: str, source: Row) -> Finding:
     if trouble == "fault":
         remedy = f"check the file and its permissions; if they are right, {_UPGRADE}"
         return Finding(agent, "error", f"cannot read {path}: {source['fault']}", remedy)
-    if trouble == "barren":
+    if trouble == "yields_nothing":
         return Finding(agent, "warning", f"{path} grows but yields nothing", _UPGRADE)
     message = f"{counted(source['skipped'], 'line')} skipped in {path}: {source['skip_reason']}"
     return Finding(

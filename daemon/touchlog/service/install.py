@@ -188,8 +188,8 @@ def _run(command: list[str], remedy: str) -> str:
             command, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
         )
     except OSError:
-        raise TouchlogError(f"{command[0]} is not installed; start `touchlog run` yourself") from None
+        raise TouchlogError(f"{command[0]} is not installed", "start `touchlog run` yourself") from None
     if done.returncode:
         cause = done.stderr.strip().partition("\n")[0].rstrip(".")
-        raise TouchlogError(f"`{' '.join(command[:3])}` failed: {cause}; {remedy}")
+        raise TouchlogError(f"`{' '.join(command[:3])}` failed: {cause}", remedy)
     return done.stdout

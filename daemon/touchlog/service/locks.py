@@ -19,7 +19,7 @@ class Lock:
         try:
             self._descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
         except OSError as error:
-            raise TouchlogError(f"cannot open {path}: {error.strerror}; check its permissions") from None
+            raise TouchlogError(f"cannot open {path}: {error.strerror}", "check its permissions") from None
 
     def acquire(self) -> bool:
         try:
@@ -57,7 +57,7 @@ def through_the_writer(
                 if tries > 100 and lock.signature() == "daemon":
                     where = locations.socket_file()
                     raise TouchlogError(
-                        f"a daemon holds the store but does not listen at {where}; use its TOUCHLOG_SOCKET"
+                        f"a daemon holds the store but does not listen at {where}", "use its TOUCHLOG_SOCKET"
                     ) from None
                 if tries == 10:
                     waiting()

@@ -112,7 +112,7 @@ class Reporter(Listener):
         reason = batch.skip_reason or ""
         if live and batch.newly_skipped and not batch.fault and self._is_news(batch.path, reason):
             log.warning("line skipped", agent=batch.agent, path=batch.path, reason=reason)
-        if live and batch.barren and self._is_news(batch.path, "barren"):
+        if live and batch.yields_nothing and self._is_news(batch.path, "yields_nothing"):
             log.warning("source yields nothing", agent=batch.agent, path=batch.path)
         for name in batch.unknown:
             version, _, kind = name.partition(" ")

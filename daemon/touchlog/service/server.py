@@ -18,7 +18,6 @@ from touchlog import locations
 from touchlog.errors import TouchlogError
 from touchlog.service.logs import log
 from touchlog.store.connection import Row
-from touchlog_adapters import AdapterError
 
 MAX_REQUEST = 2**20
 MAX_CLIENTS = 64
@@ -47,12 +46,14 @@ class Server:
         with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
             probe.settimeout(1)
             if probe.connect_ex(str(path)) == 0:
-                raise TouchlogError(f"another program listens at {path}; set TOUCHLOG_SOCKET to another path")
+                raise TouchlogError(
+                    f"another program listens at {path}", "set TOUCHLOG_SOCKET to another path"
+                )
         try:
             listener = await anyio.create_unix_listener(path, mode=0o600, backlog=1024)
         except OSError as error:
             raise TouchlogError(
-                f"cannot listen at {path}: {error}; set TOUCHLOG_SOCKET to a short path"
+                f"cannot listen at {path}: {error}", "set TOUCHLOG_SOCKET to a short path"
             ) from None
         self._inode = path.stat().st_ino
         return listener
@@ -125,7 +126,7 @@ class Server:
             return {"error": f'send one JSON object per line, with a "method" of: {known}'}
         try:
             return await self._methods[name](request)
-        except (TouchlogError, AdapterError) as error:
+        except TouchlogError as error:
             return {"error": str(error)}
         except Exception as error:
             log.error("request failed", method=name, reason=type(error).__name__)

@@ -13,13 +13,13 @@ from touchlog.store.connection import explained, reading
 def back_up(store: Path, target: Path, overwrite: bool = False) -> None:
     """The target appears whole or not at all."""
     if not store.exists():
-        raise StoreError(f"there is no store at {store} yet; run `touchlog scan` first")
+        raise StoreError(f"there is no store at {store} yet", "run `touchlog scan` first")
     if os.path.realpath(target) in (str(store), f"{store}-wal", f"{store}-shm"):
-        raise StoreError(f"{target} is the store itself; name another file")
+        raise StoreError(f"{target} is the store itself", "name another file")
     if os.path.lexists(target) and not overwrite:
-        raise StoreError(f"{target} exists; name another file, or add --force")
+        raise StoreError(f"{target} exists", "name another file, or add --force")
     if not target.parent.is_dir():
-        raise StoreError(f"there is no folder {target.parent}; create it first")
+        raise StoreError(f"there is no folder {target.parent}", "create it first")
     descriptor, partial = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
     os.close(descriptor)
     try:

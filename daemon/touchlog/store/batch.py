@@ -65,7 +65,7 @@ class Batch(Struct):
     size: int = 0
     unread: int = 0
     consumed: int = 0
-    barren: bool = False
+    yields_nothing: bool = False
     skipped: int = 0
     newly_skipped: int = 0
     skip_reason: str | None = None
@@ -140,7 +140,7 @@ class _Builder:
         if text and is_unspaced(text):
             self.rows.unspaced.append(key)
         start = self._start(key, event, self.rows.messages)
-        self.rows.messages[key] = (*start, str(event.kind), 1 if event.asks else 0, text)
+        self.rows.messages[key] = (*start, str(event.kind), 1 if event.starts_turn else 0, text)
 
     def call(self, event: ToolCall) -> None:
         key = _hashed(self._agent, event.session, "c", event.key, event.shared)

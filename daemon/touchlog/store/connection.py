@@ -22,7 +22,7 @@ _CHECKED_AT_START = 32 * 2**20  # a larger store takes too long; `doctor` checks
 def open_for_writing(path: Path, migrations: Path = MIGRATIONS) -> Store:
     """The caller holds the writer's lock. The connection may be handed to one other thread."""
     if sqlite3.sqlite_version_info < (3, 35):
-        raise StoreError(f"SQLite {sqlite3.sqlite_version} is too old; use a Python with 3.35 or later")
+        raise StoreError(f"SQLite {sqlite3.sqlite_version} is too old", "use a Python with 3.35 or later")
     locations.make_folder(path.parent)
     with explained(path):
         if not path.exists():
@@ -62,7 +62,7 @@ def open_for_reading(path: Path | None = None) -> Store:
                 return db
             db.close()
             if version:
-                raise StoreError(f"{path} has an older format; run `touchlog scan` to upgrade it")
+                raise StoreError(f"{path} has an older format", "run `touchlog scan` to upgrade it")
         db = sqlite3.connect(":memory:", isolation_level=None)
         _migrate(db, steps, 0)
         return db
@@ -124,7 +124,7 @@ def is_damage(error: BaseException) -> bool:
 
 def damaged(path: Path, cause: object) -> StoreError:
     remedy = "restore a backup, or move it aside and run `touchlog scan` to read what still exists"
-    return StoreError(f"the store {path} is damaged ({cause}); {remedy}")
+    return StoreError(f"the store {path} is damaged ({cause})", remedy)
 
 
 @contextmanager
@@ -134,7 +134,7 @@ def explained(path: Path) -> Iterator[None]:
     except sqlite3.Error as error:
         if is_damage(error):
             raise damaged(path, error) from None
-        raise StoreError(f"cannot use the store {path}: {error}; {remedy_for(error)}") from None
+        raise StoreError(f"cannot use the store {path}: {error}", remedy_for(error)) from None
 
 
 def remedy_for(error: BaseException) -> str:
@@ -153,11 +153,11 @@ def _version(db: Store, path: Path, newest: int) -> int:
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
     ).fetchone()
     if objects and application != _APPLICATION_ID:
-        raise StoreError(f"{path} is not a touchlog store; set TOUCHLOG_DB to another file")
+        raise StoreError(f"{path} is not a touchlog store", "set TOUCHLOG_DB to another file")
     if version > newest:
         raise StoreError(
-            f"the store {path} has format {version}, from a newer release (this one reads up to {newest});"
-            " upgrade touchlog, or set TOUCHLOG_DB to another file"
+            f"the store {path} has format {version}, from a newer release (this one reads up to {newest})",
+            "upgrade touchlog, or set TOUCHLOG_DB to another file",
         )
     return int(version)
 

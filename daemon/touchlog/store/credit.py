@@ -16,7 +16,7 @@ _SAME = "o.shared AND o.at IS {0}.at AND o.key = {0}.key"
 
 _HIDDEN = f"""coalesce(record.at <= :copied_until, 0) OR record.rank < :rank OR (record.shared AND EXISTS (
     SELECT 1 FROM record o JOIN session s ON s.id = o.session
-    WHERE {_SAME.format("record")} AND o.session != :id AND s.standing < :standing))"""
+    WHERE {_SAME.format("record")} AND o.session != :id AND s.precedence < :precedence))"""
 
 
 def settle(db: Store, changed: set[str], unsettled: set[str], mark: int) -> list[str]:
@@ -34,7 +34,7 @@ def settle(db: Store, changed: set[str], unsettled: set[str], mark: int) -> list
     db.executemany("INSERT OR IGNORE INTO overlap VALUES (?1, ?2), (?2, ?1)", pairs)
     unsettled = unsettled | {session for pair in pairs for session in pair}
     for session in changed | unsettled:
-        if (others := _others(db, session)) and _restand(db, session):
+        if (others := _others(db, session)) and _update_precedence(db, session):
             unsettled |= {session, *others}
     for session in changed | unsettled:
         _hide(db, session, 0 if session in unsettled else mark)
@@ -45,8 +45,8 @@ def _others(db: Store, session: str) -> list[str]:
     return [other for (other,) in db.execute("SELECT other FROM overlap WHERE session = ?", (session,))]
 
 
-def _restand(db: Store, session: str) -> bool:
-    """Return whether the session's standing changed.
+def _update_precedence(db: Store, session: str) -> bool:
+    """Return whether the session's precedence changed.
 
     A subagent yields to a main session, a marked fork to its origin, and a background copy to an unmarked
     one. Then a session that ends inside another is the original, and last of all the id decides.
@@ -58,20 +58,20 @@ def _restand(db: Store, session: str) -> bool:
         (session,),
     ).fetchone()
     ends = (last[0] or 0) if last and last[1] else 10**15 - 1
-    standing = "printf('%d %015d %d %015d %s', parent IS NOT NULL, copied_until, may_be_copy, :ends, id)"
-    sql = f"UPDATE session SET standing = {standing} WHERE id = :id AND standing != {standing}"
+    precedence = "printf('%d %015d %d %015d %s', parent IS NOT NULL, copied_until, may_be_copy, :ends, id)"
+    sql = f"UPDATE session SET precedence = {precedence} WHERE id = :id AND precedence != {precedence}"
     return db.execute(sql, {"id": session, "ends": ends}).rowcount > 0
 
 
 def _hide(db: Store, session: str, mark: int) -> None:
-    (facts,) = rows(db, "SELECT id, copied_until, rank, standing FROM session WHERE id = ?", (session,))
-    if mark and not (facts["copied_until"] or facts["rank"] or facts["standing"]):
+    (facts,) = rows(db, "SELECT id, copied_until, rank, precedence FROM session WHERE id = ?", (session,))
+    if mark and not (facts["copied_until"] or facts["rank"] or facts["precedence"]):
         return
     # New records are found by their ids, so that an append costs the same however long the session is.
     which = "record.id > :mark AND +record.session = :id" if mark else "record.session = :id"
     sql = f"UPDATE record SET hidden = NOT hidden WHERE {which} AND hidden != ({_HIDDEN})"
     db.execute(sql, facts | {"mark": mark})
-    if facts["standing"] and not mark:
+    if facts["precedence"] and not mark:
         db.execute(
             f"""UPDATE session SET copy_of = (
                 SELECT o.session FROM record r CROSS JOIN record o ON {_SAME.format("r")}
@@ -85,11 +85,11 @@ def _summarize(db: Store, session: str) -> bool:
     own = "FROM record WHERE session = :id AND NOT hidden"
     was_visible, visible, started_at, updated_at, prompt = db.execute(
         f"""SELECT visible,
-            EXISTS (SELECT 1 {own} AND (asks OR kind IN ('reply', 'thinking', 'call'))),
+            EXISTS (SELECT 1 {own} AND (starts_turn OR kind IN ('reply', 'thinking', 'call'))),
             (SELECT at {own} AND at IS NOT NULL AND kind != 'usage' ORDER BY seq LIMIT 1),
             (SELECT max(at, coalesce(ended_at, 0)) {own} AND at IS NOT NULL AND kind != 'usage'
                 ORDER BY seq DESC LIMIT 1),
-            (SELECT substr(text, 1, 1000) {own} AND asks ORDER BY seq LIMIT 1)
+            (SELECT substr(text, 1, 1000) {own} AND starts_turn ORDER BY seq LIMIT 1)
         FROM session WHERE id = :id""",
         {"id": session},
     ).fetchone()
@@ -114,7 +114,7 @@ def erase(db: Store, sessions: list[str]) -> None:
         restrict(db, source)
     db.execute(
         f"""UPDATE session SET visible = 0, title = NULL, custom_title = NULL, first_prompt = NULL,
-        standing = '', started_at = NULL, updated_at = NULL WHERE id IN {chosen}""",
+        precedence = '', started_at = NULL, updated_at = NULL WHERE id IN {chosen}""",
         ids,
     )
     settle(db, set(), others, 2**62)

@@ -28,5 +28,5 @@ def count_entries(db: Store, session: str, before: int | None = None) -> int:
 def prompts_of(db: Store, session: str) -> list[Row]:
     """The `seq`, time and beginning of each prompt."""
     sql = f"""SELECT seq, substr(text, 1, 200) AS text, {iso("at")} AS at
-        FROM record WHERE session = ? AND asks AND NOT hidden ORDER BY seq"""
+        FROM record WHERE session = ? AND starts_turn AND NOT hidden ORDER BY seq"""
     return rows(db, sql, (session,))

@@ -7,11 +7,11 @@ from touchlog.store.connection import Row, Store, rows
 from touchlog.text import iso_time
 
 # Spelled as in the index `source_troubled`, so that healthy sources cost nothing.
-_TROUBLED = "NOT gone AND (unread OR barren OR skipped OR unknown IS NOT NULL OR fault IS NOT NULL)"
+_TROUBLED = "NOT gone AND (unread OR yields_nothing OR skipped OR unknown IS NOT NULL OR fault IS NOT NULL)"
 
 
 def troubled_sources(db: Store) -> list[Row]:
-    columns = "name AS path, agent, size, unread, barren, skipped, skip_reason, unknown, fault"
+    columns = "name AS path, agent, size, unread, yields_nothing, skipped, skip_reason, unknown, fault"
     return rows(db, f"SELECT {columns} FROM source WHERE {_TROUBLED}")
 
 
@@ -28,7 +28,7 @@ def agent_health(db: Store, agents: list[str]) -> dict[str, Row]:
             "last_event": iso_time(last),
             "skipped_lines": sum(source["skipped"] for source in troubled[agent]),
             "unread_bytes": sum(source["unread"] for source in troubled[agent]),
-            "barren_sources": sum(source["barren"] for source in troubled[agent]),
+            "barren_sources": sum(source["yields_nothing"] for source in troubled[agent]),
             "unknown_records": _unknown_records(troubled[agent]),
         }
     return health

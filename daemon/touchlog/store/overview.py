@@ -59,7 +59,7 @@ def prompts_by_day(db: Store, filters: Filters) -> list[Row]:
     """`day` in local time, `agent` and `count`. A subagent's task is nobody's prompt, and is left out."""
     where, values = filters.where("r.at")
     sql = f"""SELECT date(r.at / 1000, 'unixepoch', 'localtime') AS day, s.agent, count(*) AS count
-        FROM {_RECORDS} WHERE s.visible AND s.parent IS NULL AND r.asks AND NOT r.hidden
+        FROM {_RECORDS} WHERE s.visible AND s.parent IS NULL AND r.starts_turn AND NOT r.hidden
         AND day IS NOT NULL AND {where} GROUP BY day, s.agent ORDER BY day, s.agent"""
     return rows(db, sql, values)
 

@@ -78,10 +78,10 @@ def find_session(db: Store, name: str) -> Row:
         ids = [found for (found,) in db.execute(sql, {"name": name, "end": f"{name}\U0010ffff"})]
         if len(ids) > 1 and condition == prefix:
             listed = ", ".join(ids[:5]) + (", …" if len(ids) > 5 else "")
-            raise NotFoundError(f"{name!r} fits several sessions ({listed}); give more of the id")
+            raise NotFoundError(f"{name!r} fits several sessions ({listed})", "give more of the id")
         if ids:
             return session_row(db, ids[0]) or {}
-    raise NotFoundError(f"no session begins with {name!r}; `touchlog sessions` lists them")
+    raise NotFoundError(f"no session begins with {name!r}", "`touchlog sessions` lists them")
 
 
 def is_known_agent(db: Store, agent: str | None) -> bool:
@@ -109,7 +109,7 @@ def choose_to_forget(
 ) -> dict[str, Any]:
     """What `forget` would remove: the sessions that meet all the conditions, with their subagents."""
     if not session and not project and before is None:
-        raise NotFoundError("nothing is named to forget; give a session, a project or a time")
+        raise NotFoundError("nothing is named to forget", "give a session, a project or a time")
     where, values = Filters(repo=project, until=before).where("s.updated_at")
     if session:
         where, values["id"] = f"{where} AND s.id = :id", find_session(db, session)["id"]

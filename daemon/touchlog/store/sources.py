@@ -64,11 +64,11 @@ def save(db: Store, source: int, batch: Batch, policy: Policy) -> None:
         return
     db.execute(
         """UPDATE source SET agent = ?, parser = ?, recipe = ?, signature = ?, is_transcript = ?, rank = ?,
-            gone = 0, size = ?, unread = ?, barren = ?, skipped = ?, skip_reason = ?, unknown = ?,
+            gone = 0, size = ?, unread = ?, yields_nothing = ?, skipped = ?, skip_reason = ?, unknown = ?,
             awaited = ?, fault = ?, position = ?, state = ?, unfinished = ? WHERE id = ?""",
         (
             *(batch.agent, batch.parser, cursor.recipe, batch.signature, batch.is_transcript, batch.rank),
-            *(batch.size, batch.unread, batch.barren, batch.skipped, clean(batch.skip_reason)),
+            *(batch.size, batch.unread, batch.yields_nothing, batch.skipped, clean(batch.skip_reason)),
             json.dumps(batch.unknown) if batch.unknown else None,
             json.dumps(batch.awaited) if batch.awaited else None,
             *(clean(batch.fault), cursor.position, cursor.state),

@@ -92,7 +92,7 @@ def prompt_behind(db: Store, session: str, seq: int) -> Row:
     """
     for _ in range(_MAX_DEPTH):
         sql = """SELECT session AS session_id, seq, text FROM record
-            WHERE session = ? AND seq <= ? AND asks AND NOT hidden ORDER BY seq DESC LIMIT 1"""
+            WHERE session = ? AND seq <= ? AND starts_turn AND NOT hidden ORDER BY seq DESC LIMIT 1"""
         for prompt in rows(db, sql, (session, seq)):
             return prompt
         start = db.execute(

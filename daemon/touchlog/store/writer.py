@@ -20,8 +20,9 @@ _AGAIN = """ON CONFLICT (session, key) DO UPDATE SET source = excluded.source, r
     seq = iif(excluded.rank > rank, excluded.seq, min(seq, excluded.seq))"""
 _RESULT = ("weight", "status", "ended_at", "commits")
 
-_MESSAGE = f"""INSERT INTO record ({_COLUMNS}, kind, asks, text) VALUES (?,?,?,?,?,?,?, ?,?,?) {_AGAIN},
-    kind = excluded.kind, asks = excluded.asks, text = coalesce(excluded.text, text)
+_MESSAGE = f"""INSERT INTO record ({_COLUMNS}, kind, starts_turn, text)
+    VALUES (?,?,?,?,?,?,?, ?,?,?) {_AGAIN},
+    kind = excluded.kind, starts_turn = excluded.starts_turn, text = coalesce(excluded.text, text)
     WHERE excluded.rank >= rank"""
 _CALL = f"""INSERT INTO record ({_COLUMNS}, kind, call_id, tool, icon, cwd, text, input,
     weight, status, ended_at, commits, output) VALUES (?,?,?,?,?,?,?, 'call',?,?,?,?,?,?, ?,?,?,?,?) {_AGAIN},

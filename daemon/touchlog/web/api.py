@@ -37,7 +37,7 @@ def touches(request: Request) -> Response:
     name, temporary = params.text(request, "session"), params.flag(request, "all")
     path = params.text(request, "path") and params.path(request)
     if name and path:
-        raise BadRequestError("`session` and `path` do not go together; give one of them")
+        raise BadRequestError("`session` and `path` do not go together", "give one of them")
 
     def query(db: Store, filters: Filters) -> list[Row]:
         if name:
@@ -55,7 +55,7 @@ def conflicts(request: Request) -> Response:
 
 def search(request: Request) -> Response:
     if not (words := params.text(request, "q").strip()):
-        raise BadRequestError("`q` is missing; give the words to search for")
+        raise BadRequestError("`q` is missing", "give the words to search for")
     return _listed(request, lambda db, filters: search_store(db, words, filters))
 
 

@@ -15,7 +15,6 @@ from touchlog.web.pages import files, now, session, sessions
 from touchlog.web.params import BadRequestError
 from touchlog.web.responses import error_response
 from touchlog.web.templating import STATIC
-from touchlog_adapters import AdapterError
 
 ROUTES = [
     Route("/", now.now),
@@ -43,7 +42,7 @@ def create_app(is_stopping: Callable[[], bool]) -> Starlette:
     """Streams of events never end by themselves, so they ask `is_stopping`."""
     app = Starlette(
         routes=[*ROUTES, Mount("/static", StaticFiles(directory=STATIC))],
-        exception_handlers=dict.fromkeys((HTTPException, TouchlogError, AdapterError, Exception), _failed),
+        exception_handlers=dict.fromkeys((HTTPException, TouchlogError, Exception), _failed),
     )
     app.state.is_stopping = is_stopping
     return app
@@ -56,6 +55,6 @@ def _failed(request: Request, error: Exception) -> Response:
         return error_response(request, 400, str(error))
     if isinstance(error, NotFoundError):
         return error_response(request, 404, str(error))
-    if isinstance(error, TouchlogError | AdapterError):
+    if isinstance(error, TouchlogError):
         return error_response(request, 503, str(error))
     return error_response(request, 500, "the viewer failed; the terminal that runs it shows where")

@@ -22,7 +22,7 @@ class BadRequestError(TouchlogError):
 def text(request: Request, name: str) -> str:
     value = request.query_params.get(name, "")
     if "\0" in value:
-        raise BadRequestError(f"`{name}` holds a NUL character; remove it")
+        raise BadRequestError(f"`{name}` holds a NUL character", "remove it")
     return value
 
 
@@ -30,14 +30,14 @@ def number(request: Request, name: str, default: int, least: int = 0, most: int 
     if not (value := text(request, name)):
         return default
     if not re.fullmatch(r"-?[0-9]{1,18}", value) or not least <= int(value) <= most:
-        raise BadRequestError(f"`{name}` is {value!r}; use a whole number from {least} to {most:,}")
+        raise BadRequestError(f"`{name}` is {value!r}", f"use a whole number from {least} to {most:,}")
     return int(value)
 
 
 def choice(request: Request, name: str, choices: Collection[str], default: str = "") -> str:
     value = text(request, name)
     if value and value not in choices:
-        raise BadRequestError(f"`{name}` is {value!r}; use one of: {', '.join(choices)}")
+        raise BadRequestError(f"`{name}` is {value!r}", f"use one of: {', '.join(choices)}")
     return value or default
 
 
@@ -49,7 +49,7 @@ def path(request: Request) -> str:
     """The viewer's own working folder means nothing to its visitors, so a path must be absolute."""
     value = text(request, "path")
     if not (absolute := _absolute(value)):
-        raise BadRequestError(f"`path` is {value!r}; give a path that begins with / or ~/")
+        raise BadRequestError(f"`path` is {value!r}", "give a path that begins with / or ~/")
     return absolute
 
 
@@ -57,7 +57,7 @@ def filters(request: Request, db: Store) -> Filters:
     """`agent`, `repo`, `since` and `until`."""
     agent, repo = text(request, "agent"), text(request, "repo")
     if agent and not is_known_agent(db, agent) and agent not in (known := load_agents().ids):
-        raise BadRequestError(f"unknown agent {agent!r}; use one of: {', '.join(known)}")
+        raise BadRequestError(f"unknown agent {agent!r}", f"use one of: {', '.join(known)}")
     since, until = _time(request, "since"), _time(request, "until", end=True)
     return Filters(agent or None, _absolute(repo) or repo or None, since, until)
 
@@ -71,5 +71,5 @@ def _time(request: Request, name: str, end: bool = False) -> int | None:
     if not (value := text(request, name).strip()):
         return None
     if (moment := parse_time(value, end)) is None:
-        raise BadRequestError(f"`{name}` is {value!r}, which is not a time; use {TIME_FORMS}")
+        raise BadRequestError(f"`{name}` is {value!r}, which is not a time", f"use {TIME_FORMS}")
     return moment

@@ -64,7 +64,9 @@ def _listen(port: int | None) -> socket.socket:
         if port is None and error.errno == errno.EADDRINUSE:
             return _listen(0)
         cause = os.strerror(error.errno or 0).lower()
-        raise TouchlogError(f"cannot listen on port {wanted}: {cause}; choose another with --port") from None
+        raise TouchlogError(
+            f"cannot listen on port {wanted}: {cause}", "choose another with --port"
+        ) from None
     # Connections inherit it. Without it, each answer on a kept connection waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

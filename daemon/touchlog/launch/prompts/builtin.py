@@ -63,7 +63,7 @@ def _review(request: Request) -> Expansion:
         prompts = messages_of_kind(db, session["id"], "prompt")
         touches = _all_touches(db, session)
     if not touches:
-        raise NotFoundError(f"session {session['id']} changed no files; `touchlog sessions` lists others")
+        raise NotFoundError(f"session {session['id']} changed no files", "`touchlog sessions` lists others")
     room = EVIDENCE_CHARACTERS - _FRAME
     asked = quoted_within(prompts, room // 5, keep_first=True)
     files = "\n".join(within(_file_lines(touches, session["cwd"]), room // 10))
@@ -89,7 +89,7 @@ def _why(request: Request) -> Expansion:
     with reading() as db:
         touches = touches_at(db, path, Filters(limit=_MOST_CHANGES + 1))
     if not touches:
-        raise NotFoundError(f"no session has changed {path}; check the path, or run `touchlog scan`")
+        raise NotFoundError(f"no session has changed {path}", "check the path, or run `touchlog scan`")
     title = "The latest changes" if len(touches) > _MOST_CHANGES else "The changes"
     touches = touches[:_MOST_CHANGES][::-1]
     room = EVIDENCE_CHARACTERS - _FRAME
@@ -113,7 +113,7 @@ def _why(request: Request) -> Expansion:
 
 def _subject(request: Request, what: str) -> str:
     if not request.arguments.words:
-        raise TouchlogError(f"/{request.name} needs a {what}; the form is `/{request.name} {what} [NOTE]`")
+        raise TouchlogError(f"/{request.name} needs a {what}", f"the form is `/{request.name} {what} [NOTE]`")
     return request.arguments.words[0]
 
 

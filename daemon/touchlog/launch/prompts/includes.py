@@ -49,16 +49,16 @@ class Includer:
         """The path as it is spelled and with symlinks resolved. It is looked for in the root, then here."""
         where = f"/{self._request.name}: @{{{name}}}"
         if ARGS in name:
-            raise TouchlogError(f"{where}: arguments cannot name a file; use !{{cat -- {ARGS}}}")
+            raise TouchlogError(f"{where}: arguments cannot name a file", f"use !{{cat -- {ARGS}}}")
         if not name or "\0" in name:
-            raise TouchlogError(f"{where} names no file; put a path between the braces")
+            raise TouchlogError(f"{where} names no file", "put a path between the braces")
         candidates = [base / name for base in (self._root, self._request.workspace.project.cwd)]
         path = next(filter(os.path.exists, candidates), candidates[0])
         real = Path(os.path.realpath(path))
         if not real.is_relative_to(self._root):
-            raise TouchlogError(f"{where} leads out of the project {self._root}; name a path inside it")
+            raise TouchlogError(f"{where} leads out of the project {self._root}", "name a path inside it")
         if not os.path.exists(path):
-            raise TouchlogError(f"{where} does not exist in {self._root}; correct the path")
+            raise TouchlogError(f"{where} does not exist in {self._root}", "correct the path")
         return Path(os.path.normpath(path)), real
 
     def _files(self, folder: Path) -> Iterator[Path]:

@@ -80,7 +80,7 @@ def _expand(server: Server, prompt: Prompt, request: Request) -> Expansion:
         values = bind_arguments(prompt, request.arguments.words)
     except ValueError as error:
         usage = f"/{request.name} {_usage(prompt)}".strip()
-        raise TouchlogError(f"{error}; the form is `{usage}`") from None
+        raise TouchlogError(error, f"the form is `{usage}`") from None
     try:
         result = _ask(server, lambda client: client.get_prompt(prompt.name, values))
     except TouchlogError as error:
@@ -134,7 +134,7 @@ def _text(content: ContentBlock) -> str:
 
 def _ask(server: Server, question: Callable[[Client], Awaitable[T]]) -> T:
     if not find_spec("mcp"):
-        raise TouchlogError("the MCP library is missing; install touchlog[mcp]")
+        raise TouchlogError("the MCP library is missing", "install touchlog[mcp]")
     # Imported only here, because it is optional and takes most of a second.
     import anyio
     from mcp import Client, StdioServerParameters, stdio_client
@@ -157,7 +157,7 @@ def _ask(server: Server, question: Callable[[Client], Awaitable[T]]) -> T:
             complaints.seek(0)
             last = complaints.read().strip().rpartition("\n")[2].strip()
             said = f" (it printed: {shorten(last, 200)})" if last else ""
-            raise TouchlogError(f"{_cause(error)}{said}; check it under `mcp_servers`") from None
+            raise TouchlogError(f"{_cause(error)}{said}", "check it under `mcp_servers`") from None
 
 
 def _cause(error: BaseException) -> str:

@@ -55,7 +55,7 @@ def parse(template: str, name: str) -> list[Part]:
         if end is None:
             line = template.count("\n", 0, position) + 1
             problem = f"the {trigger[0]} on line {line} of its prompt is never closed"
-            raise TouchlogError(f"/{name}: {problem}; balance the braces")
+            raise TouchlogError(f"/{name}: {problem}", "balance the braces")
         content = template[position:end].strip()
         parts.append(Include(content) if trigger[0] == "@{" else Shell(content))
         position = end + 1

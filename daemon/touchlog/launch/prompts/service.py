@@ -41,7 +41,7 @@ class CommandService:
         if name not in named:
             guess = "".join(f" (did you mean {close!r}?)" for close in get_close_matches(name, named, 1))
             remedy = "`touchlog prompt` lists them, and `touchlog launch --literal` sends text as it is"
-            raise NotFoundError(f"no prompt command is called {name!r}{guess}; {remedy}")
+            raise NotFoundError(f"no prompt command is called {name!r}{guess}", remedy)
         if fault := named[name].fault:
             raise TouchlogError(fault)
         return named[name]

@@ -79,7 +79,7 @@ def _end_of_heredoc(command: str, heredoc: re.Match[str], start: int) -> int:
     end = last.end() if last else len(command)
     if ARGS in heredoc[0] or ARGS in command[start:end]:
         remedy = f"pipe them in instead, as in `printf '%s\\n' {ARGS} | COMMAND`"
-        raise TouchlogError(f"{ARGS} cannot put the arguments into the heredoc `{heredoc[0]}`; {remedy}")
+        raise TouchlogError(f"{ARGS} cannot put the arguments into the heredoc `{heredoc[0]}`", remedy)
     return end
 
 
@@ -117,7 +117,7 @@ def output_of(command: str, arguments: str, folder: Path) -> str:
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
-        raise TouchlogError(f"cannot run `{command}`: {error}; check it and its arguments") from None
+        raise TouchlogError(f"cannot run `{command}`: {error}", "check it and its arguments") from None
     with process:
         try:
             output, status = _collect(process)

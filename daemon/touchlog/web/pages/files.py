@@ -62,7 +62,7 @@ def touch(request: Request) -> Response:
     with reading() as db:
         for found in described(db, [int(name)] if re.fullmatch("[0-9]{1,18}", name) else []):
             return page(request, "touch.html", touch=_with_origin(db, found))
-    raise NotFoundError(f"there is no change with the id {name!r}; its session may have been forgotten")
+    raise NotFoundError(f"there is no change with the id {name!r}", "its session may have been forgotten")
 
 
 def _may_read(db: Store, path: str) -> bool:
@@ -70,7 +70,7 @@ def _may_read(db: Store, path: str) -> bool:
 
 
 def _unknown(path: str) -> NotFoundError:
-    return NotFoundError(f"no agent is known to have changed {short_path(path)}; look it up under Files")
+    return NotFoundError(f"no agent is known to have changed {short_path(path)}", "look it up under Files")
 
 
 def _with_origin(db: Store, touch: Row) -> Row:

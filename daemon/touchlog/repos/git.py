@@ -9,7 +9,7 @@ import shutil
 import subprocess
 from collections.abc import Iterable
 
-from touchlog.errors import TouchlogError
+from touchlog.errors import GitError
 
 _OPTIONS = ("--no-pager", "--literal-pathspecs", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null")
 _VARIABLES = {
@@ -23,15 +23,11 @@ _KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH")
 _BLOB = re.compile(rb"([0-9a-f]+) blob (\d+)")
 
 
-class GitError(TouchlogError):
-    """git is missing, failed or took too long."""
-
-
 def run(folder: str, *arguments: str, stdin: bytes = b"", seconds: float = 60) -> bytes:
     # A relative entry in PATH would find a `git` that lies in the project.
     search = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
     if not (program := shutil.which("git", path=search)):
-        raise GitError("this needs git, which was not found; install it, or add it to PATH")
+        raise GitError("this needs git, which was not found", "install it, or add it to PATH")
     # GIT_DIR and its kin are set when touchlog is run from a hook, and would name another repository.
     inherited = {
         name: value
@@ -47,12 +43,14 @@ def run(folder: str, *arguments: str, stdin: bytes = b"", seconds: float = 60) -
             timeout=seconds,
         )
     except subprocess.TimeoutExpired:
-        raise GitError(f"git {arguments[0]} took over {seconds:g} s in {folder}; try again") from None
+        raise GitError(f"git {arguments[0]} took over {seconds:g} s in {folder}", "try again") from None
     except OSError as error:
-        raise GitError(f"cannot run {program}: {error.strerror}; check the installation") from None
+        raise GitError(f"cannot run {program}: {error.strerror}", "check the installation") from None
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
-        raise GitError(f"git says: {cause or f'exit code {done.returncode}'}; check the repository {folder}")
+        raise GitError(
+            f"git says: {cause or f'exit code {done.returncode}'}", f"check the repository {folder}"
+        )
     return done.stdout
 
 

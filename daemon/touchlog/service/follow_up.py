@@ -28,7 +28,7 @@ _MAX_WAITING = 1000
 _MAX_REMEMBERED = 5000
 
 
-class Aftermath:
+class FollowUp:
     def __init__(
         self, engine: Engine, publish: Callable[[Row], None], announce: Callable[[Committed], list[Row]]
     ) -> None:
@@ -40,7 +40,7 @@ class Aftermath:
         self._looked_at: dict[tuple[str, int], int] = {}
         self._complaints: dict[str, None] = {}
         self._closed = False
-        self._thread = threading.Thread(target=self._work, name="aftermath", daemon=True)
+        self._thread = threading.Thread(target=self._work, name="follow_up", daemon=True)
         self._thread.start()
 
     def committed(self, committed: Committed, touches: list[Row]) -> None:

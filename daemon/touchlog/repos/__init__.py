@@ -1,0 +1,1 @@
+"""git's plumbing, and which repository a folder belongs to."""
