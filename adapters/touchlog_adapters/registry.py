@@ -1,5 +1,6 @@
 """All known agents: the bundled ones, plug-ins, and what the user's agents.yaml adds."""
 
+import functools
 import glob
 import importlib
 import os
@@ -18,15 +19,6 @@ from touchlog_adapters.yamlfile import line_of, load_yaml, suggest
 DEFAULT_AGENT = "claude-code"
 ENTRY_POINT_GROUP = "touchlog.adapters"
 
-_BUNDLED = Path(__file__).with_name("agents.yaml")
-_FORMATS = {
-    "claude-code": "claude_code:ClaudeCode",
-    "codex": "codex:Codex",
-    "copilot": "copilot:Copilot",
-    "cursor": "cursor:Cursor",
-    "gemini": "gemini:Gemini",
-    "opencode": "opencode:Opencode",
-}
 _INHERITED = ("roles", "system_tags", "mcp_prefixes", "tools")
 
 
@@ -44,8 +36,8 @@ class Registry:
         self.problems: list[str] = []
         """Plug-ins that failed to load, with the reason."""
         self._environ = dict(os.environ if environ is None else environ)
-        entries = load_yaml(_BUNDLED, dict[str, AgentSpec])
-        formats = {name: _bundled_format(target) for name, target in _FORMATS.items()}
+        entries = {agent.id: agent.entry for agent in _bundled()}
+        formats = {agent.id: _adapter_in(agent.package) for agent in _bundled()}
         for name, plugin, defaults in self._plugins():
             formats[name] = plugin
             entries = overlay(entries, {name: defaults})
@@ -124,10 +116,25 @@ class Registry:
                 yield entry_point.name, plugin, defaults
 
 
-def _bundled_format(target: str) -> type[Adapter]:
-    module, _, name = target.partition(":")
-    adapter: type[Adapter] = getattr(importlib.import_module(f"touchlog_adapters.{module}"), name)
-    return adapter
+class _Bundled(NamedTuple):
+    id: str
+    package: str
+    entry: dict[str, Any]
+
+
+@functools.cache
+def _bundled() -> list[_Bundled]:
+    return [
+        _Bundled(name, f"touchlog_adapters.agents.{path.parent.name}", entry)
+        for path in sorted(Path(__file__).with_name("agents").glob("*/agent.yaml"))
+        for name, entry in load_yaml(path, dict[str, AgentSpec]).items()
+    ]
+
+
+def _adapter_in(package: str) -> type[Adapter]:
+    members = vars(importlib.import_module(package)).values()
+    classes = (member for member in members if isinstance(member, type) and member.__module__ == package)
+    return next(member for member in classes if issubclass(member, Adapter))
 
 
 def _check_format(path: Path, name: str, entry: dict[str, Any], formats: list[str]) -> None:

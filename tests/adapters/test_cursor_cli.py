@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.adapters.cursor_files import TRANSCRIPTS, CliChat, execute, line, query, rows_read_at_once, use
-from touchlog_adapters.cursor.cli_store import CliStore
-from touchlog_adapters.cursor.protobuf import listed_ids
+from touchlog_adapters.agents.cursor.cli_store import CliStore
+from touchlog_adapters.agents.cursor.protobuf import listed_ids
 
 TIMES = ("at", "updated_at", "ended_at")
 PROMPTS_AND_PATHS = (

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.adapters.cursor_files import TRANSCRIPTS, line, query, rows_read_at_once, use
-from touchlog_adapters.cursor import plaintext
+from touchlog_adapters.agents.cursor import plaintext
 
 CHAT = f"{TRANSCRIPTS}/chat/chat.jsonl"
 ENDED = {"type": "turn_ended", "status": "success"}

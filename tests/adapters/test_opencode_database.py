@@ -8,7 +8,7 @@ import pytest
 from tests.adapters.opencode_builder import CWD, DATA, Database, DatabaseV2, bash, connect, edit
 from touchlog.ingest import readers
 from touchlog.ingest.stat import stat_source
-from touchlog_adapters.opencode import database
+from touchlog_adapters.agents.opencode import database
 
 with_and_without_the_log = pytest.mark.parametrize("agent", ["log", "no log"], indirect=True)
 

@@ -12,7 +12,7 @@ def claude():
 
 def test_an_unknown_id_is_an_error_or_warns_and_gives_the_default():
     registry = Registry()
-    with pytest.raises(UnknownAgentError, match="use one of: claude-code, codex, cursor"):
+    with pytest.raises(UnknownAgentError, match=r"use one of: .*claude-code, .*codex"):
         registry.get("nope")
     with pytest.warns(UserWarning, match="nope"):
         assert registry.get_or_default("nope").id == "claude-code"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.support import PROJECT
 from touchlog_adapters import Registry, diffs, jsontext
-from touchlog_adapters.codex.scripts import commands_in
+from touchlog_adapters.agents.codex.scripts import commands_in
 from touchlog_adapters.patches import patch_touches
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.tags import TagStripper

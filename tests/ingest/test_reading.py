@@ -10,8 +10,8 @@ from tests.support.home import jsonl
 from tests.support.transcripts import Claude, Codex
 from touchlog.errors import TouchlogError
 from touchlog.ingest import backlog, readers
-from touchlog_adapters.claude_code import ClaudeCode
-from touchlog_adapters.claude_code.transcript import Transcript
+from touchlog_adapters.agents.claude_code import ClaudeCode
+from touchlog_adapters.agents.claude_code.transcript import Transcript
 
 DAMAGE = {
     "bom": lambda data: b"\xef\xbb\xbf" + data,

@@ -1,11 +1,8 @@
-import functools
 import os
 import shutil
 import subprocess
 
 import pytest
-
-from touchlog_adapters import registry
 
 _TOOLS = ("bash", "sh", "cat", "sleep", "touch", "yes", "git")
 _FAKE_AGENT = """#!/bin/sh
@@ -51,20 +48,6 @@ def programs(home, monkeypatch):
     monkeypatch.setenv("PATH", str(found.folder))
     monkeypatch.setattr(os, "execv", lambda *_: pytest.fail("it would replace pytest; use home.run"))
     return found
-
-
-_load_yaml = registry.load_yaml
-_load_once = functools.cache(_load_yaml)
-
-
-@pytest.fixture(autouse=True)
-def _bundled_agents_are_parsed_once(monkeypatch):
-    """Every command here loads them, which would be a third of these tests' time."""
-
-    def load(path, shape):
-        return (_load_once if path == registry._BUNDLED else _load_yaml)(path, shape)
-
-    monkeypatch.setattr(registry, "load_yaml", load)
 
 
 @pytest.fixture

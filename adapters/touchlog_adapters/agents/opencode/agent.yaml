@@ -1,0 +1,42 @@
+opencode:
+  display_name: opencode
+  folders: ["${XDG_DATA_HOME:-~/.local/share}/opencode/storage"]
+  files:
+    - ${XDG_DATA_HOME:-~/.local/share}/opencode/opencode*.db
+    - ${XDG_DATA_HOME:-~/.local/share}/opencode/${OPENCODE_DB}
+    - ${OPENCODE_DB}
+  roles: {user: user, assistant: assistant}
+  system_tags: [system-reminder]
+  mcp_prefixes: [mcp_]
+  tools:
+    write: {icon: edit, modifies: true, path: [filePath, path], content: content}
+    edit: &opencode-edit {icon: edit, modifies: true, path: [filePath, path], old: oldString, new: newString}
+    multiedit: *opencode-edit
+    apply_patch: &opencode-patch {icon: edit, modifies: true, patch: [patchText, input]}
+    patch: *opencode-patch
+    bash: &opencode-shell {icon: terminal, command: command, workdir: workdir}
+    shell: *opencode-shell
+    read: {icon: file, path: [filePath, path]}
+    list: {icon: file, path: path}
+    glob: {icon: search, summary: pattern}
+    grep: {icon: search, summary: pattern}
+    codesearch: {icon: search, summary: query}
+    web*: {icon: web, summary: [url, query]}
+    todowrite: {icon: todo, renderer: todo, summary: todos}
+    todoread: {icon: todo}
+    question: {icon: question, renderer: question, summary: questions}
+    task: &opencode-task {icon: task, renderer: task, summary: description}
+    subagent: *opencode-task
+  command: opencode
+  detection_command: opencode
+  preference: 2
+  run_args: [--auto]
+  inline_prompt_flag: run
+  prompt_format: "{command} {inline_prompt_flag} {run_args} -- {prompt}"
+  stdin_format: "{command} {inline_prompt_flag} {run_args}"  # `run` may not read a file outside the project
+  interactive_format: "{command} {run_args} --prompt={prompt}"
+  resume_format: "{command} {run_args} --session {session_id}"
+  instructions_file: AGENTS.md
+  skills_folder: .opencode/skills
+  mcp_config_path: ${XDG_CONFIG_HOME:-~/.config}/opencode/opencode.json
+  mcp_config_format: global

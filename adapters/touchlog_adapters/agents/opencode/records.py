@@ -1,0 +1,110 @@
+"""Sessions and messages, in one form for all of opencode's layouts. Parts keep the shape of 1.x."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from touchlog_adapters.agents.opencode import ids
+from touchlog_adapters.paths import absolute
+from touchlog_adapters.values import as_count, as_dict, as_text, as_time
+
+Part = dict[str, Any]
+Tokens = tuple[int, int, int, int]
+
+
+class Session(Struct):
+    id: str
+    created: int
+    updated: int
+    directory: str | None = None
+    title: str | None = None
+    version: str | None = None
+    parent: str | None = None
+    forked_from: str | None = None
+    worktree: str | None = None
+
+
+class Message(Struct):
+    """What the person sent, or one request to the model with the calls that it made."""
+
+    id: str
+    session: str
+    role: str
+    created: int
+    seq: int
+    parts: list[Part] = []
+    completed: int | None = None
+    model: str | None = None
+    cwd: str | None = None
+    root: str | None = None
+    tokens: Tokens = (0, 0, 0, 0)
+    error: str | None = None
+    is_summary: bool = False
+    damage: list[Exception] = []
+    """Why parts are missing."""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it is still to change. A message can be completed just ahead of its last call."""
+        states = (as_dict(part.get("state")).get("status") for part in self.parts)
+        return self.role == "assistant" and (not self.completed or "running" in states or "pending" in states)
+
+    def is_copy_in(self, session: Session) -> bool:
+        """A fork copies history under new ids, and only the times give it away."""
+        return self.created < session.created
+
+
+def session_from(info: dict[str, Any]) -> Session:
+    created = required_time(info["time"]["created"])
+    return Session(
+        info["id"],
+        created,
+        as_time(info["time"].get("updated")) or created,
+        directory=absolute(info.get("directory")),
+        title=as_text(info.get("title")),
+        version=as_text(info.get("version")),
+        parent=as_text(info.get("parentID")),
+    )
+
+
+def message_from(name: str, session: str, info: dict[str, Any]) -> Message:
+    role, path, error = str(info["role"]), as_dict(info.get("path")), as_dict(info.get("error"))
+    created = required_time(info["time"]["created"])
+    return Message(
+        name,
+        session,
+        role,
+        created,
+        # An answer can begin in the millisecond of its question.
+        seq=created * 1000 + (100 if role == "assistant" else ids.ordinal(name)),
+        completed=as_time(info["time"].get("completed")),
+        model=as_text(info.get("modelID")),
+        cwd=absolute(path.get("cwd")),
+        root=absolute(path.get("root")),
+        tokens=tokens_from(info.get("tokens")),
+        error=as_text(as_dict(error.get("data")).get("message")) or as_text(error.get("name")),
+        is_summary=info.get("summary") is True,
+    )
+
+
+def tokens_from(tokens: object, reasoning_apart: bool = False) -> Tokens:
+    """Early releases count reasoning as output and later ones apart from it; `total` tells which."""
+    used = as_dict(tokens)
+    fresh, output, reasoning = (as_count(used.get(name)) for name in ("input", "output", "reasoning"))
+    read, written = (as_count(as_dict(used.get("cache")).get(name)) for name in ("read", "write"))
+    if reasoning_apart or as_count(used.get("total")) >= fresh + output + reasoning + read + written:
+        output += reasoning
+    return fresh, output, read, written
+
+
+def start_of(part: Part, message: Message) -> int:
+    """When a part was begun: by its id, unless that was made later, for a fork's copy."""
+    times = as_dict(part.get("time")) or as_dict(as_dict(part.get("state")).get("time"))
+    recorded = as_time(times.get("start")) or message.created
+    return min(recorded, ids.made_at(part.get("id"), message.created) or recorded)
+
+
+def required_time(value: object) -> int:
+    if (at := as_time(value)) is None:
+        raise ValueError("not a time")
+    return at
