@@ -6,13 +6,19 @@ A hunk's header says how much is known:
     @@ -0,0 +1,5 @@    the whole text of the file, whatever it held before
     @@                 whole lines at an unknown place
     @@ excerpt @@      a replaced string: its first and last line may be parts of lines
+
+That form is for reading: it loses a last newline. The `exact_` functions keep a change to the byte.
 """
 
 import difflib
+import re
 from collections.abc import Iterable
+
+from touchlog_adapters.events import Edit, ExactText
 
 EXCERPT = "@@ excerpt @@"
 _MAX_COMPARED_LINES = 5000  # difflib is quadratic at worst
+_HUNK_HEADER = re.compile(r"^@@ -\d+(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@[^\n]*\n", re.MULTILINE)
 
 
 def lines_of(text: str) -> list[str]:
@@ -58,6 +64,44 @@ def hunks_of(unified: str) -> str:
 def count(diff: str) -> tuple[int, int]:
     """Return the numbers of added and removed lines."""
     return diff.count("\n+"), diff.count("\n-")
+
+
+def exact_hunks(unified: str) -> ExactText | None:
+    """Read one file's unified diff as edits. None if a hunk does not fit its header, as when it was cut."""
+    headers = list(_HUNK_HEADER.finditer(unified))
+    ends = [header.start() for header in headers[1:]] + [len(unified)]
+    edits = []
+    for header, end in zip(headers, ends, strict=False):
+        edit = edit_of(lines_of(unified[header.end() : end]))
+        old_count, start, new_count = (int(number or 1) for number in header.groups())
+        if not edit or (len(lines_of(edit.old)), len(lines_of(edit.new))) != (old_count, new_count):
+            return None
+        # The earlier hunks have been applied, so the new start counts. An empty side names the line before.
+        edits.append(Edit(edit.old, edit.new, "lines", start if new_count else start + 1))
+    return ExactText(edits=tuple(edits)) if edits else None
+
+
+def edit_of(marked: list[str]) -> Edit | None:
+    """Join the marked lines of one hunk. None if a line has no mark."""
+    old: list[str] = []
+    new: list[str] = []
+    sides = {" ": (old, new), "-": (old,), "+": (new,)}
+    last: tuple[list[str], ...] = ()
+    for line in marked:
+        if line.startswith("\\"):  # "\ No newline at end of file", in any language
+            for side in last:
+                side[-1] = side[-1].removesuffix("\n")
+        elif last := sides.get(line[:1], ()):
+            for side in last:
+                side.append(f"{line[1:]}\n")
+        else:
+            return None
+    return Edit("".join(old), "".join(new), "lines")
+
+
+def exact_versions(before: str | None, after: str | None) -> ExactText | None:
+    """Keep the whole versions of a file that a record has."""
+    return None if before is None and after is None else ExactText(before, after)
 
 
 def _compared(old: list[str], new: list[str]) -> list[str]:

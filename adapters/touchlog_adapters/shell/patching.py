@@ -20,7 +20,7 @@ def _apply_patch(call: Call) -> list[Change]:
     if "*** Begin Patch" not in patch:
         return []
     return [
-        Change(replace(touch, diff=None) if UNKNOWN in (touch.diff or "") else touch)
+        Change(replace(touch, diff=None, exact=None) if UNKNOWN in (touch.diff or "") else touch)
         for touch in patch_touches(patch, call.cwd)
     ]
 

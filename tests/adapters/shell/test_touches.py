@@ -2,7 +2,7 @@
 
 import pytest
 
-from touchlog_adapters.events import Touch
+from touchlog_adapters.events import ExactText, Touch
 from touchlog_adapters.shell import Outcome, touches
 
 OK = Outcome(0)
@@ -228,7 +228,7 @@ def test_a_unified_diff_is_split_by_file() -> None:
 @pytest.mark.parametrize("command", [f"apply_patch <<'EOF'\n{PATCH}EOF", f"apply_patch '{PATCH}'"])
 def test_apply_patch_counts_as_a_tool(command: str) -> None:
     assert touches(f"cd lib && {command}", "/p", OK) == [
-        Touch("/p/lib/n.py", "create", diff="@@ -0,0 +1,1 @@\n+x = 1\n"),
+        Touch("/p/lib/n.py", "create", diff="@@ -0,0 +1,1 @@\n+x = 1\n", exact=ExactText(after="x = 1\n")),
         Touch("/p/lib/old.py", "delete"),
     ]
     assert told(command, Outcome(None, "apply_patch verification failed: no old.py")) == ""
