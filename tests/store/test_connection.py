@@ -1,4 +1,3 @@
-import shutil
 import sqlite3
 from contextlib import closing
 
@@ -6,7 +5,8 @@ import pytest
 
 from tests.support.transcripts import Claude
 from touchlog.errors import StoreError
-from touchlog.store.connection import MIGRATIONS, open_for_writing
+from touchlog.store.connection import FORMAT, open_for_writing
+from touchlog.store.migrations import MIGRATIONS, migrate
 
 
 def execute(path, script):
@@ -47,14 +47,16 @@ def test_a_migration_is_applied_whole_or_not_at_all(home):
     Claude(home).prompt("Go").save()
     home.scan()
     (version,) = home.sql("PRAGMA user_version")
-    steps = shutil.copytree(MIGRATIONS, home.path / "steps")
-    step = steps / "9999_next.sql"
-    step.write_text("CREATE TABLE extra (x); DELETE FROM record; SELECT nonsense;")
-    with pytest.raises(StoreError):
-        open_for_writing(home.store, steps)
-    assert (home.sql("PRAGMA user_version"), home.texts("prompt")) == ([version], ["Go"])
-    step.write_text("CREATE TABLE extra (x);")
-    open_for_writing(home.store, steps).close()
+
+    def faulty(db):
+        db.execute("DELETE FROM record")
+        db.execute("SELECT nonsense")
+
+    with closing(open_for_writing(home.store)) as db:
+        with pytest.raises(sqlite3.Error):
+            migrate(db, version, [*MIGRATIONS, faulty])
+        assert (home.sql("PRAGMA user_version"), home.texts("prompt")) == ([FORMAT], ["Go"])
+        migrate(db, version, [*MIGRATIONS, lambda db: db.execute("CREATE TABLE extra (x)")])
     assert (home.sql("PRAGMA user_version"), home.texts("prompt")) == ([version + 1], ["Go"])
 
 

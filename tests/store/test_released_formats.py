@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.transcripts import Claude
-from touchlog.store.connection import MIGRATIONS
+from touchlog.store import migrations
 
 DUMP = Path(__file__).with_name("format-1.sql").read_text(encoding="utf-8")
 
@@ -52,4 +52,6 @@ def test_the_first_migration_still_makes_format_1():
             db.executescript(script)
             return set(db.execute("SELECT name, sql FROM sqlite_master WHERE name NOT GLOB 'search_*'"))
 
-    assert schema((MIGRATIONS / "0001_initial.sql").read_text(encoding="utf-8")) == schema(DUMP)
+    assert schema(
+        Path(migrations.__file__).with_name("0001_initial.sql").read_text(encoding="utf-8")
+    ) == schema(DUMP)

@@ -14,12 +14,13 @@ Row = dict[str, Any]
 Store = sqlite3.Connection
 DatabaseError = sqlite3.Error
 
-MIGRATIONS = Path(__file__).with_name("migrations")
-_APPLICATION_ID = 0x74636C67  # "tclg"
+FORMAT = 2
+"""The number of steps in `migrations`, which a query need not import."""
+APPLICATION_ID = 0x74636C67  # "tclg"
 _CHECKED_AT_START = 32 * 2**20  # a larger store takes too long; `doctor` checks any
 
 
-def open_for_writing(path: Path, migrations: Path = MIGRATIONS) -> Store:
+def open_for_writing(path: Path) -> Store:
     """The caller holds the writer's lock. The connection may be handed to one other thread."""
     if sqlite3.sqlite_version_info < (3, 35):
         raise StoreError(f"SQLite {sqlite3.sqlite_version} is too old", "use a Python with 3.35 or later")
@@ -29,15 +30,14 @@ def open_for_writing(path: Path, migrations: Path = MIGRATIONS) -> Store:
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
         db = sqlite3.connect(path, isolation_level=None, timeout=2, check_same_thread=False)
         try:
-            steps = _steps(migrations)
-            version = _version(db, path, len(steps))
+            version = _version(db, path, FORMAT)
             if path.stat().st_size <= _CHECKED_AT_START and (fault := integrity_fault(db)):
                 raise damaged(path, fault)
             db.executescript(
                 "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;"
             )
-            _migrate(db, steps, version)
+            _migrate(db, version)
         except BaseException:
             db.close()
             raise
@@ -47,24 +47,23 @@ def open_for_writing(path: Path, migrations: Path = MIGRATIONS) -> Store:
 def open_for_reading(path: Path | None = None) -> Store:
     """A store that does not exist yet reads as an empty one."""
     path = path or locations.store_file()
-    steps = _steps(MIGRATIONS)
     with explained(path):
         if path.exists():
             # Not `mode=ro`: Apple's SQLite cannot open a WAL database that way while no writer has it.
             db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, isolation_level=None)
             try:
                 db.execute("PRAGMA query_only = ON")
-                version = _version(db, path, len(steps))
+                version = _version(db, path, FORMAT)
             except BaseException:
                 db.close()
                 raise
-            if version == len(steps):
+            if version == FORMAT:
                 return db
             db.close()
             if version:
                 raise StoreError(f"{path} has an older format", "run `touchlog scan` to upgrade it")
         db = sqlite3.connect(":memory:", isolation_level=None)
-        _migrate(db, steps, 0)
+        _migrate(db, 0)
         return db
 
 
@@ -144,15 +143,11 @@ def remedy_for(error: BaseException) -> str:
     return "check free disk space and the file's permissions"
 
 
-def _steps(migrations: Path) -> list[Path]:
-    return sorted(migrations / name for name in os.listdir(migrations) if name.endswith(".sql"))
-
-
 def _version(db: Store, path: Path, newest: int) -> int:
     version, application, objects = db.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
     ).fetchone()
-    if objects and application != _APPLICATION_ID:
+    if objects and application != APPLICATION_ID:
         raise StoreError(f"{path} is not a touchlog store", "set TOUCHLOG_DB to another file")
     if version > newest:
         raise StoreError(
@@ -162,7 +157,8 @@ def _version(db: Store, path: Path, newest: int) -> int:
     return int(version)
 
 
-def _migrate(db: Store, steps: list[Path], version: int) -> None:
-    for number, step in enumerate(steps[version:], version + 1):
-        stamp = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {number};"
-        db.executescript(f"BEGIN IMMEDIATE; {step.read_text(encoding='utf-8')}\n{stamp} COMMIT;")
+def _migrate(db: Store, version: int) -> None:
+    if version < FORMAT:
+        from touchlog.store.migrations import migrate
+
+        migrate(db, version)

@@ -5,6 +5,7 @@ The outcome is a function of the stored rows alone, so the order of reading cann
 
 import json
 
+from touchlog.store import order
 from touchlog.store.connection import Store, rows
 from touchlog.store.sources import restrict
 from touchlog.text import shorten
@@ -38,6 +39,7 @@ def settle(db: Store, changed: set[str], unsettled: set[str], mark: int) -> list
             unsettled |= {session, *others}
     for session in changed | unsettled:
         _hide(db, session, 0 if session in unsettled else mark)
+        order.number_turns(db, session)
     return [session for session in sorted(changed | unsettled) if _summarize(db, session)]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from touchlog.store import credit, gate, sources
+from touchlog.store import credit, gate, order, sources
 from touchlog.store.batch import Batch, SessionRows, clean, touch_row
 from touchlog.store.connection import Store, index_new_records, rows, transaction
 from touchlog.store.policy import Policy
@@ -96,6 +96,7 @@ class Writer:
         with transaction(self.db):
             last = self._last("touch")
             self.db.executemany(_TOUCH, [(session, 2**31, key, 2**31, *row) for row in kept])
+            order.place_touches(self.db, session)
             return Committed(touches_after=last, new_touches=self._touches_after(last))
 
     def _write(self, batch: Batch, changed: set[str], unsettled: set[str], committed: Committed) -> None:
@@ -155,6 +156,7 @@ class Writer:
         again = [(*call, _listed(made)) for call, made in calls if call[2] not in first_seen]
         db.executemany(_STALE_TOUCHES, again)
         db.executemany(_TOUCH, [call + touch for call, touches in calls for touch in touches])
+        order.place_touches(db, session)
 
     def _last(self, table: str) -> int:
         return int(self.db.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0])

@@ -1,0 +1,1 @@
+-- Which repository a folder belongs to.
