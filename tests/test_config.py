@@ -1,7 +1,8 @@
 import pytest
 
 from tests.support.transcripts import Claude, Codex
-from touchlog.config import Config, load_config
+from touchlog.config import Config, LogSettings, load_config
+from touchlog_adapters import ConfigError
 
 GOOD = "# mine\nstore_text: no\nexclude:\n  - /work/größe\n"
 
@@ -28,6 +29,19 @@ def test_a_config_as_people_save_it(home, saved):
     assert load_config() == Config(store_text=False, exclude=["/work/größe"])
 
 
+def test_a_choice_may_be_written_in_capitals(home):
+    home.configure("log: {level: INFO, format: Json}")
+    assert load_config().log == LogSettings(level="info", format="json")
+
+
+def test_an_error_has_its_cause_and_its_remedy_apart(home):
+    path = home.configure("log:\n  level: warn\n")
+    with pytest.raises(ConfigError) as raised:
+        load_config()
+    assert raised.value.cause == f"{path}:2: wrong value for 'level': 'warn'"
+    assert raised.value.remedy == "did you mean 'warning'?"
+
+
 @pytest.mark.parametrize("text", ["", "# nothing yet\n", "\ufeff\n"])
 def test_an_empty_config_gives_the_defaults(home, text):
     home.configure(text)
@@ -39,6 +53,9 @@ def test_an_empty_config_gives_the_defaults(home, text):
     [
         ("\nexclued: []\n", ":2: unknown key 'exclued'; did you mean 'exclude'?"),
         ("log:\n  level: loud\n", ":2: wrong value for 'level'"),
+        ("retention_days: 2026-13-45\n", ":1: wrong value for 'retention_days'"),
+        ("retention_days: 2026-01-02\n", ":1: wrong value for 'retention_days'"),
+        ("observe: !!int x\n", ":1: wrong value for 'observe'"),
         ("retention_days: 0\n", ":1: wrong value for 'retention_days'"),
         ("agents:\n  codex: {}\n  claude: {}\n", ":3: unknown agent 'claude'; did you mean 'claude-code'?"),
         ("agents:\n  codex: false\n", ":2: 'codex' must hold `key: value` lines"),

@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from touchlog_adapters import diffs, shell
-from touchlog_adapters.adapter import Adapter
-from touchlog_adapters.events import Status, Touch
+from touchlog_adapters.dialect import Dialect
+from touchlog_adapters.events import Edit, ExactText, Status, Touch
 from touchlog_adapters.patches import patch_touches
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.spec import ToolSpec
@@ -47,7 +47,7 @@ class Result(Struct):
     """Anything that the parser's own `touches` method needs."""
 
 
-def touches_of(adapter: Adapter, call: Call, result: Result) -> list[Touch]:
+def touches_of(adapter: Dialect, call: Call, result: Result) -> list[Touch]:
     tool = adapter.tool(call.tool)
     if tool.command:
         command = adapter.tool_command(call.tool, call.input)
@@ -59,6 +59,8 @@ def touches_of(adapter: Adapter, call: Call, result: Result) -> list[Touch]:
     if not tool.modifies or result.status not in ("ok", "unknown"):
         return []
     touches = _edits(tool, call)
+    if tool.loose:
+        touches = [replace(touch, exact=None) for touch in touches]
     return touches if result.status == "ok" else [replace(t, confidence="likely") for t in touches]
 
 
@@ -66,10 +68,19 @@ def one_per_path_and_op(touches: list[Touch]) -> list[Touch]:
     merged: dict[tuple[str, str], Touch] = {}
     for touch in touches:
         earlier = merged.get((touch.path, touch.op))
-        if earlier and earlier.diff and touch.diff:
-            touch = replace(touch, diff=earlier.diff + touch.diff)
+        if earlier:
+            diff = earlier.diff + touch.diff if earlier.diff and touch.diff else touch.diff
+            touch = replace(touch, diff=diff, exact=_in_sequence(earlier.exact, touch.exact))
         merged[touch.path, touch.op] = touch
     return list(merged.values())
+
+
+def _in_sequence(first: ExactText | None, second: ExactText | None) -> ExactText | None:
+    """What is known of two changes to one file, taken as one."""
+    first, second = first or ExactText(), second or ExactText()
+    edits = first.edits + second.edits if first.edits and second.edits else ()
+    both = ExactText(first.before, second.after, edits)
+    return both if both != ExactText() else None
 
 
 def _edits(tool: ToolSpec, call: Call) -> list[Touch]:
@@ -82,14 +93,31 @@ def _edits(tool: ToolSpec, call: Call) -> list[Touch]:
     if not (full_path := absolute(path, call.cwd)):
         return []
     if isinstance(content := first_of(call.input, tool.content), str):
-        return [Touch(full_path, tool.op or "write", diff=diffs.whole_file(content))]
-    edits = as_list(as_dict(call.input).get("edits")) or [call.input]
-    pairs = [(first_of(edit, tool.old), first_of(edit, tool.new)) for edit in edits]
-    pairs = [(old, new) for old, new in pairs if isinstance(old, str) and isinstance(new, str)]
-    hunks = [diffs.replacement(old, new) if old else diffs.whole_file(new) for old, new in pairs]
+        written = ExactText(after=content)
+        return [Touch(full_path, tool.op or "write", diff=diffs.whole_file(content), exact=written)]
+    edits = replacements(tool, call.input)
+    hunks = [diffs.replacement(e.old, e.new) if e.old else diffs.whole_file(e.new) for e in edits]
     # Replacing the empty string is how these tools create a file.
-    created = bool(pairs) and not pairs[0][0]
-    return [Touch(full_path, tool.op or ("create" if created else "modify"), diff="".join(hunks) or None)]
+    created = bool(edits) and not edits[0].old
+    op = tool.op or ("create" if created else "modify")
+    if created:
+        exact = diffs.exact_versions(None, diffs.applied(edits[0].new, edits[1:]))
+    else:
+        exact = ExactText(edits=tuple(edits)) if edits else None
+    return [Touch(full_path, op, diff="".join(hunks) or None, exact=exact)]
+
+
+def replacements(tool: ToolSpec, arguments: object) -> list[Edit]:
+    """The replacements that a call asks for, in order."""
+    edits = []
+    for fields in as_list(as_dict(arguments).get("edits")) or [arguments]:
+        old, new = first_of(fields, tool.old), first_of(fields, tool.new)
+        if isinstance(old, str) and isinstance(new, str):
+            # Some tools take a flag, and others the number of occurrences.
+            many = first_of(fields, tool.everywhere)
+            is_everywhere = many is True or many == "true" or (isinstance(many, int) and many > 1)
+            edits.append(Edit(old, new, "everywhere" if is_everywhere else "once"))
+    return edits
 
 
 @functools.lru_cache(maxsize=64)

@@ -71,8 +71,8 @@ def _only_like(record: dict[str, Any], first_key: str | None) -> bool:
 
 def _text(data: bytes | str) -> str:
     if isinstance(data, bytes):
-        utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-        data = data.decode("utf-16" if utf16 else "utf-8", "replace")
+        data = data.lstrip(b"\0")  # a crash leaves them in place of the lines that it lost
+        data = data.decode(json.detect_encoding(data), "replace")
     return data.replace("\0", "").lstrip("\ufeff \t\r\n").rstrip(" \t\r\n\x1a")
 
 

@@ -1,30 +1,43 @@
 """What every parser has: a state that can be saved, and the methods that report events.
 
-A parser reads one source. It does no I/O of its own, except through `side_file`.
+A parser reads one source. It does no I/O of its own: what it needs of other files, it asks of `SideFiles`.
 """
 
-import os
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from touchlog_adapters import calls, shell
-from touchlog_adapters.adapter import Adapter
+from touchlog_adapters import calls, shell, todos
+from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.calls import Call, Result
+from touchlog_adapters.dialect import Dialect
 from touchlog_adapters.events import Event, Kind, Message, SessionFacts, ToolCall, ToolResult, Touch, Usage
 from touchlog_adapters.paths import absolute
+from touchlog_adapters.side_files import SideFiles
 from touchlog_adapters.values import as_count, as_text, first_of
 
 _MAX_OPEN_CALLS = 500
 _MAX_EARLY_RESULTS = 16
 _MAX_UNKNOWN_TYPES = 50
-_MAX_SIDE_FILE = 16 * 2**20
+_STANDARD_TIERS = ("standard", "default", "auto")
 
 
 class NoState(Struct):
     """The state of a parser that needs none."""
+
+
+class Tokens(NamedTuple):
+    """What a request used, as its record has it. `events.Usage` explains the fields."""
+
+    input: object = 0
+    output: object = 0
+    cache_read: object = 0
+    cache_write: object = 0
+    cache_write_1h: object = 0
+    service_tier: object = None
+    cost: object = None
 
 
 class Tally(Struct):
@@ -66,10 +79,11 @@ class Parser(Generic[S]):
     is_transcript: ClassVar[bool] = True
     """False for a side file, which only adds facts."""
 
-    def __init__(self, adapter: Adapter, path: Path, modified_at: int = 0) -> None:
+    def __init__(self, adapter: Dialect, path: Path, modified_at: int = 0) -> None:
         self.adapter = adapter
         self.path = path
         self.modified_at = modified_at
+        self.side_files = SideFiles()
         self.agent_version: str | None = None
         self.state: S = self.state_type()  # type: ignore[assignment]
         self.events: list[Event] = []
@@ -121,15 +135,23 @@ class Parser(Generic[S]):
         key: str,
         at: int | None,
         model: str | None,
-        tokens: tuple[object, object, object, object],
+        tokens: Tokens | tuple[object, object, object, object],
         *,
         shared: bool = False,
     ) -> None:
         """Report a request's tokens: uncached input, output, read from the cache, written to it."""
-        fresh, output, read, written = map(as_count, tokens)
+        used = Tokens(*tokens)
+        fresh, output, read, written, for_an_hour = map(as_count, used[:5])
         if fresh or output or read or written:
             seq = max(self._seq, (at or 0) * 1000)
-            self.events.append(Usage(session, key, seq, at, model, fresh, output, read, written, shared))
+            usage = Usage(session, key, seq, at, model, fresh, output, read, written, shared)
+            usage.cache_write_1h_tokens = min(for_an_hour, written)
+            if used.service_tier not in _STANDARD_TIERS:
+                usage.service_tier = as_text(used.service_tier)
+            # An agent that does not know a model's price states a cost of zero.
+            if isinstance(used.cost, int | float) and 0 < used.cost < 10**6:
+                usage.cost = float(used.cost)
+            self.events.append(usage)
 
     def call(
         self,
@@ -153,12 +175,13 @@ class Parser(Generic[S]):
         summary = self.adapter.tool_summary(tool, arguments)
         as_json = msgspec.json.encode(arguments).decode()
         seq = self._counted(at, seq)
-        self.events.append(
-            ToolCall(session, key, call_id, seq, at, tool, spec.icon, summary, as_json, cwd, shared)
-        )
+        event = ToolCall(session, key, call_id, seq, at, tool, spec.icon, summary, as_json, cwd, shared)
+        event.kind = spec.kind
+        event.todos = todos.update_of(arguments) if spec.kind == "todo" else None
+        self.events.append(event)
         call = Call(session, key, tool, arguments, cwd, shared)
         if wait:
-            if spec.icon == "task" and not spec.modifies:
+            if spec.kind == "task" and not spec.modifies:
                 call.input = None  # a whole prompt, and of no use to the result
             if early := self.unfinished.results.pop(call_id, None):
                 self.finish(call, early)
@@ -168,7 +191,7 @@ class Parser(Generic[S]):
 
     def remember(self, call_id: str, call: Call) -> None:
         """Keep a call open, for a result that is still to come."""
-        _put(self.unfinished.calls, call_id, call, _MAX_OPEN_CALLS)
+        keep_recent(self.unfinished.calls, call_id, call, _MAX_OPEN_CALLS)
 
     def take(self, call_id: object) -> Call | None:
         """Return an open call, which is then no longer remembered."""
@@ -179,7 +202,7 @@ class Parser(Generic[S]):
         if call := self.take(call_id):
             self.finish(call, result)
         else:
-            _put(self.unfinished.results, call_id, result, _MAX_EARLY_RESULTS)
+            keep_recent(self.unfinished.results, call_id, result, _MAX_EARLY_RESULTS)
 
     def finish(self, call: Call, result: Result) -> None:
         touches = self.touches(call, result) if result.touches is None else result.touches
@@ -187,11 +210,12 @@ class Parser(Generic[S]):
             touches = calls.one_per_path_and_op(touches)
         command = self.adapter.tool_command(call.tool, call.input)
         commits = shell.commits(command, result.output) if command else []
-        self.events.append(
-            ToolResult(
-                call.session, call.key, result.at, result.status, result.output, touches, commits, call.shared
-            )
+        event = ToolResult(
+            call.session, call.key, result.at, result.status, result.output, touches, commits, call.shared
         )
+        if self.adapter.tool_kind(call.tool) == "todo":
+            event.todos = todos.numbered(call.input, result.output)
+        self.events.append(event)
 
     def touches(self, call: Call, result: Result) -> list[Touch]:
         """Work out what a call changed. Override it where results say more than inputs do."""
@@ -199,10 +223,8 @@ class Parser(Generic[S]):
 
     def side_file(self, path: Path) -> bytes | None:
         """Read a small file that the source depends on. If it comes later, the source is read again."""
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                if data := file.read(_MAX_SIDE_FILE):
-                    return data
+        if data := self.side_files.read(path):
+            return data
         if str(path) not in self.tally.awaited:
             self.tally.awaited.append(str(path))
         return None
@@ -237,10 +259,3 @@ class Parser(Generic[S]):
 
 
 _SAVED = msgspec.json.Decoder(tuple[int, str | None, Tally, msgspec.Raw])
-V = TypeVar("V")
-
-
-def _put(bounded: dict[str, V], key: str, value: V, limit: int) -> None:
-    bounded[key] = value
-    if len(bounded) > limit:
-        del bounded[next(iter(bounded))]

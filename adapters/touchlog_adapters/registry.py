@@ -13,7 +13,7 @@ import msgspec
 
 from touchlog_adapters.adapter import Adapter
 from touchlog_adapters.errors import ConfigError, UnknownAgentError
-from touchlog_adapters.spec import AgentSpec, expand, overlay
+from touchlog_adapters.spec import AgentSpec, expand, overlay, with_kinds
 from touchlog_adapters.yamlfile import line_of, load_yaml, suggest
 
 DEFAULT_AGENT = "claude-code"
@@ -53,7 +53,7 @@ class Registry:
                 base = entries[format_name]
                 entry = overlay({key: base[key] for key in _INHERITED if key in base}, entry)
             try:
-                spec = msgspec.convert(entry, AgentSpec)
+                spec = msgspec.convert(with_kinds(entry), AgentSpec)
                 self._adapters[name] = formats.get(format_name, Adapter)(name, spec)
             except Exception as error:
                 self.problems.append(f"adapter {name} failed to load: {type(error).__name__}: {error}")
@@ -113,7 +113,7 @@ class Registry:
                 cause = f"{type(error).__name__}: {error}"
                 self.problems.append(f"adapter {entry_point.name} failed to load: {cause}")
             else:
-                yield entry_point.name, plugin, defaults
+                yield entry_point.name, plugin, with_kinds(defaults)
 
 
 class _Bundled(NamedTuple):
@@ -125,7 +125,7 @@ class _Bundled(NamedTuple):
 @functools.cache
 def _bundled() -> list[_Bundled]:
     return [
-        _Bundled(name, f"touchlog_adapters.agents.{path.parent.name}", entry)
+        _Bundled(name, f"touchlog_adapters.agents.{path.parent.name}", with_kinds(entry))
         for path in sorted(Path(__file__).with_name("agents").glob("*/agent.yaml"))
         for name, entry in load_yaml(path, dict[str, AgentSpec]).items()
     ]
@@ -139,9 +139,9 @@ def _adapter_in(package: str) -> type[Adapter]:
 
 def _check_format(path: Path, name: str, entry: dict[str, Any], formats: list[str]) -> None:
     if "format" in entry and entry["format"] not in formats:
-        problem = f"unknown format {entry['format']!r}; {suggest(entry['format'], formats)}"
-        raise ConfigError(f"{path}:{line_of(path, name, 'format')}: {problem}")
+        cause = f"{path}:{line_of(path, name, 'format')}: unknown format {entry['format']!r}"
+        raise ConfigError(cause, suggest(entry["format"], formats))
     # An agent without a format can still be launched; it has no transcripts to read.
     if "format" not in entry and name not in formats and ("folders" in entry or "command" not in entry):
-        problem = f"the new agent {name!r} needs a `format`; {suggest(name, formats)}"
-        raise ConfigError(f"{path}:{line_of(path, name)}: {problem}")
+        cause = f"{path}:{line_of(path, name)}: the new agent {name!r} needs a `format`"
+        raise ConfigError(cause, suggest(name, formats))

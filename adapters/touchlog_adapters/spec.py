@@ -4,19 +4,35 @@ import os
 import re
 import shlex
 import string
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from touchlog_adapters.events import Op
+from touchlog_adapters.events import Op, ToolKind
 
 Icon = Literal[
     "file", "edit", "terminal", "search", "web", "todo", "question", "task", "thinking", "mcp", "default"
 ]
 Role = Literal["user", "assistant"]
 
+_ICONS: dict[str, Icon] = {
+    "read": "file",
+    "edit": "edit",
+    "shell": "terminal",
+    "search": "search",
+    "web": "web",
+    "todo": "todo",
+    "question": "question",
+    "task": "task",
+    "thinking": "thinking",
+    "mcp": "mcp",
+    "other": "default",
+}
+_KINDS = {icon: kind for kind, icon in _ICONS.items()}
+_LOOKS = {"icon", "renderer", "summary"}
 _EXTENDED_LISTS = ("system_tags", "mcp_prefixes")
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^{}]*))?\}|\$(\w+)")
 _PROMPT_PLACEHOLDERS = ("prompt", "prompt_file", "prompt_folder")
@@ -32,6 +48,7 @@ _PLACEHOLDERS: dict[str, tuple[str, ...]] = {
 class ToolSpec(Struct, frozen=True, omit_defaults=True):
     """The lists name keys of the call's input; the first that is present counts."""
 
+    kind: ToolKind = "other"
     icon: Icon = "default"
     renderer: str | None = None
     summary: list[str] = []
@@ -41,6 +58,8 @@ class ToolSpec(Struct, frozen=True, omit_defaults=True):
     content: list[str] = []
     old: list[str] = []
     new: list[str] = []
+    everywhere: list[str] = []
+    loose: bool = False
     patch: list[str] = []
     command: list[str] = []
     workdir: list[str] = []
@@ -127,11 +146,31 @@ def overlay(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in over.items():
         if isinstance(value, dict) and isinstance(base.get(key), dict):
-            value = overlay(base[key], value)
+            value = overlay(_with_wildcards(base[key], value) if key == "tools" else base[key], value)
         elif key in _EXTENDED_LISTS and isinstance(value, list):
             value = base.get(key, []) + value
         merged[key] = value
     return merged
+
+
+def _with_wildcards(tools: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """An entry that changes only how a tool looks keeps what a wildcard says that it does."""
+    restyled = [name for name, tool in over.items() if name not in tools and tool.keys() <= _LOOKS]
+    return tools | {name: tools[pattern] for name in restyled if (pattern := best_pattern(name, tools))}
+
+
+def best_pattern(name: str, patterns: Iterable[str]) -> str | None:
+    return max((pattern for pattern in patterns if fnmatchcase(name, pattern)), key=len, default=None)
+
+
+def with_kinds(entry: dict[str, Any]) -> dict[str, Any]:
+    """Give each of an agent's tools the kind and the icon that it leaves out."""
+    tools = {}
+    for name, tool in entry.get("tools", {}).items():
+        implied = "shell" if tool.get("command") else "edit" if tool.get("modifies") else None
+        kind = tool.get("kind") or implied or _KINDS[tool.get("icon", "default")]
+        tools[name] = {"kind": kind, "icon": _ICONS[kind]} | tool
+    return entry | {"tools": tools}
 
 
 def expand(template: str, environ: Mapping[str, str]) -> Path | None:

@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import json
 import re
 import types
 import typing
@@ -15,6 +16,11 @@ from touchlog_adapters.errors import ConfigError
 
 _Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULL = "tag:yaml.org,2002:null"
+_SPELLINGS: dict[object, str] = {
+    bool: "write true or false",
+    int: "write a whole number",
+    str: "put it in quotes",
+}
 
 
 def load_yaml(path: Path, shape: Any) -> dict[str, Any]:
@@ -46,7 +52,7 @@ def load_yaml(path: Path, shape: Any) -> dict[str, Any]:
 
 def _decoded(data: bytes, path: Path) -> str:
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ConfigError(f"{path}:{line}: not valid UTF-8", "save the file as UTF-8") from None
@@ -70,13 +76,24 @@ class _Checker:
             value = self._mapping(node, shape, name)
         elif shape is str and isinstance(node, yaml.ScalarNode):
             return node.value  # `2024` and `no` are fine as a folder or an argument
+        elif origin is typing.Literal and isinstance(node, yaml.ScalarNode):
+            return self._choice(node, list(arguments), name)
         else:
-            value = self._constructor.construct_object(node, deep=True)
+            try:
+                value = self._constructor.construct_object(node, deep=True)
+            except (ValueError, LookupError, AttributeError):
+                value = node.value  # it only looks like a date or a number, as 2026-13-45 does
         try:
             converted = msgspec.convert(value, shape, strict=False)  # "30" is a number too
         except msgspec.ValidationError as error:
-            raise self._error(node, f"wrong value for {name}: {error}") from None
+            raise self._error(node, f"wrong value for {name}: {error}", _wanted(shape)) from None
         return value if isinstance(value, dict) else converted
+
+    def _choice(self, node: yaml.ScalarNode, choices: list[str], name: str) -> str:
+        word: str = node.value.strip().lower()
+        if word not in choices:
+            raise self._error(node, f"wrong value for {name}: {node.value!r}", suggest(word, choices))
+        return word
 
     def _mapping(self, node: yaml.Node, shape: Any, name: str) -> dict[str, Any]:
         if not isinstance(node, yaml.MappingNode):
@@ -88,16 +105,16 @@ class _Checker:
             if key == "<<":
                 result = self.check(value_node, shape, name) | result
             elif sum(other.value == key for other, _ in node.value) > 1 and key in result:
-                raise self._error(key_node, f"{key!r} is set twice; keep one")
+                raise self._error(key_node, f"{key!r} is set twice", "keep one")
             elif fields is not None and key not in fields:
-                raise self._error(key_node, f"unknown key {key!r}; {suggest(key, list(fields))}")
+                raise self._error(key_node, f"unknown key {key!r}", suggest(key, list(fields)))
             elif value_node.tag != _NULL:
                 inner = fields[key] if fields else typing.get_args(shape)[1]
                 result[key] = self.check(value_node, inner, repr(key))
         return result
 
-    def _error(self, node: yaml.Node, problem: str) -> ConfigError:
-        return ConfigError(f"{self._path}:{node.start_mark.line + 1}: {problem}")
+    def _error(self, node: yaml.Node, problem: str, remedy: str | None = None) -> ConfigError:
+        return ConfigError(f"{self._path}:{node.start_mark.line + 1}: {problem}", remedy)
 
 
 def line_of(path: Path, *keys: str) -> int:
@@ -117,6 +134,12 @@ def line_of(path: Path, *keys: str) -> int:
 def suggest(wrong: str, known: list[str]) -> str:
     close = difflib.get_close_matches(wrong.lower(), known, n=1)
     return f"did you mean {close[0]!r}?" if close else f"use one of: {', '.join(known)}"
+
+
+def _wanted(shape: Any) -> str | None:
+    """How to write a value of a plain type."""
+    plain = typing.get_args(shape)[0] if typing.get_origin(shape) is typing.Annotated else shape
+    return _SPELLINGS.get(plain)
 
 
 @functools.cache

@@ -78,7 +78,7 @@ def _folders(path: Path, folders: list[str], *keys: str) -> list[str]:
     for folder in folders:
         full = None if "\0" in folder else expand(folder, os.environ)
         if not full:
-            problem = f"{folder!r} is not an absolute path; begin it with /, ~/ or a variable that is set"
-            raise ConfigError(f"{path}:{line_of(path, *keys, folder)}: {problem}")
+            cause = f"{path}:{line_of(path, *keys, folder)}: {folder!r} is not an absolute path"
+            raise ConfigError(cause, "begin it with /, ~/ or a variable that is set")
         expanded.append(str(full))
     return expanded

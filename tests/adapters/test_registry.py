@@ -85,3 +85,22 @@ def test_the_users_file_adds_a_tool_a_tag_and_an_agent_and_old_transcripts_are_r
 def test_a_wrong_file_is_named_with_its_line(home, text, message):
     with pytest.raises(ConfigError, match=f"mine.yaml{message}"):
         Registry([home.write("mine.yaml", text)])
+
+
+@pytest.mark.parametrize(
+    ("name", "entry", "kind", "icon"),
+    [
+        ("Bash", "{icon: default}", "shell", "default"),
+        ("Read", "{icon: web}", "read", "web"),
+        ("WebFetch", "{icon: default}", "web", "default"),
+        ("mine", "{icon: terminal}", "shell", "terminal"),
+        ("mine", "{icon: todo}", "todo", "todo"),
+        ("mine", "{icon: mcp, command: line}", "shell", "mcp"),
+        ("mine", "{kind: read}", "read", "file"),
+    ],
+)
+@pytest.mark.parametrize("agent", ["claude-code", "my-fork"])
+def test_a_tools_kind_is_not_its_icon(home, agent, name, entry, kind, icon):
+    text = f"{agent}:\n  format: claude-code\n  tools:\n    {name}: {entry}\n"
+    tool = Registry([home.write("mine.yaml", text)]).get(agent).tool(name)
+    assert (tool.kind, tool.icon) == (kind, icon)

@@ -35,6 +35,7 @@ class SubagentFile(DocumentParser[NoState]):
 
 
 class ClaudeCode(Adapter):
+    version = 2
     parsers = {"*.jsonl": Transcript, "custom-title.json": TitleFile, "agent-*.meta.json": SubagentFile}
     ignored_folders = frozenset({"tool-results", "memory"})
 

@@ -181,10 +181,10 @@ class Transcript(LineParser[State]):
     def _result(self, block: Block, record: Record, session: str, at: int | None, alone: bool) -> None:
         call_id = block.tool_use_id or ""
         call = self.unfinished.calls.get(call_id)
-        only_reads = call and self.adapter.tool(call.tool).icon in ("file", "search", "web")
+        only_reads = call and self.adapter.tool(call.tool).kind in ("read", "search", "web")
         details = details_of(record) if alone and not only_reads else _NO_DETAILS
         result = results.result_of(block, record, details, at)
-        if call and self.adapter.tool(call.tool).icon == "task":
+        if call and self.adapter.tool(call.tool).kind == "task":
             result.output = results.subagent_report(self.adapter.strip_tags(result.output))
         self.answer(call_id, result)
         if call and result.status == "unknown":

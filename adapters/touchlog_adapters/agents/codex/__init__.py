@@ -18,4 +18,5 @@ class TitleIndex(LineParser[NoState]):
 
 
 class Codex(Adapter):
+    version = 2
     parsers = {"session_index.jsonl": TitleIndex, "*.jsonl": Rollout, "*.jsonl.zst": Rollout}

@@ -19,26 +19,26 @@ codex:
     - regex: '\AWarning: apply_patch was requested via .*'
   mcp_prefixes: [mcp__]
   tools:
-    apply_patch: {icon: edit, modifies: true, patch: [input, patch]}
-    exec_command: {icon: terminal, command: cmd, workdir: workdir}
-    shell: &codex-shell {icon: terminal, command: command, workdir: [workdir, working_directory]}
+    apply_patch: {kind: edit, modifies: true, patch: [input, patch]}
+    exec_command: {kind: shell, command: cmd, workdir: workdir}
+    shell: &codex-shell {kind: shell, command: command, workdir: [workdir, working_directory]}
     shell_command: *codex-shell
     local_shell: *codex-shell
     container.exec: *codex-shell
-    exec: {icon: terminal}
-    write_stdin: {icon: terminal, summary: chars}
-    view_image: {icon: file, path: path}
-    read_file: {icon: file, path: file_path}
-    list_dir: {icon: file, path: dir_path}
-    grep_files: {icon: search, summary: pattern}
-    tool_search: {icon: search, summary: query}
-    web_search: {icon: web, summary: [query, url]}
-    update_plan: {icon: todo, renderer: todo, summary: plan}
-    request_user_input: {icon: question, renderer: question, summary: questions}
-    spawn_agent: {icon: task, renderer: task, summary: [task_name, message]}
-    send_input: {icon: task, summary: message}
-    "*_agent": {icon: task}
-    "*_mcp_resource*": {icon: mcp}
+    exec: {kind: shell}
+    write_stdin: {kind: shell, summary: chars}
+    view_image: {kind: read, path: path}
+    read_file: {kind: read, path: file_path}
+    list_dir: {kind: read, path: dir_path}
+    grep_files: {kind: search, summary: pattern}
+    tool_search: {kind: search, summary: query}
+    web_search: {kind: web, summary: [query, url]}
+    update_plan: {kind: todo, renderer: todo, summary: plan}
+    request_user_input: {kind: question, renderer: question, summary: questions}
+    spawn_agent: {kind: task, renderer: task, summary: [task_name, message]}
+    send_input: {kind: task, summary: message}
+    "*_agent": {kind: task}
+    "*_mcp_resource*": {kind: mcp}
   command: codex
   detection_command: codex
   run_args: [--dangerously-bypass-approvals-and-sandbox]

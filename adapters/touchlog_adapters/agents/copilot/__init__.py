@@ -28,6 +28,7 @@ class WorkspaceFile(DocumentParser[NoState]):
 
 
 class Copilot(Adapter):
+    version = 2
     parsers = {
         "events.jsonl": Transcript,
         "session-state/*.jsonl": Transcript,

@@ -5,23 +5,23 @@ copilot:
   system_tags: [current_datetime, skill-context, working_directory_changed, sql_tables, system_notification]
   mcp_prefixes: [mcp_, github-mcp-server-]
   tools:
-    create: {icon: edit, modifies: true, op: create, path: path, content: file_text}
-    edit: &copilot-edit {icon: edit, modifies: true, path: path, old: old_str, new: new_str}
+    create: {kind: edit, modifies: true, op: create, path: path, content: file_text}
+    edit: &copilot-edit {kind: edit, modifies: true, path: path, old: old_str, new: new_str}
     str_replace: *copilot-edit
-    apply_patch: {icon: edit, modifies: true, patch: [input, patch]}
-    bash: {icon: terminal, command: command}
-    "*_bash": {icon: terminal}
-    "*powershell": {icon: terminal, summary: command}
-    view: {icon: file, path: path}
-    grep: &copilot-search {icon: search, summary: pattern}
+    apply_patch: {kind: edit, modifies: true, patch: [input, patch]}
+    bash: {kind: shell, command: command}
+    "*_bash": {kind: shell}
+    "*powershell": {kind: shell, summary: command}
+    view: {kind: read, path: path}
+    grep: &copilot-search {kind: search, summary: pattern}
     rg: *copilot-search
     glob: *copilot-search
-    web_*: {icon: web, summary: [url, query]}
-    update_todo: {icon: todo, renderer: todo, summary: todos}
-    ask_user: {icon: question, renderer: question, summary: [question, message]}
-    task: {icon: task, renderer: task, summary: description}
-    "*_agent*": {icon: task}
-    report_intent: {icon: thinking, summary: intent}
+    web_*: {kind: web, summary: [url, query]}
+    update_todo: {kind: todo, renderer: todo, summary: todos}
+    ask_user: {kind: question, renderer: question, summary: [question, message]}
+    task: {kind: task, renderer: task, summary: description}
+    "*_agent*": {kind: task}
+    report_intent: {kind: thinking, summary: intent}
   command: copilot
   detection_command: copilot
   preference: 1

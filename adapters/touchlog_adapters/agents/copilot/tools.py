@@ -54,7 +54,7 @@ class Tools(Parser[State]):
                 details = as_text(returned.get("detailedContent")) or ""
                 result.touches = edits.refined(self.touches(call, result), data.file_edits, details)
             self.finish(call, result)
-            if spec.icon == "terminal" and (shell_id := _shell_id(call.input)):
+            if spec.kind == "shell" and (shell_id := _shell_id(call.input)):
                 self._shell_read(shell_id, shells.report_of(output, data.shell_execution, at))
 
     def note_shell_end(self, at: int | None, data: Data) -> None:

@@ -10,6 +10,7 @@ from touchlog_adapters.agents.cursor.transcripts import JsonTranscript, TextTran
 
 
 class Cursor(Adapter):
+    version = 2
     parsers = {
         "agent-transcripts/*.jsonl": JsonTranscript,
         "agent-transcripts/*/*.jsonl": JsonTranscript,

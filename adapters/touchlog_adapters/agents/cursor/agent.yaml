@@ -28,10 +28,10 @@ cursor:
   mcp_prefixes: [mcp_, mcp-, CallMcpTool]
   tools:
     Write: &cursor-write
-      {icon: edit, modifies: true, path: [path, file_path, relativeWorkspacePath], content: [contents, content]}
+      {kind: edit, modifies: true, path: [path, file_path, relativeWorkspacePath], content: [contents, content]}
     write: *cursor-write
     StrReplace: &cursor-replace
-      icon: edit
+      kind: edit
       modifies: true
       path: [path, file_path, target_file, relativeWorkspacePath]
       old: old_string
@@ -40,38 +40,38 @@ cursor:
     search_replace: *cursor-replace
     MultiEdit: *cursor-replace
     edit_file: &cursor-edit
-      {icon: edit, modifies: true, op: write, path: [relativeWorkspacePath, target_file, path, file_path]}
+      {kind: edit, modifies: true, op: write, path: [relativeWorkspacePath, target_file, path, file_path]}
     edit_file_v2: *cursor-edit
-    reapply: {icon: edit, modifies: true, path: [relativeWorkspacePath, target_file]}
+    reapply: {kind: edit, modifies: true, path: [relativeWorkspacePath, target_file]}
     EditNotebook: &cursor-notebook
-      {icon: edit, modifies: true, path: [target_notebook, relativeWorkspacePath, path]}
+      {kind: edit, modifies: true, path: [target_notebook, relativeWorkspacePath, path]}
     edit_notebook: *cursor-notebook
     Delete: &cursor-delete
-      {icon: edit, modifies: true, op: delete, path: [path, relativeWorkspacePath, target_file, targetFile]}
+      {kind: edit, modifies: true, op: delete, path: [path, relativeWorkspacePath, target_file, targetFile]}
     delete_file: *cursor-delete
     ApplyPatch: &cursor-patch
-      {icon: edit, modifies: true, patch: [patch, patch_content, input], path: [file_path, relativeWorkspacePath]}
+      {kind: edit, modifies: true, patch: [patch, patch_content, input], path: [file_path, relativeWorkspacePath]}
     apply_patch: *cursor-patch
-    Shell: &cursor-shell {icon: terminal, command: command, workdir: [working_directory, cwd]}
+    Shell: &cursor-shell {kind: shell, command: command, workdir: [working_directory, cwd]}
     run_terminal_c*: *cursor-shell
-    Read*: &cursor-read {icon: file, path: [path, target_file, targetFile, relativeWorkspacePath]}
+    Read*: &cursor-read {kind: read, path: [path, target_file, targetFile, relativeWorkspacePath]}
     read_*: *cursor-read
-    LS: &cursor-list {icon: file, path: [path, target_directory, targetDirectory]}
+    LS: &cursor-list {kind: read, path: [path, target_directory, targetDirectory]}
     list_dir*: *cursor-list
-    Grep: &cursor-search {icon: search, summary: [pattern, query, glob_pattern, globPattern]}
+    Grep: &cursor-search {kind: search, summary: [pattern, query, glob_pattern, globPattern]}
     rg: *cursor-search
     Glob: *cursor-search
     SemanticSearch: *cursor-search
     "*grep*": *cursor-search
     "*_search*": *cursor-search
-    Web*: &cursor-web {icon: web, summary: [url, search_term, searchTerm, query]}
+    Web*: &cursor-web {kind: web, summary: [url, search_term, searchTerm, query]}
     web_search: *cursor-web
     web_fetch: *cursor-web
-    TodoWrite: &cursor-todo {icon: todo, renderer: todo, summary: todos}
+    TodoWrite: &cursor-todo {kind: todo, renderer: todo, summary: todos}
     todo_write: *cursor-todo
-    AskQuestion: &cursor-ask {icon: question, renderer: question, summary: [title, questions]}
+    AskQuestion: &cursor-ask {kind: question, renderer: question, summary: [title, questions]}
     ask_question: *cursor-ask
-    Task: &cursor-task {icon: task, renderer: task, summary: description}
+    Task: &cursor-task {kind: task, renderer: task, summary: description}
     Subagent: *cursor-task
     task_v2: *cursor-task
   command: cursor-agent

@@ -71,7 +71,7 @@ class IdeState(DatabaseParser[State]):
         if not has_tables(db, _COLUMNS):
             return
         self._rows = rows = Rows(db, self.state.progress)
-        self._workspaces = Workspaces(rows, self.path, self.side_file)
+        self._workspaces = Workspaces(rows, self)
         self._copies: dict[str, set[str]] = {}
         updated = rows.updated() + self._chats_to_locate()
         for keys in rows.added():

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from touchlog_adapters.adapter import Adapter
+from touchlog_adapters.dialect import Dialect
 from touchlog_adapters.events import Kind
 from touchlog_adapters.tags import inside
 
@@ -33,7 +33,7 @@ class Said(NamedTuple):
     at: int | None
 
 
-def user_message(adapter: Adapter, text: str) -> Said:
+def user_message(adapter: Dialect, text: str) -> Said:
     start = _end_of_context(text)
     rest, at = text[start:], _time(text[:start])
     if rest.lstrip().startswith(_SUMMARY):

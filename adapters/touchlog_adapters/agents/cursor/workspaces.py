@@ -1,10 +1,8 @@
 """Find the folder of an IDE chat whose own record does not name it, as before Cursor 3.12."""
 
-import os
 import re
-import sqlite3
-from collections.abc import Callable, Generator
-from contextlib import closing, suppress
+from collections.abc import Generator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,21 +10,24 @@ from urllib.parse import unquote
 
 from touchlog_adapters import jsontext
 from touchlog_adapters.agents.cursor.ide_rows import Rows
+from touchlog_adapters.parser import Parser
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.values import as_dict, as_list, as_text, first_of
 
 _URI = re.compile(r"[a-z-]+://([^/]*)(/.*)")
 _DRIVE = re.compile(r"/[A-Za-z]:/")
 _OPENING_COST = 2**16
+# This table also holds the login, so it is read only by exact key.
+_ITEM = "SELECT CAST(value AS BLOB) FROM ItemTable WHERE key = ?"
 
 
 class Workspaces:
     """Serves one read of the global database, and opens each workspace's at most once."""
 
-    def __init__(self, rows: Rows, database: Path, side_file: Callable[[Path], bytes | None]) -> None:
+    def __init__(self, rows: Rows, parser: Parser[Any]) -> None:
         self._rows = rows
-        self._storage = database.parent.parent / "workspaceStorage"
-        self._side_file = side_file
+        self._storage = parser.path.parent.parent / "workspaceStorage"
+        self._parser = parser
         self._workspace_of: dict[str, str] = {}
         self._opened = 0
 
@@ -50,7 +51,7 @@ class Workspaces:
             if modified_at < since:
                 break
             self._opened += 1
-            for listed in _chats_in(self._storage / name / "state.vscdb"):
+            for listed in self._chats_in(name):
                 self._workspace_of.setdefault(listed, name)
             self._rows.pace.count(_OPENING_COST)
             yield from self._rows.pace.pause()
@@ -63,51 +64,39 @@ class Workspaces:
     @cached_property
     def _sidebar(self) -> dict[str, Any]:
         """The first releases of Cursor 3 list all chats in the global database."""
-        heads = map(as_dict, as_list(_item(self._rows.db, "composer.composerHeaders").get("allComposers")))
+        listing = _item(self._rows.db.execute(_ITEM, ("composer.composerHeaders",)).fetchall())
+        heads = map(as_dict, as_list(listing.get("allComposers")))
         return {str(head.get("composerId")): head.get("workspaceIdentifier") for head in heads}
 
     @cached_property
     def _newest_first(self) -> list[tuple[int, str]]:
-        found = []
-        with suppress(OSError):
-            for name in os.listdir(self._storage):
-                database = f"{self._storage}/{name}/state.vscdb"
-                if modified_at := max(_modified_at(database), _modified_at(f"{database}-wal")):
-                    found.append((modified_at, name))
-        return sorted(found, reverse=True)
+        files = self._parser.side_files
+        found = [(files.written_at(self._database(name)), name) for name in files.names(self._storage)]
+        return sorted((entry for entry in found if entry[0]), reverse=True)
+
+    def _database(self, workspace: str) -> Path:
+        return self._storage / workspace / "state.vscdb"
+
+    def _chats_in(self, workspace: str) -> list[str]:
+        listing = _item(
+            self._parser.side_files.query(self._database(workspace), _ITEM, "composer.composerData")
+        )
+        chats = [as_dict(head).get("composerId") for head in as_list(listing.get("allComposers"))]
+        return [str(chat) for chat in chats + as_list(listing.get("selectedComposerIds"))]
 
     def _folder_of(self, workspace: str) -> str | None:
         with suppress(OSError, ValueError, RecursionError):
-            described = jsontext.loads(self._side_file(self._storage / workspace / "workspace.json") or b"{}")
+            described = jsontext.loads(
+                self._parser.side_file(self._storage / workspace / "workspace.json") or b"{}"
+            )
             return _path_of(as_dict(described).get("folder"))
         return None
 
 
-def _chats_in(database: Path) -> list[str]:
-    # Without a log nothing is writing it, and a plain read-only open would leave one behind.
-    option = "mode=ro" if os.path.exists(f"{database}-wal") else "immutable=1"
-    uri = f"{database.as_uri()}?{option}"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True, timeout=0.2)) as db:
-        listing = _item(db, "composer.composerData")
-        chats = [as_dict(head).get("composerId") for head in as_list(listing.get("allComposers"))]
-        return [str(chat) for chat in chats + as_list(listing.get("selectedComposerIds"))]
-    return []
-
-
-def _item(db: sqlite3.Connection, key: str) -> dict[str, Any]:
-    """Read `ItemTable` only by exact key: it also holds the login."""
-    row = db.execute("SELECT CAST(value AS BLOB) FROM ItemTable WHERE key = ?", (key,)).fetchone()
+def _item(rows: list[Any]) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
-        return as_dict(jsontext.loads(row[0])) if row and row[0] else {}
+        return as_dict(jsontext.loads(rows[0][0])) if rows and rows[0][0] else {}
     return {}
-
-
-def _modified_at(path: str) -> int:
-    """An empty log is a reader's, and says nothing."""
-    with suppress(OSError):
-        info = os.stat(path)
-        return info.st_mtime_ns // 10**6 if info.st_size else 0
-    return 0
 
 
 def _path_of(uri: object) -> str | None:

@@ -6,6 +6,7 @@ from touchlog_adapters.agents.gemini.log import ChatLog
 
 
 class Gemini(Adapter):
+    version = 2
     parsers = {
         "chats/*.jsonl": ChatLog,
         "chats/*/*.jsonl": ChatLog,

@@ -9,25 +9,25 @@ gemini:
     - regex: '--- Content from referenced files ---.*?(?:--- End of content ---|\Z)'
   mcp_prefixes: [mcp_]
   tools:
-    write_file: {icon: edit, modifies: true, path: file_path, content: content}
-    replace: {icon: edit, modifies: true, path: file_path, old: old_string, new: new_string}
-    run_shell_command: {icon: terminal, command: command, workdir: [dir_path, directory]}
-    "*_background_*": {icon: terminal}
-    read_file: {icon: file, path: [file_path, absolute_path]}
-    read_many_files: {icon: file, summary: [include, paths]}
-    list_directory: {icon: file, path: [dir_path, path]}
-    glob: {icon: search, summary: pattern}
-    grep_search: {icon: search, summary: pattern}
-    search_file_content: {icon: search, summary: pattern}
-    web_fetch: {icon: web, summary: [url, prompt]}
-    google_web_search: {icon: web, summary: query}
-    write_todos: {icon: todo, renderer: todo, summary: todos}
-    ask_user: {icon: question, renderer: question, summary: questions}
-    invoke_agent: {icon: task, renderer: task, summary: prompt}
-    delegate_to_agent: {icon: task, renderer: task}
-    complete_task: {icon: task}
-    update_topic: {icon: thinking}
-    "*_plan_mode": {icon: thinking}
+    write_file: {kind: edit, modifies: true, path: file_path, content: content}
+    replace: {kind: edit, modifies: true, path: file_path, old: old_string, new: new_string}
+    run_shell_command: {kind: shell, command: command, workdir: [dir_path, directory]}
+    "*_background_*": {kind: shell}
+    read_file: {kind: read, path: [file_path, absolute_path]}
+    read_many_files: {kind: read, summary: [include, paths]}
+    list_directory: {kind: read, path: [dir_path, path]}
+    glob: {kind: search, summary: pattern}
+    grep_search: {kind: search, summary: pattern}
+    search_file_content: {kind: search, summary: pattern}
+    web_fetch: {kind: web, summary: [url, prompt]}
+    google_web_search: {kind: web, summary: query}
+    write_todos: {kind: todo, renderer: todo, summary: todos}
+    ask_user: {kind: question, renderer: question, summary: questions}
+    invoke_agent: {kind: task, renderer: task, summary: prompt}
+    delegate_to_agent: {kind: task, renderer: task}
+    complete_task: {kind: task}
+    update_topic: {kind: thinking}
+    "*_plan_mode": {kind: thinking}
   command: gemini
   detection_command: gemini
   run_args: [--yolo]

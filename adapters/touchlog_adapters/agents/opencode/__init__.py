@@ -6,6 +6,7 @@ from touchlog_adapters.agents.opencode.documents import Export, MessageFile, Par
 
 
 class Opencode(Adapter):
+    version = 2
     parsers = {
         "*.db": Database,
         "session/*/ses_*.json": SessionFile,

@@ -9,23 +9,23 @@ opencode:
   system_tags: [system-reminder]
   mcp_prefixes: [mcp_]
   tools:
-    write: {icon: edit, modifies: true, path: [filePath, path], content: content}
-    edit: &opencode-edit {icon: edit, modifies: true, path: [filePath, path], old: oldString, new: newString}
+    write: {kind: edit, modifies: true, path: [filePath, path], content: content}
+    edit: &opencode-edit {kind: edit, modifies: true, path: [filePath, path], old: oldString, new: newString}
     multiedit: *opencode-edit
-    apply_patch: &opencode-patch {icon: edit, modifies: true, patch: [patchText, input]}
+    apply_patch: &opencode-patch {kind: edit, modifies: true, patch: [patchText, input]}
     patch: *opencode-patch
-    bash: &opencode-shell {icon: terminal, command: command, workdir: workdir}
+    bash: &opencode-shell {kind: shell, command: command, workdir: workdir}
     shell: *opencode-shell
-    read: {icon: file, path: [filePath, path]}
-    list: {icon: file, path: path}
-    glob: {icon: search, summary: pattern}
-    grep: {icon: search, summary: pattern}
-    codesearch: {icon: search, summary: query}
-    web*: {icon: web, summary: [url, query]}
-    todowrite: {icon: todo, renderer: todo, summary: todos}
-    todoread: {icon: todo}
-    question: {icon: question, renderer: question, summary: questions}
-    task: &opencode-task {icon: task, renderer: task, summary: description}
+    read: {kind: read, path: [filePath, path]}
+    list: {kind: read, path: path}
+    glob: {kind: search, summary: pattern}
+    grep: {kind: search, summary: pattern}
+    codesearch: {kind: search, summary: query}
+    web*: {kind: web, summary: [url, query]}
+    todowrite: {kind: todo, renderer: todo, summary: todos}
+    todoread: {kind: todo}
+    question: {kind: question, renderer: question, summary: questions}
+    task: &opencode-task {kind: task, renderer: task, summary: description}
     subagent: *opencode-task
   command: opencode
   detection_command: opencode

@@ -117,7 +117,7 @@ class Reporter(Parser[S]):
             return []
         call = self.call(session, call_id, at, tool, arguments, message.cwd, key=key, seq=seq, wait=False)
         child = as_text(metadata.get("sessionId") or metadata.get("sessionID"))
-        if child and self.adapter.tool(tool).icon == "task":
+        if child and self.adapter.tool(tool).kind == "task":
             self.facts(child, at, parent_call_id=call_id)
         if not (result := results.result_of(tool, state, is_shell=command is not None)):
             if state["status"] != "running":

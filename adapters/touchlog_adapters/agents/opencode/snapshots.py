@@ -6,9 +6,9 @@ That part lists every file in which two snapshots of the work tree differ, whoev
 from collections.abc import Callable, Iterable
 
 from touchlog_adapters import shell
-from touchlog_adapters.adapter import Adapter
 from touchlog_adapters.agents.opencode.records import Message, Part, start_of
 from touchlog_adapters.calls import Call, Result
+from touchlog_adapters.dialect import Dialect
 from touchlog_adapters.events import Touch
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.values import as_dict, as_list, as_time
@@ -16,11 +16,11 @@ from touchlog_adapters.values import as_dict, as_list, as_time
 Concurrent = Callable[[Message], Iterable[Message]]
 """Finds the steps of other sessions that overlap a step in time."""
 
-_HARMLESS = frozenset({"file", "search", "web", "todo", "question", "thinking"})
+_HARMLESS = frozenset({"read", "search", "web", "todo", "question", "thinking"})
 
 
 def add_observed(
-    adapter: Adapter, message: Message, ended: list[tuple[Call, Result]], concurrent: Concurrent
+    adapter: Dialect, message: Message, ended: list[tuple[Call, Result]], concurrent: Concurrent
 ) -> None:
     """Give the files that nothing else explains to the step's one shell call that may write."""
     files = _unexplained(message, [touch for _, result in ended for touch in result.touches or []])
@@ -52,23 +52,23 @@ def _unexplained(message: Message, touches: list[Touch]) -> list[str]:
     return sorted(path for path in files if not f"{path}/".startswith(named))
 
 
-def _may_write(adapter: Adapter, tool: str, arguments: object) -> bool:
+def _may_write(adapter: Dialect, tool: str, arguments: object) -> bool:
     if command := adapter.tool_command(tool, arguments):
         return shell.may_write(command)
-    return adapter.tool(tool).icon not in _HARMLESS
+    return adapter.tool(tool).kind not in _HARMLESS
 
 
-def _interferes(adapter: Adapter, other: Message, message: Message) -> bool:
+def _interferes(adapter: Dialect, other: Message, message: Message) -> bool:
     ours, theirs = (f"{(step.root or '').rstrip('/')}/" for step in (message, other))
     if not ours.startswith(theirs) and not theirs.startswith(ours):
         return False
     return any(_writes_during(adapter, part, other, message) for part in other.parts)
 
 
-def _writes_during(adapter: Adapter, part: Part, other: Message, message: Message) -> bool:
+def _writes_during(adapter: Dialect, part: Part, other: Message, message: Message) -> bool:
     state, tool = as_dict(part.get("state")), str(part.get("tool"))
     # A session that waits for a subagent writes nothing, and the subagent's steps are judged by themselves.
-    if part.get("type") != "tool" or adapter.tool(tool).icon == "task":
+    if part.get("type") != "tool" or adapter.tool(tool).kind == "task":
         return False
     ended = as_time(as_dict(state.get("time")).get("end"))
     overlaps = start_of(part, other) <= (message.completed or 0) and (not ended or ended >= message.created)

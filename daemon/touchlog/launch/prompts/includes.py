@@ -1,6 +1,7 @@
 """`@{path}`: the text of a file or of a folder's files, from inside the project only."""
 
 import codecs
+import json
 import os
 from collections.abc import Iterator
 from functools import cached_property
@@ -104,6 +105,5 @@ class Includer:
 
 def _decoded(data: bytes, whole: bool) -> str | None:
     """None for a binary file. A few bytes of an older encoding do not make one."""
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    text = codecs.getincrementaldecoder(encoding)("replace").decode(data, whole)
+    text = codecs.getincrementaldecoder(json.detect_encoding(data))("replace").decode(data, whole)
     return None if "\0" in text or text.count("\ufffd") > max(len(text) // 10, 2) else text
