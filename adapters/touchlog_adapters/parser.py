@@ -108,6 +108,9 @@ class Parser(Generic[S]):
 
     def facts(self, session: str, at: int | None = None, **facts: Any) -> None:
         """Report any fields of `SessionFacts`."""
+        if copied_until := facts.get("copied_until"):
+            # What follows the copies is then placed after them, even if the clock has stepped back.
+            self._seq = max(self._seq, copied_until * 1000 + 999)
         self.events.append(SessionFacts(session, max(self._seq, (at or 0) * 1000), **facts))
 
     def message(

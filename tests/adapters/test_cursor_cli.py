@@ -8,7 +8,7 @@ from tests.adapters.cursor_files import TRANSCRIPTS, CliChat, execute, line, que
 from touchlog_adapters.agents.cursor.cli_store import CliStore
 from touchlog_adapters.agents.cursor.protobuf import listed_ids
 
-TIMES = ("at", "updated_at", "ended_at")
+TIMES = ("at", "updated_at", "ended_at", "position")
 PROMPTS_AND_PATHS = (
     "SELECT m.text, t.path FROM touches t JOIN messages m ON m.seq = t.prompt_seq ORDER BY t.seq"
 )

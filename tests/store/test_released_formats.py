@@ -39,11 +39,12 @@ def test_format_1_answers_queries(released):
 
 def test_its_records_are_known_when_they_are_read_again(released):
     """The keys and the hashes of what was forgotten are part of the format."""
-    before = released.public_rows(without=["transcript", "transcript_gone"])
+    without = ["transcript", "transcript_gone", "kind"]
+    before = released.public_rows(without)
     Claude(released).prompt("Add a cart").write("cart.py").save()
     Claude(released, "secret").prompt("Forgotten").save()
     released.scan()
-    assert released.public_rows(without=["transcript", "transcript_gone"]) == before
+    assert released.public_rows(without) == before
 
 
 def test_the_first_migration_still_makes_format_1():

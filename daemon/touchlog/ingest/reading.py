@@ -55,13 +55,14 @@ def _read(job: Job, catalog: Catalog, stretch: int) -> Generator[Batch, None, No
 
     with closing(reader_for(parser_type)(job.path, saved.position if saved else None)) as reader:
         parser = new_parser()
-        if not (saved and _resume(reader, parser, saved, job.retry)):
+        from_start = not (saved and _resume(reader, parser, saved, job.retry))
+        if from_start:
             reader.restart()
             parser = new_parser()
         offset, skipped = reader.position.offset, parser.tally.skipped
 
         def batch(last: bool) -> Batch:
-            nonlocal offset, skipped
+            nonlocal offset, skipped, from_start
             events, parser.events, tally = parser.events, [], parser.tally
             trees = _locate(events)
             enough = _SILENT_RECORDS_AFTER_OUTPUT if tally.records else _SILENT_RECORDS_FROM_THE_START
@@ -70,6 +71,7 @@ def _read(job: Job, catalog: Catalog, stretch: int) -> Generator[Batch, None, No
                 agent,
                 job.kind.parser,
                 last=last,
+                from_start=from_start,
                 cursor=Cursor(recipe, msgspec.json.encode(reader.position), *parser.save()),
                 signature=stat.signature if last else 0,
                 is_transcript=parser.is_transcript,
@@ -84,10 +86,10 @@ def _read(job: Job, catalog: Catalog, stretch: int) -> Generator[Batch, None, No
                 unknown=dict(tally.unknown),
                 awaited=list(tally.awaited),
                 fault=tally.fault,
-                sessions=session_rows(agent, events, catalog.policy),
+                sessions=session_rows(agent, parser.rank, events, catalog.policy),
                 trees=trees,
             )
-            offset, skipped = reader.position.offset, tally.skipped
+            offset, skipped, from_start = reader.position.offset, tally.skipped, False
             return result
 
         for _ in reader.read(parser, stretch):

@@ -1,24 +1,37 @@
 """Turn events into rows that are ready to be bound. Every value is cleaned here, and nowhere else.
 
-This runs wherever a source is read, so that the one writer has nothing left to do but write.
+This runs wherever a source is read, so that the one writer has nothing left to do but merge and write.
 """
 
 from hashlib import blake2b
-from typing import Any
+from typing import NamedTuple
 
+import msgspec
 from msgspec import Struct
 
+from touchlog.store import exact
 from touchlog.store.policy import Policy
+from touchlog.store.rows import CallRow, MessageRow, Result, TouchRow, UsageRow
 from touchlog.store.search import is_unspaced
 from touchlog.text import both_ends, storable
 from touchlog.worktrees import Tree, without_password
 from touchlog_adapters import Call, diffs
-from touchlog_adapters.events import Event, Message, SessionFacts, ToolCall, ToolResult, Touch, Usage
+from touchlog_adapters.events import (
+    Event,
+    Message,
+    SessionFacts,
+    TodoUpdate,
+    ToolCall,
+    ToolResult,
+    Touch,
+    Usage,
+)
 
-_FIRST_WINS = ("cwd", "repo", "remote", "parent_call_id")
-_LAST_WINS = ("agent_session_id", "branch", "model", "title", "custom_title", "parent", "forked_from")
+TITLES = ("title", "custom_title")
+_SESSION_IDS = ("parent", "forked_from")
+_FACTS = ("agent_session_id", "cwd", "repo", "remote", "branch", "model", "parent_call_id")
 _RESULT_WEIGHTS = {"pending": 0, "unknown": 1}
-_NO_RESULT = (0, "pending", None, None, None)
+_FINAL = 2
 
 
 class Cursor(Struct, frozen=True):
@@ -30,25 +43,29 @@ class Cursor(Struct, frozen=True):
     unfinished: bytes | None
 
 
+class Fact(NamedTuple):
+    name: str
+    """A column of the table `session`."""
+    value: str
+    seq: int
+
+
 class SessionRows(Struct):
-    """One session's part of a batch. Rows are keyed by the hash of their record's key."""
+    """One session's part of a batch. Each list is in the order of the source, repetitions included."""
 
     agent_session_id: str
-    facts: dict[str, tuple[int, str]] = {}
-    """Each with its weight; the heavier wins."""
+    facts: list[Fact] = []
     copied_until: int = 0
+    copied_seq: int = 0
     may_be_copy: bool = False
-    messages: dict[int, tuple[Any, ...]] = {}
-    calls: dict[int, tuple[Any, ...]] = {}
-    usage: dict[int, tuple[Any, ...]] = {}
-    results: dict[int, tuple[Any, ...]] = {}
-    """Only those whose call came in an earlier batch; the others are part of their call's row."""
-    touches: dict[int, tuple[int, list[tuple[Any, ...]]]] = {}
-    """For every result, its weight and its touches."""
-    unspaced: list[int] = []
+    messages: list[MessageRow] = []
+    calls: list[CallRow | Result] = []
+    usage: list[UsageRow] = []
+    contents: dict[bytes, bytes] = {}
+    """The exact texts that the touches name."""
 
     def has_records(self) -> bool:
-        return bool(self.messages or self.calls or self.usage or self.results)
+        return bool(self.messages or self.calls or self.usage)
 
 
 class Batch(Struct):
@@ -58,6 +75,8 @@ class Batch(Struct):
     agent: str
     parser: str
     last: bool = True
+    from_start: bool = False
+    """The stretch is the source's first."""
     cursor: Cursor | None = None
     signature: int = 0
     is_transcript: bool = True
@@ -80,30 +99,45 @@ def session_id(agent: str, session: str) -> str:
     return blake2b(f"{agent}\0{session}".encode(errors="replace"), digest_size=7).hexdigest()
 
 
-def call_key(agent: str, call: Call) -> int:
-    return _hashed(agent, call.session, "c", call.key, call.shared)
+def call_key(agent: str, call: Call | ToolCall | ToolResult) -> int:
+    return _key(agent, "c", call)
 
 
-def _hashed(agent: str, session: str, kind: str, key: str, shared: bool) -> int:
-    name = f"{agent}\0{kind}{key}" if shared else f"{agent}\0{session}\0{kind}{key}"
-    return int.from_bytes(blake2b(name.encode(errors="replace"), digest_size=8).digest(), signed=True)
-
-
-def session_rows(agent: str, events: list[Event], policy: Policy) -> dict[str, SessionRows]:
-    builders: dict[str, _Builder] = {}
+def session_rows(agent: str, rank: int, events: list[Event], policy: Policy) -> dict[str, SessionRows]:
+    parts: dict[str, SessionRows] = {}
     for event in events:
-        builder = builders.get(event.session)
-        if builder is None:
-            builder = builders[event.session] = _Builder(agent, event.session, policy)
-        _ADD[type(event)](builder, event)
-    return {session_id(agent, name): builder.rows for name, builder in builders.items()}
+        part = parts.get(event.session)
+        if part is None:
+            part = parts[event.session] = SessionRows(storable(str(event.session)))
+        if isinstance(event, Usage):
+            part.usage.append(_usage_row(agent, rank, event))
+        elif isinstance(event, ToolCall):
+            part.calls.append(_call_row(agent, rank, event, policy))
+        elif isinstance(event, ToolResult):
+            part.calls.append(_result(agent, rank, event, policy, part.contents))
+        elif isinstance(event, Message):
+            part.messages.append(_message_row(agent, rank, event, policy))
+        else:
+            _add_facts(agent, event, policy, part)
+    return {session_id(agent, name): part for name, part in parts.items()}
 
 
-def touch_row(touch: Touch, at: int | None, policy: Policy) -> tuple[Any, ...]:
-    added, removed = diffs.count(touch.diff) if touch.diff is not None else (None, None)
-    diff = clean(touch.diff) if policy.store_diffs else None
-    path, from_path = clean(touch.path) or "", clean(touch.from_path)
-    return path, str(touch.op), from_path, str(touch.via), str(touch.confidence), added, removed, at, diff
+def touch_rows(
+    touches: list[Touch], at: int | None, policy: Policy, contents: dict[bytes, bytes]
+) -> tuple[TouchRow, ...]:
+    """The touches that are wanted. Their exact texts are added to `contents`."""
+    return tuple(
+        _touch_row(touch, at, policy, contents)
+        for touch in touches
+        if not policy.excludes(touch.path) and not touch.path.startswith("/dev/")
+    )
+
+
+def todos_as_json(update: TodoUpdate | None) -> str | None:
+    if update is None:
+        return None
+    items = [msgspec.structs.replace(item, id=clean(item.id), text=clean(item.text)) for item in update.items]
+    return msgspec.json.encode(TodoUpdate(tuple(items), update.replaces)).decode()
 
 
 def clean(text: object) -> str | None:
@@ -114,107 +148,120 @@ def _number(value: object) -> int | None:
     return value if isinstance(value, int) and 0 <= value < 2**62 else None
 
 
-class _Builder:
-    """A record that comes twice in a batch is merged by the rules that the writer's SQL has too."""
-
-    def __init__(self, agent: str, session: str, policy: Policy) -> None:
-        self.rows = SessionRows(clean(str(session)) or "")
-        self._agent = agent
-        self._policy = policy
-
-    def facts(self, event: SessionFacts) -> None:
-        rows, seq = self.rows, _number(event.seq) or 0
-        for name in _FIRST_WINS + _LAST_WINS:
-            if (value := getattr(event, name)) and (value := self._fact(name, clean(value))):
-                weight = -seq if name in _FIRST_WINS else seq
-                if name not in rows.facts or _outweighs(name, weight, rows.facts[name][0]):
-                    rows.facts[name] = (weight, value)
-        rows.copied_until = max(rows.copied_until, _number(event.copied_until) or 0)
-        rows.may_be_copy |= bool(event.may_be_copy)
-
-    def message(self, event: Message) -> None:
-        key = _hashed(self._agent, event.session, "m", event.key, event.shared)
-        text = clean(event.text) if event.text and self._policy.store_text else None
-        if text is None and key in self.rows.messages:
-            text = self.rows.messages[key][-1]
-        if text and is_unspaced(text):
-            self.rows.unspaced.append(key)
-        start = self._start(key, event, self.rows.messages)
-        self.rows.messages[key] = (*start, str(event.kind), 1 if event.starts_turn else 0, text)
-
-    def call(self, event: ToolCall) -> None:
-        key = _hashed(self._agent, event.session, "c", event.key, event.shared)
-        calls = self.rows.calls
-        private = self._policy.hides_call(event.cwd, event.summary, event.input)
-        summary, arguments = (None, None) if private else (clean(event.summary), clean(event.input))
-        if summary and is_unspaced(summary):
-            self.rows.unspaced.append(key)
-        result = calls[key][10:] if key in calls else self.rows.results.pop(key, _NO_RESULT)
-        names = (clean(event.call_id), clean(event.tool), str(event.icon), clean(event.cwd))
-        calls[key] = (*self._start(key, event, calls), *names, summary, arguments, *result)
-
-    def result(self, event: ToolResult) -> None:
-        key = _hashed(self._agent, event.session, "c", event.key, event.shared)
-        rows, policy = self.rows, self._policy
-        weight = _RESULT_WEIGHTS.get(event.status, 2)
-        if key in rows.touches and rows.touches[key][0] > weight:
-            return
-        at, call = _number(event.at), rows.calls.get(key)
-        output = self._clipped(event.output) if policy.store_text and (not call or call[9]) else None
-        ended_at = None if event.status == "pending" else at
-        commits = clean(" ".join(event.commits)) if event.commits else None
-        result = (weight, str(event.status), ended_at, commits, output)
-        if call:
-            rows.calls[key] = call[:10] + result
-        else:
-            rows.results[key] = result
-        kept = []
-        for touch in event.touches:
-            is_wanted = (policy.observe or touch.via != "observed") and not policy.excludes(touch.path)
-            if is_wanted and not touch.path.startswith("/dev/"):
-                kept.append(touch_row(touch, at, policy))
-        rows.touches[key] = (weight, kept)
-
-    def usage(self, event: Usage) -> None:
-        key = _hashed(self._agent, event.session, "u", event.key, event.shared)
-        usage = self.rows.usage
-        counts = (event.output_tokens, event.input_tokens, event.cache_read_tokens, event.cache_write_tokens)
-        if key not in usage or event.output_tokens >= usage[key][5]:
-            usage[key] = (*self._start(key, event, usage), clean(event.model), *counts)
-
-    @staticmethod
-    def _start(
-        key: int, event: Message | ToolCall | Usage, earlier: dict[int, tuple[Any, ...]]
-    ) -> tuple[Any, ...]:
-        """The columns that every record has. A record stays where it was first seen."""
-        seq = _number(event.seq) or 0
-        if key in earlier and earlier[key][1] <= seq:
-            return earlier[key][:4]
-        return key, seq, _number(event.at), 1 if event.shared else 0
-
-    def _fact(self, name: str, value: str | None) -> str | None:
-        if not value:
-            return None
-        if name in ("parent", "forked_from"):
-            return session_id(self._agent, value)
-        if name in ("title", "custom_title"):
-            return " ".join(value[:400].split()) if self._policy.store_text else None
-        return without_password(value) if name == "remote" else value
-
-    def _clipped(self, output: str) -> str | None:
-        cap = self._policy.max_output_chars
-        return storable(both_ends(output, cap)) if cap and output else None
+def _key(agent: str, kind: str, event: Message | ToolCall | ToolResult | Usage | Call) -> int:
+    name = f"{agent}\0{kind}{event.key}" if event.shared else f"{agent}\0{event.session}\0{kind}{event.key}"
+    return int.from_bytes(blake2b(name.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
 
-def _outweighs(fact: str, weight: Any, other: Any) -> bool:
-    """At equal weight the later report wins, except of a fact that describes the start."""
-    return bool(weight > other or (weight == other and fact not in _FIRST_WINS))
+def _message_row(agent: str, rank: int, event: Message, policy: Policy) -> MessageRow:
+    text = clean(event.text) if event.text and policy.store_text else None
+    return MessageRow(
+        key=_key(agent, "m", event),
+        rank=rank,
+        seq=_number(event.seq) or 0,
+        at=_number(event.at),
+        shared=1 if event.shared else 0,
+        kind=str(event.kind),
+        starts_turn=1 if event.starts_turn else 0,
+        unspaced=1 if text and is_unspaced(text) else 0,
+        text=text,
+    )
 
 
-_ADD: dict[type, Any] = {
-    SessionFacts: _Builder.facts,
-    Message: _Builder.message,
-    ToolCall: _Builder.call,
-    ToolResult: _Builder.result,
-    Usage: _Builder.usage,
-}
+def _call_row(agent: str, rank: int, event: ToolCall, policy: Policy) -> CallRow:
+    shown = not policy.hides_call(event.cwd, event.summary, event.input)
+    summary = clean(event.summary) if shown else None
+    return CallRow(
+        key=call_key(agent, event),
+        rank=rank,
+        seq=_number(event.seq) or 0,
+        at=_number(event.at),
+        shared=1 if event.shared else 0,
+        kind="call",
+        call_id=clean(event.call_id),
+        tool=clean(event.tool),
+        tool_kind=str(event.kind),
+        icon=str(event.icon),
+        cwd=clean(event.cwd),
+        unspaced=1 if summary and is_unspaced(summary) else 0,
+        text=summary,
+        input=clean(event.input) if shown else None,
+        todos=todos_as_json(event.todos) if shown else None,
+    )
+
+
+def _result(agent: str, rank: int, event: ToolResult, policy: Policy, contents: dict[bytes, bytes]) -> Result:
+    at, cap = _number(event.at), policy.max_output_chars if policy.store_text else 0
+    touches = [touch for touch in event.touches if policy.observe or touch.via != "observed"]
+    return Result(
+        key=call_key(agent, event),
+        rank=rank,
+        weight=_RESULT_WEIGHTS.get(event.status, _FINAL),
+        status=str(event.status),
+        ended_at=None if event.status == "pending" else at,
+        commits=clean(" ".join(event.commits)) if event.commits else None,
+        output=storable(both_ends(event.output, cap)) if cap and event.output else None,
+        todos=todos_as_json(event.todos) if policy.store_text else None,
+        touches=touch_rows(touches, at, policy, contents) if touches else (),
+    )
+
+
+def _touch_row(touch: Touch, at: int | None, policy: Policy, contents: dict[bytes, bytes]) -> TouchRow:
+    added, removed = diffs.count(touch.diff) if touch.diff is not None else (None, None)
+    before = after = edits = None
+    # A file that was moved out of an excluded folder would bring that folder's text along.
+    if (text := touch.exact) and policy.store_diffs and not policy.excludes(touch.from_path):
+        before, after = exact.pack(text.before, contents), exact.pack(text.after, contents)
+        edits = exact.pack_edits([exact.Edit(e.old, e.new, e.where, e.line) for e in text.edits], contents)
+    return TouchRow(
+        path=storable(touch.path),
+        op=str(touch.op),
+        from_path=clean(touch.from_path),
+        via=str(touch.via),
+        confidence=str(touch.confidence),
+        added=added,
+        removed=removed,
+        at=at,
+        diff=clean(touch.diff) if policy.store_diffs else None,
+        before_hash=before,
+        after_hash=after,
+        edits_hash=edits,
+    )
+
+
+def _usage_row(agent: str, rank: int, event: Usage) -> UsageRow:
+    return UsageRow(
+        key=_key(agent, "u", event),
+        rank=rank,
+        seq=_number(event.seq) or 0,
+        at=_number(event.at),
+        shared=1 if event.shared else 0,
+        kind="usage",
+        model=clean(event.model),
+        input_tokens=_number(event.input_tokens) or 0,
+        output_tokens=_number(event.output_tokens) or 0,
+        cache_read_tokens=_number(event.cache_read_tokens) or 0,
+        cache_write_tokens=_number(event.cache_write_tokens) or 0,
+        cache_write_1h_tokens=_number(event.cache_write_1h_tokens) or 0,
+        service_tier=clean(event.service_tier),
+        cost=event.cost if isinstance(event.cost, float) else _number(event.cost),
+    )
+
+
+def _add_facts(agent: str, event: SessionFacts, policy: Policy, part: SessionRows) -> None:
+    seq = _number(event.seq) or 0
+    for name in _FACTS + _SESSION_IDS + (TITLES if policy.store_text else ()):
+        if (given := getattr(event, name)) and (value := _fact(agent, name, clean(given) or "")):
+            part.facts.append(Fact(name, value, seq))
+    if copied_until := _number(event.copied_until):
+        part.copied_until = max(part.copied_until, copied_until)
+        part.copied_seq = max(part.copied_seq, seq)
+    part.may_be_copy |= bool(event.may_be_copy)
+
+
+def _fact(agent: str, name: str, value: str) -> str:
+    if name in _SESSION_IDS:
+        return value and session_id(agent, value)
+    if name in TITLES:
+        return " ".join(value[:400].split())
+    return without_password(value) if name == "remote" else value

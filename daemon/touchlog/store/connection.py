@@ -99,6 +99,10 @@ def index_new_records(db: Store) -> None:
         db.execute("UPDATE search_mark SET id = ?", (last,))
 
 
+def last_id(db: Store, table: str) -> int:
+    return int(db.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0])
+
+
 def set_cache(db: Store, large: bool) -> None:
     """A backlog is written faster with a large cache; an idle daemon should not hold one."""
     db.execute(f"PRAGMA cache_size = {-24_000 if large else -2000}")

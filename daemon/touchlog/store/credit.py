@@ -1,122 +1,145 @@
 """Decide which session is credited with a record that several hold, and hide the other copies.
 
-The outcome is a function of the stored rows alone, so the order of reading cannot change it.
+The outcome is a function of the stored rows alone, so the order of reading cannot change it. Among the
+records that are the same, all but one have `is_copy` set. A new copy is compared only with that one, the
+holder, so a fork costs the same however many others there are.
 """
 
 import json
+from collections import defaultdict
+from typing import NamedTuple
 
-from touchlog.store import order
-from touchlog.store.connection import Store, rows
-from touchlog.store.sources import restrict
-from touchlog.text import shorten
+from msgspec import Struct
+from msgspec.structs import asdict
 
-_TITLE_LENGTH = 100
+from touchlog.store import facts, order
+from touchlog.store.connection import Store
+from touchlog.store.summary import summarize
 
-_SAME = "o.shared AND o.at IS {0}.at AND o.key = {0}.key"
-"""A record `o` that is the same as another."""
+SAME = "o.shared AND o.at IS r.at AND o.key = r.key"
+"""A record `o` that is the same as the record `r`."""
+HAS_TWIN = f"r.shared AND EXISTS (SELECT 1 FROM record o WHERE {SAME} AND o.id != r.id)"
 
-_HIDDEN = f"""coalesce(record.at <= :copied_until, 0) OR record.rank < :rank OR (record.shared AND EXISTS (
-    SELECT 1 FROM record o JOIN session s ON s.id = o.session
-    WHERE {_SAME.format("record")} AND o.session != :id AND s.precedence < :precedence))"""
+_AMONG = "IN (SELECT value FROM json_each(:sessions))"
+_HIDDEN = "is_copy OR rank < :rank OR coalesce(at <= :copied_until AND seq <= :copied_seq, 0)"
+_NEVER = 10**15 - 1
 
 
-def settle(db: Store, changed: set[str], unsettled: set[str], mark: int) -> list[str]:
-    """Bring up to date what follows from new records, which are those after `mark`.
+class Changes(Struct):
+    """What a transaction did, as far as it bears on credit."""
 
-    `changed` sessions got records; `unsettled` ones got facts that bear on their older records.
-    Return the sessions that have just become visible.
-    """
-    pairs = db.execute(
-        f"""SELECT DISTINCT r.session, o.session FROM record r NOT INDEXED
-        CROSS JOIN record o ON {_SAME.format("r")} AND o.session != r.session
-        WHERE r.id > ? AND r.shared""",
-        (mark,),
-    ).fetchall()
-    db.executemany("INSERT OR IGNORE INTO overlap VALUES (?1, ?2), (?2, ?1)", pairs)
-    unsettled = unsettled | {session for pair in pairs for session in pair}
-    for session in changed | unsettled:
-        if (others := _others(db, session)) and _update_precedence(db, session):
-            unsettled |= {session, *others}
-    for session in changed | unsettled:
-        _hide(db, session, 0 if session in unsettled else mark)
+    mark: int
+    """The new records are those with a higher id."""
+    grown: set[str] = set()
+    """The sessions that got records."""
+    unsettled: set[str] = set()
+    """Those that got facts which bear on their older records."""
+    reopened: set[str] = set()
+    """Those that held some of the same records as a session that has been erased or has changed them."""
+
+
+class _Claim(NamedTuple):
+    """A session's claim to a record. The lowest wins."""
+
+    precedence: str
+    record: int
+    session: str
+    is_copy: int
+
+
+def settle(db: Store, changes: Changes) -> list[str]:
+    """Bring up to date all that follows from the changes. Return the sessions that have become visible."""
+    sessions = changes.grown | changes.unsettled | changes.reopened
+    rivals = _rivals(db, changes.mark) | changes.reopened
+    reranked = {s for s in sessions | rivals if _update_precedence(db, s, has_rival=s in rivals)}
+    recredited = _award(db, changes, reranked) if rivals or reranked else set()
+    unsettled = changes.unsettled | changes.reopened | recredited
+    for session in sessions | unsettled:
+        _hide(db, session, 0 if session in unsettled else changes.mark)
         order.number_turns(db, session)
-    return [session for session in sorted(changed | unsettled) if _summarize(db, session)]
+    if unsettled:
+        _name_origins(db, unsettled)
+    return [session for session in sorted(sessions | unsettled) if summarize(db, session)]
 
 
-def _others(db: Store, session: str) -> list[str]:
-    return [other for (other,) in db.execute("SELECT other FROM overlap WHERE session = ?", (session,))]
+def holders_of_keys(db: Store, moved: list[tuple[int | None, int]]) -> set[str]:
+    """The sessions that hold a shared record, given as its time and key."""
+    sql = "SELECT session FROM record WHERE shared AND at IS ? AND key = ?"
+    return {session for place in moved for (session,) in db.execute(sql, place)}
 
 
-def _update_precedence(db: Store, session: str) -> bool:
-    """Return whether the session's precedence changed.
+def _rivals(db: Store, mark: int) -> set[str]:
+    """The sessions whose new records others hold too, and the holders of those records."""
+    sql = f"""SELECT DISTINCT r.session,
+            (SELECT o.session FROM record o WHERE {SAME} AND o.is_copy = 0 AND o.id <= :mark)
+        FROM record r NOT INDEXED WHERE r.id > :mark AND {HAS_TWIN}"""
+    return {session for pair in db.execute(sql, {"mark": mark}) for session in pair if session}
+
+
+def _update_precedence(db: Store, session: str, has_rival: bool) -> bool:
+    """Return whether the session's precedence changed. One that never had a rival needs none.
 
     A subagent yields to a main session, a marked fork to its origin, and a background copy to an unmarked
     one. Then a session that ends inside another is the original, and last of all the id decides.
     """
-    last = db.execute(
-        f"""SELECT r.at, EXISTS (SELECT 1 FROM record o WHERE {_SAME.format("r")} AND o.id != r.id)
-        FROM record r WHERE r.session = ? AND r.kind NOT IN ('command', 'notice')
-        ORDER BY r.seq DESC, r.kind LIMIT 1""",
-        (session,),
-    ).fetchone()
-    ends = (last[0] or 0) if last and last[1] else 10**15 - 1
-    precedence = "printf('%d %015d %d %015d %s', parent IS NOT NULL, copied_until, may_be_copy, :ends, id)"
-    sql = f"UPDATE session SET precedence = {precedence} WHERE id = :id AND precedence != {precedence}"
-    return db.execute(sql, {"id": session, "ends": ends}).rowcount > 0
+    ends = f"""SELECT iif({HAS_TWIN}, coalesce(r.at, 0), NULL) FROM record r
+        WHERE r.session = :id AND r.kind NOT IN ('command', 'notice') ORDER BY r.seq DESC, r.kind LIMIT 1"""
+    precedence = f"""printf('%d %015d %d %015d %s',
+        parent IS NOT NULL, copied_until, may_be_copy, coalesce(({ends}), {_NEVER}), id)"""
+    sql = f"""UPDATE session SET precedence = {precedence}
+        WHERE id = :id AND (:has_rival OR precedence != '') AND precedence != {precedence}"""
+    return db.execute(sql, {"id": session, "has_rival": has_rival}).rowcount > 0
+
+
+def _award(db: Store, changes: Changes, reranked: set[str]) -> set[str]:
+    """Find the holder of each record that is in dispute. Return the sessions that won or lost one."""
+    claims: dict[tuple[int | None, int], set[_Claim]] = defaultdict(set)
+
+    def collect(claimants: str, sessions: set[str]) -> None:
+        sql = f"""SELECT o.at, o.key, (SELECT precedence FROM session WHERE id = o.session),
+            o.id, o.session, o.is_copy FROM {claimants}"""
+        for at, key, *claim in db.execute(sql, {"mark": changes.mark, "sessions": json.dumps([*sessions])}):
+            claims[at, key].add(_Claim(*claim))
+
+    def holders_of(records: str) -> str:
+        return f"(SELECT DISTINCT at, key FROM {records}) r CROSS JOIN record o ON {SAME}"
+
+    # A new record counts as a holder until it has lost.
+    new = f"record r NOT INDEXED WHERE r.id > :mark AND {HAS_TWIN}"
+    collect(f"{holders_of(new)} AND o.is_copy = 0", set())
+    # Where a session's precedence has changed, its copies may now win, and what it holds is open to all.
+    copies = f"record WHERE session {_AMONG} AND is_copy"
+    collect(f"record o WHERE session {_AMONG} AND is_copy", reranked)
+    collect(f"{holders_of(copies)} AND o.is_copy = 0", reranked)
+    held = f"record r WHERE session {_AMONG} AND id <= :mark AND NOT is_copy AND {HAS_TWIN}"
+    collect(holders_of(held), reranked)
+    collect(holders_of(f"record WHERE session {_AMONG} AND shared"), changes.reopened)
+
+    overturned = []
+    for contenders in claims.values():
+        winner = min(contenders)
+        overturned += [claim for claim in contenders if bool(claim.is_copy) == (claim is winner)]
+    db.executemany("UPDATE record SET is_copy = NOT is_copy WHERE id = ?", [(c.record,) for c in overturned])
+    return {claim.session for claim in overturned}
 
 
 def _hide(db: Store, session: str, mark: int) -> None:
-    (facts,) = rows(db, "SELECT id, copied_until, rank, precedence FROM session WHERE id = ?", (session,))
-    if mark and not (facts["copied_until"] or facts["rank"] or facts["precedence"]):
+    """Hide what another session is credited with, what is marked as copied, and what has a lower rank."""
+    known = facts.load(db, session)
+    if not known or (mark and not known.copied_until and not known.rank):
         return
     # New records are found by their ids, so that an append costs the same however long the session is.
-    which = "record.id > :mark AND +record.session = :id" if mark else "record.session = :id"
+    which = "id > :mark AND +session = :id" if mark else "session = :id"
     sql = f"UPDATE record SET hidden = NOT hidden WHERE {which} AND hidden != ({_HIDDEN})"
-    db.execute(sql, facts | {"mark": mark})
-    if facts["precedence"] and not mark:
-        db.execute(
-            f"""UPDATE session SET copy_of = (
-                SELECT o.session FROM record r CROSS JOIN record o ON {_SAME.format("r")}
-                WHERE r.session = :id AND r.hidden AND NOT o.hidden ORDER BY r.seq DESC LIMIT 1)
-            WHERE id = :id AND parent IS NULL""",
-            facts,
-        )
+    db.execute(sql, asdict(known) | {"id": session, "mark": mark})
 
 
-def _summarize(db: Store, session: str) -> bool:
-    own = "FROM record WHERE session = :id AND NOT hidden"
-    was_visible, visible, started_at, updated_at, prompt = db.execute(
-        f"""SELECT visible,
-            EXISTS (SELECT 1 {own} AND (starts_turn OR kind IN ('reply', 'thinking', 'call'))),
-            (SELECT at {own} AND at IS NOT NULL AND kind != 'usage' ORDER BY seq LIMIT 1),
-            (SELECT max(at, coalesce(ended_at, 0)) {own} AND at IS NOT NULL AND kind != 'usage'
-                ORDER BY seq DESC LIMIT 1),
-            (SELECT substr(text, 1, 1000) {own} AND starts_turn ORDER BY seq LIMIT 1)
-        FROM session WHERE id = :id""",
-        {"id": session},
-    ).fetchone()
-    title = shorten(" ".join(prompt.split()), _TITLE_LENGTH) if prompt else None
+def _name_origins(db: Store, sessions: set[str]) -> None:
+    """A session is a copy of the one that is credited with the last of its copies."""
+    origin = f"""SELECT (SELECT o.session FROM record o WHERE {SAME} AND o.is_copy = 0) FROM record r
+        WHERE r.session = session.id AND r.is_copy ORDER BY r.seq DESC, r.key LIMIT 1"""
     db.execute(
-        "UPDATE session SET visible = ?, started_at = ?, updated_at = ?, first_prompt = ? WHERE id = ?",
-        (visible, started_at, updated_at, title, session),
+        f"""UPDATE session SET copy_of = iif(parent IS NULL, ({origin}), NULL)
+        WHERE id {_AMONG} OR copy_of {_AMONG}""",
+        {"sessions": json.dumps([*sessions])},
     )
-    return bool(visible and not was_visible)
-
-
-def erase(db: Store, sessions: list[str]) -> None:
-    """Delete sessions' records. What they shared with others is credited anew."""
-    chosen = "(SELECT value FROM json_each(?1))"
-    ids = (json.dumps(sessions),)
-    sql = f"SELECT other FROM overlap WHERE session IN {chosen} AND other NOT IN {chosen}"
-    others = {other for (other,) in db.execute(sql, ids)}
-    db.execute(f"DELETE FROM record WHERE session IN {chosen}", ids)
-    db.execute(f"DELETE FROM overlap WHERE session IN {chosen} OR other IN {chosen}", ids)
-    sql = f"SELECT DISTINCT source FROM session_source WHERE session IN {chosen}"
-    for (source,) in db.execute(sql, (json.dumps([*sessions, *others]),)).fetchall():
-        restrict(db, source)
-    db.execute(
-        f"""UPDATE session SET visible = 0, title = NULL, custom_title = NULL, first_prompt = NULL,
-        precedence = '', started_at = NULL, updated_at = NULL WHERE id IN {chosen}""",
-        ids,
-    )
-    settle(db, set(), others, 2**62)

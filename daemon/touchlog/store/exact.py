@@ -30,13 +30,6 @@ class ExactText(NamedTuple):
     edits: tuple[Edit, ...]
 
 
-class Content(NamedTuple):
-    """A row of the table `content`."""
-
-    hash: bytes
-    data: bytes
-
-
 def exact_texts(db: Store, touches: Iterable[int]) -> dict[int, ExactText]:
     """The exact text of those touches that have any, by their ids."""
     sql = """SELECT t.id,
@@ -52,17 +45,23 @@ def exact_texts(db: Store, touches: Iterable[int]) -> dict[int, ExactText]:
     return found
 
 
-def pack(text: str) -> Content:
+def pack(text: str | None, contents: dict[bytes, bytes]) -> bytes | None:
+    """Add a text to `contents`, the rows of the table `content`, and return its hash."""
+    if text is None:
+        return None
     from hashlib import blake2b
 
     import zstandard
 
     data = text.encode(errors=_KEEP_SURROGATES)
-    return Content(blake2b(data, digest_size=16).digest(), zstandard.compress(data))
+    name = blake2b(data, digest_size=16).digest()
+    if name not in contents:
+        contents[name] = zstandard.compress(data)
+    return name
 
 
-def pack_edits(edits: Iterable[Edit]) -> Content:
-    return pack(json.dumps(list(edits), ensure_ascii=False))
+def pack_edits(edits: list[Edit], contents: dict[bytes, bytes]) -> bytes | None:
+    return pack(json.dumps(edits, ensure_ascii=False), contents) if edits else None
 
 
 def drop_unused(db: Store) -> None:

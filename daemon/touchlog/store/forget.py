@@ -5,7 +5,8 @@ import time
 from typing import Any
 
 from touchlog.store import credit, gate
-from touchlog.store.connection import Store, rows, transaction
+from touchlog.store.connection import Store, last_id, rows, transaction
+from touchlog.store.erase import erase_records
 from touchlog.store.selection import choose_to_forget
 
 _DAY = 86_400_000
@@ -45,21 +46,17 @@ def _delete(db: Store, ids: list[str], for_ever: bool) -> None:
     chosen, parameters = "(SELECT value FROM json_each(?1))", (json.dumps(ids),)
     until = "NULL" if for_ever else "coalesce(updated_at, 0)"
     db.execute(
-        f"INSERT OR REPLACE INTO forgotten_session SELECT id, {until} FROM session WHERE id IN {chosen}",
+        f"""INSERT OR REPLACE INTO forgotten_session
+        SELECT id, {until}, (SELECT coalesce(max(seq), 0) FROM record WHERE session = s.id)
+        FROM session s WHERE id IN {chosen}""",
         parameters,
     )
-    # Hidden records are another session's work, which must not be lost with this one's copy of it.
-    own = f"SELECT key, at, shared FROM record WHERE session IN {chosen} AND NOT hidden"
-    db.execute(f"INSERT OR IGNORE INTO forgotten_record SELECT key, coalesce(at, 0) FROM ({own})", parameters)
-    db.execute(
-        f"""DELETE FROM record WHERE id IN (SELECT r.id FROM ({own} AND shared) o
-        CROSS JOIN record r ON r.shared AND r.key = o.key AND r.at IS o.at
-        WHERE r.session NOT IN {chosen})""",
-        parameters,
-    )
+    own = f"SELECT key, coalesce(at, 0) FROM record WHERE session IN {chosen} AND NOT hidden"
+    db.execute(f"INSERT OR IGNORE INTO forgotten_record {own}", parameters)
     sql = f"SELECT id FROM session WHERE forked_from IN {chosen} OR copy_of IN {chosen}"
     gate.mark_derived(db, [fork for (fork,) in db.execute(sql, parameters)])
-    credit.erase(db, ids)
+    others = erase_records(db, ids, with_copies=True)
+    credit.settle(db, credit.Changes(mark=last_id(db, "record"), reopened=others))
     if for_ever:
         db.execute(f"DELETE FROM session WHERE id IN {chosen}", parameters)
         db.execute(f"DELETE FROM session_source WHERE session IN {chosen}", parameters)

@@ -3,9 +3,20 @@
 Both depend on the stored rows alone, so the order in which the rows arrived cannot change them.
 """
 
+from contextlib import closing
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
 from touchlog.store.connection import Store
 
-_SEQ_PER_MILLISECOND = 1000
+SEQ_PER_MILLISECOND = 1000
+
+
+class _Placed(NamedTuple):
+    id: int
+    at: int | None
+    position: int
 
 
 def number_turns(db: Store, session: str) -> None:
@@ -17,23 +28,27 @@ def number_turns(db: Store, session: str) -> None:
     db.executemany("UPDATE record SET turn = ? WHERE id = ?", wrong)
 
 
-def place_touches(db: Store, session: str, changed_from: int = 0) -> None:
-    """Give the session's touches their positions, after its records from the seq `changed_from` changed.
+def own_position(seq: int, ended_at: int | None) -> int:
+    """When a call ended, in microseconds, but no earlier than its seq, which never falls with the clock."""
+    return max(seq, (ended_at or 0) * SEQ_PER_MILLISECOND)
 
-    A position is the time at which the call ended, in microseconds, with two corrections. It is no
-    earlier than the call's seq, which never falls when the clock does, and it is earlier than the
-    position of the session's next change. The touches of one call share a position.
+
+def place_touches(db: Store, session: str, changed_from: int = 0) -> None:
+    """Give the session's touches their positions, after its calls from the seq `changed_from` on changed.
+
+    The touches of one call share its own position, unless the call ended after the session's next change.
+    They then stand just before that one.
     """
     sql = """SELECT r.id, r.seq, t.id, t.at, t.position FROM record r INDEXED BY record_order
-        CROSS JOIN touch t ON t.record = r.id WHERE r.session = ? ORDER BY r.seq DESC, r.id DESC"""
-    moved = []
-    current_call, limit, position = None, 2**62, 2**62
-    for call, seq, touch, at, stored in db.execute(sql, (session,)):
-        if call != current_call:
-            current_call, limit = call, position - 1
-            position = max(seq, min((at or 0) * _SEQ_PER_MILLISECOND, limit))
-            if seq < changed_from and position == stored:
+        CROSS JOIN touch t ON t.record = r.id WHERE r.session = ? ORDER BY r.seq DESC, r.key DESC"""
+    moved: list[tuple[int, int]] = []
+    position = 2**63 - 1
+    with closing(db.execute(sql, (session,))) as rows:
+        for (_, seq), of_call in groupby(rows, key=itemgetter(0, 1)):
+            touches = [_Placed(*row[2:]) for row in of_call]
+            position = max(seq, min(own_position(seq, max(t.at or 0 for t in touches)), position - 1))
+            wrong = [(position, touch.id) for touch in touches if touch.position != position]
+            if seq < changed_from and not wrong:
                 break  # the earlier ones cannot have moved either
-        if position != stored:
-            moved.append((position, touch))
+            moved += wrong
     db.executemany("UPDATE touch SET position = ? WHERE id = ?", moved)

@@ -38,6 +38,10 @@ class State(Struct):
     branch: str | None = None
     model: str | None = None
     copied_until: int = 0
+    first_copy: str | None = None
+    last_copy: str | None = None
+    """The uuids of the first and the last record that is marked as a copy."""
+    is_repeating: bool = False
     marked_as_copy: bool = False
     warmup: str | None = None
     """A subagent that the program started only to fill its cache."""
@@ -118,17 +122,25 @@ class Transcript(LineParser[State]):
         return session == self.state.warmup
 
     def _is_copy(self, record: Record, session: str, at: int | None) -> bool:
-        """Only some of a fork's copies are marked, but all keep the time of the original."""
+        """Only some of a fork's copies are marked. The store tells the others by their keys and places.
+
+        Some releases write the marked history a second time without marks. Its times alone cannot tell it
+        from the fork's own work, because the clock may have stepped back.
+        """
         state = self.state
         origin = as_dict(record.forked_from).get("sessionId") or record.request_session_id
         if origin and origin != record.session_id:
             state.copied_until = max(state.copied_until, at or 0)
+            state.first_copy, state.last_copy = state.first_copy or record.uuid, record.uuid
             self.facts(session, at, forked_from=as_text(origin), copied_until=state.copied_until)
             return True
         if record.session_kind == "bg" and not state.marked_as_copy:
             state.marked_as_copy = True
             self.facts(session, at, may_be_copy=True)
-        return at is not None and at <= state.copied_until
+        is_known = bool(record.uuid) and record.uuid in (state.first_copy, state.last_copy)
+        is_repeated = is_known or (state.is_repeating and (at or 0) <= state.copied_until)
+        state.is_repeating = is_repeated and record.uuid != state.last_copy
+        return is_repeated
 
     def _place(self, record: Record, session: str, at: int | None) -> None:
         state = self.state

@@ -37,6 +37,19 @@ CREATE INDEX touch_order ON touch (position);
 DROP INDEX touch_path;
 CREATE INDEX touch_path ON touch (path, position, at);
 
+-- Another session is credited with the record. See credit.py.
+ALTER TABLE record ADD COLUMN is_copy INTEGER NOT NULL DEFAULT 0;
+DROP INDEX record_shared;
+CREATE INDEX record_shared ON record (at, key, is_copy) WHERE shared;
+DROP TABLE overlap;
+CREATE INDEX session_copies ON session (copy_of) WHERE copy_of IS NOT NULL;
+
+-- A clock can step back, so a time alone does not tell which records came before a point.
+ALTER TABLE session ADD COLUMN copied_seq INTEGER NOT NULL DEFAULT 0;
+UPDATE session SET copied_seq = copied_until * 1000 + 999 WHERE copied_until;
+ALTER TABLE forgotten_session ADD COLUMN until_seq INTEGER NOT NULL DEFAULT 0;
+UPDATE forgotten_session SET until_seq = until * 1000 + 999 WHERE until;
+
 -- Exact text, compressed, under the hash of its bytes. See exact.py.
 CREATE TABLE content (hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
 ALTER TABLE touch ADD COLUMN before_hash BLOB;

@@ -7,8 +7,8 @@ import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from touchlog.store import order
-from touchlog.store.connection import APPLICATION_ID, Store, transaction
+from touchlog.store import credit, order
+from touchlog.store.connection import APPLICATION_ID, Store, last_id, transaction
 from touchlog.text import storable
 
 Migration = Callable[[Store], None]
@@ -23,6 +23,8 @@ def to_format_2(db: Store) -> None:
         _run_file(db, name)
     identity = (uuid.uuid4().hex, storable(os.uname().nodename), storable(_user_name()))
     db.execute("INSERT INTO owner (id, store, machine, user) VALUES (1, ?, ?, ?)", identity)
+    rivals = {session for (session,) in db.execute("SELECT id FROM session WHERE precedence != ''")}
+    credit.settle(db, credit.Changes(mark=last_id(db, "record"), reopened=rivals))
     for (session,) in db.execute("SELECT id FROM session").fetchall():
         order.number_turns(db, session)
         order.place_touches(db, session)
