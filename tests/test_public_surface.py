@@ -102,7 +102,7 @@ def test_sql_views(home):
 
 def test_mcp_tools():
     pytest.importorskip("mcp")
-    from touchlog.provenance.mcp_server import build_server
+    from touchlog.mcp.server import build_server
 
     tools = anyio.run(build_server().list_tools)
     assert_pinned(

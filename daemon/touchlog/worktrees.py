@@ -54,6 +54,17 @@ def is_under(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def is_absolute(path: str) -> bool:
+    """On any system: sessions record Windows paths as `C:/code/shop`."""
+    return path.startswith("/") or (path[1:3] == ":/" and path[0].isascii() and path[0].isalpha())
+
+
+def ancestors(path: str) -> list[str]:
+    """The folders above a path, the outermost first, without the root or the drive."""
+    parts = path.split("/")
+    return ["/".join(parts[:n]) for n in range(2, len(parts))]
+
+
 def _common_git_dir(root: str) -> str | None:
     git_dir = os.path.join(root, ".git")
     if (pointer := _read(git_dir)).startswith("gitdir:"):

@@ -1,42 +1,12 @@
-import json
-
-import pytest
-
 from tests.support.transcripts import Claude, Codex
 from touchlog.store.connection import reading
-from touchlog.store.todos import todo_items, todos_of
-
-
-def pairs(items):
-    return [(item["text"], item["status"]) for item in items]
-
-
-@pytest.mark.parametrize(
-    ("tool_input", "expected"),
-    [
-        ({"todos": [{"content": "a", "activeForm": "b", "status": "in_progress"}]}, [("a", "in_progress")]),
-        ({"explanation": "b", "plan": [{"step": "a", "status": "completed"}]}, [("a", "completed")]),
-        ({"todos": [{"description": "a", "status": "cancelled"}]}, [("a", "cancelled")]),
-        ({"todos": [{"id": 1, "content": "a", "status": "TODO_STATUS_IN_PROGRESS"}]}, [("a", "in_progress")]),
-        ({"todos": "# Plan\n- [x] a\n  - [ ] b\n"}, [("a", "completed"), ("b", "pending")]),
-        ({"todos": '[{"content": "a", "status": "blocked"}]'}, [("a", "pending")]),
-        ({"subject": "a", "description": "b"}, [("a", "pending")]),
-        ({"taskId": "2", "status": "deleted"}, [("#2", "cancelled")]),
-        ({"taskId": "2"}, []),
-        ({"todos": [None, 3, {"content": ["a"]}, {"status": {}}]}, []),
-        (None, []),
-        ("not JSON", []),
-    ],
-)
-def test_items_are_read_by_shape(tool_input, expected):
-    assert pairs(todo_items(tool_input)) == expected
-    assert pairs(todo_items(json.dumps(tool_input))) == expected
+from touchlog.store.todos import todos_of
 
 
 def final_list(home):
     home.scan()
     with reading() as db:
-        return pairs(todos_of(db, home.sql("SELECT id FROM sessions")[0]))
+        return todos_of(db, home.sql("SELECT id FROM sessions")[0])
 
 
 def test_a_whole_list_replaces_the_one_before(home):

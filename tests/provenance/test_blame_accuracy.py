@@ -10,11 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from touchlog.ingest.once import scan_once
-from touchlog.provenance.blame import authors_of, claims_to
+from touchlog.provenance.blame import claims_to
 from touchlog.provenance.committed import Committed
 from touchlog.provenance.history import history_of
 from touchlog.provenance.unwinding import unwind
+from touchlog.store.changes import Change
 from touchlog.store.connection import reading
+from touchlog.store.touches import touches_by_id
 from touchlog_adapters import diffs
 
 
@@ -32,10 +34,10 @@ def judge(db, expected, counts, faults):
         new = new_lines(diffs.lines_of(expected["files_before"].get(source, "")), lines)
         writers = {touch["session"] for touch in touches if touch["path"] in (path, source)}
         claims = claims_to(db, path, lines, history_of(db, path))
-        authors = authors_of(db, {claim.change["id"] for claim in claims.values()})
+        authors = {t.id: t for t in touches_by_id(db, {claim.change.id for claim in claims.values()})}
         by_tool = own and all(touch["via"] == "tool" for touch in own)
         for n, line in enumerate(lines):
-            author = authors[claims[n].change["id"]]["agent_session_id"] if n in claims else None
+            author = authors[claims[n].change.id].agent_session_id if n in claims else None
             is_right = n in new and author in writers
             is_wanted = bool(by_tool and n in new)
             counts.update(wanted=is_wanted, found=is_wanted and is_right)
@@ -86,9 +88,11 @@ def test_no_history_credits_a_line_to_anyone_but_its_author(steps):
             first = max(start - 1, 0)
             old, new = before[first : start + removed + 1], after[first : start + added + 1]
             changes.append({"id": number, "diff": diffs.replacement("\n".join(old), "\n".join(new))})
-    changes = [change | {"path": "/a.py", "elsewhere": False, "gap": ""} for change in changes]
+    changes = [
+        Change(c["id"], 0, "/a.py", "modify", None, "confirmed", "s", 0, 0, 0, c["diff"]) for c in changes
+    ]
     claims = unwind([text for text, _ in lines], changes[::-1], Committed("/a.py", [], []))
-    found = {n: claim.change["id"] for n, claim in claims.items()}
+    found = {n: claim.change.id for n, claim in claims.items()}
     truth = {n: author for n, (_, author) in enumerate(lines) if author is not None}
     assert found.items() <= truth.items()
     assert found == truth or any(editor == "person" for editor, *_ in steps)

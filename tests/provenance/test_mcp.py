@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 from tests.support.home import TOUCHLOG
-from touchlog.provenance import answers
+from touchlog.mcp import tools
 
 
 def test_the_sdks_client_gets_answers_over_stdio(project, home):
@@ -64,16 +64,16 @@ def test_answers_are_bounded(project, home):
     claude.save()
     home.scan()
     for answer in (
-        answers.who(".", 10**6),
-        answers.search("needle", limit=10**6),
-        answers.session("claude-1"),
+        tools.who(".", 10**6),
+        tools.search("needle", limit=10**6),
+        tools.session("claude-1"),
     ):
         assert answer["more"]
-        assert len(json.dumps(answer, ensure_ascii=False)) < answers.MAX_CHARACTERS * 1.05
+        assert len(json.dumps(answer, ensure_ascii=False)) < tools.MAX_CHARACTERS * 1.05
 
 
 def test_an_empty_store_says_so_and_stays_absent(home):
-    assert "touchlog scan" in answers.who("cart.py")["note"]
+    assert "touchlog scan" in tools.who("cart.py")["note"]
     assert not home.store.exists()
 
 
@@ -88,6 +88,6 @@ def test_without_the_extra_it_names_the_remedy(home, monkeypatch):
 def test_a_repository_may_be_named_and_a_limit_of_zero_is_the_most(project, home):
     project.claude().prompt("needle one").prompt("needle two").save()
     home.scan()
-    assert len(answers.search("needle", repo="shop", limit=0)["hits"]) == 2
-    assert len(answers.search("needle", repo=".")["hits"]) == 2
-    assert answers.search("needle", repo="other")["hits"] == []
+    assert len(tools.search("needle", repo="shop", limit=0)["hits"]) == 2
+    assert len(tools.search("needle", repo=".")["hits"]) == 2
+    assert tools.search("needle", repo="other")["hits"] == []

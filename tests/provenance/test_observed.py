@@ -5,8 +5,8 @@ import pytest
 
 from touchlog.config import load_registry
 from touchlog.provenance import observed
+from touchlog.store.calls import call_of
 from touchlog.store.connection import reading
-from touchlog.store.provenance import call_of
 
 
 def run(project, command="make", session=None):

@@ -9,7 +9,7 @@ import sys
 import click
 
 from touchlog import __version__
-from touchlog.errors import TouchlogError
+from touchlog.errors import InputError, TouchlogError
 from touchlog.text import safe
 
 # Section, command, and the module whose function of that name it is. A line of help stands here so that
@@ -17,14 +17,14 @@ from touchlog.text import safe
 SECTIONS = {
     "Find out who changed what": {
         "who": ("touches", "List the changes to a file or folder, with their prompts."),
-        "blame": ("provenance", "Name the session and prompt behind each line of a file."),
+        "blame": ("blame", "Name the session and prompt behind each line of a file."),
         "sessions": ("sessions", "List sessions, the most recently active first."),
         "show": ("sessions", "Show a session's conversation."),
         "files": ("touches", "List the files that a session changed."),
-        "diff": ("provenance", "Show what a session changed, under each prompt."),
-        "commit": ("provenance", "Name the sessions and prompts behind commits."),
+        "diff": ("diff", "Show what a session changed, under each prompt."),
+        "commit": ("commit", "Name the sessions and prompts behind commits."),
         "search": ("sessions", "Search prompts, replies and tool calls."),
-        "conflicts": ("provenance", "List files that two active sessions have both changed."),
+        "conflicts": ("conflicts", "List files that two active sessions have both changed."),
         "tail": ("touches", "Follow changes as agents make them."),
         "web": ("web", "Browse everything in a local web viewer."),
     },
@@ -119,7 +119,7 @@ def main() -> None:
         subject = f"{name}: " if name else ""
         code = _fail(f"{subject}{error.strerror or error}; check the path, its permissions and the disk", 1)
     except TouchlogError as error:
-        code = _fail(str(error), 1)
+        code = _fail(str(error), 2 if isinstance(error, InputError) else 1)
     sys.exit(code if isinstance(code, int) else 0)
 
 

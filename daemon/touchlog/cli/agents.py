@@ -16,8 +16,8 @@ from touchlog.launch.active import choose_agent, is_installed
 from touchlog.launch.choice import save_choice
 from touchlog.launch.project import FOLDER, Project
 from touchlog.launch.workspace import open_workspace
-from touchlog.store.carry_on import sessions_per_agent
 from touchlog.store.connection import reading
+from touchlog.store.sessions import sessions_per_agent
 from touchlog.text import safe, short_path
 from touchlog_adapters import Registry, UnknownAgentError
 

@@ -1,5 +1,6 @@
 """`touchlog forget` and `touchlog backup`."""
 
+import re
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -11,12 +12,21 @@ from touchlog.cli import options
 from touchlog.cli.options import json_option
 from touchlog.cli.output import note, print_json
 from touchlog.cli.sessions import print_sessions
-from touchlog.errors import TouchlogError
+from touchlog.errors import InputError, TouchlogError
+from touchlog.model import as_json as to_json
+from touchlog.queries.inputs import filters_of, moment
+from touchlog.queries.sessions import find_session
 from touchlog.service.locks import through_the_writer
 from touchlog.store.backup import back_up
 from touchlog.store.connection import Row, explained, open_for_writing, reading
-from touchlog.store.selection import choose_to_forget
+from touchlog.store.forgettable import choose_to_forget
 from touchlog.text import byte_size, counted, iso_time, local_time
+
+
+def _age(_ctx: click.Context, _param: click.Parameter, value: str | None) -> int | None:
+    if value and re.fullmatch(r"[\d. ]+m( ago)?", value.strip().lower()):
+        raise InputError(f"{value!r} could be minutes or months", "write `min` or `mo`")
+    return None if value is None else moment(value, "--before")
 
 
 @click.command()
@@ -27,7 +37,8 @@ from touchlog.text import byte_size, counted, iso_time, local_time
 @click.option(
     "--before",
     "--older-than",
-    type=options.Time(in_minutes=False),
+    metavar="TIME",
+    callback=_age,
     help="The sessions last active before: 90d, or 2026-03-02.",
 )
 @click.option("--dry-run", is_flag=True, help="List what would be removed.")
@@ -42,15 +53,16 @@ def forget(
     """
     if not session and not repo and before is None:
         raise click.UsageError("name a SESSION, or give --repo or --before")
-    project = options.repository(repo)
     with reading() as db:
-        result = choose_to_forget(db, session, project, before)
+        project, session = filters_of(db, repo=repo).repo, session and find_session(db, session).id
+        chosen = choose_to_forget(db, session, project, before)
+    result = to_json(chosen)
     what = f"{counted(len(result['sessions']), 'session')} with {counted(result['touches'], 'touch')}"
     if before is not None:
         what += f" from before {local_time(iso_time(before))}"
     asks = sys.stdin.isatty() and sys.stderr.isatty() and not yes and not dry_run
     if result["sessions"] and not as_json and (dry_run or asks):
-        print_sessions(result["sessions"])
+        print_sessions(chosen.sessions)
     if result["sessions"] and asks:
         click.confirm(f"Forget {what} for good?", abort=True, err=True)
     if not dry_run:

@@ -18,8 +18,8 @@ from touchlog.launch.active import choose_agent
 from touchlog.launch.invocation import Invocation, as_bytes
 from touchlog.launch.resume import resume_invocation, workspace_of
 from touchlog.launch.start import start_invocation
+from touchlog.queries.sessions import find_session
 from touchlog.store.connection import reading
-from touchlog.store.selection import find_session
 from touchlog.worktrees import is_under
 from touchlog_adapters import UnknownAgentError
 
@@ -83,7 +83,7 @@ def launch(
 def resume(session: str, unattended: bool, only_print: bool) -> None:
     """Continue a session in its own agent and folder.
 
-    SESSION is any unique prefix of touchlog's id or of the agent's own.
+    SESSION is any unique prefix of touchlog's id or of the agent's own, or `last`.
     """
     with reading() as db:
         found = find_session(db, session)

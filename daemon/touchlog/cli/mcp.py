@@ -12,7 +12,7 @@ def mcp() -> None:
     Its tools are who, blame, conflicts, search and session. An agent starts it, not you.
     """
     try:
-        from touchlog.provenance.mcp_server import build_server
+        from touchlog.mcp.server import build_server
     except ImportError as error:
         if (error.name or "").partition(".")[0] != "mcp":
             raise

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import click
 
+from touchlog.model import as_json
 from touchlog.text import UNSAFE, safe, shorten
 
 _PIPED_CELL = 200
@@ -24,8 +25,10 @@ class Column(NamedTuple):
     """For paths, whose end matters most."""
 
 
-def print_json(data: Any, compact: bool = False) -> None:
-    text = json.dumps(data, ensure_ascii=False, indent=2 if sys.stdout.isatty() and not compact else None)
+def print_json(data: object, compact: bool = False) -> None:
+    text = json.dumps(
+        as_json(data), ensure_ascii=False, indent=2 if sys.stdout.isatty() and not compact else None
+    )
     if not text.isascii() or "\x7f" in text:
         text = re.sub(UNSAFE, lambda match: f"\\u{ord(match[0]):04x}", text)
     click.echo(text.encode())

@@ -5,13 +5,13 @@ from collections import defaultdict
 import click
 
 from touchlog.cli import options
-from touchlog.cli.options import json_option, list_options, session_argument, short_id, temporary_option
+from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
 from touchlog.cli.output import Column, paint, print_json, print_table
 from touchlog.describe import describe_change, describe_span, describe_tokens
-from touchlog.store.connection import Row, reading
-from touchlog.store.search import search as search_store
-from touchlog.store.selection import Filters, find_session
-from touchlog.store.sessions import conversation, list_sessions
+from touchlog.model import Call, Conversation, Filters, Message, Session, Touch
+from touchlog.queries import sessions as queries
+from touchlog.store.connection import reading
+from touchlog.store.turns import prompts_of
 from touchlog.text import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
 
 _SPEAKERS = {"prompt": "green", "command": "green", "reply": "blue", "thinking": "dim"}
@@ -24,7 +24,7 @@ _STATUS_COLOURS = {"failed": "red", "denied": "red", "pending": "yellow"}
 def sessions(filters: Filters, as_json: bool) -> None:
     """List sessions, the most recently active first. Subagents are marked with ↳."""
     with reading() as db:
-        found = options.trimmed(list_sessions(db, options.one_more(filters)), filters)
+        found = options.shown(queries.list_sessions(db, filters))
         if not found:
             options.explain_empty(db, filters, "No sessions", "Run `touchlog scan`.")
     if as_json:
@@ -33,45 +33,47 @@ def sessions(filters: Filters, as_json: bool) -> None:
         print_sessions(found)
 
 
-def print_sessions(found: list[Row]) -> None:
+def print_sessions(found: list[Session]) -> None:
     columns = [Column("SESSION", "yellow"), Column("AGENT", "blue"), Column("LAST ACTIVE", "dim")]
     columns += [Column("FOLDER", None, 3, cut_left=True), Column("TITLE", None, 1)]
     print_table(
         columns,
         [
             (
-                *(short_id(row, "id"), row["agent"], local_time(row["updated_at"]), short_path(row["cwd"])),
-                ("↳ " if row.get("parent_id") else "") + (row.get("title") or ""),
+                *(one.id[:SHORT_ID], one.agent, local_time(one.updated_at), short_path(one.cwd)),
+                ("↳ " if one.parent_id else "") + (one.title or ""),
             )
-            for row in found
+            for one in found
         ],
     )
 
 
 @click.command()
-@session_argument
+@work_argument
 @click.option("--full", is_flag=True, help="Also show thinking, whole notices and tool output.")
 @temporary_option
 @json_option
 def show(session: str, full: bool, temporary: bool, as_json: bool) -> None:
     """Show a session: its facts, its conversation, and what each call changed.
 
-    SESSION is any unique prefix of touchlog's id or of the agent's own.
+    SESSION is any unique prefix of touchlog's id or of the agent's own, or `last`. SESSION:N is its
+    Nth turn.
     """
     with reading() as db:
-        found = conversation(db, find_session(db, session), temporary)
+        found = queries.conversation(db, queries.find_work(db, session), temporary)
+        turns = {prompt.seq: prompt.turn for prompt in prompts_of(db, found.session.id)}
     if as_json:
         print_json(found)
         return
     touches = defaultdict(list)
-    for touch in found["touches"]:
-        touches[touch["seq"], touch["call_id"]].append(touch)
+    for touch in found.touches:
+        touches[touch.seq, touch.call_id].append(touch)
     lines = _heading(found)
-    for row in sorted(found["messages"] + found["tool_calls"], key=lambda row: row["seq"]):
-        if "tool" in row:
-            lines += _call(row, touches[row["seq"], row["call_id"]], found["cwd"], full)
-        elif full or row["kind"] != "thinking":
-            lines += _message(row, found["agent"], full)
+    for entry in found.entries():
+        if isinstance(entry, Call):
+            lines += _call(entry, touches[entry.seq, entry.call_id], found.session.cwd, full)
+        elif full or entry.kind != "thinking":
+            lines += _message(entry, turns.get(entry.seq), found.session.agent, full)
     click.echo("\n".join(lines))
 
 
@@ -86,7 +88,7 @@ def search(text: tuple[str, ...], filters: Filters, as_json: bool) -> None:
     """
     query = " ".join(text)
     with reading() as db:
-        hits = options.trimmed(search_store(db, query, options.one_more(filters)), filters)
+        hits = options.shown(queries.search(db, query, filters))
         if not hits:
             options.explain_empty(db, filters, f"Nothing matches {query!r}", "Try fewer or shorter words.")
     if as_json:
@@ -100,45 +102,48 @@ def search(text: tuple[str, ...], filters: Filters, as_json: bool) -> None:
         ]
         print_table(
             [*columns, Column("TEXT", None, 1)],
-            [(local_time(h["at"]), h["agent"], short_id(h), h["kind"], h["snippet"]) for h in hits],
+            [(local_time(h.at), h.agent, h.session_id[:SHORT_ID], h.kind, h.snippet) for h in hits],
         )
 
 
-def _heading(session: Row) -> list[str]:
-    gone = " (gone, so it cannot be resumed)" if session["transcript_gone"] else ""
+def _heading(conversation: Conversation) -> list[str]:
+    session = conversation.session
+    gone = " (gone, so it cannot be resumed)" if session.transcript_gone else ""
     facts = {
-        "session": session["id"],
-        "agent": f"{session['agent']} {session['agent_session_id']}",
-        "model": session["model"],
-        "folder": short_path(session["cwd"]),
-        "branch": session["branch"],
+        "session": session.id,
+        "agent": f"{session.agent} {session.agent_session_id}",
+        "model": session.model,
+        "folder": short_path(session.cwd),
+        "branch": session.branch,
         "active": describe_span(session),
-        "tokens": describe_tokens(session["usage"]),
-        "parent": (session["parent_id"] or "")[:SHORT_ID],
-        "forked from": (session["forked_from_id"] or "")[:SHORT_ID],
-        "subagents": ", ".join(short_id(child, "id") for child in session["subagents"]),
-        "transcript": short_path(session["transcript"]) + gone,
+        "tokens": describe_tokens(conversation.usage),
+        "parent": (session.parent_id or "")[:SHORT_ID],
+        "forked from": (session.forked_from_id or "")[:SHORT_ID],
+        "took over": (session.handoff_from_id or "")[:SHORT_ID],
+        "subagents": ", ".join(child.id[:SHORT_ID] for child in conversation.subagents),
+        "transcript": short_path(session.transcript) + gone,
     }
     lines = [f"{paint(name.ljust(12), 'dim')}{safe(value)}" for name, value in facts.items() if value]
-    return [paint(safe(session["title"] or "(no title)"), "bold"), *lines]
+    return [paint(safe(session.title or "(no title)"), "bold"), *lines]
 
 
-def _message(message: Row, agent: str, full: bool) -> list[str]:
-    kind, text = message["kind"], safe_lines(message["text"] or "(text not stored)")
+def _message(message: Message, turn: int | None, agent: str, full: bool) -> list[str]:
+    kind, text = message.kind, safe_lines(message.text or "(text not stored)")
     if kind == "notice":
         return ["", paint(f"— {text if full else shorten(safe(text), 100)}", "dim")]
     speaker = paint(safe(agent) if kind == "reply" else kind, _SPEAKERS.get(kind))
     indented = (f"  {line}".rstrip() for line in text.split("\n"))
-    return ["", f"{speaker}  {paint(local_time(message['at']), 'dim')}", *indented]
+    facts = local_time(message.at) + (f"  turn {turn}" if turn else "")
+    return ["", f"{speaker}  {paint(facts, 'dim')}", *indented]
 
 
-def _call(call: Row, touches: list[Row], cwd: str | None, full: bool) -> list[str]:
-    colour = _STATUS_COLOURS.get(call["status"])
-    status = f" {paint(call['status'], colour)}" if colour else ""
-    summary = safe(short_path(call["summary"], cwd))
-    lines = [paint(f"  · {safe(call['tool'])}  {summary if full else shorten(summary, 90)}", "dim") + status]
-    if full and call["output"]:
-        lines += [paint(f"    │ {line}", "dim") for line in safe_lines(call["output"]).rstrip().split("\n")]
+def _call(call: Call, touches: list[Touch], cwd: str | None, full: bool) -> list[str]:
+    colour = _STATUS_COLOURS.get(call.status)
+    status = f" {paint(call.status, colour)}" if colour else ""
+    summary = safe(short_path(call.summary, cwd))
+    lines = [paint(f"  · {safe(call.tool)}  {summary if full else shorten(summary, 90)}", "dim") + status]
+    if full and call.output:
+        lines += [paint(f"    │ {line}", "dim") for line in safe_lines(call.output).rstrip().split("\n")]
     for touch in touches:
         lines.append(paint(f"    {safe(describe_change(touch, cwd))}", "yellow"))
     return lines

@@ -7,6 +7,7 @@ import click
 from touchlog.cli.output import Column, note, paint, print_json, print_table
 from touchlog.describe import describe_conflict
 from touchlog.errors import NoDaemonError
+from touchlog.model import Conflict
 from touchlog.service import client
 from touchlog.text import SHORT_ID, ago, byte_size, counted, duration, safe, short_path
 
@@ -62,7 +63,7 @@ def _print(answer: dict[str, Any]) -> None:
                 for s in live
             ],
         )
-    conflicts = [describe_conflict(conflict) for conflict in answer["conflicts"]]
+    conflicts = [describe_conflict(Conflict.from_json(conflict)) for conflict in answer["conflicts"]]
     warnings = [f"{p['area']} {short_path(p['subject'])}: {p['reason']}" for p in answer["problems"]]
     for agent in agents:
         if unknown := ", ".join(f"{u['type']} ({u['count']})" for u in agent["unknown_records"][:5]):

@@ -2,7 +2,7 @@
 
 import click
 
-from touchlog.cli.options import session_argument, temporary_option
+from touchlog.cli.options import temporary_option, work_argument
 from touchlog.cli.output import note
 from touchlog.store.connection import reading
 
@@ -32,7 +32,7 @@ def web(port: int | None, no_open: bool) -> None:
 
 
 @click.command()
-@session_argument
+@work_argument
 @click.option(
     "--format",
     "form",
@@ -44,12 +44,13 @@ def web(port: int | None, no_open: bool) -> None:
 @click.option("--no-mask", is_flag=True, help="Leave keys, tokens and passwords as they are.")
 @temporary_option
 def export(session: str, form: str, no_mask: bool, temporary: bool) -> None:
-    """Write a session, with its calls and diffs, to stdout.
+    """Write a session or a turn, with its calls and diffs, to stdout.
 
     Secrets that can be recognized are masked. Not all can be, so read an export before you share it.
     """
-    from touchlog.web.export import export_session, session_document
+    from touchlog.queries.sessions import conversation, find_work
+    from touchlog.web.export import export_session
 
     with reading() as db:
-        document = session_document(db, session, temporary)
-    click.echo(export_session(document, form, mask=not no_mask).encode(), nl=False)
+        found = conversation(db, find_work(db, session), temporary)
+    click.echo(export_session(found, form, mask=not no_mask).encode(), nl=False)

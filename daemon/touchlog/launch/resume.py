@@ -7,36 +7,36 @@ from pathlib import Path
 from touchlog.errors import TouchlogError
 from touchlog.launch.invocation import Invocation, fill
 from touchlog.launch.workspace import Workspace, open_workspace
-from touchlog.store.connection import Row
+from touchlog.model import Session
 
 
-def resume_line(session: Row) -> str | None:
-    """The shell line that resumes a row of `sessions`, or None if it cannot be resumed."""
+def resume_line(session: Session) -> str | None:
+    """The shell line that resumes a session, or None if it cannot be resumed."""
     try:
         return resume_invocation(session, workspace_of(session)).shell_line()
     except (TouchlogError, OSError):
         return None
 
 
-def workspace_of(session: Row) -> Workspace:
+def workspace_of(session: Session) -> Workspace:
     """The settings that count are those of the session's folder, wherever the person is now."""
-    if not session["cwd"]:
+    if not session.cwd:
         raise _refusal(session, "its folder was not recorded")
-    if not os.path.isabs(session["cwd"]) or not os.path.isdir(session["cwd"]):
-        raise _refusal(session, f"its folder {session['cwd']} is gone", "restore the folder, or ")
-    return open_workspace(Path(session["cwd"]))
+    if not os.path.isabs(session.cwd) or not os.path.isdir(session.cwd):
+        raise _refusal(session, f"its folder {session.cwd} is gone", "restore the folder, or ")
+    return open_workspace(Path(session.cwd))
 
 
-def resume_invocation(session: Row, workspace: Workspace, unattended: bool = False) -> Invocation:
-    if parent := session["parent_id"]:
+def resume_invocation(session: Session, workspace: Workspace, unattended: bool = False) -> Invocation:
+    if parent := session.parent_id:
         raise _refusal(session, "it is a subagent", f"resume its parent with `touchlog resume {parent}`, or ")
-    if session["agent"] not in workspace.registry:
-        raise _refusal(session, f"its agent {session['agent']} is no longer in agents.yaml")
-    adapter = workspace.registry.get(session["agent"])
-    name, transcript = session["agent_session_id"], session["transcript"] or ""
+    if session.agent not in workspace.registry:
+        raise _refusal(session, f"its agent {session.agent} is no longer in agents.yaml")
+    adapter = workspace.registry.get(session.agent)
+    name, transcript = session.agent_session_id, session.transcript or ""
     if not adapter.spec.resume_format:
         raise _refusal(session, f"{adapter.id} has no `resume_format` in agents.yaml")
-    if session["transcript_gone"]:
+    if session.transcript_gone:
         raise _refusal(session, f"its transcript {transcript} is gone")
     if not os.path.exists(transcript):
         raise _refusal(
@@ -48,9 +48,9 @@ def resume_invocation(session: Row, workspace: Workspace, unattended: bool = Fal
     if name.startswith("-") or not name.isprintable():
         raise _refusal(session, f"{name!r} is no id that an agent would give")
     argv = fill(adapter, adapter.spec.resume_format, workspace.project.cwd, unattended, session_id=name)
-    return Invocation(argv, session["cwd"])
+    return Invocation(argv, session.cwd)
 
 
-def _refusal(session: Row, cause: str, remedy: str = "") -> TouchlogError:
-    handoff = f"carry on in a new session with `touchlog launch /handoff {session['id']}`"
-    return TouchlogError(f"cannot resume {session['id']}: {cause}", f"{remedy}{handoff}")
+def _refusal(session: Session, cause: str, remedy: str = "") -> TouchlogError:
+    handoff = f"carry on in a new session with `touchlog launch /handoff {session.id}`"
+    return TouchlogError(f"cannot resume {session.id}: {cause}", f"{remedy}{handoff}")

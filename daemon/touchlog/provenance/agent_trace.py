@@ -5,46 +5,50 @@ from collections import defaultdict
 from itertools import groupby
 
 from touchlog import __version__
+from touchlog.model import Json
+from touchlog.provenance.commits import Credit, LineRange
 from touchlog.provenance.revisions import Commit
-from touchlog.store.connection import Row
 from touchlog.text import iso_time
 
 SPECIFICATION = "0.1.0"
 _MAX_MODEL_ID = 250
 
 
-def trace_record(commit: Commit, contributions: list[Row]) -> Row:
-    """`contributions` are rows of `commits.behind`. The same commit always gets the same id."""
-    conversations: dict[str, list[Row]] = defaultdict(list)
-    likely_ranges: dict[str, list[list[int]]] = defaultdict(list)
-    for row in contributions:
-        model = {"model_id": row["model"][:_MAX_MODEL_ID]} if row["model"] else {}
-        for file in row["files"]:
-            likely = {n for start, end in file["likely_ranges"] for n in range(start, end + 1)}
-            if file["ranges"]:
+def trace_record(commit: Commit, credits: list[Credit]) -> Json:
+    """The same commit always gets the same id."""
+    conversations: dict[str, list[Json]] = defaultdict(list)
+    likely_ranges: dict[str, list[LineRange]] = defaultdict(list)
+    for credit in credits:
+        model = {"model_id": credit.model[:_MAX_MODEL_ID]} if credit.model else {}
+        for file in credit.files:
+            likely = {n for start, end in file.likely_ranges for n in range(start, end + 1)}
+            if file.ranges:
                 conversation = {
-                    "url": f"touchlog://session/{row['session_id']}",
+                    "url": f"touchlog://session/{credit.session.id}",
                     "contributor": {"type": "ai", **model},
                     "ranges": [
                         {"start_line": lines[0], "end_line": lines[-1]}
-                        for start, end in file["ranges"]
+                        for start, end in file.ranges
                         for lines in (
                             list(run) for _, run in groupby(range(start, end + 1), likely.__contains__)
                         )
                     ],
                 }
-                conversations[file["path"]].append(conversation)
-                likely_ranges[file["path"]] += file["likely_ranges"]
+                conversations[file.path].append(conversation)
+                likely_ranges[file.path] += file.likely_ranges
     sessions = {
-        row["session_id"]: {"agent": row["agent"], "agent_session_id": row["agent_session_id"]}
-        for row in contributions
+        credit.session.id: {
+            "agent": credit.session.agent,
+            "agent_session_id": credit.session.agent_session_id,
+        }
+        for credit in credits
     }
     doubts = {
         path: [{"start_line": start, "end_line": end} for start, end in sorted(ranges)]
         for path, ranges in sorted(likely_ranges.items())
         if ranges
     }
-    maker = next((row["session_id"] for row in contributions if row["committed"]), None)
+    maker = next((credit.session.id for credit in credits if credit.committed), None)
     return {
         "version": SPECIFICATION,
         "id": str(uuid.uuid5(uuid.NAMESPACE_URL, f"touchlog://commit/{commit.sha}")),

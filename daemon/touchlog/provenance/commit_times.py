@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from touchlog.errors import GitError
 from touchlog.repos import git, reflog
-from touchlog.store.connection import Row, Store
-from touchlog.store.provenance import recorded_commits
+from touchlog.store.calls import calls_committing_since
+from touchlog.store.connection import Store
 from touchlog.worktrees import find_tree, is_under
 
 _GIT_SECONDS = 2.0  # for all the questions to one `CommitTimes`
@@ -43,12 +43,16 @@ class CommitTimes:
         commits = self._commits_in(tree.real) if tree and tree.git_dir else None
         if commits is not None:
             return [commit.span for commit in commits if commit.files is None or path in commit.files]
-        return [Span(call["at"], call["at"]) for call in self._recorded if is_under(path, call["cwd"])]
+        return [span for folder, span in self._recorded if is_under(path, folder)]
 
     @functools.cached_property
-    def _recorded(self) -> list[Row]:
-        calls = recorded_commits(self._db, self._since)
-        return [call | {"cwd": os.path.realpath(call["cwd"])} for call in calls if call["cwd"]]
+    def _recorded(self) -> list[tuple[str, Span]]:
+        """The commits that sessions were seen to make, each with its folder."""
+        return [
+            (os.path.realpath(call.cwd), Span(call.ended_at or call.at, call.ended_at or call.at))
+            for call in calls_committing_since(self._db, self._since)
+            if call.cwd
+        ]
 
     def _read_commits(self, root: str) -> list[_Commit] | None:
         entries = reflog.entries(root)

@@ -8,26 +8,25 @@ from typing import NamedTuple
 
 from touchlog.provenance.commands import command_of, folder_of, mentions, start_of
 from touchlog.repos import git, reflog
-from touchlog.store import provenance as queries
-from touchlog.store.aliases import ancestors
-from touchlog.store.connection import Row, Store
-from touchlog.worktrees import Tree, find_tree, is_under
+from touchlog.store.calls import TimedCall, calls_during, paths_touched_by
+from touchlog.store.connection import Store
+from touchlog.worktrees import Tree, ancestors, find_tree, is_under
 from touchlog_adapters import Registry, Touch, shell
 
 MAX_FILES = 500
 _SECONDS = 2.0
 _CLOCK_TICK = 10  # milliseconds by which a file's time can lag behind the clock
-_HARMLESS = ("file", "search", "web", "todo", "question", "thinking", "task")
+_HARMLESS = ("read", "search", "web", "todo", "question", "thinking", "task")
 
 
 class Sighting(NamedTuple):
-    call: Row
+    call: TimedCall
     tree: Tree
     files: dict[str, int]
     """When each was modified, by its path within the work tree."""
 
 
-def look(db: Store, registry: Registry, call: Row) -> Sighting | None:
+def look(db: Store, registry: Registry, call: TimedCall) -> Sighting | None:
     """Look at the disk as soon as a call has ended. Raise a TimeoutError or GitError if that fails."""
     command = command_of(registry, call)
     if not command or not shell.may_write(command) or shell.moves_head(command):
@@ -35,7 +34,7 @@ def look(db: Store, registry: Registry, call: Row) -> Sighting | None:
     tree = find_tree(folder_of(call, command) or "")
     if not tree or not tree.git_dir:
         return None
-    call = call | {"at": start_of(db, registry, call)}
+    call = call._replace(at=start_of(db, registry, call))
     deadline = time.monotonic() + _SECONDS
     listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     files = {}
@@ -53,24 +52,24 @@ def look(db: Store, registry: Registry, call: Row) -> Sighting | None:
 def unexplained(db: Store, registry: Registry, sighting: Sighting) -> list[Touch]:
     """The files that nothing else accounts for. Ask once other sessions' transcripts have been read."""
     call, tree, files = sighting
-    start, end = call["at"] - _CLOCK_TICK, call["ended_at"]
+    start, end = call.at - _CLOCK_TICK, call.ended_at or call.at
     if any(not e.is_commit and start - 999 <= e.at <= end + 999 for e in reflog.entries(tree.real) or ()):
         return []
-    calls = {other["id"]: other for other in queries.calls_during(db, start, end)}
-    named = {os.path.realpath(path) for path in queries.paths_touched_by(db, calls)}
+    calls = {other.id: other for other in calls_during(db, start, end)}
+    named = {os.path.realpath(path) for path in paths_touched_by(db, calls)}
     rivals = [
         other
         for other in calls.values()
-        if other["session_id"] != call["session_id"] and _may_write_in(registry, other, tree)
+        if other.session_id != call.session_id and _may_write_in(registry, other, tree)
     ]
-    editing = [other for other in calls.values() if other["icon"] == "edit" and other["status"] == "pending"]
+    editing = [other for other in calls.values() if other.kind == "edit" and other.status == "pending"]
 
     def is_explained(name: str, modified: int) -> bool:
         path = os.path.join(tree.real, name)
         return (
             not named.isdisjoint([path, *ancestors(path)])
             or any(_was_running(other, modified) for other in rivals)
-            or any(os.path.basename(name) in (other["input"] or "") for other in editing)
+            or any(os.path.basename(name) in other.input for other in editing)
         )
 
     names = sorted(name for name, modified in files.items() if not is_explained(name, modified))
@@ -80,14 +79,14 @@ def unexplained(db: Store, registry: Registry, sighting: Sighting) -> list[Touch
     ]
 
 
-def _was_running(call: Row, moment: int) -> bool:
-    is_open = call["status"] in ("pending", "unknown") or call["ended_at"] is None
-    return bool(call["at"] - _CLOCK_TICK <= moment and (is_open or moment <= call["ended_at"]))
+def _was_running(call: TimedCall, moment: int) -> bool:
+    end = None if call.status in ("pending", "unknown") else call.ended_at
+    return call.at - _CLOCK_TICK <= moment and (end is None or moment <= end)
 
 
-def _may_write_in(registry: Registry, call: Row, tree: Tree) -> bool:
+def _may_write_in(registry: Registry, call: TimedCall, tree: Tree) -> bool:
     """An edit tool says what it changed; a command or an unknown tool could have changed anything."""
-    if call["icon"] in (*_HARMLESS, "edit"):
+    if call.kind in (*_HARMLESS, "edit"):
         return False
     command = command_of(registry, call)
     if command and not shell.may_write(command):

@@ -5,8 +5,9 @@ import re
 
 from touchlog.provenance.hunks import comparable
 from touchlog.provenance.matching import moved_runs, shared_runs, telling_runs
-from touchlog.store.connection import Row, Store
-from touchlog.store.provenance import outputs_naming
+from touchlog.store.calls import outputs_naming
+from touchlog.store.changes import Change
+from touchlog.store.connection import Store
 from touchlog.text import CUT
 from touchlog_adapters.diffs import lines_of
 
@@ -14,9 +15,9 @@ _LINE_NUMBER = re.compile(r"^ *\d+(?:[\t→]|[:.|] ?)", re.MULTILINE)
 _CUT = re.compile(CUT)
 
 
-def texts_shown(db: Store, change: Row) -> list[str]:
+def texts_shown(db: Store, change: Change) -> list[str]:
     """What the session was shown of the file before the change."""
-    outputs = outputs_naming(db, change["session_id"], change["seq"], os.path.basename(change["path"]))
+    outputs = outputs_naming(db, change.session_id, change.seq, os.path.basename(change.path))
     return [_LINE_NUMBER.sub("", output) for output in outputs]
 
 

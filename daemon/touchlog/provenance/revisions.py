@@ -6,12 +6,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from touchlog.errors import GitError, NotFoundError
+from touchlog.model import Filters
 from touchlog.provenance.blame import MAX_BYTES, text_lines
 from touchlog.repos import git
-from touchlog.store.connection import Store
-from touchlog.store.selection import Filters
-from touchlog.store.sessions import list_sessions
-from touchlog.worktrees import Tree, find_tree
+from touchlog.worktrees import Tree
 
 _PLAIN_FILE = "100"  # how its mode begins, unlike that of a symlink or a submodule
 
@@ -32,17 +30,6 @@ class FileChange(NamedTuple):
     is_deleted: bool
     before: list[str]
     after: list[str]
-
-
-def work_tree(db: Store, folder: str) -> Tree:
-    """`folder` may also be the name of a repository in which a session worked."""
-    if not folder.startswith("/"):
-        for session in list_sessions(db, Filters(repo=folder, limit=1)):
-            folder = session["repo"] or session["cwd"]
-    tree = find_tree(folder)
-    if not tree or not tree.git_dir:
-        raise NotFoundError(f"{folder} is not in a git repository", "run this inside one, or give --repo")
-    return tree
 
 
 def commits_named(tree: Tree, revision: str, filters: Filters) -> list[Commit]:

@@ -12,7 +12,7 @@ from touchlog.provenance.committed import Committed
 from touchlog.provenance.hunks import Hunk, comparable, hunks_in, in_notebook
 from touchlog.provenance.likeness import is_same_file
 from touchlog.provenance.matching import Run, is_telling, moved_runs, shared_runs, telling_runs
-from touchlog.store.connection import Row
+from touchlog.store.changes import Change
 from touchlog_adapters.diffs import lines_of
 
 _GONE = -1
@@ -20,14 +20,14 @@ _KNOWN_CHARACTERS = 2**20
 
 
 class Claim(NamedTuple):
-    change: Row
+    change: Change
     overwrote: bool = False
     """The change gave the whole text, so the line may have been there before."""
     partial: bool = False
     """The change gave only a part of the line."""
 
 
-def unwind(lines: list[str], changes: Sequence[Row], committed: Committed) -> dict[int, Claim]:
+def unwind(lines: list[str], changes: Sequence[Change], committed: Committed) -> dict[int, Claim]:
     """Return the claims to the lines, by index. `changes` are a file's history, the newest first."""
     text = _Text(comparable(lines), committed)
     for change, hunk in reversed(_steps(changes)):
@@ -37,13 +37,13 @@ def unwind(lines: list[str], changes: Sequence[Row], committed: Committed) -> di
             text.undo(hunk, change)
     text.claims.pop(_GONE, None)
     # Hunks alone show no whole text to compare. Only from another work tree are they expected to arrive so.
-    for gap in {c.change["gap"] for c in text.claims.values() if not c.change["elsewhere"]} - text.bridged:
-        if not is_same_file([lines[n] for n, c in text.claims.items() if c.change["gap"] == gap], lines):
+    for gap in {c.change.gap for c in text.claims.values() if not c.change.elsewhere} - text.bridged:
+        if not is_same_file([lines[n] for n, c in text.claims.items() if c.change.gap == gap], lines):
             text.disown(gap)
     return text.claims
 
 
-def _steps(changes: Sequence[Row]) -> list[tuple[Row, Hunk]]:
+def _steps(changes: Sequence[Change]) -> list[tuple[Change, Hunk]]:
     """The hunks, the oldest first. An excerpt becomes whole lines where an earlier hunk shows the rest."""
     steps = [(change, hunk) for change in reversed(changes) for hunk in _hunks_of(change)]
     if all(hunk.kind != "excerpt" for _, hunk in steps):
@@ -58,10 +58,10 @@ def _steps(changes: Sequence[Row]) -> list[tuple[Row, Hunk]]:
     return steps
 
 
-def _hunks_of(change: Row) -> Iterator[Hunk]:
-    for hunk in hunks_in(change["diff"]):
+def _hunks_of(change: Change) -> Iterator[Hunk]:
+    for hunk in hunks_in(change.diff):
         yield hunk
-        if hunk.kind == "excerpt" and change["path"].endswith(".ipynb"):
+        if hunk.kind == "excerpt" and change.path.endswith(".ipynb"):
             yield from in_notebook(hunk)  # only the form that the file has will be found
 
 
@@ -77,32 +77,32 @@ class _Text:
         self._fates = list(range(len(lines)))
         """For each line, its index in the file as it is now."""
 
-    def undo_overwrite(self, hunk: Hunk, change: Row) -> None:
+    def undo_overwrite(self, hunk: Hunk, change: Change) -> None:
         """Claim every line, but keep them all: an earlier change that shows a line has the better claim."""
-        if change["gap"] not in self.bridged and not self._bridges(hunk, change):
-            self.disown(change["gap"])
+        if change.gap not in self.bridged and not self._bridges(hunk, change):
+            self.disown(change.gap)
             return
-        self.bridged.add(change["gap"])
+        self.bridged.add(change.gap)
         runs = telling_runs(shared_runs(hunk.after, self._lines), hunk.after)
         fates = [_GONE] * len(hunk.after)
         for run in runs + moved_runs(hunk.after, self._lines, runs):
             fates[run.a : run.a + run.size] = self._fates[run.b : run.b + run.size]
         self.claims.update(dict.fromkeys(fates, Claim(change, overwrote=True)))
         # Another work tree's text is not the past of this one, unless it was merged.
-        if not change["elsewhere"]:
+        if not change.elsewhere:
             self._lines, self._fates = hunk.after, fates
 
     def disown(self, gap: str) -> None:
-        self.claims = {n: claim for n, claim in self.claims.items() if claim.change["gap"] != gap}
+        self.claims = {n: claim for n, claim in self.claims.items() if claim.change.gap != gap}
 
-    def _bridges(self, whole: Hunk, change: Row) -> bool:
+    def _bridges(self, whole: Hunk, change: Change) -> bool:
         """A file that was merged may have been changed beyond recognition since; its commit has not."""
         return is_same_file(whole.after, self._lines) or (
-            change["elsewhere"]
+            change.elsewhere
             and is_same_file(whole.after, comparable(lines_of(self._committed.text_after(change))))
         )
 
-    def undo(self, hunk: Hunk, change: Row) -> None:
+    def undo(self, hunk: Hunk, change: Change) -> None:
         partial = False
         within_lines = (
             hunk.kind == "excerpt" and hunk.after and not placing.occurrences(hunk.after, self._lines)
@@ -112,7 +112,7 @@ class _Text:
         if runs := [run for run in placing.place(hunk, self._lines) if not self._predates(run, hunk, change)]:
             self._put_back(hunk, runs, Claim(change, partial=partial))
 
-    def _predates(self, run: Run, hunk: Hunk, change: Row) -> bool:
+    def _predates(self, run: Run, hunk: Hunk, change: Change) -> bool:
         """Whether all that the hunk would have added here is older, and so only looks like its work.
 
         Some of it is not enough: where a new block begins like its neighbour, either may pass for the old.

@@ -8,8 +8,8 @@ import threading
 from contextlib import suppress
 from queue import SimpleQueue
 
+from touchlog.model import Json
 from touchlog.service.logs import log
-from touchlog.store.connection import Row
 
 SECONDS = 10.0
 _MAX_WAITING = 20
@@ -17,12 +17,12 @@ _MAX_WAITING = 20
 
 class Alerts:
     def __init__(self) -> None:
-        self._waiting: SimpleQueue[tuple[list[str], Row] | None] = SimpleQueue()
+        self._waiting: SimpleQueue[tuple[list[str], Json] | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
 
-    def send(self, command: list[str], event: Row) -> None:
+    def send(self, command: list[str], event: Json) -> None:
         if self._waiting.qsize() >= _MAX_WAITING:
             log.debug("conflict command skipped", path=event["path"])
             return
@@ -41,7 +41,7 @@ class Alerts:
             if (reason := self._run(*alert)) and not self._closed:
                 log.warning("conflict command failed", program=alert[0][0], reason=reason)
 
-    def _run(self, command: list[str], event: Row) -> str | None:
+    def _run(self, command: list[str], event: Json) -> str | None:
         """Return what went wrong. The command's output is dropped, because it may quote a prompt."""
         try:
             process = self._process = subprocess.Popen(

@@ -6,15 +6,16 @@ from typing import Any
 
 from touchlog.ingest.problems import Problem
 from touchlog.ingest.progress import Listener
+from touchlog.model import Filters, Json, Touch, as_json
 from touchlog.service.logs import log
 from touchlog.store.batch import Batch
-from touchlog.store.connection import Row, Store
-from touchlog.store.selection import Filters, session_row
+from touchlog.store.connection import Store
+from touchlog.store.sessions import sessions_by_id
 from touchlog.store.touches import touches_after
 from touchlog.store.writer import Committed
 from touchlog.text import SHORT_ID, byte_size
 
-Publish = Callable[[Row], None]
+Publish = Callable[[Json], None]
 
 _MAX_LINES = 40  # per transaction
 _MAX_EVENTS = 500
@@ -31,7 +32,7 @@ _PROBLEM_EVENTS = {
 
 class Reporter(Listener):
     def __init__(self, db: Store, publish: Publish) -> None:
-        self.after_live_commit: Callable[[Committed, list[Row]], None] = lambda committed, touches: None
+        self.after_live_commit: Callable[[Committed, list[Touch]], None] = lambda committed, touches: None
         self.after_catching_up: Callable[[], None] = lambda: None
         self._db = db
         self._publish = publish
@@ -43,38 +44,36 @@ class Reporter(Listener):
             self._oddities(batch, live)
         if not live:
             return
-        for session in committed.new_sessions[:_MAX_LINES]:
-            if row := session_row(self._db, session):
-                parent = row["parent_id"] and row["parent_id"][:SHORT_ID]
-                log.info(
-                    "session started",
-                    agent=row["agent"],
-                    session=session[:SHORT_ID],
-                    agent_session_id=row["agent_session_id"],
-                    parent=parent,
-                    cwd=row["cwd"],
-                )
-                self._publish({"event": "session"} | row)
+        for session in sessions_by_id(self._db, committed.new_sessions[:_MAX_LINES]):
+            log.info(
+                "session started",
+                agent=session.agent,
+                session=session.id[:SHORT_ID],
+                agent_session_id=session.agent_session_id,
+                parent=session.parent_id and session.parent_id[:SHORT_ID],
+                cwd=session.cwd,
+            )
+            self._publish({"event": "session"} | as_json(session))
         self.after_live_commit(committed, self.announce_touches(committed))
 
-    def announce_touches(self, committed: Committed) -> list[Row]:
+    def announce_touches(self, committed: Committed) -> list[Touch]:
         if not committed.new_touches:
             return []
-        touches = touches_after(self._db, committed.touches_after, Filters(limit=_MAX_EVENTS), temporary=True)
+        touches = touches_after(self._db, committed.touches_after, Filters(limit=_MAX_EVENTS, temporary=True))
         for touch in touches:
-            self._publish({"event": "touch"} | touch)
+            self._publish({"event": "touch"} | as_json(touch))
         for touch in touches[:_MAX_LINES]:
             log.info(
                 "file touched",
-                agent=touch["agent"],
-                session=touch["session_id"][:SHORT_ID],
-                op=touch["op"],
-                path=touch["path"],
-                from_path=touch["from_path"],
-                added=touch["added"] or None,
-                removed=touch["removed"] or None,
-                via=None if touch["via"] == "tool" else touch["via"],
-                confidence=None if touch["confidence"] == "confirmed" else touch["confidence"],
+                agent=touch.agent,
+                session=touch.session_id[:SHORT_ID],
+                op=touch.op,
+                path=touch.path,
+                from_path=touch.from_path,
+                added=touch.added or None,
+                removed=touch.removed or None,
+                via=None if touch.via == "tool" else touch.via,
+                confidence=None if touch.confidence == "confirmed" else touch.confidence,
             )
         if committed.new_touches > _MAX_LINES:
             log.info("more files touched", count=committed.new_touches - _MAX_LINES)

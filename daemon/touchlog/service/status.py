@@ -8,11 +8,11 @@ from touchlog import __version__, locations
 from touchlog.errors import StoreError
 from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.engine import Engine
+from touchlog.model import LIVE_FOR, Conflict, Filters, Json, Session, as_json
 from touchlog.provenance.conflicts import find_conflicts
-from touchlog.store.connection import Row, reading
+from touchlog.store.connection import reading
 from touchlog.store.health import agent_health
-from touchlog.store.selection import Filters
-from touchlog.store.sessions import LIVE_FOR, list_sessions
+from touchlog.store.sessions import recent_sessions
 from touchlog.text import iso_time
 
 STUCK_AFTER = 60
@@ -24,18 +24,18 @@ def is_hung(engine: Engine) -> bool:
     return heartbeat is not None and time.monotonic() - heartbeat > STUCK_AFTER
 
 
-def status_of(engine: Engine, started_at: float) -> Row:
+def status_of(engine: Engine, started_at: float) -> Json:
     catalog, problems, now = engine.catalog, engine.problems.current(), time.time()
     stuck = next((f"cannot write to the store: {p.reason}" for p in problems if p.area == "store"), None)
     if is_hung(engine):
         stuck = f"nothing was read for {STUCK_AFTER} s; check for a hung disk, and restart the daemon"
-    health: dict[str, Row] = {}
-    live: list[Row] = []
-    conflicts: list[Row] = []
+    health: dict[str, Json] = {}
+    live: list[Session] = []
+    conflicts: list[Conflict] = []
     try:
         with reading() as db:
             health = agent_health(db, list(catalog.adapters))
-            live = list_sessions(db, Filters(since=int(now * 1000) - LIVE_FOR, limit=_MAX_LISTED))
+            live = recent_sessions(db, Filters(since=int(now * 1000) - LIVE_FOR, limit=_MAX_LISTED))
             conflicts = find_conflicts(
                 db, catalog.config.conflicts.window_minutes, Filters(limit=_MAX_LISTED)
             )
@@ -57,8 +57,8 @@ def status_of(engine: Engine, started_at: float) -> Row:
             | {"backlog": sources[agent], "backlog_bytes": size[agent]}
             for agent, facts in health.items()
         ],
-        "live_sessions": live,
-        "conflicts": conflicts,
+        "live_sessions": as_json(live),
+        "conflicts": as_json(conflicts),
         "problems": [problem._asdict() for problem in problems[:_MAX_LISTED]],
     }
 

@@ -1,65 +1,152 @@
-"""The other names of a path: through symlinks, in other work trees, and before it was renamed."""
+"""The other names of a path: through symlinks, in the repository's other folders, and before a rename."""
 
-import json
 import os
+from collections import defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
 from touchlog.store.connection import Store
-from touchlog.store.selection import under
+from touchlog.store.sql import among, listed, under
 from touchlog.text import storable
-from touchlog.worktrees import find_tree
+from touchlog.worktrees import ancestors, find_tree, is_under
 
 _MAX_RENAMES = 100
+_ENDLESS = 2**63 - 1
 
 
 class Alias(NamedTuple):
     path: str
-    until: int | None = None
-    """For an earlier name, the time of the rename."""
+    elsewhere: bool = False
+    """It lies in another work tree or clone of the repository."""
+    strangers: frozenset[str] = frozenset()
+    """The sessions for which this path lay in another project."""
+    until: int = _ENDLESS
+    """For an earlier name, the position of the rename."""
 
 
-def aliases_of(db: Store, path: str, worktrees: bool = True) -> list[Alias]:
-    """With `worktrees`, the same file in another work tree of the repository counts as this one."""
-    aliases = [Alias(name) for name in sorted(spellings(db, path, worktrees))]
+class RepositoryPath(NamedTuple):
+    repo: str
+    relative: str
+    """Empty for the top folder."""
+    root: str
+    """The folder that the asked path lies in."""
+
+
+def aliases_of(db: Store, path: str) -> list[Alias]:
+    """A path's spellings, and those of the names that it had before."""
+    aliases = spellings(db, path)
     most = len(aliases) + _MAX_RENAMES
-    sql = """SELECT t.path, t.from_path, coalesce(t.at, 0) FROM touch t INDEXED BY touch_moves
+    sql = f"""SELECT t.path, t.from_path, t.position, r.session FROM touch t INDEXED BY touch_moves
         CROSS JOIN record r ON r.id = t.record
         WHERE t.op IN ('rename', 'delete') AND t.from_path IS NOT NULL AND NOT r.hidden
-        AND t.path IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR coalesce(t.at, 0) <= ?2)"""
+        AND t.path {among("?")} AND t.position <= ?"""
     for alias in aliases:  # which grows as earlier names are found
-        for new, old, at in db.execute(sql, (json.dumps([alias.path, *ancestors(alias.path)]), alias.until)):
-            earlier = Alias(old + alias.path.removeprefix(new), at)
-            if earlier not in aliases and len(aliases) < most:
-                aliases.append(earlier)
+        moves = db.execute(sql, (listed([alias.path, *ancestors(alias.path)]), alias.until)).fetchall()
+        for new, old, position, session in moves:
+            if session not in alias.strangers and len(aliases) < most:
+                names = spellings(db, old + alias.path.removeprefix(new))
+                earlier = [name._replace(until=position) for name in names]
+                most += len(earlier) - 1 if earlier[0] not in aliases else 0
+                aliases += [name for name in earlier if name not in aliases]
     return aliases
 
 
-def spellings(db: Store, path: str, worktrees: bool = True) -> set[str]:
-    real = os.path.realpath(path)
-    names = {storable(name) for name in (path, real, *_links_beside(real))}
-    holders = (json.dumps([folder for name in names for folder in (name, *ancestors(name))]),)
-    sql = """SELECT root, real, repo FROM tree
-        WHERE root IN (SELECT value FROM json_each(?1)) OR real IN (SELECT value FROM json_each(?1))"""
-    trees = db.execute(sql, holders).fetchall()
+def spellings(db: Store, path: str, links: bool = True) -> list[Alias]:
+    """Every absolute path under which a session may have recorded this file.
+
+    `links` adds the symlinks to it that lie beside it.
+    """
+    real = os.path.realpath(path) if path.startswith("/") else path
+    given = {storable(name) for name in (path, real, *(_links_beside(real) if links else ()))}
+    own, others = _in_known_trees(db, given, real)
+    strangers: dict[str, frozenset[str]] = {}
+    for place in filter(None, {repository_path(db, name) for name in given}):
+        same_tree = _earlier_names_of(db, place)
+        for folder, subfolder, unrelated in _folders_of(db, place):
+            if f"{place.relative}/".startswith(subfolder):
+                name = f"{folder}/{place.relative[len(subfolder) :]}".rstrip("/")
+                (own if folder in same_tree else others).add(name)
+                strangers[name] = unrelated
+    return [Alias(name, name not in own, strangers.get(name, frozenset())) for name in sorted(own | others)]
+
+
+def repository_path(db: Store, path: str) -> RepositoryPath | None:
+    """By the work tree that holds the path now; failing that, by the folder that sessions recorded."""
+    path = storable(path)
+    real = os.path.realpath(path) if path.startswith("/") else path
+    tree = find_tree(real if os.path.isdir(real) else os.path.dirname(real))
+    root = storable(tree.real) if tree and tree.git_dir else ""
+    places = [
+        RepositoryPath(repo, real[len(top) + 1 :], top)
+        for top, repo in db.execute(
+            f"SELECT root, repo FROM checkout WHERE root = ? OR (root {among('?')} AND fingerprint = '')",
+            (root, listed([real, *ancestors(real)])),
+        )
+    ]
+    sql = f"""SELECT p.folder, p.repo, p.subfolder FROM placement p JOIN session s ON s.id = p.session
+        WHERE p.folder {among("?")} AND p.repo IS NOT NULL ORDER BY length(p.folder) DESC, s.updated_at DESC
+        LIMIT 1"""
+    # Only a folder inside the work tree, such as another work tree that was removed, says more than it does.
+    inner = [name for name in (path, *ancestors(path)) if len(name) > len(tree.root if tree and root else "")]
+    for folder, repo, subfolder in db.execute(sql, (listed(name for name in inner if not _is_tree(name)),)):
+        places.append(RepositoryPath(repo, (subfolder + path[len(folder) + 1 :]).rstrip("/"), folder))
+    return max(places, key=lambda place: len(place.root), default=None)
+
+
+def copies_here(db: Store, path: str) -> list[str]:
+    """Where a recorded path lies in the work trees that are known on this machine."""
+    if not (place := repository_path(db, path)):
+        return []
+    roots = db.execute("SELECT root FROM checkout WHERE repo = ? ORDER BY length(root)", (place.repo,))
+    return [os.path.join(root, place.relative).rstrip("/") for (root,) in roots]
+
+
+def _is_tree(folder: str) -> bool:
+    return folder.startswith("/") and os.path.lexists(f"{folder}/.git")
+
+
+def _folders_of(db: Store, place: RepositoryPath) -> list[tuple[str, str, frozenset[str]]]:
+    """The repository's folders, where each lies in it, and the sessions that knew another project there."""
+    sql = """SELECT DISTINCT folder, subfolder FROM placement WHERE repo = ?1
+        UNION SELECT root, '' FROM checkout WHERE repo = ?1
+        UNION SELECT t.root, '' FROM checkout c JOIN tree t ON t.real = c.root WHERE c.repo = ?1"""
+    folders = db.execute(sql, (place.repo,)).fetchall()
+    unrelated: dict[str, set[str]] = defaultdict(set)
+    sql = f"""SELECT folder, session FROM placement
+        WHERE folder {among("?")} AND repo IS NOT ? AND reason != 'unknown'"""
+    for folder, session in db.execute(sql, (listed(folder for folder, _ in folders), place.repo)):
+        unrelated[folder].add(session)
+    return [(folder, subfolder, frozenset(unrelated[folder])) for folder, subfolder in folders]
+
+
+def _earlier_names_of(db: Store, place: RepositoryPath) -> set[str]:
+    """The work tree's own name, and those that it had before it was renamed."""
+    sql = "SELECT root FROM checkout WHERE repo = ?1 AND inode = (SELECT inode FROM checkout WHERE root = ?2)"
+    return {place.root, *(root for (root,) in db.execute(sql, (place.repo, place.root)))}
+
+
+def _in_known_trees(db: Store, names: set[str], real: str) -> tuple[set[str], set[str]]:
+    """The spellings in this work tree and in its siblings, by what was read from `.git` when recording."""
+    holders = listed(folder for name in names for folder in (name, *ancestors(name)))
+    sql = f"SELECT root, real, repo FROM tree WHERE root {among('?1')} OR real {among('?1')}"
+    trees = db.execute(sql, (holders,)).fetchall()
     if tree := find_tree(real if os.path.isdir(real) else os.path.dirname(real)):
-        trees.append(tuple(map(storable, tree[:3])))
-    column = "repo" if worktrees else "real"
-    for name in list(names):
-        places = [(top, t) for t in trees for top in t[:2] if f"{name}/".startswith(f"{top}/")]
+        trees.append((storable(tree.root), storable(tree.real), storable(tree.repo)))
+    own, others = set(names), set[str]()
+    for name in names:
+        tops = [(top, resolved, repo) for root, resolved, repo in trees for top in (root, resolved)]
         # Only the innermost: a work tree often lies inside the main one.
-        for top, (_, resolved, repo) in sorted(places, key=lambda place: len(place[0]))[-1:]:
-            same = repo if worktrees else resolved
-            others = db.execute(f"SELECT root, real FROM tree WHERE {column} = ?", (same,)).fetchall()
-            names |= {other + name.removeprefix(top) for pair in [(same,), *others] for other in pair}
+        for top, resolved, repo in sorted((t for t in tops if is_under(name, t[0])), key=_depth)[-1:]:
+            for column, same, found in (("real", resolved, own), ("repo", repo, others)):
+                pairs = db.execute(f"SELECT root, real FROM tree WHERE {column} = ?", (same,)).fetchall()
+                found |= {other + name.removeprefix(top) for pair in [(same,), *pairs] for other in pair}
     # A folder above the trees: what lies in it may have been recorded through a symlink from elsewhere.
     sql = f"SELECT root FROM tree WHERE root != real AND {under('real', '?1')}"
-    return names | {root for (root,) in db.execute(sql, (storable(real),))}
+    return own | {root for (root,) in db.execute(sql, (storable(real),))}, others
 
 
-def ancestors(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[:n]) for n in range(2, len(parts))]
+def _depth(tree: tuple[str, str, str]) -> int:
+    return len(tree[0])
 
 
 def _links_beside(real: str) -> list[str]:

@@ -1,32 +1,53 @@
-"""A session's messages and calls as one list, read a page at a time."""
+"""Queries on a session's messages, calls and tokens."""
 
-from touchlog.store.connection import Row, Store, rows
-from touchlog.store.selection import iso
+from collections.abc import Sequence
 
-_ENTRIES = "FROM record WHERE session = :session AND NOT hidden AND kind != 'usage'"
-_COLUMNS = f"""session AS session_id, seq, kind, text, text AS summary, call_id, tool, icon, status,
-    input, output, {iso("at")} AS at, {iso("ended_at")} AS ended_at"""
+from touchlog.model import Call, Message, Tokens
+from touchlog.store.connection import Store
+from touchlog.store.sql import among, iso, listed
+from touchlog.store.todos import todos_in
+from touchlog.store.turns import Stretch
 
-
-def entries_of(db: Store, session: str, limit: int, offset: int) -> list[Row]:
-    """Each has the columns of `messages` and of `tool_calls`; a call's `kind` is `call`."""
-    sql = f"SELECT {_COLUMNS} {_ENTRIES} ORDER BY seq, id LIMIT :limit OFFSET :offset"
-    return rows(db, sql, {"session": session, "limit": limit, "offset": offset})
-
-
-def last_entry(db: Store, session: str) -> Row | None:
-    sql = f"SELECT {_COLUMNS} {_ENTRIES} AND kind != 'thinking' ORDER BY seq DESC, id DESC LIMIT 1"
-    return next(iter(rows(db, sql, {"session": session})), None)
+_WITHIN = "session = :session AND seq >= :start AND seq < :end AND NOT hidden"
+_ENTRIES = f"FROM record WHERE {_WITHIN} AND kind != 'usage'"
+_COLUMNS = f"""kind, session, seq, call_id, tool, icon, text, status, {iso("at")}, {iso("ended_at")},
+    cwd, input, output, commits, tool_kind, todos"""
 
 
-def count_entries(db: Store, session: str, before: int | None = None) -> int:
-    """How many there are, or how many come before a `seq`."""
-    sql = f"SELECT count(*) {_ENTRIES} AND (:before IS NULL OR seq < :before)"
-    return int(db.execute(sql, {"session": session, "before": before}).fetchone()[0])
+def entries_of(db: Store, stretch: Stretch, limit: int = -1, offset: int = 0) -> list[Message | Call]:
+    """Messages and calls as one list, in order."""
+    return _entries(db, stretch, f"ORDER BY seq, id LIMIT {limit:d} OFFSET {offset:d}")
 
 
-def prompts_of(db: Store, session: str) -> list[Row]:
-    """The `seq`, time and beginning of each prompt."""
-    sql = f"""SELECT seq, substr(text, 1, 200) AS text, {iso("at")} AS at
-        FROM record WHERE session = ? AND starts_turn AND NOT hidden ORDER BY seq"""
-    return rows(db, sql, (session,))
+def last_entry(db: Store, session: str) -> Message | Call | None:
+    found = _entries(db, Stretch(session), "AND kind != 'thinking' ORDER BY seq DESC, id DESC LIMIT 1")
+    return next(iter(found), None)
+
+
+def count_entries(db: Store, stretch: Stretch) -> int:
+    return int(db.execute(f"SELECT count(*) {_ENTRIES}", stretch._asdict()).fetchone()[0])
+
+
+def last_messages(db: Store, stretch: Stretch, kinds: Sequence[str], most: int = -1) -> list[Message]:
+    """The oldest of them first."""
+    sql = f"""SELECT {", ".join(Message._fields)} FROM messages
+        WHERE session_id = ? AND seq >= ? AND seq < ? AND kind {among("?")} ORDER BY seq DESC LIMIT ?"""
+    return [Message(*row) for row in db.execute(sql, (*stretch, listed(kinds), most))][::-1]
+
+
+def usage_of(db: Store, stretch: Stretch) -> list[Tokens]:
+    """Totals for each model."""
+    sums = ", ".join(f"sum({name})" for name in Tokens._fields[1:])
+    sql = f"SELECT model, {sums} FROM record WHERE {_WITHIN} AND kind = 'usage' GROUP BY model"
+    return [Tokens(*row) for row in db.execute(sql, stretch._asdict())]
+
+
+def _entries(db: Store, stretch: Stretch, ending: str) -> list[Message | Call]:
+    entries: list[Message | Call] = []
+    for kind, *fields, todos in db.execute(f"SELECT {_COLUMNS} {_ENTRIES} {ending}", stretch._asdict()):
+        call = Call._make([*fields, todos_in(todos)])
+        role = "assistant" if kind in ("reply", "thinking") else "user"
+        entries.append(
+            call if kind == "call" else Message(call.session_id, call.seq, role, kind, call.summary, call.at)
+        )
+    return entries

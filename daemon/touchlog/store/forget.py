@@ -4,10 +4,11 @@ import json
 import time
 from typing import Any
 
+from touchlog.model import as_json
 from touchlog.store import credit, gate
 from touchlog.store.connection import Store, last_id, rows, transaction
 from touchlog.store.erase import erase_records
-from touchlog.store.selection import choose_to_forget
+from touchlog.store.forgettable import choose_to_forget
 
 _DAY = 86_400_000
 
@@ -15,11 +16,11 @@ _DAY = 86_400_000
 def forget(db: Store, session: str | None, project: str | None, before: int | None) -> dict[str, Any]:
     """Forget what `choose_to_forget` names. Chosen by age alone, a session's later work is still recorded."""
     chosen = choose_to_forget(db, session, project, before)
-    if ids := chosen.pop("ids"):
+    if ids := chosen.ids:
         with transaction(db):
             _delete(db, ids, for_ever=bool(session or project))
             db.execute("INSERT OR IGNORE INTO erasure_due VALUES ('file'), ('log')")
-    return chosen | {"erased": finish_erasing(db)}
+    return {"sessions": as_json(chosen.sessions), "touches": chosen.touches, "erased": finish_erasing(db)}
 
 
 def apply_retention(db: Store, days: int) -> int:

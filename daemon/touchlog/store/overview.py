@@ -1,20 +1,66 @@
-"""Counts and sums over many sessions, for the viewer's lists and charts. None of them reads a diff."""
+"""Counts and sums over many sessions, for lists and charts. None of them reads a diff."""
 
 import json
 from collections.abc import Sequence
 from contextlib import closing
+from typing import NamedTuple
 
-from touchlog.store.aliases import ancestors
-from touchlog.store.connection import Row, Store, rows
-from touchlog.store.selection import TOUCH_JOINS, Filters, iso, wanted
+from touchlog.model import Filters
+from touchlog.store.connection import Store
+from touchlog.store.selection import where, where_touch
+from touchlog.store.sql import TOUCH_JOINS, among, iso, listed
 
 _RECORDS = "session s CROSS JOIN record r ON r.session = s.id"
 _TOUCHES = f"touch t {TOUCH_JOINS}"
-_TOKENS = """coalesce(sum(r.input_tokens), 0) AS input_tokens,
-    coalesce(sum(r.output_tokens), 0) AS output_tokens,
-    coalesce(sum(r.cache_read_tokens + r.cache_write_tokens), 0) AS cached_tokens"""
-_CHANGES = """count(t.id) AS touches, count(DISTINCT t.path) AS files,
-    coalesce(sum(t.added), 0) AS added, coalesce(sum(t.removed), 0) AS removed"""
+_TOKENS = """coalesce(sum(r.input_tokens), 0), coalesce(sum(r.output_tokens), 0),
+    coalesce(sum(r.cache_read_tokens + r.cache_write_tokens), 0)"""
+_CHANGES = "count(t.id), count(DISTINCT t.path), coalesce(sum(t.added), 0), coalesce(sum(t.removed), 0)"
+
+
+class Totals(NamedTuple):
+    sessions: int
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    touches: int
+    files: int
+    added: int
+    removed: int
+
+
+class DailyPrompts(NamedTuple):
+    day: str
+    """In local time."""
+    agent: str
+    prompts: int
+
+
+class TouchMark(NamedTuple):
+    id: int
+    session_id: str
+    seq: int
+    path: str
+    op: str
+    via: str
+    confidence: str
+    at: int
+    """In milliseconds."""
+
+
+class FileActivity(NamedTuple):
+    """All the changes to one path. `folder`, `op`, `via` and `confidence` are those of the latest."""
+
+    path: str
+    touches: int
+    added: int
+    removed: int
+    sessions: int
+    folder: str | None
+    op: str
+    via: str
+    confidence: str
+    at: str | None
+    agents: list[str]
 
 
 def change_mark(db: Store) -> tuple[int | None, ...]:
@@ -29,54 +75,55 @@ def agents_seen(db: Store) -> list[str]:
 
 
 def repositories_seen(db: Store, limit: int = 200) -> list[str]:
-    """The most recently active first. A session outside a repository gives its folder."""
-    sql = """SELECT coalesce(repo, cwd) AS folder FROM session WHERE visible AND folder IS NOT NULL
-        GROUP BY folder ORDER BY max(updated_at) DESC LIMIT ?"""
+    """A folder for each, the most recently active first. A session outside a repository gives its own."""
+    sql = """SELECT coalesce(
+            (SELECT root FROM checkout WHERE repo = p.repo ORDER BY length(root) LIMIT 1), s.repo, s.cwd
+        ) AS top FROM session s LEFT JOIN placement p ON p.session = s.id AND p.is_home
+        WHERE s.visible AND top IS NOT NULL GROUP BY top ORDER BY max(s.updated_at) DESC LIMIT ?"""
     return [folder for (folder,) in db.execute(sql, (limit,))]
 
 
-def session_totals(db: Store, session: str, temporary: bool = False) -> Row:
-    tokens = f"SELECT {_TOKENS} FROM record r WHERE r.session = ? AND r.kind = 'usage' AND NOT r.hidden"
-    changes = f"""SELECT {_CHANGES} FROM {_RECORDS} CROSS JOIN touch t ON t.record = r.id
-        WHERE s.id = ? AND NOT r.hidden AND {wanted(temporary)}"""
-    return rows(db, tokens, (session,))[0] | rows(db, changes, (session,))[0]
+def session_totals(db: Store, session: str, temporary: bool) -> Totals:
+    shown, values = where_touch(Filters(temporary=temporary))
+    values["id"] = session
+    tokens = f"SELECT {_TOKENS} FROM record r WHERE r.session = :id AND r.kind = 'usage' AND NOT r.hidden"
+    changes = f"SELECT {_CHANGES} FROM {_RECORDS} CROSS JOIN touch t ON t.record = r.id WHERE s.id = :id"
+    sums = [db.execute(sql, values).fetchone() for sql in (tokens, f"{changes} AND {shown}")]
+    return Totals._make([1, *sums[0], *sums[1]])
 
 
-def totals(db: Store, filters: Filters, temporary: bool = False) -> Row:
+def totals(db: Store, filters: Filters) -> Totals:
     """The sessions that meet the filters, and the tokens and changes that fall in the filters' time."""
-    sessions, values = filters.where("s.started_at", "s.updated_at")
+    sessions, values = where(filters, "s.started_at", "s.updated_at")
     queries = (
-        f"SELECT count(*) AS sessions FROM session s WHERE s.visible AND {sessions}",
+        f"SELECT count(*) FROM session s WHERE s.visible AND {sessions}",
         f"""SELECT {_TOKENS} FROM {_RECORDS} WHERE s.visible AND {sessions}
-            AND r.kind = 'usage' AND NOT r.hidden AND {filters.where("r.at")[0]}""",
-        f"""SELECT {_CHANGES} FROM {_TOUCHES}
-            WHERE NOT r.hidden AND {filters.where("t.at")[0]} AND {wanted(temporary)}""",
+            AND r.kind = 'usage' AND NOT r.hidden AND {where(filters, "r.at").sql}""",
+        f"SELECT {_CHANGES} FROM {_TOUCHES} WHERE {where_touch(filters).sql}",
     )
-    return {name: value for sql in queries for name, value in rows(db, sql, values)[0].items()}
+    return Totals._make(value for sql in queries for value in db.execute(sql, values).fetchone())
 
 
-def prompts_by_day(db: Store, filters: Filters) -> list[Row]:
-    """`day` in local time, `agent` and `count`. A subagent's task is nobody's prompt, and is left out."""
-    where, values = filters.where("r.at")
-    sql = f"""SELECT date(r.at / 1000, 'unixepoch', 'localtime') AS day, s.agent, count(*) AS count
+def prompts_by_day(db: Store, filters: Filters) -> list[DailyPrompts]:
+    """A subagent's task is nobody's prompt, and is left out."""
+    condition, values = where(filters, "r.at")
+    sql = f"""SELECT date(r.at / 1000, 'unixepoch', 'localtime') AS day, s.agent, count(*)
         FROM {_RECORDS} WHERE s.visible AND s.parent IS NULL AND r.starts_turn AND NOT r.hidden
-        AND day IS NOT NULL AND {where} GROUP BY day, s.agent ORDER BY day, s.agent"""
-    return rows(db, sql, values)
+        AND day IS NOT NULL AND {condition} GROUP BY day, s.agent ORDER BY day, s.agent"""
+    return [DailyPrompts(*row) for row in db.execute(sql, values)]
 
 
-def touch_marks(db: Store, sessions: Sequence[str], filters: Filters, temporary: bool = False) -> list[Row]:
-    """The sessions' touches for a timeline, oldest first, with `at` in milliseconds."""
-    where, values = filters.where("t.at")
-    sql = f"""SELECT t.id, r.session AS session_id, r.seq, t.path, t.op, t.via, t.confidence, t.at
-        FROM {_TOUCHES} WHERE r.session IN (SELECT value FROM json_each(:sessions)) AND NOT r.hidden
-        AND t.at IS NOT NULL AND {where} AND {wanted(temporary)} ORDER BY t.at, t.id"""
-    return rows(db, sql, values | {"sessions": json.dumps(list(sessions))})
+def touch_marks(db: Store, sessions: Sequence[str], filters: Filters) -> list[TouchMark]:
+    """The sessions' touches for a timeline, the oldest first."""
+    condition, values = where_touch(filters)
+    sql = f"""SELECT t.id, r.session, r.seq, t.path, t.op, t.via, t.confidence, t.at FROM {_TOUCHES}
+        WHERE r.session {among(":sessions")} AND t.at IS NOT NULL AND {condition} ORDER BY t.at, t.id"""
+    return [TouchMark(*row) for row in db.execute(sql, values | {"sessions": listed(sessions)})]
 
 
-def changed_files(db: Store, part: str, filters: Filters, temporary: bool = False) -> list[Row]:
+def changed_files(db: Store, part: str, filters: Filters) -> list[FileActivity]:
     """The files whose path holds `part`, in any case; the most recently changed first."""
-    where, values = filters.where("t.at")
-    shown = f"NOT r.hidden AND {where} AND {wanted(temporary)}"
+    shown, values = where_touch(filters)
     # The page's paths are chosen first, so that only their touches are summed.
     sql = f"""SELECT t.path FROM {_TOUCHES} WHERE instr(lower(t.path), lower(:part)) AND {shown}
         ORDER BY t.at DESC, t.path"""
@@ -86,23 +133,15 @@ def changed_files(db: Store, part: str, filters: Filters, temporary: bool = Fals
             paths[path] = None
             if filters.limit and len(paths) == filters.offset + filters.limit:
                 break
-    sql = f"""SELECT t.path, {_CHANGES}, count(DISTINCT s.id) AS sessions,
-            json_group_array(DISTINCT s.agent) AS agents, coalesce(s.repo, s.cwd) AS folder, t.op,
-            t.via, t.confidence, {iso("max(t.at)")} AS at
-        FROM {_TOUCHES} WHERE t.path IN (SELECT value FROM json_each(:paths)) AND {shown}
+    sql = f"""SELECT t.path, count(t.id), coalesce(sum(t.added), 0), coalesce(sum(t.removed), 0),
+            count(DISTINCT s.id), coalesce(s.repo, s.cwd), t.op, t.via, t.confidence, {iso("max(t.at)")},
+            json_group_array(DISTINCT s.agent)
+        FROM {_TOUCHES} WHERE t.path {among(":paths")} AND {shown}
         GROUP BY t.path ORDER BY max(t.at) DESC, t.path"""
-    found = rows(db, sql, values | {"paths": json.dumps(list(paths)[filters.offset :])})
-    return [file | {"agents": sorted(json.loads(file["agents"]))} for file in found]
+    rows = db.execute(sql, values | {"paths": listed(list(paths)[filters.offset :])})
+    return [FileActivity._make([*fields, sorted(json.loads(agents))]) for *fields, agents in rows]
 
 
-def names_file(db: Store, real: str) -> bool:
-    """Whether a touch names this very file, given its path without symlinks.
-
-    The only symlinks that count are those that led to a project when its session was recorded. Any
-    other may have been laid since, and a touch of a folder says nothing of what lies in it today.
-    """
-    sql = "SELECT root, real FROM tree WHERE real IN (SELECT value FROM json_each(?))"
-    trees = db.execute(sql, (json.dumps(ancestors(real)),)).fetchall()
-    names = [real, *(root + real.removeprefix(top) for root, top in trees)]
-    sql = f"SELECT 1 FROM {_TOUCHES} WHERE t.path IN (SELECT value FROM json_each(?)) AND NOT r.hidden"
-    return db.execute(sql, (json.dumps(names),)).fetchone() is not None
+def is_touched(db: Store, paths: Sequence[str]) -> bool:
+    sql = f"SELECT 1 FROM {_TOUCHES} WHERE t.path {among('?')} AND NOT r.hidden"
+    return db.execute(sql, (listed(paths),)).fetchone() is not None

@@ -2,10 +2,11 @@
 
 import functools
 import re
-from typing import Any
 
-from touchlog.store.connection import Row, Store, rows
-from touchlog.store.selection import Filters, iso
+from touchlog.model import Filters, Hit
+from touchlog.store.connection import Store
+from touchlog.store.selection import Values, where
+from touchlog.store.sql import TITLE, iso
 from touchlog.text import storable
 
 # Thai to Khmer, Chinese, Japanese and Korean, in which the index cannot find where a word begins.
@@ -30,19 +31,18 @@ def _unspaced() -> re.Pattern[str]:
     return re.compile(_UNSPACED)  # which takes longer than a quick command may
 
 
-def search(db: Store, query: str, filters: Filters) -> list[Row]:
+def search(db: Store, query: str, filters: Filters) -> list[Hit]:
     """Return the records that hold every term, the newest first, each with a `snippet`."""
     terms = terms_of(query)
     if not terms:
         return []
-    where, values = filters.where("r.at")
-    conditions = [where, *_matching(terms, values)]
-    hits = rows(
-        db,
+    condition, values = where(filters, "r.at")
+    conditions = [condition, *_matching(terms, values)]
+    rows = db.execute(
         f"""SELECT r.session AS session_id, r.seq,
             iif(r.kind IN ('prompt', 'command'), 'user', 'assistant') AS role, r.kind, r.tool, r.text,
             {iso("r.at")} AS at, s.agent, s.agent_session_id,
-            coalesce(s.custom_title, s.title, s.first_prompt) AS title
+            {TITLE}, ''
         FROM (
             SELECT r.id FROM record r CROSS JOIN session s ON s.id = r.session
             WHERE r.kind IN ('prompt', 'reply', 'command', 'call') AND NOT r.hidden AND s.visible
@@ -52,10 +52,10 @@ def search(db: Store, query: str, filters: Filters) -> list[Row]:
         values,
     )
     pattern = re.compile("|".join(map(re.escape, terms)), re.IGNORECASE)
-    return [hit | {"snippet": _snippet(hit["text"], pattern)} for hit in hits]
+    return [hit._replace(snippet=_snippet(hit.text, pattern)) for hit in map(Hit._make, rows)]
 
 
-def _matching(terms: list[str], values: dict[str, Any]) -> list[str]:
+def _matching(terms: list[str], values: Values) -> list[str]:
     """Return the conditions on a record `r`, and add their values."""
     likes = [f"text LIKE :term{n} ESCAPE '\\'" for n in range(len(terms))]
     for n, term in enumerate(terms):

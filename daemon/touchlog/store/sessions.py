@@ -1,40 +1,59 @@
-"""Queries on sessions and their conversations."""
+"""Queries on sessions."""
 
-from touchlog.store.connection import Row, Store, rows
-from touchlog.store.selection import Filters, session_row
-from touchlog.store.touches import touches_of
+from collections.abc import Iterable
+from typing import NamedTuple
 
-LIVE_FOR = 300_000
-"""A session counts as live for this many milliseconds after its last record."""
+from touchlog.model import Filters, Session
+from touchlog.store.connection import Store
+from touchlog.store.selection import where
+from touchlog.store.sql import listed
+
+_COLUMNS = ", ".join(f"v.{name}" for name in Session._fields)
 
 
-def list_sessions(db: Store, filters: Filters) -> list[Row]:
+class Origins(NamedTuple):
+    parent: str | None = None
+    continued: str | None = None
+    """The session whose work this one carries on, as a fork or after a hand-off."""
+
+
+def sessions_by_id(db: Store, ids: Iterable[str | None]) -> list[Session]:
+    """In the same order, without those that do not exist."""
+    sql = f"SELECT {_COLUMNS} FROM json_each(?) chosen CROSS JOIN sessions v ON v.id = chosen.value"
+    sessions = map(Session._make, db.execute(f"{sql} ORDER BY chosen.key", (listed(ids),)))
+    return [session._replace(transcript_gone=bool(session.transcript_gone)) for session in sessions]
+
+
+def session_by_id(db: Store, session: str | None) -> Session | None:
+    return next(iter(sessions_by_id(db, [session])), None)
+
+
+def recent_sessions(db: Store, filters: Filters) -> list[Session]:
     """The most recently active first."""
-    where, values = filters.where("s.started_at", "s.updated_at")
-    order = "ORDER BY s.updated_at DESC LIMIT :limit OFFSET :offset"
-    ids = db.execute(f"SELECT id FROM session s WHERE visible AND {where} {order}", values).fetchall()
-    return [row for (session,) in ids if (row := session_row(db, session))]
+    condition, values = where(filters, "s.started_at", "s.updated_at")
+    sql = f"""SELECT id FROM session s WHERE visible AND {condition}
+        ORDER BY s.updated_at DESC LIMIT :limit OFFSET :offset"""
+    return sessions_by_id(db, [session for (session,) in db.execute(sql, values)])
 
 
-def subagents_of(db: Store, session: str) -> list[Row]:
+def children_of(db: Store, session: str) -> list[Session]:
     sql = "SELECT id FROM session WHERE parent = ? AND visible ORDER BY started_at"
-    return [row for (child,) in db.execute(sql, (session,)).fetchall() if (row := session_row(db, child))]
+    return sessions_by_id(db, [child for (child,) in db.execute(sql, (session,))])
 
 
-def usage_of(db: Store, session: str) -> list[Row]:
-    """Token totals, per model."""
-    names = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
-    sums = ", ".join(f"sum({name}) AS {name}" for name in names)
-    return rows(db, f"SELECT model, {sums} FROM usage WHERE session_id = ? GROUP BY model", (session,))
+def origins_of(db: Store, session: str) -> Origins:
+    sql = "SELECT parent, coalesce(forked_from, copy_of, handoff_from) FROM session WHERE id = ?"
+    return Origins(*db.execute(sql, (session,)).fetchone() or ())
 
 
-def conversation(db: Store, session: Row, temporary: bool = False) -> Row:
-    """A session with all that belongs to it. Messages and calls interleave by `seq`."""
-    key = (session["id"],)
-    return session | {
-        "messages": rows(db, "SELECT * FROM messages WHERE session_id = ? ORDER BY seq", key),
-        "tool_calls": rows(db, "SELECT * FROM tool_calls WHERE session_id = ? ORDER BY seq", key),
-        "touches": touches_of(db, [session["id"]], temporary=temporary),
-        "usage": usage_of(db, session["id"]),
-        "subagents": subagents_of(db, session["id"]),
-    }
+def sessions_per_agent(db: Store) -> dict[str, int]:
+    return dict(db.execute("SELECT agent, count(*) FROM session WHERE visible GROUP BY agent"))
+
+
+def model_after(db: Store, session: str, seq: int | None) -> str | None:
+    """The model that answered a prompt. A session can change its model, and keeps only the last."""
+    sql = """SELECT coalesce(
+        (SELECT model FROM record WHERE session = ?1 AND seq >= ?2 AND kind = 'usage' ORDER BY seq LIMIT 1),
+        (SELECT model FROM session WHERE id = ?1))"""
+    model: str | None = db.execute(sql, (session, seq)).fetchone()[0]
+    return model

@@ -1,128 +1,115 @@
 """Queries on touches. Each comes with its agent, and with the prompt behind it."""
 
-import json
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
-from touchlog.store.aliases import aliases_of, ancestors
-from touchlog.store.connection import Row, Store, rows
-from touchlog.store.selection import TOUCH_JOINS, Filters, wanted
+from touchlog.model import Filters, Prompt, Touch
+from touchlog.store.aliases import aliases_of
+from touchlog.store.connection import Store
+from touchlog.store.selection import Values, where_touch
+from touchlog.store.sql import TOUCH_JOINS, among, listed
+from touchlog.store.turns import Stretch, prompt_behind
+from touchlog.worktrees import ancestors
 
-_FROM = f"{TOUCH_JOINS} WHERE NOT r.hidden"
 _MANY = 5000
-_MAX_DEPTH = 20
-_ALL = Filters()
+_COLUMNS = ", ".join(f"t.{name}" for name in Touch._fields[: Touch._fields.index("agent")])
 
 
-def touches_of(
-    db: Store, sessions: Sequence[str], filters: Filters = _ALL, temporary: bool = False
-) -> list[Row]:
-    """In the order in which they happened. `temporary` includes files in temporary folders."""
-    where, values = filters.where("t.at")
-    # Within a session `seq` decides, because times can be missing or out of order.
-    order = "r.seq, t.id" if len(sessions) == 1 else "t.at, r.seq, t.id"
-    sql = f"""SELECT t.id FROM session s CROSS JOIN record r ON r.session = s.id
+def touches_in(db: Store, stretches: Sequence[Stretch], filters: Filters) -> list[Touch]:
+    """In the order in which they happened."""
+    condition, values = where_touch(filters)
+    sql = f"""SELECT t.id FROM json_each(:stretches) part
+        CROSS JOIN session s ON s.id = json_extract(part.value, '$[0]')
+        CROSS JOIN record r ON r.session = s.id
+            AND r.seq >= json_extract(part.value, '$[1]') AND r.seq < json_extract(part.value, '$[2]')
         CROSS JOIN touch t ON t.record = r.id
-        WHERE s.id IN (SELECT value FROM json_each(:sessions)) AND NOT r.hidden AND {where}
-        AND {wanted(temporary)} ORDER BY {order} LIMIT :limit OFFSET :offset"""
-    return _touches(db, sql, values | {"sessions": json.dumps(list(sessions))})
+        WHERE {condition} ORDER BY t.position, t.id LIMIT :limit OFFSET :offset"""
+    return _touches(db, sql, values | {"stretches": listed(stretches)})
 
 
-def recent_touches(db: Store, filters: Filters, temporary: bool = False) -> list[Row]:
+def recent_touches(db: Store, filters: Filters) -> list[Touch]:
     """The newest first."""
-    where, values = filters.where("t.at")
-    sql = f"""SELECT t.id FROM touch t INDEXED BY touch_recent {_FROM} AND {where} AND {wanted(temporary)}
-        ORDER BY t.at DESC, t.id DESC LIMIT :limit OFFSET :offset"""
+    condition, values = where_touch(filters)
+    # Only the index on time can skip what lies outside a span of time.
+    index = "touch_order" if filters.since is None and filters.until is None else "touch_recent"
+    sql = f"""SELECT t.id FROM touch t INDEXED BY {index} {TOUCH_JOINS} WHERE {condition}
+        ORDER BY t.position DESC, t.id DESC LIMIT :limit OFFSET :offset"""
     return _touches(db, sql, values)
 
 
-def touches_after(db: Store, last_id: int, filters: Filters = _ALL, temporary: bool = False) -> list[Row]:
+def touches_after(db: Store, last_id: int, filters: Filters) -> list[Touch]:
     """Those stored after the one with this id, in order of arrival."""
-    where, values = filters.where("t.at")
-    sql = f"""SELECT t.id FROM touch t NOT INDEXED {_FROM} AND t.id > :last AND {where}
-        AND {wanted(temporary)} ORDER BY t.id LIMIT :limit"""
+    condition, values = where_touch(filters)
+    sql = f"""SELECT t.id FROM touch t NOT INDEXED {TOUCH_JOINS} WHERE t.id > :last AND {condition}
+        ORDER BY t.id LIMIT :limit"""
     return _touches(db, sql, values | {"last": last_id})
+
+
+def touches_among(db: Store, ids: Iterable[int], filters: Filters) -> list[Touch]:
+    """Those that pass the filters, the newest first."""
+    condition, values = where_touch(filters._replace(temporary=True))
+    sql = f"""SELECT t.id FROM touch t {TOUCH_JOINS} WHERE t.id {among(":ids")} AND {condition}
+        ORDER BY t.position DESC, t.id DESC LIMIT :limit OFFSET :offset"""
+    return _touches(db, sql, values | {"ids": listed(ids)})
 
 
 def last_touch_id(db: Store) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM touch").fetchone()[0])
 
 
-def touches_at(db: Store, path: str, filters: Filters = _ALL, worktrees: bool = True) -> list[Row]:
+def touches_at(db: Store, path: str, filters: Filters) -> list[Touch]:
     """The changes to an absolute path or below it, under any of its names, the newest first."""
-    where, values = filters.where("t.at")
+    condition, values = where_touch(filters._replace(temporary=True))
     values["limit"] = filters.limit + filters.offset if filters.limit else -1
-    found: set[tuple[int, int, int]] = set()
-    for alias in aliases_of(db, path, worktrees):
-        until = "1" if alias.until is None else "coalesce(t.at, 0) <= :renamed_at"
-        names = {
+    found: set[tuple[int, int]] = set()
+    for alias in aliases_of(db, path):
+        names: Values = {
             "path": alias.path,
             "below": alias.path.rstrip("/") + "/",
             "beyond": alias.path.rstrip("/") + "0",
-            "above": json.dumps(ancestors(alias.path)),
-            "renamed_at": alias.until,
+            "above": listed(ancestors(alias.path)),
+            "renamed": alias.until,
+            "strangers": listed(alias.strangers),
         }
-        for index, condition in _ways_to_match(db, names):
-            sql = f"""SELECT coalesce(t.at, 0), r.seq, t.id FROM touch t INDEXED BY {index} {_FROM}
-                AND {condition} AND {until} AND {where} ORDER BY t.at DESC, t.id DESC LIMIT :limit"""
+        for index, match in _ways_to_match(db, names):
+            sql = f"""SELECT t.position, t.id FROM touch t INDEXED BY {index} {TOUCH_JOINS}
+                WHERE {match} AND +t.position <= :renamed AND s.id NOT {among(":strangers")} AND {condition}
+                ORDER BY t.position DESC, t.id DESC LIMIT :limit"""
             found.update(db.execute(sql, values | names))
-    ids = [touch for _, _, touch in sorted(found, reverse=True)][filters.offset :][: filters.limit or None]
-    return described(db, ids)
+    ids = [touch for _, touch in sorted(found, reverse=True)]
+    return touches_by_id(db, ids[filters.offset :][: filters.limit or None])
 
 
-def described(db: Store, ids: Sequence[int]) -> list[Row]:
-    """Return the rows of `touches` with these ids, in the same order, each with its session and prompt."""
-    sql = """SELECT t.*, s.agent, s.agent_session_id FROM json_each(?) chosen
+def touches_by_id(db: Store, ids: Iterable[int]) -> list[Touch]:
+    """In the same order."""
+    sql = f"""SELECT {_COLUMNS}, s.agent, s.agent_session_id FROM json_each(?) chosen
         CROSS JOIN touches t ON t.id = chosen.value CROSS JOIN session s ON s.id = t.session_id
         ORDER BY chosen.key"""
-    touches = rows(db, sql, (json.dumps(list(ids)),))
-    prompts: dict[tuple[str, int | None], Row] = {}
-    for touch in touches:
-        key = (touch["session_id"], touch["prompt_seq"])
-        if key not in prompts:
-            prompts[key] = prompt_behind(db, touch["session_id"], touch["seq"])
-        touch["prompt"] = prompts[key]["text"]
+    prompts: dict[tuple[str, int | None], Prompt] = {}
+    touches = []
+    for row in db.execute(sql, (listed(ids),)).fetchall():
+        touch = Touch._make([*row, Prompt()])
+        turn = (touch.session_id, touch.prompt_seq)
+        if turn not in prompts:
+            prompts[turn] = prompt_behind(db, touch.session_id, touch.seq)
+        touches.append(touch._replace(prompt=prompts[turn]))
     return touches
 
 
-def prompt_behind(db: Store, session: str, seq: int) -> Row:
-    """Return its `session_id`, `seq` and `text`, or None for each.
-
-    For a subagent that has no prompt, it is the one behind the call that started the subagent.
-    """
-    for _ in range(_MAX_DEPTH):
-        sql = """SELECT session AS session_id, seq, text FROM record
-            WHERE session = ? AND seq <= ? AND starts_turn AND NOT hidden ORDER BY seq DESC LIMIT 1"""
-        for prompt in rows(db, sql, (session, seq)):
-            return prompt
-        start = db.execute(
-            """SELECT s.parent, coalesce(
-                (SELECT min(seq) FROM record WHERE session = s.parent AND call_id = s.parent_call_id),
-                s.started_at * 1000 + 999)
-            FROM session s WHERE s.id = ? AND s.parent IS NOT NULL""",
-            (session,),
-        ).fetchone()
-        if not start:
-            break
-        session, seq = start
-    return {"session_id": None, "seq": None, "text": None}
-
-
-def _ways_to_match(db: Store, names: dict[str, Any]) -> list[tuple[str, str]]:
+def _ways_to_match(db: Store, names: Values) -> list[tuple[str, str]]:
+    """Each is an index, and a condition that it serves."""
     below = "{0} >= :below AND {0} < :beyond"
     count = f"SELECT count(*) FROM (SELECT 1 FROM touch WHERE {below.format('path')} LIMIT {_MANY})"
     # In a folder with many touches, the newest come sooner by walking back in time than by sorting all.
     many = db.execute(count, names).fetchone()[0] == _MANY
-    above = "IN (SELECT value FROM json_each(:above))"
     return [
         ("touch_path", "t.path = :path"),
-        ("touch_recent" if many else "touch_path", below.format("t.path")),
+        ("touch_order" if many else "touch_path", below.format("t.path")),
         ("touch_from", "t.from_path = :path"),
         ("touch_from", below.format("t.from_path")),
-        ("touch_moves", f"t.op IN ('rename', 'delete') AND t.path {above}"),
-        ("touch_from", f"t.from_path IS NOT NULL AND t.from_path {above}"),
+        ("touch_moves", f"t.op IN ('rename', 'delete') AND t.path {among(':above')}"),
+        ("touch_from", f"t.from_path IS NOT NULL AND t.from_path {among(':above')}"),
     ]
 
 
-def _touches(db: Store, sql: str, values: dict[str, Any]) -> list[Row]:
-    return described(db, [touch for (touch,) in db.execute(sql, values)])
+def _touches(db: Store, sql: str, values: Values) -> list[Touch]:
+    return touches_by_id(db, [touch for (touch,) in db.execute(sql, values)])

@@ -6,57 +6,54 @@ from pathlib import Path
 from starlette.requests import Request
 from starlette.responses import Response
 
-from touchlog.config import load_config
-from touchlog.errors import NoDaemonError
+from touchlog.errors import InputError, NoDaemonError
 from touchlog.launch.active import active_agent, is_installed
-from touchlog.provenance.conflicts import find_conflicts
+from touchlog.model import Filters, Item, Page, Touch
+from touchlog.queries import conflicts as clashes
+from touchlog.queries import sessions as queries
+from touchlog.queries.paging import DEFAULT_LIMIT
+from touchlog.queries.touches import changes_in, changes_to, latest_changes
 from touchlog.service import client
-from touchlog.store.connection import Row, Store, reading
-from touchlog.store.search import search as search_store
-from touchlog.store.selection import Filters, find_session
-from touchlog.store.sessions import list_sessions
-from touchlog.store.touches import recent_touches, touches_at, touches_of
+from touchlog.store.connection import Store, reading
 from touchlog.web import params
 from touchlog.web.export import session_document
-from touchlog.web.params import BadRequestError
 from touchlog.web.responses import json_response, link
-
-_DEFAULT_LIMIT = 50
 
 
 def sessions(request: Request) -> Response:
-    return _listed(request, list_sessions)
+    return _listed(request, queries.list_sessions)
 
 
 def session(request: Request) -> Response:
     with reading() as db:
-        return json_response(session_document(db, request.path_params["id"], params.flag(request, "all")))
+        work = queries.find_work(db, request.path_params["id"])
+        return json_response(session_document(queries.conversation(db, work, params.flag(request, "all"))))
 
 
 def touches(request: Request) -> Response:
-    name, temporary = params.text(request, "session"), params.flag(request, "all")
+    name = params.text(request, "session")
     path = params.text(request, "path") and params.path(request)
     if name and path:
-        raise BadRequestError("`session` and `path` do not go together", "give one of them")
+        raise InputError("`session` and `path` do not go together", "give one of them")
 
-    def query(db: Store, filters: Filters) -> list[Row]:
+    def query(db: Store, filters: Filters) -> Page[Touch]:
         if name:
-            return touches_of(db, [find_session(db, name)["id"]], filters, temporary)
-        return touches_at(db, path, filters) if path else recent_touches(db, filters, temporary)
+            return changes_in(db, queries.find_work(db, name), filters, subagents=False)
+        return changes_to(db, path, filters) if path else latest_changes(db, filters)
 
     return _listed(request, query)
 
 
 def conflicts(request: Request) -> Response:
-    window = params.number(request, "window", 0, 1, 10**7) or load_config().conflicts.window_minutes
-    paths = [params.path(request)] if params.text(request, "path") else None
-    return _listed(request, lambda db, filters: find_conflicts(db, window, filters, paths))
+    window = params.number(request, "window", 0, 1, 10**7)
+    paths = [params.path(request)] if params.text(request, "path") else []
+    return _listed(request, lambda db, filters: clashes.conflicts(db, filters, paths, window))
 
 
 def search(request: Request) -> Response:
     if not (words := params.text(request, "q").strip()):
-        raise BadRequestError("`q` is missing", "give the words to search for")
-    return _listed(request, lambda db, filters: search_store(db, words, filters))
+        raise InputError("`q` is missing", "give the words to search for")
+    return _listed(request, lambda db, filters: queries.search(db, words, filters))
 
 
 def status(_request: Request) -> Response:
@@ -80,13 +77,9 @@ def cli_adapter(_request: Request) -> Response:
     )
 
 
-def _listed(request: Request, query: Callable[[Store, Filters], list[Row]]) -> Response:
-    """Ask for a row more than is wanted, which tells whether a next page exists."""
-    limit, offset = params.number(request, "limit", _DEFAULT_LIMIT), params.number(request, "offset", 0)
+def _listed(request: Request, query: Callable[[Store, Filters], Page[Item]]) -> Response:
+    limit, offset = params.number(request, "limit", DEFAULT_LIMIT), params.number(request, "offset", 0)
     with reading() as db:
-        filters = params.filters(request, db)._replace(limit=limit + 1 if limit else None, offset=offset)
-        found = query(db, filters)
-    if not limit or len(found) <= limit:
-        return json_response(found)
+        found = query(db, params.filters(request, db)._replace(limit=limit or None, offset=offset))
     following = request.url.path + link(request, offset=offset + limit)
-    return json_response(found[:limit], headers={"Link": f'<{following}>; rel="next"'})
+    return json_response(found.items, headers={"Link": f'<{following}>; rel="next"'} if found.more else None)

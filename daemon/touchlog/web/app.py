@@ -9,10 +9,9 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from touchlog.errors import NotFoundError, TouchlogError
+from touchlog.errors import InputError, NotFoundError, TouchlogError
 from touchlog.web import api, live
 from touchlog.web.pages import files, now, session, sessions
-from touchlog.web.params import BadRequestError
 from touchlog.web.responses import error_response
 from touchlog.web.templating import STATIC
 
@@ -51,7 +50,7 @@ def create_app(is_stopping: Callable[[], bool]) -> Starlette:
 def _failed(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return error_response(request, error.status_code, _MESSAGES.get(error.status_code, error.detail))
-    if isinstance(error, BadRequestError):
+    if isinstance(error, InputError):
         return error_response(request, 400, str(error))
     if isinstance(error, NotFoundError):
         return error_response(request, 404, str(error))

@@ -5,8 +5,10 @@ import re
 from markdown_it import MarkdownIt
 
 from touchlog.describe import describe_lines, describe_op, describe_span, describe_tokens
-from touchlog.store.connection import Row
+from touchlog.model import ChangedFile, Conversation, Json, Message, Touch
+from touchlog.queries.touches import changed_files
 from touchlog.text import local_time, safe, safe_lines, short_path
+from touchlog.web.conversation import ShownCall
 from touchlog.web.prose import MAX_MARKDOWN
 
 _ACTIVE = ("html_block", "html_inline", "image")
@@ -23,61 +25,63 @@ class _TrustingParser(MarkdownIt):
 _PARSER = _TrustingParser("commonmark").enable("table")
 
 
-def as_markdown(session: Row, entries: list[Row], agent: str) -> str:
-    blocks = [f"# {_plain(session['title'] or 'Untitled session')}", _facts(session, agent)]
-    if session["files"]:
-        files = (f"- {_change(file, session['cwd'])}" for file in session["files"])
-        blocks += ["## Files", "\n".join(files)]
+def as_markdown(conversation: Conversation, entries: list[Message | ShownCall], agent: str) -> str:
+    session = conversation.session
+    blocks = [f"# {_plain(session.title or 'Untitled session')}", _facts(conversation, agent)]
+    if files := changed_files(conversation.touches):
+        blocks += ["## Files", "\n".join(f"- {_change(file, session.cwd)}" for file in files)]
     blocks.append("## Conversation")
     for entry in entries:
-        blocks += _call(entry, session["cwd"]) if entry["kind"] == "call" else _message(entry, agent)
+        blocks += _call(entry, session.cwd) if isinstance(entry, ShownCall) else _message(entry, agent)
     return "\n\n".join(blocks) + "\n"
 
 
-def _facts(session: Row, agent: str) -> str:
+def _facts(conversation: Conversation, agent: str) -> str:
+    session = conversation.session
     facts = {
         "Agent": agent,
-        "Session": f"{session['id']} ({session['agent_session_id']})",
-        "Model": session["model"],
-        "Folder": short_path(session["cwd"]),
-        "Branch": session["branch"],
+        "Session": f"{session.id} ({session.agent_session_id})",
+        "Model": session.model,
+        "Folder": short_path(session.cwd),
+        "Branch": session.branch,
         "Active": describe_span(session),
-        "Tokens": describe_tokens(session["usage"]),
-        "Subagents": ", ".join(subagent["id"] for subagent in session["subagents"]),
+        "Tokens": describe_tokens(conversation.usage),
+        "Subagents": ", ".join(subagent.id for subagent in conversation.subagents),
     }
     return "\n".join(f"- **{name}:** {_plain(value)}" for name, value in facts.items() if value)
 
 
-def _message(message: Row, agent: str) -> list[str]:
-    speaker = agent if message["kind"] == "reply" else message["kind"].capitalize()
-    heading = " · ".join(filter(None, (_plain(speaker), local_time(message["at"]))))
-    return [f"### {heading}", _quoted(message["text"]) if message["text"] else "*Text not stored.*"]
+def _message(message: Message, agent: str) -> list[str]:
+    speaker = agent if message.kind == "reply" else message.kind.capitalize()
+    heading = " · ".join(filter(None, (_plain(speaker), local_time(message.at))))
+    return [f"### {heading}", _quoted(message.text) if message.text else "*Text not stored.*"]
 
 
-def _call(call: Row, cwd: str | None) -> list[str]:
-    status = "" if call["status"] == "ok" else f" ({call['status']})"
-    blocks = [f"**{_plain(call['tool'])}** {_plain(call['summary'])}".rstrip() + status]
-    if call["command"] and call["command"] != call["summary"]:
-        blocks.append(_fenced(call["command"], "sh"))
-    if call["task"]:
-        blocks.append(_quoted(call["task"]["prompt"]))
-    if call["todos"]:
-        marks = [("x" if todo["status"] == "completed" else " ", todo["text"]) for todo in call["todos"]]
+def _call(call: ShownCall, cwd: str | None) -> list[str]:
+    status = "" if call.status == "ok" else f" ({call.status})"
+    blocks = [f"**{_plain(call.tool)}** {_plain(call.summary)}".rstrip() + status]
+    if call.command and call.command != call.summary:
+        blocks.append(_fenced(call.command, "sh"))
+    if call.task:
+        blocks.append(_quoted(call.task.prompt))
+    if call.todos:
+        marks = [("x" if todo.status == "completed" else " ", todo.text) for todo in call.todos]
         blocks.append("\n".join(f"- [{mark}] {_plain(text)}" for mark, text in marks))
-    for question in call["questions"]:
-        options = (f"- {_plain(option['label'])}" for option in question["options"])
-        blocks.append("\n".join([f"Question: {_plain(question['text'])}", *options]))
-    for touch in call["touches"]:
+    for question in call.questions:
+        options = (f"- {_plain(option.label)}" for option in question.options)
+        blocks.append("\n".join([f"Question: {_plain(question.text)}", *options]))
+    for touch in call.touches:
         blocks.append(_change(touch, cwd))
-        if touch["diff"]:
-            blocks.append(_fenced(touch["diff"], "diff"))
-    if call["output"] and (call["command"] or not (call["touches"] or call["todos"])):
-        blocks.append(_fenced(call["output"], "text"))
+        if touch.diff:
+            blocks.append(_fenced(touch.diff, "diff"))
+    if call.output and (call.command or not (call.touches or call.todos)):
+        blocks.append(_fenced(call.output, "text"))
     return blocks
 
 
-def _change(touch: Row, cwd: str | None) -> str:
-    paths = (_plain(short_path(path, cwd)) for path in (touch.get("from_path"), touch["path"]) if path)
+def _change(touch: Touch | ChangedFile, cwd: str | None) -> str:
+    earlier = touch.from_path if isinstance(touch, Touch) else None
+    paths = (_plain(short_path(path, cwd)) for path in (earlier, touch.path) if path)
     return " ".join(filter(None, (describe_op(touch), " → ".join(paths), describe_lines(touch))))
 
 
@@ -88,7 +92,7 @@ def _quoted(text: str) -> str:
 
 
 def _is_inert(text: str) -> bool:
-    found: Row = {}
+    found: Json = {}
     tokens = [token for block in _PARSER.parse(text, found) for token in (block, *(block.children or ()))]
     links = [str(token.attrs["href"]) for token in tokens if token.type == "link_open"]
     return (

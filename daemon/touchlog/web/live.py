@@ -12,10 +12,11 @@ from starlette.types import Receive, Scope, Send
 
 from touchlog import locations
 from touchlog.errors import TouchlogError
-from touchlog.store.connection import Row, reading
+from touchlog.model import Json
+from touchlog.store.connection import reading
 from touchlog.store.overview import change_mark
 
-_Emit = Callable[[Row], Awaitable[None]]
+_Emit = Callable[[Json], Awaitable[None]]
 
 _TICK = 0.5  # seconds
 _MAX_EVENT = 2**26  # a touch comes with its diff
@@ -38,7 +39,7 @@ class _EventStream(Response):
         self._is_stopping = is_stopping
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def emit(event: Row) -> None:
+        async def emit(event: Json) -> None:
             body = f"event: {event['event']}\ndata: {json.dumps(event)}\n\n".encode()
             await send({"type": "http.response.body", "body": body, "more_body": True})
 

@@ -101,7 +101,9 @@ def _mask_up_to_cut(text: str) -> str:
 
 
 def masked(value: Any, name: str = "") -> Any:
-    """A copy of JSON-like data, with every string masked. `name` is the field that holds the value."""
+    """A copy of JSON data or of a named tuple, with every string masked. `name` is the value's field."""
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        return type(value)(*(masked(item, field) for field, item in value._asdict().items()))
     if isinstance(value, dict):
         return {mask_text(key): masked(item, key) for key, item in value.items()}
     if isinstance(value, list):

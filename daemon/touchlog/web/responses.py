@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from touchlog.model import as_json
 from touchlog.web.agents import load_agents
 from touchlog.web.templating import render
 
@@ -30,7 +31,7 @@ def page(request: Request, template: str, **values: Any) -> Response:
 
 def json_response(data: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     """In ASCII, so that no control character reaches the terminal of someone who uses curl."""
-    return Response(json.dumps(data) + "\n", status, headers, "application/json")
+    return Response(json.dumps(as_json(data)) + "\n", status, headers, "application/json")
 
 
 def error_response(request: Request, status: int, message: str) -> Response:

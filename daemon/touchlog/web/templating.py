@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from touchlog import __version__, text
-from touchlog.describe import doubt
+from touchlog.describe import describe_prompt, doubt
 from touchlog.web import prose
 from touchlog.web.diffview import read_diff
 
@@ -70,6 +70,7 @@ def _environment() -> Environment:
         brief_time=brief_time,
         compact=compact,
         counted=text.counted,
+        describe_prompt=describe_prompt,
         doubt=doubt,
         gist=prose.gist,
         highlight=prose.highlight,

@@ -6,11 +6,13 @@ from collections import defaultdict
 from touchlog.errors import NotFoundError, TouchlogError
 from touchlog.launch.prompts.command import Command, Expansion, Loader, Request
 from touchlog.launch.prompts.excerpts import fair_length, quoted, quoted_within, within
-from touchlog.store.carry_on import messages_of_kind
-from touchlog.store.connection import Row, Store, reading
-from touchlog.store.selection import Filters, find_session, with_subagents
+from touchlog.model import Filters, Session, Touch, Work
+from touchlog.queries.sessions import find_work
+from touchlog.queries.touches import changes_in, changes_to
+from touchlog.store.connection import Store, reading
+from touchlog.store.entries import last_messages
 from touchlog.store.todos import open_todos
-from touchlog.store.touches import touches_at, touches_of
+from touchlog.store.turns import own_stretch
 from touchlog.text import safe, short_path, shorten, storable
 
 HANDOFF_CHARACTERS = 24_000
@@ -32,21 +34,22 @@ def builtin_loader() -> Loader:
 
 def _handoff(request: Request) -> Expansion:
     with reading() as db:
-        session = find_session(db, _subject(request, "SESSION"))
-        prompts = messages_of_kind(db, session["id"], "prompt")
-        replies = messages_of_kind(db, session["id"], "reply")[-_LAST_REPLIES:]
-        touches = _all_touches(db, session)
-        todos = open_todos(db, session["id"])
+        work = find_work(db, _subject(request, "SESSION"))
+        session = work.session
+        prompts = _texts(db, work, "prompt")
+        replies = _texts(db, work, "reply")[-_LAST_REPLIES:]
+        touches = changes_in(db, work, Filters(), subagents=True).items
+        todos = open_todos(db, session.id)
     room = HANDOFF_CHARACTERS - _FRAME
-    tasks = [f"- {_line(todo['text'])} ({todo['status'].replace('_', ' ')})" for todo in todos]
+    tasks = [f"- {_line(todo.text)} ({todo.status.replace('_', ' ')})" for todo in todos]
     todo_list = "\n".join(reversed(within(tasks[::-1], room // 8)))  # the next ones matter most
-    files = "\n".join(within(_file_lines(touches, session["cwd"]), room // 5))
+    files = "\n".join(within(_file_lines(touches, session.cwd), room // 5))
     last_words = quoted_within(replies, room // 4)
     room -= len(todo_list) + len(files) + len(last_words)
     opening = (
         f"You are taking over from {_introduce(session, request)}. Check the files and `git status` first,"
         " because they may have changed since. Then carry on with what is unfinished, and do not redo what"
-        f" is done. `touchlog show {session['id']}` prints the whole conversation."
+        f" is done. `touchlog show {session.id}` prints the whole conversation."
     )
     sections = {
         "What the person asked for, oldest first": quoted_within(prompts, room, keep_first=True),
@@ -54,32 +57,33 @@ def _handoff(request: Request) -> Expansion:
         "Files it changed": files or "None are recorded.",
         "Open to-dos": todo_list,
     }
-    return Expansion(_document(opening, sections, request), session["cwd"])
+    return Expansion(_document(opening, sections, request), session.cwd)
 
 
 def _review(request: Request) -> Expansion:
     with reading() as db:
-        session = find_session(db, _subject(request, "SESSION"))
-        prompts = messages_of_kind(db, session["id"], "prompt")
-        touches = _all_touches(db, session)
+        work = find_work(db, _subject(request, "SESSION"))
+        session = work.session
+        prompts = _texts(db, work, "prompt")
+        touches = changes_in(db, work, Filters(), subagents=True).items
     if not touches:
-        raise NotFoundError(f"session {session['id']} changed no files", "`touchlog sessions` lists others")
+        raise NotFoundError(f"session {session.id} changed no files", "`touchlog sessions` lists others")
     room = EVIDENCE_CHARACTERS - _FRAME
     asked = quoted_within(prompts, room // 5, keep_first=True)
-    files = "\n".join(within(_file_lines(touches, session["cwd"]), room // 10))
-    headings = [_change_line(touch, session["cwd"]) for touch in touches]
+    files = "\n".join(within(_file_lines(touches, session.cwd), room // 10))
+    headings = [_change_line(touch, session.cwd) for touch in touches]
     opening = (
         f"Review the changes made by {_introduce(session, request)}. Look for bugs, for requests that were"
         " not met, for changes that nobody asked for, and for missing tests. Read the files as they are now"
         " before you judge. Report the most serious findings first, with file and line, and change nothing."
-        f" `touchlog diff {session['id']}` prints every change."
+        f" `touchlog diff {session.id}` prints every change."
     )
     sections = {
         "What the person asked for, oldest first": asked,
         "Files it changed": files,
         "The changes, oldest first": _with_diffs(headings, touches, room - len(asked) - len(files)),
     }
-    return Expansion(_document(opening, sections, request), session["cwd"])
+    return Expansion(_document(opening, sections, request), session.cwd)
 
 
 def _why(request: Request) -> Expansion:
@@ -87,20 +91,24 @@ def _why(request: Request) -> Expansion:
     path = os.path.normpath(request.workspace.project.cwd / os.path.expanduser(name))
     path = storable(path)
     with reading() as db:
-        touches = touches_at(db, path, Filters(limit=_MOST_CHANGES + 1))
+        touches, more = changes_to(db, path, Filters(limit=_MOST_CHANGES))
     if not touches:
         raise NotFoundError(f"no session has changed {path}", "check the path, or run `touchlog scan`")
-    title = "The latest changes" if len(touches) > _MOST_CHANGES else "The changes"
-    touches = touches[:_MOST_CHANGES][::-1]
+    title = "The latest changes" if more else "The changes"
+    touches = touches[::-1]
     room = EVIDENCE_CHARACTERS - _FRAME
-    length = fair_length([touch["prompt"] for touch in touches], room // 3)
+    length = fair_length([touch.prompt.text for touch in touches], room // 3)
     headings, previous = [], None
     for touch in touches:
         change = _change_line(touch, str(request.workspace.project.cwd))
-        cause = (touch["session_id"], touch["prompt"])
-        asked = f"The prompt was:\n{quoted(touch['prompt'], length)}" if cause != previous else "Same prompt."
-        when = f" at {touch['at']}" if touch["at"] else ""
-        headings.append(f"{change}, by {safe(touch['agent'])} session {touch['session_id']}{when}\n{asked}")
+        cause = (touch.session_id, touch.prompt)
+        asked = (
+            f"The prompt was:\n{quoted(touch.prompt.text, length)}" if cause != previous else "Same prompt."
+        )
+        if cause != previous and touch.prompt.in_reply_to:
+            asked += f"\nIt answered:\n{quoted(touch.prompt.in_reply_to, length)}"
+        when = f" at {touch.at}" if touch.at else ""
+        headings.append(f"{change}, by {safe(touch.agent)} session {touch.session_id}{when}\n{asked}")
         previous = cause
     opening = (
         f"Explain why {_line(path)} is as it is now. Below are the changes that coding agents made to it,"
@@ -124,28 +132,29 @@ def _document(opening: str, sections: dict[str, str], request: Request) -> str:
     )
 
 
-def _introduce(session: Row, request: Request) -> str:
-    registry, agent = request.workspace.registry, session["agent"]
+def _introduce(session: Session, request: Request) -> str:
+    registry, agent = request.workspace.registry, session.agent
     facts = {
-        "in": session["cwd"],
-        "on the branch": session["branch"],
-        "as a fork of session": session["forked_from_id"],
-        "until": session["updated_at"],
+        "in": session.cwd,
+        "on the branch": session.branch,
+        "as a fork of session": session.forked_from_id,
+        "until": session.updated_at,
     }
     where = "".join(f" {words} {_line(value)}" for words, value in facts.items() if value)
     name = registry.get(agent).display_name if agent in registry else agent
-    return f"the {_line(name)} session {session['id']}, which ran{where or ' earlier'}"
+    return f"the {_line(name)} session {session.id}, which ran{where or ' earlier'}"
 
 
-def _all_touches(db: Store, session: Row) -> list[Row]:
-    return touches_of(db, with_subagents(db, [session["id"]]))
+def _texts(db: Store, work: Work, kind: str) -> list[str | None]:
+    """None where text is not stored."""
+    return [message.text for message in last_messages(db, own_stretch(work), [kind])]
 
 
-def _file_lines(touches: list[Row], cwd: str | None) -> list[str]:
+def _file_lines(touches: list[Touch], cwd: str | None) -> list[str]:
     """One per file, the last changed last."""
     ops: defaultdict[str, list[str]] = defaultdict(list)
     for touch in touches:
-        ops[touch["path"]] = [*ops.pop(touch["path"], []), _op(touch, cwd)]
+        ops[touch.path] = [*ops.pop(touch.path, []), _op(touch, cwd)]
     lines = []
     for path, done in ops.items():
         distinct = reversed(dict.fromkeys(reversed(done)))  # so that the last says how the file was left
@@ -153,20 +162,20 @@ def _file_lines(touches: list[Row], cwd: str | None) -> list[str]:
     return lines
 
 
-def _change_line(touch: Row, cwd: str | None) -> str:
-    doubt = " (likely)" if touch["confidence"] == "likely" else ""
-    return f"### {_line(short_path(touch['path'], cwd))}: {_op(touch, cwd)}{doubt}"
+def _change_line(touch: Touch, cwd: str | None) -> str:
+    doubt = " (likely)" if touch.confidence == "likely" else ""
+    return f"### {_line(short_path(touch.path, cwd))}: {_op(touch, cwd)}{doubt}"
 
 
-def _op(touch: Row, cwd: str | None) -> str:
-    source = f" from {_line(short_path(touch['from_path'], cwd))}" if touch["from_path"] else ""
-    return f"{touch['op']}{source}"
+def _op(touch: Touch, cwd: str | None) -> str:
+    source = f" from {_line(short_path(touch.from_path, cwd))}" if touch.from_path else ""
+    return f"{touch.op}{source}"
 
 
-def _with_diffs(headings: list[str], touches: list[Row], budget: int) -> str:
-    length = fair_length([touch["diff"] for touch in touches], budget - sum(len(h) + 1 for h in headings))
+def _with_diffs(headings: list[str], touches: list[Touch], budget: int) -> str:
+    length = fair_length([touch.diff for touch in touches], budget - sum(len(h) + 1 for h in headings))
     changes = [
-        f"{heading}\n{quoted(touch['diff'], length, 'diff') if touch['diff'] else 'No diff is recorded.'}"
+        f"{heading}\n{quoted(touch.diff, length, 'diff') if touch.diff else 'No diff is recorded.'}"
         for heading, touch in zip(headings, touches, strict=True)
     ]
     return "\n\n".join(within(changes, budget))

@@ -1,1 +1,39 @@
--- Which repository a folder belongs to.
+-- Which repository a folder belongs to. See touchlog/repos.
+
+-- What a repository is known by: a root commit or a normalized remote.
+CREATE TABLE repository_key (key TEXT PRIMARY KEY, repo TEXT NOT NULL) WITHOUT ROWID;
+
+-- The work trees that have been seen on this machine.
+CREATE TABLE checkout (
+    root TEXT PRIMARY KEY,                  -- without symlinks
+    repo TEXT NOT NULL,
+    inode INTEGER NOT NULL,                 -- of the folder, which keeps it when it is renamed
+    fingerprint TEXT NOT NULL,              -- changes when another repository may have taken its place
+    searched TEXT NOT NULL DEFAULT ''       -- the state in which evidence was last looked for here
+) WITHOUT ROWID;
+CREATE INDEX checkout_repo ON checkout (repo);
+
+-- A folder as one session knew it. Another session may have known another project at the same path.
+CREATE TABLE placement (
+    session TEXT NOT NULL,
+    folder TEXT NOT NULL,
+    repo TEXT,
+    subfolder TEXT NOT NULL DEFAULT '',     -- where the folder lies in the repository; ends with a slash
+    reason TEXT NOT NULL,
+    is_home INTEGER NOT NULL DEFAULT 0,     -- the session began in it
+    PRIMARY KEY (session, folder)
+) WITHOUT ROWID;
+CREATE INDEX placement_repo ON placement (repo, folder, subfolder);
+CREATE INDEX placement_folder ON placement (folder, repo);
+CREATE INDEX placement_open ON placement (session) WHERE reason IN ('unknown', 'replaced', 'path');
+CREATE TRIGGER session_unplaced AFTER DELETE ON session
+BEGIN
+    DELETE FROM placement WHERE session = old.id;
+END;
+
+-- The touches up to this id have been looked at.
+CREATE TABLE placement_mark (touch INTEGER NOT NULL);
+INSERT INTO placement_mark VALUES (0);
+
+-- What the user said with `link`, or with `unlink`, which leaves `repo` NULL.
+CREATE TABLE link (folder TEXT PRIMARY KEY, repo TEXT, subfolder TEXT NOT NULL) WITHOUT ROWID;

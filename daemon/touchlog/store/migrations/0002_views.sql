@@ -12,7 +12,7 @@ SELECT
     NOT EXISTS (SELECT 1 FROM session_source l JOIN source f ON f.id = l.source
         WHERE l.session = s.id AND NOT f.gone) AS transcript_gone,
     s.remote,
-    NULL AS repo_id,
+    (SELECT repo FROM placement WHERE session = s.id AND is_home) AS repo_id,
     (SELECT machine FROM owner WHERE id = s.owner) AS machine,
     (SELECT user FROM owner WHERE id = s.owner) AS user,
     s.handoff_from AS handoff_from_id
@@ -42,8 +42,12 @@ SELECT
         WHERE p.session = r.session AND p.seq <= r.seq AND p.starts_turn AND NOT p.hidden) AS prompt_seq,
     t.path, t.op, t.from_path, t.via, t.confidence, t.diff, t.added, t.removed,
     strftime('%Y-%m-%dT%H:%M:%fZ', t.at / 1000.0, 'unixepoch') AS at,
-    NULL AS repo_id,
-    NULL AS relative_path,
+    (SELECT p.repo FROM placement p
+        WHERE p.session = r.session AND substr(t.path, 1, length(p.folder) + 1) = p.folder || '/'
+        ORDER BY length(p.folder) DESC LIMIT 1) AS repo_id,
+    (SELECT iif(p.repo IS NULL, NULL, p.subfolder || substr(t.path, length(p.folder) + 2)) FROM placement p
+        WHERE p.session = r.session AND substr(t.path, 1, length(p.folder) + 1) = p.folder || '/'
+        ORDER BY length(p.folder) DESC LIMIT 1) AS relative_path,
     (SELECT p.turn FROM record p
         WHERE p.session = r.session AND p.seq <= r.seq AND p.starts_turn AND NOT p.hidden
         ORDER BY p.seq DESC, p.turn DESC LIMIT 1) AS turn,

@@ -3,10 +3,10 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
+from touchlog.queries.sessions import list_sessions, search
 from touchlog.store import overview
 from touchlog.store.connection import reading
-from touchlog.store.search import search, terms_of
-from touchlog.store.sessions import list_sessions
+from touchlog.store.search import terms_of
 from touchlog.web import params
 from touchlog.web.activity import activity
 from touchlog.web.pages.paging import PAGE_SIZE, last_page, paged
@@ -14,7 +14,7 @@ from touchlog.web.responses import page
 
 
 def sessions(request: Request) -> Response:
-    words, temporary = params.text(request, "q").strip(), params.flag(request, "all")
+    words = params.text(request, "q").strip()
     with reading() as db:
         filters = params.filters(request, db)
         choices = {"agents": overview.agents_seen(db), "repos": overview.repositories_seen(db)}
@@ -22,13 +22,14 @@ def sessions(request: Request) -> Response:
             hits = paged(request, filters, lambda some: search(db, words, some))
             return page(request, "search.html", choices=choices, hits=hits, terms=terms_of(words))
         found = paged(request, filters, lambda some: list_sessions(db, some))
-        totals = overview.totals(db, filters, temporary)
-        rows = [row | overview.session_totals(db, row["id"], temporary) for row in found.rows]
+        totals = overview.totals(db, filters)
+        sums = {one.id: overview.session_totals(db, one.id, filters.temporary) for one in found.rows}
         return page(
             request,
             "sessions.html",
             choices=choices,
-            sessions=found._replace(rows=rows, last=last_page(totals["sessions"], PAGE_SIZE)),
+            sessions=found._replace(last=last_page(totals.sessions, PAGE_SIZE)),
             totals=totals,
+            sums=sums,
             activity=activity(overview.prompts_by_day(db, filters)),
         )

@@ -10,8 +10,8 @@ from mcp.types import ToolAnnotations
 
 from touchlog import __version__
 from touchlog.errors import TouchlogError
-from touchlog.provenance import answers
-from touchlog.store.connection import Row
+from touchlog.mcp import tools
+from touchlog.model import Json
 from touchlog.text import safe
 
 _INSTRUCTIONS = (
@@ -24,19 +24,19 @@ _INSTRUCTIONS = (
 def build_server() -> MCPServer:
     server = MCPServer("touchlog", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     hints = ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
-    for tool in (answers.who, answers.blame, answers.conflicts, answers.search, answers.session):
+    for tool in (tools.who, tools.blame, tools.conflicts, tools.search, tools.session):
         server.add_tool(_explaining(tool), annotations=hints)
     return server
 
 
-def _explaining(tool: Callable[..., Row]) -> Callable[..., Row]:
+def _explaining(tool: Callable[..., Json]) -> Callable[..., Json]:
     """The SDK hides the message of any error but its own."""
 
     @functools.wraps(tool)
-    def answer(**arguments: Any) -> Row:
+    def answer(**arguments: Any) -> Json:
         try:
             return tool(**arguments)
         except TouchlogError as error:
-            raise ToolError(safe(error)[: 2 * answers.MAX_TEXT]) from None
+            raise ToolError(safe(error)[: 2 * tools.MAX_TEXT]) from None
 
     return answer

@@ -1,0 +1,76 @@
+"""`touchlog commit`."""
+
+import click
+
+from touchlog.cli import options
+from touchlog.cli.options import json_option, list_options
+from touchlog.cli.output import Column, note, paint, print_json, print_table
+from touchlog.describe import describe_prompt, turn_name
+from touchlog.model import Filters
+from touchlog.provenance.agent_trace import trace_record
+from touchlog.provenance.commits import Credit
+from touchlog.queries.commits import credited_commits
+from touchlog.store.connection import reading
+from touchlog.text import counted, safe
+
+
+@click.command()
+@click.argument("revision", default="HEAD")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "agent-trace"]),
+    default="table",
+    help="agent-trace: an Agent Trace record per commit, one on each line.",
+)
+@list_options(limit=None)
+@json_option
+def commit(revision: str, form: str, filters: Filters, as_json: bool) -> None:
+    """Name the sessions and prompts behind a commit, or behind a range such as main..topic.
+
+    It needs git. --repo names the repository's folder, and --limit counts commits.
+    """
+    with reading() as db:
+        commits, more = credited_commits(db, revision, filters)
+        if more:
+            note(f"There are more than these {counted(len(commits), 'commit')}; `--limit 0` lists all.")
+        if not any(credits for _, credits in commits):
+            what = f"No agent is known to be behind {revision}" if commits else f"{revision} holds no commits"
+            advice = "If one just worked, run `touchlog scan`."
+            options.explain_empty(db, filters._replace(repo=None), what, advice)
+    if form == "agent-trace":
+        records = [trace_record(*found) for found in commits]
+        for item in [records] if as_json else records:
+            print_json(item, compact=not as_json)
+    elif as_json:
+        print_json([credit for _, credits in commits for credit in credits])
+    else:
+        for found, credits in commits:
+            click.echo(f"{paint(found.sha[:10], 'yellow')}  {paint(safe(found.subject), 'bold')}")
+            _print_credits(credits)
+            click.echo()
+
+
+def _print_credits(credits: list[Credit]) -> None:
+    if not credits:
+        click.echo(paint("no agent known", "dim"))
+        return
+    print_table(
+        [Column("AGENT", "blue"), Column("SESSION", "yellow"), Column("PART"), Column("PROMPT", None, 1)],
+        [
+            (c.session.agent, turn_name(c.session.id, c.prompt), _part(c), describe_prompt(c.prompt))
+            for c in credits
+        ],
+    )
+
+
+def _part(credit: Credit) -> str:
+    added_to = sum(bool(file.ranges) for file in credit.files)
+    others = len(credit.files) - added_to
+    doubt = f" ({credit.likely_lines:,} only likely)" if credit.likely_lines else ""
+    parts = {
+        f"{counted(credit.lines, 'line')} in {counted(added_to, 'file')}{doubt}": added_to,
+        f"changed {counted(others, 'other file' if added_to else 'file')}": others,
+        "committed": credit.committed,
+    }
+    return ", ".join(words for words, applies in parts.items() if applies)

@@ -1,0 +1,76 @@
+"""`touchlog diff`."""
+
+from itertools import groupby
+
+import click
+
+from touchlog.cli import options
+from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
+from touchlog.cli.output import paint, print_json
+from touchlog.describe import describe_change, turn_name
+from touchlog.model import Filters, Touch
+from touchlog.queries.inputs import absolute
+from touchlog.queries.sessions import find_work
+from touchlog.queries.touches import changes_in
+from touchlog.store.connection import reading
+from touchlog.text import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_PROMPT_LINES = 10
+
+
+@click.command()
+@work_argument
+@click.argument("path", type=click.Path(), required=False)
+@list_options(limit=None)
+@temporary_option
+@json_option
+def diff(session: str, path: str | None, filters: Filters, as_json: bool) -> None:
+    """Show what a session and its subagents changed, in order, under each prompt.
+
+    SESSION:N narrows it to a turn, and PATH to a file or folder.
+    """
+    target = None if path is None else absolute(path)
+    with reading() as db:
+        work = find_work(db, session)
+        touches = options.shown(changes_in(db, work, filters, subagents=True, path=target))
+        if not touches:
+            what = f"did not change {short_path(target)}" if target else "changed no files"
+            advice = f"`touchlog show {work.session.id[:SHORT_ID]}` shows what it did."
+            options.explain_empty(db, filters, f"This {'turn' if work.turn else 'session'} {what}", advice)
+    if as_json:
+        print_json([touch._replace(prompt_seq=touch.prompt.seq) for touch in touches])
+        return
+    for _, group in groupby(touches, key=lambda touch: touch.prompt):
+        changes = list(group)
+        lines = _prompt_heading(changes[0], work.session.id)
+        for touch in changes:
+            lines += ["", *_change(touch, work.session.cwd)]
+        click.echo("\n".join(lines) + "\n")
+
+
+def coloured(diff: str) -> list[str]:
+    lines = safe_lines(diff).removesuffix("\n").split("\n")
+    return [paint(line, _DIFF_COLOURS.get(line[:1])) for line in lines]
+
+
+def _prompt_heading(touch: Touch, session: str) -> list[str]:
+    prompt, role = touch.prompt, ", subagent " if touch.session_id != session else "  "
+    text = safe_lines(prompt.text or "(no prompt recorded)").split("\n")
+    shown = text[:_PROMPT_LINES] + (["…"] if len(text) > _PROMPT_LINES else [])
+    heading = f"{local_time(touch.at)}  {safe(touch.agent)}{role}{turn_name(touch.session_id, prompt)}"
+    return [
+        paint(heading.strip(), "dim"),
+        *([paint(f"In reply to: {safe(prompt.in_reply_to)}", "dim")] if prompt.in_reply_to else []),
+        *(paint(f"> {shorten(line, 1000)}".rstrip(), "bold") for line in shown),
+    ]
+
+
+def _change(touch: Touch, cwd: str | None) -> list[str]:
+    heading = paint(safe(describe_change(touch, cwd)).strip(), "yellow")
+    if touch.diff:
+        return [heading, *coloured(touch.diff)]
+    return [
+        heading,
+        paint("(no diff recorded)" if touch.diff is None else "(the text stayed the same)", "dim"),
+    ]

@@ -1,0 +1,1 @@
+"""The MCP server. Its tools parse, call the queries and render."""

@@ -1,0 +1,143 @@
+"""The MCP server's tools. Answers are bounded, because they fill a model's context.
+
+A docstring here is the description that the model reads.
+"""
+
+import json
+from collections.abc import Iterable
+
+from touchlog.errors import InputError
+from touchlog.model import Filters, Json, as_json
+from touchlog.queries import blame as lines
+from touchlog.queries import conflicts as clashes
+from touchlog.queries import sessions, touches
+from touchlog.queries.inputs import LineSpan, absolute, file_lines, filters_of
+from touchlog.store.connection import Store, reading
+from touchlog.store.entries import last_messages
+from touchlog.store.selection import is_known_agent
+from touchlog.store.turns import own_stretch, prompts_of, stretches_of
+from touchlog.text import safe_lines, shorten
+
+MAX_ITEMS = 100
+MAX_TEXT = 500
+MAX_CHARACTERS = 20_000
+_DEFAULT_ITEMS = 20
+_MAX_SESSIONS = 10
+_MAX_PROMPTS = 10
+_AUTHOR = ("agent", "agent_session_id", "session_id", "at", "prompt", "turn", "in_reply_to", "confidence")
+_SESSION = ("id", "agent", "agent_session_id", "title", "cwd", "branch", "model", "started_at", "updated_at")
+_ORIGINS = ("parent_id", "forked_from_id", "handoff_from_id")
+
+
+def who(path: str, limit: int = _DEFAULT_ITEMS) -> Json:
+    """List the changes that agents made to a file or folder, newest first, each with its prompt.
+
+    Use it to learn why code is as it is, or whether another session has just been working on it.
+    `FILE:LINE` gives only the change that wrote that line.
+    """
+    target, filters = file_lines(path), Filters(limit=_bounded(limit))
+    with reading() as db:
+        found = (
+            lines.changes_behind(db, target.path, target.span, filters)
+            if target.span
+            else touches.changes_to(db, target.path, filters)
+        )
+        names = (*_AUTHOR, "path", "op", "from_path", "via", "added", "removed")
+        return _listing(db, "changes", [_picked(touch, names) for touch in found.items], found.more)
+
+
+def blame(path: str, start_line: int = 1, end_line: int | None = None) -> Json:
+    """Name the session and prompt that wrote each range of lines in a file as it is now.
+
+    Lines in no range are not known to be an agent's. If `more` is true, ask again from a later line.
+    """
+    if start_line < 1 or (end_line is not None and end_line < start_line):
+        raise InputError("lines count from 1, and end_line must not be before start_line")
+    target = file_lines(path)
+    first, last = target.span or LineSpan(start_line, end_line)
+    with reading() as db:
+        found = lines.blame(db, target.path)
+        ranges = [
+            {"start_line": run.lines[0].line, "end_line": run.lines[-1].line} | _picked(run.lines[0], _AUTHOR)
+            for run in lines.runs_of(found[first - 1 : last])
+            if run.touch
+        ]
+        return {"lines": len(found)} | _listing(db, "ranges", ranges)
+
+
+def conflicts(path: str | None = None, limit: int = _DEFAULT_ITEMS) -> Json:
+    """List the files that two recently active sessions have both changed, with no commit between.
+
+    `path` narrows it to a file or folder. For a file that you have not changed yet, ask `who`.
+    """
+    with reading() as db:
+        found = clashes.conflicts(db, Filters(limit=_bounded(limit)), [absolute(path)] if path else [])
+        names = ("id", "agent", "agent_session_id", "title", "at")
+        items = [
+            _picked(conflict, ("path", "at"))
+            | {"sessions": [_picked(party, names) for party in conflict.sessions[:_MAX_SESSIONS]]}
+            for conflict in found.items
+        ]
+        return _listing(db, "conflicts", items, found.more)
+
+
+def search(query: str, repo: str | None = None, limit: int = _DEFAULT_ITEMS) -> Json:
+    """Search all sessions' prompts, replies and tool calls, newest first.
+
+    Every word must occur; put a phrase in double quotes. `repo` is a folder or a repository's name.
+    """
+    with reading() as db:
+        hits = sessions.search(db, query, filters_of(db, repo=repo)._replace(limit=_bounded(limit)))
+        names = ("agent", "session_id", "agent_session_id", "title", "at", "kind", "snippet")
+        return _listing(db, "hits", [_picked(hit, names) for hit in hits.items], hits.more)
+
+
+def session(session: str) -> Json:
+    """Sum up a session: its last prompts, its last reply, and the files that it and its subagents changed.
+
+    `session` is a session's id, the start of one, or `last`. `SESSION:N` sums up only its Nth turn.
+    """
+    with reading() as db:
+        work = sessions.find_work(db, session)
+        prompts = [p for p in prompts_of(db, work.session.id) if not work.turn or p.seq == work.turn.seq]
+        replies = last_messages(db, own_stretch(work), ["reply"], 1)
+        summary = _picked(work.session, (*_SESSION, *_ORIGINS)) | {
+            "subagents": len(stretches_of(db, work)) - 1,
+            "prompts": [_picked(p, ("at", "text", "turn", "in_reply_to")) for p in prompts[-_MAX_PROMPTS:]],
+            "last_reply": _picked(replies[0], ("at", "text")) if replies else None,
+        }
+        changed = touches.changed_files(touches.changes_in(db, work, Filters(), subagents=True).items)
+        files = [
+            _picked(file, ("path", "op", "added", "removed", "at"))
+            | {"changes": file.touches, "observed": file.via == "observed"}
+            for file in sorted(changed, key=lambda file: file.at or "", reverse=True)[: MAX_ITEMS + 1]
+        ]
+        return summary | _listing(db, "files", files, room=MAX_CHARACTERS - len(json.dumps(summary)))
+
+
+def _listing(db: Store, name: str, items: list[Json], more: bool = False, room: int = MAX_CHARACTERS) -> Json:
+    kept = []
+    for item in items[:MAX_ITEMS]:
+        room -= len(json.dumps(item, ensure_ascii=False))
+        if room < 0:
+            break
+        kept.append(item)
+    answer = {name: kept, "more": more or len(kept) < len(items)}
+    if not items and not is_known_agent(db, None):
+        answer["note"] = "The store is empty. `touchlog scan` reads the agents' transcripts."
+    return answer
+
+
+def _picked(item: object, names: Iterable[str]) -> Json:
+    fields = as_json(item)
+    return {
+        name: shorten(safe_lines(value[: 2 * MAX_TEXT]), MAX_TEXT) if isinstance(value, str) else value
+        for name in names
+        if (value := fields[name]) is not None
+    }
+
+
+def _bounded(limit: int) -> int:
+    if limit < 0:
+        raise InputError("limit must not be negative", "0 gives as many as an answer can hold")
+    return min(limit or MAX_ITEMS, MAX_ITEMS)

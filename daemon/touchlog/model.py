@@ -1,0 +1,260 @@
+"""The values that the store, the queries and the interfaces pass around.
+
+They are named tuples, because a library of structs would double the time that a quick command takes to
+start. A time is text as the SQL views write it, unless its field says that it is in milliseconds.
+"""
+
+from typing import Any, Generic, NamedTuple, TypeVar
+
+Item = TypeVar("Item")
+Json = dict[str, Any]
+"""An object on its way to or from JSON text. Nothing else is passed as a dictionary."""
+
+LIVE_FOR = 300_000
+"""A session counts as live for this many milliseconds after its last record."""
+
+
+class Filters(NamedTuple):
+    agent: str | None = None
+    repo: str | None = None
+    """An absolute folder, or a repository's name."""
+    since: int | None = None
+    until: int | None = None
+    """Both in milliseconds since the epoch; `until` is not included."""
+    limit: int | None = None
+    offset: int = 0
+    temporary: bool = False
+    """Include the files in temporary folders outside a session's project."""
+
+    @property
+    def narrows(self) -> bool:
+        return any((self.agent, self.repo, self.since, self.until))
+
+
+class Page(NamedTuple, Generic[Item]):
+    items: list[Item]
+    more: bool
+
+
+class Session(NamedTuple):
+    """A row of the view `sessions`."""
+
+    id: str
+    agent: str
+    agent_session_id: str
+    parent_id: str | None
+    parent_call_id: str | None
+    forked_from_id: str | None
+    cwd: str | None
+    repo: str | None
+    branch: str | None
+    model: str | None
+    title: str | None
+    started_at: str | None
+    updated_at: str | None
+    transcript: str | None
+    transcript_gone: bool
+    remote: str | None
+    repo_id: str | None
+    machine: str | None
+    user: str | None
+    handoff_from_id: str | None
+
+
+class Turn(NamedTuple):
+    """One prompt and all that followed from it."""
+
+    session: str
+    number: int
+    seq: int
+    """Of the message that started it."""
+    end: int
+    """The turn holds the session's records from `seq` up to this one, which is not included."""
+
+
+class Work(NamedTuple):
+    """What `SESSION` or `SESSION:N` names."""
+
+    session: Session
+    turn: Turn | None = None
+
+
+class Prompt(NamedTuple):
+    """The message that started a turn. Where none is recorded, every field is None."""
+
+    session_id: str | None = None
+    seq: int | None = None
+    turn: int | None = None
+    at: str | None = None
+    text: str | None = None
+    in_reply_to: str | None = None
+    """For a prompt as short as "yes", the end of the reply that it answers."""
+
+    def flattened(self) -> Json:
+        """The keys by which any JSON object names its prompt."""
+        return {
+            "prompt": self.text,
+            "prompt_session_id": self.session_id,
+            "prompt_seq": self.seq,
+            "turn": self.turn,
+            "in_reply_to": self.in_reply_to,
+        }
+
+
+class Message(NamedTuple):
+    """A row of the view `messages`."""
+
+    session_id: str
+    seq: int
+    role: str
+    kind: str
+    text: str | None
+    at: str | None
+
+
+class Todo(NamedTuple):
+    text: str
+    status: str
+
+
+class Call(NamedTuple):
+    """A row of the view `tool_calls`, and the to-dos that the call set."""
+
+    session_id: str
+    seq: int
+    call_id: str
+    tool: str
+    icon: str | None
+    summary: str | None
+    status: str
+    at: str | None
+    ended_at: str | None
+    cwd: str | None
+    input: str | None
+    output: str | None
+    commits: str | None
+    kind: str | None
+    todos: list[Todo]
+
+
+class Touch(NamedTuple):
+    """A row of the view `touches`, with its session's agent and the prompt behind it."""
+
+    id: int
+    session_id: str
+    seq: int
+    call_id: str
+    prompt_seq: int | None
+    """Within the same session, which a subagent's `prompt` need not be."""
+    path: str
+    op: str
+    from_path: str | None
+    via: str
+    confidence: str
+    diff: str | None
+    added: int | None
+    removed: int | None
+    at: str | None
+    repo_id: str | None
+    relative_path: str | None
+    position: int
+    agent: str
+    agent_session_id: str
+    prompt: Prompt
+
+    def json_fields(self) -> Json:
+        return self._asdict() | self.prompt.flattened() | {"prompt_seq": self.prompt_seq}
+
+
+class ChangedFile(NamedTuple):
+    """The touches of one file, summed up. `op` is their net effect."""
+
+    path: str
+    op: str
+    touches: int
+    added: int
+    removed: int
+    via: str
+    confidence: str
+    at: str | None
+
+
+class Tokens(NamedTuple):
+    model: str | None
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+
+
+class Conversation(NamedTuple):
+    """A session, or one turn of it, with all that belongs to it."""
+
+    session: Session
+    messages: list[Message]
+    tool_calls: list[Call]
+    touches: list[Touch]
+    usage: list[Tokens]
+    subagents: list[Session]
+
+    def entries(self) -> list[Message | Call]:
+        entries: list[Message | Call] = [*self.messages, *self.tool_calls]
+        return sorted(entries, key=lambda entry: entry.seq)
+
+    def json_fields(self) -> Json:
+        parts = self._asdict()
+        del parts["session"]
+        return self.session._asdict() | parts
+
+
+class Hit(NamedTuple):
+    """A record that a search found."""
+
+    session_id: str
+    seq: int
+    role: str
+    kind: str
+    tool: str | None
+    text: str
+    at: str | None
+    agent: str
+    agent_session_id: str
+    title: str | None
+    snippet: str
+
+
+class Party(NamedTuple):
+    """A session in a conflict, with its latest change to the file."""
+
+    id: str
+    agent: str
+    agent_session_id: str
+    title: str | None
+    parent_id: str | None
+    touch_id: int
+    op: str
+    at: str | None
+
+
+class Conflict(NamedTuple):
+    path: str
+    at: str | None
+    since: str | None
+    sessions: list[Party]
+
+    @classmethod
+    def from_json(cls, fields: Json) -> "Conflict":
+        """As the daemon sends it."""
+        parties = [Party(*(party[name] for name in Party._fields)) for party in fields["sessions"]]
+        return cls(fields["path"], fields["at"], fields["since"], parties)
+
+
+def as_json(value: Any) -> Any:
+    """Turn named tuples into objects, at any depth. One with a `json_fields` method chooses its own form."""
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        value = getattr(value, "json_fields", value._asdict)()
+    if isinstance(value, dict):
+        return {name: as_json(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    return value

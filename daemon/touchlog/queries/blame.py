@@ -1,0 +1,63 @@
+"""Who wrote each line of a file."""
+
+import os
+from itertools import groupby
+from typing import NamedTuple
+
+from touchlog.errors import InputError
+from touchlog.model import Filters, Page, Touch
+from touchlog.provenance.blame import BlameLine, blame_file
+from touchlog.queries.inputs import LineSpan
+from touchlog.queries.paging import paged
+from touchlog.queries.repositories import recognize
+from touchlog.store.aliases import copies_here, spellings
+from touchlog.store.connection import Store
+from touchlog.store.overview import is_touched
+from touchlog.store.touches import touches_among
+from touchlog.text import counted
+
+
+class BlameRun(NamedTuple):
+    """Neighbouring lines that one change wrote, or none, and of which blame is equally sure."""
+
+    touch: Touch | None
+    confidence: str | None
+    lines: list[BlameLine]
+
+
+def blame(db: Store, path: str) -> list[BlameLine]:
+    return blame_file(db, on_this_machine(db, path))
+
+
+def changes_behind(db: Store, path: str, span: LineSpan, filters: Filters) -> Page[Touch]:
+    """The changes that wrote these lines, the newest first."""
+    ids = {line.touch.id for line in within(blame(db, path), span) if line.touch}
+    return paged(filters, lambda some: touches_among(db, ids, some))
+
+
+def on_this_machine(db: Store, path: str) -> str:
+    """A path as a session recorded it may be gone, while the file lies in a work tree that is here."""
+    recognize(db, path)
+    return next(filter(os.path.lexists, [path, *copies_here(db, path)]), path)
+
+
+def is_recorded_file(db: Store, path: str) -> bool:
+    """Whether a touch names the very file that blame would read.
+
+    The only symlinks that count are those that led to a project when its session was recorded. Any
+    other may have been laid since, and a touch of a folder says nothing of what lies in it today.
+    """
+    here = on_this_machine(db, path)
+    real = os.path.realpath(here) if here.startswith("/") else here
+    return is_touched(db, [alias.path for alias in spellings(db, real, links=False)])
+
+
+def within(lines: list[BlameLine], span: LineSpan) -> list[BlameLine]:
+    if span.first > max(len(lines), 1):
+        raise InputError(f"the file has only {counted(len(lines), 'line')}")
+    return lines[span.first - 1 : span.last]
+
+
+def runs_of(lines: list[BlameLine]) -> list[BlameRun]:
+    runs = groupby(lines, key=lambda line: (line.touch, line.confidence))
+    return [BlameRun(touch, confidence, list(run)) for (touch, confidence), run in runs]

@@ -1,0 +1,52 @@
+"""The sessions and prompts behind commits."""
+
+import functools
+import os
+from typing import NamedTuple
+
+from touchlog.config import load_registry
+from touchlog.errors import NotFoundError
+from touchlog.model import Filters, Page
+from touchlog.provenance.commits import Credit, behind
+from touchlog.provenance.revisions import Commit, commits_named
+from touchlog.queries.inputs import absolute
+from touchlog.queries.paging import sliced
+from touchlog.queries.repositories import recognize
+from touchlog.store.aliases import copies_here
+from touchlog.store.connection import Store
+from touchlog.store.sessions import recent_sessions
+from touchlog.worktrees import Tree, find_tree
+
+
+class CreditedCommit(NamedTuple):
+    commit: Commit
+    credits: list[Credit]
+
+
+def credited_commits(db: Store, revision: str, filters: Filters) -> Page[CreditedCommit]:
+    """One commit or a range, the newest first. `filters.repo` says where, and `limit` counts commits."""
+    tree = work_tree(db, filters.repo or absolute("."))
+    registry = functools.cache(load_registry)
+    commits = sliced(filters, commits_named(tree, revision, filters))
+    found = [
+        CreditedCommit(
+            commit,
+            [c for c in behind(db, tree, commit, registry) if filters.agent in (None, c.session.agent)],
+        )
+        for commit in commits.items
+    ]
+    return Page(found, commits.more)
+
+
+def work_tree(db: Store, folder: str) -> Tree:
+    """`folder` may also be a repository's name, or a folder of it that is gone."""
+    folders = [folder]
+    if not (folder.startswith("/") and os.path.isdir(folder)):
+        for session in recent_sessions(db, Filters(repo=folder, limit=1)):
+            recorded = session.repo or session.cwd or folder
+            folders = [*filter(os.path.isdir, [recorded, *copies_here(db, recorded)]), recorded]
+    for tree in filter(None, map(find_tree, folders)):
+        if tree.git_dir:
+            recognize(db, tree.real)
+            return tree
+    raise NotFoundError(f"{folders[0]} is not in a git repository", "run this inside one, or give --repo")

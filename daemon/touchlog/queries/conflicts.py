@@ -1,0 +1,22 @@
+"""Files that two recently active sessions have both changed."""
+
+from collections.abc import Sequence
+
+from touchlog.config import load_config
+from touchlog.model import Conflict, Filters, Page
+from touchlog.provenance.conflicts import find_conflicts
+from touchlog.queries.paging import paged
+from touchlog.store.connection import Store
+
+
+def window_minutes(given: int | None = None) -> int:
+    """For how long after its last record a session counts as active."""
+    return given or load_config().conflicts.window_minutes
+
+
+def conflicts(
+    db: Store, filters: Filters, paths: Sequence[str] = (), window: int | None = None
+) -> Page[Conflict]:
+    """The latest first. `paths` narrow them to files or folders."""
+    minutes = window_minutes(window)
+    return paged(filters, lambda some: find_conflicts(db, minutes, some, paths or None))

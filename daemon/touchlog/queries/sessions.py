@@ -1,0 +1,80 @@
+"""Find sessions and turns, and read their conversations."""
+
+import os
+import re
+
+from touchlog.errors import InputError, NotFoundError
+from touchlog.model import Call, Conversation, Filters, Hit, Message, Page, Session, Work
+from touchlog.queries.paging import paged
+from touchlog.queries.repositories import recognize
+from touchlog.store import search as index
+from touchlog.store.connection import Store
+from touchlog.store.entries import entries_of, usage_of
+from touchlog.store.selection import find_session_id, sessions_named
+from touchlog.store.sessions import children_of, recent_sessions, sessions_by_id
+from touchlog.store.touches import touches_in
+from touchlog.store.turns import count_turns, nth_turn, own_stretch, stretches_of
+from touchlog.text import SHORT_ID, counted, short_path, storable
+from touchlog.worktrees import find_tree
+
+
+def list_sessions(db: Store, filters: Filters) -> Page[Session]:
+    """The most recently active first."""
+    return paged(filters, lambda some: recent_sessions(db, some))
+
+
+def search(db: Store, query: str, filters: Filters) -> Page[Hit]:
+    return paged(filters, lambda some: index.search(db, query, some))
+
+
+def find_session(db: Store, name: str) -> Session:
+    """`name` is `last`, or the beginning of touchlog's id or of the agent's own."""
+    if turn := _split_turn(db, name):
+        raise InputError(f"{name!r} names a turn, but this takes a whole session", f"give {turn[1]!r}")
+    return _last_here(db) if name.strip() == "last" else sessions_by_id(db, [find_session_id(db, name)])[0]
+
+
+def find_work(db: Store, name: str) -> Work:
+    """`SESSION`, or `SESSION:N` for its Nth turn."""
+    if not (match := _split_turn(db, name)):
+        return Work(find_session(db, name))
+    session = find_session(db, match[1])
+    total = count_turns(db, session.id)
+    if not (turn := nth_turn(db, session.id, total if match[2] == "last" else int(match[2]))):
+        short = session.id[:SHORT_ID]
+        cause = f"session {short} has {counted(total, 'turn')}, and none is number {match[2]}"
+        raise NotFoundError(cause, f"`touchlog show {short}` numbers them, from 1")
+    return Work(session, turn)
+
+
+def conversation(db: Store, work: Work, temporary: bool = False) -> Conversation:
+    stretch = own_stretch(work)
+    entries = entries_of(db, stretch)
+    started = {other.session for other in stretches_of(db, work)}
+    return Conversation(
+        work.session,
+        [entry for entry in entries if isinstance(entry, Message)],
+        [entry for entry in entries if isinstance(entry, Call)],
+        touches_in(db, [stretch], Filters(temporary=temporary)),
+        usage_of(db, stretch),
+        [child for child in children_of(db, work.session.id) if child.id in started],
+    )
+
+
+def _split_turn(db: Store, name: str) -> re.Match[str] | None:
+    """An agent's own id may end like the name of a turn."""
+    match = re.fullmatch(r"(.+):(\d{1,9}|last)", storable(name.strip()), re.ASCII)
+    return None if match and sessions_named(db, match[0], 1) else match
+
+
+def _last_here(db: Store) -> Session:
+    """A subagent's activity is its parent's."""
+    tree = find_tree(os.getcwd())
+    top = storable(tree.real if tree else os.getcwd())
+    recognize(db, top)
+    for session in recent_sessions(db, Filters(repo=top, limit=1)):
+        seen = {session.id}
+        while (parents := sessions_by_id(db, [session.parent_id])) and parents[0].id not in seen:
+            seen.add((session := parents[0]).id)
+        return session
+    raise NotFoundError(f"no session has worked in {short_path(top)}", "`touchlog sessions` lists all")

@@ -1,0 +1,98 @@
+"""Touches as blame and conflicts read them. Times are in milliseconds."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from touchlog.store.connection import Store
+from touchlog.store.selection import Values
+from touchlog.store.sql import TOUCH_JOINS, among, listed, scratch
+from touchlog.worktrees import ancestors
+
+_NAMED = "NOT r.hidden AND t.via != 'observed'"
+_COLUMNS = """t.id, t.position, t.path, t.op, t.from_path, t.confidence, r.session, r.seq,
+    coalesce(t.at, s.updated_at, 0), min(coalesce(r.at, t.at, s.started_at, 0), coalesce(t.at, 1e18))"""
+
+
+class Change(NamedTuple):
+    id: int
+    position: int
+    path: str
+    op: str
+    from_path: str | None
+    confidence: str
+    session_id: str
+    seq: int
+    at: int
+    started_at: int
+    """When its call began."""
+    diff: str | None = None
+    temporary: bool = False
+    elsewhere: bool = False
+    """It was made in another work tree than the one that was asked about."""
+    gap: str = ""
+    """If it may be a change to another file than the one that is here now, what lies between the two: a
+    work tree, or a removal that no agent is known to have made good.
+    """
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.position, self.id
+
+
+def changes_to(db: Store, names: Iterable[str], most: int) -> list[Change]:
+    """The touches of a file under these names and the moves of folders above it, the newest first."""
+    names = sorted(names)
+    sql = f"""SELECT {_COLUMNS}, t.diff FROM (
+            SELECT id FROM touch WHERE path {among(":names")}
+            UNION SELECT id FROM touch INDEXED BY touch_moves
+                WHERE op IN ('rename', 'delete') AND path {among(":above")}
+            UNION SELECT id FROM touch WHERE from_path IS NOT NULL AND from_path {among(":names")}
+        ) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
+        WHERE {_NAMED} ORDER BY t.position DESC, t.id DESC LIMIT :most"""
+    folders = {folder for name in names for folder in ancestors(name)}
+    values = {"names": listed(names), "above": listed(folders), "most": most}
+    return [Change(*row) for row in db.execute(sql, values)]
+
+
+def changes_by(db: Store, sessions: list[str], names: Iterable[str] | None, most: int) -> list[Change]:
+    """The sessions' touches among the newest `most`, the oldest first and without their diffs.
+
+    With `names`, only those of these files and folders, and the moves of folders above them.
+    """
+    first = f"SELECT min(coalesce(started_at, 0)) FROM session WHERE id {among('?')}"
+    (since,) = db.execute(first, (listed(sessions),)).fetchone()
+    values: Values = {"sessions": listed(sessions), "since": since, "most": most}
+    newest = "SELECT id, at FROM touch WHERE at >= :since"
+    if names is not None:
+        names = sorted(names)
+        values["names"] = listed(names)
+        values["above"] = listed(path for name in names for path in (name, *ancestors(name)))
+        named = "SELECT t.id, t.at FROM json_each(:names) n CROSS JOIN touch t INDEXED BY touch_path ON"
+        newest = f"""{named} t.path = n.value AND t.at >= :since
+            UNION {named} t.path > n.value || '/' AND t.path < n.value || '0' AND t.at >= :since
+            UNION SELECT id, at FROM touch INDEXED BY touch_moves
+                WHERE op IN ('rename', 'delete') AND path {among(":above")} AND at >= :since
+            UNION SELECT id, at FROM touch INDEXED BY touch_from
+                WHERE from_path IS NOT NULL AND from_path {among(":above")} AND at >= :since
+            UNION SELECT t.id, t.at FROM json_each(:names) n CROSS JOIN touch t INDEXED BY touch_from
+                ON t.from_path > n.value || '/' AND t.from_path < n.value || '0' AND t.at >= :since"""
+    sql = f"""SELECT {_COLUMNS}, NULL, {scratch("t.path")}
+        FROM ({newest} ORDER BY 2 DESC LIMIT :most) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
+        WHERE {_NAMED} AND +r.session {among(":sessions")} ORDER BY t.position, t.id"""
+    return [Change(*row) for row in db.execute(sql, values)]
+
+
+def paths_below(db: Store, folder: str, most: int) -> list[str]:
+    """Each path once. It leaps from one to the next, so the number of touches does not matter."""
+    sql = """WITH RECURSIVE found (path) AS (
+            SELECT ?1 || '/'
+            UNION ALL SELECT (SELECT min(path) FROM touch WHERE path > found.path AND path < ?1 || '0')
+            FROM found WHERE found.path IS NOT NULL LIMIT ?2
+        ) SELECT path FROM found WHERE path > ?1 || '/'"""
+    return [path for (path,) in db.execute(sql, (folder, most + 1))]
+
+
+def project_around(db: Store, path: str) -> str | None:
+    """The innermost folder above a path in which a session began."""
+    sql = f"SELECT cwd FROM session WHERE cwd {among('?')} ORDER BY length(cwd) DESC LIMIT 1"
+    return next((cwd for (cwd,) in db.execute(sql, (listed(ancestors(path)),))), None)
