@@ -48,7 +48,7 @@ def test_a_migration_is_applied_whole_or_not_at_all(home):
     home.scan()
     (version,) = home.sql("PRAGMA user_version")
 
-    def faulty(db):
+    def faulty(db, _):
         db.execute("DELETE FROM record")
         db.execute("SELECT nonsense")
 
@@ -56,7 +56,7 @@ def test_a_migration_is_applied_whole_or_not_at_all(home):
         with pytest.raises(sqlite3.Error):
             migrate(db, version, [*MIGRATIONS, faulty])
         assert (home.sql("PRAGMA user_version"), home.texts("prompt")) == ([FORMAT], ["Go"])
-        migrate(db, version, [*MIGRATIONS, lambda db: db.execute("CREATE TABLE extra (x)")])
+        migrate(db, version, [*MIGRATIONS, lambda db, _: db.execute("CREATE TABLE extra (x)")])
     assert (home.sql("PRAGMA user_version"), home.texts("prompt")) == ([version + 1], ["Go"])
 
 

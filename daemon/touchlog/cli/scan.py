@@ -11,6 +11,7 @@ import click
 
 from touchlog import locations
 from touchlog.cli.output import note, print_json
+from touchlog.cli.upgrade import upgrade_if_older
 from touchlog.errors import TouchlogError
 from touchlog.service import client
 from touchlog.service.locks import through_the_writer
@@ -30,6 +31,7 @@ def scan(paths: tuple[str, ...], as_json: bool) -> int:
 
     A PATH imports a transcript, or a folder of them, from anywhere; its agent is told from its content.
     """
+    upgrade_if_older()
     files = [os.path.realpath(path) for path in paths]
     engines: list[Engine] = []
 

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -30,13 +31,14 @@ from touchlog.service.reporter import Reporter
 from touchlog.service.server import Server
 from touchlog.service.status import is_hung, status_of
 from touchlog.service.watcher import Watcher
-from touchlog.store.connection import Row, explained, open_for_writing
+from touchlog.store.connection import Row, explained, older_format, open_for_writing
 from touchlog.store.forget import apply_retention, finish_erasing, forget
 
 _HOUSEKEEPING = 5.0
 _RETENTION_EVERY = 86400
 _ERASING_EVERY = 30
 _GRACE = 20
+_UPGRADE_STEP = 3600
 
 
 class _ScanRequest(msgspec.Struct):
@@ -64,9 +66,27 @@ def run(log_overrides: dict[str, Any]) -> None:
             log.info("waiting", reason="a one-shot command holds the store")
             while not writer.acquire():
                 time.sleep(0.1)
+        notifier = Notifier()
+        writer.sign("upgrade")
+        if older_format(store):
+            _upgrade(store, notifier)
         writer.sign("daemon")
         with explained(store):
-            anyio.run(_serve, catalog, log_overrides)
+            anyio.run(_serve, catalog, log_overrides, notifier)
+
+
+def _upgrade(store: Path, notifier: Notifier) -> None:
+    begun: set[str] = set()
+
+    def report(step: str, _done: float) -> None:
+        if step not in begun:
+            begun.add(step)
+            log.info("upgrading", step=step)
+            # systemd would otherwise stop a long upgrade, and start it from the beginning again and again.
+            notifier.send(f"STATUS={step}\nEXTEND_TIMEOUT_USEC={_UPGRADE_STEP * 10**6}")
+
+    open_for_writing(store, report).close()
+    notifier.send("STATUS=")
 
 
 def _load(log_overrides: dict[str, Any]) -> Catalog:
@@ -75,18 +95,18 @@ def _load(log_overrides: dict[str, Any]) -> Catalog:
     return catalog
 
 
-async def _serve(catalog: Catalog, log_overrides: dict[str, Any]) -> None:
-    await _Daemon(catalog, log_overrides).serve()
+async def _serve(catalog: Catalog, log_overrides: dict[str, Any], notifier: Notifier) -> None:
+    await _Daemon(catalog, log_overrides, notifier).serve()
 
 
 class _Daemon:
-    def __init__(self, catalog: Catalog, log_overrides: dict[str, Any]) -> None:
+    def __init__(self, catalog: Catalog, log_overrides: dict[str, Any], notifier: Notifier) -> None:
         self._log_overrides = log_overrides
         self._loop = asyncio.get_running_loop()
         self._started_at = time.time()
         self._stopping = anyio.Event()
         self._failure: BaseException | None = None
-        self._notifier = Notifier()
+        self._notifier = notifier
         self._retention_due = self._erasing_due = 0.0
         self._store = locations.store_file()
         db = open_for_writing(self._store)

@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,22 @@ from touchlog.errors import StoreError
 Row = dict[str, Any]
 Store = sqlite3.Connection
 DatabaseError = sqlite3.Error
+Progress = Callable[[str, float], None]
+"""Takes the name of a long step, and how much of it is done, from 0 to 1."""
 
 FORMAT = 2
 """The number of steps in `migrations`, which a query need not import."""
 APPLICATION_ID = 0x74636C67  # "tclg"
 _CHECKED_AT_START = 32 * 2**20  # a larger store takes too long; `doctor` checks any
+# SQLite 3.44.0 to 3.45.0 must write to check the search index, and report a fault if they cannot.
+_COULD_NOT_CHECK = ("attempt to write a readonly database", "database is locked")
 
 
-def open_for_writing(path: Path) -> Store:
+def silently(step: str, done: float) -> None:
+    pass
+
+
+def open_for_writing(path: Path, progress: Progress = silently) -> Store:
     """The caller holds the writer's lock. The connection may be handed to one other thread."""
     if sqlite3.sqlite_version_info < (3, 35):
         raise StoreError(f"SQLite {sqlite3.sqlite_version} is too old", "use a Python with 3.35 or later")
@@ -28,16 +37,25 @@ def open_for_writing(path: Path) -> Store:
     with explained(path):
         if not path.exists():
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        # SQLite would open it for reading, and keep to that even after the mode was put right.
+        if not os.access(path, os.W_OK):
+            raise StoreError(f"the store {path} is read-only", "make it writable, as with `chmod 600`")
+        _unlock_side_files(path)
         db = sqlite3.connect(path, isolation_level=None, timeout=2, check_same_thread=False)
         try:
-            version = _version(db, path, FORMAT)
+            version = _supported_format(db, path)
             if path.stat().st_size <= _CHECKED_AT_START and (fault := integrity_fault(db)):
                 raise damaged(path, fault)
             db.executescript(
                 "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;"
             )
-            _migrate(db, version)
+            if not version:
+                _create(db)
+            elif version < FORMAT:
+                from touchlog.store.upgrade import upgrade
+
+                upgrade(db, path, version, progress)
         except BaseException:
             db.close()
             raise
@@ -49,11 +67,9 @@ def open_for_reading(path: Path | None = None) -> Store:
     path = path or locations.store_file()
     with explained(path):
         if path.exists():
-            # Not `mode=ro`: Apple's SQLite cannot open a WAL database that way while no writer has it.
-            db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, isolation_level=None)
+            db = open_any_format(path)
             try:
-                db.execute("PRAGMA query_only = ON")
-                version = _version(db, path, FORMAT)
+                version = _supported_format(db, path)
             except BaseException:
                 db.close()
                 raise
@@ -63,8 +79,41 @@ def open_for_reading(path: Path | None = None) -> Store:
             if version:
                 raise StoreError(f"{path} has an older format", "run `touchlog scan` to upgrade it")
         db = sqlite3.connect(":memory:", isolation_level=None)
-        _migrate(db, 0)
+        _create(db)
         return db
+
+
+def open_any_format(path: Path) -> Store:
+    """For reading a file that exists."""
+    _unlock_side_files(path)
+    # Not `mode=ro`: Apple's SQLite cannot open a WAL database that way while no writer has it.
+    db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, isolation_level=None)
+    db.execute("PRAGMA query_only = ON")
+    return db
+
+
+def format_of(db: Store, path: Path) -> int:
+    """It is 0 for an empty file."""
+    version, application, objects = db.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
+    ).fetchone()
+    if objects and application != APPLICATION_ID:
+        raise StoreError(f"{path} is not a touchlog store", "set TOUCHLOG_DB to another file")
+    return int(version)
+
+
+def older_format(path: Path) -> int | None:
+    """The format of a store that needs an upgrade."""
+    if not path.exists():
+        return None
+    with explained(path), closing(open_any_format(path)) as db:
+        version = format_of(db, path)
+    return version if 0 < version < FORMAT else None
+
+
+def side_files(path: Path) -> list[Path]:
+    """The files that SQLite keeps beside a database."""
+    return [Path(f"{path}-{ending}") for ending in ("wal", "shm", "journal")]
 
 
 @contextmanager
@@ -116,9 +165,11 @@ def rows(db: Store, sql: str, parameters: Any = ()) -> list[Row]:
     return [dict(zip(names, values, strict=True)) for values in cursor]
 
 
-def integrity_fault(db: Store) -> str | None:
-    verdict: str = db.execute("PRAGMA quick_check(1)").fetchone()[0]
-    return None if verdict == "ok" else verdict.splitlines()[-1]
+def integrity_fault(db: Store, thorough: bool = False) -> str | None:
+    """The thorough check also compares each index with its table."""
+    verdicts = db.execute(f"PRAGMA {'integrity_check' if thorough else 'quick_check'}(2)").fetchall()
+    faults = [text for (text,) in verdicts if text != "ok" and not text.endswith(_COULD_NOT_CHECK)]
+    return str(faults[0].splitlines()[-1]) if faults else None
 
 
 def is_damage(error: BaseException) -> bool:
@@ -147,22 +198,25 @@ def remedy_for(error: BaseException) -> str:
     return "check free disk space and the file's permissions"
 
 
-def _version(db: Store, path: Path, newest: int) -> int:
-    version, application, objects = db.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
-    ).fetchone()
-    if objects and application != APPLICATION_ID:
-        raise StoreError(f"{path} is not a touchlog store", "set TOUCHLOG_DB to another file")
-    if version > newest:
+def _supported_format(db: Store, path: Path) -> int:
+    version = format_of(db, path)
+    if version > FORMAT:
         raise StoreError(
-            f"the store {path} has format {version}, from a newer release (this one reads up to {newest})",
+            f"the store {path} has format {version}, from a newer release (this one reads up to {FORMAT})",
             "upgrade touchlog, or set TOUCHLOG_DB to another file",
         )
-    return int(version)
+    return version
 
 
-def _migrate(db: Store, version: int) -> None:
-    if version < FORMAT:
-        from touchlog.store.migrations import migrate
+def _unlock_side_files(path: Path) -> None:
+    """Those that were made while the store was read-only got its mode, and do not lose it with the store."""
+    for file in side_files(path):
+        with suppress(OSError):  # if it exists and cannot be changed, SQLite says what is wrong
+            if not file.stat().st_mode & stat.S_IWUSR and (mode := path.stat().st_mode) & stat.S_IWUSR:
+                file.chmod(stat.S_IMODE(mode))
 
-        migrate(db, version)
+
+def _create(db: Store) -> None:
+    from touchlog.store.migrations import migrate
+
+    migrate(db, 0)

@@ -115,8 +115,12 @@ class CallRow(RecordRow):
     output: str | None = None
 
     def finish(self, result: Result) -> bool:
-        """Return whether the result counts."""
-        if result.rank < self.rank or result.weight < self.weight:
+        """Return whether the result counts. One that does not may still have the only output."""
+        if result.rank < self.rank:
+            return False
+        if self.input is not None:
+            self.output = self.output or result.output
+        if result.weight < self.weight:
             return False
         self.weight, self.status = result.weight, result.status
         self.ended_at, self.commits = result.ended_at, result.commits
