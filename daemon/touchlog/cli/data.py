@@ -12,15 +12,19 @@ from touchlog.cli import options
 from touchlog.cli.options import json_option
 from touchlog.cli.output import note, print_json
 from touchlog.cli.sessions import print_sessions
+from touchlog.cli.upgrade import upgrade_if_older
 from touchlog.errors import InputError, TouchlogError
+from touchlog.model import Json
 from touchlog.model import as_json as to_json
 from touchlog.queries.inputs import filters_of, moment
 from touchlog.queries.sessions import find_session
 from touchlog.service.locks import through_the_writer
 from touchlog.store.backup import back_up
-from touchlog.store.connection import Row, explained, open_for_writing, reading
-from touchlog.store.forgettable import choose_to_forget
+from touchlog.store.connection import explained, open_for_writing, reading
+from touchlog.store.forgettable import Criteria, choose_to_forget
 from touchlog.text import byte_size, counted, iso_time, local_time
+
+_NO_MATCH = "No session matches; `touchlog sessions` lists them."
 
 
 def _age(_ctx: click.Context, _param: click.Parameter, value: str | None) -> int | None:
@@ -53,52 +57,55 @@ def forget(
     """
     if not session and not repo and before is None:
         raise click.UsageError("name a SESSION, or give --repo or --before")
-    with reading() as db:
-        project, session = filters_of(db, repo=repo).repo, session and find_session(db, session).id
-        chosen = choose_to_forget(db, session, project, before)
-    result = to_json(chosen)
-    what = f"{counted(len(result['sessions']), 'session')} with {counted(result['touches'], 'touch')}"
-    if before is not None:
-        what += f" from before {local_time(iso_time(before))}"
-    asks = sys.stdin.isatty() and sys.stderr.isatty() and not yes and not dry_run
-    if result["sessions"] and not as_json and (dry_run or asks):
-        print_sessions(chosen.sessions)
-    if result["sessions"] and asks:
-        click.confirm(f"Forget {what} for good?", abort=True, err=True)
     if not dry_run:
-        asked = {"session": session, "project": project, "before": before}
-        result = through_the_writer(
-            "forget",
-            asked,
-            lambda: _forget_here(session, project, before),
-            lambda: note("Waiting for a scan…"),
-        )
+        upgrade_if_older()
+    with reading() as db:
+        named = session and find_session(db, session).id
+        criteria = Criteria(named, filters_of(db, repo=repo).repo, before)
+        chosen = choose_to_forget(db, criteria)
+    what = _described(len(chosen.sessions), chosen.touches, before)
+    asks = sys.stdin.isatty() and sys.stderr.isatty() and not yes and not dry_run
+    if chosen.sessions and not as_json and (dry_run or asks):
+        print_sessions(chosen.sessions)
+    if dry_run:
+        if as_json:
+            print_json(to_json(chosen.sessions))
+        note(f"Would forget {what}." if chosen.sessions else _NO_MATCH)
+        return
+    if chosen.sessions and asks:
+        click.confirm(f"Forget {what} for good?", abort=True, err=True)
+    asked = {"session": criteria.session, "project": criteria.project, "before": before}
+    answer = through_the_writer(
+        "forget", asked, lambda: _forget_here(criteria), lambda: note("Waiting for a scan…")
+    )
     if as_json:
-        print_json(result["sessions"])
-    if not result["sessions"]:
-        note("No session matches; `touchlog sessions` lists them.")
-    else:
-        note(f"Would forget {what}." if dry_run else f"Forgot {what}.")
-    if not dry_run and not result["erased"]:
-        raise TouchlogError(
-            "a program that is reading the store keeps the old text in its files",
-            "close it, and the daemon or the next `touchlog scan` erases the text",
-        )
+        print_json(answer["sessions"])
+    what = _described(len(answer["sessions"]), answer["touches"], before)
+    note(f"Forgot {what}." if answer["sessions"] else _NO_MATCH)
+    for file in answer["removed_backups"]:
+        note(f"Removed {file}, a backup from the upgrade, which held the same text.")
+    if delay := answer["delay"]:
+        raise TouchlogError(delay["cause"], delay["remedy"])
 
 
-def _forget_here(session: str | None, project: str | None, before: int | None) -> Row:
+def _described(sessions: int, touches: int, before: int | None) -> str:
+    age = "" if before is None else f" from before {local_time(iso_time(before))}"
+    return f"{counted(sessions, 'session')} with {counted(touches, 'touch')}{age}"
+
+
+def _forget_here(criteria: Criteria) -> Json:
     from touchlog.store.forget import forget
 
     store = locations.store_file()
     with explained(store), closing(open_for_writing(store)) as db:
-        return forget(db, session, project, before)
+        return forget(db, criteria).json_fields()
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 def backup(file: Path, force: bool) -> None:
-    """Copy the store to FILE, consistently even while the daemon writes.
+    """Copy the store to FILE, consistently even while the daemon writes, and check the copy.
 
     To restore it, stop the daemon, remove the store with its -wal and -shm files, and put FILE in its
     place.

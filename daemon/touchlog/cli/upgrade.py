@@ -13,6 +13,7 @@ from touchlog.cli.output import note
 from touchlog.errors import StoreError
 from touchlog.service.locks import Lock
 from touchlog.store.connection import FORMAT, Progress, older_format, open_for_writing
+from touchlog.text import short_path
 
 _TRIES_BEFORE_ASKING_WHO = 5  # whoever has just taken the lock has signed it by then
 
@@ -38,7 +39,8 @@ def upgrade_if_older() -> None:
 
             with steps_shown() as progress:
                 open_for_writing(store, progress).close()
-            note(f"The store now has format {FORMAT}. The old one is kept as {backup_file(store, version)}.")
+            backup = short_path(str(backup_file(store, version)))
+            note(f"The store now has format {FORMAT}. Its backup is {backup}, until you forget a session.")
 
 
 @contextmanager

@@ -9,7 +9,8 @@ from touchlog.ingest.catalog import load_catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.progress import Listener
 from touchlog.store.connection import explained, open_for_writing
-from touchlog.store.forget import apply_retention, finish_erasing
+from touchlog.store.forget import apply_retention
+from touchlog.store.scrub import finish_erasing
 
 
 def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] | None = None) -> dict[str, Any]:

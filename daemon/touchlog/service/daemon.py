@@ -23,6 +23,7 @@ from touchlog.errors import StoreError, TouchlogError
 from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.schedule import Schedule
+from touchlog.model import Json
 from touchlog.service.follow_up import FollowUp
 from touchlog.service.locks import Lock
 from touchlog.service.logs import configure_logs, log
@@ -31,8 +32,10 @@ from touchlog.service.reporter import Reporter
 from touchlog.service.server import Server
 from touchlog.service.status import is_hung, status_of
 from touchlog.service.watcher import Watcher
-from touchlog.store.connection import Row, explained, older_format, open_for_writing
-from touchlog.store.forget import apply_retention, finish_erasing, forget
+from touchlog.store.connection import explained, older_format, open_for_writing
+from touchlog.store.forget import apply_retention, forget
+from touchlog.store.forgettable import Criteria
+from touchlog.store.scrub import finish_erasing
 
 _HOUSEKEEPING = 5.0
 _RETENTION_EVERY = 86400
@@ -221,33 +224,33 @@ class _Daemon:
                     if count := apply_retention(engine.writer.db, days):
                         log.info("sessions forgotten", count=count, retention_days=days)
                     self._retention_due = time.time() + _RETENTION_EVERY
-                reason = None if finish_erasing(engine.writer.db) else "a program is reading the store"
+                delay = finish_erasing(engine.writer.db)
         except StoreError as error:
-            reason = str(error)
-        if reason:
-            engine.problems.report("erasure", str(self._store), reason)
-        else:
+            delay = error
+        if not delay:
             engine.problems.clear("erasure", str(self._store))
+        elif not engine.problems.subjects("erasure"):  # its figures change each time, and are no news
+            engine.problems.report("erasure", str(self._store), str(delay))
 
     def _watch(self, roots: list[str]) -> None:
         if not self._stopping.is_set():
             log.info("watching", folders=", ".join(roots) or "none yet")
             self._watcher.watch(roots)
 
-    def _publish(self, event: Row) -> None:
+    def _publish(self, event: Json) -> None:
         self._in_loop(self._server.publish, event)
 
     def _in_loop(self, function: Callable[..., None], *arguments: object) -> None:
         with suppress(RuntimeError):  # the loop has ended
             self._loop.call_soon_threadsafe(function, *arguments)
 
-    async def _status(self, _request: Row) -> Row:
+    async def _status(self, _request: Json) -> Json:
         self._check_store()
         return await anyio.to_thread.run_sync(
             status_of, self._engine, self._started_at, abandon_on_cancel=True
         )
 
-    async def _scan(self, request: Row) -> Row:
+    async def _scan(self, request: Json) -> Json:
         paths = _parsed(request, _ScanRequest).paths
         if not all(map(os.path.isabs, paths)):
             raise TouchlogError("scan takes absolute paths")
@@ -257,25 +260,25 @@ class _Daemon:
         )
         return await _result(self._engine.scan(imports or None).result)
 
-    async def _forget(self, request: Row) -> Row:
+    async def _forget(self, request: Json) -> Json:
         asked = _parsed(request, _ForgetRequest)
 
-        def task() -> Row:
+        def task() -> Json:
             with explained(self._store), self._engine.taking_long():
-                result = forget(self._engine.writer.db, asked.session, asked.project, asked.before)
-            log.info("sessions forgotten", count=len(result["sessions"]))
-            self._publish({"event": "forgotten", "sessions": [row["id"] for row in result["sessions"]]})
-            return result
+                gone = forget(self._engine.writer.db, Criteria(asked.session, asked.project, asked.before))
+            log.info("sessions forgotten", count=len(gone.sessions))
+            self._publish({"event": "forgotten", "sessions": [session.id for session in gone.sessions]})
+            return gone.json_fields()
 
         return await _result(self._engine.submit(task))
 
 
-def _parsed(request: Row, shape: type[Any]) -> Any:
+def _parsed(request: Json, shape: type[Any]) -> Any:
     try:
         return msgspec.convert(request, shape)
     except msgspec.ValidationError as error:
         raise TouchlogError(f"wrong request: {error}") from None
 
 
-async def _result(future: Future[Row]) -> Row:
+async def _result(future: Future[Json]) -> Json:
     return await asyncio.wrap_future(future)

@@ -12,7 +12,7 @@ from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.service import client, install
 from touchlog.service.status import existing_places
 from touchlog.store import health
-from touchlog.store.connection import Row, damaged, integrity_fault, reading
+from touchlog.store.connection import damaged, integrity_fault, reading
 from touchlog.text import ago, byte_size, counted, duration, short_path
 from touchlog_adapters import AdapterError
 
@@ -60,11 +60,15 @@ def _store() -> Iterator[Finding]:
         with reading(path) as db:
             if fault := integrity_fault(db):
                 raise damaged(path, fault)
+            is_erasure_due = health.holds_forgotten_text(db)
     except StoreError as error:
         cause, _, remedy = str(error).rpartition("; ")
         yield Finding("store", "error", cause, remedy)
         return
     yield Finding("store", "ok", f"{short_path(str(path))}, {byte_size(path.stat().st_size)}, intact")
+    if is_erasure_due:
+        remedy = "close programs that read it, free twice its size on the disk, and run `touchlog scan`"
+        yield Finding("store", "warning", "its files may still hold pieces of forgotten text", remedy)
     if path.stat().st_mode & 0o077:
         yield Finding("store", "warning", "other users can read it", f"run `chmod 600 {path}`")
     if (free := shutil.disk_usage(path).free) < _LOW_DISK:
@@ -111,23 +115,22 @@ def _daemon(catalog: Catalog | None) -> Iterator[Finding]:
 def _agents(catalog: Catalog) -> Iterator[Finding]:
     try:
         with reading() as db:
-            facts = health.agent_health(db, list(catalog.adapters))
-            read, troubled = health.source_counts(db), health.troubled_sources(db)
+            facts = {agent: health.agent_health(db, agent) for agent in catalog.adapters}
+            troubled = {agent: health.troubled_sources(db, agent) for agent in catalog.adapters}
+            read = health.source_counts(db)
     except StoreError:
         return
     for adapter in catalog.registry:
         if adapter.id in catalog.adapters:
             yield from _folders(catalog, adapter.id, facts[adapter.id], read.get(adapter.id, 0))
-            yield from _drift(
-                adapter.id, facts[adapter.id], [s for s in troubled if s["agent"] == adapter.id]
-            )
+            yield from _drift(adapter.id, facts[adapter.id], troubled[adapter.id])
         elif adapter.parsers:
             yield Finding(
                 adapter.id, "info", "switched off", f"set agents.{adapter.id}.enabled in config.yaml"
             )
 
 
-def _folders(catalog: Catalog, agent: str, facts: Row, read: int) -> Iterator[Finding]:
+def _folders(catalog: Catalog, agent: str, facts: health.AgentHealth, read: int) -> Iterator[Finding]:
     found = existing_places(catalog, agent)
     settings = catalog.config.agents.get(agent)
     for folder in settings.folders if settings else ():
@@ -151,44 +154,44 @@ def _folders(catalog: Catalog, agent: str, facts: Row, read: int) -> Iterator[Fi
     for folder in unreadable[:_MAX_SOURCES]:
         yield Finding(agent, "error", f"cannot read {short_path(folder)}", "make the folder readable")
     where = ", ".join(map(short_path, found))
-    if facts["sessions"]:
-        last = ago(facts["last_event"])
+    if facts.sessions:
+        last = ago(facts.last_event)
         yield Finding(
-            agent, "ok", f"{counted(facts['sessions'], 'session')}, the last active {last}, in {where}"
+            agent, "ok", f"{counted(facts.sessions, 'session')}, the last active {last}, in {where}"
         )
     if on_disk > read:
         message = f"{counted(on_disk - read, 'source')} in {where} not read yet"
         yield Finding(agent, "warning", message, "run `touchlog scan`")
-    elif not on_disk and not facts["sessions"]:
+    elif not on_disk and not facts.sessions:
         yield Finding(
             agent, "info", f"no transcripts in {where}", "they appear with the agent's first prompt"
         )
-    elif not facts["sessions"]:
+    elif not facts.sessions:
         remedy = "they are empty, forgotten, or of projects under `exclude` in config.yaml, unless said below"
         yield Finding(agent, "warning", f"no sessions from {counted(on_disk, 'source')} in {where}", remedy)
 
 
-def _drift(agent: str, facts: Row, troubled: list[Row]) -> Iterator[Finding]:
-    for unknown in facts["unknown_records"]:
-        records = counted(unknown["count"], "record")
-        message = f"{records} of the unknown type {unknown['type']!r} (version {unknown['version']})"
+def _drift(agent: str, facts: health.AgentHealth, troubled: list[health.TroubledSource]) -> Iterator[Finding]:
+    for unknown in facts.unknown_records:
+        records = counted(unknown.count, "record")
+        message = f"{records} of the unknown type {unknown.type!r} (version {unknown.version})"
         yield Finding(agent, "warning", message, _UPGRADE)
     for trouble in ("fault", "yields_nothing", "skipped"):
-        sources = [source for source in troubled if source[trouble]]
+        sources = [source for source in troubled if getattr(source, trouble)]
         for source in sources[:_MAX_SOURCES]:
             yield _source(agent, trouble, source)
         if len(sources) > _MAX_SOURCES:
             yield Finding(agent, "warning", f"and {len(sources) - _MAX_SOURCES} more like these", "as above")
 
 
-def _source(agent: str, trouble: str, source: Row) -> Finding:
-    path = short_path(source["path"])
+def _source(agent: str, trouble: str, source: health.TroubledSource) -> Finding:
+    path = short_path(source.path)
     if trouble == "fault":
         remedy = f"check the file and its permissions; if they are right, {_UPGRADE}"
-        return Finding(agent, "error", f"cannot read {path}: {source['fault']}", remedy)
+        return Finding(agent, "error", f"cannot read {path}: {source.fault}", remedy)
     if trouble == "yields_nothing":
         return Finding(agent, "warning", f"{path} grows but yields nothing", _UPGRADE)
-    message = f"{counted(source['skipped'], 'line')} skipped in {path}: {source['skip_reason']}"
+    message = f"{counted(source.skipped, 'line')} skipped in {path}: {source.skip_reason}"
     return Finding(
         agent, "warning", message, f"a few come from an agent's crash; if they mount up, {_UPGRADE}"
     )

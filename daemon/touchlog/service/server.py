@@ -16,8 +16,8 @@ from anyio.streams.memory import MemoryObjectSendStream
 
 from touchlog import locations
 from touchlog.errors import TouchlogError
+from touchlog.model import Json
 from touchlog.service.logs import log
-from touchlog.store.connection import Row
 
 MAX_REQUEST = 2**20
 MAX_CLIENTS = 64
@@ -25,7 +25,7 @@ _PATIENCE = 30  # seconds, for a request to arrive or an answer to be taken
 _SUBSCRIBER_BUFFER = 2000  # events
 _LOCAL_PEERCRED = 1  # macOS, at level 0
 
-Method = Callable[[Row], Awaitable[Row]]
+Method = Callable[[Json], Awaitable[Json]]
 _GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.EndOfStream, OSError)
 
 
@@ -69,7 +69,7 @@ class Server:
         if self.is_reachable():
             self._path.unlink()
 
-    def publish(self, event: Row) -> None:
+    def publish(self, event: Json) -> None:
         """A subscriber that has fallen too far behind is dropped; it can catch up from the store."""
         line = _line(event) if self._subscribers else b""
         for subscriber, scope in self._subscribers.items():
@@ -119,7 +119,7 @@ class Server:
             await _send(stream, answer)
             self._idle.pop(scope, None)
 
-    async def _answer(self, request: Row) -> Row:
+    async def _answer(self, request: Json) -> Json:
         name = request.get("method")
         if not isinstance(name, str) or name not in self._methods:
             known = ", ".join([*self._methods, "subscribe"])
@@ -156,7 +156,7 @@ class Server:
                 del self._subscribers[sender]
 
 
-def _parse(line: bytes) -> Row:
+def _parse(line: bytes) -> Json:
     try:
         request = json.loads(line)
     except (ValueError, RecursionError):
@@ -164,11 +164,11 @@ def _parse(line: bytes) -> Row:
     return request if isinstance(request, dict) else {}
 
 
-def _line(message: Row) -> bytes:
+def _line(message: Json) -> bytes:
     return json.dumps(message).encode() + b"\n"
 
 
-async def _send(stream: SocketStream, message: Row) -> None:
+async def _send(stream: SocketStream, message: Json) -> None:
     with anyio.fail_after(_PATIENCE):  # TimeoutError is an OSError
         await stream.send(_line(message))
 

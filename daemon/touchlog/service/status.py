@@ -34,7 +34,7 @@ def status_of(engine: Engine, started_at: float) -> Json:
     conflicts: list[Conflict] = []
     try:
         with reading() as db:
-            health = agent_health(db, list(catalog.adapters))
+            health = {agent: as_json(agent_health(db, agent)) for agent in catalog.adapters}
             live = recent_sessions(db, Filters(since=int(now * 1000) - LIVE_FOR, limit=_MAX_LISTED))
             conflicts = find_conflicts(
                 db, catalog.config.conflicts.window_minutes, Filters(limit=_MAX_LISTED)

@@ -6,12 +6,10 @@ import stat
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from touchlog import locations
 from touchlog.errors import StoreError
 
-Row = dict[str, Any]
 Store = sqlite3.Connection
 DatabaseError = sqlite3.Error
 Progress = Callable[[str, float], None]
@@ -159,10 +157,9 @@ def set_cache(db: Store, large: bool) -> None:
         db.execute("PRAGMA shrink_memory")
 
 
-def rows(db: Store, sql: str, parameters: Any = ()) -> list[Row]:
-    cursor = db.execute(sql, parameters)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, values, strict=True)) for values in cursor]
+def path_of(db: Store) -> Path:
+    sql = "SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE name = 'main'"
+    return Path(os.fsdecode(db.execute(sql).fetchone()[0]))
 
 
 def integrity_fault(db: Store, thorough: bool = False) -> str | None:

@@ -5,7 +5,6 @@ records that are the same, all but one have `is_copy` set. A new copy is compare
 holder, so a fork costs the same however many others there are.
 """
 
-import json
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -14,13 +13,14 @@ from msgspec.structs import asdict
 
 from touchlog.store import facts, order
 from touchlog.store.connection import Store
+from touchlog.store.sql import among, listed
 from touchlog.store.summary import summarize
 
 SAME = "o.shared AND o.at IS r.at AND o.key = r.key"
 """A record `o` that is the same as the record `r`."""
 HAS_TWIN = f"r.shared AND EXISTS (SELECT 1 FROM record o WHERE {SAME} AND o.id != r.id)"
 
-_AMONG = "IN (SELECT value FROM json_each(:sessions))"
+_AMONG = among(":sessions")
 _HIDDEN = "is_copy OR rank < :rank OR coalesce(at <= :copied_until AND seq <= :copied_seq, 0)"
 _NEVER = 10**15 - 1
 
@@ -98,7 +98,7 @@ def _award(db: Store, changes: Changes, reranked: set[str]) -> set[str]:
     def collect(claimants: str, sessions: set[str]) -> None:
         sql = f"""SELECT o.at, o.key, (SELECT precedence FROM session WHERE id = o.session),
             o.id, o.session, o.is_copy FROM {claimants}"""
-        for at, key, *claim in db.execute(sql, {"mark": changes.mark, "sessions": json.dumps([*sessions])}):
+        for at, key, *claim in db.execute(sql, {"mark": changes.mark, "sessions": listed(sessions)}):
             claims[at, key].add(_Claim(*claim))
 
     def holders_of(records: str) -> str:
@@ -141,5 +141,5 @@ def _name_origins(db: Store, sessions: set[str]) -> None:
     db.execute(
         f"""UPDATE session SET copy_of = iif(parent IS NULL, ({origin}), NULL)
         WHERE id {_AMONG} OR copy_of {_AMONG}""",
-        {"sessions": json.dumps([*sessions])},
+        {"sessions": listed(sessions)},
     )

@@ -28,5 +28,11 @@ def require_room(folder: Path, size: float, purpose: str, then: str = "try again
         )
 
 
+def empty_log(db: Store) -> bool:
+    """Move the log into the store and give its room back. False if a reader still needs it."""
+    db.execute("PRAGMA user_version").fetchall()  # a log that has just been turned on opens with a read
+    return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+
+
 def _pragma(db: Store, name: str) -> int:
     return int(db.execute(f"PRAGMA {name}").fetchone()[0])

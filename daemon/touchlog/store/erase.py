@@ -1,13 +1,12 @@
 """Delete sessions' records, and all that quotes them."""
 
-import json
-
 from touchlog.store import exact
 from touchlog.store.connection import Store
 from touchlog.store.credit import SAME
 from touchlog.store.sources import restrict
+from touchlog.store.sql import among, listed
 
-_AMONG = "IN (SELECT value FROM json_each(?1))"
+_AMONG = among("?1")
 
 
 def erase_records(db: Store, sessions: list[str], with_copies: bool = False) -> set[str]:
@@ -16,7 +15,7 @@ def erase_records(db: Store, sessions: list[str], with_copies: bool = False) -> 
     `with_copies` also deletes other sessions' copies of what these sessions did. A hidden record is
     somebody else's work, which must not be lost with this copy of it.
     """
-    ids = (json.dumps(sessions),)
+    ids = (listed(sessions),)
     shared = f"SELECT DISTINCT at, key FROM record WHERE session {_AMONG} AND shared"
     twins = f"record o ON {SAME} WHERE o.session NOT {_AMONG}"
     sql = f"SELECT DISTINCT o.session FROM ({shared}) r CROSS JOIN {twins}"
@@ -27,11 +26,12 @@ def erase_records(db: Store, sessions: list[str], with_copies: bool = False) -> 
     if db.execute(f"DELETE FROM record WHERE id IN ({doomed})", ids).rowcount:
         exact.drop_unused(db)
     sql = f"SELECT DISTINCT source FROM session_source WHERE session {_AMONG}"
-    for (source,) in db.execute(sql, (json.dumps([*sessions, *others]),)).fetchall():
+    for (source,) in db.execute(sql, (listed([*sessions, *others]),)).fetchall():
         restrict(db, source)
     db.execute(
         f"""UPDATE session SET visible = 0, title = NULL, custom_title = NULL, first_prompt = NULL,
-        precedence = '', copy_of = NULL, started_at = NULL, updated_at = NULL WHERE id {_AMONG}""",
+        precedence = '', copy_of = NULL, handoff_from = NULL, started_at = NULL, updated_at = NULL
+        WHERE id {_AMONG}""",
         ids,
     )
     return others

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from touchlog.store.connection import Store
+from touchlog.store.sql import among, listed
 
 # Text with a lone surrogate must come back as it was, so that no caller takes a repaired text for exact.
 _KEEP_SURROGATES = "surrogatepass"
@@ -32,16 +33,16 @@ class ExactText(NamedTuple):
 
 def exact_texts(db: Store, touches: Iterable[int]) -> dict[int, ExactText]:
     """The exact text of those touches that have any, by their ids."""
-    sql = """SELECT t.id,
+    sql = f"""SELECT t.id,
             (SELECT data FROM content WHERE hash = t.before_hash),
             (SELECT data FROM content WHERE hash = t.after_hash),
             (SELECT data FROM content WHERE hash = t.edits_hash)
-        FROM touch t WHERE t.id IN (SELECT value FROM json_each(?))
+        FROM touch t WHERE t.id {among("?")}
         AND coalesce(t.before_hash, t.after_hash, t.edits_hash) IS NOT NULL"""
     found = {}
-    for touch, before, after, edits in db.execute(sql, (json.dumps(list(touches)),)):
-        listed = tuple(Edit(*fields) for fields in json.loads(_unpack(edits) or "[]"))
-        found[touch] = ExactText(_unpack(before), _unpack(after), listed)
+    for touch, before, after, edits in db.execute(sql, (listed(touches),)):
+        replaced = tuple(Edit(*fields) for fields in json.loads(_unpack(edits) or "[]"))
+        found[touch] = ExactText(_unpack(before), _unpack(after), replaced)
     return found
 
 

@@ -1,63 +1,112 @@
-"""Remove sessions for good: from the tables, the search index and the bytes of the files."""
+"""Remove sessions from the tables for good, and keep their hashes so that nothing brings them back."""
 
-import json
+import shutil
 import time
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from touchlog.model import as_json
-from touchlog.store import credit, gate
-from touchlog.store.connection import Store, last_id, rows, transaction
+from touchlog.errors import StoreError
+from touchlog.model import Json, Session, as_json
+from touchlog.store import credit, disk, gate, scrub
+from touchlog.store.connection import Store, last_id, path_of, transaction
 from touchlog.store.erase import erase_records
-from touchlog.store.forgettable import choose_to_forget
+from touchlog.store.forgettable import Criteria, choose_to_forget
+from touchlog.store.sql import among, listed
+from touchlog.store.upgrade import backup_files
 
 _DAY = 86_400_000
+_BEFORE_ANY_AGENT = 1_577_836_800_000  # 2020. An earlier time is that of a clock which was never set.
+_BYTES_PER_ROW = 300
+_LOG_PER_BYTE = 2  # the log takes whole pages, and those of the indexes too
 
 
-def forget(db: Store, session: str | None, project: str | None, before: int | None) -> dict[str, Any]:
-    """Forget what `choose_to_forget` names. Chosen by age alone, a session's later work is still recorded."""
-    chosen = choose_to_forget(db, session, project, before)
-    if ids := chosen.ids:
-        with transaction(db):
-            _delete(db, ids, for_ever=bool(session or project))
-            db.execute("INSERT OR IGNORE INTO erasure_due VALUES ('file'), ('log')")
-    return {"sessions": as_json(chosen.sessions), "touches": chosen.touches, "erased": finish_erasing(db)}
+class Forgotten(NamedTuple):
+    sessions: list[Session]
+    touches: int
+    removed_backups: list[str]
+    delay: StoreError | None
+    """Why some of the text may still lie in the store's files."""
+
+    def json_fields(self) -> Json:
+        return {
+            "sessions": as_json(self.sessions),
+            "touches": self.touches,
+            "removed_backups": self.removed_backups,
+            "erased": self.delay is None,
+            "delay": self.delay and {"cause": self.delay.cause, "remedy": self.delay.remedy},
+        }
+
+
+def forget(db: Store, criteria: Criteria) -> Forgotten:
+    """Of a session that is chosen by its age alone, later work is still recorded."""
+    chosen, store = choose_to_forget(db, criteria), path_of(db)
+    backups = backup_files(store)
+    for portion in _portions(db, chosen.ids):
+        with scrub.overwriting(db), transaction(db):
+            _delete(db, portion, for_ever=not criteria.by_age_alone)
+            scrub.mark_due(db)
+    delay = scrub.finish_erasing(db)
+    removed = [str(file) for file in backups if not file.exists()]
+    return Forgotten(chosen.sessions, chosen.touches, removed, delay)
 
 
 def apply_retention(db: Store, days: int) -> int:
     """Return how many sessions were forgotten."""
-    return len(forget(db, None, None, int(time.time() * 1000) - days * _DAY)["sessions"])
+    criteria = Criteria(before=int(time.time() * 1000) - days * _DAY, since=_BEFORE_ANY_AGENT)
+    return len(forget(db, criteria).sessions)
 
 
-def finish_erasing(db: Store) -> bool:
-    """Clear deleted text out of the files, if that is due. False if a reader keeps old pages alive."""
-    due = {place for (place,) in db.execute("SELECT place FROM erasure_due")}
-    if "file" in due:
-        with transaction(db):
-            db.execute("INSERT INTO search (search) VALUES ('rebuild')")  # deleted words linger in the index
-        db.execute("VACUUM")
-        db.execute("DELETE FROM erasure_due WHERE place = 'file'")
-    if due:
-        if rows(db, "PRAGMA wal_checkpoint(TRUNCATE)")[0]["busy"]:
-            return False
-        db.execute("DELETE FROM erasure_due")
-    return True
+def _portions(db: Store, sessions: list[str]) -> Iterator[list[str]]:
+    """All at once if the disk has room for the log of that, and otherwise as many at a time as fit."""
+    folder = path_of(db).parent
+    room = {session: _stored_bytes(db, session) * _LOG_PER_BYTE for session in sessions}
+    while room:
+        disk.empty_log(db)
+        disk.require_room(folder, max(room.values()), "forgetting the largest of the sessions")
+        left, portion = shutil.disk_usage(folder).free // 2, list[str]()
+        for session in list(room):
+            if portion and room[session] > left:
+                break
+            left -= room.pop(session)
+            portion.append(session)
+        yield portion
 
 
-def _delete(db: Store, ids: list[str], for_ever: bool) -> None:
-    chosen, parameters = "(SELECT value FROM json_each(?1))", (json.dumps(ids),)
-    until = "NULL" if for_ever else "coalesce(updated_at, 0)"
+def _stored_bytes(db: Store, session: str) -> int:
+    def size(*columns: str) -> str:
+        lengths = (f"coalesce(length(CAST({column} AS BLOB)), 0)" for column in columns)
+        return f"total({' + '.join(lengths)} + {_BYTES_PER_ROW})"
+
+    touches = "record r CROSS JOIN touch t ON t.record = r.id WHERE r.session = ?1"
+    texts = """SELECT DISTINCT c.rowid FROM record r CROSS JOIN touch t ON t.record = r.id
+        CROSS JOIN content c ON c.hash IN (before_hash, after_hash, edits_hash) WHERE r.session = ?1"""
+    sql = f"""SELECT (SELECT {size("text", "input", "output")} FROM record WHERE session = ?1)
+        + (SELECT {size("diff")} FROM {touches})
+        + (SELECT total(length(data)) FROM content WHERE rowid IN ({texts}))"""
+    return int(db.execute(sql, (session,)).fetchone()[0])
+
+
+def _delete(db: Store, sessions: list[str], for_ever: bool) -> None:
+    chosen, ids = among("?1"), (listed(sessions),)
     db.execute(
-        f"""INSERT OR REPLACE INTO forgotten_session
-        SELECT id, {until}, (SELECT coalesce(max(seq), 0) FROM record WHERE session = s.id)
-        FROM session s WHERE id IN {chosen}""",
-        parameters,
+        f"""INSERT INTO forgotten_session (id, until, until_seq)
+        SELECT id, iif(?2, NULL, coalesce(updated_at, 0)),
+            (SELECT coalesce(max(seq), 0) FROM record WHERE session = s.id)
+        FROM session s WHERE id {chosen}
+        ON CONFLICT DO UPDATE SET
+            until = max(until, excluded.until), until_seq = max(until_seq, excluded.until_seq)""",
+        (*ids, for_ever),
     )
-    own = f"SELECT key, coalesce(at, 0) FROM record WHERE session IN {chosen} AND NOT hidden"
-    db.execute(f"INSERT OR IGNORE INTO forgotten_record {own}", parameters)
-    sql = f"SELECT id FROM session WHERE forked_from IN {chosen} OR copy_of IN {chosen}"
-    gate.mark_derived(db, [fork for (fork,) in db.execute(sql, parameters)])
-    others = erase_records(db, ids, with_copies=True)
+    own = f"SELECT key, coalesce(at, 0) FROM record WHERE session {chosen} AND NOT hidden"
+    db.execute(f"INSERT OR IGNORE INTO forgotten_record {own}", ids)
+    sql = f"SELECT id FROM session WHERE forked_from {chosen} OR copy_of {chosen}"
+    gate.mark_derived(db, [fork for (fork,) in db.execute(sql, ids)])
+    others = erase_records(db, sessions, with_copies=True)
     credit.settle(db, credit.Changes(mark=last_id(db, "record"), reopened=others))
     if for_ever:
-        db.execute(f"DELETE FROM session WHERE id IN {chosen}", parameters)
-        db.execute(f"DELETE FROM session_source WHERE session IN {chosen}", parameters)
+        repos = db.execute(f"SELECT DISTINCT repo FROM placement WHERE session {chosen}", ids).fetchall()
+        db.execute(f"DELETE FROM session WHERE id {chosen}", ids)
+        db.execute(f"DELETE FROM session_source WHERE session {chosen}", ids)
+        for table in ("checkout", "link", "repository_key"):
+            unused = "NOT EXISTS (SELECT 1 FROM placement WHERE repo = ?1)"
+            db.executemany(f"DELETE FROM {table} WHERE repo = ?1 AND {unused}", repos)

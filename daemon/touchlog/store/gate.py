@@ -1,6 +1,5 @@
 """Keep out of the store what the user has forgotten or excluded."""
 
-import json
 from typing import Literal, NamedTuple
 
 from touchlog.store.batch import TITLES, SessionRows
@@ -8,6 +7,7 @@ from touchlog.store.connection import Store
 from touchlog.store.facts import Facts
 from touchlog.store.policy import Policy
 from touchlog.store.rows import CallRow, RecordRow
+from touchlog.store.sql import among, listed
 
 Verdict = Literal["untouched", "thinned", "refused"]
 
@@ -63,8 +63,8 @@ def is_excluded(db: Store, policy: Policy, session: Facts) -> bool:
 def _drop_records(db: Store, part: SessionRows, forgotten: _Forgotten) -> bool:
     """A shared key names the same record only at the same time. Any other key belongs to one session."""
     rows: list[RecordRow] = [*part.messages, *part.usage, *(c for c in part.calls if isinstance(c, CallRow))]
-    sql = "SELECT key, at FROM forgotten_record WHERE key IN (SELECT value FROM json_each(?))"
-    timed = set(db.execute(sql, (json.dumps([row.key for row in rows]),)))
+    sql = f"SELECT key, at FROM forgotten_record WHERE key {among('?')}"
+    timed = set(db.execute(sql, (listed([row.key for row in rows]),)))
     keys = {key for key, _ in timed}
     dropped = {
         row.key

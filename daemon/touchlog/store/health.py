@@ -1,48 +1,75 @@
 """What the store knows of its own state and of its sources, for `status` and `doctor`."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
+from typing import NamedTuple
 
-from touchlog.store.connection import Row, Store, rows
+from touchlog.store.connection import Store
 from touchlog.text import iso_time
 
 # Spelled as in the index `source_troubled`, so that healthy sources cost nothing.
 _TROUBLED = "NOT gone AND (unread OR yields_nothing OR skipped OR unknown IS NOT NULL OR fault IS NOT NULL)"
 
 
-def troubled_sources(db: Store) -> list[Row]:
-    columns = "name AS path, agent, size, unread, yields_nothing, skipped, skip_reason, unknown, fault"
-    return rows(db, f"SELECT {columns} FROM source WHERE {_TROUBLED}")
+class TroubledSource(NamedTuple):
+    path: str
+    unread: int
+    yields_nothing: int
+    skipped: int
+    skip_reason: str | None
+    unknown: str | None
+    """As JSON: the counts of unknown records, by `VERSION TYPE`."""
+    fault: str | None
 
 
-def agent_health(db: Store, agents: list[str]) -> dict[str, Row]:
-    troubled = defaultdict(list)
-    for source in troubled_sources(db):
-        troubled[source["agent"]].append(source)
-    health = {}
-    for agent in agents:
-        sql = "SELECT count(*), max(updated_at) FROM session WHERE visible AND agent = ?"
-        sessions, last = db.execute(sql, (agent,)).fetchone()
-        health[agent] = {
-            "sessions": sessions,
-            "last_event": iso_time(last),
-            "skipped_lines": sum(source["skipped"] for source in troubled[agent]),
-            "unread_bytes": sum(source["unread"] for source in troubled[agent]),
-            "barren_sources": sum(source["yields_nothing"] for source in troubled[agent]),
-            "unknown_records": _unknown_records(troubled[agent]),
-        }
-    return health
+class UnknownRecords(NamedTuple):
+    version: str
+    type: str
+    count: int  # type: ignore[assignment]  # the name is that of a released JSON key
+
+
+class AgentHealth(NamedTuple):
+    """The fields are the keys of `status --json`."""
+
+    sessions: int
+    last_event: str | None
+    skipped_lines: int
+    unread_bytes: int
+    barren_sources: int
+    """How many sources grow but yield nothing."""
+    unknown_records: list[UnknownRecords]
+
+
+def troubled_sources(db: Store, agent: str) -> list[TroubledSource]:
+    columns = "name, unread, yields_nothing, skipped, skip_reason, unknown, fault"
+    sql = f"SELECT {columns} FROM source WHERE agent = ? AND {_TROUBLED}"
+    return [TroubledSource(*row) for row in db.execute(sql, (agent,))]
+
+
+def agent_health(db: Store, agent: str) -> AgentHealth:
+    troubled = troubled_sources(db, agent)
+    sql = "SELECT count(*), max(updated_at) FROM session WHERE visible AND agent = ?"
+    sessions, last = db.execute(sql, (agent,)).fetchone()
+    return AgentHealth(
+        sessions=sessions,
+        last_event=iso_time(last),
+        skipped_lines=sum(source.skipped for source in troubled),
+        unread_bytes=sum(source.unread for source in troubled),
+        barren_sources=sum(source.yields_nothing for source in troubled),
+        unknown_records=_unknown_records(troubled),
+    )
 
 
 def source_counts(db: Store) -> dict[str, int]:
     return dict(db.execute("SELECT agent, count(*) FROM source WHERE NOT gone GROUP BY agent").fetchall())
 
 
-def _unknown_records(sources: list[Row]) -> list[Row]:
+def holds_forgotten_text(db: Store) -> bool:
+    return bool(db.execute("SELECT 1 FROM erasure_due").fetchone())
+
+
+def _unknown_records(sources: list[TroubledSource]) -> list[UnknownRecords]:
     counts: Counter[str] = Counter()
     for source in sources:
-        counts.update(json.loads(source["unknown"] or "{}"))
-    return [
-        {"version": name.partition(" ")[0], "type": name.partition(" ")[2], "count": count}
-        for name, count in counts.most_common()
-    ]
+        counts.update(json.loads(source.unknown or "{}"))
+    return [UnknownRecords(*name.partition(" ")[::2], count) for name, count in counts.most_common()]

@@ -1,6 +1,5 @@
 """Write one session's records and touches: load those that are stored, merge, and save what changed."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -13,6 +12,7 @@ from touchlog.store.batch import SessionRows
 from touchlog.store.connection import Store, last_id
 from touchlog.store.credit import Changes, holders_of_keys
 from touchlog.store.rows import CallRow, MessageRow, RecordRow, Result, TouchRow, UsageRow, merged_touches
+from touchlog.store.sql import among, listed
 
 R = TypeVar("R", bound=RecordRow)
 
@@ -68,9 +68,9 @@ class _Records(Generic[R]):
         self._columns = ", ".join(row_type.__struct_fields__)
         self._values = ", ".join("?" * len(row_type.__struct_fields__))
         if named and db.execute("SELECT 1 FROM record WHERE session = ? LIMIT 1", (session,)).fetchone():
-            keys = json.dumps([name if isinstance(name, int) else name.key for name in named])
+            keys = listed([name if isinstance(name, int) else name.key for name in named])
             sql = f"""SELECT id, {self._columns} FROM record
-                WHERE session = ? AND key IN (SELECT value FROM json_each(?)) AND {row_type.CONDITION}"""
+                WHERE session = ? AND key {among("?")} AND {row_type.CONDITION}"""
             for record, *columns in db.execute(sql, (session, keys)):
                 row = row_type(*columns)
                 self.ids[row.key], self.stored[row.key], self.rows[row.key] = record, row, copy(row)
@@ -108,8 +108,8 @@ class _Touches:
         self._stored: dict[int, dict[int, TouchRow]] = defaultdict(dict)
         if keys := {record: key for key, record in calls.ids.items()}:
             sql = f"""SELECT record, id, {_TOUCH_COLUMNS} FROM touch
-                WHERE record IN (SELECT value FROM json_each(?))"""
-            for record, touch, *columns in db.execute(sql, (json.dumps(list(keys)),)):
+                WHERE record {among("?")}"""
+            for record, touch, *columns in db.execute(sql, (listed(keys),)):
                 self._stored[keys[record]][touch] = TouchRow(*columns)
         self._rows = {key: list(stored.values()) for key, stored in self._stored.items()}
 

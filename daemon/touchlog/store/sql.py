@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 TOUCH_JOINS = "CROSS JOIN record r ON r.id = t.record CROSS JOIN session s ON s.id = r.session"
 """From a touch to its call and its session."""
-TITLE = "coalesce(s.custom_title, s.title, s.first_prompt)"
+TITLE = "(SELECT title FROM sessions WHERE id = s.id)"
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/var/folders", "/private/tmp", "/private/var/tmp", "/private/var/folders")
 

@@ -2,6 +2,7 @@
 
 import time
 
+from touchlog.handoff import handed_over_from
 from touchlog.store.connection import Store
 from touchlog.store.order import SEQ_PER_MILLISECOND
 from touchlog.text import shorten
@@ -30,8 +31,9 @@ def summarize(db: Store, session: str) -> bool:
     for was_visible, visible, started_at, updated_at, prompt in db.execute(sql, values).fetchall():
         title = shorten(" ".join(prompt.split()), _TITLE_LENGTH) if prompt else None
         db.execute(
-            "UPDATE session SET visible = ?, started_at = ?, updated_at = ?, first_prompt = ? WHERE id = ?",
-            (visible, started_at, updated_at, title, session),
+            """UPDATE session SET (visible, started_at, updated_at, first_prompt, handoff_from)
+            = (?, ?, ?, ?, ?) WHERE id = ?""",
+            (visible, started_at, updated_at, title, prompt and handed_over_from(prompt), session),
         )
         return bool(visible and not was_visible)
     return False

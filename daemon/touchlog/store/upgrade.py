@@ -21,12 +21,12 @@ def upgrade(db: Store, store: Path, version: int, progress: Progress) -> None:
         if fault := integrity_fault(db, thorough=True):
             raise damaged(store, fault)
         remove_backups(store)
-    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    disk.empty_log(db)
     purpose = f"upgrading the store to format {FORMAT}"
     disk.require_room(store.parent, disk.file_bytes(db) * _ROOM_NEEDED, purpose)
     back_up(store, backup_file(store, version), progress=progress)
     migrate(db, version, progress=progress)
-    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    disk.empty_log(db)
 
 
 def backup_file(store: Path, version: int) -> Path:

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 
+from touchlog import handoff
 from touchlog.errors import NotFoundError, TouchlogError
 from touchlog.launch.prompts.command import Command, Expansion, Loader, Request
 from touchlog.launch.prompts.excerpts import fair_length, quoted, quoted_within, within
@@ -47,7 +48,7 @@ def _handoff(request: Request) -> Expansion:
     last_words = quoted_within(replies, room // 4)
     room -= len(todo_list) + len(files) + len(last_words)
     opening = (
-        f"You are taking over from {_introduce(session, request)}. Check the files and `git status` first,"
+        f"{handoff.OPENING} {_introduce(session, request)}. Check the files and `git status` first,"
         " because they may have changed since. Then carry on with what is unfinished, and do not redo what"
         f" is done. `touchlog show {session.id}` prints the whole conversation."
     )
@@ -142,7 +143,7 @@ def _introduce(session: Session, request: Request) -> str:
     }
     where = "".join(f" {words} {_line(value)}" for words, value in facts.items() if value)
     name = registry.get(agent).display_name if agent in registry else agent
-    return f"the {_line(name)} session {session.id}, which ran{where or ' earlier'}"
+    return handoff.introduction(_line(name), session.id) + (where or " earlier")
 
 
 def _texts(db: Store, work: Work, kind: str) -> list[str | None]:

@@ -50,6 +50,8 @@ UPDATE session SET copied_seq = copied_until * 1000 + 999 WHERE copied_until;
 ALTER TABLE forgotten_session ADD COLUMN until_seq INTEGER NOT NULL DEFAULT 0;
 UPDATE forgotten_session SET until_seq = until * 1000 + 999 WHERE until;
 
+INSERT INTO erasure_due SELECT 'index' FROM erasure_due WHERE place = 'file';
+
 -- Exact text, compressed, under the hash of its bytes. See exact.py.
 CREATE TABLE content (hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
 ALTER TABLE touch ADD COLUMN before_hash BLOB;

@@ -4,7 +4,15 @@ CREATE VIEW sessions AS
 SELECT
     s.id, s.agent, s.agent_session_id, s.parent AS parent_id, s.parent_call_id,
     coalesce(s.forked_from, s.copy_of) AS forked_from_id, s.cwd, s.repo, s.branch, s.model,
-    coalesce(s.custom_title, s.title, s.first_prompt) AS title,
+    -- After a hand-off, or a chain of them, a session is named for the one that began the work.
+    coalesce(s.custom_title, iif(s.handoff_from IS NULL, NULL, (
+        WITH RECURSIVE earlier (id, steps) AS (
+            SELECT s.handoff_from, 1 UNION ALL
+            SELECT e.handoff_from, steps + 1 FROM session e JOIN earlier USING (id)
+            WHERE e.custom_title IS NULL AND steps < 20)
+        SELECT 'Continues: ' || coalesce(e.custom_title, e.title, e.first_prompt)
+        FROM earlier JOIN session e USING (id) WHERE e.visible ORDER BY steps DESC LIMIT 1
+    )), s.title, s.first_prompt) AS title,
     strftime('%Y-%m-%dT%H:%M:%fZ', s.started_at / 1000.0, 'unixepoch') AS started_at,
     strftime('%Y-%m-%dT%H:%M:%fZ', s.updated_at / 1000.0, 'unixepoch') AS updated_at,
     (SELECT f.name FROM session_source l JOIN source f ON f.id = l.source WHERE l.session = s.id

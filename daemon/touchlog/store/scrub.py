@@ -1,0 +1,86 @@
+"""Clear deleted text out of the store's files.
+
+Deleting a row overwrites it, but its words stay in the search index, SQLite may have left pieces of it in
+other pages, and the log has old versions of pages. What is still to be done is noted in the store, so it
+is done even after a crash, or once there is room for it.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from touchlog.errors import StoreError
+from touchlog.store import disk
+from touchlog.store.connection import Store, path_of, transaction
+from touchlog.store.upgrade import remove_backups
+
+_THEN = "the daemon or the next `touchlog scan` finishes the job"
+_PURPOSE = "clearing the last pieces of forgotten text out of the store"
+_LOG_OVERHEAD = 1.02
+
+
+@contextmanager
+def overwriting(db: Store) -> Iterator[None]:
+    """What is deleted meanwhile is overwritten with zeros."""
+    (before,) = db.execute("PRAGMA secure_delete").fetchone()
+    db.execute("PRAGMA secure_delete = 1")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA secure_delete = {before}")
+
+
+def mark_due(db: Store) -> None:
+    db.execute("INSERT OR IGNORE INTO erasure_due VALUES ('index'), ('file'), ('log')")
+
+
+def finish_erasing(db: Store) -> StoreError | None:
+    """Do what is due. Return what stands in the way of the rest."""
+    due = {place for (place,) in db.execute("SELECT place FROM erasure_due")}
+    if not due:
+        return None
+    store = path_of(db)
+    remove_backups(store)
+    try:
+        if "index" in due:
+            _rebuild_index(db, store.parent)
+        if "file" in due:
+            _rewrite(db, store.parent)
+    except StoreError as no_room:
+        return no_room
+    finally:
+        is_empty = disk.empty_log(db)
+    if not is_empty:
+        cause = "a program that is reading the store keeps the old text in its files"
+        return StoreError(cause, f"close it, and {_THEN}")
+    db.execute("DELETE FROM erasure_due")
+    return None
+
+
+def _rebuild_index(db: Store, folder: Path) -> None:
+    (size,) = db.execute("SELECT total(length(block)) FROM search_data").fetchone()
+    disk.empty_log(db)
+    disk.require_room(folder, size * 3, _PURPOSE, _THEN)
+    with overwriting(db), transaction(db):
+        db.execute("INSERT INTO search (search) VALUES ('rebuild')")
+        db.execute("DELETE FROM erasure_due WHERE place = 'index'")
+
+
+def _rewrite(db: Store, folder: Path) -> None:
+    """SQLite writes a copy into its folder for temporary files, and then all of that copy into the log."""
+    size, temporary = disk.used_bytes(db) * _LOG_OVERHEAD, _temporary_folder()
+    disk.empty_log(db)
+    if folder.stat().st_dev == temporary.stat().st_dev:
+        disk.require_room(folder, size * 2, _PURPOSE, _THEN)
+    else:
+        disk.require_room(folder, size, _PURPOSE, _THEN)
+        disk.require_room(temporary, size, _PURPOSE, _THEN)
+    db.execute("VACUUM")
+    db.execute("DELETE FROM erasure_due WHERE place = 'file'")
+
+
+def _temporary_folder() -> Path:
+    """In the order of https://sqlite.org/tempfiles.html."""
+    folders = (os.environ.get("SQLITE_TMPDIR"), os.environ.get("TMPDIR"), "/var/tmp", "/usr/tmp", "/tmp")
+    return Path(next((name for name in folders if name and os.access(f"{name}/", os.W_OK | os.X_OK)), "."))
