@@ -14,6 +14,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _AGENTS_VARIABLES = ("CLAUDE", "CODEX", "COPILOT", "CURSOR", "GEMINI", "OPENCODE", "XDG_", "TOUCHLOG_")
+_AGENTS_VARIABLES += ("CLINE", "KILO", "KIMI", "PI_", "QWEN", "VSCODE")
 _SERVICE_VARIABLES = ("NOTIFY_SOCKET", "WATCHDOG_", "JOURNAL_STREAM", "DBUS_", "GIT_")
 
 

@@ -38,7 +38,8 @@ def test_the_list_says_what_is_installed_active_and_seen(home, programs):
     home.scan()
     rows = {row["agent"]: (row["installed"], row["active"], row["sessions"]) for row in home.json("agents")}
     assert rows.pop("claude-code") == (True, True, 1)
-    assert rows == dict.fromkeys(["codex", "cursor", "opencode", "gemini", "copilot"], (False, False, 0))
+    assert {"codex", "cursor", "opencode", "gemini", "copilot"} <= rows.keys()
+    assert set(rows.values()) == {(False, False, 0)}
     first = home.cli("agents").stdout.splitlines()[1]
     assert first.split() == ["claude-code", "Claude", "Code", "yes", "active", "1", "claude"]
     assert programs.started() is None
