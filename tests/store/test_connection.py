@@ -1,11 +1,13 @@
+import os
 import sqlite3
 from contextlib import closing
+from unittest import mock
 
 import pytest
 
 from tests.support.transcripts import Claude
 from touchlog.errors import StoreError
-from touchlog.store.connection import FORMAT, open_for_writing
+from touchlog.store.connection import FORMAT, integrity_fault, open_for_writing
 from touchlog.store.migrations import MIGRATIONS, migrate
 
 
@@ -84,3 +86,37 @@ def test_a_write_that_fails_part_way_leaves_neither_rows_nor_a_cursor(home):
     execute(home.store, "DROP TRIGGER fault")
     home.scan()
     assert (home.texts("prompt"), len(home.touches())) == (["Go"], 1)
+
+
+@pytest.mark.parametrize("command", ["scan", "sessions"])
+def test_side_files_that_kept_a_read_only_mode_are_put_right(home, command):
+    chat = Claude(home).prompt("Go").save()
+    home.scan()
+    with closing(sqlite3.connect(home.store)) as reader:  # which keeps the side files in place
+        reader.execute("SELECT * FROM sessions").fetchall()
+        side_files = list(home.store.parent.glob("touchlog.db-*"))
+        for file in side_files:
+            file.chmod(0o400)
+        chat.prompt("More").save()
+        assert home.run(command).returncode == 0
+        assert [file.stat().st_mode & 0o777 for file in side_files] == [0o600, 0o600]
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can write to any file")
+def test_a_store_that_was_read_only_works_once_its_mode_is_restored(home):
+    chat = Claude(home).prompt("Go").save()
+    home.scan()
+    home.store.chmod(0o400)
+    chat.prompt("More").save()
+    assert (home.run("sessions").returncode, "is read-only" in home.run("scan").stderr) == (0, True)
+    home.store.chmod(0o600)
+    assert (home.run("scan").returncode, home.texts("prompt")) == (0, ["Go", "More"])
+
+
+@pytest.mark.parametrize("reason", ["attempt to write a readonly database", "database is locked"])
+def test_a_check_that_sqlite_could_not_make_is_no_damage_and_hides_none(reason):
+    """These are the words of SQLite 3.44.0, which cannot be loaded beside the one that Python has."""
+    unchecked = (f"unable to validate the inverted index for FTS5 table main.search: {reason}",)
+    db = mock.Mock()
+    db.execute().fetchall.side_effect = [[unchecked], [unchecked, ("row 3 missing from index touch_path",)]]
+    assert [integrity_fault(db), integrity_fault(db)] == [None, "row 3 missing from index touch_path"]

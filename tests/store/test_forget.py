@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.support.disks import run_on_small_disk
 from tests.support.transcripts import START, Claude
 
 
@@ -135,3 +136,30 @@ def test_erasing_that_a_reader_holds_up_is_told_and_finished_later(home, secret)
         reader.execute("COMMIT")
         home.scan()
         assert not is_in_the_files(home, "zanzibar")
+
+
+@pytest.fixture
+def bulky(home, secret):
+    """Beside the secret, six sessions of 1 MB each."""
+    for n in range(6):
+        chat = Claude(home, f"bulk-{n}", "/work/bulk").prompt("Go")
+        chat.block({"type": "thinking", "thinking": f"ballast{n} " * 110_000}).save()
+    home.scan()
+
+
+@pytest.mark.usefixtures("bulky")
+def test_without_room_to_rewrite_the_store_the_rows_go_and_the_rest_waits(home):
+    done = run_on_small_disk(home, 4_000_000, "forget", "secret")
+    assert (done.returncode, "Forgot 2 sessions" in done.stderr, "are free" in done.stderr) == (1, True, True)
+    assert ("secret" in names(home), is_in_the_files(home, "zanzibar")) == (False, False)
+    assert "pieces of forgotten text" in home.cli("doctor").stdout
+    home.scan()
+    assert "pieces of forgotten text" not in home.cli("doctor").stdout
+
+
+@pytest.mark.usefixtures("bulky")
+def test_more_is_forgotten_than_the_disk_has_room_to_log_at_once(home):
+    refused = run_on_small_disk(home, 1_500_000, "forget", "--repo", "/work/bulk")
+    assert (refused.returncode, "are free" in refused.stderr, len(names(home))) == (1, True, 9)
+    done = run_on_small_disk(home, 4_000_000, "forget", "--repo", "/work/bulk")
+    assert (done.returncode, len(names(home)), is_in_the_files(home, "ballast")) == (0, 3, False)

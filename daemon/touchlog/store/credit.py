@@ -83,7 +83,8 @@ def _update_precedence(db: Store, session: str, has_rival: bool) -> bool:
     one. Then a session that ends inside another is the original, and last of all the id decides.
     """
     ends = f"""SELECT iif({HAS_TWIN}, coalesce(r.at, 0), NULL) FROM record r
-        WHERE r.session = :id AND r.kind NOT IN ('command', 'notice') ORDER BY r.seq DESC, r.kind LIMIT 1"""
+        WHERE r.session = :id AND r.kind NOT IN ('command', 'notice')
+        ORDER BY r.seq DESC, r.kind, r.key LIMIT 1"""
     precedence = f"""printf('%d %015d %d %015d %s',
         parent IS NOT NULL, copied_until, may_be_copy, coalesce(({ends}), {_NEVER}), id)"""
     sql = f"""UPDATE session SET precedence = {precedence}

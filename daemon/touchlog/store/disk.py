@@ -28,10 +28,15 @@ def require_room(folder: Path, size: float, purpose: str, then: str = "try again
         )
 
 
-def empty_log(db: Store) -> bool:
+def empty_log(db: Store, wait: bool = False) -> bool:
     """Move the log into the store and give its room back. False if a reader still needs it."""
-    db.execute("PRAGMA user_version").fetchall()  # a log that has just been turned on opens with a read
-    return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+    patience = _pragma(db, "busy_timeout")
+    _pragma(db, "user_version")  # a log that has just been turned on opens with a read
+    db.execute(f"PRAGMA busy_timeout = {patience if wait else 0}")
+    try:
+        return not _pragma(db, "wal_checkpoint(TRUNCATE)")
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {patience}")
 
 
 def _pragma(db: Store, name: str) -> int:

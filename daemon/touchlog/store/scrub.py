@@ -50,7 +50,7 @@ def finish_erasing(db: Store) -> StoreError | None:
     except StoreError as no_room:
         return no_room
     finally:
-        is_empty = disk.empty_log(db)
+        is_empty = disk.empty_log(db, wait=True)
     if not is_empty:
         cause = "a program that is reading the store keeps the old text in its files"
         return StoreError(cause, f"close it, and {_THEN}")

@@ -22,9 +22,9 @@ def summarize(db: Store, session: str) -> bool:
     latest = f"seq / {SEQ_PER_MILLISECOND}"
     sql = f"""SELECT visible,
             EXISTS (SELECT 1 {own} AND (starts_turn OR kind IN ('reply', 'thinking', 'call'))),
-            (SELECT at {timed} ORDER BY seq LIMIT 1),
+            (SELECT at {timed} ORDER BY seq, key LIMIT 1),
             (SELECT max(at, coalesce(ended_at, 0), iif({latest} < :tomorrow, {latest}, 0)) {timed}
-                ORDER BY seq DESC LIMIT 1),
+                ORDER BY seq DESC, key DESC LIMIT 1),
             (SELECT substr(text, 1, 1000) {own} AND starts_turn ORDER BY seq, turn LIMIT 1)
         FROM session WHERE id = :id"""
     values = {"id": session, "tomorrow": time.time() * 1000 + _DAY}
