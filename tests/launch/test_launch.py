@@ -12,6 +12,7 @@ from touchlog import locations
 from touchlog.launch.invocation import quote
 from touchlog.launch.resume import resume_line
 from touchlog.launch.start import MAX_ARGUMENT_BYTES
+from touchlog.model import Session
 from touchlog.text import UNSAFE
 
 AWKWARD = '--yes it\'s "$HOME" `touch ran`; {prompt} {0} \\ *\n\té \x1b[2J\r\udcff '
@@ -134,13 +135,16 @@ def test_a_session_resumes_in_its_own_agent_and_folder(home, programs):
         str(folder),
         ["codex", "resume", "--dangerously-bypass-approvals-and-sandbox", "codex-1"],
     )
-    assert resume_line(home.json("sessions")[0]) == home.cli("resume", "--print", "codex-1").stdout.strip()
+    assert (
+        resume_line(Session(**home.json("sessions")[0]))
+        == home.cli("resume", "--print", "codex-1").stdout.strip()
+    )
 
 
 def refusal(home, name):
     (session,) = (row for row in home.json("sessions") if row["agent_session_id"] == name)
     done = home.cli("resume", session["id"])
-    assert (done.returncode, resume_line(session)) == (1, None)
+    assert (done.returncode, resume_line(Session(**session))) == (1, None)
     assert f"`touchlog launch /handoff {session['id']}`" in done.stderr
     return done.stderr
 

@@ -45,6 +45,9 @@ SECTIONS = {
         "mcp": ("mcp", "Answer agents' questions as an MCP server."),
     },
     "Your data": {
+        "repos": ("repos", "List repositories, their folders, and why each belongs."),
+        "link": ("repos", "Say that a recorded folder is this one."),
+        "unlink": ("repos", "Say that a recorded folder is another project."),
         "export": ("web", "Write a session as JSON, Markdown or HTML."),
         "forget": ("data", "Remove sessions from the store for good."),
         "backup": ("data", "Copy the store to a file, even while the daemon runs."),

@@ -8,6 +8,7 @@ from typing import Any
 from touchlog.ingest.catalog import load_catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.progress import Listener
+from touchlog.repos.placing import place_all
 from touchlog.store.connection import explained, open_for_writing
 from touchlog.store.forget import apply_retention
 from touchlog.store.scrub import finish_erasing
@@ -25,4 +26,5 @@ def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] | N
         if days := catalog.config.retention_days:
             apply_retention(engine.writer.db, days)
         finish_erasing(engine.writer.db)
+        place_all(engine.writer.db)
         return scan.result.result()

@@ -15,7 +15,7 @@ from touchlog.queries.inputs import LineSpan, absolute, file_lines, filters_of
 from touchlog.store.connection import Store, reading
 from touchlog.store.entries import last_messages
 from touchlog.store.selection import is_known_agent
-from touchlog.store.turns import own_stretch, prompts_of, stretches_of
+from touchlog.store.turns import own_stretch, prompts_of, stretches_of, with_reply
 from touchlog.text import safe_lines, shorten
 
 MAX_ITEMS = 100
@@ -103,7 +103,10 @@ def session(session: str) -> Json:
         replies = last_messages(db, own_stretch(work), ["reply"], 1)
         summary = _picked(work.session, (*_SESSION, *_ORIGINS)) | {
             "subagents": len(stretches_of(db, work)) - 1,
-            "prompts": [_picked(p, ("at", "text", "turn", "in_reply_to")) for p in prompts[-_MAX_PROMPTS:]],
+            "prompts": [
+                _picked(with_reply(db, p), ("at", "text", "turn", "in_reply_to"))
+                for p in prompts[-_MAX_PROMPTS:]
+            ],
             "last_reply": _picked(replies[0], ("at", "text")) if replies else None,
         }
         changed = touches.changed_files(touches.changes_in(db, work, Filters(), subagents=True).items)

@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from touchlog.errors import GitError
 
@@ -21,6 +22,23 @@ _VARIABLES = {
 }
 _KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH")
 _BLOB = re.compile(rb"([0-9a-f]+) blob (\d+)")
+
+
+class TimedCommit(NamedTuple):
+    at: int
+    """In milliseconds, but git rounds it down to a second."""
+    sha: str
+
+
+class ChangedFile(NamedTuple):
+    """A blob is empty where that side is no plain file: missing, a symlink or a submodule."""
+
+    commit: str
+    name: str
+    old_name: str
+    blob: str
+    old_blob: str
+    is_deleted: bool
 
 
 def run(folder: str, *arguments: str, stdin: bytes = b"", seconds: float = 60) -> bytes:
@@ -75,7 +93,42 @@ def blobs(folder: str, names: Iterable[str], largest: int) -> dict[str, bytes]:
     return {name: contents[id_] for name, id_ in ids.items()}
 
 
-def timed_commits(folder: str, *arguments: str, seconds: float) -> list[tuple[int, str]]:
-    """The time, in milliseconds, and the sha of each commit that `rev-list` gives."""
+def timed_commits(folder: str, *arguments: str, seconds: float) -> list[TimedCommit]:
+    """The commits that `rev-list` gives."""
     lines = run(folder, "rev-list", "--timestamp", *arguments, seconds=seconds).decode().splitlines()
-    return [(int(at) * 1000, sha) for at, sha in map(str.split, lines)]
+    return [TimedCommit(int(at) * 1000, sha) for at, sha in map(str.split, lines)]
+
+
+def commits_among(folder: str, shas: Iterable[str]) -> set[str]:
+    """Those of the shas, which may be short, that name a commit here. None if git fails."""
+    if not (asked := list(shas)):
+        return set()
+    try:
+        listing = run(
+            folder, "cat-file", "--batch-check=%(objecttype)", stdin="\n".join([*asked, ""]).encode()
+        )
+    except GitError:
+        return set()
+    return {sha for sha, kind in zip(asked, listing.splitlines(), strict=True) if kind == b"commit"}
+
+
+def changed_files(
+    folder: str, commits: Iterable[str], *options: str, seconds: float = 60
+) -> list[ChangedFile]:
+    """What each commit changed, from one process. Without the option `-m`, a merge changed nothing."""
+    command = ("diff-tree", "--stdin", "--root", "-r", "-z", *options)
+    asked = "".join(f"{sha}\n" for sha in commits).encode()
+    listing = iter(fields(run(folder, *command, stdin=asked, seconds=seconds)))
+    commit, found = "", []
+    for header in listing:
+        if not header.startswith(":"):
+            commit = header
+            continue
+        old_mode, mode, old_blob, blob, status = header[1:].split()
+        old_name = next(listing)
+        name = next(listing) if status[0] in "RC" else old_name
+        blob, old_blob = (
+            id_ if kind.startswith("100") else "" for kind, id_ in ((mode, blob), (old_mode, old_blob))
+        )
+        found.append(ChangedFile(commit, name, old_name, blob, old_blob, status == "D"))
+    return found

@@ -1,5 +1,6 @@
 """What happened to a work tree's HEAD, read from its reflog so that git need not be installed."""
 
+import math
 import os
 import re
 from typing import NamedTuple
@@ -18,12 +19,8 @@ class Entry(NamedTuple):
 
 def entries(root: str) -> list[Entry] | None:
     """The latest entries, the oldest first. None if the work tree keeps no reflog as a file."""
-    git_dir = os.path.join(root, ".git")
     try:
-        if os.path.isfile(git_dir):
-            pointer = os.fsdecode(_tail(git_dir)).removeprefix("gitdir:").strip()
-            git_dir = os.path.join(root, pointer)
-        log = os.path.join(git_dir, "logs", "HEAD")
+        log = os.path.join(git_dir_of(root), "logs", "HEAD")
         if not os.path.isfile(log):
             return None
         return [
@@ -32,6 +29,24 @@ def entries(root: str) -> list[Entry] | None:
         ]
     except OSError:
         return None
+
+
+def begun_at(git_dir: str) -> float:
+    """Since when this copy of a repository is known to have existed, in milliseconds."""
+    try:
+        with open(f"{git_dir}/logs/HEAD", "rb") as file:
+            first = _ENTRY.match(file.readline(_TAIL))
+    except OSError:
+        first = None
+    return int(first[3]) * 1000 if first else math.inf
+
+
+def git_dir_of(root: str) -> str:
+    """The git folder that is the work tree's own, and holds its HEAD and its index."""
+    git_dir = os.path.join(root, ".git")
+    if os.path.isfile(git_dir):
+        return os.path.join(root, os.fsdecode(_tail(git_dir)).removeprefix("gitdir:").strip())
+    return git_dir
 
 
 def _tail(path: str) -> bytes:

@@ -50,18 +50,18 @@ def stretches_of(db: Store, work: Work) -> list[Stretch]:
 
 
 def prompts_of(db: Store, session: str) -> list[Prompt]:
-    rows = db.execute(f"{_PROMPT} ORDER BY seq", (session,)).fetchall()
-    return [_with_reply(db, Prompt(*row)) for row in rows]
+    """They lack `in_reply_to`, which `with_reply` adds."""
+    return [Prompt(*row) for row in db.execute(f"{_PROMPT} ORDER BY seq", (session,))]
 
 
 def prompt_behind(db: Store, session: str, seq: int) -> Prompt:
     """For a subagent that has no prompt, it is the one behind the call that started the subagent."""
-    return _with_reply(db, next(_prompts_outwards(db, session, seq), Prompt()))
+    return with_reply(db, next(_prompts_outwards(db, session, seq), Prompt()))
 
 
 def main_prompt_behind(db: Store, session: str, seq: int) -> Prompt:
     """For a subagent's record, the prompt of the outermost stored session that led to it."""
-    return _with_reply(db, [Prompt(), *_prompts_outwards(db, session, seq)][-1])
+    return with_reply(db, [Prompt(), *_prompts_outwards(db, session, seq)][-1])
 
 
 def _prompts_outwards(db: Store, session: str, seq: int) -> Iterator[Prompt]:
@@ -74,7 +74,7 @@ def _prompts_outwards(db: Store, session: str, seq: int) -> Iterator[Prompt]:
         session, seq = start or (session, seq)
 
 
-def _with_reply(db: Store, prompt: Prompt) -> Prompt:
+def with_reply(db: Store, prompt: Prompt) -> Prompt:
     """A slash command answers nothing, and neither does a prompt that follows another prompt."""
     if not prompt.text or len(prompt.text) > SHORT_PROMPT or prompt.text.startswith("/"):
         return prompt

@@ -5,9 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+import msgspec
+
 from touchlog.model import Call, Message, Session, Todo, Touch
+from touchlog.store.todos import todos_in
 from touchlog.text import short_path
 from touchlog_adapters import Adapter
+from touchlog_adapters.todos import update_of
 from touchlog_adapters.values import as_dict, as_list, as_text, first_of
 
 
@@ -59,7 +63,8 @@ def prepared(
 
     def shown(call: Call) -> ShownCall:
         tool, arguments = adapter.tool(call.tool), _parsed(call.input)
-        at_work = next((todo.text for todo in call.todos if todo.status == "in_progress"), None)
+        todos = (call.todos or _todos(arguments)) if tool.renderer == "todo" else []
+        at_work = next((todo.text for todo in todos if todo.status == "in_progress"), None)
         return ShownCall(
             call.seq,
             call.tool,
@@ -69,7 +74,7 @@ def prepared(
             output=call.output,
             command=adapter.tool_command(call.tool, arguments),
             arguments=_fields(arguments),
-            todos=call.todos,
+            todos=todos,
             questions=_questions(arguments) if tool.renderer == "question" else [],
             task=_task(arguments) if tool.renderer == "task" else None,
             touches=changed[call.seq, call.call_id],
@@ -93,6 +98,12 @@ def _fields(arguments: Any) -> dict[str, str]:
         for name, value in fields.items()
         if value not in (None, "")
     }
+
+
+def _todos(arguments: Any) -> list[Todo]:
+    """For a tool that the user gave this renderer after the call was recorded."""
+    update = update_of(arguments)
+    return todos_in(msgspec.json.encode(update).decode()) if update else []
 
 
 def _task(arguments: Any) -> Task | None:

@@ -1,6 +1,6 @@
--- Which repository a folder belongs to. See touchlog/repos.
+-- Which repository a folder belongs to. See store/repositories.py and touchlog/repos.
 
--- What a repository is known by: a root commit or a normalized remote.
+-- What a repository is known by: a root commit, a normalized remote, or one copy of its `.git`.
 CREATE TABLE repository_key (key TEXT PRIMARY KEY, repo TEXT NOT NULL) WITHOUT ROWID;
 
 -- The work trees that have been seen on this machine.
@@ -8,8 +8,8 @@ CREATE TABLE checkout (
     root TEXT PRIMARY KEY,                  -- without symlinks
     repo TEXT NOT NULL,
     inode INTEGER NOT NULL,                 -- of the folder, which keeps it when it is renamed
-    fingerprint TEXT NOT NULL,              -- changes when another repository may have taken its place
-    searched TEXT NOT NULL DEFAULT ''       -- the state in which evidence was last looked for here
+    fingerprint TEXT NOT NULL,              -- changes when it must be identified anew; empty outside git
+    searched INTEGER NOT NULL DEFAULT 0     -- evidence was looked for here up to this `placement.noted`
 ) WITHOUT ROWID;
 CREATE INDEX checkout_repo ON checkout (repo);
 
@@ -21,19 +21,20 @@ CREATE TABLE placement (
     subfolder TEXT NOT NULL DEFAULT '',     -- where the folder lies in the repository; ends with a slash
     reason TEXT NOT NULL,
     is_home INTEGER NOT NULL DEFAULT 0,     -- the session began in it
+    noted INTEGER,                          -- set while evidence may yet place it; grows with each change
     PRIMARY KEY (session, folder)
 ) WITHOUT ROWID;
 CREATE INDEX placement_repo ON placement (repo, folder, subfolder);
 CREATE INDEX placement_folder ON placement (folder, repo);
-CREATE INDEX placement_open ON placement (session) WHERE reason IN ('unknown', 'replaced', 'path');
+CREATE INDEX placement_open ON placement (noted) WHERE noted IS NOT NULL;
 CREATE TRIGGER session_unplaced AFTER DELETE ON session
 BEGIN
     DELETE FROM placement WHERE session = old.id;
 END;
 
--- The touches up to this id have been looked at.
-CREATE TABLE placement_mark (touch INTEGER NOT NULL);
-INSERT INTO placement_mark VALUES (0);
+-- The last touch whose folder has been looked at, and the last value given to `placement.noted`.
+CREATE TABLE placement_mark (touch INTEGER NOT NULL, noted INTEGER NOT NULL);
+INSERT INTO placement_mark VALUES (0, 0);
 
 -- What the user said with `link`, or with `unlink`, which leaves `repo` NULL.
 CREATE TABLE link (folder TEXT PRIMARY KEY, repo TEXT, subfolder TEXT NOT NULL) WITHOUT ROWID;

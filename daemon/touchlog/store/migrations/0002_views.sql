@@ -51,10 +51,10 @@ SELECT
     t.path, t.op, t.from_path, t.via, t.confidence, t.diff, t.added, t.removed,
     strftime('%Y-%m-%dT%H:%M:%fZ', t.at / 1000.0, 'unixepoch') AS at,
     (SELECT p.repo FROM placement p
-        WHERE p.session = r.session AND substr(t.path, 1, length(p.folder) + 1) = p.folder || '/'
+        WHERE p.session = r.session AND p.reason != 'unknown' AND substr(t.path, 1, length(p.folder) + 1) = p.folder || '/'
         ORDER BY length(p.folder) DESC LIMIT 1) AS repo_id,
     (SELECT iif(p.repo IS NULL, NULL, p.subfolder || substr(t.path, length(p.folder) + 2)) FROM placement p
-        WHERE p.session = r.session AND substr(t.path, 1, length(p.folder) + 1) = p.folder || '/'
+        WHERE p.session = r.session AND p.reason != 'unknown' AND substr(t.path, 1, length(p.folder) + 1) = p.folder || '/'
         ORDER BY length(p.folder) DESC LIMIT 1) AS relative_path,
     (SELECT p.turn FROM record p
         WHERE p.session = r.session AND p.seq <= r.seq AND p.starts_turn AND NOT p.hidden

@@ -1,0 +1,33 @@
+"""Tell from a few `stat` calls whether git has anything new to say of a work tree. Every query asks."""
+
+import os
+
+from touchlog.repos import reflog
+from touchlog.worktrees import Tree
+
+
+def fingerprint(tree: Tree) -> str:
+    """It changes with another repository in this place, a new remote, and commits that came from outside.
+
+    A commit that was made here changes it only if it is the first.
+    """
+    names = ("config", "shallow", "FETCH_HEAD", "ORIG_HEAD", "packed-refs")
+    marks = [_change_time(f"{tree.git_dir}/{name}") for name in names]
+    head = reflog.git_dir_of(tree.real)
+    marks += [_change_time(f"{head}/HEAD"), os.path.exists(f"{head}/logs/HEAD"), inode_of(tree.real)]
+    return " ".join(f"{mark:x}" for mark in marks)
+
+
+def inode_of(folder: str) -> int:
+    """As far as SQLite's integers hold it; 0 if the folder is gone."""
+    try:
+        return os.stat(folder).st_ino % 2**63
+    except (OSError, ValueError):
+        return 0
+
+
+def _change_time(path: str) -> int:
+    try:
+        return os.stat(path).st_ctime_ns
+    except OSError:
+        return 0

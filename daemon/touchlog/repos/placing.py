@@ -1,0 +1,183 @@
+"""Decide which repository each folder of each session belongs to.
+
+A folder that was a work tree when the session ran belongs to that repository. Any other stays open until
+some work tree on this machine holds evidence for it, or the user links it.
+"""
+
+import functools
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from touchlog.repos import evidence, reflog
+from touchlog.repos.evidence import Findings
+from touchlog.repos.identity import identify
+from touchlog.store import repositories, traces
+from touchlog.store.connection import Store
+from touchlog.store.repositories import Checkout, Link, Placement, briefly_writing
+from touchlog.store.traces import Visit
+from touchlog.text import storable
+from touchlog.worktrees import Tree, find_tree, is_under
+
+
+def place_all(db: Store) -> None:
+    """Place what was recorded since the last time, and look for evidence in every known work tree."""
+    place_new(db)
+    for known in repositories.checkouts(db):
+        if (tree := work_tree_at(known.root)) and tree.real == known.root:
+            examine(db, tree)
+
+
+def place_new(db: Store) -> None:
+    """Place the folders that exist, and note the others as open."""
+    unseen = traces.unseen_folders(db)
+    if not unseen.folders and not traces.has_unseen_touches(db):
+        return
+    tree_at = functools.cache(work_tree_at)
+    visits = traces.visits(db, unseen.folders)
+    folders = {f for visit in visits for f in (*unseen.folders[visit.session], visit.cwd, visit.repo) if f}
+    trees = {tree.real: tree for tree in filter(None, map(tree_at, folders))}
+    for tree in trees.values():
+        identify(db, tree)
+    # Read only now, because identifying one work tree can change the id of another.
+    repos = {checkout.root: checkout.repo for checkout in repositories.checkouts(db)}
+    born = {root: reflog.begun_at(tree.git_dir or "") for root, tree in trees.items()}
+    links = repositories.links(db)
+    earlier = repositories.placements_of(db, unseen.folders)
+    proved = _folders_by_session(one for one in earlier if one.reason not in ("git", "path", "unknown"))
+
+    def placements(visit: Visit, folder: str) -> Iterator[Placement]:
+        tree = tree_at(folder)
+        is_certain = tree is not None and born[tree.real] <= visit.at
+        link = next((link for link in links if is_under(folder, link.folder)), None)
+        if link and not (tree and is_certain and is_under(tree.root, link.folder)):
+            yield Placement(
+                visit.session, link.folder, link.repo, "link" if link.repo else "unlinked", link.subfolder
+            )
+            return
+        if tree:
+            repo = repos[storable(tree.real)]
+            yield Placement(visit.session, storable(tree.root), repo, "git" if is_certain else "path")
+        # A folder that is gone from a work tree may have been another work tree.
+        if not tree or not os.path.isdir(folder):
+            top = visit.cwd if visit.cwd and not tree and is_under(folder, visit.cwd) else folder
+            yield Placement(visit.session, top, None, "unknown")
+
+    found = {
+        placement
+        for visit in visits
+        for folder in filter(None, {*unseen.folders[visit.session], visit.cwd})
+        for placement in placements(visit, folder)
+    }
+    with briefly_writing(db):
+        repositories.place(db, [one for one in found if one.repo or not _is_below(one, proved)])
+        traces.mark_seen(db, unseen)
+
+
+def examine(db: Store, tree: Tree, afresh: bool = False) -> Checkout:
+    """Identify a work tree, and look in it for evidence on the open folders that it has not been asked of."""
+    checkout = identify(db, tree)
+    mark = repositories.last_noted(db)
+    if mark <= checkout.searched and not afresh:
+        return checkout
+    root = checkout.root
+    candidates = [
+        one
+        for one in repositories.open_placements(db, 0 if afresh else checkout.searched)
+        if one.reason != "unknown" or _lies_in(one.folder, tree) or not _is_own_project(db, one)
+    ]
+    verdicts = list(_verdicts(db, tree, checkout, candidates)) if candidates else []
+    tops = _folders_by_session(one for one in verdicts if one.repo)
+    closed = [one for one in candidates if _is_below(one, tops) or _lies_in(one.folder, tree)]
+    with briefly_writing(db):
+        is_current = repositories.last_noted(db) == mark
+        repositories.place(db, list(set(verdicts).difference(candidates)), closed)
+        (checkout,) = repositories.checkouts(db, [root]) or [checkout]
+        searched = max(repositories.last_noted(db), mark) if is_current else mark
+        repositories.save_checkout(db, checkout._replace(searched=searched))
+    return checkout
+
+
+def relink(db: Store, link: Link) -> int:
+    """Return how many sessions worked in the folder."""
+    place_new(db)
+    sessions = traces.sessions_in(db, link.folder)
+    with briefly_writing(db):
+        repositories.save_link(db, link, sessions)
+    return len(sessions)
+
+
+def work_tree_at(folder: str) -> Tree | None:
+    tree = find_tree(folder)
+    return tree if tree and tree.git_dir else None
+
+
+def _folders_by_session(placements: Iterable[Placement]) -> dict[str, list[str]]:
+    folders = defaultdict(list)
+    for one in placements:
+        folders[one.session].append(one.folder)
+    return folders
+
+
+def _is_below(placement: Placement, folders: dict[str, list[str]]) -> bool:
+    return any(is_under(placement.folder, folder) for folder in folders.get(placement.session, ()))
+
+
+def _lies_in(folder: str, tree: Tree) -> bool:
+    theirs = work_tree_at(folder)
+    return theirs is not None and theirs.real == tree.real
+
+
+def _is_own_project(db: Store, placement: Placement) -> bool:
+    """A folder outside git that still holds what the session wrote has not moved anywhere."""
+    if not os.path.isdir(placement.folder):
+        return False
+    paths = [writing.path for writing in traces.writings_of(db, placement.session, 20)]
+    return all(map(os.path.lexists, paths[:1]))
+
+
+def _verdicts(db: Store, tree: Tree, checkout: Checkout, candidates: list[Placement]) -> Iterator[Placement]:
+    open_folders = _folders_by_session(candidates)
+    visits = traces.visits(db, open_folders)
+    trees = filter(None, map(work_tree_at, {one.folder for one in candidates}))
+    here = {storable(own.root) for own in trees if own.real == tree.real}
+    established = set(repositories.folders_with_evidence(db, checkout.repo))
+    removed = _removed_work_trees(db, tree, visits)
+    remotes = repositories.remotes_of(db, checkout.repo)
+    known = here | established | removed
+    for folder, findings in evidence.gather(db, tree.real, remotes, visits, known).items():
+        if folder not in known and not evidence.is_enough(findings):
+            continue
+        # A project that lies at the folder's path now needs no proof, but is ruled out by a contradiction.
+        witnesses = [
+            one for one in findings if one.supports or (one.contradicts if folder in here else one.opposes)
+        ]
+        for one in findings:
+            session, witness = one.visit.session, _nearest(witnesses, one)
+            if not any(is_under(own, folder) or is_under(folder, own) for own in open_folders[session]):
+                continue
+            if folder in removed and one.visit.repo == tree.repo:
+                yield Placement(session, folder, checkout.repo, "git")
+            elif witness and witness.supports:
+                yield Placement(session, folder, checkout.repo, witness.proof or "text")
+            elif witness and folder in here:
+                yield Placement(session, folder, None, "replaced")
+            elif not witness and (folder in here or not work_tree_at(folder)):
+                yield Placement(session, folder, checkout.repo, "path")
+
+
+def _nearest(witnesses: list[Findings], one: Findings) -> Findings | None:
+    """A session without evidence of its own goes with the nearest in time that has some."""
+    return min(
+        witnesses, key=lambda other: (other is not one, abs(other.visit.at - one.visit.at)), default=None
+    )
+
+
+def _removed_work_trees(db: Store, tree: Tree, visits: list[Visit]) -> set[str]:
+    """Those that `.git` named as this repository's when their sessions were recorded."""
+    if not any(visit.repo == tree.repo for visit in visits):
+        return set()
+    begun = reflog.begun_at(tree.git_dir or "")
+    folders = [visit.cwd for visit in visits if visit.cwd and visit.repo == tree.repo and visit.at >= begun]
+    roots = traces.recorded_work_trees(db, storable(tree.repo))
+    return {root for root in roots if not os.path.isdir(root) and any(is_under(f, root) for f in folders)}
