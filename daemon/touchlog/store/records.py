@@ -79,7 +79,7 @@ class _Records(Generic[R]):
         if known := self.rows.get(row.key):
             known.merge(row)
         else:
-            self.rows[row.key] = copy(row)
+            self.rows[row.key] = row
 
     def save(self, source: int) -> None:
         changed = [self.rows[key] for key, before in self.stored.items() if self.rows[key] != before]

@@ -36,7 +36,10 @@ class Writer:
         self.db.execute(f"PRAGMA secure_delete = {int(policy.withholds)}")
 
     def write(self, batches: Sequence[Batch]) -> Committed:
-        """Commit the batches' rows together with their cursors. A crash leaves both or neither."""
+        """Commit the batches' rows together with their cursors. A crash leaves both or neither.
+
+        The batches are used up: their rows are merged in place.
+        """
         db = self.db
         with transaction(db):
             committed = Committed(touches_after=last_id(db, "touch"))
