@@ -109,6 +109,12 @@ def applied(text: str, edits: Iterable[Edit]) -> str | None:
     for edit in edits:
         if edit.where == "end":
             text += edit.new
+        elif edit.if_present and edit.old not in text:
+            continue
+        elif edit.where == "first" and edit.old in text:
+            text = text.replace(edit.old, edit.new, 1)
+        elif edit.where == "first_on_each_line" and edit.old in text:
+            text = "\n".join(line.replace(edit.old, edit.new, 1) for line in text.split("\n"))
         elif edit.where == "everywhere" and edit.old and edit.old in text:
             text = text.replace(edit.old, edit.new)
         elif (start := _place_of(edit, text)) is not None:

@@ -14,6 +14,7 @@ Kind = Literal["prompt", "reply", "thinking", "command", "notice"]
 Status = Literal["pending", "ok", "failed", "denied", "unknown"]
 Op = Literal["create", "modify", "delete", "rename", "write"]
 Via = Literal["tool", "shell", "observed"]
+Where = Literal["once", "everywhere", "lines", "end", "first", "first_on_each_line"]
 Confidence = Literal["confirmed", "likely"]
 ToolKind = Literal[
     "read", "edit", "shell", "search", "web", "todo", "question", "task", "thinking", "mcp", "other"
@@ -26,12 +27,14 @@ class Edit(Struct, frozen=True, omit_defaults=True):
 
     old: str
     new: str
-    where: Literal["once", "everywhere", "lines", "end"] = "once"
+    where: Where = "once"
     """Which `old` was replaced: its only occurrence, all of them, a run of whole lines (a patch's hunk,
-    with its context), or none, because `new` was appended.
+    with its context), none, because `new` was appended, the first of any number, or the first on each line.
     """
     line: int | None = None
     """The line, from 1, on which `old` began just before this edit was made, if the record says so."""
+    if_present: bool = False
+    """`old` may not have been there, as with `sed`. Such an edit can be made again, but not reversed."""
 
 
 class ExactText(Struct, frozen=True, omit_defaults=True):

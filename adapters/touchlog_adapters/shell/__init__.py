@@ -10,12 +10,15 @@ from collections.abc import Sequence
 
 from touchlog_adapters.events import Touch
 from touchlog_adapters.shell import pretest
+from touchlog_adapters.shell.answers import Discard
 from touchlog_adapters.shell.outcome import Outcome
 
 __all__ = [
+    "Discard",
     "Outcome",
     "command_line",
     "commits",
+    "discards",
     "final_cwd",
     "makes_commits",
     "may_write",
@@ -44,6 +47,17 @@ def final_cwd(command: str, cwd: str | None, outcome: Outcome) -> str | None:
     from touchlog_adapters.shell import flow
 
     return flow.replay(command, cwd, outcome, None).cwd
+
+
+def discards(
+    command: str, cwd: str | None, outcome: Outcome | None = None, home: str | None = None
+) -> list[Discard]:
+    """Return the uncommitted work that a command throws away or hides. No outcome means not yet run."""
+    if not pretest.may_discard(command):
+        return []
+    from touchlog_adapters.shell import discarding
+
+    return discarding.discards(command, cwd, outcome or Outcome(exit_code=0), home)
 
 
 def commits(command: str, output: str) -> list[str]:

@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from touchlog_adapters.events import Op, Touch
+from touchlog_adapters.events import Confidence, Op, Touch
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.shell.output import Output
+from touchlog_adapters.shell.texts import NO_TEXT, Text
 from touchlog_adapters.shell.words import UNKNOWN
 
 _USUAL_FILE = re.compile(r"\.\w*(?:rc|ignore|attributes)|\.env|[A-Z]\w+file|[A-Z_]{4,}")
@@ -20,8 +21,6 @@ class Change(Struct):
     operands: tuple[str, ...] = ()
     """The arguments by which an error message would name it."""
     appends: bool = False
-    open_line: bool = False
-    """The text written lacks a last newline, so what is appended next goes on the same line."""
     if_present: bool = False
     """A removal that is silent when there is nothing to remove."""
 
@@ -44,12 +43,13 @@ class Call(Struct):
     def path(self, operand: str) -> str | None:
         return resolve(operand, self.cwd)
 
-    def change(self, operand: str, op: Op, diff: str | None = None, sure: bool = True) -> list[Change]:
+    def change(self, operand: str, op: Op, text: Text = NO_TEXT, sure: bool = True) -> list[Change]:
         """Return the change to one operand, or none if its path cannot be known."""
         path = self.path(operand)
         if path is None:
             return []
-        touch = Touch(path, op, diff=diff, via="shell", confidence="confirmed" if sure else "likely")
+        confidence: Confidence = "confirmed" if sure else "likely"
+        touch = Touch(path, op, diff=text.diff, via="shell", confidence=confidence, exact=text.exact)
         return [Change(touch, (operand,))]
 
     def changes(self, operands: list[str], op: Op, sure: bool = True) -> list[Change]:

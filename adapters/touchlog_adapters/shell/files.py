@@ -1,18 +1,16 @@
-"""Rules for the programs that copy, move, remove, edit and download files."""
+"""Rules for the programs that copy, move, remove and download files."""
 
 import posixpath
 import re
 
 from touchlog_adapters.events import Touch
 from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule, has_extension, is_file_name
-from touchlog_adapters.shell.printed import diff_of
+from touchlog_adapters.shell.texts import written
 from touchlog_adapters.shell.words import UNKNOWN
 
 _TARGET = "-t --target-directory"
 _MAY_DECLINE = "-i -n -u --interactive --no-clobber --update"
-_SED_IN_PLACE = re.compile(r"-([nrEsuz]*)[iI](.*)|--in-place=?(.*)", re.DOTALL)
 _URL = re.compile(r"https?://[^/]+(/[^?#{}\[\]]*)(?:[?#].*)?")
-_PERL_SWITCHES = re.compile(r"-(?:[0l][0-7]*|[anpstwW])*(?:i(?P<suffix>.*)|(?P<code>[eE]))?")
 
 
 def _remove(call: Call) -> list[Change]:
@@ -29,10 +27,10 @@ def _remove(call: Call) -> list[Change]:
 def _tee(call: Call) -> list[Change]:
     parsed = Arguments(call.args)
     appends = parsed.has("-a --append")
-    diff = diff_of(call.stdin, appends)
-    changes = [change for name in parsed.operands for change in call.change(name, "write", diff)]
+    text = written(call.stdin, appends)
+    changes = [change for name in parsed.operands for change in call.change(name, "write", text)]
     for change in changes:
-        change.appends, change.open_line = appends, call.stdin[-1:] not in ("", "\n")
+        change.appends = appends
     return changes
 
 
@@ -77,10 +75,11 @@ def move(call: Call) -> list[Change]:
     if parsed.has(f"{_MAY_DECLINE} --dry-run -k"):
         return []
     changes = []
-    for source, target in _destinations(call, parsed):
+    # Leaving out `mv a.py lib` would hide that `a.py` is gone, so it counts as a likely rename.
+    for source, target in _destinations(call, parsed, exact=True):
         old, new = call.path(source), call.path(target)
         if old is None:
-            changes += _written(call, parsed, [(source, target)])
+            changes += _written(call, parsed, [(source, target)]) if _is_name(source, target) else []
         elif new and new != old:
             # `mv a b` moves `a` into `b` if that is a folder, which only the disk could tell.
             sure = target != parsed.operands[-1] or is_file_name(target) or parsed.has("-T")
@@ -106,7 +105,10 @@ def _destinations(call: Call, parsed: Arguments, exact: bool = False) -> list[tu
         *sources, last = sources
         if parsed.has("-T --no-target-directory"):
             return [(sources[0], last)]
-        if not _is_folder(call, last) and sum(UNKNOWN not in source for source in sources) < 2:
+        is_folder = _is_folder(call, last) or (
+            not _is_name(sources[0], last) and _is_shown_as_folder(call, last)
+        )
+        if not is_folder and sum(UNKNOWN not in source for source in sources) < 2:
             return [(sources[0], last)] if len(sources) == 1 and (exact or _is_name(sources[0], last)) else []
         folder = last
     return [(source, f"{folder}/{posixpath.basename(source.rstrip('/'))}") for source in sources]
@@ -116,53 +118,18 @@ def _is_folder(call: Call, operand: str) -> bool:
     return posixpath.basename(operand) in ("", ".", "..") or call.path(operand) in call.folders
 
 
+def _is_shown_as_folder(call: Call, operand: str) -> bool:
+    """The command or its output goes on to name a path in it, as `mv -v` and `git status` do."""
+    inside = re.compile(rf"(?<![\w./-])(?:\./)?{re.escape(operand.removeprefix('./'))}/")
+    return bool(inside.search(call.script) or inside.search(call.output.text))
+
+
 def _is_name(source: str, target: str) -> bool:
     """Tell whether `target` is the new name of `source`: `a.py lib` more likely names a folder."""
     old, new = posixpath.basename(source), posixpath.basename(target)
     if is_file_name(new) or new == old:
         return True
     return UNKNOWN not in old and (not is_file_name(old) or old.startswith(f"{new}."))
-
-
-def _sed(call: Call) -> list[Change]:
-    args: list[str] = []
-    suffix = None
-    rest = call.args[::-1]
-    while rest:
-        arg = rest.pop()
-        if in_place := _SED_IN_PLACE.fullmatch(arg):
-            suffix = in_place[2] or in_place[3] or ""
-            # BSD sed takes the suffix as the next argument. No script is empty or starts with a dot.
-            before_script = all(earlier.startswith("-") for earlier in args)
-            if not suffix and rest and (not rest[-1] or (before_script and rest[-1][0] == ".")):
-                suffix = rest.pop()
-        else:
-            args.append(arg)
-    if suffix is None:
-        return []
-    parsed = Arguments(args, "-e -f -l --expression --file --line-length")
-    return _edited(call, parsed.operands[not parsed.has("-e -f --expression --file") :], suffix)
-
-
-def _perl(call: Call) -> list[Change]:
-    suffix = None
-    has_code = False
-    rest = call.args[::-1]
-    while rest and rest[-1].startswith("-"):
-        if switches := _PERL_SWITCHES.fullmatch(rest.pop()):
-            suffix = suffix if switches["suffix"] is None else switches["suffix"]
-            if switches["code"] and rest:
-                has_code = True
-                rest.pop()
-    return [] if suffix is None else _edited(call, rest[::-1][not has_code :], suffix)
-
-
-def _edited(call: Call, files: list[str], backup_suffix: str) -> list[Change]:
-    changes = call.changes(files, "modify")
-    if backup_suffix and "*" not in backup_suffix:
-        for name in files:
-            changes += [Change(copy.touch, (name,)) for copy in call.change(name + backup_suffix, "write")]
-    return changes
 
 
 def _yq(call: Call) -> list[Change]:
@@ -204,9 +171,6 @@ RULES: dict[str, Rule] = {
     "install": _install,
     "ln": _link,
     "mv": move,
-    "sed": _sed,
-    "gsed": _sed,
-    "perl": _perl,
     "yq": _yq,
     "sort": _sort,
     "dd": _dd,

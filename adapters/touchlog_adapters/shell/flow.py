@@ -27,9 +27,18 @@ _JUMPS = ("exit", "return", "break", "continue")
 _USUAL_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/usr/bin", "/usr/local/bin", "/etc", "/opt")
 
 
+class Step(Struct):
+    call: Call
+    ran: Chance
+    worked: Chance
+    """The chance that it both ran and worked."""
+
+
 class Replay(Struct):
     touches: list[Touch]
     cwd: str | None
+    steps: list[Step] = []
+    """Every program that may have run, in order."""
 
 
 class _Context(Struct):
@@ -67,7 +76,7 @@ def replay(script: str, cwd: str | None, outcome: Outcome, home: str | None) -> 
     if outcome.interrupted and not walk.met_slow_step:
         # Nothing here takes long enough to be interrupted, so it was probably stopped before it began.
         return Replay([], cwd)
-    return Replay(walk.ledger.touches(), scope.cwd)
+    return Replay(walk.ledger.touches(), scope.cwd, walk.steps)
 
 
 class _Walk:
@@ -75,13 +84,14 @@ class _Walk:
         self._text = script
         self.output = Output(outcome.output)
         self.ledger = Ledger()
+        self.steps: list[Step] = []
         self.met_slow_step = False
         self._exit_code = outcome.exit_code
         self._assumed = outcome.exit_code is None and not outcome.interrupted
         self._folders = folders
         self._printed = UNKNOWN
         self._unexplained = False
-        self._steps = 0
+        self._spent = 0
         self._depth = 0
 
     def run(self, node: nodes.Node, known: Known, context: _Context) -> Chance:
@@ -95,8 +105,8 @@ class _Walk:
         return Chance.NO if known is Known.FAILED else worked
 
     def _spend(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > MAX_STEPS or self._depth > MAX_DEPTH:
+        self._spent += steps
+        if self._spent > MAX_STEPS or self._depth > MAX_DEPTH:
             raise _TooLongError
 
     def _dispatch(self, node: nodes.Node, known: Known, context: _Context) -> Chance:
@@ -291,6 +301,7 @@ class _Walk:
         )
         if context.unfinished and verdict.is_slow(call):
             self._slow_step(context)
+        self.steps.append(Step(call, runs, min(runs, judged.worked, scope.trust)))
         scope.builtin(call.program, call.args, min(runs, judged.worked))
         self._note_arguments(call, scope)
         self._record(judged.changes, judged.made, context)

@@ -18,14 +18,20 @@ def split(args: list[str]) -> tuple[Arguments, str, list[str]]:
     return parsed, subcommand, rest
 
 
-def changes(call: Call) -> list[Change]:
+def subcommand_of(call: Call) -> tuple[str, Call]:
+    """Return the subcommand, and a call that has its arguments and the folder in which it works."""
     options, subcommand, args = split(call.args)
-    if subcommand not in _SUBCOMMANDS or options.has("--git-dir --work-tree"):
-        return []
     call = replace(call, args=args)
-    for folder in options.values("-C"):
+    for folder in options.values("-C --work-tree"):
         call.cwd = call.path(folder)
-    return _SUBCOMMANDS[subcommand](call)
+    return subcommand, call
+
+
+def changes(call: Call) -> list[Change]:
+    subcommand, inner = subcommand_of(call)
+    if subcommand not in _SUBCOMMANDS or split(call.args)[0].has("--git-dir --work-tree"):
+        return []
+    return _SUBCOMMANDS[subcommand](inner)
 
 
 def _remove(call: Call) -> list[Change]:

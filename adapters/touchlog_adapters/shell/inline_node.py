@@ -7,18 +7,21 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from touchlog_adapters.events import Touch
 from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule
+from touchlog_adapters.shell.node_values import Contents, Names, arguments, evaluate
+from touchlog_adapters.shell.texts import NO_TEXT, written
 from touchlog_adapters.shell.words import UNKNOWN
 
 MAX_CODE = 200_000
 
 _TOKEN = re.compile(
     r"""//[^\n]*|/\*.*?(?:\*/|\Z)|'(?>(?:[^'\\\n]|\\.)*)'?|"(?>(?:[^"\\\n]|\\.)*)"?|`(?>(?:[^`\\]|\\.)*)`?
-    |(?<=[(,=])\ ?/(?![/*])(?>(?:[^/\\\n]|\\.)+)/?|[\w$]+|=>|\+=|&&|\|\||[^ \t]""",
+    |(?<=[(,=])\ ?/(?![/*])(?>(?:[^/\\\n]|\\.)+)/?[a-z]*|[\w$]+|=>|\+=|&&|\|\||[^ \t]""",
     re.VERBOSE | re.DOTALL,
 )
-_LITERAL = re.compile(r"""(['"`])([^\\$]+)\1""")
 _CONDITIONAL = frozenset(["if", "else", "for", "while", "function", "=>", "&&", "||", "?"])
 _CONTINUES_LINE = _CONDITIONAL | {":", "=", ",", "."}
 _WRITERS = frozenset(["writeFileSync", "appendFileSync", "writeFile", "appendFile"])
@@ -32,21 +35,37 @@ def _node(call: Call) -> list[Change]:
         code = call.stdin if parsed.operands[:1] in ([], ["-"]) else ""
     if len(code) > MAX_CODE or "chdir" in code or parsed.has("-c --check"):
         return []
-    constants: dict[str, str] = {}
+    names: Names = {}
     changes: list[Change] = []
     for tokens in _statements(code):
         text = "".join(tokens)
         if "process.exit(0)" in text or "process.exit()" in text:
             break
         match tokens:
-            case ["const" | "let" | "var", name, "=", value]:
-                constants[name] = _string(value, constants)
+            case ["const" | "let" | "var", name, "=", *expression] | [name, "=", *expression]:
+                value = evaluate(expression, names)
+                _forget_assigned(expression, names)
+                names[name] = value
             case _:
-                for name, following in pairwise(tokens):
-                    if following in ("=", "+="):
-                        constants.pop(name, None)
-                changes += _changes(call, tokens, constants)
+                _forget_assigned(tokens, names)
+        found = list(_changes(call, tokens, names))
+        if len(found) < len(_WRITERS.intersection(tokens)):
+            # A write that is not followed may go to any of the files.
+            for change in changes:
+                change.touch = replace(change.touch, diff=None, exact=None)
+        if found:
+            written_to = {change.touch.path for change in found}
+            for name, value in names.items():
+                if isinstance(value, Contents) and call.path(value.name) in written_to:
+                    names[name] = None
+        changes += found
     return changes
+
+
+def _forget_assigned(tokens: list[str], names: Names) -> None:
+    for name, following in pairwise(tokens):
+        if following in ("=", "+="):
+            names.pop(name, None)
 
 
 def _statements(code: str) -> Iterator[list[str]]:
@@ -73,29 +92,45 @@ def _is_unfinished(statement: list[str]) -> bool:
     return statement[-1] in _CONTINUES_LINE or (statement[0] in _CONDITIONAL and statement[-1] == ")")
 
 
-def _changes(call: Call, tokens: list[str], constants: dict[str, str]) -> Iterator[Change]:
+def _changes(call: Call, tokens: list[str], names: Names) -> Iterator[Change]:
     for position, token in enumerate(tokens):
         if token in _CONDITIONAL or token == "{":
             return
         is_writer = token in _WRITERS or tokens[max(position - 2, 0) : position + 1] == ["Bun", ".", "write"]
         match tokens[position + 1 : position + 6]:
-            case ["(", path, ",", *_] if is_writer:
-                yield from call.change(_string(path, constants), "write")
+            case ["(", _, ",", *_] if is_writer:
+                yield from _write(call, token, tokens[position + 1 :], names)
             case ["(", path, "," | ")" as end, *_] if token in _REMOVERS:
-                for change in call.change(_string(path, constants), "delete"):
+                for change in call.change(_string(path, names), "delete"):
                     change.if_present = end == ","  # The options nearly always hold `force`.
                     yield change
             case ["(", _, ",", target, ")"] if token == "copyFileSync":
-                yield from call.change(_string(target, constants), "write")
+                yield from call.change(_string(target, names), "write")
             case ["(", source, ",", target, ")"] if token == "renameSync":
-                old, new = (call.path(_string(name, constants)) for name in (source, target))
+                old, new = (call.path(_string(name, names)) for name in (source, target))
                 if old and new:
                     yield Change(Touch(new, "rename", from_path=old, via="shell"))
 
 
-def _string(token: str, constants: dict[str, str]) -> str:
-    literal = _LITERAL.fullmatch(token)
-    return literal[2] if literal else constants.get(token, UNKNOWN)
+def _write(call: Call, writer: str, tokens: list[str], names: Names) -> list[Change]:
+    name, content, *options = [evaluate(argument, names) for argument in arguments(tokens)[0]] + [None]
+    if not isinstance(name, str):
+        return []
+    appends, text = writer.startswith("append"), NO_TEXT
+    if options in ([None], ["utf8", None], ["utf-8", None]):
+        if isinstance(content, str):
+            text = written(content, appends)
+        elif content and not appends and call.path(content.name) == call.path(name):
+            text = content.rewrite.text()
+    changes = call.change(name, "modify" if text.diff and isinstance(content, Contents) else "write", text)
+    for change in changes:
+        change.appends = appends
+    return changes
+
+
+def _string(token: str, names: Names) -> str:
+    value = evaluate([token], names)
+    return value if isinstance(value, str) else UNKNOWN
 
 
 RULES: dict[str, Rule] = dict.fromkeys(["node", "bun", "tsx"], _node)

@@ -7,30 +7,27 @@ import ast
 import posixpath
 import warnings
 
-from msgspec import Struct
-
-from touchlog_adapters import diffs
-from touchlog_adapters.events import Touch
-from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule, has_extension, name_set
-from touchlog_adapters.shell.words import MAX_VALUE, UNKNOWN
+from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule, name_set
+from touchlog_adapters.shell.python_files import FUNCTIONS, WRITING_METHODS, Files, lose_track
+from touchlog_adapters.shell.python_values import (
+    Contents,
+    File,
+    Path,
+    Value,
+    concatenated,
+    dotted,
+    joined,
+    method_result,
+    text_of,
+)
+from touchlog_adapters.shell.words import UNKNOWN
 
 MAX_CODE = 200_000
 MAX_STEPS = 20_000
 
 _HOLE = "__unknown__"  # Stands for what the shell substituted, since the parser refuses NUL.
-_OPENERS = name_set("open io.open codecs.open")
 _PATH_TYPES = name_set("Path pathlib.Path PurePath")
-_REMOVERS = name_set("os.remove os.unlink shutil.rmtree")
-_MOVERS = name_set("os.rename os.replace shutil.move")
-_COPIERS = name_set("shutil.copy shutil.copy2 shutil.copyfile")
 _EXITS = name_set("exit quit sys.exit os._exit SystemExit")
-
-
-class _Path(Struct, frozen=True):
-    text: str
-
-
-Value = str | _Path | list["Value"] | dict[str, "Value"] | None
 
 
 class _StopError(Exception):
@@ -55,21 +52,33 @@ def _python(call: Call) -> list[Change]:
             module = ast.parse(code.replace(UNKNOWN, _HOLE))
         reader.block(module.body)
     except (SyntaxError, ValueError, MemoryError, RecursionError, _StopError):
-        pass
-    return reader.changes
+        reader.files.forget_texts(only_open=True)
+    return reader.files.changes()
 
 
 class _Reader:
     def __init__(self, call: Call, argv: list[str]) -> None:
-        self.changes: list[Change] = []
+        self.files = Files(call)
         self._call = call
         self._names: dict[str, Value] = {"sys.argv": list(argv)}
         self._functions: dict[str, ast.FunctionDef] = {}
         self._steps = 0
+        self._repeats = 0
 
     def block(self, statements: list[ast.stmt]) -> bool:
         """Follow the statements, and tell whether control surely reaches their end."""
-        return all(map(self._statement, statements))
+        for position, statement in enumerate(statements, 1):
+            if not self._statement(statement):
+                for later in statements[position:]:
+                    self._skip(later)
+                return False
+        return True
+
+    def _repeated(self, body: list[ast.stmt]) -> bool:
+        self._repeats += 1
+        passes = self.block(body)
+        self._repeats -= 1
+        return passes
 
     def _step(self) -> None:
         self._steps += 1
@@ -85,16 +94,16 @@ class _Reader:
                 result = self._value(value)
                 for target in targets:
                     self._bind(target, result)
-            case ast.With(items, body):
-                for item in items:
-                    self._value(item.context_expr)
-                    if item.optional_vars:
-                        self._bind(item.optional_vars, None)
-                return self.block(body)
+            case ast.AugAssign(ast.Name(name), ast.Add(), value):
+                self._names[name] = concatenated([self._names.get(name), self._value(value)])
+            case ast.With():
+                return self._with(node)
             case ast.For():
                 return self._for(node)
             case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()]), body):
                 return self.block(body)
+            case ast.If():
+                return self._if(node)
             case ast.Try(body, [], [], finalbody):
                 return self.block(body + finalbody)
             case ast.FunctionDef(name):
@@ -104,11 +113,58 @@ class _Reader:
                 return False
             case ast.Raise():
                 raise _StopError
-            case ast.Import() | ast.ImportFrom() | ast.Assert():
+            case ast.Assert(test):
+                self._learn(test, holds=True)
+            case ast.Import() | ast.ImportFrom():
                 pass
             case _:
                 return self._skip(node)
         return True
+
+    def _with(self, node: ast.With) -> bool:
+        values = [self._value(item.context_expr) for item in node.items]
+        files = [value if isinstance(value, File) else None for value in values]
+        for item, file in zip(node.items, files, strict=True):
+            if item.optional_vars:
+                self._bind(item.optional_vars, file)
+        passes = self.block(node.body)
+        for file in files:
+            self.files.file_method(file, "close", [])
+        return passes
+
+    def _if(self, node: ast.If) -> bool:
+        """Follow a branch if the other would have ended in an error, or if the output shows that it ran."""
+        for holds, taken, other in ((True, node.body, node.orelse), (False, node.orelse, node.body)):
+            if _fails(other) or (self._has_printed(taken) and not self._has_printed(other)):
+                self._skip(node.test)
+                self._learn(node.test, holds)
+                return self.block(taken)
+        return self._skip(node)
+
+    def _has_printed(self, branch: list[ast.stmt]) -> bool:
+        """In a loop or a function, a line of output does not say in which round it was printed."""
+        for statement in () if self._repeats else branch:
+            match statement:
+                case ast.Expr(ast.Call(ast.Name("print"), [ast.Constant(str(line))], [])) if line.strip():
+                    return self._call.script.count(line) == 1 and line in self._call.output.text.splitlines()
+        return False
+
+    def _learn(self, test: ast.expr, holds: bool) -> None:
+        """Note what a check such as `old in text` or `text.count(old) == 1` has shown."""
+        match test:
+            case ast.Compare(part, [ast.In() | ast.NotIn() as operator], [ast.Name(name)]):
+                is_there, once = holds == isinstance(operator, ast.In), False
+            case ast.Compare(
+                ast.Call(ast.Attribute(ast.Name(name), "count"), [part]),
+                [ast.Eq() | ast.NotEq() as comparison],
+                [number],
+            ):
+                is_there = once = holds == isinstance(comparison, ast.Eq) and self._value(number) == 1
+            case _:
+                return
+        contents, text = self._names.get(name), self._value(part)
+        if is_there and isinstance(contents, Contents) and isinstance(text, str):
+            self._names[name] = contents.holding(text, once)
 
     def _for(self, node: ast.For) -> bool:
         items = self._value(node.iter)
@@ -116,7 +172,7 @@ class _Reader:
             return self._skip(node)
         for item in list(items):
             self._bind(node.target, item)
-            if not self.block(node.body) and not self._only_continues(node):
+            if not self._repeated(node.body) and not self._only_continues(node):
                 return self._skip(node)
         return True
 
@@ -134,6 +190,8 @@ class _Reader:
             self._step()
             if isinstance(inner, ast.Name) and isinstance(inner.ctx, ast.Store):
                 self._names.pop(inner.id, None)
+            elif isinstance(inner, ast.Name) and isinstance(file := self._names.get(inner.id), File):
+                lose_track(file)
             elif isinstance(inner, ast.Continue | ast.Break):
                 passes &= isinstance(node, ast.For | ast.While)
             elif isinstance(inner, ast.Global | ast.Nonlocal | ast.Yield | ast.YieldFrom):
@@ -141,15 +199,17 @@ class _Reader:
             elif isinstance(inner, ast.Return):
                 passes = False
             elif isinstance(inner, ast.Call):
-                name = _dotted(inner.func)
+                name = dotted(inner.func)
                 if name == "os.chdir" or (name in _EXITS and _may_exit_well(inner)):
                     raise _StopError
+                if name in self._functions or name.rpartition(".")[2] in WRITING_METHODS:
+                    self.files.forget_texts()
                 self._forget_container(inner.func)
         return passes
 
     def _forget_container(self, method: ast.expr) -> None:
         """A method may change the list or dict that it is called on."""
-        owner = _dotted(method.value) if isinstance(method, ast.Attribute) else ""
+        owner = dotted(method.value) if isinstance(method, ast.Attribute) else ""
         if isinstance(self._names.get(owner), list | dict):
             del self._names[owner]
 
@@ -161,7 +221,7 @@ class _Reader:
             for position, element in enumerate(target.elts):
                 self._bind(element, value[position] if fits and isinstance(value, list) else None)
         elif isinstance(target, ast.Subscript | ast.Starred):
-            self._names.pop(_dotted(target.value), None)
+            self._names.pop(dotted(target.value), None)
 
     def _value(self, node: ast.expr) -> Value:
         """Evaluate an expression as far as it is literal, recording the changes that it makes."""
@@ -169,11 +229,16 @@ class _Reader:
         match node:
             case ast.Constant(str(text)):
                 return None if _HOLE in text else text
+            case ast.Constant(int(number)):
+                return number
             case ast.Attribute(owner, "parent"):
                 path = self._value(owner)
-                return _Path(posixpath.dirname(path.text) or ".") if isinstance(path, _Path) else None
+                return Path(posixpath.dirname(path.text) or ".") if isinstance(path, Path) else None
             case ast.Name() | ast.Attribute():
-                return self._names.get(_dotted(node))
+                value = self._names.get(dotted(node))
+                if isinstance(file := value or self._names.get(dotted(node).partition(".")[0]), File):
+                    lose_track(file)
+                return value
             case ast.List(elements) | ast.Tuple(elements):
                 return [self._value(element) for element in elements]
             case ast.Dict(keys, values):
@@ -185,93 +250,76 @@ class _Reader:
                 items = self._value(owner)
                 return items[index] if isinstance(items, list) and index < len(items) else None
             case ast.JoinedStr(parts):
-                return _concatenated([self._value(part) for part in parts])
+                return concatenated([self._value(part) for part in parts])
             case ast.FormattedValue(inner, -1, None):
-                return _text(self._value(inner))
+                return text_of(self._value(inner))
             case ast.BinOp(left, ast.Add(), right):
-                return _concatenated([self._value(left), self._value(right)])
+                return concatenated([self._value(left), self._value(right)])
             case ast.BinOp(left, ast.Div(), right):
-                return _joined([self._value(left), self._value(right)])
+                return joined([self._value(left), self._value(right)])
             case ast.Call():
                 return self._called(node)
         self._skip(node)
         return None
 
     def _called(self, node: ast.Call) -> Value:
-        name = _dotted(node.func)
-        owner = self._value(node.func.value) if isinstance(node.func, ast.Attribute) else None
+        name, method = dotted(node.func), node.func.attr if isinstance(node.func, ast.Attribute) else ""
+        owner = self._owner(node.func.value) if isinstance(node.func, ast.Attribute) else None
         args = [self._value(arg) for arg in node.args]
         keywords = {keyword.arg or "": self._value(keyword.value) for keyword in node.keywords}
-        first, second = [*args, None, None][:2]
+        for argument in [*args, *keywords.values()]:
+            if isinstance(argument, File):
+                lose_track(argument)
         if name in _EXITS or name == "os.chdir":
             raise _StopError
         if name in self._functions:
-            self._enter(self._functions[name], args, keywords)
-        elif name in _PATH_TYPES:
-            return _joined(args)
-        elif name in ("os.path.join", "str"):
-            return _text(_joined(args))
-        elif name in _OPENERS:
-            self._open(first, keywords.get("mode", second))
-        elif name in _REMOVERS:
-            self._remove(first, if_present=bool(keywords) or len(args) > 1)
-        elif name in _MOVERS:
-            self._move(first, second, may_be_folder=name == "shutil.move")
-        elif name in _COPIERS and has_extension(_text(second) or ""):
-            self._open(second, "w")
-        elif isinstance(node.func, ast.Attribute):
-            if isinstance(owner, dict) and node.func.attr == "items":
-                return [[key, value] for key, value in owner.items()]
-            self._forget_container(node.func)
-            if isinstance(owner, _Path):
-                return self._path_method(owner, node.func.attr, first, keywords)
-        return None
+            return self._enter(self._functions[name], args, keywords)
+        if name in _PATH_TYPES:
+            return joined(args)
+        if name in ("os.path.join", "str"):
+            return text_of(joined(args))
+        if name in FUNCTIONS:
+            return self.files.function(name, args, keywords)
+        if isinstance(owner, File):
+            return self.files.file_method(owner, method, args)
+        if not keywords and (result := method_result(owner, method, args)) is not None:
+            return result
+        self._forget_container(node.func)
+        return self.files.path_method(owner, method, args, keywords) if isinstance(owner, Path) else None
 
-    def _path_method(self, path: _Path, method: str, argument: Value, keywords: dict[str, Value]) -> Value:
-        if method == "write_text":
-            diff = diffs.whole_file(argument) if isinstance(argument, str) else None
-            self.changes += self._call.change(path.text, "write", diff)
-        elif method in ("write_bytes", "touch"):
-            self._open(path, "w")
-        elif method == "open":
-            self._open(path, keywords.get("mode", argument))
-        elif method == "unlink":
-            self._remove(path, if_present=bool(keywords))
-        elif method in ("rename", "replace"):
-            self._move(path, argument, may_be_folder=False)
-        elif method == "joinpath":
-            return _joined([path, argument])
-        return path if method in ("resolve", "absolute", "expanduser") else None
+    def _owner(self, node: ast.expr) -> Value:
+        """Calling a method is the one use of an open file that can be followed."""
+        return self._names.get(node.id) if isinstance(node, ast.Name) else self._value(node)
 
-    def _enter(self, function: ast.FunctionDef, args: list[Value], keywords: dict[str, Value]) -> None:
+    def _enter(self, function: ast.FunctionDef, args: list[Value], keywords: dict[str, Value]) -> Value:
         if function.decorator_list:
             self._skip(function)
-            return
+            return None
         outer = self._names
         parameters = [parameter.arg for parameter in function.args.args]
-        self._names = outer | dict.fromkeys(parameters) | dict(zip(parameters, args, strict=False)) | keywords
-        self.block(function.body)
+        defaults = dict(zip(parameters[::-1], map(self._value, function.args.defaults[::-1]), strict=False))
+        given = dict(zip(parameters, args, strict=False))
+        self._names = outer | dict.fromkeys(parameters) | defaults | given | keywords
+        match function.body:
+            case [*body, ast.Return(ast.expr() as last)]:
+                result = self._value(last) if self._repeated(body) else None
+            case body:
+                self._repeated(body)
+                result = None
         self._names = outer
-
-    def _open(self, path: Value, mode: Value) -> None:
-        if isinstance(mode, str) and mode[:1] in ("w", "a", "x"):
-            self.changes += self._call.change(_file(path), "write")
-
-    def _remove(self, path: Value, if_present: bool) -> None:
-        for change in self._call.change(_file(path), "delete"):
-            change.if_present = if_present
-            self.changes.append(change)
-
-    def _move(self, source: Value, target: Value, may_be_folder: bool) -> None:
-        old, new = self._call.path(_file(source)), self._call.path(_file(target))
-        if old and new and (has_extension(new) or not may_be_folder):
-            self.changes.append(Change(Touch(new, "rename", from_path=old, via="shell")))
+        return result
 
 
-def _dotted(node: ast.expr) -> str:
-    if isinstance(node, ast.Attribute):
-        return f"{_dotted(node.value)}.{node.attr}"
-    return node.id if isinstance(node, ast.Name) else ""
+def _fails(branch: list[ast.stmt]) -> bool:
+    """Tell whether a branch ends the program with an error, which would have shown in the exit code."""
+    match branch:
+        case [*_, ast.Raise(ast.Call() as call) | ast.Expr(ast.Call() as call)] if (
+            dotted(call.func) in _EXITS
+        ):
+            return not _may_exit_well(call)
+        case [*_, ast.Raise(ast.Call())]:
+            return True
+    return False
 
 
 def _may_exit_well(call: ast.Call) -> bool:
@@ -282,27 +330,6 @@ def _may_exit_well(call: ast.Call) -> bool:
         case [ast.JoinedStr() | ast.BinOp()]:
             return False
     return True
-
-
-def _text(value: Value) -> str | None:
-    return value.text if isinstance(value, _Path) else value if isinstance(value, str) else None
-
-
-def _file(value: Value) -> str:
-    text = _text(value)
-    return UNKNOWN if text is None or text.startswith("~") else text
-
-
-def _concatenated(values: list[Value]) -> str | None:
-    texts = [value for value in values if isinstance(value, str)]
-    return "".join(texts) if len(texts) == len(values) and sum(map(len, texts)) <= MAX_VALUE else None
-
-
-def _joined(values: list[Value]) -> _Path | None:
-    texts = [text for text in map(_text, values) if text is not None]
-    if not texts or len(texts) < len(values) or sum(map(len, texts)) > MAX_VALUE:
-        return None
-    return _Path(posixpath.join(*texts))
 
 
 RULES: dict[str, Rule] = {"python": _python}

@@ -4,9 +4,9 @@ import re
 
 from msgspec.structs import replace
 
-from touchlog_adapters import diffs
-from touchlog_adapters.events import Touch
+from touchlog_adapters.events import ExactText, Touch
 from touchlog_adapters.shell.calls import Change
+from touchlog_adapters.shell.texts import NO_TEXT, Text, written
 
 _NOT_FILES = re.compile(r"/(?:dev(?!/shm/)|proc|sys)(?:/|$)|/$|[A-Za-z]:.*/(?i:nul)$")
 
@@ -43,7 +43,7 @@ class Ledger:
         """A step that is left out as doubtful makes the text of an earlier write doubtful too."""
         for change in self.changes:
             if change.touch.path == path:
-                change.touch = replace(change.touch, diff=None)
+                change.touch = replace(change.touch, diff=None, exact=None)
 
     def touches(self) -> list[Touch]:
         merged: dict[tuple[str, str], Touch] = {}
@@ -55,10 +55,9 @@ class Ledger:
                 previous = latest[touch.path]
                 if previous.touch.op != touch.op:
                     del merged[key]  # The order must show what became of the file in the end.
-                continues = previous.touch.op == touch.op and not previous.open_line
-                diff = _merged_diff(earlier, change) if continues or not change.appends else None
+                text = _merged_text(earlier, change, in_a_row=previous.touch.op == touch.op)
                 confidence = "confirmed" if earlier.confidence == "confirmed" else touch.confidence
-                touch = replace(touch, diff=diff, confidence=confidence)
+                touch = replace(touch, diff=text.diff, exact=text.exact, confidence=confidence)
             merged[key], latest[touch.path] = touch, change
             if touch.from_path:
                 latest[touch.from_path] = change
@@ -69,13 +68,17 @@ def _holds(path: str, change: Change) -> bool:
     return change.touch.op != "delete" and f"{change.touch.path}/".startswith(f"{path}/")
 
 
-def _merged_diff(earlier: Touch, later: Change) -> str | None:
-    first, second = earlier.diff, later.touch.diff
-    if later.touch.op == "modify":
-        return first + second if first and second else None
-    if not later.appends:
-        return second
-    if first is None or second is None:
-        return None
-    text = "".join(f"{line[1:]}\n" for diff in (first, second) for line in diffs.lines_of(diff)[1:])
-    return diffs.appended(text) if first.startswith("@@\n") else diffs.whole_file(text)
+def _merged_text(earlier: Touch, change: Change, in_a_row: bool) -> Text:
+    """`in_a_row` says that nothing else happened to the file between the two."""
+    later = change.touch
+    if later.op != "modify" and not change.appends:
+        return Text(later.diff, later.exact)
+    first, second = (earlier.exact, later.exact) if in_a_row else (None, None)
+    if later.op == "modify":
+        edits = first.edits + second.edits if first and first.edits and second and second.edits else ()
+        diff = earlier.diff + later.diff if earlier.diff and later.diff else None
+        return Text(diff, ExactText(edits=edits) if edits else None)
+    if not first or not second:
+        return NO_TEXT
+    start = first.edits[0].new if first.after is None else first.after
+    return written(start + second.edits[0].new, appends=first.after is None)

@@ -5,9 +5,10 @@ import re
 from msgspec.structs import replace
 
 from touchlog_adapters import diffs
-from touchlog_adapters.events import Op
+from touchlog_adapters.events import ExactText, Op
 from touchlog_adapters.patches import patch_touches
 from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule
+from touchlog_adapters.shell.texts import Text
 from touchlog_adapters.shell.words import UNKNOWN
 
 _HEADERS = re.compile(r"^--- ([^\t\n]+)[^\n]*\n\+\+\+ ([^\t\n]+)[^\n]*\n(?=@@ )", re.MULTILINE)
@@ -51,8 +52,21 @@ def unified_changes(call: Call, strip: str | None) -> list[Change]:
         hunks = _HUNKS.match(call.stdin, header.end(), end)
         diff = diffs.hunks_of(hunks[0]) if hunks and UNKNOWN not in hunks[0] else None
         if (op != "modify" or old in (new, f"{new}.orig")) and not new.startswith('"'):
-            changes += call.change(old if op == "delete" else new, op, diff)
+            changes += call.change(old if op == "delete" else new, op, Text(diff, _exact(op, diff)))
     return changes
+
+
+def _exact(op: Op, diff: str | None) -> ExactText | None:
+    """A hunk may have been applied some lines away from where its header says."""
+    hunks = diffs.exact_hunks(diff) if diff else None
+    if hunks is None:
+        return None
+    if op == "create":
+        return ExactText(after=hunks.edits[0].new)
+    if op == "delete":
+        return ExactText(before=hunks.edits[0].old)
+    edits = tuple(replace(edit, line=None) for edit in hunks.edits)
+    return ExactText(edits=edits) if all(edit.old for edit in edits) else None
 
 
 RULES: dict[str, Rule] = {"apply_patch": _apply_patch, "applypatch": _apply_patch, "patch": _patch}

@@ -53,6 +53,10 @@ _TEXT = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _COMMITS = re.compile(_GIT + r"(?:commit|cherry-pick|revert|merge|rebase)\b")
+_DISCARDS = re.compile(
+    _GIT + r"(?:restore|clean|checkout(?! -b )|stash(?! (?:list|show|pop|apply|drop))|switch\s[^|;&\n]*-[fd]"
+    r"|reset\s[^|;&]*--hard|checkout\s[^|;&\n]*\s--?f)"
+)
 _CHANGES_FOLDER = re.compile(r"\b(?:cd|pushd|popd)\b")
 
 
@@ -74,6 +78,10 @@ def may_touch(command: str) -> bool:
 
 def may_commit(command: str) -> bool:
     return _COMMITS.search(command) is not None
+
+
+def may_discard(command: str) -> bool:
+    return "git" in command and _DISCARDS.search(command) is not None
 
 
 def may_change_folder(command: str) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 
-from touchlog_adapters import diffs
 from touchlog_adapters.shell.words import MAX_VALUE, UNKNOWN, unescape
 
 _DIRECTIVE = re.compile(r"(%.?)", re.DOTALL)
@@ -17,12 +16,6 @@ def printed(program: str, args: list[str], stdin: str) -> str:
         return stdin
     silent = program in ("", ":", "true") or (program == "cat" and args == ["/dev/null"])
     return "" if silent else UNKNOWN
-
-
-def diff_of(text: str, appends: bool) -> str | None:
-    if UNKNOWN in text or (appends and not text):
-        return None
-    return diffs.appended(text) if appends else diffs.whole_file(text)
 
 
 def _echo(args: list[str]) -> str:

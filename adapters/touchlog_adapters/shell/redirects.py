@@ -6,8 +6,8 @@ from touchlog_adapters.events import Touch
 from touchlog_adapters.shell.calls import Change, resolve
 from touchlog_adapters.shell.nodes import Redirect
 from touchlog_adapters.shell.output import Output
-from touchlog_adapters.shell.printed import diff_of
 from touchlog_adapters.shell.scope import Scope
+from touchlog_adapters.shell.texts import written
 from touchlog_adapters.shell.verdict import Chance, Known
 from touchlog_adapters.shell.words import UNKNOWN, expand, expand_heredoc, expand_value
 
@@ -36,9 +36,9 @@ class Streams(Struct):
     def changes(self, printed: str) -> list[Change]:
         changes = []
         for file in self.files:
-            text = printed if file is self.stdout else UNKNOWN
-            touch = Touch(file.path, "write", diff=diff_of(text, file.appends), via="shell")
-            changes.append(Change(touch, appends=file.appends, open_line=text[-1:] not in ("", "\n")))
+            text = written(printed if file is self.stdout else UNKNOWN, file.appends)
+            touch = Touch(file.path, "write", diff=text.diff, via="shell", exact=text.exact)
+            changes.append(Change(touch, appends=file.appends))
         return changes
 
 

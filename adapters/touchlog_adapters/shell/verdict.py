@@ -4,7 +4,7 @@ from enum import Enum, IntEnum, auto
 
 from msgspec import Struct
 
-from touchlog_adapters.shell import files, formatters, git, inline_node, inline_python, patching
+from touchlog_adapters.shell import files, formatters, git, in_place, inline_node, inline_python, patching
 from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule, name_set
 from touchlog_adapters.shell.output import is_file_error, is_refusal, names
 from touchlog_adapters.shell.words import UNKNOWN
@@ -44,6 +44,7 @@ class Verdict(Struct):
 _RULES: dict[str, Rule] = {
     **files.RULES,
     **formatters.RULES,
+    **in_place.RULES,
     **inline_node.RULES,
     **inline_python.RULES,
     **patching.RULES,

@@ -33,6 +33,7 @@ _PARAMETER = re.compile(r"(\w+)(?:(:-|%%?|##?)([^$`'\"\\?\[]*))?")
 _ESCAPE = re.compile(r"\\(.?)", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\"}
 _GLOB = re.compile(r"[*?\[]")
+_MARKED_WILDCARD = re.compile(r"([*?\[])\0")
 _BLANKS = re.compile(r"[ \t\n]+")
 _BREAK = "\udfff"  # Marks where an unquoted value splits into words.
 
@@ -60,6 +61,12 @@ def expand_value(word: str, variables: Variables) -> str:
 
 def expand_heredoc(text: str, variables: Variables) -> str:
     return _expanded(text, variables, _IN_HEREDOC, splits=False)
+
+
+def as_glob(argument: str) -> str | None:
+    """Return an argument with its wildcards as they were typed, or None if more than those is unknown."""
+    glob = _MARKED_WILDCARD.sub(r"\1", argument)
+    return None if UNKNOWN in glob else glob
 
 
 def unescape(text: str, quotes: bool = False) -> str:

@@ -212,7 +212,9 @@ def _touch_row(touch: Touch, at: int | None, policy: Policy, contents: dict[byte
     # A file that was moved out of an excluded folder would bring that folder's text along.
     if (text := touch.exact) and policy.store_diffs and not policy.excludes(touch.from_path):
         before, after = exact.pack(text.before, contents), exact.pack(text.after, contents)
-        edits = exact.pack_edits([exact.Edit(e.old, e.new, e.where, e.line) for e in text.edits], contents)
+        edits = exact.pack_edits(
+            [exact.Edit(e.old, e.new, e.where, e.line, e.if_present) for e in text.edits], contents
+        )
     return TouchRow(
         path=storable(touch.path),
         op=str(touch.op),

@@ -19,8 +19,9 @@ class Edit(NamedTuple):
 
     old: str
     new: str
-    where: Literal["once", "everywhere", "lines", "end"]
+    where: Literal["once", "everywhere", "lines", "end", "first", "first_on_each_line"]
     line: int | None
+    if_present: bool = False
 
 
 class ExactText(NamedTuple):

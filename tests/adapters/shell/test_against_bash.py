@@ -159,10 +159,11 @@ def test_touches_are_what_changed_on_disk(script: str, tmp_path: Path) -> None:
     assert may_write(script) or not changed
     for touch in found:
         assert os.path.exists(touch.path) == (touch.op != "delete")
-        if touch.diff:
+        if touch.diff and touch.op == "write":
             text = Path(touch.path).read_text("utf-8")
             old = FILES.get(str(Path(touch.path).relative_to(tmp_path)), "")
             assert touch.diff in (diffs.whole_file(text), diffs.appended(text.removeprefix(old)))
+            assert text in (touch.exact.after, diffs.applied(old, touch.exact.edits))
 
 
 @pytest.mark.parametrize("script", ["cd lib", "cd lib; cd nowhere", "(cd lib)", "cd lib && false", "ls"])

@@ -46,6 +46,9 @@ def told(command: str, outcome: Outcome = OK) -> str:
         ("touch x.py; rm -f x.py", "write x.py, delete x.py"),
         ("rm -f x.py; touch x.py", "write x.py"),
         ("touch x.py; rm x.py; touch x.py", "delete x.py, write x.py"),
+        ("git mv a.py lib", "rename? a.py>lib"),
+        ("mv a.py lib && ls lib/a.py", "rename a.py>lib/a.py"),
+        ("mv old new && ls new/", "rename? old>new"),
         ("git mv a.py lib/", "rename a.py>lib/a.py"),
         ("git -C lib -c a=b rm -r old x.py", "delete lib/old, delete lib/x.py"),
         ("git restore x.py Makefile src", "modify x.py, modify Makefile"),
@@ -280,7 +283,8 @@ def test_inline_python(code: str, expected: str) -> None:
 def test_inline_python_counts_unless_it_left_a_traceback() -> None:
     command = "python -c \"Path('a').write_text('x'); open('$OUT', 'w')\" && pytest"
 
-    assert touches(command, "/p", OK) == [Touch("/p/a", "write", diff="@@ -0,0 +1,1 @@\n+x\n", via="shell")]
+    [touch] = touches(command, "/p", OK)
+    assert (touch.path, touch.diff, touch.exact) == ("/p/a", "@@ -0,0 +1,1 @@\n+x\n", ExactText(after="x"))
     assert told(command, Outcome(1, "1 failed")) == "write? a"
     assert told(command, Outcome(1, "Traceback (most recent call last):")) == ""
 
