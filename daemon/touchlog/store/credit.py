@@ -18,7 +18,8 @@ from touchlog.store.summary import summarize
 
 SAME = "o.shared AND o.at IS r.at AND o.key = r.key"
 """A record `o` that is the same as the record `r`."""
-HAS_TWIN = f"r.shared AND EXISTS (SELECT 1 FROM record o WHERE {SAME} AND o.id != r.id)"
+# Not EXISTS, which recent releases of SQLite turn into a join that visits every copy.
+_HAS_TWIN = f"r.shared AND (SELECT 1 FROM record o WHERE {SAME} AND o.id != r.id LIMIT 1)"
 
 _AMONG = among(":sessions")
 _HIDDEN = "is_copy OR rank < :rank OR coalesce(at <= :copied_until AND seq <= :copied_seq, 0)"
@@ -72,7 +73,7 @@ def _rivals(db: Store, mark: int) -> set[str]:
     """The sessions whose new records others hold too, and the holders of those records."""
     sql = f"""SELECT DISTINCT r.session,
             (SELECT o.session FROM record o WHERE {SAME} AND o.is_copy = 0 AND o.id <= :mark)
-        FROM record r NOT INDEXED WHERE r.id > :mark AND {HAS_TWIN}"""
+        FROM record r NOT INDEXED WHERE r.id > :mark AND {_HAS_TWIN}"""
     return {session for pair in db.execute(sql, {"mark": mark}) for session in pair if session}
 
 
@@ -82,7 +83,7 @@ def _update_precedence(db: Store, session: str, has_rival: bool) -> bool:
     A subagent yields to a main session, a marked fork to its origin, and a background copy to an unmarked
     one. Then a session that ends inside another is the original, and last of all the id decides.
     """
-    ends = f"""SELECT iif({HAS_TWIN}, coalesce(r.at, 0), NULL) FROM record r
+    ends = f"""SELECT iif({_HAS_TWIN}, coalesce(r.at, 0), NULL) FROM record r
         WHERE r.session = :id AND r.kind NOT IN ('command', 'notice')
         ORDER BY r.seq DESC, r.kind, r.key LIMIT 1"""
     precedence = f"""printf('%d %015d %d %015d %s',
@@ -106,13 +107,13 @@ def _award(db: Store, changes: Changes, reranked: set[str]) -> set[str]:
         return f"(SELECT DISTINCT at, key FROM {records}) r CROSS JOIN record o ON {SAME}"
 
     # A new record counts as a holder until it has lost.
-    new = f"record r NOT INDEXED WHERE r.id > :mark AND {HAS_TWIN}"
+    new = f"record r NOT INDEXED WHERE r.id > :mark AND {_HAS_TWIN}"
     collect(f"{holders_of(new)} AND o.is_copy = 0", set())
     # Where a session's precedence has changed, its copies may now win, and what it holds is open to all.
     copies = f"record WHERE session {_AMONG} AND is_copy"
     collect(f"record o WHERE session {_AMONG} AND is_copy", reranked)
     collect(f"{holders_of(copies)} AND o.is_copy = 0", reranked)
-    held = f"record r WHERE session {_AMONG} AND id <= :mark AND NOT is_copy AND {HAS_TWIN}"
+    held = f"record r WHERE session {_AMONG} AND id <= :mark AND NOT is_copy AND {_HAS_TWIN}"
     collect(holders_of(held), reranked)
     collect(holders_of(f"record WHERE session {_AMONG} AND shared"), changes.reopened)
 
