@@ -9,14 +9,14 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import msgspec
 from msgspec import Struct
 
-from touchlog_adapters import calls, shell, todos
+from touchlog_adapters import calls, jsontext, shell, todos
 from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.dialect import Dialect
 from touchlog_adapters.events import Event, Kind, Message, SessionFacts, ToolCall, ToolResult, Touch, Usage
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.side_files import SideFiles
-from touchlog_adapters.values import as_count, as_text, first_of
+from touchlog_adapters.values import as_count, as_dict, as_text, first_of
 
 _MAX_OPEN_CALLS = 500
 _MAX_EARLY_RESULTS = 16
@@ -231,6 +231,13 @@ class Parser(Generic[S]):
         if str(path) not in self.tally.awaited:
             self.tally.awaited.append(str(path))
         return None
+
+    def side_json(self, path: Path) -> dict[str, Any]:
+        """Read a side file that holds a JSON object. One that is missing or damaged is empty."""
+        try:
+            return as_dict(jsontext.loads(self.side_file(path) or b"{}"))
+        except (ValueError, RecursionError):
+            return {}
 
     def unknown(self, record_type: object) -> None:
         """Count a record of a type that this adapter has never heard of."""

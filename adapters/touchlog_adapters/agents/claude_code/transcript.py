@@ -54,7 +54,9 @@ class Transcript(LineParser[State]):
 
     @classmethod
     def recognizes(cls, record: dict[str, Any]) -> bool:
-        return "sessionId" in record and ("uuid" in record or record.get("type") in BOOKKEEPING)
+        # Qwen Code's records are linked in the same way, but its messages have `parts`.
+        has_content = "uuid" in record and "content" in as_dict(record.get("message"))
+        return "sessionId" in record and (has_content or record.get("type") in BOOKKEEPING)
 
     def decode(self, line: bytes) -> Record:
         return decode_record(line)
