@@ -4,7 +4,7 @@ import re
 from pathlib import PureWindowsPath
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from touchlog_adapters import diffs
@@ -13,6 +13,7 @@ from touchlog_adapters.events import Touch
 from touchlog_adapters.formats import LineParser
 from touchlog_adapters.parser import Tokens
 from touchlog_adapters.paths import absolute
+from touchlog_adapters.time_keys import TimeKeys
 from touchlog_adapters.values import as_dict, as_list, as_text, as_time, joined_text
 
 _BOOKKEEPING = ("model_change", "thinking_level_change", "context_edit", "custom", "custom_message", "label")
@@ -28,9 +29,8 @@ class State(Struct):
     model: str | None = None
     forked_at: int | None = None
     """Set while the entries are a fork's copies, which keep the times of their originals."""
-    last_at: int | None = None
-    ordinal: int = 0
-    """How many entries before this one had the same time."""
+    keys: TimeKeys = field(default_factory=TimeKeys)
+    """Entries' ids will not do: the first format has none, and gets them when pi next opens the file."""
 
 
 class Transcript(LineParser[State]):
@@ -51,9 +51,9 @@ class Transcript(LineParser[State]):
         elif self._is_copy(at):
             self.tally.records_since_output = 0
         elif kind == "message":
-            self._message(record["message"], self._key(at), at)
+            self._message(record["message"], self.state.keys.next(at), at)
         elif kind in ("compaction", "branch_summary", "usage"):
-            key = self._key(at)
+            key = self.state.keys.next(at)
             self.message(self._session, key, at, "notice", as_text(record.get("summary")) or "")
             self._usage(record, key, at)
         elif kind == "session_info":
@@ -84,13 +84,6 @@ class Transcript(LineParser[State]):
         if self.state.forked_at and at and at >= self.state.forked_at:
             self.state.forked_at = None
         return self.state.forked_at is not None
-
-    def _key(self, at: int | None) -> str:
-        """Entries' ids will not do: the first format has none, and gets them when pi next opens the file."""
-        state = self.state
-        state.ordinal = state.ordinal + 1 if at == state.last_at else 0
-        state.last_at = at
-        return f"{at}/{state.ordinal}"
 
     def _message(self, message: dict[str, Any], key: str, at: int | None) -> None:
         name = message.get("role")
