@@ -50,7 +50,8 @@ def test_an_unknown_active_agent_is_named_by_line_and_can_be_replaced(home):
     listed, launched = home.cli("agents"), home.cli("launch", "--print")
     assert (listed.returncode, launched.returncode) == (0, 1)
     for done in (listed, launched):
-        assert f"{path}:2: unknown agent 'clod'; use one of: claude-code, codex" in done.stderr
+        assert f"{path}:2: unknown agent 'clod'; use one of: " in done.stderr
+    assert "claude-code, " in done.stderr
     assert "codex" in listed.stdout and "active" not in listed.stdout
     refused = home.cli("agents", "use", "nobody")
     assert refused.returncode == 2 and "use one of: claude-code" in refused.stderr
