@@ -52,9 +52,13 @@ class Registry:
             if format_name != name:
                 base = entries[format_name]
                 entry = overlay({key: base[key] for key in _INHERITED if key in base}, entry)
+                entries[name] = entry
+            adapter = formats.get(format_name, Adapter)
+            if name in formats and issubclass(formats[name], adapter):
+                adapter = formats[name]  # a fork of another agent, with code for what it does otherwise
             try:
                 spec = msgspec.convert(with_kinds(entry), AgentSpec)
-                self._adapters[name] = formats.get(format_name, Adapter)(name, spec)
+                self._adapters[name] = adapter(name, spec)
             except Exception as error:
                 self.problems.append(f"adapter {name} failed to load: {type(error).__name__}: {error}")
 

@@ -1,0 +1,34 @@
+"""Kilo: a fork of opencode. Its command line and its editor extensions share one database."""
+
+from msgspec.structs import replace
+
+from touchlog_adapters import diffs
+from touchlog_adapters.agents.opencode import Opencode
+from touchlog_adapters.agents.opencode.database import Database
+from touchlog_adapters.calls import Call, Result
+from touchlog_adapters.events import ExactText, Touch
+from touchlog_adapters.values import as_dict, as_text
+
+
+class KiloDatabase(Database):
+    @classmethod
+    def recognizes(cls, tables: set[str]) -> bool:
+        return super().recognizes(tables) and any(name.startswith("kilo_") for name in tables)
+
+    def touches(self, call: Call, result: Result) -> list[Touch]:
+        """Unlike opencode, Kilo records a patch with its indentation and line endings, for a write too."""
+        touches = super().touches(call, result)
+        patch = as_text(as_dict(as_dict(result.details).get("filediff")).get("patch"))
+        if (
+            len(touches) != 1
+            or touches[0].op != "modify"
+            or not patch
+            or not (exact := diffs.exact_hunks(patch))
+        ):
+            return touches
+        written = touches[0].exact or ExactText()
+        return [replace(touches[0], diff=diffs.hunks_of(patch), exact=replace(written, edits=exact.edits))]
+
+
+class Kilo(Opencode):
+    parsers = {"*.db": KiloDatabase}
