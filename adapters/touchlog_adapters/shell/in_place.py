@@ -12,16 +12,16 @@ _PLAIN_SED_OPTIONS = frozenset(["-e", "--expression", "-E", "-r", "--regexp-exte
 _PERL_SWITCHES = re.compile(r"-(?P<flags>(?:[0l][0-7]*|[anpstwW])*)(?:i(?P<suffix>.*)|(?P<code>[eE]))?")
 _PLAIN_PERL_FLAGS = re.compile(r"w?(?:(?P<slurps>0|0777)w?p|pw?(?P<slurps_too>0|0777)?)w?")
 
-_PLACE = r"(?:\d+|\$|/(?:[^/\\\n]|\\.)*+/)"
+_PLACE = r"(?:\d+|\$|/(?>(?:[^/\\\n]|\\.)*)/)"
 _ADDRESS = rf"(?P<address>{_PLACE}(?:,{_PLACE})?[ \t]*)?"
-_PART = r"(?:\\.|(?!(?P=delimiter))[^\\])*+"
+_PART = r"(?>(?:\\.|(?!(?P=delimiter))[^\\])*)"
 _SUBSTITUTE = re.compile(
     rf"""{_ADDRESS}s(?P<delimiter>[^\w\s\\'({{<\[])(?P<old>{_PART})(?P=delimiter)(?P<new>{_PART})(?P=delimiter)
     (?P<flags>\w*)[ \t]*(?:[;\n][;\s]*|\Z)""",
     re.VERBOSE | re.DOTALL,
 )
 _INSERT = re.compile(
-    rf"{_PLACE}[ \t]*[ai](?:\\\n|[ \t]*\\(?![nt])|[ \t]+)(?P<new>(?:\\.|[^\\\n])++)(?:\n\s*|\Z)", re.DOTALL
+    rf"{_PLACE}[ \t]*[ai](?:\\\n|[ \t]*\\(?![nt])|[ \t]+)(?P<new>(?>(?:\\.|[^\\\n])+))(?:\n\s*|\Z)", re.DOTALL
 )
 _TOKEN = re.compile(r"\\.|.", re.DOTALL)
 _PERL_VARIABLE = re.compile(r"(?<!\\)(?:\\\\)*(?:\$.|@[\w{$:])", re.DOTALL)

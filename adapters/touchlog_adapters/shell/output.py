@@ -7,7 +7,8 @@ from functools import cached_property
 from touchlog_adapters.shell.words import UNKNOWN
 
 _KEPT_AT_EACH_END = 50_000
-_MAX_ERRORS = 200
+_MAX_ERRORS = 2000
+_ERROR_LINE = re.compile(r"^[\w/.() -]{1,60}: [^\n]*", re.MULTILINE)
 _REFUSALS = ("permission denied", "read-only file system", "operation not permitted", "no space left")
 _FILE_ERRORS = (
     *_REFUSALS,
@@ -39,8 +40,13 @@ _AFTER_NAME = " \t'\"\u2019:\\\r"
 
 class Output:
     def __init__(self, text: str) -> None:
+        self.overflows = False
+        """It has more error messages than are read, so a step may have failed unseen."""
         if len(text) > 2 * _KEPT_AT_EACH_END:
-            text = f"{text[:_KEPT_AT_EACH_END]}\n{text[-_KEPT_AT_EACH_END:]}"
+            middle = _ERROR_LINE.findall(text, _KEPT_AT_EACH_END - 1000, len(text) - _KEPT_AT_EACH_END + 1000)
+            errors = list(filter(is_file_error, middle))[: _MAX_ERRORS + 1]
+            self.overflows = len(errors) > _MAX_ERRORS
+            text = "\n".join([text[:_KEPT_AT_EACH_END], *errors, text[-_KEPT_AT_EACH_END:]])
         self.text = text
         self._complaints: dict[str, list[str]] = {}
 
@@ -60,7 +66,7 @@ class Output:
                     errors.append(error[1])
                 elif any(sign in line for sign in _ZSH_ERRORS):
                     errors.append(line)
-        return errors[:_MAX_ERRORS]
+        return self._bounded(errors)
 
     def has_syntax_error(self) -> bool:
         return any(sign in line.lower() for line in self.shell_errors for sign in _SYNTAX_ERRORS)
@@ -94,8 +100,13 @@ class Output:
                 # An agent may put a label before the output, or wrap it in JSON.
                 start = r'(?:^(?:[A-Z]\w+: )?|\\n|": ?")(?:/[\w/]{1,40}/)?'
                 found = re.findall(rf"{start}{re.escape(prefix)}: ([^\n]*)", self.text, re.MULTILINE)
-            self._complaints[prefix] = [line for line in found[:_MAX_ERRORS] if "warning" not in line[:10]]
+            self._complaints[prefix] = self._bounded([line for line in found if "warning" not in line[:10]])
         return self._complaints[prefix]
+
+    def _bounded(self, errors: list[str]) -> list[str]:
+        distinct = errors if len(errors) <= _MAX_ERRORS else list(dict.fromkeys(errors))
+        self.overflows |= len(distinct) > _MAX_ERRORS
+        return distinct[:_MAX_ERRORS]
 
 
 def is_file_error(line: str) -> bool:

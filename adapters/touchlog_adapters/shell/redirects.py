@@ -72,6 +72,7 @@ def open_streams(
             streams.silenced = silenced or streams.diverted or redirect.target != "1"
         elif redirect.descriptor in ("", "1"):
             streams.diverted, streams.stdout = True, None
+    streams.unwatched |= output.overflows
     return streams
 
 

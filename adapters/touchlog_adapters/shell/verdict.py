@@ -111,7 +111,10 @@ def judge(call: Call, known: Known, silenced: bool) -> Verdict:
     if silenced:
         # Any error message in the output is another step's.
         return Verdict(Chance.NO if known is Known.FAILED else Chance.DOUBTFUL)
-    if verdict := _from_shell_errors(call) or (_from_complaints(call, changes) if dependable else None):
+    verdict = _from_shell_errors(call) or (_from_complaints(call, changes) if dependable else None)
+    if call.output.overflows:
+        return Verdict(Chance.DOUBTFUL)
+    if verdict:
         return verdict
     if known is Known.FAILED:
         return Verdict(Chance.NO, unexplained=dependable)

@@ -114,3 +114,15 @@ def test_the_parser_is_not_loaded_until_it_is_needed() -> None:
     )
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(("before", "after"), [(250, 0), (900, 900), (5000, 0)])
+def test_an_error_among_many_others_invents_no_touch(before: int, after: int) -> None:
+    names = [*range(before), "kept.py", *range(-after, 0)]
+    output = "".join(
+        f"rm: cannot remove '{name}': No such file or directory, nor anything like it\n" for name in names
+    )
+
+    found = touches("rm $(cat list); rm kept.py; rm gone.py; ls", "/p", Outcome(0, output))
+
+    assert [touch.path for touch in found] == (["/p/gone.py"] if before < 2000 else [])
