@@ -17,6 +17,7 @@ from touchlog_adapters.spec import ToolSpec
 from touchlog_adapters.values import as_dict, as_list, as_text, first_of
 
 _HOME = re.compile(r"(/home/[^/]+|/Users/[^/]+|/root)(?=/|$)")
+_ERROR = re.compile(r"Error(?::| executing)")
 
 
 class Call(Struct):
@@ -30,6 +31,8 @@ class Call(Struct):
     shared: bool = False
     output: str = ""
     """What a command that is still running has printed so far."""
+    has_ended: bool = False
+    """It has a result, and is remembered only because a better one may follow."""
 
 
 class Result(Struct):
@@ -57,6 +60,9 @@ def touches_of(adapter: Dialect, call: Call, result: Result) -> list[Touch]:
         outcome = shell.Outcome(result.exit_code, result.output, result.interrupted)
         return shell.touches(command, call.cwd, outcome, _home(call.cwd))
     if not tool.modifies or result.status not in ("ok", "unknown"):
+        return []
+    # MCP servers often report a failure as an ordinary result.
+    if first_of(call.input, tool.dry_run) or _ERROR.match(result.output):
         return []
     touches = _edits(tool, call)
     if tool.loose:
@@ -92,6 +98,10 @@ def _edits(tool: ToolSpec, call: Call) -> list[Touch]:
         path = home + path[1:]
     if not (full_path := absolute(path, call.cwd)):
         return []
+    if source := absolute(first_of(call.input, tool.from_path), call.cwd):
+        return [Touch(full_path, "rename", from_path=source)]
+    if not tool.old and (inserted := as_text(first_of(call.input, tool.new))):
+        return [Touch(full_path, tool.op or "modify", diff=diffs.appended(inserted))]
     if isinstance(content := first_of(call.input, tool.content), str):
         written = ExactText(after=content)
         return [Touch(full_path, tool.op or "write", diff=diffs.whole_file(content), exact=written)]

@@ -25,6 +25,7 @@ class Dialect:
         self.display_name = spec.display_name or agent_id
         self._roles = _ROLES | {name.lower(): role for name, role in spec.roles.items()}
         self._stripper = TagStripper(spec.system_tags)
+        self._injected = [re.compile(pattern.regex, re.DOTALL) for pattern in spec.injected_messages]
         self._tools = dict(spec.tools)
 
     def normalize_role(self, role: object) -> Role | None:
@@ -32,6 +33,15 @@ class Dialect:
 
     def strip_tags(self, text: str) -> str:
         return self._stripper.strip(text)
+
+    def is_injected(self, text: str) -> bool:
+        """Whether all of a user's message is a program's, even the words outside its tags."""
+        text = text.lstrip()
+        return any(pattern.match(text) for pattern in self._injected)
+
+    def typed_text(self, text: str) -> str:
+        """What the person wrote of a user's message, which may be nothing."""
+        return "" if self.is_injected(text) else self.strip_tags(text)
 
     def tool(self, name: str) -> ToolSpec:
         """An exact name beats a wildcard, a longer wildcard a shorter one, and both the MCP prefixes."""

@@ -21,6 +21,9 @@ ToolKind = Literal[
 ]
 TodoStatus = Literal["pending", "in_progress", "completed", "cancelled"]
 
+IMAGE_ONLY = "[Image]"
+"""The text of a prompt that was a picture and no words."""
+
 
 class Edit(Struct, frozen=True, omit_defaults=True):
     """One replacement in a file, to the byte."""
@@ -38,7 +41,11 @@ class Edit(Struct, frozen=True, omit_defaults=True):
 
 
 class ExactText(Struct, frozen=True, omit_defaults=True):
-    """As much of a change as the record gives to the byte. Nothing in it is a guess."""
+    """As much of a change as the record gives to the byte. Nothing in it is a guess.
+
+    Several agents edit a copy of the file in which CRLF has become LF, and record that copy with no sign
+    of it. Text without a carriage return may therefore stand for a file that has them.
+    """
 
     before: str | None = None
     """The whole file before the change. A file that did not exist has the op `create`, and None here."""

@@ -127,7 +127,10 @@ class Parser(Generic[S]):
         verbatim: bool = False,
     ) -> None:
         """Report a message, unless it is all injected. `verbatim` text is known to hold none."""
-        text = text.strip() if verbatim else self.adapter.strip_tags(text)
+        if verbatim:
+            text = text.strip()
+        else:
+            text = self.adapter.typed_text(text) if kind == "prompt" else self.adapter.strip_tags(text)
         if text:
             seq = self._counted(at, seq)
             self.events.append(Message(session, key, seq, at, kind, text, asks or kind == "prompt", shared))
@@ -207,7 +210,23 @@ class Parser(Generic[S]):
         else:
             keep_recent(self.unfinished.results, call_id, result, _MAX_EARLY_RESULTS)
 
+    def give_up(self, session: str | None, at: int | None) -> None:
+        """The agent has moved on, so the calls that wait end as `unknown`. A late result still counts."""
+        for call in self.unfinished.calls.values():
+            if session in (None, call.session) and not call.has_ended:
+                call.has_ended = True
+                self.events.append(ToolResult(call.session, call.key, at, "unknown", shared=call.shared))
+
+    def move_shell(self, session: str, folder: str | None) -> None:
+        """A command has left the session's one shell in another folder, where those that wait will run."""
+        for call in self.unfinished.calls.values():
+            tool = self.adapter.tool(call.tool)
+            waits = call.session == session and tool.command and not call.has_ended
+            if waits and not first_of(call.input, tool.workdir):
+                call.cwd = folder
+
     def finish(self, call: Call, result: Result) -> None:
+        call.has_ended = result.status != "pending"
         touches = self.touches(call, result) if result.touches is None else result.touches
         if len(touches) > 1:
             touches = calls.one_per_path_and_op(touches)
@@ -238,6 +257,10 @@ class Parser(Generic[S]):
             return as_dict(jsontext.loads(self.side_file(path) or b"{}"))
         except (ValueError, RecursionError):
             return {}
+
+    def pass_over(self) -> None:
+        """The record just read is rightly empty, and no sign that the format has changed."""
+        self.tally.records_since_output = max(0, self.tally.records_since_output - 1)
 
     def unknown(self, record_type: object) -> None:
         """Count a record of a type that this adapter has never heard of."""

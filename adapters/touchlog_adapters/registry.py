@@ -19,7 +19,7 @@ from touchlog_adapters.yamlfile import line_of, load_yaml, suggest
 DEFAULT_AGENT = "claude-code"
 ENTRY_POINT_GROUP = "touchlog.adapters"
 
-_INHERITED = ("roles", "system_tags", "mcp_prefixes", "tools")
+_INHERITED = ("roles", "system_tags", "injected_messages", "mcp_prefixes", "tools")
 
 
 class Place(NamedTuple):
@@ -128,9 +128,11 @@ class _Bundled(NamedTuple):
 
 @functools.cache
 def _bundled() -> list[_Bundled]:
+    folder = Path(__file__).with_name("agents")
+    common = load_yaml(folder / "common.yaml", AgentSpec)
     return [
-        _Bundled(name, f"touchlog_adapters.agents.{path.parent.name}", with_kinds(entry))
-        for path in sorted(Path(__file__).with_name("agents").glob("*/agent.yaml"))
+        _Bundled(name, f"touchlog_adapters.agents.{path.parent.name}", with_kinds(overlay(common, entry)))
+        for path in sorted(folder.glob("*/agent.yaml"))
         for name, entry in load_yaml(path, dict[str, AgentSpec]).items()
     ]
 

@@ -33,7 +33,7 @@ _ICONS: dict[str, Icon] = {
 }
 _KINDS = {icon: kind for kind, icon in _ICONS.items()}
 _LOOKS = {"icon", "renderer", "summary"}
-_EXTENDED_LISTS = ("system_tags", "mcp_prefixes")
+_EXTENDED_LISTS = ("system_tags", "injected_messages", "mcp_prefixes")
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^{}]*))?\}|\$(\w+)")
 _PROMPT_PLACEHOLDERS = ("prompt", "prompt_file", "prompt_folder")
 # Each format's own placeholders. It must have the first.
@@ -55,11 +55,13 @@ class ToolSpec(Struct, frozen=True, omit_defaults=True):
     modifies: bool = False
     op: Op | None = None
     path: list[str] = []
+    from_path: list[str] = []
     content: list[str] = []
     old: list[str] = []
     new: list[str] = []
     everywhere: list[str] = []
     loose: bool = False
+    dry_run: list[str] = []
     patch: list[str] = []
     command: list[str] = []
     workdir: list[str] = []
@@ -83,6 +85,7 @@ class AgentSpec(Struct, frozen=True):
     files: list[str] = []
     roles: dict[str, Role] = {}
     system_tags: list[str | TagPattern] = []
+    injected_messages: list[TagPattern] = []
     mcp_prefixes: list[str] = []
     tools: dict[str, ToolSpec] = {}
 

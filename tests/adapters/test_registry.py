@@ -37,7 +37,8 @@ def test_a_path_is_routed_by_home_and_the_agents_variables(path, agent):
 
 
 def test_what_an_adapter_offers(claude):
-    assert claude.modifying_tools() == ["Write", "Edit", "MultiEdit", "NotebookEdit"]
+    built_in = [name for name in claude.modifying_tools() if name.isalpha()]
+    assert built_in == ["Write", "Edit", "MultiEdit", "NotebookEdit"]
     assert [
         claude.tool_icon(name) for name in ("Bash", "WebFetch", "TaskList", "TaskStop", "mcp__a__b", "X")
     ] == [*("terminal", "web", "todo", "task", "mcp", "default")]

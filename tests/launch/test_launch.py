@@ -31,7 +31,7 @@ def _agents(programs):
         ("copilot", "copilot --interactive=-x", "copilot --allow-all-tools --prompt=-x"),
         ("cursor", "cursor-agent -- -x", "cursor-agent --force -p -- -x"),
         ("gemini", "gemini --prompt-interactive=-x", "gemini --yolo --prompt=-x"),
-        ("opencode", "opencode --prompt=-x", "opencode run --auto -- -x"),
+        ("opencode", "opencode --prompt=-x", "opencode run --auto"),
     ],
 )
 def test_each_agent_gets_its_own_form_and_skips_approvals_only_if_asked(programs, agent, interactive, once):
@@ -123,6 +123,14 @@ def test_an_agent_that_cannot_read_the_file_gets_it_as_its_input(home, programs,
     assert (home.path / "input").read_text() == "a" * 140_000
     assert home.run(*launch, "b" * 70_000, "c" * 70_000).returncode == 0
     assert (home.path / "input").read_text() == f"{'b' * 70_000} {'c' * 70_000}"
+
+
+def test_opencode_gets_its_prompt_once_and_never_as_an_option(home, programs, monkeypatch):
+    monkeypatch.setenv("FAKE_READS", "1")
+    launch = ("launch", "--agent", "opencode", "--once", "--")
+    assert programs.run_printed(*launch, "Fix it")[1] == ["opencode", "run", "Fix it"]
+    assert programs.run_printed(*launch, "- Fix it")[1] == ["opencode", "run"]
+    assert (home.path / "input").read_text() == "- Fix it"
 
 
 def test_a_session_resumes_in_its_own_agent_and_folder(home, programs):

@@ -25,13 +25,15 @@ def start_invocation(
         return Invocation(fill(adapter, "{command} {run_args}", cwd, unattended))
     values = {"prompt": prompt}
     data = as_bytes(prompt)
-    if len(data) > MAX_ARGUMENT_BYTES or b"\0" in data:
+    form = adapter.spec.prompt_format if once else adapter.spec.interactive_format
+    fits = len(data) <= MAX_ARGUMENT_BYTES and b"\0" not in data
+    passes_for_an_option = prompt.startswith("-") and "--" not in form.split()
+    if once and adapter.spec.stdin_format and (passes_for_an_option or not fits):
+        return Invocation(fill(adapter, adapter.spec.stdin_format, cwd, unattended), stdin=_save_prompt(data))
+    if not fits:
         file = _save_prompt(data)
-        if once and adapter.spec.stdin_format:
-            return Invocation(fill(adapter, adapter.spec.stdin_format, cwd, unattended), stdin=file)
         values = {"prompt": _POINTER.format(file), "prompt_file": str(file)}
         values["prompt_folder"] = str(file.parent)
-    form = adapter.spec.prompt_format if once else adapter.spec.interactive_format
     return Invocation(fill(adapter, form, cwd, unattended, **values))
 
 

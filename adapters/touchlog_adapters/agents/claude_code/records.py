@@ -6,10 +6,12 @@ import msgspec
 from msgspec import Raw, Struct
 
 BOOKKEEPING = frozenset({
-    "agent-color", "agent-name", "agent-setting", "api-request", "api-request-blob", "api-request-shape",
-    "atis-latch", "attribution-snapshot", "bridge-session", "content-replacement", "cost-state",
-    "file-history-delta", "file-history-snapshot", "last-prompt", "mode", "permission-mode", "pr-link",
-    "progress", "queue-operation", "tag", "tools-used", "worktree-state",
+    "agent-color", "agent-name", "agent-setting", "api-request", "api-request-blob", "api-request-route",
+    "api-request-shape", "artifact-comment-monitor", "atis-latch", "attribution-snapshot", "bridge-session",
+    "call-started", "content-replacement", "continued-in", "cost-state", "declined-call",
+    "file-history-delta", "file-history-snapshot", "fork-context-ref", "frame-link", "last-prompt",
+    "memory-mode", "mode", "observer-ref", "permission-mode", "pr-link", "progress", "queue-operation",
+    "relocated", "repl-mode", "tag", "tools-used", "worktree-state",
 })  # fmt: skip
 
 
@@ -25,11 +27,23 @@ class Block(Struct, gc=False):
     is_error: Any = None
 
 
-class Tokens(Struct, gc=False):
+class CacheWrites(Struct, gc=False):
+    ephemeral_1h_input_tokens: Any = None
+
+
+class Usage(Struct, gc=False):
+    """Of a response, or of one of the `iterations` that the server made for it."""
+
+    type: Any = None
+    model: Any = None
     input_tokens: Any = None
     output_tokens: Any = None
     cache_read_input_tokens: Any = None
     cache_creation_input_tokens: Any = None
+    cache_creation: CacheWrites | None = None
+    service_tier: Any = None
+    speed: Any = None
+    iterations: "list[Usage] | None" = None
 
 
 class Body(Struct, gc=False):
@@ -37,7 +51,7 @@ class Body(Struct, gc=False):
     role: str | None = None
     model: str | None = None
     content: str | list[Block | str] | None = None
-    usage: Tokens | None = None
+    usage: Usage | None = None
 
 
 class Attachment(Struct, rename="camel", gc=False):
@@ -63,10 +77,12 @@ class Record(Struct, rename="camel", gc=False):
     attachment: Attachment | None = None
     content: Any = None
     origin: Any = None
+    prompt_source: Any = None
     is_meta: Any = None
     is_compact_summary: Any = None
     is_api_error_message: Any = None
     tool_use_result: Raw = Raw(b"null")
+    tool_result_write_kind: Any = None
     tool_denial_kind: Any = None
     permission_decision: Any = None
     forked_from: Any = None
@@ -78,12 +94,21 @@ class Record(Struct, rename="camel", gc=False):
 
 
 class Details(Struct, rename="camel"):
-    """The useful part of `toolUseResult`, which also holds whole files."""
+    """The useful part of `toolUseResult`."""
 
     type: Any = None
     structured_patch: Any = None
     user_modified: Any = None
     old_source: Any = msgspec.field(default=None, name="old_source")
+    original_file: Any = None
+    """The whole file before an edit, unless it was large."""
+    original_file_contents: Any = None
+    old_string: Any = None
+    content: Any = None
+    notebook_before: Any = msgspec.field(default=None, name="original_file")
+    notebook_after: Any = msgspec.field(default=None, name="updated_file")
+    bash_edit_diff: Any = None
+    task_id: Any = None
     interrupted: Any = None
     background_task_id: Any = None
     return_code_interpretation: Any = None

@@ -1,15 +1,18 @@
 """What Claude Code's tool results say."""
 
 import re
+from typing import Any
 
 from msgspec.structs import replace
 
-from touchlog_adapters import diffs
+from touchlog_adapters import diffs, shell
+from touchlog_adapters.agents.claude_code.edits import hunks_of
 from touchlog_adapters.agents.claude_code.records import Block, Details, Record
-from touchlog_adapters.calls import Call, Result
-from touchlog_adapters.events import Touch
-from touchlog_adapters.tags import TagStripper
-from touchlog_adapters.values import as_dict, as_list, joined_text
+from touchlog_adapters.calls import Result
+from touchlog_adapters.events import Op, Touch
+from touchlog_adapters.paths import absolute
+from touchlog_adapters.tags import TagStripper, inside
+from touchlog_adapters.values import as_dict, as_list, as_text, joined_text
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,9})\n?")
 _KILLED = re.compile(r"Command timed out|\[Request interrupted by user")
@@ -17,19 +20,21 @@ _REFUSED = re.compile(
     r"The user doesn't want to|Permission (?:to use|for this action)|Claude requested permissions"
 )
 _BOOKKEEPING = TagStripper(["usage", "tools-used-before-summary"])
+_IN_BACKGROUND = re.compile(r"(?:Command running in background(?: with ID: )?|Monitor started \(task )(\w*)")
+_POLLED_CODE = re.compile(r"<exit_code>(-?\d{1,9})</exit_code>")
 _NOTIFIED_CODE = re.compile(r"exit code:? (-?\d{1,9})")
 
 
 def result_of(block: Block, record: Record, details: Details, at: int | None) -> Result:
     output = joined_text(block.content)
     if not block.is_error:
-        if details.background_task_id or output.startswith("Command running in background"):
+        if details.background_task_id or _IN_BACKGROUND.match(output):
             return Result("unknown", at, output)
         if details.interrupted:
             return Result("failed", at, output, interrupted=True)
         # grep's and diff's exit code 1 is explained, and not reported as an error.
         exit_code = 1 if details.return_code_interpretation else 0
-        return Result("ok", at, output, exit_code, details=_edit_details(details))
+        return Result("ok", at, output, exit_code)
     if match := _EXIT_CODE.match(output):
         killed = bool(_KILLED.match(output, match.end()))
         return Result("failed", at, output, None if killed else int(match[1]), interrupted=killed)
@@ -44,63 +49,69 @@ def subagent_report(output: str) -> str:
     return _BOOKKEEPING.strip(output)
 
 
-def notified_result(notification: str, at: int | None) -> Result:
-    """How a background command ended, from the notification that follows it."""
-    if match := _NOTIFIED_CODE.search(notification):
-        return Result("failed" if int(match[1]) else "ok", at, exit_code=int(match[1]))
-    if "<status>completed</status>" in notification:
+def task_of(result: Result, details: Details) -> str | None:
+    """The id under which a command goes on in the background."""
+    named = _IN_BACKGROUND.match(result.output)
+    return as_text(details.background_task_id or details.task_id) or (named[1] if named else None)
+
+
+def notified(notification: str, at: int | None) -> Result | None:
+    """How a background command ended. None for a monitor's notice of one event among others."""
+    summary = inside("summary", notification) or ""
+    if codes := _NOTIFIED_CODE.findall(summary or notification):
+        return _exited(codes[-1], at)
+    status = inside("status", notification)
+    if status == "completed":
         return Result("ok", at, exit_code=0)
+    return stopped(at) if status else None
+
+
+def polled(poll: Result) -> Result | None:
+    """The end of a background command, if asking for its output told it."""
+    head, _, output = poll.output.partition("<output>")
+    if code := _POLLED_CODE.search(head):
+        return _exited(code[1], poll.at, output.rpartition("</output>")[0].strip())
+    return stopped(poll.at) if "<status>killed</status>" in head else None
+
+
+def stopped(at: int | None) -> Result:
     return Result("failed", at, interrupted=True)
 
 
-def refined(touch: Touch, call: Call, result: Result) -> Touch:
-    """Improve on what the call's input says: whether the file was new, and the diff with its places."""
-    details = as_dict(result.details)
-    if details.get("type") == "create" or result.output.startswith("File created successfully"):
-        touch = replace(touch, op="create")
-    elif touch.op == "write" and (details.get("type") == "update" or "has been updated" in result.output):
-        touch = replace(touch, op="modify")
-    if details.get("user_modified"):
-        return replace(touch, diff=None)  # some of the lines are the person's own
-    if touch.op == "create":
+def with_seen_changes(named: list[Touch], command: str, details: Details) -> list[Touch]:
+    """Add `bashEditDiff`: the files that changed while a command ran, even if somebody else saved them."""
+    seen = as_dict(details.bash_edit_diff)
+    if not shell.may_write(command) or shell.moves_head(command):
+        return named
+    files = {absolute(file.get("filePath")): file for file in map(as_dict, as_list(seen.get("files")))}
+    paths = dict.fromkeys([*files, *map(absolute, as_list(seen.get("changedFiles")))])
+    hunks = {path: hunks_of(file.get("hunks")) or None for path, file in files.items()}
+    touches = [_with_hunks(touch, hunks.get(touch.path), files.get(touch.path, {})) for touch in named]
+    explained = tuple(f"{path}/" for touch in named for path in (touch.path, touch.from_path) if path)
+    for path in paths:
+        if path and not f"{path}/".startswith(explained):
+            op = _seen_op(path, files.get(path, {}), seen)
+            touches.append(Touch(path, op, diff=hunks.get(path), via="shell", confidence="likely"))
+    return touches
+
+
+def _with_hunks(touch: Touch, hunks: str | None, file: dict[str, Any]) -> Touch:
+    """Those of a file that was created or deleted do not show whether it ended in a newline."""
+    if not hunks or touch.op == "rename":
         return touch
-    if diff := details.get("diff"):
-        return replace(touch, diff=_with_tabs(diff, call.input))
-    if details.get("type") == "update" and details.get("unchanged"):
-        return replace(touch, diff="")
-    if isinstance(source := as_dict(call.input).get("new_source"), str):
-        return replace(touch, diff=diffs.replacement(details.get("old_source") or "", source))
-    return touch
+    is_edit = touch.op in ("modify", "write") and not file.get("created") and not file.get("deleted")
+    if is_edit and not touch.exact:
+        return replace(touch, op="modify", diff=hunks, exact=diffs.exact_hunks(hunks))
+    return replace(touch, diff=touch.diff or hunks)
 
 
-def _edit_details(details: Details) -> dict[str, object] | None:
-    if details.structured_patch is None and details.old_source is None and details.type is None:
-        return None
-    return {
-        "type": details.type,
-        "diff": "".join(map(_hunk, as_list(details.structured_patch))),
-        "unchanged": details.structured_patch == [],
-        "user_modified": details.user_modified,
-        "old_source": details.old_source,
-    }
+def _seen_op(path: str, file: dict[str, Any], seen: dict[str, Any]) -> Op:
+    if file.get("created") or path in map(absolute, as_list(seen.get("createdFiles"))):
+        return "create"
+    if file.get("deleted") or path in map(absolute, as_list(seen.get("deletedFiles"))):
+        return "delete"
+    return "modify" if file else "write"
 
 
-def _hunk(hunk: dict[str, object]) -> str:
-    old, new = (f"{hunk.get(f'{side}Start')},{hunk.get(f'{side}Lines')}" for side in ("old", "new"))
-    return "\n".join([f"@@ -{old} +{new} @@", *as_list(hunk.get("lines"))]) + "\n"
-
-
-def _with_tabs(diff: str, arguments: object) -> str:
-    """`structuredPatch` shows each leading tab as two spaces. The call's input tells if there were any."""
-    edits = as_list(as_dict(arguments).get("edits")) or [arguments]
-    texts = [text for edit in edits for text in as_dict(edit).values() if isinstance(text, str)]
-    if not any(text.startswith("\t") or "\n\t" in text for text in texts):
-        return diff
-    if re.search(r"^.\t", diff, re.MULTILINE):
-        return diff
-    spaced = {line for text in texts for line in text.split("\n") if line.startswith(" ")}
-
-    def restore(line: re.Match[str]) -> str:
-        return line[0] if line[0][1:] in spaced else line[1] + "\t" * (len(line[2]) // 2) + line[3]
-
-    return re.sub(r"^([-+ ])((?:  )+)(.*)", restore, diff, flags=re.MULTILINE)
+def _exited(code: str, at: int | None, output: str = "") -> Result:
+    return Result("failed" if int(code) else "ok", at, output, int(code))

@@ -3,57 +3,36 @@
 import hashlib
 from typing import Any
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from touchlog_adapters.agents.claude_code import results
+from touchlog_adapters.agents.claude_code import prompts
 from touchlog_adapters.agents.claude_code.records import (
     BOOKKEEPING,
     Block,
     Body,
-    Details,
     Record,
+    Usage,
     decode_record,
-    details_of,
 )
-from touchlog_adapters.calls import Call, Result
-from touchlog_adapters.events import Kind, Message, Touch
+from touchlog_adapters.agents.claude_code.state import Response, State, subagent_name
+from touchlog_adapters.agents.claude_code.tools import Tools
+from touchlog_adapters.events import IMAGE_ONLY, Kind, Message, SessionFacts
 from touchlog_adapters.formats import LineParser
+from touchlog_adapters.parser import Tokens
 from touchlog_adapters.paths import absolute
-from touchlog_adapters.tags import inside
-from touchlog_adapters.values import as_dict, as_text, as_time, joined_text
+from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time, joined_text
 
-_NO_DETAILS = Details()
 _AT_ONCE = 1000  # ms
+_TITLES = ("custom-title", "ai-title", "summary")
+_BILLED_APART = ("advisor_message", "compaction")
+"""The iterations whose tokens the response's own counts leave out."""
 
 
-def subagent_name(parent: str, agent_id: str) -> str:
-    """Older releases give subagents ids of seven digits, which repeat across sessions."""
-    return f"{parent}/{agent_id}"
-
-
-class State(Struct):
-    session: str | None = None
-    cwd: str | None = None
-    branch: str | None = None
-    model: str | None = None
-    copied_until: int = 0
-    first_copy: str | None = None
-    last_copy: str | None = None
-    """The uuids of the first and the last record that is marked as a copy."""
-    is_repeating: bool = False
-    marked_as_copy: bool = False
-    warmup: str | None = None
-    """A subagent that the program started only to fill its cache."""
-    last_command: tuple[str, int, int] | None = None
-    """The key, seq and time of a built-in command that may yet turn out to set the model to work."""
-
-
-class Transcript(LineParser[State]):
+class Transcript(Tools, LineParser[State]):
     state_type = State
 
     @classmethod
     def recognizes(cls, record: dict[str, Any]) -> bool:
+        if record.get("type") == "summary":
+            return "leafUuid" in record
         # Qwen Code's records are linked in the same way, but its messages have `parts`.
         has_content = "uuid" in record and "content" in as_dict(record.get("message"))
         return "sessionId" in record and (has_content or record.get("type") in BOOKKEEPING)
@@ -63,15 +42,17 @@ class Transcript(LineParser[State]):
 
     def handle(self, record: Record) -> None:
         kind = record.type
-        if kind in BOOKKEEPING:
-            return
-        if kind in ("custom-title", "ai-title", "summary"):
-            self._title(record)
+        if kind in BOOKKEEPING or kind in _TITLES:
+            self.pass_over()
+            if kind in _TITLES:
+                self._title(record)
             return
         if record.version:
             self.agent_version = str(record.version)
         role = self.adapter.normalize_role(kind)
-        if not role and kind not in ("attachment", "system"):
+        if kind in ("attachment", "system"):
+            self.pass_over()  # nearly all are context for the model, or timings
+        elif not role:
             self.unknown(kind)
             return
         at = as_time(record.timestamp)
@@ -89,19 +70,8 @@ class Transcript(LineParser[State]):
                 self._user(record, body, session, at)
         elif kind == "system":
             self._system(record, session, at)
-        elif (queued := record.attachment) and queued.type == "queued_command":
-            typed = queued.command_mode in ("prompt", None) and not queued.is_meta and _human(queued.origin)
-            self._user_text(record, session, at, [joined_text(queued.prompt)], typed)
-
-    def touches(self, call: Call, result: Result) -> list[Touch]:
-        tool = self.adapter.tool(call.tool)
-        if not tool.modifies:
-            return super().touches(call, result)
-        needed = call
-        if tool.path and as_dict(result.details).get("diff"):  # so none need be worked out from the input
-            needed = replace(call, input={tool.path[0]: self.adapter.tool_path(call.tool, call.input)})
-        touches = super().touches(needed, result)
-        return [results.refined(touches[0], call, result)] if len(touches) == 1 else touches
+        else:
+            self._queued(record, session, at)
 
     def _enter(self, record: Record, at: int | None) -> str:
         """Return the record's session. A subagent's records bear the id of its parent."""
@@ -113,7 +83,8 @@ class Transcript(LineParser[State]):
         if session != self.state.session:
             self.state = State(session, warmup=self.state.warmup)
             if agent_id:
-                self.facts(session, at, parent=parent, agent_session_id=agent_id)
+                # With the least weight: the subagent that started it, if one did, is named elsewhere.
+                self.events.append(SessionFacts(session, 0, agent_session_id=agent_id, parent=parent))
         return session
 
     def _is_warmup(self, record: Record, session: str) -> bool:
@@ -148,7 +119,7 @@ class Transcript(LineParser[State]):
         state = self.state
         cwd, branch = record.cwd or state.cwd, record.git_branch or state.branch
         if cwd != state.cwd or branch != state.branch:
-            state.cwd, state.branch = cwd, branch
+            state.first_cwd, state.cwd, state.branch = state.first_cwd or cwd, cwd, branch
             self.facts(session, at, cwd=absolute(cwd), branch=branch)
 
     def _title(self, record: Record) -> None:
@@ -167,63 +138,95 @@ class Transcript(LineParser[State]):
             self.facts(session, at, model=body.model)
         for n, block in enumerate(_blocks(body)):
             if block.type == "tool_use" and block.id and block.name:
-                # Other providers behind the same API number their calls anew in each response.
-                key = block.id if block.id.startswith("toolu_") else f"{record.uuid}/{block.id}"
-                self.call(
-                    session, block.id, at, block.name, block.input, self.state.cwd, key=key, shared=True
-                )
+                self.start_call(block, record, session, at)
             elif block.type == "text" and block.text:
                 self._say(record, session, at, "reply", block.text, n)
             elif block.type == "thinking" and block.thinking:
                 self._say(record, session, at, "thinking", block.thinking, n)
-        if (used := body.usage) and (request := body.id or record.uuid):
-            cached = (used.cache_read_input_tokens, used.cache_creation_input_tokens)
-            tokens = (used.input_tokens, used.output_tokens, *cached)
-            self.usage(session, request, at, body.model, tokens, shared=True)
+        if body.usage and (response_id := body.id or record.uuid):
+            key = self._response_key(response_id, body.usage, record)
+            self.usage(session, key, at, body.model, _tokens(body.usage), shared=True)
+            for n, part in enumerate(body.usage.iterations or []):
+                if part.type in _BILLED_APART:
+                    model = as_text(part.model) or body.model
+                    self.usage(session, f"{key}/{n}", at, model, _tokens(part), shared=True)
+
+    def _response_key(self, response_id: str, used: Usage, record: Record) -> str:
+        """Some gateways give all responses one id. A new one follows an answer, and has another input."""
+        tokens, last = _tokens(used), self.state.response
+        size = as_count(tokens.input) + as_count(tokens.cache_read) + as_count(tokens.cache_write)
+        if not last or last.id != response_id:
+            last = Response(response_id, response_id, size)
+        elif last.is_answered and size and last.input_size and size != last.input_size:
+            last = Response(response_id, f"{response_id}/{record.uuid}", size)
+        last.input_size, self.state.response = size or last.input_size, last
+        return last.key
 
     def _user(self, record: Record, body: Body, session: str, at: int | None) -> None:
+        if self.state.response:
+            self.state.response.is_answered = True
         blocks = _blocks(body)
         answers = [block for block in blocks if block.type == "tool_result"]
         for block in answers:
-            self._result(block, record, session, at, alone=len(answers) == 1)
+            self.complete_call(block, record, session, at, alone=len(answers) == 1)
         texts = [block.text for block in blocks if block.type == "text" and block.text]
+        has_image = not answers and any(block.type == "image" for block in blocks)
         if record.is_compact_summary:
             self._say(record, session, at, "notice", "\n".join(texts))
-        elif texts:
-            self._user_text(record, session, at, texts, not record.is_meta and _human(record.origin, session))
+        elif texts or has_image:
+            is_own = not record.is_meta and record.prompt_source != "system"
+            from_person = is_own and prompts.is_from_person(record.origin, "/" in session)
+            said = self._user_text(record, session, at, texts, from_person, has_image)
+            if said and not answers:
+                self.give_up(session, at)
 
-    def _result(self, block: Block, record: Record, session: str, at: int | None, alone: bool) -> None:
-        call_id = block.tool_use_id or ""
-        call = self.unfinished.calls.get(call_id)
-        only_reads = call and self.adapter.tool(call.tool).kind in ("read", "search", "web")
-        details = details_of(record) if alone and not only_reads else _NO_DETAILS
-        result = results.result_of(block, record, details, at)
-        if call and self.adapter.tool(call.tool).kind == "task":
-            result.output = results.subagent_report(self.adapter.strip_tags(result.output))
-        self.answer(call_id, result)
-        if call and result.status == "unknown":
-            self.remember(call_id, call)  # it runs in the background; a notification tells its end
-        if agent_id := as_text(details.agent_id):
-            self.facts(subagent_name(session.partition("/")[0], agent_id), at, parent_call_id=call_id)
+    def _queued(self, record: Record, session: str, at: int | None) -> None:
+        """What comes while a tool runs is no `user` record."""
+        if (queued := record.attachment) and queued.type == "queued_command":
+            is_own = queued.command_mode in ("prompt", None) and not queued.is_meta
+            from_person = is_own and prompts.is_from_person(queued.origin)
+            has_image = any(as_dict(block).get("type") == "image" for block in as_list(queued.prompt))
+            self._user_text(record, session, at, [joined_text(queued.prompt)], from_person, has_image)
 
-    def _user_text(self, record: Record, session: str, at: int | None, texts: list[str], typed: bool) -> None:
+    def _user_text(
+        self,
+        record: Record,
+        session: str,
+        at: int | None,
+        texts: list[str],
+        from_person: bool,
+        has_image: bool,
+    ) -> bool:
+        """Return whether the text was a prompt or an interruption."""
         for text in texts:
-            if text.startswith("<task-notification>") and (call := self.take(inside("tool-use-id", text))):
-                self.finish(call, results.notified_result(text, at))
-        text = "\n".join(filter(None, map(self.adapter.strip_tags, texts)))
-        if not typed:
+            if text.startswith("<task-notification>"):
+                self.note_notification(text, at)
+        typed = prompts.is_certainly_typed(record)
+        if not typed and (task := next(filter(None, map(prompts.delegated_task, texts)), None)):
+            self._say(record, session, at, "prompt", task)
+            return True
+        own_words = self.adapter.strip_tags if typed else self.adapter.typed_text
+        text = "\n".join(filter(None, map(own_words, texts))) or (IMAGE_ONLY if has_image else "")
+        command = prompts.command_in(text)
+        if not typed and prompts.checksum(command or text) in self.state.scheduled:
+            self._say(record, session, at, "notice", f"Scheduled: {command or text}")
+        elif not from_person:
             if text and record.is_meta:
                 self._instructed(session, at)
-        elif text.startswith("[Request interrupted by user"):
-            self._say(record, session, at, "notice", text)
-        elif command := _command(text):
-            # A command that expands to a prompt begins with its message, a built-in one with its name.
-            self._say(record, session, at, "command", command, asks=text.startswith("<command-message>"))
-            said = self.events[-1] if self.events else None
-            if isinstance(said, Message) and said.at and command.startswith("/"):
-                self.state.last_command = (said.key, said.seq, said.at)
-        else:
-            self._say(record, session, at, "prompt", text)
+        elif command:
+            self._command(record, session, at, command, expands=text.startswith("<command-message>"))
+        elif text:
+            kind: Kind = "notice" if text.startswith("[Request interrupted by user") else "prompt"
+            self.message(session, _key(record, at, text), at, kind, text, shared=True, verbatim=True)
+            return True
+        return False
+
+    def _command(self, record: Record, session: str, at: int | None, command: str, expands: bool) -> None:
+        """A command that expands to a prompt begins with its message, a built-in one with its name."""
+        self.message(session, _key(record, at, command), at, "command", command, asks=expands, shared=True)
+        said = self.events[-1] if self.events else None
+        if isinstance(said, Message) and said.at and command.startswith("/"):
+            self.state.last_command = (said.key, said.seq, said.at)
 
     def _instructed(self, session: str, at: int | None) -> None:
         """Some built-in commands give the model a task, in a hidden message that follows at once."""
@@ -235,21 +238,16 @@ class Transcript(LineParser[State]):
         text = as_text(record.content) or ""
         if record.subtype == "compact_boundary":
             self._say(record, session, at, "notice", text or "Conversation compacted")
-        elif record.subtype == "local_command" and (command := _command(text)):
+        elif record.subtype == "local_command" and (command := prompts.command_in(text)):
             self._say(record, session, at, "command", command)
 
-    def _say(
-        self,
-        record: Record,
-        session: str,
-        at: int | None,
-        kind: Kind,
-        text: str,
-        n: int = 0,
-        asks: bool = False,
-    ) -> None:
-        name = record.uuid or f"{at}/{hashlib.sha256(text.encode()).hexdigest()}"
-        self.message(session, f"{name}/{n}", at, kind, text, asks=asks, shared=True)
+    def _say(self, record: Record, session: str, at: int | None, kind: Kind, text: str, n: int = 0) -> None:
+        self.message(session, _key(record, at, text, n), at, kind, text, shared=True)
+
+
+def _key(record: Record, at: int | None, text: str, n: int = 0) -> str:
+    name = record.uuid or f"{at}/{hashlib.sha256(text.encode()).hexdigest()}"
+    return f"{name}/{n}"
 
 
 def _blocks(body: Body) -> list[Block]:
@@ -257,17 +255,12 @@ def _blocks(body: Body) -> list[Block]:
     return [Block("text", block) if isinstance(block, str) else block for block in content]
 
 
-def _human(origin: object, session: str = "") -> bool:
-    """Whether a person sent a message; in a subagent, whoever gave it work stands in for the person."""
-    kind = as_dict(origin).get("kind", "human")
-    return bool(kind == "human" or ("/" in session and kind == "coordinator"))
-
-
-def _command(text: str) -> str | None:
-    """Turn the markup of a slash or `!` command back into what was typed."""
-    if text.startswith("<bash-input>"):
-        return f"!{inside('bash-input', text) or ''}"
-    if text.startswith(("<command-name>", "<command-message>")):
-        name = inside("command-name", text) or inside("command-message", text) or ""
-        return f"/{name.strip().removeprefix('/')} {inside('command-args', text) or ''}".strip()
-    return None
+def _tokens(used: Usage) -> Tokens:
+    return Tokens(
+        used.input_tokens,
+        used.output_tokens,
+        used.cache_read_input_tokens,
+        used.cache_creation_input_tokens,
+        used.cache_creation.ephemeral_1h_input_tokens if used.cache_creation else 0,
+        "fast" if used.speed == "fast" else used.service_tier,
+    )

@@ -13,10 +13,16 @@ codex:
     - recommended_plugins
     - turn_aborted
     - oai-mem-citation
+    - codex_internal_context
+    - hook_prompt
     - regex: '\A\s*# AGENTS\.md instructions for .*</INSTRUCTIONS>'
-    - regex: '\A\s*# (?:Files mentioned by the user|Context from my IDE setup|Review findings|Diff comments|In app browser):.*?\n## My request for Codex:'
+    # With no request after them, attached findings and comments are the request.
+    - regex: '\A\s*# (?:Files mentioned by the user|Context from my IDE setup|Review findings|Diff comments|In app browser):.*?\n## My request(?: for Codex)?:(?=\s*\S)'
+    - regex: '\n## My request(?: for Codex)?:\s*\Z'
     - regex: '\A\s*<skill>\n<name>.*</skill>'
     - regex: '\AWarning: apply_patch was requested via .*'
+  injected_messages:
+    - regex: '<heartbeat>\s*<automation_id>'
   mcp_prefixes: [mcp__]
   tools:
     apply_patch: {kind: edit, modifies: true, patch: [input, patch]}
@@ -37,6 +43,7 @@ codex:
     request_user_input: {kind: question, renderer: question, summary: questions}
     spawn_agent: {kind: task, renderer: task, summary: [task_name, message]}
     send_input: {kind: task, summary: message}
+    followup_task: {kind: task, summary: message}
     "*_agent": {kind: task}
     "*_mcp_resource*": {kind: mcp}
   command: codex

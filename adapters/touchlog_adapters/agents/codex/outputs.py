@@ -3,8 +3,9 @@
 import re
 
 from touchlog_adapters import diffs, jsontext
+from touchlog_adapters.agents.codex.records import Payload
 from touchlog_adapters.calls import Result
-from touchlog_adapters.events import Touch
+from touchlog_adapters.events import ExactText, Touch
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.values import as_dict, as_text, joined_text
 
@@ -43,6 +44,15 @@ def ended(exit_code: int, output: str, at: int | None) -> Result:
     return Result("failed" if exit_code else "ok", at, output, exit_code)
 
 
+def mcp_result(event: Payload, at: int | None) -> Result:
+    """A legacy event wraps the server's answer in `Ok` or `Err`."""
+    wrapped = as_dict(event.result)
+    answer = as_dict(wrapped.get("Ok", wrapped))
+    failed = "Err" in wrapped or answer.get("isError") or event.status not in ("completed", None)
+    output = joined_text(answer.get("content")) or as_text(wrapped.get("Err")) or ""
+    return Result("failed" if failed else "ok", at, output)
+
+
 def change_touches(changes: object, cwd: str | None) -> list[Touch]:
     touches = []
     for name, change in as_dict(changes).items():
@@ -53,14 +63,20 @@ def change_touches(changes: object, cwd: str | None) -> list[Touch]:
             continue
         content = change.get("content")
         if change["type"] == "add":
-            touches.append(Touch(path, "create", diff=diffs.whole_file(content or "")))
+            exact = ExactText(after=content) if content is not None else None
+            touches.append(Touch(path, "create", diff=diffs.whole_file(content or ""), exact=exact))
         elif change["type"] == "delete":
-            touches.append(Touch(path, "delete", diff=diffs.deleted_file(content) if content else None))
+            diff = diffs.deleted_file(content) if content else None
+            touches.append(Touch(path, "delete", diff=diff, exact=diffs.exact_versions(content, None)))
         else:
             diff = diffs.hunks_of(as_text(change.get("unified_diff")) or "") or None
             target = absolute(change.get("move_path"), cwd) or path
             moved = target != path
-            touches.append(Touch(target, "rename" if moved else "modify", path if moved else None, diff))
+            # Some releases add a line about the move below the hunks.
+            exact = diffs.exact_hunks((diff or "").removesuffix(f"\n\nMoved to: {change.get('move_path')}"))
+            touches.append(
+                Touch(target, "rename" if moved else "modify", path if moved else None, diff, exact=exact)
+            )
     return touches
 
 

@@ -16,13 +16,12 @@ IGNORED_ITEMS = frozenset({
 })  # fmt: skip
 IGNORED_EVENTS = frozenset({
     "agent_reasoning", "agent_reasoning_raw_content", "agent_reasoning_section_break", "context_compacted",
-    "task_complete", "turn_complete", "item_started", "thread_settings_applied", "thread_goal_updated",
-    "entered_review_mode", "exited_review_mode", "undo_completed", "guardian_assessment",
-    "mcp_tool_call_end", "web_search_end", "view_image_tool_call", "image_generation_end",
+    "task_complete", "turn_complete", "item_started", "undo_completed", "guardian_assessment",
+    "web_search_end", "view_image_tool_call", "image_generation_end",
     "dynamic_tool_call_request", "dynamic_tool_call_response", "collab_agent_interaction_end",
     "collab_close_end", "collab_resume_end", "collab_waiting_end", "exec_command_begin", "patch_apply_begin",
-    "Reasoning", "ContextCompaction", "CollabAgentToolCall", "McpToolCall", "DynamicToolCall", "WebSearch",
-    "ImageView", "ImageGeneration", "HookPrompt", "EnteredReviewMode", "ExitedReviewMode", "Sleep",
+    "Reasoning", "ContextCompaction", "CollabAgentToolCall", "DynamicToolCall", "WebSearch",
+    "ImageView", "ImageGeneration", "HookPrompt", "Sleep",
 })  # fmt: skip
 
 
@@ -45,12 +44,19 @@ class Payload(Struct, gc=False):
     subagent_history_start_ordinal: Any = None
     agent_path: Any = None
     thread_name: Any = None
+    history_base: Any = None
+    thread_settings: Any = None
+    service_tier: Any = None
     # Messages
     role: Any = None
     content: Any = None
     summary: Any = None
     message: Any = None
     text: Any = None
+    images: Any = None
+    local_images: Any = None
+    goal: Any = None
+    goal_turn: Any = msgspec.field(default=None, name="turnId")
     # Calls
     call_id: Any = None
     name: Any = None
@@ -64,6 +70,11 @@ class Payload(Struct, gc=False):
     changes: Any = None
     command: Any = None
     exit_code: Any = None
+    process_id: Any = None
+    server: Any = None
+    tool: Any = None
+    invocation: Any = None
+    result: Any = None
     aggregated_output: Any = None
     item: "Payload | None" = None
     started_at_ms: Any = None

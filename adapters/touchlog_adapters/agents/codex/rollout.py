@@ -4,11 +4,12 @@ import re
 import zlib
 from typing import Any
 
-from touchlog_adapters.agents.codex import records
+from touchlog_adapters.agents.codex import prompts, records
 from touchlog_adapters.agents.codex.records import Payload, Record
 from touchlog_adapters.agents.codex.tools import ToolRecords
 from touchlog_adapters.calls import Result
 from touchlog_adapters.events import Kind
+from touchlog_adapters.parser import Tokens
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.tags import inside
 from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time, joined_text
@@ -17,6 +18,15 @@ _ID_IN_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TIME_PREFIX = 13  # the characters of a UUIDv7 that hold its time
 _COPY_PAUSE = 1000  # ms; a fork writes its copies in one burst
 _MAX_SAID = 500
+_TURN_STARTS = ("task_started", "turn_started")
+_IMPORTED_TURN = "external-import-turn-"
+"""The work of such a turn was done by another agent, whose own transcript has it."""
+_REVIEW_EDGES = {
+    "entered_review_mode": True,
+    "EnteredReviewMode": True,
+    "exited_review_mode": False,
+    "ExitedReviewMode": False,
+}
 _NOTICES = {"turn_aborted": "Turn interrupted", "thread_rolled_back": "Turns rolled back"}
 
 
@@ -35,6 +45,7 @@ class Rollout(ToolRecords):
     def handle(self, record: Record) -> None:
         state, kind, payload = self.state, record.type, record.payload
         if payload is None or kind in records.IGNORED:
+            self.pass_over()
             return
         if payload.type == "message" and kind == "response_item" and not state.copying:
             return  # what the model saw mixes in injected text, so messages come from the events
@@ -44,7 +55,9 @@ class Rollout(ToolRecords):
         elif not state.session:  # the first line is lost, but the file is named after the thread
             match = _ID_IN_NAME.search(self.path.name)
             state.session = match[0] if match else self.path.name.partition(".")[0]
-        copied = state.forked and self._is_copy(record, payload, at)
+        if payload.type in _TURN_STARTS or kind == "turn_context":
+            state.is_imported = str(payload.turn_id).startswith(_IMPORTED_TURN)
+        copied = state.is_imported or (state.forked and self._is_copy(record, payload, at))
         state.last_at = at
         if copied:
             self.tally.records_since_output = 0
@@ -78,6 +91,9 @@ class Rollout(ToolRecords):
         state.forked = bool(meta.forked_from_id)
         state.own_from_ordinal = as_count(meta.subagent_history_start_ordinal)
         state.commands_have_events = meta.history_mode == "paginated"
+        if (base := as_dict(meta.history_base)).get("thread_id") == meta.id:
+            # The thread goes on in this file, perhaps with the very words that began the one before.
+            state.last_call = f"segment {meta.timestamp} {base.get('end_ordinal_exclusive')}"
         self.agent_version = as_text(meta.cli_version)
         spawn = as_dict(as_dict(as_dict(meta.source).get("subagent")).get("thread_spawn"))
         parent = as_text(meta.parent_thread_id or spawn.get("parent_thread_id"))
@@ -98,7 +114,7 @@ class Rollout(ToolRecords):
         state = self.state
         if state.own_from_ordinal and isinstance(record.ordinal, int):
             return record.ordinal < state.own_from_ordinal
-        starts_turn = record.type == "turn_context" or payload.type in ("task_started", "turn_started")
+        starts_turn = record.type == "turn_context" or payload.type in _TURN_STARTS
         if starts_turn and _is_uuid7(payload.turn_id) and _is_uuid7(state.session):
             state.turn = payload.turn_id
             state.copying = payload.turn_id[:_TIME_PREFIX] < state.session[:_TIME_PREFIX]
@@ -108,6 +124,7 @@ class Rollout(ToolRecords):
 
     def _context(self, context: Payload, at: int | None) -> None:
         state = self.state
+        state.service_tier = as_text(context.service_tier) or state.service_tier
         cwd, model = absolute(context.cwd) or state.cwd, as_text(context.model) or state.model
         if (cwd, model) != (state.cwd, state.model):
             state.cwd, state.model = cwd, model
@@ -155,13 +172,28 @@ class Rollout(ToolRecords):
         elif kind in ("agent_message", "AgentMessage", "Plan"):
             self._say("reply", joined_text(event.message or event.content or event.text), at, kind)
         elif kind in ("user_message", "UserMessage"):
-            self._say("prompt", joined_text(event.message or event.content), at, kind)
+            self._prompt(event, at)
+        elif kind == "thread_goal_updated":
+            self._goal(event, at)
+        elif kind in ("mcp_tool_call_end", "McpToolCall"):
+            self._mcp_call_ended(event, envelope, at)
         elif kind in ("exec_command_end", "CommandExecution"):
             self._command_ended(event, envelope, at)
         elif kind in ("patch_apply_end", "FileChange"):
             self._files_changed(event, envelope, at)
-        elif kind in ("task_started", "turn_started"):
+        else:
+            self._thread_event(event, at)
+
+    def _thread_event(self, event: Payload, at: int | None) -> None:
+        state, kind = self.state, event.type
+        if kind in (*_TURN_STARTS, "task_complete", "turn_complete", "turn_aborted"):
+            self._turn_ended(at)
+        if kind in _TURN_STARTS:
             state.turn, state.usage_is_recorded = as_text(event.turn_id), False
+        elif kind == "thread_settings_applied":
+            state.service_tier = as_text(as_dict(event.thread_settings).get("service_tier"))
+        elif kind in _REVIEW_EDGES:
+            state.is_reviewing = _REVIEW_EDGES[kind]
         elif kind in _NOTICES or kind == "error":
             self._say("notice", as_text(event.message) or _NOTICES.get(kind, ""), at)
         elif kind == "thread_name_updated":
@@ -171,6 +203,24 @@ class Rollout(ToolRecords):
                 self._spawned(event.new_thread_id or event.agent_thread_id, event.call_id or event.id, at)
         elif kind not in records.IGNORED_EVENTS:
             self.unknown(f"event_msg/{kind}")
+
+    def _prompt(self, event: Payload, at: int | None) -> None:
+        state = self.state
+        key = self._key("prompt", prompts.text_of(event), event.type or "")
+        # Some releases announce a review's request twice.
+        if not (state.is_reviewing and key.endswith("/2")):
+            self.message(
+                state.session, key, at, "prompt", prompts.typed_in(event, self.adapter), verbatim=True
+            )
+
+    def _goal(self, event: Payload, at: int | None) -> None:
+        """`/goal` leaves no message. The same event reports progress, and a goal that the model sets."""
+        state, goal = self.state, as_dict(event.goal)
+        objective = as_text(goal.get("objective")) or ""
+        known, state.goal = state.goal, zlib.crc32(objective.encode())
+        is_inherited = not known and goal.get("tokensUsed")
+        if known != state.goal and not event.goal_turn and not is_inherited:
+            self._say("prompt", objective, at, "goal")
 
     def _is_new_total(self, info: dict[str, Any]) -> bool:
         """The same count is announced again whenever the rate limits change."""
@@ -188,9 +238,8 @@ class Rollout(ToolRecords):
             as_count(used.get("cache_write_input_tokens")),
         )
         key = key or self._key("usage", f"{sent} {output}")
-        self.usage(
-            self.state.session, key, at, self.state.model, (sent - read - written, output, read, written)
-        )
+        tokens = Tokens(sent - read - written, output, read, written, service_tier=self.state.service_tier)
+        self.usage(self.state.session, key, at, self.state.model, tokens)
 
     def _say(self, kind: Kind, text: str, at: int | None, channel: str = "") -> None:
         self.message(self.state.session, self._key(kind, text.strip(), channel), at, kind, text)

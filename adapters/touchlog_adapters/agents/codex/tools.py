@@ -4,12 +4,16 @@ import zlib
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from touchlog_adapters import jsontext, shell
+from touchlog_adapters import jsontext, shell, terminals
 from touchlog_adapters.agents.codex import outputs, scripts
 from touchlog_adapters.agents.codex.records import Payload
+from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.calls import Call, Result
+from touchlog_adapters.events import Touch
 from touchlog_adapters.formats import LineParser
+from touchlog_adapters.patches import patch_touches
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.values import as_dict, as_list, as_text
 
@@ -22,14 +26,21 @@ class State(Struct):
     session: str = ""
     cwd: str | None = None
     model: str | None = None
+    service_tier: str | None = None
     turn: str | None = None
+    goal: int = 0
+    """A checksum of the objective that was last set."""
+    is_reviewing: bool = False
     last_at: int | None = None
     forked: bool = False
     copying: bool = False
+    is_imported: bool = False
     own_from_ordinal: int = 0
     commands_have_events: bool = False
     running: dict[str, str] = {}
     """The call behind each process that has not ended."""
+    terminals: dict[str, str | None] = {}
+    """The processes that can be typed into. A shell that waits for a command has its folder."""
     last_call: str = ""
     said: dict[str, int] = {}
     """How often each text came since `last_call`, by its hash."""
@@ -64,9 +75,12 @@ class ToolRecords(LineParser[State]):
         if not call:
             return  # an event has already told its end
         tool = self.adapter.tool(call.tool)
-        result, process = outputs.parse_output(item.output, at, bool(tool.command or tool.modifies))
+        result, process = outputs.parse_output(item.output, at, bool(tool.command or tool.patch))
         if call.tool == "write_stdin":
-            self._polled(str(as_dict(call.input).get("session_id")), result)
+            target, text = (as_dict(call.input).get(name) for name in ("session_id", "chars"))
+            if process or result.exit_code is not None:
+                result.touches = self._typed(str(target), as_text(text) or "", result.output)
+            self._polled(str(target), result)
             result.status = "ok" if process else result.status
         elif tool.command and (process or result.output.startswith("aborted")):
             # Esc does not kill a command, so its end may still be reported.
@@ -74,11 +88,48 @@ class ToolRecords(LineParser[State]):
             self.remember(item.call_id, call)
             if process and len(self.state.running) < _MAX_RUNNING:
                 self.state.running[process] = item.call_id
-        elif call.tool == "exec" and not self.state.commands_have_events:
-            self._script(call, item.output, at)
+                self._opened(process, self.adapter.tool_command(call.tool, call.input), call.cwd)
+        elif call.tool == "exec":
+            result.touches = self._script_terminals(call, item.output)
+            if not self.state.commands_have_events:
+                self._script(call, item.output, at)
         elif call.tool == "spawn_agent":
             self._spawned(as_dict(_decoded(result.output)).get("agent_id"), item.call_id, at)
         self.finish(call, result)
+
+    def _turn_ended(self, at: int | None) -> None:
+        """A command that nobody waited for has no known end, unless one is still reported."""
+        for call in map(self.unfinished.calls.get, self.state.running.values()):
+            if call and not call.has_ended:
+                self.finish(call, Result("unknown", at, call.output, interrupted=True))
+        self.give_up(None, at)
+
+    def _opened(self, process: str, command: str | None, cwd: str | None) -> None:
+        folder = cwd if terminals.opens_shell(command) else None
+        keep_recent(self.state.terminals, process, folder, _MAX_RUNNING)
+
+    def _typed(self, process: str, text: str, output: str) -> list[Touch]:
+        if not (folder := self.state.terminals.get(process)):
+            return []
+        touches, self.state.terminals[process] = terminals.typed_into(folder, text, output)
+        return touches
+
+    def _script_terminals(self, script: Call, output: object) -> list[Touch]:
+        """Follow the processes that a script starts, and return what it did by typing into one."""
+        source, known = as_text(script.input) or "", self.state.terminals
+        if typed := scripts.typed_by(source, output):
+            # A computed process is known only if there is no other.
+            process = typed[0] or (next(iter(known)) if len(known) == 1 else "")
+            touches = self._typed(process, typed[1], scripts.last_output(output))
+            if not known.get(process) and process not in scripts.processes_in(output):
+                known.pop(process, None)
+            return touches
+        if "exec_command" in source and (processes := scripts.processes_in(output)):
+            commands = [arguments for arguments, _ in scripts.commands_in(source, output, None)]
+            only = commands[0] if len(commands) == len(processes) == 1 else {}
+            for process in processes:
+                self._opened(process, only.get("cmd"), absolute(only.get("workdir") or ".", script.cwd))
+        return []
 
     def _polled(self, process: str, poll: Result) -> None:
         """Without events, the end of a slow command shows only in the output of a later poll."""
@@ -89,6 +140,7 @@ class ToolRecords(LineParser[State]):
             call.output = (call.output + poll.output)[-_KEPT_OUTPUT:]
         else:
             del self.state.running[process]
+            self.state.terminals.pop(process, None)
             self.answer(call_id, outputs.ended(poll.exit_code, call.output + poll.output, poll.at))
 
     def _script(self, script: Call, output: object, at: int | None) -> None:
@@ -108,6 +160,8 @@ class ToolRecords(LineParser[State]):
         if event.source == "user_shell":
             self.message(state.session, call_id, at, "command", f"!{command}")
             return
+        if not state.terminals.get(str(event.process_id)):  # what ended a shell is still to be read
+            state.terminals.pop(str(event.process_id), None)
         state.commands_have_events |= call_id.startswith("exec-")
         call = self._call_behind(call_id, envelope, at, "exec_command", {"cmd": command}, event.cwd)
         if not call:
@@ -132,7 +186,17 @@ class ToolRecords(LineParser[State]):
             self.finish(call, Result("denied" if event.status == "declined" else "failed", at))
         else:
             touches = outputs.change_touches(event.changes, call.cwd) if event.changes else None
-            self.finish(call, Result("ok", at, exit_code=0, touches=touches))
+            self.finish(call, Result("ok", at, exit_code=0, touches=touches and _overwrites(touches, call)))
+
+    def _mcp_call_ended(self, event: Payload, envelope: Payload, at: int | None) -> None:
+        asked = as_dict(event.invocation) or {"server": event.server, "tool": event.tool}
+        tool, arguments = (
+            f"mcp__{asked.get('server')}__{asked.get('tool')}",
+            asked.get("arguments", event.arguments),
+        )
+        call_id = as_text(event.call_id or event.id) or ""
+        if call := self._call_behind(call_id, envelope, at, tool, arguments, None):
+            self.finish(call, outputs.mcp_result(event, at))
 
     def _call_behind(
         self, call_id: str, envelope: Payload, at: int | None, tool: str, arguments: object, cwd: object
@@ -151,6 +215,15 @@ class ToolRecords(LineParser[State]):
     def _spawned(self, child: object, call_id: object, at: int | None) -> None:
         if isinstance(child, str):
             self.facts(child, at, parent_call_id=as_text(call_id))
+
+
+def _overwrites(touches: list[Touch], call: Call) -> list[Touch]:
+    """An event tells only of the addition where a patch deletes a file and adds it again."""
+    patch = as_text(call.input) or ""
+    if "*** Delete File: " not in patch:
+        return touches
+    deleted = {touch.path for touch in patch_touches(patch, call.cwd) if touch.op == "delete"}
+    return [replace(t, op="modify") if t.op == "create" and t.path in deleted else t for t in touches]
 
 
 def _decoded(text: str) -> Any:

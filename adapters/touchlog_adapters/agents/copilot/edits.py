@@ -1,11 +1,14 @@
-"""Improve an edit's touches with what its result says: `fileEdits`, and a diff with line numbers."""
+"""Improve an edit's touches with what its result says: `fileEdits`, and a diff with line numbers.
+
+That diff counts what follows a file's last newline as one more line, even if it is nothing.
+"""
 
 import re
 
 from msgspec.structs import replace
 
 from touchlog_adapters import diffs
-from touchlog_adapters.events import Op, Touch
+from touchlog_adapters.events import Edit, ExactText, Op, Touch
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.values import as_dict, as_list
 
@@ -27,9 +30,10 @@ def refined(touches: list[Touch], file_edits: object, details: str) -> list[Touc
             touch = replace(touch, op="modify")  # a patch can add a file that exists
         diff = hunks.get((touch.from_path or touch.path).lstrip("/"))
         if diff and touch.op == "delete":
-            touch = replace(touch, diff=_deletion(diff))
+            text = "\n".join(line[1:] for line in diffs.lines_of(diff) if line.startswith("-"))
+            touch = replace(touch, diff=diffs.deleted_file(text), exact=ExactText(before=text))
         elif diff and touch.op != "create":
-            touch = replace(touch, diff=diff)
+            touch = replace(touch, diff=diff, exact=_exact(diff))
         improved.append(touch)
     return improved
 
@@ -42,6 +46,14 @@ def _hunks_by_old_path(details: str) -> dict[str, str]:
     return found
 
 
-def _deletion(hunks: str) -> str:
-    """Copilot counts what follows the last newline as one more line."""
-    return diffs.deleted_file("\n".join(line[1:] for line in diffs.lines_of(hunks) if line.startswith("-")))
+def _exact(hunks: str) -> ExactText | None:
+    """A hunk's last line may be the one without a newline. If it is only context, it is left out."""
+    read = diffs.exact_hunks(hunks)
+    if not read:
+        return None
+    *earlier, last = read.edits
+    if (final_line := diffs.lines_of(hunks)[-1]).startswith(" "):
+        old, new = last.old[: -len(final_line)], last.new[: -len(final_line)]
+    else:
+        old, new = last.old.removesuffix("\n"), last.new.removesuffix("\n")
+    return ExactText(edits=(*earlier, Edit(old, new, "lines", last.line)))

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 BOOKKEEPING = frozenset({
-    "assistant.turn_end", "assistant.turn_start", "external_tool.completed", "external_tool.requested",
+    "assistant.turn_start", "external_tool.completed", "external_tool.requested",
     "hook.end", "hook.start", "model.call_failure", "model.message", "model.messages_snapshot",
     "model.model_call_failure", "model.model_call_started", "model.model_call_success", "model.response",
     "model.turn_ended", "model.turn_started", "session.auto_mode_resolved",
@@ -46,6 +46,7 @@ class Data(Struct, rename="camel", gc=False):
     message: Any = None
     # Messages
     content: Any = None
+    attachments: Any = None
     source: Any = None
     is_autopilot_continuation: Any = None
     trigger: Any = None

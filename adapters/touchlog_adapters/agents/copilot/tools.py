@@ -2,12 +2,13 @@
 
 from msgspec.structs import replace
 
-from touchlog_adapters import shell
+from touchlog_adapters import shell, terminals
 from touchlog_adapters.agents.copilot import edits, shells
 from touchlog_adapters.agents.copilot.records import Data
 from touchlog_adapters.agents.copilot.state import MAX_ENTRIES, State
 from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.calls import Call, Result
+from touchlog_adapters.events import Touch
 from touchlog_adapters.parser import Parser
 from touchlog_adapters.values import as_dict, as_text
 
@@ -53,9 +54,11 @@ class Tools(Parser[State]):
             if spec.modifies or data.file_edits:
                 details = as_text(returned.get("detailedContent")) or ""
                 result.touches = edits.refined(self.touches(call, result), data.file_edits, details)
-            self.finish(call, result)
             if spec.kind == "shell" and (shell_id := _shell_id(call.input)):
-                self._shell_read(shell_id, shells.report_of(output, data.shell_execution, at))
+                report = shells.report_of(output, data.shell_execution, at)
+                result.touches = self._typed(shell_id, call, report)
+                self._shell_read(shell_id, report)
+            self.finish(call, result)
 
     def note_shell_end(self, at: int | None, data: Data) -> None:
         """A notification gives the exit code. The call stays open for the output, which is read next."""
@@ -72,8 +75,9 @@ class Tools(Parser[State]):
                 self.take(call_id)
                 self.remember(f"{_ABORTED}{call_id}", call)
 
-    def drop_calls(self) -> None:
+    def drop_calls(self, at: int | None) -> None:
         """Neither calls nor shells outlast a run, and the next one uses the shells' ids again."""
+        self.give_up(None, at)
         self.unfinished.calls.clear()
         self.state.unapproved.clear()
         self.state.shell_folders.clear()
@@ -94,6 +98,19 @@ class Tools(Parser[State]):
         elif shell_id and result.exit_code is not None:
             self.take(f"{_IN_SHELL}{shell_id}")  # whatever ran in that shell before is over
             self._move_shell(shell_id, call, report)
+
+    def _typed(self, shell_id: str, call: Call, report: shells.Report) -> list[Touch]:
+        """What a call did by typing into a running command that is itself a shell."""
+        running = self.unfinished.calls.get(f"{_IN_SHELL}{shell_id}")
+        text = as_text(as_dict(call.input).get("input"))
+        if not text or not running or not running.cwd:
+            return []
+        if not terminals.opens_shell(self.adapter.tool_command(running.tool, running.input)):
+            return []
+        touches, running.cwd = terminals.typed_into(
+            running.cwd, text.replace("{enter}", "\n"), report.result.output
+        )
+        return touches
 
     def _shell_read(self, shell_id: str, report: shells.Report) -> None:
         """Reading from a shell, writing to it or stopping it tells of the command that runs there."""

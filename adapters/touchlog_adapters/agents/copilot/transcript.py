@@ -2,23 +2,26 @@
 
 import re
 import zlib
+from collections import deque
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
 
 from touchlog_adapters.agents.copilot.records import BOOKKEEPING, Data, Event, decode_data, decode_event
 from touchlog_adapters.agents.copilot.state import MAX_ENTRIES, Speaker, State
-from touchlog_adapters.agents.copilot.tokens import Counts, counts_of
+from touchlog_adapters.agents.copilot.tokens import Counts, StoredRequest, counts_of, stored_requests
 from touchlog_adapters.agents.copilot.tools import Tools
 from touchlog_adapters.bounded import keep_recent
-from touchlog_adapters.events import Kind, SessionFacts
+from touchlog_adapters.events import IMAGE_ONLY, Kind, SessionFacts
 from touchlog_adapters.formats import LineParser
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.tags import inside
-from touchlog_adapters.values import as_count, as_dict, as_text, as_time
+from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time
 
 _TYPE = re.compile(rb'\{"type":\s*"([\w.]+)"')
+_STORE_LAG = 1000  # ms between an event and the row of its request
 _FORKED_FROM = re.compile(r"Forked from .*?\b([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\b", re.DOTALL)
 
 
@@ -51,7 +54,9 @@ class Transcript(Tools, LineParser[State]):
     def handle(self, record: tuple[Event, Data | None]) -> None:
         event, data = record
         if data is None:
-            if event.type not in BOOKKEEPING and not event.ephemeral:
+            if event.type in BOOKKEEPING or event.ephemeral:
+                self.pass_over()
+            else:
                 self.unknown(event.type)
             return
         state, at = self.state, as_time(event.timestamp)
@@ -95,15 +100,16 @@ class Transcript(Tools, LineParser[State]):
 
     def _resume(self, entry: Entry) -> None:
         self.agent_version = as_text(entry.data.copilot_version) or self.agent_version
-        self.drop_calls()
-        self.state.meter.output = 0
+        self.drop_calls(entry.at)
+        self.state.meter.start_run()
         context = as_dict(entry.data.context)
         self._place(entry, context.get("cwd"), context.get("gitRoot"), context.get("branch"))
         self._use_model(entry, entry.data.selected_model)
 
     def _shutdown(self, entry: Entry) -> None:
+        self._count_stored(entry)
         self.abort_calls(entry.at)
-        self.drop_calls()
+        self.drop_calls(entry.at)
         for model, counts in self.state.meter.settle(entry.data.model_metrics).items():
             self.usage(entry.session, f"{entry.key}/{model}", entry.at, model, counts, shared=True)
 
@@ -133,7 +139,9 @@ class Transcript(Tools, LineParser[State]):
         # `command-` is the person at a remote control. In a subagent, whoever gives it work stands in.
         senders = ("user", "command-") if entry.session == state.session else ("user", "agent-")
         if source.startswith(senders) and not data.is_autopilot_continuation:
-            text = as_text(data.content) or ""
+            kinds = (str(as_dict(attached).get("mimeType")) for attached in as_list(data.attachments))
+            has_image = any(kind.startswith("image/") for kind in kinds)
+            text = as_text(data.content) or (IMAGE_ONLY if has_image else "")
             kind: Kind = "command" if state.skill_invoked and text.startswith("/") else "prompt"
             state.skill_invoked = False
             self.message(entry.session, entry.key, entry.at, kind, text, asks=True, shared=True)
@@ -151,6 +159,31 @@ class Transcript(Tools, LineParser[State]):
             output = as_count(data.output_tokens)
             meter.output += output
             self._count(entry, None, (0, output, 0, 0))
+            self._count_stored(entry)
+
+    def _count_stored(self, entry: Entry) -> None:
+        """Count the input of the requests so far, which a run that never shuts down records nowhere else."""
+        state = self.state
+        if state.meter.itemized or entry.at is None:
+            return
+        while self._stored and (request := self._stored[0]).at <= entry.at + _STORE_LAG:
+            self._stored.popleft()
+            session = (
+                f"{state.session}/{request.agent_id}"
+                if request.agent_id in state.subagents
+                else state.session
+            )
+            counts = state.meter.take(request)
+            self.usage(session, f"stored/{request.id}", request.at, request.model, counts)
+
+    @cached_property
+    def _stored(self) -> deque[StoredRequest]:
+        if self.path.parent.parent.name != "session-state":
+            return deque()
+        database = self.path.parents[2] / "session-store.db"
+        return deque(
+            stored_requests(self.side_files, database, self.state.session, self.state.meter.last_stored)
+        )
 
     def _reasoning(self, entry: Entry) -> None:
         self._think(entry, entry.data.content)
@@ -220,6 +253,7 @@ _HANDLERS: dict[str | None, Callable[[Transcript, Entry], None]] = {
     "abort": Transcript._abort,
     "assistant.message": Transcript._assistant_message,
     "assistant.reasoning": Transcript._reasoning,
+    "assistant.turn_end": Transcript._count_stored,
     "permission.completed": Transcript._permission,
     "permission.requested": Transcript._permission,
     "session.compaction_complete": Transcript._compacted,

@@ -25,6 +25,11 @@ cursor:
     - system_reminder
     - system_notification
     - regex: '\[REDACTED\]'
+  injected_messages:
+    # Cursor wakes the model with these.
+    - regex: 'Briefly inform the user about the task result|Perform any necessary follow-up actions'
+    - regex: 'The (?:beginning of the )?above subagent result|A subagent has completed|The background shell command'
+    - regex: 'Your previous response was interrupted\. Continue from where you left off\.\s*\Z'
   mcp_prefixes: [mcp_, mcp-, CallMcpTool]
   tools:
     Write: &cursor-write

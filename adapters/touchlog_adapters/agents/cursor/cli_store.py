@@ -182,6 +182,8 @@ class CliStore(Dialogue[State], DatabaseParser[State]):
             self.state.stamp = at or said.at
             at = self.state.stamp or (None if self.tally.records else self._created_at) or self.modified_at
             kind: Kind = "notice" if is_summary else said.kind
+            if kind == "prompt":
+                self.give_up(self._session, at)
             self.message(self._session, key, at, kind, said.text, seq=self.next_seq(None), verbatim=True)
 
     def _block(self, block: dict[str, Any], key: str, index: int, at: int) -> None:

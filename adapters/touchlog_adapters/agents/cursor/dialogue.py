@@ -39,12 +39,15 @@ class Dialogue(Parser[D]):
             folder = shell.final_cwd(command, call.cwd, shell.Outcome(result.exit_code, result.output))
             if folder != call.cwd:
                 self.state.shell_moved, self.state.shell_cwd = True, folder
+                self.move_shell(call.session, folder)
 
 
 def unwrapped(tool: str, arguments: Any) -> tuple[str, Any]:
-    """Return the call inside a `CallDynamicTool`. A server's tool must not pass for one of Cursor's own."""
+    """Return the call inside a wrapper. A server's tool must not pass for one of Cursor's own."""
     wrapper = as_dict(arguments)
-    if tool != "CallDynamicTool" or not (inner := as_text(wrapper.get("toolName"))):
+    if tool not in ("CallDynamicTool", "CallMcpTool") or not (inner := as_text(wrapper.get("toolName"))):
         return tool, arguments
-    server = as_text(wrapper.get("namespace")) or "cursor"
+    server = as_text(first_of(wrapper, ["namespace", "server"])) or (
+        "unknown" if tool == "CallMcpTool" else "cursor"
+    )
     return inner if server == "cursor" else f"mcp_{server}_{inner}", wrapper.get("arguments")

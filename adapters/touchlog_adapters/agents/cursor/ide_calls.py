@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from touchlog_adapters import diffs
 from touchlog_adapters.agents.cursor.ide_records import unpacked
 from touchlog_adapters.calls import Result
-from touchlog_adapters.events import Touch
+from touchlog_adapters.events import ExactText, Touch
 from touchlog_adapters.spec import ToolSpec
 from touchlog_adapters.values import as_dict, as_list, as_text, first_of
 
@@ -63,16 +63,27 @@ def refined(touch: Touch, details: dict[str, Any], content: Callable[[str], str 
         after = "" if after_id == _EMPTY_FILE else content(after_id)
         if before_id in (None, _EMPTY_FILE):
             diff = touch.diff if after is None else diffs.whole_file(after)
-            return replace(touch, op="create" if before_id else touch.op, diff=diff)
+            return replace(
+                touch,
+                op="create" if before_id else touch.op,
+                diff=diff,
+                exact=_exact(None, after) or touch.exact,
+            )
         before = content(before_id or "")
         diff = touch.diff if before is None or after is None else diffs.between(before, after)
-        return replace(touch, op="modify", diff=diff)
+        return replace(touch, op="modify", diff=diff, exact=_exact(before, after) or touch.exact)
     chunks = [as_dict(chunk) for chunk in as_list(as_dict(details.get("diff")).get("chunks"))]
     hunks = "".join(map(_hunk, chunks))
     if not hunks or touch.op not in ("write", "modify"):
         return touch
     had_lines = "\n-" in hunks or "\n " in hunks
     return replace(touch, op="modify" if had_lines else touch.op, diff=hunks)
+
+
+def _exact(before: str | None, after: str | None) -> ExactText | None:
+    """A replacement character may stand for bytes that were no UTF-8."""
+    is_faithful = after is not None and "\ufffd" not in f"{before}{after}"
+    return ExactText(before, after) if is_faithful else None
 
 
 def as_creation(touch: Touch) -> Touch:

@@ -57,6 +57,10 @@ class Chat:
         seq = (began or 0) * 1000 + position * _RECORDS_IN_A_BUBBLE
         return Spot(seq, bubble.at or began, bubble.model or prompt.model)
 
+    def is_past(self, bubble_id: str) -> bool:
+        """Whether a later turn than the bubble's own has begun."""
+        return bubble_id in self.listed and self.listed[bubble_id][1] != self._last_prompt
+
     def is_early(self, bubble_id: str, bubble: Bubble) -> bool:
         """Whether a bubble may have been written ahead of the list that will name it."""
         if bubble_id in self.listed:

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from touchlog_adapters import jsontext
+from touchlog_adapters.events import IMAGE_ONLY
 from touchlog_adapters.values import as_dict, as_list, as_text, as_time
 
 USER, ASSISTANT = 1, 2
@@ -22,6 +23,7 @@ class Bubble(Struct, rename="camel"):
     bubble_id: Any = None
     type: Any = None
     text: Any = None
+    images: Any = None
     thinking: Any = None
     tool_former_data: Any = None
     created_at: Any = None
@@ -49,7 +51,8 @@ class Bubble(Struct, rename="camel"):
     @property
     def words(self) -> tuple[str, str]:
         """Its thinking and its text."""
-        return as_text(as_dict(self.thinking).get("text")) or "", as_text(self.text) or ""
+        text = as_text(self.text) or (IMAGE_ONLY if self.images and self.type == USER else "")
+        return as_text(as_dict(self.thinking).get("text")) or "", text
 
 
 class FileState(Struct, rename="camel"):

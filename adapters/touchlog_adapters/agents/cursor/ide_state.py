@@ -138,6 +138,8 @@ class IdeState(DatabaseParser[State]):
 
     def _affected(self, chat: Chat, before: Visit | None, visit: Visit) -> set[str]:
         affected: set[str] = set()
+        waiting = (key.removeprefix(chat.key_of("")) for key in self.state.progress.unsettled)
+        affected.update(filter(chat.is_past, waiting))
         if before is None or before.reviews != visit.reviews:
             affected |= (chat.rejected | chat.creating) & chat.listed.keys()
         if before and before.cwd != visit.cwd:
@@ -246,6 +248,8 @@ class IdeState(DatabaseParser[State]):
         if data.get("status") not in ide_calls.KNOWN_STATUSES:
             self.unknown(f"status {data['status']}")
         if not (result := ide_calls.result_of(data, tool, as_time(bubble.completed_at_ms) or spot.at)):
+            if chat.is_past(bubble_id):
+                self.finish(call, Result("unknown", spot.at, touches=[]))
             return False
         if tool.modifies and bubble_id in chat.rejected:
             result.status = "denied"

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from touchlog_adapters.dialect import Dialect
-from touchlog_adapters.events import Kind
+from touchlog_adapters.events import IMAGE_ONLY, Kind
 from touchlog_adapters.tags import inside
 
 _OPENING_TAG = re.compile(r"\s*(?:\[Image\]\s*)*<([a-z_]+)(?: [^<>]*)?>")
@@ -14,14 +14,6 @@ _TIMESTAMP = re.compile(
     r"<timestamp>\w+, (?P<month>\w{3})\w* (?P<day>\d\d?), (?P<year>2[01]\d\d),\s"
     r"(?P<hour>\d\d?):(?P<minute>\d\d)\s(?P<half>[AP])M "
     r"\(UTC(?:(?P<sign>[+-])(?P<hours>\d\d?)(?::(?P<minutes>\d\d))?)?\)"
-)
-# Cursor wakes the model with these. They follow the opening tag without a newline.
-_WAKE_UPS = (
-    "Briefly inform the user about the task result",
-    "The above subagent result",
-    "The beginning of the above subagent result",
-    "A subagent has completed",
-    "The background shell command",
 )
 _SUMMARY = "[Previous conversation summary]"
 
@@ -40,7 +32,14 @@ def user_message(adapter: Dialect, text: str) -> Said:
         return Said("notice", rest.strip(), at)
     query = inside("user_query", rest)
     if query is not None:
-        return Said("notice" if query.startswith(_WAKE_UPS) else "prompt", query.strip(), at)
+        if query.strip().startswith("<user_query>") and query.strip().endswith("</user_query>"):
+            query = inside("user_query", query) or ""  # a queued message is wrapped again
+        # What the person typed begins on a line of its own.
+        if not query.startswith("\n") and adapter.is_injected(query):
+            return Said("notice", query.strip(), at)
+        return Said("prompt", query.strip() or (IMAGE_ONLY if "<image_files>" in text[:start] else ""), at)
+    if adapter.is_injected(rest):
+        return Said("notice", rest.strip(), at)
     # The first releases of the CLI had no wrapper.
     injected = not rest.strip() or text.lstrip().startswith("<user_info>")
     return Said("prompt", "" if injected else adapter.strip_tags(text), at)

@@ -4,18 +4,21 @@ Cursor rewrites them when a chat is resumed, so a record is named by its content
 """
 
 import re
+from contextlib import suppress
 from hashlib import blake2b
 from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from touchlog_adapters import jsontext
 from touchlog_adapters.agents.cursor import plaintext
 from touchlog_adapters.agents.cursor.dialogue import Dialogue, Scene, unwrapped
 from touchlog_adapters.agents.cursor.prompts import user_message
 from touchlog_adapters.calls import Result
 from touchlog_adapters.errors import UnsupportedFormatError
-from touchlog_adapters.events import Kind
+from touchlog_adapters.events import Kind, Message
 from touchlog_adapters.formats import DocumentParser, LineParser
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.values import as_dict, as_list, as_text, first_of, joined_text
@@ -31,6 +34,11 @@ class State(Scene):
     """How often each prompt has come, by its hash: identical records are distinct messages."""
     in_turn: dict[str, int] = {}
     """The same, for the replies and calls since the last prompt."""
+    is_working: bool = False
+    """The last record was a call, so the turn is not over."""
+    first_prompt: tuple[str, int] | None = None
+    """The key and seq of a subagent's prompt, while nothing has been said in answer to any."""
+    has_answered: bool = False
 
 
 class Transcript(Dialogue[State]):
@@ -44,9 +52,16 @@ class Transcript(Dialogue[State]):
         state, said = self.state, user_message(self.adapter, text)
         if not said.text:
             return
+        if state.is_working and said.at and state.turn.startswith(_digest((said.text, said.at))):
+            return  # a compaction in mid-turn writes the running prompt again
+        if state.first_prompt:
+            # A forked subagent begins with copies of its parent's prompts. Only the last is its task.
+            self.events.append(Message(self.session, *state.first_prompt, None, "notice", ""))
         state.stamp = said.at
         state.turn, state.in_turn = _numbered(state.turns, (said.text, said.at)), {}
         self._say(state.turn, said.kind, said.text)
+        if self._parent and not state.has_answered and isinstance(message := self.events[-1], Message):
+            state.first_prompt = (message.key, message.seq)
 
     def assistant(self, kind: Kind, text: str) -> None:
         if text := self.adapter.strip_tags(text):
@@ -54,36 +69,62 @@ class Transcript(Dialogue[State]):
 
     def tool_use(self, tool: str, arguments: Any) -> None:
         tool, arguments = unwrapped(tool, arguments)
+        seq = self._next()
         if self.state.cwd is None:
             self._learn_cwd(tool, arguments)
         key, folder = self._key(tool, arguments), self.folder_for(tool)
-        call = self.call(self.session, key, self.now, tool, arguments, folder, seq=self._next(), wait=False)
+        call = self.call(self.session, key, self.now, tool, arguments, folder, seq=seq, wait=False)
         self.finish(call, Result("unknown", self.now))
+        self.state.is_working = True
 
     def _say(self, key: str, kind: Kind, text: str) -> None:
+        self.state.is_working = False
         self.message(self.session, key, self.now, kind, text, seq=self._next(), verbatim=True)
 
     def _key(self, *content: Any) -> str:
+        """Name what the model says or does."""
+        self.state.has_answered, self.state.first_prompt = True, None
         return f"{self.state.turn}-{_numbered(self.state.in_turn, content)}"
 
     def _next(self) -> int:
-        """Return the next record's `seq`. The first record also says whose subagent this is."""
-        folder = self.path.parent
-        # A chat's own transcript is sometimes repeated among those of its subagents.
-        if not self.tally.records and folder.name == "subagents" and folder.parent.name != self.session:
-            self.facts(self.session, parent=folder.parent.name)
+        """Return the next record's `seq`. The first record also says where the chat belongs."""
+        if not self.tally.records:
+            self.facts(self.session, parent=self._parent)
+            self._place(self._trusted_folder())
         return self.next_seq(self.state.stamp)
+
+    @property
+    def _parent(self) -> str | None:
+        """A chat's own transcript is sometimes repeated among those of its subagents."""
+        folder = self.path.parent
+        return (
+            folder.parent.name if folder.name == "subagents" and folder.parent.name != self.session else None
+        )
+
+    @property
+    def _project(self) -> Path | None:
+        return next((f.parent for f in self.path.parents if f.name == "agent-transcripts"), None)
+
+    def _trusted_folder(self) -> str | None:
+        """The command line notes the folder when the person trusts it, which is before any chat."""
+        note = self._project and self.side_files.read(self._project / ".workspace-trusted")
+        with suppress(ValueError, RecursionError):
+            return absolute(as_dict(jsontext.loads(note or b"{}")).get("workspacePath"))
+        return None
+
+    def _place(self, cwd: str | None) -> None:
+        if cwd:
+            self.state.cwd = cwd
+            self.facts(self.session, cwd=cwd)
 
     def _learn_cwd(self, tool: str, arguments: Any) -> None:
         """The project folder's name cannot be turned back into a path, but a path can be tested on it."""
-        project = next((f.parent.name for f in self.path.parents if f.name == "agent-transcripts"), None)
+        project = self._project
         spec = self.adapter.tool(tool)
         path = absolute(first_of(arguments, [*spec.workdir, *spec.path, "path", "target_directory"]))
         if project and path and len(path) <= _MAX_PATH:
             folders = accumulate(path.split("/"), lambda folder, name: f"{folder}/{name}")
-            if cwd := next((folder for folder in folders if _slug(folder) == _slug(project)), None):
-                self.state.cwd = cwd
-                self.facts(self.session, cwd=cwd)
+            self._place(next((folder for folder in folders if _slug(folder) == _slug(project.name)), None))
 
 
 class JsonTranscript(Transcript, LineParser[State]):
@@ -94,6 +135,7 @@ class JsonTranscript(Transcript, LineParser[State]):
     def handle(self, record: dict[str, Any]) -> None:
         role = self.adapter.normalize_role(record.get("role"))
         if role is None:
+            self.state.is_working = False
             if record.get("type") != "turn_ended":
                 self.unknown(record.get("type") or record.get("role"))
             return
@@ -142,9 +184,13 @@ class TextTranscript(Transcript, DocumentParser[State]):
 
 def _numbered(seen: dict[str, int], content: object) -> str:
     """Name a record by its content, and by how often the same has come before."""
-    digest = blake2b(msgspec.json.encode(content, order="sorted"), digest_size=6).hexdigest()
+    digest = _digest(content)
     seen[digest] = seen.get(digest, 0) + 1
     return f"{digest}.{seen[digest]}"
+
+
+def _digest(content: object) -> str:
+    return blake2b(msgspec.json.encode(content, order="sorted"), digest_size=6).hexdigest()
 
 
 def _slug(path: str) -> str:

@@ -1,16 +1,23 @@
 gemini:
   display_name: Gemini CLI
-  folders: ["${GEMINI_CLI_HOME:-~}/.gemini/tmp"]
+  folders:
+    - ${GEMINI_CLI_HOME:-~}/.gemini/tmp
+    - ${GEMINI_CLI_HOME:-~}/.cache/.gemini/tmp  # under the macOS sandbox
   roles: {user: user, gemini: assistant, model: assistant}
   system_tags:
     - session_context
     - state_snapshot
     - hook_context
     - regex: '--- Content from referenced files ---.*?(?:--- End of content ---|\Z)'
+  injected_messages:
+    - regex: '\[System: |System: (?:Please continue\.|Potential loop detected)|Background execution update:\n'
+    - regex: "Here is (?:a summary of changes in )?the user's editor context"
+    - regex: '- \*\*Workspace Directories:\*\*'
+    - regex: '[^\n]{1,200} You have one final chance to complete the task'
   mcp_prefixes: [mcp_]
   tools:
     write_file: {kind: edit, modifies: true, path: file_path, content: content}
-    replace: {kind: edit, modifies: true, path: file_path, old: old_string, new: new_string}
+    replace: {kind: edit, modifies: true, loose: true, path: file_path, old: old_string, new: new_string}
     run_shell_command: {kind: shell, command: command, workdir: [dir_path, directory]}
     "*_background_*": {kind: shell}
     read_file: {kind: read, path: [file_path, absolute_path]}

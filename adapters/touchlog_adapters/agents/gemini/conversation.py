@@ -8,6 +8,7 @@ import re
 from pathlib import PureWindowsPath
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from touchlog_adapters.agents.gemini import project, prompts, results
 from touchlog_adapters.agents.gemini.records import (
@@ -18,8 +19,8 @@ from touchlog_adapters.agents.gemini.records import (
     is_synthetic,
     texts_of,
 )
-from touchlog_adapters.calls import Call, Result
-from touchlog_adapters.events import Touch
+from touchlog_adapters.calls import Call, Result, replacements
+from touchlog_adapters.events import ExactText, Touch
 from touchlog_adapters.parser import Parser
 from touchlog_adapters.values import as_count, as_text, as_time
 
@@ -33,6 +34,8 @@ class State(Struct):
     project_hash: str = ""
     cwd: str | None = None
     model: str | None = None
+    response: str | None = None
+    """The id of the model's latest message."""
     copied_until: int = 0
     """When the session was forked. The copies keep their times."""
     has_history: bool = False
@@ -83,10 +86,13 @@ class Conversation(Parser[State]):
         if self.is_inherited(message):
             self.tally.records_since_output = 0
         elif role == "user":
-            if typed := prompts.typed_in(message, self.adapter.strip_tags):
+            if typed := prompts.typed_in(message, self.adapter):
                 session = self.state.session
-                self.message(session, key, at, typed.kind, typed.text, asks=typed.asks, verbatim=True)
+                self.message(session, key, at, typed.kind, typed.text, asks=typed.starts_turn, verbatim=True)
         elif role == "assistant":
+            if message.id != self.state.response:  # a new request, so the calls of the one before are over
+                self.state.response = message.id
+                self.give_up(self.state.session, at)
             self._response(message, key, at)
         elif message.type in ("info", "warning", "error"):
             self._notice(as_text(message.content) or "", key, at)
@@ -145,10 +151,16 @@ class Conversation(Parser[State]):
             if spec.modifies and result.status == "ok":
                 result.touches = self._edits(call, result, record)
             self.finish(call, result)
+            self.take(call_id)
+        else:
+            self.remember(call_id, Call(call.session, call.key, tool, None, call.cwd))
 
     def _edits(self, call: Call, result: Result, record: ToolCall) -> list[Touch]:
         touches = self.touches(call, result)
         if len(touches) > 1:
             return touches
         touch = results.refined(touches[0] if touches else None, change_of(record), result.output)
+        asked = replacements(self.adapter.tool(call.tool), call.input)
+        if touch and touch.op == "create" and not touch.exact and asked:
+            touch = replace(touch, exact=ExactText(after=asked[0].new))  # nothing was matched, loosely or not
         return [touch] if touch else []

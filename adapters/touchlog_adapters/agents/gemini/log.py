@@ -58,6 +58,7 @@ class ChatLog(Conversation, LineParser[State]):
         if not state.session:
             self.begin(Record())  # the header is lost, and the file's name must do
         if record.update:
+            self.pass_over()
             self.name(record.update.summary)
             if record.update.messages is not None:
                 self._snapshot(record.update.messages)
@@ -102,6 +103,7 @@ class ChatLog(Conversation, LineParser[State]):
         """
         contents = [texts_of(message.content), texts_of(message.display_content)]
         held = Call(self.state.session, message.id or "", _HELD, [message.timestamp, *contents], None)
+        held.has_ended = True
         self.remember(_HELD, held)
 
     def _release(self) -> None:

@@ -9,6 +9,7 @@ from msgspec import Raw, Struct
 class Part(Struct, rename="camel", gc=False):
     text: str | None = None
     thought: Any = None
+    inline_data: Raw = Raw()
     function_response: Raw = Raw()
     """It repeats a call's result, so only its presence counts."""
 

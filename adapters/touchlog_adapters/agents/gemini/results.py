@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from touchlog_adapters import diffs
 from touchlog_adapters.agents.gemini.records import FileChange, ToolCall
 from touchlog_adapters.calls import Result
-from touchlog_adapters.events import Touch
+from touchlog_adapters.events import ExactText, Touch
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.values import as_dict, as_list, as_text, as_time, joined_text
 
@@ -77,11 +77,18 @@ def refined(touch: Touch | None, change: FileChange, output: str) -> Touch | Non
         return None
     if change.is_new_file or output.startswith(("Successfully created", "Created new file")):
         diff = touch.diff if change.new_content is None else diffs.whole_file(change.new_content)
-        touch = replace(touch, op="create", diff=diff)
+        touch = replace(touch, op="create", diff=diff, exact=_exact(None, change.new_content) or touch.exact)
     elif change.file_diff or output.startswith(("Successfully overwrote", "Successfully modified")):
         diff = _diff(change)
-        touch = replace(touch, op="modify", diff=touch.diff if diff is None else diff)
-    return replace(touch, diff=None) if _EDITED_BY_THE_PERSON.match(output) else touch
+        exact = _exact(change.original_content, change.new_content) or touch.exact
+        touch = replace(touch, op="modify", diff=touch.diff if diff is None else diff, exact=exact)
+    return replace(touch, diff=None, exact=None) if _EDITED_BY_THE_PERSON.match(output) else touch
+
+
+def _exact(before: str | None, after: str | None) -> ExactText | None:
+    if before and after and "\r\n" in before and "\r\n" not in after:
+        return ExactText(before)  # some releases then write CRLF, and others do not
+    return diffs.exact_versions(before, after)
 
 
 def _diff(change: FileChange) -> str | None:

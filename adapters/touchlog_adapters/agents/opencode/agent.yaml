@@ -6,11 +6,14 @@ opencode:
     - ${XDG_DATA_HOME:-~/.local/share}/opencode/${OPENCODE_DB}
     - ${OPENCODE_DB}
   roles: {user: user, assistant: assistant}
-  system_tags: [system-reminder]
+  injected_messages:
+    # Plug-ins wake the model with messages that carry a marker.
+    - regex: '.*<!-- [A-Z_]*INTERNAL[A-Z_]* -->\s*\Z|\[SYSTEM DIRECTIVE: '
   mcp_prefixes: [mcp_]
   tools:
     write: {kind: edit, modifies: true, path: [filePath, path], content: content}
-    edit: &opencode-edit {kind: edit, modifies: true, path: [filePath, path], old: oldString, new: newString}
+    edit: &opencode-edit
+      {kind: edit, modifies: true, path: [filePath, path], old: oldString, new: newString, everywhere: replaceAll}
     multiedit: *opencode-edit
     apply_patch: &opencode-patch {kind: edit, modifies: true, patch: [patchText, input]}
     patch: *opencode-patch
@@ -32,7 +35,7 @@ opencode:
   preference: 2
   run_args: [--auto]
   inline_prompt_flag: run
-  prompt_format: "{command} {inline_prompt_flag} {run_args} -- {prompt}"
+  prompt_format: "{command} {inline_prompt_flag} {run_args} {prompt}"  # 2.x sends what follows `--` twice
   stdin_format: "{command} {inline_prompt_flag} {run_args}"  # `run` may not read a file outside the project
   interactive_format: "{command} {run_args} --prompt={prompt}"
   resume_format: "{command} {run_args} --session {session_id}"

@@ -194,7 +194,7 @@ class _Follower:
                     with self._one_record():
                         self._report(message, session)
 
-    def _read_message(self, name: str, session_id: str) -> None:
+    def _read_message(self, name: str, session_id: str, is_abandoned: bool = False) -> None:
         progress = self._progress
         progress.open.pop(name, None)
         self._fresh.add(name)
@@ -205,12 +205,21 @@ class _Follower:
             del progress.recent[_MAX_RECENT:]
             if not (message := self._tables.message(name, session)):
                 return
+            message.is_abandoned = is_abandoned
             progress.newest = max(progress.newest, message.created)
             if message.is_open and not message.is_copy_in(session):
-                progress.open[name] = (self._tables.changed_at(name) or 0, session_id)
+                progress.open[message.id] = (self._tables.changed_at(message.id) or 0, session_id)
                 if len(progress.open) > _MAX_OPEN:
                     del progress.open[min(progress.open, key=progress.open.__getitem__)]
             self._report(message, session)
+            if message.model and message.role == "assistant" and not is_abandoned:
+                self._abandon_steps_before(message)
+
+    def _abandon_steps_before(self, step: Message) -> None:
+        """A session takes one step at a time, so an open one that has not changed since is over."""
+        for name, (changed_at, session) in list(self._progress.open.items()):
+            if session == step.session and changed_at < step.created - _LATE_WRITE:
+                self._read_message(name, session, is_abandoned=True)
 
     def _report(self, message: Message, session: Session) -> None:
         parser = self._parser

@@ -5,13 +5,23 @@ rank below the database.
 """
 
 import re
+from typing import Any
 
 from touchlog_adapters import jsontext
-from touchlog_adapters.agents.opencode import ids
-from touchlog_adapters.agents.opencode.records import message_from, session_from, start_of
+from touchlog_adapters.agents.opencode import ids, records_v2
+from touchlog_adapters.agents.opencode.records import (
+    Message,
+    Session,
+    message_from,
+    required_time,
+    session_from,
+    start_of,
+    tokens_from,
+)
 from touchlog_adapters.agents.opencode.reporter import Reporter
 from touchlog_adapters.formats import DocumentParser
 from touchlog_adapters.parser import NoState
+from touchlog_adapters.values import as_dict
 
 _EXPORT = re.compile(rb'\s*\{\s*"info"\s*:\s*\{[^{}]*"id"\s*:\s*"ses_')
 _PART = re.compile(rb'\s*\{(?=[^{}]*"id"\s*:\s*"prt_)[^{}]*"(?:messageID|type)"')
@@ -79,10 +89,17 @@ class Export(_Document):
         session = session_from(export["info"])
         self.agent_version = session.version
         self.report_session(session)
-        for entry in export["messages"]:
+        entries = [as_dict(entry) for entry in export["messages"]]
+        notices = {
+            str(as_dict(e.get("metadata")).get("shellID")): e for e in entries if e.get("type") == "synthetic"
+        }
+        for entry in entries:
+            if entry.get("type") in records_v2.SILENT_TYPES:
+                continue
             try:
-                message = message_from(entry["info"]["id"], session.id, entry["info"])
-                message.parts = [dict(part) for part in entry["parts"]]
+                message = (
+                    _flat_message(entry, session, notices) if "type" in entry else _message(entry, session)
+                )
                 message.cwd = message.cwd or session.directory
                 if message.is_copy_in(session):
                     self.tally.records_since_output = 0
@@ -90,3 +107,26 @@ class Export(_Document):
                     self.report_message(message)
             except Exception as error:
                 self.failed(error)
+        if "location" in export["info"]:
+            requests = (tokens_from(entry, reasoning_apart=True) for entry in entries)
+            totals = tokens_from(export["info"], reasoning_apart=True)
+            if title := records_v2.title_request(session, session.updated, totals, requests):
+                self.report_request(title)
+
+
+def _message(entry: dict[str, Any], session: Session) -> Message:
+    message = message_from(entry["info"]["id"], session.id, entry["info"])
+    message.parts = [dict(part) for part in entry["parts"]]
+    return message
+
+
+def _flat_message(entry: dict[str, Any], session: Session, notices: dict[str, dict[str, Any]]) -> Message:
+    """2.x exports its rows as they are."""
+    created = required_time(entry["time"]["created"])
+    seq = created * 1000 + (0 if entry["type"] == "user" else 100)
+    message = Message(entry["id"], session.id, entry["type"], created, seq)
+    records_v2.fill(message, entry, session)
+    for shell_id, call in records_v2.background_shells(message).items():
+        if shell_id in notices:
+            records_v2.end_in_background(call, notices[shell_id])
+    return message

@@ -5,11 +5,12 @@ from typing import Any
 from msgspec import Struct
 
 from touchlog_adapters.agents.opencode import ids
+from touchlog_adapters.parser import Tokens
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.values import as_count, as_dict, as_text, as_time
 
 Part = dict[str, Any]
-Tokens = tuple[int, int, int, int]
+_NO_TOKENS = Tokens()
 
 
 class Session(Struct):
@@ -37,9 +38,11 @@ class Message(Struct):
     model: str | None = None
     cwd: str | None = None
     root: str | None = None
-    tokens: Tokens = (0, 0, 0, 0)
+    tokens: Tokens = _NO_TOKENS
     error: str | None = None
     is_summary: bool = False
+    is_abandoned: bool = False
+    """A later step has begun, so whatever still runs in this one was cut off by a crash."""
     damage: list[Exception] = []
     """Why parts are missing."""
 
@@ -47,7 +50,8 @@ class Message(Struct):
     def is_open(self) -> bool:
         """Whether it is still to change. A message can be completed just ahead of its last call."""
         states = (as_dict(part.get("state")).get("status") for part in self.parts)
-        return self.role == "assistant" and (not self.completed or "running" in states or "pending" in states)
+        is_unfinished = not self.completed or "running" in states or "pending" in states
+        return self.role == "assistant" and is_unfinished and not self.is_abandoned
 
     def is_copy_in(self, session: Session) -> bool:
         """A fork copies history under new ids, and only the times give it away."""
@@ -60,7 +64,7 @@ def session_from(info: dict[str, Any]) -> Session:
         info["id"],
         created,
         as_time(info["time"].get("updated")) or created,
-        directory=absolute(info.get("directory")),
+        directory=absolute(info.get("directory") or as_dict(info.get("location")).get("directory")),
         title=as_text(info.get("title")),
         version=as_text(info.get("version")),
         parent=as_text(info.get("parentID")),
@@ -81,20 +85,20 @@ def message_from(name: str, session: str, info: dict[str, Any]) -> Message:
         model=as_text(info.get("modelID")),
         cwd=absolute(path.get("cwd")),
         root=absolute(path.get("root")),
-        tokens=tokens_from(info.get("tokens")),
+        tokens=tokens_from(info),
         error=as_text(as_dict(error.get("data")).get("message")) or as_text(error.get("name")),
         is_summary=info.get("summary") is True,
     )
 
 
-def tokens_from(tokens: object, reasoning_apart: bool = False) -> Tokens:
+def tokens_from(info: dict[str, Any], reasoning_apart: bool = False) -> Tokens:
     """Early releases count reasoning as output and later ones apart from it; `total` tells which."""
-    used = as_dict(tokens)
+    used = as_dict(info.get("tokens"))
     fresh, output, reasoning = (as_count(used.get(name)) for name in ("input", "output", "reasoning"))
     read, written = (as_count(as_dict(used.get("cache")).get(name)) for name in ("read", "write"))
     if reasoning_apart or as_count(used.get("total")) >= fresh + output + reasoning + read + written:
         output += reasoning
-    return fresh, output, read, written
+    return Tokens(fresh, output, read, written, cost=info.get("cost"))
 
 
 def start_of(part: Part, message: Message) -> int:

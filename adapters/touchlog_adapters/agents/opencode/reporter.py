@@ -8,7 +8,7 @@ from contextlib import suppress
 from touchlog_adapters.agents.opencode import results, snapshots
 from touchlog_adapters.agents.opencode.records import Message, Part, Session, start_of
 from touchlog_adapters.calls import Call, Result
-from touchlog_adapters.events import Kind, Touch
+from touchlog_adapters.events import IMAGE_ONLY, Kind, Touch
 from touchlog_adapters.parser import Parser, S
 from touchlog_adapters.values import as_dict, as_text
 
@@ -39,7 +39,7 @@ class Reporter(Parser[S]):
         """Report a message with its parts. Snapshots count only where other sessions can be seen."""
         self.report_request(message)
         if self.adapter.normalize_role(message.role) == "user":
-            self._user_parts(message, message.id, message.seq)
+            self._user_parts(message, message.id, message.seq, is_whole=True)
         else:
             ended = []
             for n, (key, part) in enumerate(_keyed_content(message)):
@@ -59,7 +59,7 @@ class Reporter(Parser[S]):
     def report_part(self, message: Message, key: str, seq: int) -> None:
         """Report a message's one known part, whose place among the others cannot be counted."""
         if self.adapter.normalize_role(message.role) == "user":
-            self._user_parts(message, key, seq)
+            self._user_parts(message, key, seq, is_whole=False)
         elif message.parts[0].get("type") in _CONTENT:
             for call, result in self._assistant_part(message, message.parts[0], key, seq):
                 self.finish(call, result)
@@ -79,25 +79,31 @@ class Reporter(Parser[S]):
 
     def touches(self, call: Call, result: Result) -> list[Touch]:
         touches = super().touches(call, result)
-        if self.adapter.tool(call.tool).modifies:
-            return [results.refined(touch, call, result) for touch in touches]
+        if (tool := self.adapter.tool(call.tool)).modifies:
+            return [results.refined(touch, tool, call, result) for touch in touches]
         return touches
 
-    def _user_parts(self, message: Message, key: str, seq: int) -> None:
-        def say(kind: Kind, text: str, asks: bool = False) -> None:
-            self.message(message.session, key, message.created, kind, text, asks=asks, seq=seq)
+    def _user_parts(self, message: Message, key: str, seq: int, is_whole: bool) -> None:
+        def say(kind: Kind, text: str, starts_turn: bool = False) -> None:
+            self.message(message.session, key, message.created, kind, text, asks=starts_turn, seq=seq)
 
         by_type = {str(part.get("type")): part for part in message.parts}
         if typed := [text for part in message.parts if part.get("type") == "text" and (text := _own(part))]:
             say("prompt", _unquoted("\n".join(typed)))
         elif subtask := by_type.get("subtask"):
             command = as_text(subtask.get("command"))
-            say("command", f"/{command}" if command else as_text(subtask.get("prompt")) or "", asks=True)
+            say(
+                "command",
+                f"/{command}" if command else as_text(subtask.get("prompt")) or "",
+                starts_turn=True,
+            )
         elif compaction := by_type.get("compaction"):
             if compaction.get("auto"):
                 say("notice", "Conversation compacted")
             else:
                 say("command", "/compact")
+        elif is_whole and str(by_type.get("file", {}).get("mime")).startswith("image/"):
+            say("prompt", IMAGE_ONLY)
 
     def _assistant_part(self, message: Message, part: Part, key: str, seq: int) -> list[tuple[Call, Result]]:
         """Report a part. If it is a call that has ended, return that with its result, to be finished."""
@@ -122,6 +128,8 @@ class Reporter(Parser[S]):
         if not (result := results.result_of(tool, state, is_shell=command is not None)):
             if state["status"] != "running":
                 self.unknown(f"status/{state['status']}")
+            elif message.is_abandoned:
+                return [(call, Result("unknown", at, touches=[]))]
             return []
         result.touches = self.touches(call, result)
         return [(call, result)]

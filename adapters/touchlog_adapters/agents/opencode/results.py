@@ -7,9 +7,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from touchlog_adapters import diffs
-from touchlog_adapters.calls import Call, Result
-from touchlog_adapters.events import Touch
+from touchlog_adapters.calls import Call, Result, replacements
+from touchlog_adapters.events import ExactText, Touch
 from touchlog_adapters.paths import absolute
+from touchlog_adapters.spec import ToolSpec
 from touchlog_adapters.values import as_dict, as_list, as_text, as_time
 
 _REFUSED = re.compile(r"(?:\w*Error: )?The user (?:rejected permission|has specified a rule|dismissed)")
@@ -42,7 +43,7 @@ def result_of(tool: str, state: dict[str, Any], is_shell: bool) -> Result | None
     return Result("failed" if code else "ok", at, output, code)
 
 
-def refined(touch: Touch, call: Call, result: Result) -> Touch:
+def refined(touch: Touch, tool: ToolSpec, call: Call, result: Result) -> Touch:
     """Improve on what the call's input says: whether the file was new, and the diff with its places."""
     metadata = as_dict(result.details)
     if touch.op == "write":
@@ -55,13 +56,47 @@ def refined(touch: Touch, call: Call, result: Result) -> Touch:
     change = _change_of(touch.path, metadata, call.cwd)
     before, after = change.get("before"), change.get("after")
     if touch.op == "create":
-        return replace(touch, op="modify") if before else touch
+        return replace(touch, op="modify", exact=_over(before, touch)) if as_text(before) else touch
     if isinstance(before, str) and isinstance(after, str):
         diff = diffs.deleted_file(before) if touch.op == "delete" else diffs.between(before, after)
-        return replace(touch, diff=diff)
+        return replace(touch, diff=diff, exact=ExactText(before, None if touch.op == "delete" else after))
     if hunks := diffs.hunks_of(as_text(change.get("patch")) or as_text(change.get("diff")) or ""):
-        return replace(touch, diff=_indented_again(hunks, touch.diff or ""))
+        hunks = _indented_again(hunks, touch.diff or "")
+        return replace(touch, diff=hunks, exact=_exact(touch, hunks, tool, call))
     return touch
+
+
+def _over(before: str | None, touch: Touch) -> ExactText:
+    return ExactText(before, touch.exact.after if touch.exact else None)
+
+
+def _exact(touch: Touch, hunks: str, tool: ToolSpec, call: Call) -> ExactText | None:
+    """The hunks show what loose matching really replaced, but may have lost their indentation."""
+    made = diffs.exact_hunks(hunks)
+    if touch.op == "delete":
+        text = made.edits[0].old if made and len(made.edits) == 1 else ""
+        return None if text[:1].isspace() or not text else ExactText(before=text)
+    if not made or not touch.exact:
+        return touch.exact
+    # New text is written as it was given, so its whole lines prove the indentation. A replaced string may
+    # begin and end within a line.
+    is_string = bool(replacements(tool, call.input))
+    given = {line for edit in touch.exact.edits for line in edit.new.splitlines()[is_string:]}
+    added = [
+        line[1:].rstrip("\r") for line in diffs.lines_of(hunks) if line.startswith("+") and line[1:].strip()
+    ]
+    removed = {line[1:].rstrip("\r") for line in diffs.lines_of(hunks) if line.startswith("-")}
+    added = [line for line in added if line not in removed]  # those only got another line ending
+    proven = sum(line in given for line in added)
+    if proven and len(added) - proven <= 2 * is_string * len(made.edits):
+        return made
+    shown = _unindented("".join(edit.old for edit in made.edits))
+    was_literal = all(_unindented(edit.old) in shown for edit in touch.exact.edits)
+    return touch.exact if was_literal else None
+
+
+def _unindented(text: str) -> str:
+    return "\n".join(line.lstrip() for line in text.split("\n"))
 
 
 def _change_of(path: str, metadata: dict[str, Any], cwd: str | None) -> dict[str, Any]:

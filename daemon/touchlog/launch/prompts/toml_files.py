@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from touchlog import locations
 from touchlog.launch.prompts.command import Command, Loader
 from touchlog.launch.prompts.processors import expand_template
 from touchlog.launch.workspace import Workspace
+from touchlog_adapters import jsontext
 from touchlog_adapters.spec import expand
+from touchlog_adapters.values import as_dict, as_text
 
 _MAX_FILE_BYTES = 2**20
 
@@ -38,8 +41,18 @@ def _folders(workspace: Workspace) -> list[Path]:
 def _load_folder(folder: Path) -> list[Command]:
     commands = _load_commands(folder / "commands", None)
     for extension in _entries(folder / "extensions"):
-        commands += _load_commands(extension / "commands", _name_part(extension.name))
+        commands += _load_commands(_content_of(extension) / "commands", _name_part(extension.name))
     return commands
+
+
+def _content_of(extension: Path) -> Path:
+    """The folder of a linked extension holds only a note of where it really is."""
+    for note in extension.glob(".*-extension-install.json"):
+        with suppress(OSError, ValueError, RecursionError):
+            install = as_dict(jsontext.loads(note.read_bytes()))
+            if install.get("type") == "link" and (source := as_text(install.get("source"))):
+                return extension / source
+    return extension
 
 
 def _load_commands(folder: Path, extension: str | None) -> list[Command]:
