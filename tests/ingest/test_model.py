@@ -12,7 +12,7 @@ from tests.support.transcripts import Codex
 from touchlog.config import Config
 from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.engine import Engine
-from touchlog.ingest.progress import Listener
+from touchlog.ingest.listener import Listener
 from touchlog.store.connection import open_for_writing
 from touchlog_adapters import Registry
 
@@ -27,7 +27,7 @@ class Scanner:
 
     def scan(self):
         self.engine = self.engine or Engine(open_for_writing(self.home.store), self.catalog, Listener())
-        self.engine.run(until=self.engine.scan().result)
+        self.engine.run(until=self.engine.scan())
 
     def restart(self):
         if self.engine:

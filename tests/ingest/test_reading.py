@@ -9,7 +9,7 @@ import zstandard
 from tests.support.home import jsonl
 from tests.support.transcripts import Claude, Codex
 from touchlog.errors import TouchlogError
-from touchlog.ingest import backlog, readers
+from touchlog.ingest import pool, readers
 from touchlog_adapters.agents.claude_code import ClaudeCode
 from touchlog_adapters.agents.claude_code.transcript import Transcript
 
@@ -150,13 +150,11 @@ def test_workers_give_the_rows_that_one_process_gives(home, monkeypatch):
     big = Codex(home).prompt("Go").bash("cat big", "y" * 5_000_000).write("z")
     home.write(f"{big.path}.zst", zstandard.compress(jsonl(big.records)))
     hired = []
-    monkeypatch.setattr(
-        backlog, "Worker", lambda config, real=backlog.Worker: hired.append(1) or real(config)
-    )
+    monkeypatch.setattr(pool, "Worker", lambda config, real=pool.Worker: hired.append(1) or real(config))
     home.scan()
     with_workers = home.public_rows()
     home.store.unlink()
-    monkeypatch.setattr(backlog, "_WORTH_A_WORKER", 2**60)
+    monkeypatch.setattr(pool, "_WORTH_A_WORKER", 2**60)
     home.scan()
     assert hired
     assert (len(with_workers["touches"]), with_workers) == (37, home.public_rows())

@@ -9,8 +9,8 @@ from tests.support.transcripts import Claude, Codex
 from touchlog.config import load_config
 from touchlog.ingest import schedule
 from touchlog.ingest.catalog import Catalog
-from touchlog.ingest.engine import Engine
-from touchlog.ingest.progress import Listener
+from touchlog.ingest.listener import Listener
+from touchlog.ingest.pipeline import Pipeline
 from touchlog.store.connection import open_for_writing
 from touchlog_adapters import Registry
 
@@ -18,7 +18,7 @@ from touchlog_adapters import Registry
 @pytest.fixture
 def go_round(home, monkeypatch):
     """Call it with what changes on disk once the first, whole sweep is over."""
-    for name, value in {"_SLICE": 2, "_PAUSE_PER_SOURCE": 0, "_LEAST_PAUSE": 0}.items():
+    for name, value in {"_SLICE": 2, "_ROUND_PER_SOURCE": 0, "_SHORTEST_PAUSE": 0}.items():
         monkeypatch.setattr(schedule, name, value)
 
     def run(change, turns=30):
@@ -26,15 +26,12 @@ def go_round(home, monkeypatch):
             os.utime(path, (1, 1))  # too old to be polled
         home.scan()
         catalog = Catalog(Registry(), load_config())
-        with closing(Engine(open_for_writing(home.store), catalog, Listener())) as engine:
-            due = schedule.Schedule(engine, lambda roots: None)
-            steps = iter([due, due, change, *[due] * turns, engine.stop])
-
-            def tick():
-                next(steps)()
-                return 0
-
-            engine.run(tick)
+        with closing(open_for_writing(home.store)) as db:
+            pipeline = Pipeline(db, catalog, Listener(), follow=False)
+            due = schedule.Schedule(pipeline, Listener()).do_what_is_due
+            for action in [due, due, change, *[due] * turns]:
+                action()
+                pipeline.step()
 
     return run
 

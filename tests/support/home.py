@@ -15,6 +15,7 @@ from tests.support import wait_for
 from touchlog import cli, locations
 from touchlog.errors import TouchlogError
 from touchlog.ingest.once import scan_once
+from touchlog.model import as_json
 from touchlog.service import client
 
 TOUCHLOG = [sys.executable, "-P", "-m", "touchlog"]
@@ -55,7 +56,7 @@ class Home:
 
     def scan(self, *paths):
         """Scan in this process, and return the summary."""
-        return scan_once(self.store, [str(path) for path in paths])
+        return as_json(scan_once(self.store, [str(path) for path in paths]))
 
     def sql(self, query, *parameters):
         """Rows as tuples, or as plain values if there is one column."""

@@ -1,6 +1,7 @@
 """`touchlog run` and `touchlog service`."""
 
 from contextlib import suppress
+from typing import Literal
 
 import click
 
@@ -18,14 +19,16 @@ from touchlog.text import safe, short_path
 @click.option(
     "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), help="Overrides log.level."
 )
-def run(log_format: str | None, log_level: str | None) -> None:
+def run(
+    log_format: Literal["text", "json"] | None, log_level: Literal["debug", "info", "warning", "error"] | None
+) -> None:
     """Run the daemon in the foreground: catch up on history, then follow the agents' transcripts.
 
     SIGTERM or Ctrl-C stops it; SIGHUP reloads config.yaml and agents.yaml.
     """
     from touchlog.service import daemon
 
-    daemon.run({key: value for key, value in (("format", log_format), ("level", log_level)) if value})
+    daemon.run(daemon.LogOverrides(log_format, log_level))
 
 
 @click.group()

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,8 +13,12 @@ from touchlog import locations
 from touchlog.cli.output import note, print_json
 from touchlog.cli.upgrade import upgrade_if_older
 from touchlog.errors import TouchlogError
+from touchlog.ingest.totals import ScanResult
+from touchlog.model import Json
+from touchlog.model import as_json as to_json
 from touchlog.service import client
 from touchlog.service.locks import through_the_writer
+from touchlog.service.messages import Status
 from touchlog.text import byte_size, counted, short_path
 
 if TYPE_CHECKING:
@@ -35,40 +39,42 @@ def scan(paths: tuple[str, ...], as_json: bool) -> int:
     files = [os.path.realpath(path) for path in paths]
     engines: list[Engine] = []
 
-    def here() -> dict[str, Any]:
+    def here() -> Json:
         from touchlog.ingest.once import scan_once
 
-        return scan_once(locations.store_file(), files, engines.append)
+        return dict(to_json(scan_once(locations.store_file(), files, engines.append)))
 
     def bytes_left() -> int:
         if engines:
-            return engines[0].backlog.sizes()[1].total()
-        return sum(agent["backlog_bytes"] for agent in client.request("status")["agents"])
+            return engines[0].progress().unread.bytes.total()
+        return sum(agent.backlog_bytes for agent in Status.from_json(client.request("status")).agents)
 
     with _progress_bar(bytes_left):
-        result = through_the_writer("scan", {"paths": files}, here, lambda: note("Waiting for another scan…"))
+        answer = through_the_writer("scan", {"paths": files}, here, lambda: note("Waiting for another scan…"))
+    result = ScanResult.from_json(answer)
     if as_json:
-        print_json(result)
+        print_json(answer)
     else:
         _report(result)
-    return 1 if paths and result["problems"] else 0
+    return 1 if paths and result.problems else 0
 
 
-def _report(result: dict[str, Any]) -> None:
-    if result["bytes"] or result["sessions"] or result["touches"]:
+def _report(result: ScanResult) -> None:
+    totals, problems = result
+    if totals.bytes or totals.sessions or totals.touches:
         note(
-            f"Read {counted(result['sources'], 'source')} ({byte_size(result['bytes'])})"
-            f" in {result['seconds']:.1f} s: {counted(result['sessions'], 'new session')},"
-            f" {counted(result['touches'], 'new touch')}."
+            f"Read {counted(totals.sources, 'source')} ({byte_size(totals.bytes)})"
+            f" in {totals.seconds:.1f} s: {counted(totals.sessions, 'new session')},"
+            f" {counted(totals.touches, 'new touch')}."
         )
     else:
         note("Nothing new. If you expected sessions, `touchlog doctor` shows where touchlog looks.")
-    if result["skipped"]:
-        note(f"Skipped {counted(result['skipped'], 'line')} that could not be read; see `touchlog doctor`.")
-    problems = result["problems"]
+    if totals.skipped:
+        note(f"Skipped {counted(totals.skipped, 'line')} that could not be read; see `touchlog doctor`.")
     for problem in problems[:_LISTED_PROBLEMS]:
-        where = "" if problem["area"] == "adapter" else f"could not read {short_path(problem['subject'])}: "
-        note(f"Warning: {where}{problem['reason']}")
+        where = "" if problem.area == "adapter" else f"{short_path(problem.subject)}: "
+        verb = "could not read " if problem.area in ("source", "folder") else ""
+        note(f"Warning: {verb}{where}{problem.reason}")
     if len(problems) > _LISTED_PROBLEMS:
         note(f"… and {len(problems) - _LISTED_PROBLEMS} more; see `touchlog doctor`.")
 

@@ -106,8 +106,12 @@ def tail(filters: Filters, as_json: bool) -> None:
     with reading() as db:
         last = last_touch_id(db)
         earlier = latest_changes(db, filters).items[::-1] if filters.limit or filters.since else []
+    is_following = False
     for event in client.subscribe():
-        if event["event"] == "subscribed":
+        if event["event"] == "subscribed" and is_following:
+            note("This command fell behind. The changes follow; `touchlog conflicts` lists any conflicts.")
+        elif event["event"] == "subscribed":
+            is_following = True
             note("Following changes; Ctrl-C stops.")
             _print_events(earlier, as_json)
         elif event["event"] == "conflict":

@@ -27,6 +27,18 @@ class Kind(NamedTuple):
     is_database: bool
 
 
+class SourceFile(NamedTuple):
+    path: str
+    kind: Kind
+
+
+class Root(NamedTuple):
+    """One of an agent's folders. With another inode, it is another folder, and must be watched anew."""
+
+    agent: str
+    inode: int
+
+
 class Catalog:
     def __init__(self, registry: Registry, config: Config) -> None:
         self.registry = registry
@@ -51,8 +63,13 @@ class Catalog:
         }
         self._parsers = {kind: parser for (_, parser), kind in self._kinds.items()}
         self._named = {kind[:2]: kind for kind in self._parsers}
-        self.recipes = {name: self._recipe(adapter) for name, adapter in self.adapters.items()}
-        """Per agent, a number that changes when the same records would give other rows."""
+        self._recipes: dict[str, int] = {}
+
+    def recipe(self, agent: str) -> int:
+        """A number that changes when the same records of this agent would give other rows."""
+        if agent not in self._recipes:
+            self._recipes[agent] = self._recipe(self.adapters[agent])
+        return self._recipes[agent]
 
     def parser(self, kind: Kind) -> type[Parser[Any]]:
         return self._parsers[kind]
@@ -64,20 +81,25 @@ class Catalog:
         parser = self.adapters[agent].parser_for(path)
         return self._kinds[agent, parser] if parser else None
 
-    def roots(
-        self, unreadable: Callable[[str, OSError], None] = lambda *_: None
-    ) -> dict[str, tuple[str, int]]:
+    def roots(self, unreadable: Callable[[str, OSError], None] = lambda *_: None) -> dict[str, Root]:
         """The agents' folders that exist, with symlinks resolved: each with its agent and its inode."""
         found = {}
         for place in self.places:
             try:
                 if place.is_folder and S_ISDIR((info := os.stat(place.path)).st_mode):
-                    found[os.path.realpath(place.path)] = (place.agent, info.st_ino)
+                    found[os.path.realpath(place.path)] = Root(place.agent, info.st_ino)
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
                 unreadable(place.path, error)
         return found
+
+    def existing_places(self, agent: str) -> list[str]:
+        """The agent's folders and single files that exist, as they were named."""
+        places = [place for place in self.places if place.agent == agent]
+        folders = [place.path for place in places if place.is_folder and os.path.isdir(place.path)]
+        files = [path for place in places if not place.is_folder for path in sorted(glob.glob(place.path))]
+        return folders + files
 
     def single_files(self) -> dict[str, Kind]:
         """The sources that lie among other things, and are polled in place of watching their folder."""
@@ -92,14 +114,14 @@ class Catalog:
 
     def walk(
         self, folder: str, agent: str, unreadable: Callable[[str, OSError], None]
-    ) -> Iterator[tuple[str, Kind]]:
+    ) -> Iterator[SourceFile]:
         """Yield the sources below a folder, following symlinks but entering no folder twice."""
         ignored = self.adapters[agent].ignored_folders
         for path in _files_below(folder, ignored, unreadable):
             if kind := self.kind_of(agent, path):
-                yield path, kind
+                yield SourceFile(path, kind)
 
-    def identify(self, path: str) -> list[tuple[str, Kind]]:
+    def identify(self, path: str) -> list[SourceFile]:
         """Tell from their content whose transcripts a file or a folder holds."""
 
         def refuse(name: str, error: OSError) -> None:
@@ -125,7 +147,7 @@ class Catalog:
                 kind = self.kind_of(agent, name)
                 if kind and not self.parser(kind).is_transcript:
                     found.setdefault(name, kind)
-        return list(found.items())
+        return [SourceFile(name, kind) for name, kind in found.items()]
 
     def _by_content(self, path: str, places: list[Place]) -> Kind | None:
         """Of several agents that write one format, the one in whose folder the file lies, else the first."""

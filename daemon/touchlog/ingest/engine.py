@@ -1,326 +1,192 @@
-"""The loop that takes changed sources to the writer. One thread runs it, and owns the store's connection.
-
-hint, poll or sweep -> Tracker -> live queue or Backlog -> reading.read -> Writer -> Listener
+"""All that the rest of the program sees of ingestion. One thread calls `run`, and owns the store's
+connection. Every other method may be called from any thread.
 """
 
-import math
-import select
-import socket
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
-from itertools import islice
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
-from touchlog.errors import StoreError
-from touchlog.ingest.backlog import Backlog
-from touchlog.ingest.catalog import Catalog, Kind
-from touchlog.ingest.problems import Problems
-from touchlog.ingest.progress import Listener, Scan, Totals
-from touchlog.ingest.reading import Job, read
-from touchlog.ingest.tracker import Tracker
-from touchlog.store import sources
-from touchlog.store.batch import Batch
-from touchlog.store.connection import DatabaseError, Store, is_damage, remedy_for, set_cache
+from touchlog.ingest.catalog import Catalog, SourceFile
+from touchlog.ingest.listener import Listener
+from touchlog.ingest.mailbox import Mailbox
+from touchlog.ingest.pipeline import Pipeline
+from touchlog.ingest.problems import Area, Problem
+from touchlog.ingest.scans import Scan
+from touchlog.ingest.schedule import Schedule
+from touchlog.ingest.sources import Unread
+from touchlog.ingest.totals import ScanResult
+from touchlog.store.connection import DatabaseError, Store, explained, is_damage, path_of
 from touchlog.store.writer import Writer
 
 T = TypeVar("T")
 
-_LIVE_STRETCH = 2**20
-_LIVE_SECONDS = 0.05  # of reading, before what was read is committed
-_MAX_LIVE = 500  # more changes at once are somebody copying files in
-_SWEEP_STEP = 1000
-_STORE = "writing"
+HUNG_AFTER = 60
+_PAUSE_AFTER_FAILURE = 1.0
+
+
+class Progress(NamedTuple):
+    problems: list[Problem]
+    unread: Unread
 
 
 class Engine:
-    """`hint`, `submit`, `scan` and `stop` may be called from any thread."""
-
     def __init__(self, db: Store, catalog: Catalog, listener: Listener, follow: bool = False) -> None:
-        """With `follow`, what is written from now on is live: it goes first, and is told line by line."""
-        self._live_since = time.time() * 1000 if follow else math.inf
-        self.writer = Writer(db, catalog.policy)
-        self.problems = Problems(listener.problem)
-        self.totals = Totals()
-        self.heartbeat: float | None = time.monotonic()
-        """When the loop last came round; None during work that may rightly take long."""
-        self._listener = listener
-        self._tasks: deque[Callable[[], None]] = deque()
-        self._bell, self._ringer = socket.socketpair()
-        self._ringer.setblocking(False)
+        """With `follow`, it looks for changes unasked, and what is written from now on is live."""
+        self._store = path_of(db)
+        self._pipeline = Pipeline(db, catalog, listener, follow)
+        self._schedule = Schedule(self._pipeline, listener) if follow else None
+        self._mailbox = Mailbox()
         self._stopping = False
-        self._live: dict[str, Job] = {}
-        self._started: dict[str, Job] = {}
-        self._changed_meanwhile: dict[str, Job] = {}
-        self._again: dict[str, tuple[float, Kind, bool]] = {}
-        self._failures: dict[str, int] = {}
-        self._scans: list[Scan] = []
-        self._sweeps: deque[tuple[Iterator[None], Callable[[], None]]] = deque()
         self._paused_until = 0.0
-        self._catching_up: Totals | None = None
-        self.backlog = Backlog(catalog)
-        self.configure(catalog)
+        self._heartbeat: float | None = time.monotonic()
+        """When the loop last came round; None during work that may rightly take long."""
 
-    def configure(self, catalog: Catalog) -> None:
+    @property
+    def catalog(self) -> Catalog:
+        return self._pipeline.catalog
+
+    @property
+    def is_hung(self) -> bool:
+        heartbeat = self._heartbeat
+        return heartbeat is not None and time.monotonic() - heartbeat > HUNG_AFTER
+
+    def progress(self) -> Progress:
+        """It answers even if the engine's thread hangs."""
+        return Progress(self._pipeline.problems.current(), self._pipeline.sources.history_left())
+
+    def run(self, until: Future[ScanResult] | None = None) -> None:
+        """Return after `stop`. With `until`, return once that scan is done, and raise if a write fails."""
+        if until:
+            until.add_done_callback(lambda _: self._mailbox.ring())
+        try:
+            while not self._stopping and not (until and until.done()):
+                self._mailbox.run_tasks()
+                self._heartbeat = time.monotonic()
+                try:
+                    self._go_round()
+                except DatabaseError as error:
+                    if until or is_damage(error):
+                        raise
+                    self._pipeline.roll_back(error)
+                    self._paused_until = time.monotonic() + _PAUSE_AFTER_FAILURE
+        finally:
+            self._pipeline.pool.stop()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._mailbox.ring()
+
+    def close(self) -> None:
+        self._mailbox.close()
+        self._pipeline.writer.db.close()
+
+    def scan(self, imports: list[SourceFile] | None = None) -> Future[ScanResult]:
+        """Read the given sources, or else all that changed. The result comes once that is committed."""
+        scan = Scan(imports)
+
+        def begin() -> None:
+            try:
+                self._pipeline.begin(scan)
+            except Exception as error:
+                scan.result.set_exception(error)
+
+        self._mailbox.put(begin)
+        return scan.result
+
+    def configure(self, catalog: Catalog) -> Future[None]:
         """Start over from what the store holds, with other agents or settings."""
-        self.backlog.dismiss()
-        for pending in (self._live, self._started, self._changed_meanwhile, self._again, self._sweeps):
-            pending.clear()
-        self.catalog = catalog
-        self.writer.apply(catalog.policy)
-        self.backlog = Backlog(catalog)
-        self.tracker = Tracker(catalog, self.problems, self._found, self._live_since)
-        for area in ("adapter", "source"):
-            for subject in self.problems.subjects(area):
-                self.problems.clear(area, subject, quietly=True)
-        for reason in catalog.registry.problems:
-            self.problems.report("adapter", reason.split()[1], reason)
-        self._catching_up = self._catching_up or self.totals.copy()
-        self.tracker.find_places()
-        self.tracker.load(sources.known_sources(self.writer.db))
-        for scan in self._scans:
-            self._begin(scan)
+
+        def start_over(_: Writer) -> None:
+            self._pipeline.configure(catalog)
+            self.look_everywhere()
+
+        return self.write(start_over)
 
     def hint(self, paths: Iterable[str]) -> None:
-        self.submit(lambda: self.tracker.hint(paths))
+        """These paths may have changed."""
 
-    def submit(self, task: Callable[[], T]) -> Future[T]:
-        """Run a function between two transactions, in the loop's thread."""
+        def look() -> None:
+            self._pipeline.tracker.hint(paths)
+
+        self._mailbox.put(lambda: self._attempt("job", "following the watcher", look))
+
+    def look_everywhere(self) -> None:
+        """Changes may have gone without a hint."""
+        if self._schedule:
+            self._mailbox.put(self._schedule.sweep_soon)
+
+    def set_watched(self, root: str, failure: Problem | None) -> None:
+        """Say that hints come for a root, or why none do. A root without them is polled."""
+
+        def note() -> None:
+            if failure:
+                self._pipeline.problems.report(failure)
+            else:
+                self._pipeline.problems.clear("watcher", root)
+            if self._schedule:
+                self._schedule.unwatched = frozenset(self._pipeline.problems.subjects("watcher"))
+
+        self._mailbox.put(note)
+
+    def write(self, job: Callable[[Writer], T]) -> Future[T]:
+        """Run a job between two transactions. It may take long. The caller must look at the result."""
         future: Future[T] = Future()
 
         def run() -> None:
             if future.set_running_or_notify_cancel():
                 try:
-                    future.set_result(task())
+                    future.set_result(self._with_writer(job))
                 except Exception as error:
                     future.set_exception(error)
 
-        self._tasks.append(run)
-        self._ring()
+        self._mailbox.put(run)
         return future
 
-    @contextmanager
-    def taking_long(self) -> Iterator[None]:
-        """Around a task that is no sign of a hang, such as rewriting the store."""
-        self.heartbeat = None
-        try:
-            yield
-        finally:
-            self.heartbeat = time.monotonic()
+    def post(
+        self, name: str, job: Callable[[Writer], object], area: Area = "job", when_idle: bool = False
+    ) -> None:
+        """Like `write`, for a job that nobody waits for. If it fails, that is a problem, in the log and in
+        `status`, until a job of its name succeeds. With `when_idle`, it is left out while history is read.
+        """
 
-    def scan(self, imports: list[tuple[str, Kind]] | None = None) -> Scan:
-        """Read the given sources, or else all that changed. The scan is done once that is committed."""
-        scan = Scan(imports)
+        def run() -> None:
+            if self._pipeline.is_caught_up or not when_idle:
+                self._attempt(area, name, lambda: self._with_writer(job))
 
-        def begin() -> None:
-            scan.before = self.totals.copy()
-            self._scans.append(scan)
-            self._begin(scan)
+        self._mailbox.put(run)
 
-        self.submit(begin)
-        return scan
-
-    def sweep(self, then: Callable[[], None] = lambda: None, only: frozenset[str] | None = None) -> None:
-        self._sweeps.append((self.tracker.sweep(only), then))
-
-    def stop(self) -> None:
-        self._stopping = True
-        self._ring()
-
-    def run(self, tick: Callable[[], float] = lambda: 1.0, until: Future[Any] | None = None) -> None:
-        """`tick` is called each time round, and returns the seconds until it must be called again."""
-        try:
-            while not self._stopping and not (until and until.done()):
-                while self._tasks:
-                    self._tasks.popleft()()
-                self.heartbeat = time.monotonic()
-                self._step(min(tick(), self._look_again()), fail_fast=until is not None)
-        finally:
-            self.backlog.dismiss()
-
-    def close(self) -> None:
-        self._bell.close()
-        self._ringer.close()
-        self.writer.db.close()
-
-    @property
-    def is_sweeping(self) -> bool:
-        return bool(self._sweeps)
-
-    def _step(self, idle_for: float, fail_fast: bool) -> None:
+    def _go_round(self) -> None:
+        pipeline = self._pipeline
         if (pause := self._paused_until - time.monotonic()) > 0:
-            self._wait([], pause)
+            self._mailbox.wait(pause)
             return
-        try:
-            if self._sweeps and sum(1 for _ in islice(self._sweeps[0][0], _SWEEP_STEP)) < _SWEEP_STEP:
-                self._sweeps.popleft()[1]()
-            if self.tracker.vanished:
-                sources.mark_gone(self.writer.db, self.tracker.vanished)
-                self.tracker.vanished.clear()
-            if self._live:
-                self._read_live()
-            self._work_on_backlog()
-            self._finish_scans()
-            has_work = self._live or self._sweeps or (self.backlog and not self.backlog.busy())
-            if not (has_work or self.backlog):  # whatever failed to be written has been by now
-                self.problems.clear("store", _STORE)
-            self._collect(0 if has_work else idle_for)
-        except DatabaseError as error:
-            if fail_fast or is_damage(error):
-                raise
-            self._back_off(error)
+        if self._schedule:
+            self._schedule.do_what_is_due()
+        pipeline.tracker.recheck()
+        idle_for = 0.0 if pipeline.step() else self._time_until_due()
+        for connection in self._mailbox.wait(idle_for, pipeline.pool.busy()):
+            pipeline.collect(connection)
 
-    def _found(self, job: Job, live: bool) -> None:
-        if job.path in self._started:
-            if job.signature != self._started[job.path].signature or job.kind.is_database:
-                self._changed_meanwhile[job.path] = job
-        elif job.path in self._live or (live and len(self._live) < _MAX_LIVE):
-            earlier = self._live.get(job.path) or self.backlog.remove(job.path)
-            job.retry |= bool(earlier and earlier.retry)
-            self._live[job.path] = job
-        else:
-            self.backlog.add(job)
-            self._catching_up = self._catching_up or self.totals.copy()
-        for scan in self._scans:
-            scan.expect(job)
-
-    def _start(self, job: Job) -> Job:
-        self._started[job.path] = job
-        job.cursor = sources.cursor_of(self.writer.db, job.path)
-        return job
-
-    def _read_live(self) -> None:
-        """Read one stretch of each source in this thread. A source that has more goes to the backlog."""
-        deadline = time.monotonic() + _LIVE_SECONDS
-        batches = []
-        for path in list(self._live):
-            job = self._live.pop(path)
-            with closing(read(self._start(job), self.catalog, _LIVE_STRETCH)) as stream:
-                batches.append(next(stream))
-            if time.monotonic() > deadline:
-                break
-        self._commit(batches, live=True)
-        for batch in batches:
-            if not batch.last:
-                self._put_back(self._started[batch.path])
-
-    def _work_on_backlog(self) -> None:
-        self.backlog.hire()
-        if self.backlog.workers:
-            set_cache(self.writer.db, large=True)
-            self.backlog.assign(self._start)
-        elif jobs := self.backlog.take(_LIVE_STRETCH):
-            batches = []
-            for job in [self._start(job) for job in jobs]:
-                for batch in read(job, self.catalog, _LIVE_STRETCH):
-                    batches.append(batch)
-                    if not batch.last:
-                        self._commit(batches, live=False)
-                        batches = []
-            self._commit(batches, live=False)
-        if self._catching_up and not self.backlog and not self._sweeps:
-            self.backlog.dismiss()
-            set_cache(self.writer.db, large=False)
-            before, self._catching_up = self._catching_up, None
-            self._listener.caught_up(self.totals.since(before))
-
-    def _collect(self, timeout: float) -> None:
-        busy = self.backlog.busy()
-        for connection in self._wait(list(busy), timeout):
-            worker = busy[connection]
-            batches = worker.receive()
-            if batches is None:
-                # Any of its sources may have killed it; each is tried again on its own time.
-                reason = "the process that was reading it died"
-                jobs = self.backlog.dismiss(worker)
-                batches = [Batch(job.path, job.kind.agent, job.kind.parser, fault=reason) for job in jobs]
-            self.backlog.assign(self._start)  # first, so that it reads while this is written
-            self._commit(batches, live=False)
-
-    def _commit(self, batches: list[Batch], live: bool) -> None:
-        committed = self.writer.write(batches)
-        self.problems.clear("store", _STORE)
-        self.totals.add(batches, committed)
-        for batch in batches:
-            if batch.last:
-                self._done(self._started.pop(batch.path), batch)
-            else:
-                job = self._started[batch.path]
-                job.size, job.retry = batch.unread or job.size, False
-        self._listener.committed(batches, committed, live)
-
-    def _done(self, job: Job, batch: Batch) -> None:
-        path, now = job.path, time.monotonic()
-        self.tracker.has_read(batch, job.kind, batch.signature or job.signature)
-        if batch.fault:
-            self.problems.report("source", path, batch.fault, job.kind.agent)
-            if job.retry or path not in self._again:
-                failures = self._failures[path] = self._failures.get(path, 0) + 1
-                self._again[path] = (now + min(2 ** min(failures, 13) / 2, 3600), job.kind, True)
-        else:
-            self.problems.clear("source", path)
-            self._failures.pop(path, None)
-            # A commit can become visible after its log was written, and a second write can share the
-            # timestamp of the first. So what changed just now is looked at once more.
-            if abs(time.time() - job.modified_at / 1000) < 1:
-                self._again[path] = (now + 0.5, job.kind, False)
-        meanwhile = self._changed_meanwhile.pop(path, None)
-        for scan in self._scans:
-            scan.has_read(path, changed_meanwhile=meanwhile is not None)
-        if meanwhile:
-            self._live[path] = meanwhile
-
-    def _put_back(self, job: Job) -> None:
-        del self._started[job.path]
-        self._changed_meanwhile.pop(job.path, None)
-        self.backlog.add(job)
-        self._catching_up = self._catching_up or self.totals.copy()
-
-    def _back_off(self, error: Exception) -> None:
-        """The cursors were not saved either, so everything in flight is simply read again."""
-        reason = f"{error}; {remedy_for(error)}"
-        self.problems.report("store", _STORE, reason)
-        while self._scans:
-            self._scans.pop().result.set_exception(StoreError(f"cannot write to the store: {reason}"))
-        self.backlog.dismiss()
-        for job in list(self._started.values()):
-            self._put_back(job)
-        self._paused_until = time.monotonic() + 1
-
-    def _look_again(self) -> float:
+    def _time_until_due(self) -> float:
         now = time.monotonic()
-        for path, (due, kind, retry) in list(self._again.items()):
-            if due <= now:
-                del self._again[path]
-                self.tracker.look(path, kind, force=True, retry=retry)
-        return min((due for due, _, _ in self._again.values()), default=math.inf) - now
+        return (
+            min(self._pipeline.tracker.next_recheck, self._schedule.next_due() if self._schedule else now + 1)
+            - now
+        )
 
-    def _begin(self, scan: Scan) -> None:
-        scan.restart(self._started, self.backlog.paths() | set(self._live))
-        if scan.imports is None:
-            self.tracker.find_places()
-            self.sweep(scan.close)
+    def _attempt(self, area: Area, name: str, task: Callable[[], object]) -> None:
+        try:
+            task()
+        except Exception as error:
+            self._pipeline.problems.report(Problem.of(area, name, error))
         else:
-            for path, kind in scan.imports:
-                if self.catalog.kind_named(kind.agent, kind.parser):
-                    self.tracker.look(path, kind)
-            scan.close()
+            self._pipeline.problems.clear(area, name)
 
-    def _finish_scans(self) -> None:
-        for scan in [scan for scan in self._scans if scan.is_complete()]:
-            self._scans.remove(scan)
-            scan.finish(self.totals, self.problems.current())
-            self._ring()
-
-    def _wait(self, connections: list[Any], timeout: float) -> list[Any]:
-        ready = select.select([self._bell, *connections], [], [], max(timeout, 0))[0]
-        if self._bell in ready:
-            ready.remove(self._bell)
-            self._bell.recv(4096)
-        return ready
-
-    def _ring(self) -> None:
-        with suppress(OSError):  # full, so it is ringing already; or closed
-            self._ringer.send(b"\0")
+    def _with_writer(self, job: Callable[[Writer], T]) -> T:
+        self._heartbeat = None
+        try:
+            with explained(self._store):
+                return job(self._pipeline.writer)
+        finally:
+            self._heartbeat = time.monotonic()

@@ -3,28 +3,29 @@
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from touchlog.ingest.catalog import load_catalog
 from touchlog.ingest.engine import Engine
-from touchlog.ingest.progress import Listener
+from touchlog.ingest.listener import Listener
+from touchlog.ingest.totals import ScanResult
 from touchlog.repos.placing import place_all
 from touchlog.store.connection import explained, open_for_writing
 from touchlog.store.forget import apply_retention
 from touchlog.store.scrub import finish_erasing
 
 
-def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] | None = None) -> dict[str, Any]:
+def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] | None = None) -> ScanResult:
     """Read what is new, or import the given paths. The caller holds the writer's lock."""
     catalog = load_catalog()
     imports = [source for path in paths for source in catalog.identify(path)] if paths else None
-    with explained(store), closing(Engine(open_for_writing(store), catalog, Listener())) as engine:
+    db = open_for_writing(store)
+    with explained(store), closing(Engine(db, catalog, Listener())) as engine:
         if watch:
             watch(engine)
         scan = engine.scan(imports)
-        engine.run(until=scan.result)
+        engine.run(until=scan)
         if days := catalog.config.retention_days:
-            apply_retention(engine.writer.db, days)
-        finish_erasing(engine.writer.db)
-        place_all(engine.writer.db)
-        return scan.result.result()
+            apply_retention(db, days)
+        finish_erasing(db)
+        place_all(db)
+        return scan.result()

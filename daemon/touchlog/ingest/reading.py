@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from touchlog.ingest.catalog import Catalog, Kind
 from touchlog.ingest.readers import Reader, reader_for
-from touchlog.ingest.stat import stat_source
+from touchlog.ingest.stat import Stat, stat_source
 from touchlog.store.batch import Batch, Cursor, session_rows
 from touchlog.worktrees import Tree, find_tree
 from touchlog_adapters import UnsupportedFormatError
@@ -27,9 +27,10 @@ _SILENT_RECORDS_AFTER_OUTPUT = 500
 class Job(Struct):
     path: str
     kind: Kind
-    signature: int = 0
-    size: int = 0
-    modified_at: int = 0
+    stat: Stat
+    """As it was when the change was noticed."""
+    unread: int
+    """At most this many bytes were left to read then."""
     cursor: Cursor | None = None
     retry: bool = False
     """Something was amiss last time, and it may be cured now."""
@@ -47,7 +48,7 @@ def _read(job: Job, catalog: Catalog, stretch: int) -> Generator[Batch, None, No
     agent, parser_type = job.kind.agent, catalog.parser(job.kind)
     # Taken first: whatever is written during the read then shows as a change.
     stat = stat_source(job.path, job.kind.is_database)
-    recipe = catalog.recipes[agent]
+    recipe = catalog.recipe(agent)
     saved = job.cursor if job.cursor and job.cursor.recipe == recipe else None
 
     def new_parser() -> Parser[Any]:

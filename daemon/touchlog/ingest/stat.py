@@ -10,6 +10,8 @@ class Stat(NamedTuple):
     """Never 0, and the same in every process."""
     size: int
     modified_at: int
+    changed_at: int
+    """Both in milliseconds since the epoch. Any program can set the first, and none the second."""
 
 
 def stat_source(path: str, is_database: bool = False) -> Stat:
@@ -17,15 +19,16 @@ def stat_source(path: str, is_database: bool = False) -> Stat:
     info = os.stat(path)
     if not stat.S_ISREG(info.st_mode):
         raise OSError(0, "not a regular file")
-    size, modified = info.st_size, info.st_mtime_ns
+    size, modified, changed = info.st_size, info.st_mtime_ns, info.st_ctime_ns
     if not is_database:
-        return Stat(hash((info.st_ino, size, modified, info.st_ctime_ns)) or 1, size, modified // 10**6)
+        signature = hash((info.st_ino, size, modified, changed)) or 1
+        return Stat(signature, size, modified // 10**6, changed // 10**6)
     # Our own connection creates an empty log and can change its ctime, so neither may count as a change.
-    log = (0, 0)
+    log_size = log_modified = 0
     try:
-        wal = os.stat(f"{path}-wal")
-        log = (wal.st_size, wal.st_mtime_ns) if wal.st_size else log
+        log = os.stat(f"{path}-wal")
+        log_size, log_modified = log.st_size, log.st_mtime_ns if log.st_size else 0
     except FileNotFoundError:
         pass
-    signature = hash((info.st_ino, size, modified, *log)) or 1
-    return Stat(signature, size + log[0], max(modified, log[1]) // 10**6)
+    signature = hash((info.st_ino, size, modified, log_size, log_modified)) or 1
+    return Stat(signature, size + log_size, max(modified, log_modified) // 10**6, changed // 10**6)

@@ -1,91 +1,107 @@
 """Notice which sources have changed. Watcher events are hints; polls and sweeps are the truth."""
 
-import marshal
+import heapq
+import math
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
 from touchlog.ingest.catalog import Catalog, Kind
-from touchlog.ingest.problems import Problems
+from touchlog.ingest.places import Places
+from touchlog.ingest.problems import Problem, Problems
 from touchlog.ingest.reading import Job, has_arrived
-from touchlog.ingest.stat import stat_source
+from touchlog.ingest.sources import Source, Sources, State
+from touchlog.ingest.stat import Stat, stat_source
 from touchlog.store.batch import Batch
 from touchlog.store.sources import KnownSource
 from touchlog.worktrees import is_under
 
-_ACTIVE_FOR = 60.0
-_RECENT_FOR = 3600.0
-_MAX_ACTIVE = 256
+ACTIVE_FOR = 60.0
+RECENT_FOR = 3600.0
+_MAX_POLLED = 256
 _MAX_RECENT = 48
 _MAX_AWAITED_CHECKS = 20
-
-Found = Callable[[Job, bool], None]
-"""Takes a changed source, and whether the change is live and not history."""
+_RECHECK_AFTER = 0.5
+_LONGEST_RETRY = 3600
 
 
 class Tracker:
-    def __init__(self, catalog: Catalog, problems: Problems, found: Found, live_since: float) -> None:
-        """A change is live if its file was written after `live_since`, in milliseconds since the epoch."""
-        self.roots: dict[str, tuple[str, int]] = {}
-        self.single_files: dict[str, Kind] = {}
-        self.active: dict[str, tuple[Kind, float]] = {}
-        """Sources that were seen changing within the last minute, oldest first."""
-        self.vanished: set[str] = set()
+    def __init__(self, catalog: Catalog, problems: Problems, live_since: float) -> None:
+        """A file that is written after `live_since`, in milliseconds since the epoch, is read at once."""
+        self.sources = Sources()
+        self.places = Places(catalog, problems)
+        self.last_change = -math.inf
+        """When a source was last seen changing live, by the monotonic clock."""
         self._catalog = catalog
         self._problems = problems
-        self._found = found
         self._live_since = live_since
-        self._blocked_roots: set[str] = set()
-        self._signatures: dict[str, int] = {}
-        self._recent: dict[str, tuple[Kind, float]] = {}
-        self._awaited: dict[str, dict[str, Kind]] = {}
+        self._sweeps = 0
+        # Two indexes, by the records' `written_at` and `recheck_at`, spare a walk through all sources.
+        self._polled: set[Source] = set()
+        self._rechecks: list[tuple[float, str]] = []
+        self._awaited: dict[str, set[str]] = {}
+        """The side files that parsers have missed, each with the sources to read again once it is there."""
 
-    def load(self, known: Iterator[KnownSource]) -> None:
+    def load(self, known: Iterable[KnownSource]) -> None:
         """Take up where the last run left off, and queue what must be read again although unchanged."""
-        for source in known:
-            kind = self._catalog.kind_named(source.agent, source.parser)
-            if source.gone or not kind:
+        for stored in known:
+            kind = self._catalog.kind_named(stored.agent, stored.parser)
+            if stored.gone or not kind:
                 continue
-            outdated = source.recipe != self._catalog.recipes[source.agent]
-            self._signatures[source.path] = source.signature
-            self._await(source.path, kind, source.awaited)
-            if outdated or source.faulty or not source.signature:
-                self.look(source.path, kind, force=True, retry=True)
+            self.sources.add(stored.path, kind).signature = stored.signature
+            self._await(stored.path, stored.awaited)
+            if stored.recipe != self._catalog.recipe(stored.agent) or stored.faulty or not stored.signature:
+                self.look(stored.path, kind, force=True, retry=True)
 
     def look(self, path: str, kind: Kind, force: bool = False, retry: bool = False) -> None:
+        """Queue a source if it has changed, or with `force` in any case."""
+        source = self.sources.get(path)
         try:
-            signature, size, modified_at = stat_source(path, kind.is_database)
+            stat = stat_source(path, kind.is_database)
         except (FileNotFoundError, NotADirectoryError):
-            self._forget(path)
+            if source:
+                self._vanished(source)
             return
         except OSError as error:
-            self._problems.report("source", path, error.strerror or "unreadable", kind.agent)
-            self._signatures[path] = 0  # so that it is read, and the problem ends, once that can be done
+            self._problems.report(Problem("source", path, error.strerror or "unreadable", agent=kind.agent))
+            self._seen(source, path, kind).signature = 0
             return
-        changed = signature != self._signatures.get(path)
-        live = not retry and (modified_at >= self._live_since or path in self.active)
-        if changed and live:
-            self.active.pop(path, None)
-            self.active[path] = (kind, time.monotonic())
-            if len(self.active) > _MAX_ACTIVE:
-                self._cool(next(iter(self.active)))
-        elif len(self._recent) < _MAX_RECENT and (age := time.time() - modified_at / 1000) < _RECENT_FOR:
-            self._recent.setdefault(path, (kind, time.monotonic() - max(age, 0)))
-        if changed or force:
-            self._found(Job(path, kind, signature, size, modified_at, retry=retry), live)
+        source = self._seen(source, path, kind)
+        changed = stat.signature != source.signature
+        if not (changed or force):
+            if not source.written_at:
+                self._poll_if_recent(source, stat)
+            return
+        live = not retry and self._is_live(source, stat)
+        if not live:
+            self._poll_if_recent(source, stat)
+        elif changed:
+            self.last_change = time.monotonic()
+            self._poll(source, self.last_change)
+        self.sources.changed(source, Job(source.path, kind, stat, stat.size, retry=retry), live)
 
-    def count(self) -> int:
-        return len(self._signatures)
-
-    def compact(self) -> None:
-        """Make the paths anew, side by side: strewn among a backlog's garbage, they pin its memory."""
-        packed = marshal.dumps(self._signatures)
-        self._signatures.clear()
-        self._signatures = marshal.loads(packed)
-
-    def has_read(self, batch: Batch, kind: Kind, signature: int) -> None:
-        self._signatures[batch.path] = signature
-        self._await(batch.path, kind, batch.awaited)
+    def has_read(self, source: Source, job: Job, batch: Batch) -> None:
+        """Take the last batch of a read, once it is committed."""
+        self.sources.finish(source, batch.signature or job.stat.signature)
+        self._await(source.path, batch.awaited)
+        look_now, source.changed_meanwhile = source.changed_meanwhile, False
+        if not batch.fault:
+            self._problems.clear("source", source.path)
+            source.failures = source.recheck_at = 0
+            # A commit can become visible after its log was written, and a second write can share the
+            # timestamp of the first. So what changed just now is looked at once more.
+            if abs(time.time() - job.stat.modified_at / 1000) < 1:
+                self._recheck(source, _RECHECK_AFTER)
+        elif _is_gone(source.path):
+            look_now = True
+        else:
+            self._problems.report(Problem("source", source.path, batch.fault, agent=source.kind.agent))
+            if job.retry or not source.failures:
+                source.failures += 1
+                self._recheck(source, min(2 ** min(source.failures, 13) / 2, _LONGEST_RETRY))
+        if look_now:
+            self.look(source.path, source.kind, force=True)
 
     def hint(self, paths: Iterable[str]) -> None:
         """Look at whatever the watcher named."""
@@ -93,115 +109,126 @@ class Tracker:
             if not path.endswith("-shm"):  # our own reading of a database touches it
                 self._look_at(path.removesuffix("-wal"))
 
-    def _look_at(self, path: str) -> None:
-        self._check_awaited([path])
-        root = max((root for root in self.roots if is_under(path, root)), key=len, default=None)
-        if root is None:
-            return
-        agent = self.roots[root][0]
-        if not self._catalog.adapters[agent].ignored_folders.isdisjoint(path.removeprefix(root).split("/")):
-            return
-        if os.path.isdir(path):  # files in a new folder can be there before its watch is
-            for source, kind in self._catalog.walk(path, agent, self._unreadable):
-                self.look(source, kind)
-        elif named := self._catalog.kind_of(agent, path):
-            self.look(path, named)
-
-    def poll_active(self) -> None:
-        cold = time.monotonic() - _ACTIVE_FOR
-        for path, (kind, changed_at) in list(self.active.items()):
-            if changed_at < cold:
-                self._cool(path)
-            self.look(path, kind)
-
-    def poll_single_files(self) -> None:
-        for path, kind in self.single_files.items():
-            self.look(path, kind)
+    def poll_active(self, within: float) -> None:
+        """Look at the sources that changed in the last so many seconds."""
+        since = time.monotonic() - within
+        for source in [source for source in self._polled if source.written_at > since]:
+            self.look(source.path, source.kind)
 
     def poll_recent(self) -> None:
         """macOS reports no append while the writer keeps the file open."""
-        cold = time.monotonic() - _RECENT_FOR
-        for path, (kind, changed_at) in list(self._recent.items()):
-            self.look(path, kind)
-            if changed_at < cold:
-                self._recent.pop(path, None)
+        since = time.monotonic() - RECENT_FOR
+        self._polled = {source for source in self._polled if source.written_at > since}
+        for source in self._latest(_MAX_RECENT):
+            self.look(source.path, source.kind)
         self._check_awaited(list(self._awaited)[-_MAX_AWAITED_CHECKS:])
 
-    def find_places(self) -> None:
-        """Agents' folders and single files come and go."""
-        self.single_files = self._catalog.single_files()
-        blocked: dict[str, OSError] = {}
-        self.roots = self._catalog.roots(blocked.__setitem__)
-        for folder in self._blocked_roots - blocked.keys():
-            self._problems.clear("folder", folder)
-        for folder, error in blocked.items():
-            self._unreadable(folder, error)
-        self._blocked_roots = set(blocked)
+    @property
+    def next_recheck(self) -> float:
+        return self._rechecks[0][0] if self._rechecks else math.inf
+
+    def recheck(self) -> None:
+        """Queue the sources that are due to be read again."""
+        now = time.monotonic()
+        while self.next_recheck <= now:
+            due, path = heapq.heappop(self._rechecks)
+            if (source := self.sources.get(path)) and source.recheck_at == due:
+                source.recheck_at = 0
+                self.look(path, source.kind, force=True, retry=source.failures > 0)
 
     def sweep(self, only: frozenset[str] | None = None) -> Iterator[None]:
         """Look at every source, or at those in some roots. It yields after each, so that it can be paused."""
-        known, seen = len(self._signatures), 0
-        blocked = set(self._blocked_roots)
+        number = self._sweeps = self._sweeps + 1
+        if only is None:
+            self.places.find()
+        blocked, roots = set(self.places.unreachable), self.places.roots
 
         def unreadable(folder: str, error: OSError) -> None:
             blocked.add(folder)
-            self._unreadable(folder, error)
+            self.places.report_unreadable(folder, error)
 
-        roots = dict(self.roots)
-        for root, (agent, _) in roots.items():
+        for root in roots.keys() & only if only else roots:
             inner = tuple(f"{other}/" for other in roots if other != root and is_under(other, root))
-            for path, kind in self._catalog.walk(root, agent, unreadable) if root in (only or roots) else ():
+            for path, kind in self._catalog.walk(root, roots[root].agent, unreadable):
                 if not path.startswith(inner):
-                    seen += path in self._signatures and path not in self.single_files
                     self.look(path, kind)
                     yield
         if only is None:
-            for path, kind in self.single_files.items():
-                seen += path in self._signatures
+            for path, kind in self.places.single_files.items():
                 self.look(path, kind)
-            # A count spares a set of all paths. If it hides a deletion, the next sweep's does not.
-            missing = list(self._signatures) if seen != known else []
-            for path in [*missing, *self._problems.subjects("source")]:
-                if _is_gone(path):
-                    self._forget(path)
+            # These were deleted, imported from elsewhere, or lie in a folder that cannot be read.
+            for source in [source for source in self.sources if source.last_sweep < number]:
+                if _is_gone(source.path) and self.sources.get(source.path) is source:
+                    self._vanished(source)
                 yield
             self._check_awaited(list(self._awaited))
         for folder in self._problems.subjects("folder") - blocked:
             if only is None or any(is_under(folder, root) for root in only):
                 self._problems.clear("folder", folder)
 
-    def _unreadable(self, folder: str, error: OSError) -> None:
-        agent = next((agent for root, (agent, _) in self.roots.items() if is_under(folder, root)), None)
-        self._problems.report("folder", folder, error.strerror or "unreadable", agent)
+    def _look_at(self, path: str) -> None:
+        self._check_awaited([path])
+        root = self.places.root_of(path)
+        if root is None:
+            return
+        agent = self.places.roots[root].agent
+        if not self._catalog.adapters[agent].ignored_folders.isdisjoint(path.removeprefix(root).split("/")):
+            return
+        if os.path.isdir(path):  # files in a new folder can be there before its watch is
+            for file, kind in self._catalog.walk(path, agent, self.places.report_unreadable):
+                self.look(file, kind)
+        elif named := self._catalog.kind_of(agent, path):
+            self.look(path, named)
 
-    def _forget(self, path: str) -> None:
-        self.active.pop(path, None)
-        self._recent.pop(path, None)
-        self._problems.clear("source", path, quietly=True)
-        if self._signatures.pop(path, None) is not None:
-            self.vanished.add(path)
+    def _seen(self, source: Source | None, path: str, kind: Kind) -> Source:
+        source = source or self.sources.add(path, kind)
+        source.kind, source.last_sweep = kind, self._sweeps
+        if source.state is State.GONE:
+            self.sources.reappeared(source)
+        return source
 
-    def _cool(self, path: str) -> None:
-        self._recent.pop(path, None)
-        self._recent[path] = self.active.pop(path)
-        if len(self._recent) > _MAX_RECENT:
-            del self._recent[min(self._recent, key=lambda other: self._recent[other][1])]
+    def _vanished(self, source: Source) -> None:
+        self._polled.discard(source)
+        self._problems.clear("source", source.path, quietly=True)
+        self.sources.vanished(source)
 
-    def _await(self, path: str, kind: Kind, side_files: list[str]) -> None:
+    def _is_live(self, source: Source, stat: Stat) -> bool:
+        """A tool that syncs files sets their time back. A new file with an old time is likely history."""
+        known = source.signature and stat.changed_at >= self._live_since
+        return bool(known) or stat.modified_at >= self._live_since
+
+    def _poll_if_recent(self, source: Source, stat: Stat) -> None:
+        if not source.written_at and (age := time.time() - stat.modified_at / 1000) < RECENT_FOR:
+            self._poll(source, time.monotonic() - max(age, ACTIVE_FOR))
+
+    def _poll(self, source: Source, written_at: float) -> None:
+        source.written_at = written_at
+        self._polled.add(source)
+        if len(self._polled) > 2 * _MAX_POLLED:
+            self._polled = set(self._latest(_MAX_POLLED))
+
+    def _latest(self, count: int) -> list[Source]:
+        return sorted(self._polled, key=attrgetter("written_at"))[-count:]
+
+    def _recheck(self, source: Source, after: float) -> None:
+        source.recheck_at = time.monotonic() + after
+        heapq.heappush(self._rechecks, (source.recheck_at, source.path))
+
+    def _await(self, path: str, side_files: list[str]) -> None:
         for side_file in side_files:
-            self._awaited.setdefault(side_file, {})[path] = kind
+            self._awaited.setdefault(side_file, set()).add(path)
 
     def _check_awaited(self, side_files: list[str]) -> None:
         for side_file in side_files:
             if side_file in self._awaited and has_arrived(side_file):
-                for path, kind in self._awaited.pop(side_file).items():
-                    self.look(path, kind, force=True)
+                for source in filter(None, map(self.sources.get, self._awaited.pop(side_file))):
+                    self.look(source.path, source.kind, force=True)
 
 
 def _is_gone(path: str) -> bool:
     """A file that cannot be reached may well be there."""
     try:
-        os.lstat(path)
+        os.stat(path)
     except OSError as error:
         return isinstance(error, FileNotFoundError | NotADirectoryError)
     return False

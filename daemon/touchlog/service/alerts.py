@@ -21,11 +21,14 @@ class Alerts:
         self._thread: threading.Thread | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
+        self._is_behind = False
 
     def send(self, command: list[str], event: Json) -> None:
         if self._waiting.qsize() >= _MAX_WAITING:
-            log.debug("conflict command skipped", path=event["path"])
+            (log.debug if self._is_behind else log.warning)("conflict command skipped", path=event["path"])
+            self._is_behind = True
             return
+        self._is_behind = False
         self._waiting.put((command, event))
         if not self._thread:
             self._thread = threading.Thread(target=self._work, name="alerts", daemon=True)

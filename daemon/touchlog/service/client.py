@@ -4,29 +4,43 @@ import json
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from touchlog import locations
 from touchlog.errors import NoDaemonError, TouchlogError
+from touchlog.model import Json
 
-_NOT_RUNNING = "the daemon is not running; start it with `touchlog run` or `touchlog service install`"
 
-
-def request(method: str, timeout: float | None = 10, **parameters: Any) -> dict[str, Any]:
+def request(method: str, timeout: float | None = 10, **parameters: object) -> Json:
     with _answers({"method": method, **parameters}, timeout) as answers:
         for answer in answers:
             return answer
     raise TouchlogError("the daemon stopped before it answered", "see `touchlog logs`")
 
 
-def subscribe() -> Iterator[dict[str, Any]]:
-    """Yield live events, the first of which is `subscribed`, until the daemon stops."""
-    with _answers({"method": "subscribe"}, None) as events:
-        yield from events
+def subscribe() -> Iterator[Json]:
+    """Yield live events, the first of which is `subscribed`, until the daemon stops.
+
+    The daemon drops a subscriber that takes no events for a while, as one that was paused. It then
+    subscribes again, and the second `subscribed` says that events may have been missed.
+    """
+    is_first = True
+    while True:
+        is_answered = False
+        try:
+            with _answers({"method": "subscribe"}, None) as events:
+                for event in events:
+                    is_answered = True
+                    yield event
+        except TouchlogError:
+            if is_first and not is_answered:
+                raise
+        if not is_answered:
+            return
+        is_first = False
 
 
 @contextmanager
-def _answers(message: dict[str, Any], timeout: float | None) -> Iterator[Iterator[dict[str, Any]]]:
+def _answers(message: Json, timeout: float | None) -> Iterator[Iterator[Json]]:
     locations.check_socket_folder()
     path = locations.socket_file()
     with socket.socket(socket.AF_UNIX) as connection:
@@ -34,7 +48,8 @@ def _answers(message: dict[str, Any], timeout: float | None) -> Iterator[Iterato
         try:
             connection.connect(str(path))
         except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
-            raise NoDaemonError(_NOT_RUNNING) from None
+            remedy = "start it with `touchlog run` or `touchlog service install`"
+            raise NoDaemonError("the daemon is not running", remedy) from None
         except OSError as error:
             raise TouchlogError(
                 f"cannot reach the daemon at {path}: {error}", "check TOUCHLOG_SOCKET"
@@ -49,8 +64,8 @@ def _answers(message: dict[str, Any], timeout: float | None) -> Iterator[Iterato
             raise TouchlogError("the daemon closed the connection", "see `touchlog logs`") from None
 
 
-def _checked(line: bytes) -> dict[str, Any]:
-    answer: dict[str, Any] = json.loads(line)
+def _checked(line: bytes) -> Json:
+    answer: Json = json.loads(line)
     if "error" in answer:
         raise TouchlogError(answer["error"])
     return answer

@@ -10,7 +10,7 @@ from touchlog import __version__, locations
 from touchlog.errors import NoDaemonError, StoreError, TouchlogError
 from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.service import client, install
-from touchlog.service.status import existing_places
+from touchlog.service.messages import Status
 from touchlog.store import health
 from touchlog.store.connection import damaged, integrity_fault, reading
 from touchlog.text import ago, byte_size, counted, duration, short_path
@@ -19,6 +19,7 @@ from touchlog_adapters import AdapterError
 _MAX_SOURCES = 5  # per agent and kind of trouble
 _LOW_DISK = 200 * 2**20
 _WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
+_INSTALL = "run `touchlog service install`"
 _UPGRADE = "upgrade touchlog, which then reads the transcripts again; if it is the newest, report this"
 
 
@@ -29,19 +30,24 @@ class Finding(NamedTuple):
     remedy: str | None = None
 
 
+def _failed(area: str, error: TouchlogError, usual_remedy: str) -> Finding:
+    return Finding(area, "error", error.cause, error.remedy or usual_remedy)
+
+
 def examine() -> list[Finding]:
     findings = []
     catalog = None
     try:
         catalog = load_catalog()
     except AdapterError as error:
-        findings.append(Finding("config", "error", str(error), "correct that line"))
+        findings.append(_failed("config", error, "correct that line"))
     else:
         exists = "" if locations.config_file().exists() else " (absent, so the defaults apply)"
         findings.append(Finding("config", "ok", short_path(str(locations.config_file())) + exists))
         remedy = "upgrade or uninstall the package that provides it"
         findings += [Finding("config", "warning", problem, remedy) for problem in catalog.registry.problems]
     findings += _store()
+    findings += _service()
     findings += _daemon(catalog)
     if catalog:
         findings += _agents(catalog)
@@ -62,8 +68,7 @@ def _store() -> Iterator[Finding]:
                 raise damaged(path, fault)
             is_erasure_due = health.holds_forgotten_text(db)
     except StoreError as error:
-        cause, _, remedy = str(error).rpartition("; ")
-        yield Finding("store", "error", cause, remedy)
+        yield _failed("store", error, "check the file and its permissions")
         return
     yield Finding("store", "ok", f"{short_path(str(path))}, {byte_size(path.stat().st_size)}, intact")
     if is_erasure_due:
@@ -75,41 +80,48 @@ def _store() -> Iterator[Finding]:
         yield Finding("store", "warning", f"only {byte_size(free)} are free on its disk", "free some space")
 
 
-def _daemon(catalog: Catalog | None) -> Iterator[Finding]:
+def _service() -> Iterator[Finding]:
     manager = install.manager()
-    reinstall = "run `touchlog service install`"
     if not manager.path.exists():
-        yield Finding("service", "info", "not installed", f"{reinstall} to record from every login on")
+        yield Finding("service", "info", "not installed", f"{_INSTALL} to record from every login on")
     elif (state := manager.state()) != "running":
         yield Finding(
-            "service", "warning", f"installed, but {state}", f"see `touchlog logs`, then {reinstall}"
+            "service", "warning", f"installed, but {state}", f"see `touchlog logs`, then {_INSTALL}"
         )
     else:
         yield Finding("service", "ok", f"running under {manager.name}")
+
+
+def _daemon(catalog: Catalog | None) -> Iterator[Finding]:
     try:
-        status = client.request("status")
+        status = Status.from_json(client.request("status"))
     except NoDaemonError:
-        yield Finding("daemon", "warning", "not running", f"{reinstall}, or `touchlog run`")
+        yield Finding("daemon", "warning", "not running", f"{_INSTALL}, or `touchlog run`")
         return
     except TouchlogError as error:
-        yield Finding("daemon", "error", str(error), "restart it")
+        yield _failed("daemon", error, "restart it")
         return
-    if status["stuck"]:
-        cause, _, remedy = status["stuck"].rpartition("; ")
-        yield Finding("daemon", "error", cause, remedy)
+    if status.stuck:
+        yield _failed("daemon", status.stuck, "restart it")
     else:
-        yield Finding("daemon", "ok", f"pid {status['pid']}, up {duration(status['uptime_seconds'])}")
-    if status["version"] != __version__:
-        yield Finding("daemon", "warning", f"it is version {status['version']}", "restart it")
-    watched = {folder for agent in status["agents"] for folder in agent["folders"]}
-    for agent in catalog.adapters if catalog else ():
-        for folder in set(existing_places(catalog, agent) if catalog else ()) - watched:
-            remedy = f"it was started with other settings or variables; restart it, or {reinstall}"
+        yield Finding("daemon", "ok", f"pid {status.pid}, up {duration(status.uptime_seconds)}")
+    if status.version != __version__:
+        yield Finding("daemon", "warning", f"it is version {status.version}", "restart it")
+    watched = {folder for agent in status.agents for folder in agent.folders}
+    expected = (
+        [place for agent in catalog.adapters for place in catalog.existing_places(agent)] if catalog else []
+    )
+    for folder in expected:
+        if folder not in watched:
+            remedy = f"it was started with other settings or variables; restart it, or {_INSTALL}"
             yield Finding("daemon", "warning", f"it does not read {short_path(folder)}", remedy)
-    for problem in status["problems"]:
-        if problem["area"] == "watcher":
-            message = f"{short_path(problem['subject'])}: {problem['reason']}"
-            yield Finding("watches", "warning", message, "remove the cause; until then changes come later")
+    for problem in status.problems:
+        message = f"{short_path(problem.subject)}: {problem.cause}"
+        if problem.area == "watcher":
+            remedy = "remove the cause; until then the folder is polled, and changes come later"
+            yield Finding("watches", "warning", message, remedy)
+        elif problem.area == "job":
+            yield Finding("daemon", "warning", message, problem.remedy or "see `touchlog logs`")
 
 
 def _agents(catalog: Catalog) -> Iterator[Finding]:
@@ -131,7 +143,7 @@ def _agents(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _folders(catalog: Catalog, agent: str, facts: health.AgentHealth, read: int) -> Iterator[Finding]:
-    found = existing_places(catalog, agent)
+    found = catalog.existing_places(agent)
     settings = catalog.config.agents.get(agent)
     for folder in settings.folders if settings else ():
         if folder not in found:
@@ -141,6 +153,9 @@ def _folders(catalog: Catalog, agent: str, facts: health.AgentHealth, read: int)
     if own := [place.path for place in catalog.places if place.agent == agent and place.path in blocked]:
         message = f"cannot reach {short_path(own[0])}: {blocked[own[0]].strerror}"
         yield Finding(agent, "error", message, "make the folders above it readable")
+    elif not found and facts.sessions:
+        sessions = f"{counted(facts.sessions, 'session')}, the last active {ago(facts.last_event)}"
+        yield Finding(agent, "ok", f"{sessions}, imported or from a folder that is gone")
     elif not found:
         looked = ", ".join(short_path(place.path) for place in catalog.places if place.agent == agent)
         remedy = f"if you use it, add its folder under agents.{agent}.folders in config.yaml"

@@ -4,7 +4,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -19,7 +18,7 @@ from touchlog.service.alerts import Alerts
 from touchlog.service.logs import log
 from touchlog.store.calls import call_of
 from touchlog.store.connection import reading
-from touchlog.store.writer import Committed
+from touchlog.store.writer import Committed, Writer
 from touchlog_adapters.bounded import keep_recent
 
 SETTLE = 1.0
@@ -48,7 +47,11 @@ class FollowUp:
         """Called in the engine's thread. It only hands the news over."""
         named = [touch for touch in touches if touch.via != "observed"]
         calls = committed.ended_calls if self._engine.catalog.config.observe else []
-        if (named or calls) and self._news.qsize() < _MAX_WAITING:
+        if self._news.qsize() >= _MAX_WAITING:
+            self._complain(
+                "conflicts not checked", TouchlogError("changes come faster than they are checked")
+            )
+        elif named or calls:
             self._news.put((named, calls))
 
     def close(self) -> None:
@@ -134,16 +137,11 @@ class FollowUp:
         with reading() as db:
             touches = observed.unexplained(db, engine.catalog.registry, sighting)
 
-        def write() -> None:
+        def write(writer: Writer) -> None:
             if engine.catalog.config.observe:
-                added = engine.writer.add_touches(
-                    call.session_id, call.key, touches, call.ended_at or call.at
+                self._announce(
+                    writer.add_touches(call.session_id, call.key, touches, call.ended_at or call.at)
                 )
-                self._announce(added)
-
-        def check(written: Future[None]) -> None:
-            if error := written.exception():
-                self._complain("changes not observed", error)
 
         if touches:
-            engine.submit(write).add_done_callback(check)
+            engine.post("recording observed changes", write)

@@ -34,11 +34,22 @@ class Manager:
         raise NotImplementedError
 
     def install(self) -> None:
+        """If the service cannot be started, all is put back as it was."""
         text = self.render()
+        earlier = self.path.read_bytes() if self.path.exists() else None
         locations.make_folder(self.path.parent)
-        self.path.touch(mode=0o600)
-        self.path.write_text(text, encoding="utf-8", errors="surrogateescape")
-        self._start()
+        try:
+            self.path.touch(mode=0o600)
+            self.path.write_text(text, encoding="utf-8", errors="surrogateescape")
+            self._start()
+        except BaseException:
+            if earlier is None:
+                self.uninstall()
+            else:
+                self.path.write_bytes(earlier)
+                with suppress(TouchlogError):  # the first failure is the one to report
+                    self._start()
+            raise
 
     def uninstall(self) -> bool:
         """Return whether it was installed. The store stays."""
@@ -100,8 +111,10 @@ class Systemd(Manager):
         self._systemctl("restart", self.file_name)
 
     def _stop(self) -> None:
-        self._systemctl("stop", self.file_name)
-        self._systemctl("disable", self.file_name)
+        try:
+            self._systemctl("stop", self.file_name)
+        finally:
+            self._systemctl("disable", self.file_name)
 
     def _removed(self) -> None:
         self._systemctl("daemon-reload")

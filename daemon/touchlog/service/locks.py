@@ -5,10 +5,10 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
 
 from touchlog import locations
 from touchlog.errors import NoDaemonError, TouchlogError
+from touchlog.model import Json
 from touchlog.service import client
 
 
@@ -44,8 +44,8 @@ class Lock:
 
 
 def through_the_writer(
-    method: str, parameters: dict[str, Any], here: Callable[[], dict[str, Any]], waiting: Callable[[], None]
-) -> dict[str, Any]:
+    method: str, parameters: Json, here: Callable[[], Json], waiting: Callable[[], None]
+) -> Json:
     """Have the daemon do something that writes, or, if none runs, do it here under the writer's lock."""
     with closing(Lock("writer")) as lock:
         tries = 0

@@ -1,11 +1,10 @@
 """Tell the log and the subscribers what the engine did: a line per thing, and a summary for many."""
 
-from collections import Counter
 from collections.abc import Callable
-from typing import Any
 
+from touchlog.ingest.listener import Commit
 from touchlog.ingest.problems import Problem
-from touchlog.ingest.progress import Listener
+from touchlog.ingest.totals import Totals
 from touchlog.model import Filters, Json, Touch, as_json
 from touchlog.service.logs import log
 from touchlog.store.batch import Batch
@@ -13,7 +12,7 @@ from touchlog.store.connection import Store
 from touchlog.store.sessions import sessions_by_id
 from touchlog.store.touches import touches_after
 from touchlog.store.writer import Committed
-from touchlog.text import SHORT_ID, byte_size
+from touchlog.text import SHORT_ID, byte_size, iso_time
 
 Publish = Callable[[Json], None]
 
@@ -27,24 +26,28 @@ _PROBLEM_EVENTS = {
     "watcher": ("watcher failed", "watcher recovered"),
     "erasure": ("erasure delayed", "erasure finished"),
     "adapter": ("adapter failed", "adapter recovered"),
+    "job": ("job failed", "job recovered"),
 }
 
 
-class Reporter(Listener):
+class Reporter:
+    """Its methods are called in the engine's thread, whose connection it reads."""
+
     def __init__(self, db: Store, publish: Publish) -> None:
-        self.after_live_commit: Callable[[Committed, list[Touch]], None] = lambda committed, touches: None
-        self.after_catching_up: Callable[[], None] = lambda: None
         self._db = db
         self._publish = publish
         self._said: set[tuple[str, str]] = set()
-        self._alike: Counter[str] = Counter()
 
-    def committed(self, batches: list[Batch], committed: Committed, live: bool) -> None:
-        for batch in batches:
-            self._oddities(batch, live)
-        if not live:
-            return
-        for session in sessions_by_id(self._db, committed.new_sessions[:_MAX_LINES]):
+    def committed(self, commit: Commit) -> list[Touch]:
+        """Announce the live work in a transaction, and return its touches."""
+        since = commit.live_since
+        for batch in commit.batches:
+            self._oddities(batch, live=since == 0)
+        if since is None:
+            return []
+        new_sessions = sessions_by_id(self._db, commit.added.new_sessions)
+        live = [one for one in new_sessions if not since or (one.updated_at or "") >= (iso_time(since) or "")]
+        for session in live[:_MAX_LINES]:
             log.info(
                 "session started",
                 agent=session.agent,
@@ -54,13 +57,13 @@ class Reporter(Listener):
                 cwd=session.cwd,
             )
             self._publish({"event": "session"} | as_json(session))
-        self.after_live_commit(committed, self.announce_touches(committed))
+        return self.announce_touches(commit.added, since)
 
-    def announce_touches(self, committed: Committed) -> list[Touch]:
-        if not committed.new_touches:
+    def announce_touches(self, added: Committed, since: int = 0) -> list[Touch]:
+        if not added.new_touches:
             return []
-        touches = touches_after(self._db, committed.touches_after, Filters(limit=_MAX_EVENTS, temporary=True))
-        for touch in touches:
+        touches = touches_after(self._db, added.touches_after, Filters(since=since or None, temporary=True))
+        for touch in touches[:_MAX_EVENTS]:
             self._publish({"event": "touch"} | as_json(touch))
         for touch in touches[:_MAX_LINES]:
             log.info(
@@ -75,37 +78,33 @@ class Reporter(Listener):
                 via=None if touch.via == "tool" else touch.via,
                 confidence=None if touch.confidence == "confirmed" else touch.confidence,
             )
-        if committed.new_touches > _MAX_LINES:
-            log.info("more files touched", count=committed.new_touches - _MAX_LINES)
+        if len(touches) > _MAX_LINES:
+            log.info("more files touched", count=len(touches) - _MAX_LINES)
         return touches
 
-    def caught_up(self, totals: dict[str, Any]) -> None:
-        news = totals["sessions"] or totals["touches"] or totals["skipped"]
+    def caught_up(self, totals: Totals) -> None:
+        news = totals.sessions or totals.touches or totals.skipped
         (log.info if news else log.debug)(
             "caught up",
-            sources=totals["sources"],
-            read=byte_size(totals["bytes"]).replace(" ", ""),
-            sessions=totals["sessions"],
-            touches=totals["touches"],
-            skipped_lines=totals["skipped"] or None,
-            seconds=totals["seconds"],
+            sources=totals.sources,
+            read=byte_size(totals.bytes).replace(" ", ""),
+            sessions=totals.sessions,
+            touches=totals.touches,
+            skipped_lines=totals.skipped or None,
+            seconds=totals.seconds,
         )
         if news:
-            self._publish({"event": "caught_up"} | totals)
-        self.after_catching_up()
+            self._publish({"event": "caught_up"} | as_json(totals))
 
     def problem(self, problem: Problem, is_over: bool) -> None:
         event = _PROBLEM_EVENTS[problem.area][is_over]
-        path = None if problem.area in ("store", "adapter") else problem.subject
-        # One cause can fail thousands of sources; `status` lists those that the log leaves out.
-        self._alike[problem.reason] += -1 if is_over else 1
-        if self._alike[problem.reason] > _MAX_LINES:
-            return
+        path = None if problem.area in ("store", "adapter", "job") else problem.subject
+        job = problem.subject if problem.area == "job" else None
         if is_over:
-            log.info(event, agent=problem.agent, path=path)
+            log.info(event, agent=problem.agent, path=path, job=job)
         else:
             report = log.error if problem.area == "store" else log.warning
-            report(event, agent=problem.agent, path=path, reason=problem.reason)
+            report(event, agent=problem.agent, path=path, job=job, reason=problem.reason)
 
     def _oddities(self, batch: Batch, live: bool) -> None:
         reason = batch.skip_reason or ""

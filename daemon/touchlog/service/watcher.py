@@ -1,37 +1,35 @@
 """Watch the agents' folders and pass on hints. Whatever fails here, sweeps still find every change."""
 
-import asyncio
-from contextlib import aclosing
-
 import anyio
-from watchfiles import awatch
+from watchfiles._rust_notify import RustNotify  # documented, and unlike `awatch` it can change its pace
 
 from touchlog.ingest.engine import Engine
-from touchlog.ingest.schedule import Schedule
+from touchlog.ingest.problems import Problem
 
-_STEP_MS = 150  # active sources are polled, so this only bounds how soon a quiet one is noticed
-_ARMED_AFTER = 0.1  # seconds; the watches are set before the loop runs on, so any delay will do
+# The watcher wakes up once a step, and reports a change after one or two. Active sources are polled, so
+# the step only bounds how soon a quiet one is noticed.
+_BUSY_STEP_MS, _QUIET_STEP_MS = 100, 250
+_QUIET_AFTER_MS = 300_000
 _LONGEST_PAUSE = 300
 _MAYBE_OVERFLOW = 500  # the kernel drops events silently once its queue is full
 
 
 class Watcher:
-    def __init__(self, engine: Engine, schedule: Schedule) -> None:
+    def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._schedule = schedule
         self._roots: list[str] = []
         self._restart = anyio.Event()
 
     def watch(self, roots: list[str]) -> None:
         """Begin again with these roots. With none, it also makes `run` quick to cancel."""
+        for root in set(self._roots).difference(roots):
+            self._engine.set_watched(root, None)
         self._roots = roots
         self._restart.set()
 
     async def run(self) -> None:
         while True:
             restart = self._restart = anyio.Event()
-            for root in self._schedule.unwatched.difference(self._roots):
-                self._set_failure(root, None)
             if not self._roots:
                 await restart.wait()
             elif await self._follow(self._roots, restart):
@@ -42,54 +40,38 @@ class Watcher:
 
     async def _keep_following(self, root: str, restart: anyio.Event) -> None:
         pause = 1
-        while not restart.is_set() and (failure := await self._follow([root], restart)):
-            self._set_failure(root, failure)
+        while not restart.is_set() and (cause := await self._follow([root], restart)):
+            if not restart.is_set():
+                self._engine.set_watched(root, Problem("watcher", root, cause, "polling it instead"))
             with anyio.move_on_after(pause):
                 await restart.wait()
             pause = min(pause * 2, _LONGEST_PAUSE)
 
     async def _follow(self, roots: list[str], restart: anyio.Event) -> str | None:
         """Return at a restart, or with the reason why the watch failed."""
-        armed = asyncio.get_running_loop().call_later(_ARMED_AFTER, self._armed, roots)
-        changes = awatch(
-            *roots,
-            watch_filter=None,
-            step=_STEP_MS,
-            debounce=_STEP_MS,
-            stop_event=restart,
-            rust_timeout=0,
-            force_polling=False,
-        )
         try:
-            async with aclosing(changes):
-                async for batch in changes:
-                    if paths := {path for _, path in batch}:
-                        self._engine.hint(paths)
-                    if len(paths) > _MAYBE_OVERFLOW:
-                        self._engine.submit(self._schedule.sweep_soon)
-                    if paths.intersection(roots):  # a root that is deleted and made again goes deaf
-                        restart.set()
+            with RustNotify(roots, False, False, 0, True, False) as watch:
+                # Some faults show only at the first wait.
+                changes = await anyio.to_thread.run_sync(watch.watch, 1, _BUSY_STEP_MS, 1, restart)
+                for root in roots:
+                    self._engine.set_watched(root, None)
+                self._engine.look_everywhere()  # what happened before this moment gave no event
+                while not restart.is_set():
+                    step, timeout = _QUIET_STEP_MS, 0
+                    if isinstance(changes, set):
+                        self._pass_on({path for _, path in changes}, roots, restart)
+                        step, timeout = _BUSY_STEP_MS, _QUIET_AFTER_MS
+                    changes = await anyio.to_thread.run_sync(watch.watch, step, step, timeout, restart)
         except Exception as error:
-            while isinstance(error, ExceptionGroup):
-                error = error.exceptions[0]
             return _explain(error)
-        finally:
-            armed.cancel()
         return None
 
-    def _armed(self, roots: list[str]) -> None:
-        """What happened before this moment gave no event."""
-        for root in self._schedule.unwatched.intersection(roots):
-            self._set_failure(root, None)
-        self._engine.submit(self._schedule.sweep_soon)
-
-    def _set_failure(self, root: str, reason: str | None) -> None:
-        problems, unwatched = self._engine.problems, self._schedule.unwatched
-        self._schedule.unwatched = unwatched | {root} if reason else unwatched - {root}
-        if reason:
-            self._engine.submit(lambda: problems.report("watcher", root, f"{reason}; polling it instead"))
-        else:
-            self._engine.submit(lambda: problems.clear("watcher", root))
+    def _pass_on(self, paths: set[str], roots: list[str], restart: anyio.Event) -> None:
+        self._engine.hint(paths)
+        if len(paths) > _MAYBE_OVERFLOW:
+            self._engine.look_everywhere()
+        if paths.intersection(roots):  # a root that is deleted and made again goes deaf
+            restart.set()
 
 
 def _explain(error: BaseException) -> str:

@@ -29,13 +29,11 @@ class UnknownRecords(NamedTuple):
 
 
 class AgentHealth(NamedTuple):
-    """The fields are the keys of `status --json`."""
-
     sessions: int
     last_event: str | None
     skipped_lines: int
     unread_bytes: int
-    barren_sources: int
+    silent_sources: int
     """How many sources grow but yield nothing."""
     unknown_records: list[UnknownRecords]
 
@@ -55,7 +53,7 @@ def agent_health(db: Store, agent: str) -> AgentHealth:
         last_event=iso_time(last),
         skipped_lines=sum(source.skipped for source in troubled),
         unread_bytes=sum(source.unread for source in troubled),
-        barren_sources=sum(source.yields_nothing for source in troubled),
+        silent_sources=sum(source.yields_nothing for source in troubled),
         unknown_records=_unknown_records(troubled),
     )
 

@@ -1,0 +1,70 @@
+"""The requests that the socket answers."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+import anyio
+import msgspec
+
+from touchlog.errors import InputError
+from touchlog.ingest.engine import Engine
+from touchlog.model import Json, as_json
+from touchlog.service.logs import log
+from touchlog.service.status import status_of
+from touchlog.store.forget import forget
+from touchlog.store.forgettable import Criteria
+from touchlog.store.writer import Writer
+
+Request = TypeVar("Request", bound=msgspec.Struct)
+
+
+class _ScanRequest(msgspec.Struct):
+    paths: list[str] = []
+
+
+class _ForgetRequest(msgspec.Struct, forbid_unknown_fields=True):
+    method: str
+    session: str | None = None
+    project: str | None = None
+    before: int | None = None
+
+
+class Methods:
+    def __init__(self, engine: Engine, publish: Callable[[Json], None], started_at: float) -> None:
+        self._engine = engine
+        self._publish = publish
+        self._started_at = started_at
+
+    async def status(self, _request: Json) -> Json:
+        status = await anyio.to_thread.run_sync(
+            status_of, self._engine, self._started_at, abandon_on_cancel=True
+        )
+        return dict(as_json(status))
+
+    async def scan(self, request: Json) -> Json:
+        paths = _parsed(request, _ScanRequest).paths
+        if not all(map(os.path.isabs, paths)):
+            raise InputError("scan takes absolute paths")
+        identify = self._engine.catalog.identify
+        imports = await anyio.to_thread.run_sync(lambda: [file for path in paths for file in identify(path)])
+        return dict(as_json(await asyncio.wrap_future(self._engine.scan(imports or None))))
+
+    async def forget(self, request: Json) -> Json:
+        asked = _parsed(request, _ForgetRequest)
+
+        def job(writer: Writer) -> Json:
+            gone = forget(writer.db, Criteria(asked.session, asked.project, asked.before))
+            log.info("sessions forgotten", count=len(gone.sessions))
+            self._publish({"event": "forgotten", "sessions": [session.id for session in gone.sessions]})
+            return gone.json_fields()
+
+        return await asyncio.wrap_future(self._engine.write(job))
+
+
+def _parsed(request: Json, shape: type[Request]) -> Request:
+    try:
+        return msgspec.convert(request, shape)
+    except msgspec.ValidationError as error:
+        raise InputError(f"wrong request: {error}") from None
