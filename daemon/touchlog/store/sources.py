@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from touchlog.store.batch import Batch, Cursor, call_key, clean, session_id
 from touchlog.store.connection import Store, transaction
@@ -107,4 +108,5 @@ def _keepable(db: Store, source: int, saved: bytes | None, policy: Policy) -> by
             call.output = ""
         for result in unfinished.results.values():
             result.output, result.details = "", None
+            result.touches = result.touches and [replace(touch, exact=None) for touch in result.touches]
     return msgspec.json.encode(unfinished)

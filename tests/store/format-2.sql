@@ -1,0 +1,302 @@
+-- A store of format 2. Once that is released, this must never change.
+BEGIN TRANSACTION;
+CREATE TABLE checkout (
+    root TEXT PRIMARY KEY,                  -- without symlinks
+    repo TEXT NOT NULL,
+    inode INTEGER NOT NULL,                 -- of the folder, which keeps it when it is renamed
+    fingerprint TEXT NOT NULL,              -- changes when it must be identified anew; empty outside git
+    searched INTEGER NOT NULL DEFAULT 0     -- evidence was looked for here up to this `placement.noted`
+) WITHOUT ROWID;
+CREATE TABLE content (hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
+INSERT INTO "content" VALUES(X'8DC6D402C74721BEBB5B195014B924B3',X'28B52FFD200C6100006974656D73203D205B5D0D0A');
+INSERT INTO "content" VALUES(X'642B0CCAB49A9AF05B02FE8BB51B7025',X'28B52FFD20284101005B5B226974656D73222C202263617274222C20226F6E6365222C206E756C6C2C2066616C73655D5D');
+CREATE TABLE erasure_due (place TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE forgotten_record (key INTEGER NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (key, at)) WITHOUT ROWID;
+INSERT INTO "forgotten_record" VALUES(2014674077713951657,1772442001000);
+CREATE TABLE forgotten_session (id TEXT PRIMARY KEY, until INTEGER, until_seq INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
+INSERT INTO "forgotten_session" VALUES('9b8c4d50859dfb',NULL,1772442001000000);
+CREATE TABLE link (folder TEXT PRIMARY KEY, repo TEXT, subfolder TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE owner (
+    id INTEGER PRIMARY KEY,
+    store TEXT NOT NULL UNIQUE,             -- a random id
+    machine TEXT NOT NULL,
+    user TEXT NOT NULL
+);
+INSERT INTO "owner" VALUES(1,'f2','laptop','dev');
+CREATE TABLE placement (
+    session TEXT NOT NULL,
+    folder TEXT NOT NULL,
+    repo TEXT,
+    subfolder TEXT NOT NULL DEFAULT '',     -- where the folder lies in the repository; ends with a slash
+    reason TEXT NOT NULL,
+    is_home INTEGER NOT NULL DEFAULT 0,     -- the session began in it
+    noted INTEGER,                          -- set while evidence may yet place it; grows with each change
+    PRIMARY KEY (session, folder)
+) WITHOUT ROWID;
+INSERT INTO "placement" VALUES('45caa8440db6b9','/work/shop',NULL,'','unknown',0,1);
+CREATE TABLE placement_mark (touch INTEGER NOT NULL, noted INTEGER NOT NULL);
+INSERT INTO "placement_mark" VALUES(2,1);
+CREATE TABLE record (
+    id INTEGER PRIMARY KEY,
+    key INTEGER NOT NULL,
+    session TEXT NOT NULL,
+    source INTEGER NOT NULL,
+    seq INTEGER NOT NULL,
+    at INTEGER,
+    kind TEXT NOT NULL,                     -- a message's kind, 'call' or 'usage'
+    hidden INTEGER NOT NULL DEFAULT 0,
+    shared INTEGER NOT NULL,
+    rank INTEGER NOT NULL,
+    weight INTEGER NOT NULL DEFAULT 0,      -- a lighter version of the record does not replace this one
+    starts_turn INTEGER NOT NULL DEFAULT 0,
+    unspaced INTEGER NOT NULL DEFAULT 0,    -- its text has words that the search index cannot tell apart
+    model TEXT,
+    input_tokens INTEGER,
+    output_tokens INTEGER,
+    cache_read_tokens INTEGER,
+    cache_write_tokens INTEGER,
+    call_id TEXT,
+    tool TEXT,
+    icon TEXT,
+    status TEXT,
+    ended_at INTEGER,
+    cwd TEXT,
+    commits TEXT,                           -- short shas, separated by spaces
+    text TEXT,                              -- a message's text, or a call's summary
+    input TEXT,
+    output TEXT, tool_kind TEXT, todos TEXT, cache_write_1h_tokens INTEGER, service_tier TEXT, cost REAL, turn INTEGER, is_copy INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (session, key)
+);
+INSERT INTO "record" VALUES(2,-6951168169318167138,'45caa8440db6b9',2,1772442001000000,1772442001000,'prompt',0,1,0,0,1,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'Add a cart',NULL,NULL,NULL,NULL,NULL,NULL,NULL,1,0);
+INSERT INTO "record" VALUES(3,3888364898880842741,'45caa8440db6b9',2,1772442004000000,1772442004000,'prompt',0,1,0,0,1,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'Rename it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,2,0);
+INSERT INTO "record" VALUES(4,-705059592808764023,'45caa8440db6b9',2,1772442002000000,1772442002000,'call',0,1,0,2,0,0,NULL,NULL,NULL,NULL,NULL,'toolu_claude-1_1','Write','edit','ok',1772442003000,'/work/shop',NULL,'/work/shop/cart.py','{"file_path":"/work/shop/cart.py","content":"items = []\r\n"}','File created successfully','edit',NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "record" VALUES(5,-79703990037953745,'45caa8440db6b9',2,1772442005000000,1772442005000,'call',0,1,0,2,0,0,NULL,NULL,NULL,NULL,NULL,'toolu_claude-1_4','Edit','edit','ok',1772442006000,'/work/shop',NULL,'/work/shop/cart.py','{"file_path":"/work/shop/cart.py","old_string":"items","new_string":"cart"}','The file has been updated successfully.','edit',NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "record" VALUES(6,-1541550233059991303,'45caa8440db6b9',2,1772442007000000,1772442007000,'call',0,1,0,2,0,0,NULL,NULL,NULL,NULL,NULL,'toolu_claude-1_6','TaskCreate','todo','ok',1772442008000,'/work/shop',NULL,'Test it','{"subject":"Test it"}','Task #1','todo','{"items":[{"id":"1","text":"Test it"}]}',NULL,NULL,NULL,NULL,0);
+INSERT INTO "record" VALUES(7,-7493548166311545344,'45caa8440db6b9',2,1772442002000000,1772442002000,'usage',0,1,0,0,0,0,'claude-test',3,7,100,20,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,0);
+INSERT INTO "record" VALUES(8,3248232261909300029,'45caa8440db6b9',2,1772442005000000,1772442005000,'usage',0,1,0,0,0,0,'claude-test',3,7,100,20,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,0);
+INSERT INTO "record" VALUES(9,-3028321741992253078,'45caa8440db6b9',2,1772442007000000,1772442007000,'usage',0,1,0,0,0,0,'claude-test',3,7,100,20,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,0);
+CREATE TABLE repository_key (key TEXT PRIMARY KEY, repo TEXT NOT NULL) WITHOUT ROWID;
+PRAGMA writable_schema=ON;
+INSERT INTO sqlite_master(type,name,tbl_name,rootpage,sql)VALUES('table','search','search',0,'CREATE VIRTUAL TABLE search USING fts5 (
+    text, content = ''searchable'', content_rowid = ''id'', columnsize = 0,
+    tokenize = ''unicode61 remove_diacritics 2''
+)');
+CREATE TABLE 'search_config'(k PRIMARY KEY, v) WITHOUT ROWID;
+INSERT INTO "search_config" VALUES('version',4);
+CREATE TABLE 'search_data'(id INTEGER PRIMARY KEY, block BLOB);
+INSERT INTO "search_data" VALUES(1,X'050F');
+INSERT INTO "search_data" VALUES(10,X'000000000101010001010101');
+INSERT INTO "search_data" VALUES(137438953473,X'00000060023061020203020264640202020104636172740202040202040102040102697403020303020301027079040205010205010672656E616D65030202010473686F700402030102030104746573740602020104776F726B0402020102020406070F0A0A0B0C09');
+CREATE TABLE 'search_idx'(segid, term, pgno, PRIMARY KEY(segid, term)) WITHOUT ROWID;
+INSERT INTO "search_idx" VALUES(1,X'',2);
+CREATE TABLE search_mark (id INTEGER NOT NULL);
+INSERT INTO "search_mark" VALUES(9);
+CREATE TABLE session (
+    id TEXT PRIMARY KEY,
+    agent TEXT NOT NULL,
+    agent_session_id TEXT NOT NULL,
+    visible INTEGER NOT NULL DEFAULT 0,     -- it has a conversation of its own
+    started_at INTEGER,
+    updated_at INTEGER,
+    parent TEXT,
+    parent_call_id TEXT,
+    forked_from TEXT,                       -- as the agent says
+    copy_of TEXT,                           -- as shared records show
+    copied_until INTEGER NOT NULL DEFAULT 0,
+    may_be_copy INTEGER NOT NULL DEFAULT 0,
+    rank INTEGER NOT NULL DEFAULT 0,
+    precedence TEXT NOT NULL DEFAULT '',      -- of two sessions that hold one record, the lower is credited
+    cwd TEXT,
+    repo TEXT,
+    remote TEXT,
+    branch TEXT,
+    model TEXT,
+    title TEXT,
+    custom_title TEXT,
+    first_prompt TEXT,
+    weights TEXT NOT NULL DEFAULT '{}'      -- JSON: for each fact, how good its evidence is
+, owner INTEGER NOT NULL DEFAULT 1, handoff_from TEXT, copied_seq INTEGER NOT NULL DEFAULT 0);
+INSERT INTO "session" VALUES('45caa8440db6b9','claude-code','claude-1',1,1772442001000,1772442008000,NULL,NULL,NULL,NULL,0,0,0,'','/work/shop',NULL,NULL,'main','claude-test',NULL,NULL,'Add a cart','{"cwd": [0, -1772442001000000], "branch": [0, 1772442001000000], "model": [0, 1772442002000000]}',1,NULL,0);
+CREATE TABLE session_source (
+    session TEXT NOT NULL,
+    source INTEGER NOT NULL,
+    PRIMARY KEY (session, source)
+) WITHOUT ROWID;
+INSERT INTO "session_source" VALUES('45caa8440db6b9',2);
+CREATE TABLE source (
+    id INTEGER PRIMARY KEY,
+    path BLOB NOT NULL UNIQUE,
+    name TEXT NOT NULL,                     -- the path, made valid UTF-8
+    agent TEXT NOT NULL,
+    parser TEXT NOT NULL,
+    recipe INTEGER NOT NULL DEFAULT 0,      -- changes when the same bytes would give other rows
+    signature INTEGER NOT NULL DEFAULT 0,   -- of the file's stat once it is read to the end, else 0
+    is_transcript INTEGER NOT NULL DEFAULT 1,
+    rank INTEGER NOT NULL DEFAULT 0,
+    gone INTEGER NOT NULL DEFAULT 0,
+    restricted INTEGER NOT NULL DEFAULT 0,  -- some of its records are forgotten or excluded
+    size INTEGER NOT NULL DEFAULT 0,
+    unread INTEGER NOT NULL DEFAULT 0,
+    yields_nothing INTEGER NOT NULL DEFAULT 0,      -- it grew, but gave nothing
+    skipped INTEGER NOT NULL DEFAULT 0,
+    skip_reason TEXT,
+    unknown TEXT,                           -- JSON: "VERSION TYPE" -> count
+    awaited TEXT,                           -- JSON: side files that were missing
+    fault TEXT,
+    position BLOB,
+    state BLOB,
+    unfinished BLOB
+);
+INSERT INTO "source" VALUES(1,X'2F686F6D652F6465762F2E636C617564652F70726F6A656374732F2D776F726B2D73686F702F7365637265742E6A736F6E6C','/home/dev/.claude/projects/-work-shop/secret.jsonl','claude-code','Transcript',3638125993,0,1,0,0,1,238,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,X'7B2263616C6C73223A7B7D2C22726573756C7473223A7B7D2C22667261676D656E7473223A5B5D7D');
+INSERT INTO "source" VALUES(2,X'2F686F6D652F6465762F2E636C617564652F70726F6A656374732F2D776F726B2D73686F702F636C617564652D312E6A736F6E6C','/home/dev/.claude/projects/-work-shop/claude-1.jsonl','claude-code','Transcript',3638125993,0,1,0,0,0,3150,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,X'7B2263616C6C73223A7B7D2C22726573756C7473223A7B7D2C22667261676D656E7473223A5B5D7D');
+CREATE TABLE touch (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    record INTEGER NOT NULL,
+    path TEXT NOT NULL,
+    op TEXT NOT NULL,
+    from_path TEXT,
+    via TEXT NOT NULL,
+    confidence TEXT NOT NULL,
+    added INTEGER,
+    removed INTEGER,
+    at INTEGER,
+    diff TEXT, position INTEGER NOT NULL DEFAULT 0, before_hash BLOB, after_hash BLOB, edits_hash BLOB,
+    UNIQUE (record, path, op)
+);
+INSERT INTO "touch" VALUES(1,4,'/work/shop/cart.py','create',NULL,'tool','confirmed',1,0,1772442003000,'@@ -0,0 +1,1 @@
++items = []
+',1772442003000000,NULL,X'8DC6D402C74721BEBB5B195014B924B3',NULL);
+INSERT INTO "touch" VALUES(2,5,'/work/shop/cart.py','modify',NULL,'tool','confirmed',1,1,1772442006000,'@@ excerpt @@
+-items
++cart
+',1772442006000000,NULL,NULL,X'642B0CCAB49A9AF05B02FE8BB51B7025');
+CREATE TABLE tree (
+    root TEXT PRIMARY KEY,
+    real TEXT NOT NULL,
+    repo TEXT NOT NULL,
+    git_dir TEXT,
+    remote TEXT
+) WITHOUT ROWID;
+CREATE INDEX source_troubled ON source (agent)
+    WHERE NOT gone AND (unread OR yields_nothing OR skipped OR unknown IS NOT NULL OR fault IS NOT NULL);
+CREATE INDEX session_native ON session (agent_session_id);
+CREATE INDEX session_recent ON session (updated_at) WHERE visible;
+CREATE INDEX session_agent ON session (agent, updated_at) WHERE visible;
+CREATE INDEX session_parent ON session (parent) WHERE parent IS NOT NULL;
+CREATE INDEX record_order ON record (session, seq);
+CREATE INDEX record_unspaced ON record (at) WHERE unspaced;
+CREATE INDEX record_commits ON record (commits) WHERE commits IS NOT NULL;
+CREATE INDEX touch_recent ON touch (at);
+CREATE INDEX touch_from ON touch (from_path) WHERE from_path IS NOT NULL;
+CREATE INDEX touch_moves ON touch (path) WHERE op IN ('rename', 'delete');
+CREATE INDEX tree_repo ON tree (repo);
+CREATE INDEX tree_real ON tree (real);
+CREATE INDEX record_turns ON record (session, seq, turn) WHERE starts_turn AND NOT hidden;
+CREATE INDEX touch_order ON touch (position);
+CREATE INDEX touch_path ON touch (path, position, at);
+CREATE INDEX record_shared ON record (at, key, is_copy) WHERE shared;
+CREATE INDEX session_copies ON session (copy_of) WHERE copy_of IS NOT NULL;
+CREATE INDEX checkout_repo ON checkout (repo);
+CREATE INDEX placement_repo ON placement (repo, folder, subfolder);
+CREATE INDEX placement_folder ON placement (folder, repo);
+CREATE INDEX placement_open ON placement (noted) WHERE noted IS NOT NULL;
+CREATE VIEW searchable AS
+    SELECT id, text FROM record WHERE kind IN ('prompt', 'reply', 'command', 'call') AND text IS NOT NULL;
+CREATE TRIGGER record_changed AFTER UPDATE OF text, kind ON record
+WHEN (old.text IS NOT new.text OR old.kind != new.kind) AND old.id <= (SELECT id FROM search_mark)
+BEGIN
+    INSERT INTO search (search, rowid, text) SELECT 'delete', old.id, old.text
+        WHERE old.kind IN ('prompt', 'reply', 'command', 'call') AND old.text IS NOT NULL;
+    INSERT INTO search (rowid, text) SELECT id, text FROM searchable WHERE id = new.id;
+END;
+CREATE TRIGGER record_deleted BEFORE DELETE ON record
+BEGIN
+    DELETE FROM touch WHERE record = old.id;
+    INSERT INTO search (search, rowid, text) SELECT 'delete', id, text FROM searchable
+        WHERE id = old.id AND id <= (SELECT id FROM search_mark);
+END;
+CREATE VIEW messages AS
+SELECT
+    r.session AS session_id, r.seq,
+    CASE WHEN r.kind IN ('reply', 'thinking') THEN 'assistant' ELSE 'user' END AS role,
+    r.kind, r.text, strftime('%Y-%m-%dT%H:%M:%fZ', r.at / 1000.0, 'unixepoch') AS at
+FROM record r JOIN session s ON s.id = r.session
+WHERE s.visible AND NOT r.hidden AND r.kind NOT IN ('call', 'usage');
+CREATE TRIGGER session_unplaced AFTER DELETE ON session
+BEGIN
+    DELETE FROM placement WHERE session = old.id;
+END;
+CREATE VIEW sessions AS
+SELECT
+    s.id, s.agent, s.agent_session_id, s.parent AS parent_id, s.parent_call_id,
+    coalesce(s.forked_from, s.copy_of) AS forked_from_id, s.cwd, s.repo, s.branch, s.model,
+    -- After a hand-off, or a chain of them, a session is named for the one that began the work.
+    coalesce(s.custom_title, iif(s.handoff_from IS NULL, NULL, (
+        WITH RECURSIVE earlier (id, steps) AS (
+            SELECT s.handoff_from, 1 UNION ALL
+            SELECT e.handoff_from, steps + 1 FROM session e JOIN earlier USING (id)
+            WHERE e.custom_title IS NULL AND steps < 20)
+        SELECT 'Continues: ' || coalesce(e.custom_title, e.title, e.first_prompt)
+        FROM earlier JOIN session e USING (id) WHERE e.visible ORDER BY steps DESC LIMIT 1
+    )), s.title, s.first_prompt) AS title,
+    strftime('%Y-%m-%dT%H:%M:%fZ', s.started_at / 1000.0, 'unixepoch') AS started_at,
+    strftime('%Y-%m-%dT%H:%M:%fZ', s.updated_at / 1000.0, 'unixepoch') AS updated_at,
+    (SELECT f.name FROM session_source l JOIN source f ON f.id = l.source WHERE l.session = s.id
+        ORDER BY f.gone, f.rank DESC, f.size DESC, f.name LIMIT 1) AS transcript,
+    NOT EXISTS (SELECT 1 FROM session_source l JOIN source f ON f.id = l.source
+        WHERE l.session = s.id AND NOT f.gone) AS transcript_gone,
+    s.remote,
+    (SELECT repo FROM placement WHERE session = s.id AND is_home) AS repo_id,
+    (SELECT machine FROM owner WHERE id = s.owner) AS machine,
+    (SELECT user FROM owner WHERE id = s.owner) AS user,
+    s.handoff_from AS handoff_from_id
+FROM session s WHERE s.visible;
+CREATE VIEW tool_calls AS
+SELECT
+    r.session AS session_id, r.seq, r.call_id, r.tool, r.icon, r.text AS summary, r.status,
+    strftime('%Y-%m-%dT%H:%M:%fZ', r.at / 1000.0, 'unixepoch') AS at,
+    strftime('%Y-%m-%dT%H:%M:%fZ', r.ended_at / 1000.0, 'unixepoch') AS ended_at,
+    r.cwd, r.input, r.output, r.commits, r.tool_kind AS kind
+FROM record r WHERE NOT r.hidden AND r.kind = 'call';
+CREATE VIEW usage AS
+SELECT
+    r.session AS session_id, r.model,
+    r.input_tokens, r.output_tokens, r.cache_read_tokens, r.cache_write_tokens,
+    strftime('%Y-%m-%dT%H:%M:%fZ', r.at / 1000.0, 'unixepoch') AS at,
+    r.seq, coalesce(r.cache_write_1h_tokens, 0) AS cache_write_1h_tokens, r.service_tier, r.cost
+FROM record r JOIN session s ON s.id = r.session
+WHERE s.visible AND NOT r.hidden AND r.kind = 'usage';
+CREATE VIEW touches AS
+SELECT
+    t.id, r.session AS session_id, r.seq, r.call_id,
+    (SELECT max(p.seq) FROM record p
+        WHERE p.session = r.session AND p.seq <= r.seq AND p.starts_turn AND NOT p.hidden) AS prompt_seq,
+    t.path, t.op, t.from_path, t.via, t.confidence, t.diff, t.added, t.removed,
+    strftime('%Y-%m-%dT%H:%M:%fZ', t.at / 1000.0, 'unixepoch') AS at,
+    (SELECT p.repo FROM placement p
+        WHERE p.session = r.session AND p.reason != 'unknown' AND substr(t.path, 1, length(p.folder) + 1) = p.folder || '/'
+        ORDER BY length(p.folder) DESC LIMIT 1) AS repo_id,
+    (SELECT iif(p.repo IS NULL, NULL, p.subfolder || substr(t.path, length(p.folder) + 2)) FROM placement p
+        WHERE p.session = r.session AND p.reason != 'unknown' AND substr(t.path, 1, length(p.folder) + 1) = p.folder || '/'
+        ORDER BY length(p.folder) DESC LIMIT 1) AS relative_path,
+    (SELECT p.turn FROM record p
+        WHERE p.session = r.session AND p.seq <= r.seq AND p.starts_turn AND NOT p.hidden
+        ORDER BY p.seq DESC, p.turn DESC LIMIT 1) AS turn,
+    t.position
+FROM touch t JOIN record r ON r.id = t.record WHERE NOT r.hidden;
+CREATE VIEW subagent_start AS
+SELECT
+    s.id AS session, s.parent,
+    coalesce(
+        (SELECT c.seq FROM record c
+            WHERE s.parent_call_id IS NOT NULL AND c.session = s.parent AND c.call_id = s.parent_call_id
+            ORDER BY c.seq LIMIT 1),
+        (SELECT min(seq) FROM record WHERE session = s.id AND NOT hidden)
+    ) AS seq
+FROM session s WHERE s.parent IS NOT NULL;
+PRAGMA writable_schema=OFF;
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('touch',2);
+COMMIT;
+PRAGMA application_id = 1952672871;
+PRAGMA user_version = 2;
