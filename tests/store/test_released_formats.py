@@ -80,7 +80,7 @@ def test_a_new_store_and_an_upgraded_one_both_have_format_2(released):
 
 
 def format_2_history(home):
-    chat = Claude(home).prompt("Add a cart").write("cart.py", "items = []\r\n").prompt("Rename it")
+    chat = Claude(home).prompt("Add a cart").write("cart.py", "\titems = []").prompt("Rename it")
     chat.edit("cart.py", "items", "cart").call("TaskCreate", subject="Test it").result("Task #1").save()
     Claude(home, "secret").prompt("Forgotten").save()
 
@@ -93,7 +93,7 @@ def test_format_2_gives_its_texts_and_knows_its_records(home):
         (session,) = home.sql("SELECT id FROM sessions")
         written, edited = exact_texts(db, home.sql("SELECT id FROM touches")).values()
         assert [todo.text for todo in open_todos(db, session)] == ["Test it"]
-    assert (written, edited.edits[0][:2]) == (ExactText(None, "items = []\r\n", ()), ("items", "cart"))
+    assert (written, edited.edits[0][:2]) == (ExactText(None, "\titems = []", ()), ("items", "cart"))
     assert home.sql("SELECT turn FROM touches ORDER BY position") == [1, 2]
     without = ["transcript", "transcript_gone"]
     before = home.public_rows(without), home.sql("SELECT hash FROM content")

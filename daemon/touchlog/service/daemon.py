@@ -55,7 +55,8 @@ def run(overrides: LogOverrides) -> None:
     with closing(Lock("daemon")) as only_one, closing(Lock("writer")) as writer:
         if not only_one.acquire():
             holder = f"a daemon (pid {only_one.signature() or '?'}) is already running on {store}"
-            raise TouchlogError(holder, "see `touchlog status`")
+            in_the_way = "unless it is upgrading the store, it is of an older release: stop it first"
+            raise TouchlogError(holder, in_the_way if older_format(store) else "see `touchlog status`")
         only_one.sign(str(os.getpid()))
         if not writer.acquire():
             log.info("waiting", reason="a one-shot command holds the store")
