@@ -5,54 +5,13 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.transcripts import Claude
-from touchlog.text import both_ends
-from touchlog.web.masking import mask_text, masked
 
 NOISE = "a1B2" * 10
-EDGE = "-----{} RSA PRIVATE " + "KEY-----"
-SHAPES = [
-    prefix + NOISE for prefix in ("ghp_", "github_pat_", "sk-ant-", "sk_live_", "xoxb-", "AIza", "npm_")
-]
-SHAPES += ["AKIA" + NOISE.upper()[:16], ".".join(["eyJ" + NOISE] * 3)]
-SETTINGS = ["DB_PASSWORD={}", 'api_key = "{}"', '{{"clientSecret": "{}"}}', "token: {}", "--password {} -v"]
-SETTINGS += ["postgres://app:{}@db.invalid/shop", "Authorization: Basic {}", "/v1?access_token={}&page=2"]
-
-
-@pytest.mark.parametrize("frame", ["{}", "use {} here", "@@\n-{}\n", 'line\\n{}"'])
-def test_keys_are_masked_by_their_shape(frame):
-    assert {mask_text(frame.format(secret)) for secret in SHAPES} == {frame.format("[masked]")}
-
-
-def test_values_are_masked_by_their_name():
-    assert [mask_text(form.format(NOISE[:12])) for form in SETTINGS] == [
-        f.format("[masked]") for f in SETTINGS
-    ]
-
-
-def test_ordinary_code_is_left_alone():
-    code = """token = next_token(); password: str; max_tokens = 100000000; secret = sha256hex(data)
-    API_KEY=$FROM_VAULT https://shop.invalid:8080/a@b task-list-of-things-to-do-2026 if token == "literal" """
-    assert mask_text(code + "f3a9" * 10) == code + "f3a9" * 10
-
-
-def test_a_private_key_is_masked_even_in_a_diff_or_cut_in_half():
-    begin, end = EDGE.format("BEGIN"), EDGE.format("END")
-    for form in (f"+{begin}\n+X\n+X\n+{end}\n", f"{begin}\nX\n…", f"…\nX\n{end}", f"{begin}\\nX\\n{end}"):
-        assert mask_text(form.replace("X", NOISE)) == form.replace("X", "[masked]")
-
-
-def test_a_calls_input_stays_json():
-    call = {"input": json.dumps({"password": "tea time", "script": f'KEY="{SHAPES[0]}"\n', "tries": 3})}
-    assert json.loads(masked(call)["input"]) == {
-        "password": "[masked]",
-        "script": 'KEY="[masked]"\n',
-        "tries": 3,
-    }
 
 
 @pytest.mark.parametrize("form", ["json", "markdown", "html"])
 def test_exports_mask_unless_told_not_to(home, form):
-    key = SHAPES[0]
+    key = f"ghp_{NOISE}"
     session = Claude(home).prompt(f"Use {key}").write(".env", f"{key}\n").bash(f"echo {key}", key)
     session.reply(f"\x1b]0;x\x07\x9b\u202e `{key}`").save()
     home.scan()
@@ -94,63 +53,6 @@ def test_an_unknown_session_is_one_line(home):
     assert done.stderr == "touchlog: no session begins with 'nothing'; `touchlog sessions` lists them\n"
 
 
-@pytest.mark.parametrize(
-    ("form", "words"),
-    [
-        ('password = "{}"', ["tea", " at ", "four"]),
-        ("DB_PASSWORD='{}' make", ["te@", ' "at" ', "4"]),
-        ('{{\\"password\\": \\"{}\\"}}', ["tea", " at ", "four"]),
-        ("login --password '{}' -v", ["tea", " at ", "four"]),
-        ("postgres://app:{}@db.invalid/a@b", ["te", "@", "time"]),
-        ("postgres://app:{}@db.invalid", ["te", "$", "time"]),
-        ("postgres://app:{}@db.invalid", ["$", "tea4two"]),
-        ("smtp://me@shop.invalid:{}@mail.invalid", ["tea", "time"]),
-        ("DB_PASS={}", ["tea", "time"]),
-        ('QUEUE_PWD="{}"', ["tea", "time"]),
-        ("SECRET_KEY_BASE={}", ["tea", "time"]),
-        ("secret_key_base: {}", [NOISE]),
-        ("curl -u name:{} https://shop.invalid", ["tea", "$", "time"]),
-        ("curl -s \\\n  --user 'name:{}' shop.invalid", ["tea", " ", "time"]),
-        ('curl -su name:"{}" shop.invalid', ["tea", " ", "time"]),
-    ],
-)
-def test_a_password_is_masked_whatever_it_holds(form, words):
-    assert mask_text(form.format("".join(words))) == form.format("[masked]")
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        'input("Password: ") or ask("again")',
-        'log("secret: " + name + " is gone")',
-        'first_pass = "resolve names"; token = "end of file"',
-        "BYPASS=always PWD=/srv/shop PASSWORD_FILE=/run/shop",
-        'postgres://app:$DB_PASS@db postgres://app:${pass}@db PASSWORD="$(cat a file)"',
-        'curl -u "$NAME:$PASS" shop.invalid && docker run -u 1000:1000 shop',
-        '["http://shop.invalid:80","a@b"]',
-        "Add VAT to the ca…",
-        "password: …",
-    ],
-)
-def test_what_only_resembles_a_secret_stays(code):
-    assert mask_text(code) == code
-
-
-@pytest.mark.parametrize("form", [*SETTINGS, 'password="a b {}"', "curl -u name:{}", "ghp_{}", "Bearer {}"])
-def test_no_cut_shows_a_part_of_a_secret(form):
-    line = form.format("Zq7" * 10)
-    for at in range(1, len(line)):
-        shortened = f"{line[:at]}…"
-        head = both_ends(line + "\n" * 200, 2 * at)
-        tail = both_ends("\n" * 200 + line, 2 * at)
-        assert not re.search("Z|q7", "".join(map(mask_text, (shortened, head, tail))))
-
-
-def test_only_the_broken_line_after_a_cut_is_masked():
-    text = "one\ntw\n[… 9 characters left out …]\n{}\nfive"
-    assert mask_text(text.format("ur")) == text.format("[masked]")
-
-
 @pytest.mark.parametrize("form", ["json", "markdown", "html"])
 def test_shortened_titles_and_summaries_hold_no_password(home, form):
     command = f"psql postgres://app:{'Zq7' * 200}@db.invalid"
@@ -161,7 +63,14 @@ def test_shortened_titles_and_summaries_hold_no_password(home, form):
     assert "Zq7" not in home.cli("export", "claude-1", "--format", form).stdout
 
 
-@pytest.mark.parametrize("end", ["", "…"])
-def test_a_title_may_be_cut_without_a_mark(end):
-    assert masked({"title": f"Use redis://:tea{end}"}) == {"title": f"Use redis://:[masked]{end}"}
-    assert masked({"title": f"Add a cart{end}"}) == {"title": f"Add a cart{end}"}
+@pytest.mark.parametrize("form", ["markdown", "html"])
+def test_an_export_holds_tool_input_to_dos_and_subagents(home, form):
+    session = Claude(home).prompt("Go").call("Grep", pattern="total", glob="cart-files").result("cart.py")
+    session.call("TodoWrite", todos=[{"content": "Plan it", "status": "in_progress"}]).result()
+    session.call("Task", prompt="Look around").result("Done", {"agentId": "a1"}).save()
+    helper = Claude(home, agent_id="a1", start=session.clock).prompt("Look around")
+    helper.write("notes.md", f"found ghp_{NOISE}\n").save()
+    home.scan()
+    text = home.cli("export", "claude-1", "--format", form).stdout
+    assert "cart-files" in text and "found [masked]" in text and "Subagent" in text
+    assert ("- [ ] Plan it (in progress)" if form == "markdown" else "Plan it") in text

@@ -44,13 +44,13 @@ def web(port: int | None, no_open: bool) -> None:
 @click.option("--no-mask", is_flag=True, help="Leave keys, tokens and passwords as they are.")
 @temporary_option
 def export(session: str, form: str, no_mask: bool, temporary: bool) -> None:
-    """Write a session or a turn, with its calls and diffs, to stdout.
+    """Write a session or a turn, with its calls, diffs and subagents, to stdout.
 
-    Secrets that can be recognized are masked. Not all can be, so read an export before you share it.
+    Secrets are masked where they can be recognized. That is best effort, so read an export before you share it.
     """
-    from touchlog.queries.sessions import conversation, find_work
+    from touchlog.queries.sessions import find_work
     from touchlog.web.export import export_session
 
     with reading() as db:
-        found = conversation(db, find_work(db, session), temporary)
-    click.echo(export_session(found, form, mask=not no_mask).encode(), nl=False)
+        text = export_session(db, find_work(db, session), form, temporary, mask=not no_mask)
+    click.echo(text.encode(), nl=False)

@@ -61,6 +61,13 @@ def conversation(db: Store, work: Work, temporary: bool = False) -> Conversation
     )
 
 
+def subagents_conversations(db: Store, work: Work, temporary: bool = False) -> list[Conversation]:
+    """Of the subagents that the work started, and of theirs, in the order in which they began."""
+    subagents = sessions_by_id(db, [stretch.session for stretch in stretches_of(db, work)[1:]])
+    subagents.sort(key=lambda session: session.started_at or "")
+    return [conversation(db, Work(session), temporary) for session in subagents]
+
+
 def _split_turn(db: Store, name: str) -> re.Match[str] | None:
     """An agent's own id may end like the name of a turn."""
     match = re.fullmatch(r"(.+):(\d{1,9}|last)", storable(name.strip()), re.ASCII)

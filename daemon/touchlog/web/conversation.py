@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from touchlog.model import Call, Message, Session, Todo, Touch
+from touchlog.model import Call, Conversation, Message, Session, Todo, Touch
 from touchlog.store.todos import todos_in
 from touchlog.text import short_path
 from touchlog_adapters import Adapter
@@ -46,6 +46,22 @@ class ShownCall(NamedTuple):
     subagents: list[Session]
     kind: str = "call"
 
+    @property
+    def shows_its_input(self) -> bool:
+        """Whether its other parts already say what its arguments hold."""
+        parts = (self.command, self.todos, self.questions, self.task)
+        return any(parts) or any(touch.diff for touch in self.touches)
+
+    @property
+    def shows_its_output(self) -> bool:
+        """That an edit or a to-do list was saved goes without saying."""
+        return bool(self.command) or self.status != "ok" or not (self.touches or self.todos)
+
+
+class ShownConversation(NamedTuple):
+    conversation: Conversation
+    entries: list[Message | ShownCall]
+
 
 def prepared(
     entries: Iterable[Message | Call],
@@ -63,7 +79,7 @@ def prepared(
 
     def shown(call: Call) -> ShownCall:
         tool, arguments = adapter.tool(call.tool), _parsed(call.input)
-        todos = (call.todos or _todos(arguments)) if tool.renderer == "todo" else []
+        todos = (call.todos or _todos(arguments)) if tool.renderer == "todo" else call.todos
         at_work = next((todo.text for todo in todos if todo.status == "in_progress"), None)
         return ShownCall(
             call.seq,

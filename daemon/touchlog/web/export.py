@@ -6,12 +6,14 @@ import json
 
 from markupsafe import Markup
 
-from touchlog.model import Conversation, Json, as_json
+from touchlog.masking import masked
+from touchlog.model import Conversation, Json, Work, as_json
+from touchlog.queries import sessions as queries
 from touchlog.queries.touches import changed_files
+from touchlog.store.connection import Store
 from touchlog.web.agents import load_agents
-from touchlog.web.conversation import prepared
+from touchlog.web.conversation import ShownConversation, prepared
 from touchlog.web.export_markdown import as_markdown
-from touchlog.web.masking import masked
 from touchlog.web.templating import STATIC, render
 
 _STYLE_SHEETS = ("base.css", "session.css")
@@ -26,24 +28,28 @@ def session_document(conversation: Conversation) -> Json:
     }
 
 
-def export_session(conversation: Conversation, form: str, mask: bool = True) -> str:
+def export_session(db: Store, work: Work, form: str, temporary: bool, mask: bool = True) -> str:
     """`form` is `json`, `markdown` or `html`. Masking comes first, as markup could split a secret."""
+    found = [queries.conversation(db, work, temporary)]
+    if form != "json":
+        found += queries.subagents_conversations(db, work, temporary)
     if mask:
-        conversation = masked(conversation)
+        found = masked(found)
     if form == "json":
-        return json.dumps(as_json(session_document(conversation)), indent=2) + "\n"
-    session, agents = conversation.session, load_agents()
-    adapter = agents.adapter(session.agent)
-    entries = prepared(conversation.entries(), session, conversation.touches, conversation.subagents, adapter)
+        return json.dumps(as_json(session_document(found[0])), indent=2) + "\n"
+    agents = load_agents()
+    adapter = agents.adapter(work.session.agent)
+    parts = [
+        ShownConversation(one, prepared(one.entries(), one.session, one.touches, one.subagents, adapter))
+        for one in found
+    ]
     if form == "markdown":
-        return as_markdown(conversation, entries, adapter.display_name)
+        return as_markdown(parts, adapter.display_name)
     style = "".join((STATIC / name).read_text(encoding="utf-8") for name in _STYLE_SHEETS)
     return render(
         "export.html",
-        session=session,
-        conversation=conversation,
-        files=changed_files(conversation.touches),
-        entries=entries,
+        parts=parts,
+        changed_files=changed_files,
         agents=agents,
         is_masked=mask,
         standalone=True,

@@ -5,10 +5,11 @@ import re
 from markdown_it import MarkdownIt
 
 from touchlog.describe import describe_lines, describe_op, describe_span, describe_tokens
-from touchlog.model import ChangedFile, Conversation, Json, Message, Touch
+from touchlog.markdown import plain
+from touchlog.model import ChangedFile, Conversation, Json, Message, Todo, Touch
 from touchlog.queries.touches import changed_files
-from touchlog.text import local_time, safe, safe_lines, short_path
-from touchlog.web.conversation import ShownCall
+from touchlog.text import local_time, safe_lines, short_path
+from touchlog.web.conversation import ShownCall, ShownConversation
 from touchlog.web.prose import MAX_MARKDOWN
 
 _ACTIVE = ("html_block", "html_inline", "image")
@@ -25,15 +26,23 @@ class _TrustingParser(MarkdownIt):
 _PARSER = _TrustingParser("commonmark").enable("table")
 
 
-def as_markdown(conversation: Conversation, entries: list[Message | ShownCall], agent: str) -> str:
+def as_markdown(parts: list[ShownConversation], agent: str) -> str:
+    """The first part is the session itself, and the others are its subagents."""
+    blocks = [block for n, part in enumerate(parts) for block in _session(part, agent, is_subagent=n > 0)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _session(part: ShownConversation, agent: str, is_subagent: bool) -> list[str]:
+    conversation, entries = part
     session = conversation.session
-    blocks = [f"# {_plain(session.title or 'Untitled session')}", _facts(conversation, agent)]
+    label = f"Subagent {session.id}: " if is_subagent else ""
+    blocks = [f"# {label}{plain(session.title or 'Untitled session')}", _facts(conversation, agent)]
     if files := changed_files(conversation.touches):
         blocks += ["## Files", "\n".join(f"- {_change(file, session.cwd)}" for file in files)]
     blocks.append("## Conversation")
     for entry in entries:
         blocks += _call(entry, session.cwd) if isinstance(entry, ShownCall) else _message(entry, agent)
-    return "\n\n".join(blocks) + "\n"
+    return blocks
 
 
 def _facts(conversation: Conversation, agent: str) -> str:
@@ -48,40 +57,48 @@ def _facts(conversation: Conversation, agent: str) -> str:
         "Tokens": describe_tokens(conversation.usage),
         "Subagents": ", ".join(subagent.id for subagent in conversation.subagents),
     }
-    return "\n".join(f"- **{name}:** {_plain(value)}" for name, value in facts.items() if value)
+    return "\n".join(f"- **{name}:** {plain(value)}" for name, value in facts.items() if value)
 
 
 def _message(message: Message, agent: str) -> list[str]:
     speaker = agent if message.kind == "reply" else message.kind.capitalize()
-    heading = " · ".join(filter(None, (_plain(speaker), local_time(message.at))))
+    heading = " · ".join(filter(None, (plain(speaker), local_time(message.at))))
     return [f"### {heading}", _quoted(message.text) if message.text else "*Text not stored.*"]
 
 
 def _call(call: ShownCall, cwd: str | None) -> list[str]:
     status = "" if call.status == "ok" else f" ({call.status})"
-    blocks = [f"**{_plain(call.tool)}** {_plain(call.summary)}".rstrip() + status]
+    blocks = [f"**{plain(call.tool)}** {plain(call.summary)}".rstrip() + status]
     if call.command and call.command != call.summary:
         blocks.append(_fenced(call.command, "sh"))
     if call.task:
         blocks.append(_quoted(call.task.prompt))
     if call.todos:
-        marks = [("x" if todo.status == "completed" else " ", todo.text) for todo in call.todos]
-        blocks.append("\n".join(f"- [{mark}] {_plain(text)}" for mark, text in marks))
+        blocks.append("\n".join(map(_todo, call.todos)))
+    if not call.shows_its_input:
+        fields = [f"{name}: {value}" for name, value in call.arguments.items() if value != call.summary]
+        blocks += [_fenced("\n".join(fields), "text")] if fields else []
+    blocks += [f"Its work is below, as subagent {subagent.id}." for subagent in call.subagents]
     for question in call.questions:
-        options = (f"- {_plain(option.label)}" for option in question.options)
-        blocks.append("\n".join([f"Question: {_plain(question.text)}", *options]))
+        options = (f"- {plain(option.label)}" for option in question.options)
+        blocks.append("\n".join([f"Question: {plain(question.text)}", *options]))
     for touch in call.touches:
         blocks.append(_change(touch, cwd))
         if touch.diff:
             blocks.append(_fenced(touch.diff, "diff"))
-    if call.output and (call.command or not (call.touches or call.todos)):
+    if call.output and call.shows_its_output:
         blocks.append(_fenced(call.output, "text"))
     return blocks
 
 
+def _todo(todo: Todo) -> str:
+    state = "" if todo.status in ("completed", "pending") else f" ({todo.status.replace('_', ' ')})"
+    return f"- [{'x' if todo.status == 'completed' else ' '}] {plain(todo.text + state)}"
+
+
 def _change(touch: Touch | ChangedFile, cwd: str | None) -> str:
     earlier = touch.from_path if isinstance(touch, Touch) else None
-    paths = (_plain(short_path(path, cwd)) for path in (earlier, touch.path) if path)
+    paths = (plain(short_path(path, cwd)) for path in (earlier, touch.path) if path)
     return " ".join(filter(None, (describe_op(touch), " → ".join(paths), describe_lines(touch))))
 
 
@@ -106,7 +123,3 @@ def _fenced(text: str, language: str) -> str:
     text = safe_lines(text).rstrip("\n")
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence}{language}\n{text}\n{fence}"
-
-
-def _plain(text: object) -> str:
-    return re.sub(r"([\\`*\[\]<>&~#]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", safe(text))

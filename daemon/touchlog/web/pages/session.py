@@ -77,10 +77,10 @@ def export(request: Request) -> Response:
     form = params.choice(request, "format", _DOWNLOADS, "html")
     with reading() as db:
         work = queries.find_work(db, request.path_params["id"])
-        found = queries.conversation(db, work, params.flag(request, "all"))
+        text = export_session(db, work, form, params.flag(request, "all"))
     extension, media_type = _DOWNLOADS[form]
     disposition = f'attachment; filename="session-{work.session.id}.{extension}"'
-    return Response(export_session(found, form), 200, {"Content-Disposition": disposition}, media_type)
+    return Response(text, 200, {"Content-Disposition": disposition}, media_type)
 
 
 def _outline(request: Request, db: Store, session: Session) -> Outline:

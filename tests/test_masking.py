@@ -1,0 +1,175 @@
+import json
+import re
+
+import pytest
+
+from touchlog.masking import mask_text, masked
+from touchlog.text import both_ends
+
+NOISE = "a1B2" * 10
+EDGE = "-----{} RSA PRIVATE " + "KEY-----"
+SHAPES = [
+    prefix + NOISE for prefix in ("ghp_", "github_pat_", "sk-ant-", "sk_live_", "xoxb-", "AIza", "npm_")
+]
+SHAPES += ["AKIA" + NOISE.upper()[:16], ".".join(["eyJ" + NOISE] * 3)]
+SETTINGS = ["DB_PASSWORD={}", 'api_key = "{}"', '{{"clientSecret": "{}"}}', "token: {}", "--password {} -v"]
+SETTINGS += ["postgres://app:{}@db.invalid/shop", "Authorization: Basic {}", "/v1?access_token={}&page=2"]
+
+
+@pytest.mark.parametrize("frame", ["{}", "use {} here", "@@\n-{}\n", 'line\\n{}"'])
+def test_keys_are_masked_by_their_shape(frame):
+    assert {mask_text(frame.format(secret)) for secret in SHAPES} == {frame.format("[masked]")}
+
+
+def test_values_are_masked_by_their_name():
+    assert [mask_text(form.format(NOISE[:12])) for form in SETTINGS] == [
+        f.format("[masked]") for f in SETTINGS
+    ]
+
+
+def test_ordinary_code_is_left_alone():
+    code = """token = next_token(); password: str; max_tokens = 100000000; secret = sha256hex(data)
+    API_KEY=$FROM_VAULT https://shop.invalid:8080/a@b task-list-of-things-to-do-2026 if token == "literal" """
+    assert mask_text(code + "f3a9" * 10) == code + "f3a9" * 10
+
+
+def test_a_private_key_is_masked_even_in_a_diff_or_cut_in_half():
+    begin, end = EDGE.format("BEGIN"), EDGE.format("END")
+    for form in (f"+{begin}\n+X\n+X\n+{end}\n", f"{begin}\nX\n…", f"…\nX\n{end}", f"{begin}\\nX\\n{end}"):
+        assert mask_text(form.replace("X", NOISE)) == form.replace("X", "[masked]")
+
+
+def test_a_calls_input_stays_json():
+    call = {"input": json.dumps({"password": "tea time", "script": f'KEY="{SHAPES[0]}"\n', "tries": 3})}
+    assert json.loads(masked(call)["input"]) == {
+        "password": "[masked]",
+        "script": 'KEY="[masked]"\n',
+        "tries": 3,
+    }
+
+
+@pytest.mark.parametrize(
+    ("form", "words"),
+    [
+        ('password = "{}"', ["tea", " at ", "four"]),
+        ("DB_PASSWORD='{}' make", ["te@", ' "at" ', "4"]),
+        ('{{\\"password\\": \\"{}\\"}}', ["tea", " at ", "four"]),
+        ("login --password '{}' -v", ["tea", " at ", "four"]),
+        ("postgres://app:{}@db.invalid/a@b", ["te", "@", "time"]),
+        ("postgres://app:{}@db.invalid", ["te", "$", "time"]),
+        ("postgres://app:{}@db.invalid", ["$", "tea4two"]),
+        ("smtp://me@shop.invalid:{}@mail.invalid", ["tea", "time"]),
+        ("DB_PASS={}", ["tea", "time"]),
+        ('QUEUE_PWD="{}"', ["tea", "time"]),
+        ("SECRET_KEY_BASE={}", ["tea", "time"]),
+        ("secret_key_base: {}", [NOISE]),
+        ("curl -u name:{} https://shop.invalid", ["tea", "$", "time"]),
+        ("curl -s \\\n  --user 'name:{}' shop.invalid", ["tea", " ", "time"]),
+        ('curl -su name:"{}" shop.invalid', ["tea", " ", "time"]),
+    ],
+)
+def test_a_password_is_masked_whatever_it_holds(form, words):
+    assert mask_text(form.format("".join(words))) == form.format("[masked]")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'input("Password: ") or ask("again")',
+        'log("secret: " + name + " is gone")',
+        'first_pass = "resolve names"; token = "end of file"',
+        "BYPASS=always PWD=/srv/shop PASSWORD_FILE=/run/shop",
+        'postgres://app:$DB_PASS@db postgres://app:${pass}@db PASSWORD="$(cat a file)"',
+        'curl -u "$NAME:$PASS" shop.invalid && docker run -u 1000:1000 shop',
+        '["http://shop.invalid:80","a@b"]',
+        "Add VAT to the ca…",
+        "password: …",
+        "  password: string\n  secret: Optional[str]\n  password: form.password\n",
+        'SORT_KEY = "created_at"; CACHE_KEY = "shop:cart:items:v2"',
+        "mysql -p shop; mkdir -p build; docker run -p 80:80 mongo",
+        "cookie: str = read(); Authorization: Bearer $TOKEN",
+    ],
+)
+def test_what_only_resembles_a_secret_stays(code):
+    assert mask_text(code) == code
+
+
+@pytest.mark.parametrize("form", [*SETTINGS, 'password="a b {}"', "curl -u name:{}", "ghp_{}", "Bearer {}"])
+def test_no_cut_shows_a_part_of_a_secret(form):
+    line = form.format("Zq7" * 10)
+    for at in range(1, len(line)):
+        shortened = f"{line[:at]}…"
+        head = both_ends(line + "\n" * 200, 2 * at)
+        tail = both_ends("\n" * 200 + line, 2 * at)
+        assert not re.search("Z|q7", "".join(map(mask_text, (shortened, head, tail))))
+
+
+def test_only_the_broken_line_after_a_cut_is_masked():
+    text = "one\ntw\n[… 9 characters left out …]\n{}\nfive"
+    assert mask_text(text.format("ur")) == text.format("[masked]")
+
+
+@pytest.mark.parametrize("end", ["", "…"])
+def test_a_title_may_be_cut_without_a_mark(end):
+    assert masked({"title": f"Use redis://:tea{end}"}) == {"title": f"Use redis://:[masked]{end}"}
+    assert masked({"title": f"Add a cart{end}"}) == {"title": f"Add a cart{end}"}
+
+
+@pytest.mark.parametrize(
+    ("form", "secret"),
+    [
+        ("config['password'] = '{}'", "tea time"),
+        ('os.environ["API_TOKEN"] = "{}"', "teatime"),
+        ('os.getenv("DB_PASSWORD", "{}")', "teatime"),
+        ('API_TOKEN: str = "{}"', "teatime"),
+        ('secret: Final[bytes] = b"{}"', "tea time"),
+        ('const apiKey: string | null = "{}";', "teatime"),
+        ('var token string = "{}"', "teatime"),
+        ('char password[] = "{}";', "teatime"),
+        ('client.setPassword("{}");', "teatime"),
+        ("const key = env.API_KEY ?? '{}'", "teatime"),
+        ("DB_PASSWORD={}\nDEBUG=1", "t&a;t'me(4)"),
+        ("db:\n  password: {} # ours\n", "t$a&t!me?"),
+        ("+  password: {}", "teatime"),
+        ("spring.datasource.password={}", "tea&time"),
+        ("Server=db;Pwd={};Pooling=true", "tea!time"),
+        ("<password>{}</password>", "tea time"),
+        ("APP_KEY={}", f"base64:{NOISE}="),
+        ("MAPS_KEY={}", NOISE),
+        ("ENV NPM_TOKEN {}", "teatime"),
+        ("Authorization: {}", NOISE),
+        ("Authorization: ApiKey {}", "teatime"),
+        ('headers["Authorization"] = "Bearer {}"', "teatime"),
+        ("Authorization: Digest {}", 'username="me", response="tea"'),
+        ("-H 'Cookie: {}' shop.invalid", "theme=dark; sid=teatime"),
+        ("< set-cookie: {}\n", "sid=teatime; HttpOnly"),
+        ("curl -b '{}' shop.invalid", "sid=teatime"),
+        ("mysql -u root -p{} shop", "tea!time"),
+        ("mysqldump -p'{}' shop", "tea time"),
+        ("sshpass -p {} ssh db", "teatime"),
+        ("docker login -u me -p {}", "teatime"),
+        ("redis-cli -a {} ping", "teatime"),
+        ("CREATE USER app IDENTIFIED BY '{}';", "tea time"),
+        ("ALTER ROLE app PASSWORD '{}';", "tea time"),
+        ("machine shop.invalid login me password {}", "tea4time"),
+        ("git clone https://{}@shop.invalid/a", NOISE),
+        ("https://shop.invalid/a?sv=1&sig={}&sp=r", NOISE),
+        ("kubectl create secret generic db --from-literal=url={} -n shop", "teatime"),
+        ("- name: DB_PASSWORD\n  value: {}\n", "teatime"),
+        ("data:\n  url: {}\nkind: Secret\n---\nkind: ConfigMap\ndata:\n  a: b", "dGVh"),
+        ("+kind: Secret\n+stringData:\n+  a.conf: |\n+    {}\n+type: Opaque", "user: tea"),
+        ('{{"data":{{{}}},"kind":"Secret"}}', '"url":"dGVh"'),
+    ],
+)
+def test_a_secret_is_masked_wherever_programs_keep_one(form, secret):
+    once = mask_text(form.format(secret))
+    assert once == form.format("[masked]") == mask_text(once)
+
+
+@pytest.mark.parametrize("escape", ["\x1b", "\\u001b", "\\033"])
+def test_colour_codes_hide_no_secret(escape):
+    red, plain = f"{escape}[1;31m", f"{escape}[m{escape}[K"
+    assert mask_text(f"{red}{SHAPES[0]}{plain}") == "[masked]"
+    assert mask_text(f"{red}ghp_{plain}{NOISE}") == "[masked]"
+    assert mask_text(f"API_{red}TOKEN{plain}=teatime") == "API_TOKEN=[masked]"
+    assert mask_text(f"{red}failed{plain}") == f"{red}failed{plain}"
