@@ -16,6 +16,10 @@ from touchlog_adapters.errors import ConfigError
 
 _Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULL = "tag:yaml.org,2002:null"
+_SLIPS = {
+    "\t": ("the line begins with a tab", "indent with spaces"),
+    "```": ("the line is a Markdown fence", "remove it"),
+}
 _SPELLINGS: dict[object, str] = {
     bool: "write true or false",
     int: "write a whole number",
@@ -43,9 +47,10 @@ def load_yaml(path: Path, shape: Any) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 1
-        tabbed = any(text.startswith(b"\t") for text in data.split(b"\n")[line - 1 : line])
-        problem = "indent with spaces, not tabs" if tabbed else error.problem
-        raise ConfigError(f"{path}:{line}: not valid YAML: {problem}") from None
+        text = "".join(_decoded(data, path).split("\n")[line - 1 : line])
+        slip = next((slip for start, slip in _SLIPS.items() if text.startswith(start)), None)
+        problem, remedy = slip or (error.problem, None)
+        raise ConfigError(f"{path}:{line}: not valid YAML: {problem}", remedy) from None
     except (yaml.YAMLError, RecursionError) as error:
         raise ConfigError(f"{path}:1: not valid YAML: {str(error).splitlines()[0]}") from None
 

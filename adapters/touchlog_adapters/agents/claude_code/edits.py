@@ -81,27 +81,25 @@ def _exact(touch: Touch, tool: ToolSpec, call: Call, change: Change) -> ExactTex
     if not asked or tool.loose:
         written = touch.exact.after if touch.exact else None
         return diffs.exact_versions(change.before, written if change.after is None else change.after)
-    hunks = diffs.exact_hunks(change.hunks or "")
     if change.matched not in (None, asked[0].old):
         # The new text was given curly quotes as well, and only the hunks show where.
-        is_faithful = hunks and "\t" not in (change.before if change.before is not None else "\t")
-        return ExactText(change.before, None, hunks.edits if hunks and is_faithful else ())
-    edits = [_as_made(edit, change.before, hunks) for edit in asked]
-    if change.before is None and hunks and len(edits) == 1:
-        edits = _located(edits[0], hunks)
-    return ExactText(change.before, None, tuple(edits))
+        hunks = diffs.exact_hunks(change.hunks or "") if change.before and "\t" not in change.before else None
+        return ExactText(change.before, None, hunks.edits) if hunks else None
+    if change.before is not None:
+        return ExactText(change.before, None, tuple(_as_made(edit, change.before) for edit in asked))
+    if len(asked) == 1 and (hunks := diffs.exact_hunks(change.hunks or "")):
+        return ExactText(edits=tuple(_located(_as_made(asked[0], hunks.edits[0].old), hunks)))
+    return None if any(map(_may_take_newline, asked)) else ExactText(edits=tuple(asked))
 
 
-def _as_made(edit: Edit, before: str | None, hunks: ExactText | None) -> Edit:
-    """Replacing a text by nothing also takes the newline that follows it."""
-    if edit.new or edit.old.endswith("\n"):
-        return edit
-    if before is not None:
-        ends_line = f"{edit.old}\n" in before
-    else:
-        last_line = _as_shown(edit.old).rpartition("\n")[2].lstrip()
-        ends_line = any(f"{last_line}\n" in hunk.old for hunk in hunks.edits) if hunks else False
-    return replace(edit, old=f"{edit.old}\n") if ends_line else edit
+def _may_take_newline(edit: Edit) -> bool:
+    """Replacing a text by nothing also takes a newline that follows it."""
+    return not edit.new and not edit.old.endswith("\n")
+
+
+def _as_made(edit: Edit, surroundings: str) -> Edit:
+    takes_newline = _may_take_newline(edit) and f"{_as_shown(edit.old)}\n" in _as_shown(surroundings)
+    return replace(edit, old=f"{edit.old}\n") if takes_newline else edit
 
 
 def _located(edit: Edit, hunks: ExactText) -> list[Edit]:
