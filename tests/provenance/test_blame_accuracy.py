@@ -33,7 +33,8 @@ def judge(db, expected, counts, faults):
         lines = diffs.lines_of(text)
         new = new_lines(diffs.lines_of(expected["files_before"].get(source, "")), lines)
         writers = {touch["session"] for touch in touches if touch["path"] in (path, source)}
-        claims = claims_to(db, path, lines, history_of(db, path))
+        history = history_of(db, path)
+        claims = claims_to(db, lines, history, Committed(path, lines, history), history)
         authors = {t.id: t for t in touches_by_id(db, {claim.change.id for claim in claims.values()})}
         by_tool = own and all(touch["via"] == "tool" for touch in own)
         for n, line in enumerate(lines):

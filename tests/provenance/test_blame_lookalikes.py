@@ -105,6 +105,7 @@ def test_git_is_asked_no_more_often_for_a_long_history(repository, monkeypatch):
         repository.claude(2 * n, f"s{n}").prompt("go").bash(f"echo line_{n} >> cart.py").save()
         repository.write("cart.py", text := f"{text}line_{n}\n")
         repository.commit(2 * n + 1)
+    repository.home.scan()
     calls, run = [], git.run
     monkeypatch.setattr(git, "run", lambda *words, **options: calls.append(words) or run(*words, **options))
     assert authors(repository) == [f"s{n}" for n in range(12)]

@@ -3,20 +3,22 @@
 import math
 import os
 import stat
-from collections import defaultdict
 from typing import NamedTuple
 
 from touchlog.errors import NotFoundError, TouchlogError
 from touchlog.model import Json, Prompt, Touch
-from touchlog.provenance.committed import Committed
+from touchlog.provenance.committed import Committed, EarlierTexts
+from touchlog.provenance.discards import Survival
 from touchlog.provenance.history import history_of, renamed_by_hand
-from touchlog.provenance.hunks import WHOLE_FILE
-from touchlog.provenance.overwrites import is_complete, lines_within, texts_shown
+from touchlog.provenance.hunks import comparable, hunks_in, loose, spaced_lines
+from touchlog.provenance.matching import is_telling
+from touchlog.provenance.overwrites import not_the_overwriters
 from touchlog.provenance.unwinding import Claim, unwind
 from touchlog.store.changes import Change
 from touchlog.store.connection import Store
 from touchlog.store.touches import touches_by_id
 from touchlog.text import byte_size
+from touchlog.worktrees import find_tree
 from touchlog_adapters.diffs import lines_of
 
 MAX_BYTES = 5_000_000
@@ -46,58 +48,64 @@ def blame_file(db: Store, path: str) -> list[BlameLine]:
     history = history_of(db, path)
     if not any(change.op == "create" for change in history):
         history += renamed_by_hand(db, path, lines, history[-1].started_at if history else math.inf)
-    claims = claims_to(db, path, lines, history)
+    tree = find_tree(os.path.dirname(real := os.path.realpath(path)))
+    if tree and tree.git_dir:
+        history = Survival(db, tree).lasting(history, os.path.relpath(real, tree.real))
+    claims = claims_to(db, lines, history, Committed(path, lines, history), history)
     touches = {touch.id: touch for touch in touches_by_id(db, {c.change.id for c in claims.values()})}
     found = [BlameLine(n + 1, line.removesuffix("\r")) for n, line in enumerate(lines)]
     for n, claim in claims.items():
-        confidence = "likely" if is_doubtful(claim) else claim.change.confidence
-        found[n] = found[n]._replace(touch=touches[claim.change.id], confidence=confidence)
+        found[n] = found[n]._replace(touch=touches[claim.change.id], confidence=confidence_of(claim))
     return found
 
 
 def claims_to(
-    db: Store, path: str, lines: list[str], history: list[Change], revision: str = "HEAD"
+    db: Store, lines: list[str], changes: list[Change], earlier: EarlierTexts, history: list[Change]
 ) -> dict[int, Claim]:
-    """By the line's index. `lines` are those of `path` in `revision`, or in a work tree that builds on it."""
-    committed = Committed(path, lines, history, revision)
-    claims = unwind(lines, history, committed)
-    own = [change for change in history if not change.elsewhere]
-    if own and len(own) < len(history):
+    """The claims of `changes`, which are all or some of the file's `history`, by the line's index."""
+    claims = unwind(lines, changes, earlier)
+    own = [change for change in changes if not change.elsewhere]
+    if own and len(own) < len(changes):
         # Where two work trees got the same line, this one's change is the one that is known to be here.
-        ours = unwind(lines, own, committed)
-        claims |= {n: claim for n, claim in ours.items() if n not in claims or not is_doubtful(claim)}
-    for n in _not_the_overwriters(db, lines, history, claims, committed):
-        del claims[n]
-    return claims
+        ours = unwind(lines, own, earlier)
+        claims |= {n: claim for n, claim in ours.items() if n not in claims or not _is_doubtful(claim)}
+    refused = not_the_overwriters(db, lines, history, claims, earlier) | _respaced_by_hand(
+        lines, history, claims
+    )
+    return {n: claim for n, claim in claims.items() if n not in refused}
 
 
-def _not_the_overwriters(
-    db: Store, lines: list[str], history: list[Change], claims: dict[int, Claim], committed: Committed
-) -> set[int]:
-    """The lines that an overwrite left as they were; all of its lines, if what it replaced is unknown."""
-    overwritten: dict[int, set[int]] = defaultdict(set)
-    for n, claim in claims.items():
-        if claim.overwrote:
-            overwritten[claim.change.id].add(n)
-    refused: set[int] = set()
-    text_was_known = False
-    removals: set[tuple[str, str]] = set()
-    for change in reversed(history):
-        actor = (change.session_id, change.path)
-        if own := overwritten.get(change.id):
-            shown = texts_shown(db, change)
-            # To remove a file and write it again is to overwrite it.
-            replaces = change.op == "modify" or actor in removals
-            if replaces and not (
-                text_was_known or committed.texts_before(change) or any(map(is_complete, shown))
-            ):
-                refused |= own
-            else:
-                refused |= (own & lines_within(lines, shown)) | {n for n in own if committed.held(change, n)}
-        if change.op == "delete":
-            removals.add(actor)
-        text_was_known = text_was_known or (change.diff or "").startswith(WHOLE_FILE)
-    return refused
+def confidence_of(claim: Claim) -> str:
+    return "likely" if _is_doubtful(claim) else claim.change.confidence
+
+
+def _respaced_by_hand(lines: list[str], history: list[Change], claims: dict[int, Claim]) -> set[int]:
+    """A formatter moves whole blocks. One line that stands at another depth was edited, or typed anew."""
+    recorded = {line for change in history for line in spaced_lines(change.diff)}
+    known = set(loose(list(recorded)))
+    now = zip(comparable(lines), loose(lines), strict=True)
+    respaced = [
+        n for n, (line, bare) in enumerate(now) if line not in recorded and bare in known and is_telling(bare)
+    ]
+    if len(respaced) != 1 or not (claim := claims.get(respaced[0])) or claim.partial:
+        return set()
+    was_formatted = any(
+        c.diff is None and c.op in ("modify", "write") and c.order > claim.change.order for c in history
+    )
+    return (
+        set()
+        if was_formatted or _is_excerpts_first_line(claim, lines[respaced[0]], history)
+        else set(respaced)
+    )
+
+
+def _is_excerpts_first_line(claim: Claim, line: str, history: list[Change]) -> bool:
+    """A replaced string may begin after the indentation, unless the line that it replaced had none."""
+    recorded = {
+        old for change in history if change.order < claim.change.order for old in spaced_lines(change.diff)
+    }
+    excerpts = [hunk for hunk in hunks_in(claim.change.diff) if hunk.kind == "excerpt"]
+    return any(hunk.after[:1] == loose([line]) and recorded.isdisjoint(hunk.before[:1]) for hunk in excerpts)
 
 
 def text_lines(content: bytes) -> list[str] | None:
@@ -105,7 +113,7 @@ def text_lines(content: bytes) -> list[str] | None:
     return None if b"\0" in content else lines_of(content.decode(errors="replace"))
 
 
-def is_doubtful(claim: Claim) -> bool:
+def _is_doubtful(claim: Claim) -> bool:
     return claim.partial or (claim.overwrote and claim.change.op != "create")
 
 

@@ -1,15 +1,34 @@
 """What a stored shell call ran, and where."""
 
+import functools
 import json
 from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from touchlog import locations
 from touchlog.store.calls import TimedCall, calls_before
 from touchlog.store.connection import Store
 from touchlog.worktrees import Tree
-from touchlog_adapters import Registry, shell
+
+if TYPE_CHECKING:
+    from touchlog_adapters import Registry
 
 
-def command_of(registry: Registry, call: TimedCall) -> str | None:
+def load_agents() -> "Registry":
+    """Loaded when a command must first be read, which takes time, and again if agents.yaml changes."""
+    path = locations.agents_file()
+    return _load_agents(path, path.stat().st_mtime_ns if path.exists() else 0)
+
+
+@functools.lru_cache(maxsize=1)
+def _load_agents(path: Path, _version: int) -> "Registry":
+    from touchlog_adapters import Registry
+
+    return Registry([path])
+
+
+def command_of(registry: "Registry", call: TimedCall) -> str | None:
     """None for another kind of call, or if its input was not stored."""
     if call.input and call.agent in registry:
         with suppress(ValueError, RecursionError):
@@ -17,7 +36,7 @@ def command_of(registry: Registry, call: TimedCall) -> str | None:
     return None
 
 
-def start_of(db: Store, registry: Registry, call: TimedCall) -> int:
+def start_of(db: Store, registry: "Registry", call: TimedCall) -> int:
     """A command that a script of tool calls ran may be recorded only as it ends.
 
     All that is known then is that it began after the script did, and after the script's previous step.
@@ -34,6 +53,8 @@ def start_of(db: Store, registry: Registry, call: TimedCall) -> int:
 
 def folder_of(call: TimedCall, command: str | None) -> str | None:
     """Where the command ends up: `cd ../api && make` works there, and not where it began."""
+    from touchlog_adapters import shell
+
     cwd = call.cwd
     return (command and shell.final_cwd(command, cwd, shell.Outcome(exit_code=0))) or cwd
 

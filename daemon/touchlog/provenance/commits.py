@@ -2,32 +2,25 @@
 
 import functools
 import os
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from touchlog.model import Json, Prompt, Session
-from touchlog.provenance.blame import claims_to, is_doubtful
-from touchlog.provenance.commands import command_of, folder_of, mentions, start_of
-from touchlog.provenance.history import history_of
-from touchlog.provenance.hunks import comparable, hunks_in
-from touchlog.provenance.matching import is_telling, shared_runs
-from touchlog.provenance.revisions import Commit, FileChange, files_of
+from touchlog.provenance.blame import confidence_of
+from touchlog.provenance.commit_lines import added_claims, has_word, took_away
+from touchlog.provenance.commit_makers import making_call
+from touchlog.provenance.discards import Survival
+from touchlog.provenance.history import history_of, last_move
+from touchlog.provenance.revisions import Commit, CommitFiles, FileChange, files_of
 from touchlog.repos import git
-from touchlog.store.calls import TimedCall, calls_during, calls_printing, repository_of
 from touchlog.store.changes import Change
 from touchlog.store.connection import Store
 from touchlog.store.sessions import model_after, sessions_by_id
 from touchlog.store.touches import touches_by_id
 from touchlog.store.turns import prompt_behind
 from touchlog.text import iso_time
-from touchlog.worktrees import Tree, find_tree
-from touchlog_adapters import Registry
-from touchlog_adapters.shell import makes_commits
-
-_RECORDED_LATE = 2000
-_COMMIT = re.compile(r"\s(?:commit|cherry-pick|revert|merge)(?![\w-])")
+from touchlog.worktrees import Tree
 
 _Lines = dict[int, bool]
 """By a line's number, whether its author is in doubt."""
@@ -86,22 +79,64 @@ class Credit(NamedTuple):
         }
 
 
-def behind(db: Store, tree: Tree, commit: Commit, registry: Callable[[], Registry]) -> list[Credit]:
-    """Those with the most lines come first.
+class CreditedCommit(NamedTuple):
+    commit: Commit
+    credits: list[Credit]
+    """Those with the most lines come first."""
 
-    `registry` is called only if commands must be read, because loading the adapters takes time.
-    """
-    history = functools.cache(lambda path: history_of(db, path, commit.at + 999))
+
+def behind(db: Store, tree: Tree, commits: list[Commit]) -> Iterator[CreditedCommit]:
+    histories = _Histories(db, tree)
+    for source in files_of(tree, commits, histories.exists):
+        yield CreditedCommit(source.commit, _credits(db, tree, source, histories))
+
+
+class _Histories:
+    """A file's history is read once, however many commits change it."""
+
+    def __init__(self, db: Store, tree: Tree) -> None:
+        self._db, self._root, self._survival = db, tree.root, Survival(db, tree)
+        self._whole = functools.cache(lambda name: history_of(db, os.path.join(tree.root, name)))
+        self._lasting = functools.cache(lambda name: self._survival.lasting(self._whole(name), name))
+        self._moved_at = functools.cache(lambda name: last_move(db, os.path.join(tree.root, name)))
+
+    def exists(self, name: str) -> bool:
+        return bool(self._whole(name)) or self._moved_at(name) > 0
+
+    def until(self, file: FileChange, moment: int) -> list[Change]:
+        """The newest first."""
+        changes = {
+            change.id: change for name in (file.old_name, file.name) for change in self._of(name, moment)
+        }
+        return sorted(changes.values(), key=lambda change: change.order, reverse=True)
+
+    def _of(self, name: str, moment: int) -> list[Change]:
+        if self._moved_at(name) > moment:  # the path was another file then
+            return self._survival.lasting(history_of(self._db, os.path.join(self._root, name), moment), name)
+        return [change for change in self._lasting(name) if change.started_at <= moment]
+
+
+def _credits(db: Store, tree: Tree, source: CommitFiles, histories: _Histories) -> list[Credit]:
+    commit = source.commit
+    by_touch: dict[int, dict[str, _Lines]] = defaultdict(dict)
+    with_evidence: set[str] = set()
+    for file in source.files:
+        history = histories.until(file, commit.at + 999)
+        for n, claim in added_claims(db, source, file, history).items():
+            by_touch[claim.change.id].setdefault(file.name, {})[n + 1] = confidence_of(claim) == "likely"
+            if has_word(file.after[n]):
+                with_evidence.add(claim.change.session_id)
+        for change in _takers(
+            tree, source, file, [change for change in history if change.id not in by_touch]
+        ):
+            by_touch[change.id][file.name] = {}
     work: dict[tuple[str, Prompt], dict[str, _Lines]] = defaultdict(dict)
-    for file in files_of(tree, commit, lambda path: bool(history(path))):
-        names = {os.path.join(tree.root, name) for name in (file.name, file.old_name)}
-        changes = {change.id: change for name in names for change in history(name)}
-        ordered = sorted(changes.values(), key=lambda change: change.order, reverse=True)
-        lines = _lines_by_touch(db, tree, commit, file, ordered)
-        for touch in touches_by_id(db, sorted(lines)):
-            work[touch.session_id, touch.prompt].setdefault(file.name, {}).update(lines[touch.id])
+    for touch in touches_by_id(db, sorted(by_touch)):
+        for name, lines in by_touch[touch.id].items():
+            if not lines or touch.session_id in with_evidence:  # braces and blank lines alone are none
+                work[touch.session_id, touch.prompt].setdefault(name, {}).update(lines)
     maker = None
-    if call := _making_call(db, tree, commit, registry):
+    if call := making_call(db, tree, commit):
         maker = (call.session_id, prompt_behind(db, call.session_id, call.seq))
         work.setdefault(maker, {})
     sessions = {session.id: session for session in sessions_by_id(db, {session for session, _ in work})}
@@ -133,73 +168,11 @@ def _ranges(lines: Iterable[int]) -> list[LineRange]:
     return ranges
 
 
-def _lines_by_touch(
-    db: Store, tree: Tree, commit: Commit, file: FileChange, history: list[Change]
-) -> dict[int, _Lines]:
-    """The numbers of the lines that the commit adds. A touch that only took something away has none."""
-    runs = shared_runs(file.before, file.after)
-    kept_before = {run.a + n for run in runs for n in range(run.size)}
-    kept_after = {run.b + n for run in runs for n in range(run.size)}
-    lines: dict[int, _Lines] = defaultdict(dict)
-    path = os.path.join(tree.root, file.name)
-    for n, claim in claims_to(db, path, file.after, history, commit.sha).items():
-        if n not in kept_after:
-            lines[claim.change.id][n + 1] = is_doubtful(claim) or claim.change.confidence == "likely"
-    removed = set(comparable([line for n, line in enumerate(file.before) if n not in kept_before]))
-    takers = [change for change in history if change.id not in lines and _took_away(change, file, removed)]
-    if takers and commit.parents:
-        # What was done before the file's previous commit belongs to that one.
-        previous = git.timed_commits(tree.real, "-1", commit.parents[0], "--", file.old_name, seconds=5)
-        lines.update(
-            {change.id: {} for change in takers if not previous or change.started_at > previous[0][0]}
-        )
-    return lines
-
-
-def _took_away(change: Change, file: FileChange, removed: set[str]) -> bool:
-    if change.op == "delete":
-        return file.is_deleted
-    if change.op == "rename" and file.name != file.old_name:
-        return True
-    hunks = hunks_in(change.diff) if removed and not file.is_deleted else []
-    return any(is_telling(line) and line in removed for h in hunks if not h.added() for line in h.removed())
-
-
-def _making_call(db: Store, tree: Tree, commit: Commit, registry: Callable[[], Registry]) -> TimedCall | None:
-    for call in calls_printing(db, commit.sha):
-        return call
-    # `git commit -q` prints no sha, so the time must tell.
-    calls = list(_committing_calls(db, tree, commit, registry))
-    if len({call.session_id for call in calls}) > 1:
-        calls = [call for call in calls if _quotes(command_of(registry(), call) or "", commit)]
-    return calls[0] if len({call.session_id for call in calls}) == 1 else None
-
-
-def _committing_calls(
-    db: Store, tree: Tree, commit: Commit, registry: Callable[[], Registry]
-) -> Iterator[TimedCall]:
-    for call in calls_during(db, commit.at, commit.at + _RECORDED_LATE):
-        if call.kind != "shell" or (call.ended_at or 0) < commit.at or "git" not in call.input:
-            continue
-        if start_of(db, registry(), call) > commit.at + 999:
-            continue
-        command = command_of(registry(), call) or ""
-        # A call that printed other shas, or failed, needs the message to speak for it.
-        is_plausible = (call.status == "ok" and not call.commits) or _quotes(command, commit)
-        if (
-            is_plausible
-            and _COMMIT.search(command)
-            and makes_commits(command)
-            and _ran_in(db, call, command, tree)
-        ):
-            yield call
-
-
-def _quotes(command: str, commit: Commit) -> bool:
-    return bool(commit.subject) and commit.subject in command
-
-
-def _ran_in(db: Store, call: TimedCall, command: str, tree: Tree) -> bool:
-    folder = folder_of(call, command) or ""
-    theirs = find_tree(folder) if os.path.isdir(folder) else None
-    return (theirs.repo if theirs else repository_of(db, folder)) == tree.repo or mentions(call, tree)
+def _takers(tree: Tree, source: CommitFiles, file: FileChange, history: list[Change]) -> list[Change]:
+    """What was done before the file's previous commit belongs to that one."""
+    takers = [change for change in history if took_away(change, file)]
+    if not source.commit.parents or all(change.at >= source.parent_authored_at for change in takers):
+        return takers
+    listing = ("rev-list", "-1", "--format=%at", source.commit.parents[0], "--", file.old_name)
+    previous = git.run(tree.real, *listing).split()[2:] or [b"0"]
+    return [change for change in takers if change.started_at > int(previous[0]) * 1000]

@@ -4,19 +4,36 @@ import functools
 import os
 from bisect import bisect_left
 from contextlib import suppress
+from typing import Protocol
 
 from touchlog.errors import GitError
-from touchlog.provenance.overwrites import lines_within
+from touchlog.provenance.hunks import lines_within
 from touchlog.repos import git
 from touchlog.store.changes import Change
 from touchlog.worktrees import find_tree, is_under
 
 _MAX_BYTES = 5_000_000
-_MAX_NAMES = 5
+_MAX_NAMES = 20
 _MAX_COMMITS = 5000
 _MAX_VERSIONS = 50
 _MAX_LINES = 60_000  # of all versions together, since each is aligned with the file
 _SECONDS = 2
+
+
+class EarlierTexts(Protocol):
+    """What a file held apart from the recorded changes."""
+
+    def texts_before(self, change: Change) -> list[str]:
+        """The file before the change, under each name that it had."""
+
+    def sources_before(self, change: Change) -> list[str]:
+        """The texts of `change.sources`."""
+
+    def held(self, change: Change, line: int) -> bool:
+        """Whether the line with this index was there before the change."""
+
+    def text_after(self, change: Change) -> str:
+        """The file as it was first committed after the change."""
 
 
 class Committed:
@@ -25,45 +42,59 @@ class Committed:
     Without git, or if it fails, nothing was committed.
     """
 
-    def __init__(self, path: str, lines: list[str], history: list[Change], revision: str = "HEAD") -> None:
-        self._path, self._lines, self._revision = path, lines, revision
+    def __init__(self, path: str, lines: list[str], history: list[Change]) -> None:
+        self._path, self._lines = os.path.realpath(path), lines
         self._history = [change for change in history if change.diff]
-        self._real = functools.cache(os.path.realpath)
+        self._tree = find_tree(os.path.dirname(self._path))
+        renamed = [
+            self._name(old, change) for change in history for old in (change.path, change.from_path) if old
+        ]
+        self._names = list(dict.fromkeys([self._name(self._path, None), *renamed]))
         self._within = functools.cache(lambda text: lines_within(lines, [text]))
 
     def texts_before(self, change: Change) -> list[str]:
-        """The file under its present name, and under the one that the change knew."""
-        for at, texts in self._versions:
-            if at + 999 < change.started_at:  # git rounds down to a second
-                paths = {self._real(self._path), self._real(change.path)}
-                return [texts[path] for path in paths if path in texts]
-        return []
+        return self._before(change, self._names)
+
+    def sources_before(self, change: Change) -> list[str]:
+        return self._before(change, [self._name(path, change) for path in change.sources])
 
     def held(self, change: Change, line: int) -> bool:
-        """Whether the line with this index was committed before the change."""
         return any(line in self._within(text) for text in self.texts_before(change))
 
     def text_after(self, change: Change) -> str:
-        """The file as it was first committed after the change."""
         later = [texts for at, texts in self._versions if at + 999 >= change.started_at]
-        return later[-1].get(self._real(self._path), "") if later else ""
+        return later[-1].get(self._names[0], "") if later else ""
+
+    def _before(self, change: Change, names: list[str]) -> list[str]:
+        for at, texts in self._versions:
+            if at + 999 < change.started_at:  # git rounds down to a second
+                return [texts[name] for name in names if name in texts]
+        return []
+
+    def _name(self, path: str, change: Change | None) -> str:
+        """Relative to the work tree; empty if it lies outside."""
+        if change and change.root and is_under(path, change.root):
+            return path[len(change.root) + 1 :]
+        real = os.path.realpath(path)
+        return real[len(self._tree.real) + 1 :] if self._tree and is_under(real, self._tree.real) else ""
 
     @functools.cached_property
     def _versions(self) -> list[tuple[int, dict[str, str]]]:
-        """Commits' times and their texts by path, the newest first."""
-        tree = find_tree(os.path.dirname(self._real(self._path)))
-        if not tree or not tree.git_dir or not self._history:
+        """Commits' times and their texts by name, the newest first."""
+        if not self._tree or not self._tree.git_dir or not self._history:
             return []
-        paths = dict.fromkeys(map(self._real, [self._path, *(change.path for change in self._history)]))
-        inside = [path for path in paths if is_under(path, tree.real) and "\n" not in path][:_MAX_NAMES]
-        names = {os.path.relpath(path, tree.real): path for path in inside}
+        sources = [self._name(path, change) for change in self._history for path in change.sources]
+        names = [name for name in dict.fromkeys([*self._names, *sources]) if name and "\n" not in name][
+            :_MAX_NAMES
+        ]
         with suppress(GitError):
-            commits = self._commits(tree.real, list(names)) if names else []
-            wanted = [f"{sha}:{name}" for _, sha in commits for name in names]
-            blobs = git.blobs(tree.real, wanted, _MAX_BYTES) if wanted else {}
-            texts = {name: blob.decode(errors="replace") for name, blob in blobs.items()}
+            commits = self._commits(self._tree.real, names) if names else []
+            blobs = git.blobs(
+                self._tree.real, (f"{sha}:{name}" for _, sha in commits for name in names), _MAX_BYTES
+            )
+            texts = {key: blob.decode(errors="replace") for key, blob in blobs.items()}
             return [
-                (at, {path: texts[key] for name, path in names.items() if (key := f"{sha}:{name}") in texts})
+                (at, {name: texts[key] for name in names if (key := f"{sha}:{name}") in texts})
                 for at, sha in commits
             ]
         return []
@@ -75,7 +106,7 @@ class Committed:
         """
 
         def listed(*limits: str) -> set[tuple[int, str]]:
-            return set(git.timed_commits(root, *limits, self._revision, "--", *names, seconds=_SECONDS))
+            return set(git.timed_commits(root, *limits, "HEAD", "--", *names, seconds=_SECONDS))
 
         first = max(min(change.started_at for change in self._history) // 1000 - 1, 1)
         since = listed(f"--max-count={_MAX_COMMITS}", f"--max-age={first}")

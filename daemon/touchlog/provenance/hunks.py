@@ -1,10 +1,11 @@
 """Stored diffs (see `touchlog_adapters.diffs`) as hunks whose lines can be compared with a file's."""
 
+import functools
 import json
 import re
 from typing import Literal, NamedTuple
 
-from touchlog.provenance.matching import is_telling, shared_runs
+from touchlog.provenance.matching import is_telling, moved_runs, shared_runs, telling_runs
 from touchlog_adapters.diffs import EXCERPT, lines_of
 
 WHOLE_FILE = "@@ -0,0 "
@@ -33,11 +34,40 @@ def comparable(lines: list[str]) -> list[str]:
     return _comparable("\n".join(lines), "\n") if lines else []
 
 
+def loose(lines: list[str]) -> list[str]:
+    """Without indentation and alignment too, which formatters change. The lines of hunks are like this."""
+    return [" ".join(line.split()) for line in comparable(lines)]
+
+
+def lines_within(lines: list[str], texts: list[str]) -> set[int]:
+    """The indexes of the lines that one of the texts has too."""
+    now = comparable(lines) if texts else []
+    found: set[int] = set()
+    for text in texts:
+        earlier = comparable(lines_of(text))
+        runs = telling_runs(shared_runs(now, earlier), now)
+        for run in runs + moved_runs(now, earlier, runs):
+            found.update(range(run.a, run.a + run.size))
+    return found
+
+
 def _comparable(text: str, separator: str) -> list[str]:
     return list(map(str.rstrip, text.replace("\ufeff", "").replace("\t", "  ").split(separator)))
 
 
+@functools.lru_cache(maxsize=4096)
 def hunks_in(diff: str | None) -> list[Hunk]:
+    """A line whose indentation a hunk changed counts as added."""
+    return [hunk._replace(before=loose(hunk.before), after=loose(hunk.after)) for hunk in _spaced_hunks(diff)]
+
+
+@functools.lru_cache(maxsize=4096)
+def spaced_lines(diff: str | None) -> set[str]:
+    """The lines as the change left them, with their indentation."""
+    return {line for hunk in _spaced_hunks(diff) for line in hunk.after}
+
+
+def _spaced_hunks(diff: str | None) -> list[Hunk]:
     hunks = []
     for part in f"\n{diff or ''}".removesuffix("\n").split("\n@@")[1:]:
         header, _, body = f"@@{part}".partition("\n")
@@ -52,7 +82,7 @@ def hunks_in(diff: str | None) -> list[Hunk]:
     return hunks
 
 
-def in_notebook(cell: Hunk) -> list[Hunk]:
+def in_notebook(diff: str | None) -> list[Hunk]:
     """A change to a cell's source, in both forms that a notebook's JSON has: lines, or one string."""
 
     def quoted(text: str) -> str:
@@ -60,12 +90,18 @@ def in_notebook(cell: Hunk) -> list[Hunk]:
 
     def as_list(lines: list[str]) -> list[str]:
         items = [quoted(f"{line}\n") + "," for line in lines[:-1]] + [quoted(line) for line in lines[-1:]]
-        return [f"    {item}" for item in items]
+        return loose(items)
 
-    before, after = ([quoted("\n".join(lines))] for lines in (cell.before, cell.after))
     return [
-        cell._replace(before=as_list(cell.before), after=as_list(cell.after)),
-        Hunk("excerpt", before, after, {}),
+        form
+        for cell in _spaced_hunks(diff)
+        if cell.kind == "excerpt"
+        for form in (
+            cell._replace(before=as_list(cell.before), after=as_list(cell.after)),
+            Hunk(
+                "excerpt", loose([quoted("\n".join(cell.before))]), loose([quoted("\n".join(cell.after))]), {}
+            ),
+        )
     ]
 
 

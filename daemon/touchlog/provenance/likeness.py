@@ -8,11 +8,11 @@ _WEAK = 200  # shared characters that boilerplate alone can explain
 _NEARLY_ALL = 0.8
 
 
-def survives_in(earlier: Iterable[str], later: Iterable[str]) -> bool:
-    """Whether most of the earlier text is in the later one; of a short text, nearly all."""
+def survives_in(earlier: Iterable[str], later: Iterable[str], least: float = _NEARLY_ALL) -> bool:
+    """Whether most of the earlier text is in the later one; of a short text, the share `least`."""
     lines = set(earlier)
     shared = _size(lines.intersection(later))
-    return shared > _size(lines) * (_NEARLY_ALL if shared < _WEAK else 0.5)
+    return shared > _size(lines) * (least if shared < _WEAK else 0.5)
 
 
 def is_same_file(earlier: list[str], later: list[str]) -> bool:

@@ -41,7 +41,7 @@ def widened(excerpt: Hunk, start: str, end: str) -> Hunk:
 
     def whole(lines: list[str]) -> list[str]:
         text = start + "\n".join(lines) + end
-        return [line.rstrip() for line in text.split("\n")] if text else []
+        return [line.strip() for line in text.split("\n")] if text else []
 
     return compared(whole(excerpt.before), whole(excerpt.after))
 

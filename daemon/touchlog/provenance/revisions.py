@@ -1,8 +1,9 @@
-"""Read commits and their files from git."""
+"""Read commits, and the lines that they add, from git."""
 
 import math
-import os
-from collections.abc import Callable
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from touchlog.errors import GitError, NotFoundError
@@ -11,13 +12,18 @@ from touchlog.provenance.blame import MAX_BYTES, text_lines
 from touchlog.repos import git
 from touchlog.worktrees import Tree
 
-_PLAIN_FILE = "100"  # how its mode begins, unlike that of a symlink or a submodule
+_COMMITS_AT_ONCE = 50
+_FORMAT = "--format=%x00%H%x00%ct%x00%at%x00%P%x00%s%x00"
+_HEADER = re.compile(rb"^(?:index (\w+)\.\.(\w+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.MULTILINE)
 
 
 class Commit(NamedTuple):
+    """Its times are in milliseconds, but git rounds them down to a second."""
+
     sha: str
     at: int
-    """In milliseconds, but git rounds it down to a second."""
+    authored_at: int
+    """It stays when the commit is rebased, amended or picked."""
     parents: list[str]
     subject: str
 
@@ -30,49 +36,100 @@ class FileChange(NamedTuple):
     is_deleted: bool
     before: list[str]
     after: list[str]
+    added: set[int]
+    removed: set[int]
+    """Both hold indexes, into `after` and into `before`, as git's own diff has them."""
+
+
+class CommitFiles(NamedTuple):
+    commit: Commit
+    parent_authored_at: int
+    files: list[FileChange]
+    gone: dict[str, list[str]]
+    """The texts of the files that it deletes."""
+
+
+class _Lines(NamedTuple):
+    added: set[int]
+    removed: set[int]
 
 
 def commits_named(tree: Tree, revision: str, filters: Filters) -> list[Commit]:
     """One commit, or those of a range such as `main..topic`, the newest first."""
-    form = ("--no-walk", "--encoding=UTF-8", "--format=%x00%H%x00%ct%x00%P%x00%s%x00")
     unknown = NotFoundError(f"git knows no revision {revision!r} here", "`git log` lists them")
     try:
-        listing = git.run(tree.real, "rev-list", *form, "--end-of-options", revision, "--")
+        commits = _listed(tree, "--end-of-options", revision)
     except GitError as error:
         if "bad revision" in str(error) or "bad object" in str(error):
             raise unknown from None
         raise
-    if not listing and ".." not in revision:  # it names a file or a folder
+    if not commits and ".." not in revision:  # it names a file or a folder
         raise unknown
-    fields = listing.decode(errors="replace").split("\0")
-    commits = [
-        Commit(fields[n], int(fields[n + 1]) * 1000, fields[n + 2].split(), fields[n + 3])
-        for n in range(1, len(fields) - 4, 5)
-    ]
     return [commit for commit in commits if (filters.since or 0) <= commit.at < (filters.until or math.inf)]
 
 
-def files_of(tree: Tree, commit: Commit, wanted: Callable[[str], bool]) -> list[FileChange]:
-    """The changed files with a name that is `wanted`. A merge has none: its lines are other commits'."""
-    listing = git.run(tree.real, "diff-tree", "--root", "-r", "-M", "-z", "--no-commit-id", commit.sha, "--")
-    fields = iter(git.fields(listing))
-    entries = []
-    for header in fields:
-        old_mode, new_mode, old_id, new_id, status = header.removeprefix(":").split()
-        old_name = next(fields)
-        name = next(fields) if status.startswith("R") else old_name
-        if wanted(os.path.join(tree.root, name)) or (
-            name != old_name and wanted(os.path.join(tree.root, old_name))
-        ):
-            sides = ((old_mode, old_id), (new_mode, new_id))
-            ids = [id_ if mode.startswith(_PLAIN_FILE) else "" for mode, id_ in sides]
-            entries.append((name, old_name, status == "D", ids))
-    needed = {id_ for *_, ids in entries for id_ in ids if id_}
-    contents = git.blobs(tree.real, needed, MAX_BYTES) if needed else {}
-    changes = []
-    for name, old_name, is_deleted, ids in entries:
-        before, after = (text_lines(contents.get(id_, b"")) or [] for id_ in ids)
-        # Without the former text, lines would look new that are not.
-        is_known = not ids[0] or ids[0] in contents
-        changes.append(FileChange(name, old_name, is_deleted, before, after if is_known else []))
-    return changes
+def files_of(tree: Tree, commits: list[Commit], wanted: Callable[[str], bool]) -> Iterator[CommitFiles]:
+    """The changed files with a name that is `wanted`. A merge has none: its lines are other commits'.
+
+    git is asked a few times for a whole batch of commits.
+    """
+    for start in range(0, len(commits), _COMMITS_AT_ONCE):
+        batch = commits[start : start + _COMMITS_AT_ONCE]
+        changed: dict[str, list[git.ChangedFile]] = defaultdict(list)
+        for file in git.changed_files(tree.real, (commit.sha for commit in batch), "-M"):
+            if wanted(file.name) or (file.old_name != file.name and wanted(file.old_name)):
+                changed[file.commit].append(file)
+        files = [file for files in changed.values() for file in files]
+        contents = git.blobs(
+            tree.real, {blob for f in files for blob in (f.blob, f.old_blob) if blob}, MAX_BYTES
+        )
+        diffs = _diffs(tree, [file for file in files if {file.blob, file.old_blob} <= contents.keys()])
+        parents = {parent for commit in batch if commit.sha in changed for parent in commit.parents}
+        authored = {parent.sha: parent.authored_at for parent in _listed(tree, *parents)} if parents else {}
+        for commit in batch:
+            found = [_file_change(file, contents, diffs) for file in changed[commit.sha]]
+            gone = {file.name: file.before for file in found if file.is_deleted}
+            yield CommitFiles(
+                commit, max((authored[p] for p in commit.parents if p in authored), default=0), found, gone
+            )
+
+
+def _listed(tree: Tree, *revisions: str) -> list[Commit]:
+    listing = git.run(tree.real, "rev-list", "--no-walk", "--encoding=UTF-8", _FORMAT, *revisions, "--")
+    fields = listing.decode(errors="replace").split("\0")
+    return [
+        Commit(sha, int(at) * 1000, int(authored_at or at) * 1000, parents.split(), subject)
+        for sha, at, authored_at, parents, subject in (
+            fields[n : n + 5] for n in range(1, len(fields) - 5, 6)
+        )
+    ]
+
+
+def _diffs(tree: Tree, files: list[git.ChangedFile]) -> dict[str, _Lines]:
+    """By `OLD_BLOB..BLOB`."""
+    diffs: dict[str, _Lines] = {}
+    if not files:
+        return diffs
+    options = ("--stdin", "-r", "-M", "-U0", "--full-index", "--text", "--no-ext-diff", "--no-textconv")
+    names = sorted({name for file in files for name in (file.name, file.old_name)})
+    shas = "".join(f"{sha}\n" for sha in {file.commit for file in files}).encode()
+    paths = names if sum(map(len, names)) < 100_000 else []  # beyond that, a command line is too long
+    lines = _Lines(set(), set())
+    for header in _HEADER.finditer(git.run(tree.real, "diff-tree", *options, "--", *paths, stdin=shas)):
+        if header[1]:
+            lines = diffs[f"{header[1].decode()}..{header[2].decode()}"] = _Lines(set(), set())
+        else:
+            old, old_count, new, count = (int(number or 1) for number in header.groups()[2:])
+            lines.removed.update(range(old - 1, old - 1 + old_count))
+            lines.added.update(range(new - 1, new - 1 + count))
+    return diffs
+
+
+def _file_change(file: git.ChangedFile, contents: dict[str, bytes], diffs: dict[str, _Lines]) -> FileChange:
+    before, after = (text_lines(contents.get(blob, b"")) or [] for blob in (file.old_blob, file.blob))
+    # Without the former text, lines would look new that are not.
+    lines = diffs.get(f"{file.old_blob}..{file.blob}", _Lines(set(), set()))
+    if not file.old_blob:
+        lines = _Lines(set(range(len(after))), set())
+    added, removed = {n for n in lines.added if n < len(after)}, {n for n in lines.removed if n < len(before)}
+    return FileChange(file.name, file.old_name, file.is_deleted, before, after, added, removed)

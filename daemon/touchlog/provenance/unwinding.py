@@ -4,12 +4,13 @@ Undoing a change puts back the lines that it removed, so that the change before 
 as it left them. What a person did in between is not undone, and matches no change.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from touchlog.provenance import placing
-from touchlog.provenance.committed import Committed
-from touchlog.provenance.hunks import Hunk, comparable, hunks_in, in_notebook
+from touchlog.provenance.committed import EarlierTexts
+from touchlog.provenance.history import REMOVAL
+from touchlog.provenance.hunks import Hunk, hunks_in, in_notebook, loose
 from touchlog.provenance.likeness import is_same_file
 from touchlog.provenance.matching import Run, is_telling, moved_runs, shared_runs, telling_runs
 from touchlog.store.changes import Change
@@ -27,9 +28,9 @@ class Claim(NamedTuple):
     """The change gave only a part of the line."""
 
 
-def unwind(lines: list[str], changes: Sequence[Change], committed: Committed) -> dict[int, Claim]:
+def unwind(lines: list[str], changes: Sequence[Change], committed: EarlierTexts) -> dict[int, Claim]:
     """Return the claims to the lines, by index. `changes` are a file's history, the newest first."""
-    text = _Text(comparable(lines), committed)
+    text = _Text(loose(lines), committed)
     for change, hunk in reversed(_steps(changes)):
         if hunk.kind == "whole":
             text.undo_overwrite(hunk, change)
@@ -37,7 +38,12 @@ def unwind(lines: list[str], changes: Sequence[Change], committed: Committed) ->
             text.undo(hunk, change)
     text.claims.pop(_GONE, None)
     # Hunks alone show no whole text to compare. Only from another work tree are they expected to arrive so.
-    for gap in {c.change.gap for c in text.claims.values() if not c.change.elsewhere} - text.bridged:
+    gaps = {
+        c.change.gap
+        for c in text.claims.values()
+        if not c.change.elsewhere or c.change.gap.startswith(REMOVAL)
+    }
+    for gap in gaps - text.bridged:
         if not is_same_file([lines[n] for n, c in text.claims.items() if c.change.gap == gap], lines):
             text.disown(gap)
     return text.claims
@@ -58,17 +64,15 @@ def _steps(changes: Sequence[Change]) -> list[tuple[Change, Hunk]]:
     return steps
 
 
-def _hunks_of(change: Change) -> Iterator[Hunk]:
-    for hunk in hunks_in(change.diff):
-        yield hunk
-        if hunk.kind == "excerpt" and change.path.endswith(".ipynb"):
-            yield from in_notebook(hunk)  # only the form that the file has will be found
+def _hunks_of(change: Change) -> list[Hunk]:
+    """Of a notebook's forms, only the one that the file has will be found."""
+    return hunks_in(change.diff) + (in_notebook(change.diff) if change.path.endswith(".ipynb") else [])
 
 
 class _Text:
     """The file as it was at some point, as far as that can be known."""
 
-    def __init__(self, lines: list[str], committed: Committed) -> None:
+    def __init__(self, lines: list[str], committed: EarlierTexts) -> None:
         self.claims: dict[int, Claim] = {}
         self._committed = committed
         self.bridged = {""}
@@ -90,7 +94,7 @@ class _Text:
         self.claims.update(dict.fromkeys(fates, Claim(change, overwrote=True)))
         # Another work tree's text is not the past of this one, unless it was merged.
         if not change.elsewhere:
-            self._lines, self._fates = hunk.after, fates
+            self._lines, self._fates = list(hunk.after), fates
 
     def disown(self, gap: str) -> None:
         self.claims = {n: claim for n, claim in self.claims.items() if claim.change.gap != gap}
@@ -99,7 +103,7 @@ class _Text:
         """A file that was merged may have been changed beyond recognition since; its commit has not."""
         return is_same_file(whole.after, self._lines) or (
             change.elsewhere
-            and is_same_file(whole.after, comparable(lines_of(self._committed.text_after(change))))
+            and is_same_file(whole.after, loose(lines_of(self._committed.text_after(change))))
         )
 
     def undo(self, hunk: Hunk, change: Change) -> None:

@@ -1,14 +1,11 @@
 """The sessions and prompts behind commits."""
 
-import functools
 import os
-from typing import NamedTuple
 
-from touchlog.config import load_registry
 from touchlog.errors import NotFoundError
 from touchlog.model import Filters, Page
-from touchlog.provenance.commits import Credit, behind
-from touchlog.provenance.revisions import Commit, commits_named
+from touchlog.provenance.commits import CreditedCommit, behind
+from touchlog.provenance.revisions import commits_named
 from touchlog.queries.inputs import absolute
 from touchlog.queries.paging import sliced
 from touchlog.queries.repositories import recognize
@@ -18,22 +15,15 @@ from touchlog.store.sessions import recent_sessions
 from touchlog.worktrees import Tree, find_tree
 
 
-class CreditedCommit(NamedTuple):
-    commit: Commit
-    credits: list[Credit]
-
-
 def credited_commits(db: Store, revision: str, filters: Filters) -> Page[CreditedCommit]:
     """One commit or a range, the newest first. `filters.repo` says where, and `limit` counts commits."""
     tree = work_tree(db, filters.repo or absolute("."))
-    registry = functools.cache(load_registry)
     commits = sliced(filters, commits_named(tree, revision, filters))
     found = [
         CreditedCommit(
-            commit,
-            [c for c in behind(db, tree, commit, registry) if filters.agent in (None, c.session.agent)],
+            commit, [credit for credit in credits if filters.agent in (None, credit.session.agent)]
         )
-        for commit in commits.items
+        for commit, credits in behind(db, tree, commits.items)
     ]
     return Page(found, commits.more)
 

@@ -49,7 +49,7 @@ class Contents:
         """Read, all at once, the versions that `texts` will need."""
         wanted = {blob for moment in moments for blob in self._blobs_near(moment)} - self._blobs.keys()
         with suppress(GitError):
-            found = git.blobs(self._root, wanted, _MAX_BYTES) if wanted else {}
+            found = git.blobs(self._root, wanted, _MAX_BYTES)
             self._blobs.update({blob: _lines(content) for blob, content in found.items()})
 
     def texts(self, moment: Moment) -> list[frozenset[str]]:

@@ -79,7 +79,8 @@ def fields(output: bytes) -> list[str]:
 
 def blobs(folder: str, names: Iterable[str], largest: int) -> dict[str, bytes]:
     """The contents of those that exist and have at most `largest` bytes. A name is an id or `COMMIT:PATH`."""
-    names = list(names)
+    if not (names := list(names)):
+        return {}
     listing = run(folder, "cat-file", "--batch-check", stdin=os.fsencode("".join(f"{n}\n" for n in names)))
     ids, sizes = {}, {}
     for name, line in zip(names, listing.split(b"\n"), strict=False):

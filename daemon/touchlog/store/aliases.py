@@ -22,6 +22,8 @@ class Alias(NamedTuple):
     """The sessions for which this path lay in another project."""
     until: int = _ENDLESS
     """For an earlier name, the position of the rename."""
+    root: str = ""
+    """The repository's folder that it lies in, if it lies in one."""
 
 
 class RepositoryPath(NamedTuple):
@@ -44,11 +46,22 @@ def aliases_of(db: Store, path: str) -> list[Alias]:
         moves = db.execute(sql, (listed([alias.path, *ancestors(alias.path)]), alias.until)).fetchall()
         for new, old, position, session in moves:
             if session not in alias.strangers and len(aliases) < most:
-                names = spellings(db, old + alias.path.removeprefix(new))
+                names = [
+                    name
+                    for before in names_before_move(alias.path, new, old)
+                    for name in spellings(db, before)
+                ]
                 earlier = [name._replace(until=position) for name in names]
                 most += len(earlier) - 1 if earlier[0] not in aliases else 0
                 aliases += [name for name in earlier if name not in aliases]
     return aliases
+
+
+def names_before_move(path: str, new: str, old: str) -> list[str]:
+    """What a path at or below `new` was called. A transcript cannot tell whether `mv a b` made b/a."""
+    rest = path.removeprefix(new)
+    moved_into = is_under(rest, f"/{os.path.basename(old)}")
+    return [old + rest, *([os.path.dirname(old) + rest] if moved_into else [])]
 
 
 def spellings(db: Store, path: str, links: bool = True) -> list[Alias]:
@@ -59,15 +72,17 @@ def spellings(db: Store, path: str, links: bool = True) -> list[Alias]:
     real = os.path.realpath(path) if path.startswith("/") else path
     given = {storable(name) for name in (path, real, *(_links_beside(real) if links else ()))}
     own, others = _in_known_trees(db, given, real)
-    strangers: dict[str, frozenset[str]] = {}
+    placed: dict[str, Alias] = {}
     for place in filter(None, {repository_path(db, name) for name in given}):
         same_tree = _earlier_names_of(db, place)
         for folder, subfolder, unrelated in _folders_of(db, place):
             if f"{place.relative}/".startswith(subfolder):
                 name = f"{folder}/{place.relative[len(subfolder) :]}".rstrip("/")
                 (own if folder in same_tree else others).add(name)
-                strangers[name] = unrelated
-    return [Alias(name, name not in own, strangers.get(name, frozenset())) for name in sorted(own | others)]
+                placed[name] = Alias(name, strangers=unrelated, root=folder)
+    return [
+        placed.get(name, Alias(name))._replace(elsewhere=name not in own) for name in sorted(own | others)
+    ]
 
 
 def repository_path(db: Store, path: str) -> RepositoryPath | None:

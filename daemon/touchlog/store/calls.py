@@ -69,6 +69,16 @@ def calls_committing_since(db: Store, since: int) -> list[TimedCall]:
     return _committing(db, "coalesce(r.ended_at, r.at) >= ?", since)
 
 
+def git_calls_since(db: Store, folder: str, since: int) -> list[TimedCall]:
+    """The commands that may have staged, committed or discarded work in a folder, the oldest first."""
+    words = ("add", "commit", "mv", "checkout", "restore", "reset", "clean", "switch", "stash")
+    sql = f"""{_SELECT} FROM record r INDEXED BY record_git CROSS JOIN session s ON s.id = r.session
+        WHERE r.tool_kind = 'shell' AND instr(r.input, 'git ') AND r.at >= ?2 AND NOT r.hidden
+        AND ({under("coalesce(r.cwd, s.cwd)", "?1")} OR instr(r.input, ?1))
+        AND ({" OR ".join(f"instr(r.input, ' {word}')" for word in words)}) ORDER BY r.seq"""
+    return [TimedCall(*row) for row in db.execute(sql, (folder, since))]
+
+
 def outputs_naming(db: Store, session: str, seq: int, name: str) -> list[str]:
     """What the session's last reads and commands that name a file showed, before `seq`."""
     sql = """SELECT output FROM (

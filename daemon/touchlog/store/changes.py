@@ -33,6 +33,10 @@ class Change(NamedTuple):
     """If it may be a change to another file than the one that is here now, what lies between the two: a
     work tree, or a removal that no agent is known to have made good.
     """
+    root: str = ""
+    """The top of the work tree in which it was made, where that is known."""
+    sources: tuple[str, ...] = ()
+    """If it wrote a whole file, the files that its session removed, whose text it may have taken."""
 
     @property
     def order(self) -> tuple[int, int]:
@@ -80,6 +84,22 @@ def changes_by(db: Store, sessions: list[str], names: Iterable[str] | None, most
         FROM ({newest} ORDER BY 2 DESC LIMIT :most) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
         WHERE {_NAMED} AND +r.session {among(":sessions")} ORDER BY t.position, t.id"""
     return [Change(*row) for row in db.execute(sql, values)]
+
+
+def removed_by(db: Store, session: str, seq: int, most: int) -> list[str]:
+    """The paths that a session removed, those nearest to one of its records first."""
+    sql = """SELECT t.path FROM record r CROSS JOIN touch t ON t.record = r.id
+        WHERE r.session = ? AND r.kind = 'call' AND t.op = 'delete' ORDER BY abs(r.seq - ?) LIMIT ?"""
+    return [path for (path,) in db.execute(sql, (session, seq, most))]
+
+
+def last_move_of(db: Store, names: list[str]) -> int:
+    folders = {folder for name in names for folder in (name, *ancestors(name))}
+    sql = f"""SELECT max(at) FROM (
+        SELECT at FROM touch INDEXED BY touch_moves WHERE op IN ('rename', 'delete') AND path {among("?1")}
+        UNION ALL SELECT at FROM touch INDEXED BY touch_from
+            WHERE from_path IS NOT NULL AND from_path {among("?1")})"""
+    return int(db.execute(sql, (listed(folders),)).fetchone()[0] or 0)
 
 
 def paths_below(db: Store, folder: str, most: int) -> list[str]:

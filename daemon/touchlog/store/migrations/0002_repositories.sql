@@ -38,3 +38,9 @@ INSERT INTO placement_mark VALUES (0, 0);
 
 -- What the user said with `link`, or with `unlink`, which leaves `repo` NULL.
 CREATE TABLE link (folder TEXT PRIMARY KEY, repo TEXT, subfolder TEXT NOT NULL) WITHOUT ROWID;
+
+-- When `undo` or `redo` last acted on a touch. The ids of touches are never given out twice.
+CREATE TABLE replay (touch INTEGER PRIMARY KEY, is_undone INTEGER NOT NULL, at INTEGER NOT NULL);
+
+-- The commands that may have committed or discarded work.
+CREATE INDEX record_git ON record (at) WHERE tool_kind = 'shell' AND instr(input, 'git ');

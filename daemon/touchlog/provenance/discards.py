@@ -1,0 +1,121 @@
+"""Recorded commands that threw uncommitted work away, and the changes that did not outlive them."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from touchlog.errors import GitError
+from touchlog.provenance.commands import command_of, load_agents
+from touchlog.repos import git
+from touchlog.store.calls import TimedCall, git_calls_since
+from touchlog.store.changes import Change
+from touchlog.store.connection import Store
+from touchlog.store.replays import replays_of
+from touchlog.worktrees import Tree, is_under
+
+if TYPE_CHECKING:
+    from touchlog_adapters.shell import Discard
+
+_DISCARDING = re.compile(r"\b(?:checkout|restore|reset|clean|switch|stash)\b")
+_STAGING = re.compile(r"\bgit\b[^;&|]* (?:add|commit|stash|mv)\b")
+_SECONDS = 5
+
+
+class Discarding(NamedTuple):
+    call: TimedCall
+    discard: "Discard"
+
+
+def discards_in(calls: Iterable[TimedCall]) -> list[Discarding]:
+    """Those that certainly ran. Work that was stashed and brought back by the same command is not lost."""
+    from touchlog_adapters import shell
+
+    return [
+        Discarding(call, discard)
+        for call in calls
+        if call.status == "ok" and _DISCARDING.search(call.input)
+        for discard in shell.discards(
+            command_of(load_agents(), call) or "", call.cwd, shell.Outcome(exit_code=0)
+        )
+        if discard.certain and discard.folder and not discard.comes_back
+    ]
+
+
+class Survival:
+    """Which changes to the files of one repository lasted. It reads the store once for each folder."""
+
+    def __init__(self, db: Store, tree: Tree | None) -> None:
+        self._db, self._tree = db, tree
+        self._calls = functools.cache(lambda root: git_calls_since(db, root, 0))
+        self._discards = functools.cache(lambda call: discards_in([call]))
+
+    def lasting(self, history: list[Change], name: str) -> list[Change]:
+        """Without the changes that were undone or thrown away. `name` is relative to the work tree."""
+        replays = replays_of(self._db, (change.id for change in history))
+        commits = functools.cache(lambda: self._commit_times(name, history))
+        created = min((change.at for change in history if change.op == "create"), default=None)
+        return [
+            change
+            for change in history
+            if not ((replay := replays.get(change.id)) and replay.is_undone)
+            and not self._was_discarded(change, replay.at if replay else change.at, created, commits)
+        ]
+
+    def _was_discarded(
+        self, change: Change, since: int, created: int | None, commits: Callable[[], list[int]]
+    ) -> bool:
+        """A stash is usually brought back, and often by hand, so it does not count.
+
+        Of another clone we may not know every commit, so there only a session's own commands count.
+        """
+        if not change.diff or not change.root:
+            return False
+        is_staged = False
+        for call in self._calls(change.root):
+            if (call.ended_at or call.at) < since or (
+                change.elsewhere and call.session_id != change.session_id
+            ):
+                continue
+            if call.session_id == change.session_id and call.seq <= change.seq:
+                continue
+            if call.commits or re.search(r"\bgit\b[^;&|]* (?:commit|stash)\b", call.input):
+                return False
+            is_staged = is_staged or _STAGING.search(call.input) is not None
+            for _, discard in self._discards(call):
+                if not is_under(discard.folder or "", change.root) or not discard.covers(
+                    change.path, change.root
+                ):
+                    continue
+                if any(
+                    change.started_at <= at + 999 and at <= (call.ended_at or call.at) for at in commits()
+                ):
+                    return False
+                is_new = (
+                    created is not None
+                    and created <= change.at
+                    and not any(created <= at <= call.at for at in commits())
+                )
+                if discard.staged if is_staged else discard.untracked if is_new else discard.tracked:
+                    return True
+        return False
+
+    def _commit_times(self, name: str, history: list[Change]) -> list[int]:
+        """On any branch, and before a rebase too."""
+        if self._tree:
+            since = f"--max-age={max(min(change.started_at for change in history) // 1000 - 1, 1)}"
+            with suppress(GitError):
+                listing = (
+                    "rev-list",
+                    "--all",
+                    "--reflog",
+                    "--full-history",
+                    "--format=%at %ct",
+                    since,
+                    "--",
+                    name,
+                )
+                lines = git.run(self._tree.real, *listing, seconds=_SECONDS).splitlines()
+                return [int(seconds) * 1000 for line in lines[1::2] for seconds in line.split()]
+        return []
