@@ -8,7 +8,10 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from touchlog_adapters.events import Touch
+from touchlog_adapters.paths import is_windows
 from touchlog_adapters.shell import pretest
 from touchlog_adapters.shell.answers import Discard
 from touchlog_adapters.shell.outcome import Outcome
@@ -27,21 +30,29 @@ __all__ = [
 ]
 
 _SHELL = re.compile(r"(?:.*[/\\])?(?:ba|da|k|z)?sh(?:\.exe)?")
+_POWERSHELL = re.compile(r"(?:.*[/\\])?(?:powershell|pwsh)(?:\.exe)?", re.IGNORECASE)
+_STARTS_POWERSHELL = re.compile(
+    r"""(?:powershell|pwsh)(?:\.exe)?(?: -No\w+| -Ex\w+ \w+){0,5} -[Cc](?:ommand)? ('[^']*'|"[^"$`]*")\s*"""
+)
 _SCRIPT_OPTIONS = re.compile(r"(?:(?:-[a-z]+|--login|--noprofile|--norc) )*-[a-z]*c[a-z]*")
 _COMMIT = re.compile(r"\[(?:detached HEAD|[^\s\[\]]+)(?: \([^()\n]{1,40}\))? ([0-9a-f]{7,64})\] ")
 
 
 def touches(command: str, cwd: str | None, outcome: Outcome, home: str | None = None) -> list[Touch]:
     """Return the changes that a command made: in order, and at most one per path and op."""
-    if not pretest.may_touch(command):
+    script = _as_bash(command, cwd, outcome)
+    if script is command and not pretest.may_touch(command):
         return []
     from touchlog_adapters.shell import flow
 
-    return flow.replay(command, cwd, outcome, home).touches
+    found = flow.replay(script, cwd, outcome, home).touches
+    # The encoding and line endings that PowerShell writes depend on its version and on the system.
+    return found if script is command else [replace(touch, exact=None) for touch in found]
 
 
 def final_cwd(command: str, cwd: str | None, outcome: Outcome) -> str | None:
     """Return the folder in which a persistent shell is left, or None if that cannot be known."""
+    command = _as_bash(command, cwd, outcome)
     if not pretest.may_change_folder(command):
         return cwd
     from touchlog_adapters.shell import flow
@@ -57,7 +68,8 @@ def discards(
         return []
     from touchlog_adapters.shell import discarding
 
-    return discarding.discards(command, cwd, outcome or Outcome(exit_code=0), home)
+    outcome = outcome or Outcome(exit_code=0)
+    return discarding.discards(_as_bash(command, cwd, outcome), cwd, outcome, home)
 
 
 def commits(command: str, output: str) -> list[str]:
@@ -70,7 +82,7 @@ def commits(command: str, output: str) -> list[str]:
 def makes_commits(command: str) -> bool:
     from touchlog_adapters.shell import survey
 
-    return survey.makes_commits(command)
+    return survey.makes_commits(command) or survey.makes_commits(_as_bash(command, "C:/", Outcome()))
 
 
 def may_write(command: str) -> bool:
@@ -86,11 +98,24 @@ def moves_head(command: str) -> bool:
         return False
     from touchlog_adapters.shell import survey
 
-    return survey.moves_head(command)
+    return survey.moves_head(_as_bash(command, None, Outcome()))
 
 
 def command_line(argv: Sequence[str]) -> str:
     """Return the script of `bash -lc SCRIPT` and its kin, or else the arguments as one command."""
     if len(argv) >= 3 and _SHELL.fullmatch(argv[0]) and _SCRIPT_OPTIONS.fullmatch(" ".join(argv[1:-1])):
         return argv[-1]
+    if len(argv) >= 3 and _POWERSHELL.fullmatch(argv[0]) and argv[-2].lower() in ("-c", "-command"):
+        return argv[-1]
     return shlex.join(argv)
+
+
+def _as_bash(command: str, cwd: str | None, outcome: Outcome) -> str:
+    started = _STARTS_POWERSHELL.fullmatch(command)
+    if not started and not pretest.is_powershell(
+        command, cwd is not None and is_windows(cwd), outcome.output
+    ):
+        return command
+    from touchlog_adapters.shell.powershell.script import as_bash
+
+    return f"(\n{as_bash(started[1][1:-1], outcome)}\n)" if started else as_bash(command, outcome)

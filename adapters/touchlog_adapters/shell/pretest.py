@@ -52,12 +52,41 @@ _TEXT = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_POWERSHELL_HINT = re.compile(r"-(?:Item|Content|Location|File)\b")
+_HERE_STRING = re.compile(r"""(?:^|[\s=(])@['"]\r?\n""")
+_STATEMENT = r"(?:^|[;|({=&\n])\s{0,20}"
+_CMDLET = re.compile(
+    _STATEMENT + r"(?:(?:get|set|add|new|remove|copy|move|rename|clear|out|push|pop|test|write|tee)"
+    r"-(?:item|childitem|content|location|file|null|path|output|host|object)\b|\[(?:system\.)?io\.file\])",
+    re.IGNORECASE,
+)
+_WINDOWS_HABIT = re.compile(
+    _STATEMENT + r"(?:(?:del|erase|rd|ri|copy|move|ren|ni|md|sl|&)\s|\$[\w:]+\s*=)"
+    r"|[\w.:]\\[\w.]|\s-(?:Recurse|Force)\b|\$null|\$env:|\w, "
+)
+_POWERSHELL_ERROR = re.compile(r"-(?:Item|Location|File) ?:|CategoryInfo|ParserError")
 _COMMITS = re.compile(_GIT + r"(?:commit|cherry-pick|revert|merge|rebase)\b")
 _DISCARDS = re.compile(
     _GIT + r"(?:restore|clean|checkout(?! -b )|stash(?! (?:list|show|pop|apply|drop))|switch\s[^|;&\n]*-[fd]"
     r"|reset\s[^|;&]*--hard|checkout\s[^|;&\n]*\s--?f)"
 )
 _CHANGES_FOLDER = re.compile(r"\b(?:cd|pushd|popd)\b")
+
+
+def is_powershell(command: str, on_windows: bool, output: str) -> bool:
+    """Records do not say which shell ran a command. One with none of these signs reads the same in both."""
+    if not on_windows and not _POWERSHELL_HINT.search(command) and "IO.File]" not in command:
+        return False
+    if _HERE_STRING.search(command.partition("<<")[0]):
+        return True
+    code = _TEXT.sub(
+        lambda text: text[0] if text[0][0] == "\\" else "<<" if text[0][0] == "<" else "_", command
+    )
+    if "<<" in code:
+        return False
+    if _CMDLET.search(code):
+        return True
+    return on_windows and bool(_WINDOWS_HABIT.search(code) or _POWERSHELL_ERROR.search(output))
 
 
 def may_touch(command: str) -> bool:

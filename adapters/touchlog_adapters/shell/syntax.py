@@ -33,7 +33,7 @@ MAX_DEPTH = 30
 _LANGUAGE = Language(tree_sitter_bash.language())
 # Some high code points crash the scanner (tree-sitter-bash#337). One `_` for each character also makes
 # the tree's byte offsets valid in the original string.
-_UNSAFE = re.compile(r"[^\t\n -~]")
+UNSAFE = re.compile(r"[^\t\n -~]")
 # The grammar joins a line that starts with a backslash, as in `\rm`, to the line before it.
 _ESCAPED_NAME = re.compile(rb"\n\\(?=\w)")
 _KEYWORDS = ("{", "}", "!", "if", "then", "else", "fi", "for", "while", "until", "do", "done", "case")
@@ -45,18 +45,18 @@ def parse(script: str) -> Node:
     if len(script) > MAX_SCRIPT:
         return Unparsed()
     code, bodies = heredocs.extract(script)
-    if len(code) > MAX_CODE or (len(code) > MAX_OPERATORS and _operators(code) > MAX_OPERATORS):
+    if len(code) > MAX_CODE or (len(code) > MAX_OPERATORS and operators(code) > MAX_OPERATORS):
         return Unparsed()
     if not hasattr(_per_thread, "parser"):
         _per_thread.parser = Parser(_LANGUAGE)
-    masked = _ESCAPED_NAME.sub(b"\n_", _UNSAFE.sub("_", code).encode())
+    masked = _ESCAPED_NAME.sub(b"\n_", UNSAFE.sub("_", code).encode())
     # The grammar rejects a here-string after another redirect, where it accepts `<`.
     masked = masked.replace(b"<<<", b"<  ")
     root = _per_thread.parser.parse(masked + b"\n").root_node
     return Unparsed() if root.is_error else _Builder(code, bodies).block(root.children, 0)
 
 
-def _operators(code: str) -> int:
+def operators(code: str) -> int:
     return sum(map(code.count, "|&;(){[<>`"))
 
 

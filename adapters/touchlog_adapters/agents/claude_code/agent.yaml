@@ -39,7 +39,7 @@ claude-code:
     MultiEdit: *claude-edit
     NotebookEdit: {kind: edit, modifies: true, path: notebook_path}
     Bash: {kind: shell, command: command}
-    PowerShell: {kind: shell, summary: command}
+    PowerShell: {kind: shell, command: command}
     Monitor: {kind: shell, command: command}
     BashOutput: {kind: shell}
     Kill*: {kind: shell}

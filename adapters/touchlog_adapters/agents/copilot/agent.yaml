@@ -11,7 +11,8 @@ copilot:
     apply_patch: {kind: edit, modifies: true, patch: [input, patch]}
     bash: {kind: shell, command: command}
     "*_bash": {kind: shell}
-    "*powershell": {kind: shell, summary: command}
+    powershell: {kind: shell, command: command}
+    "*_powershell": {kind: shell}
     view: {kind: read, path: path}
     grep: &copilot-search {kind: search, summary: pattern}
     rg: *copilot-search

@@ -8,7 +8,7 @@ pi:
     write: {kind: edit, modifies: true, path: [path, file_path], content: content}
     edit: {kind: edit, modifies: true, path: [path, file_path], old: oldText, new: newText, loose: true}
     bash: {kind: shell, command: command}
-    powershell: {kind: shell, summary: command}
+    powershell: {kind: shell, command: command}
     codemode: {kind: other, summary: [code, input]}
     read: {kind: read, path: [path, file_path]}
     ls: {kind: read, path: path}
