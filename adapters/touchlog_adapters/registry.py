@@ -20,6 +20,10 @@ DEFAULT_AGENT = "claude-code"
 ENTRY_POINT_GROUP = "touchlog.adapters"
 
 _INHERITED = ("roles", "system_tags", "injected_messages", "mcp_prefixes", "tools")
+_OUTLINE = ("format", "folders", "files")
+
+Entry = dict[str, Any]
+"""An agent's part of an agents.yaml, with only the keys that the file sets."""
 
 
 class Place(NamedTuple):
@@ -31,62 +35,77 @@ class Place(NamedTuple):
 
 
 class Registry:
+    """A bundled agent's code is imported, and most of its data checked, only when it is first asked for."""
+
     def __init__(self, overrides: Sequence[Path] = (), environ: Mapping[str, str] | None = None) -> None:
         """Load the agents. Each of `overrides` is an agents.yaml, laid over those before it."""
-        self.problems: list[str] = []
-        """Plug-ins that failed to load, with the reason."""
+        self.failures: dict[str, str] = {}
+        """The agents that failed to load, each with the reason."""
         self._environ = dict(os.environ if environ is None else environ)
-        entries = {agent.id: agent.entry for agent in _bundled()}
-        formats = {agent.id: _adapter_in(agent.package) for agent in _bundled()}
-        for name, plugin, defaults in self._plugins():
-            formats[name] = plugin
-            entries = overlay(entries, {name: defaults})
+        self._layers: list[dict[str, Entry]] = []
+        self._plugins: dict[str, type[Adapter]] = {}
+        self._adapters: dict[str, Adapter] = {}
+        self._outlines = {name: agent.outline for name, agent in _bundled().items()}
+        self._load_plugins()
+        formats = list(self._outlines)
         for path in overrides:
             layer = load_yaml(path, dict[str, AgentSpec])
-            entries = overlay(entries, layer)
+            self._add(layer)
             for name in layer:
-                _check_format(path, name, entries[name], list(formats))
-        self._adapters: dict[str, Adapter] = {}
-        for name, entry in entries.items():
-            format_name = entry.get("format", name)
-            if format_name != name:
-                base = entries[format_name]
-                entry = overlay({key: base[key] for key in _INHERITED if key in base}, entry)
-                entries[name] = entry
-            adapter = formats.get(format_name, Adapter)
-            if name in formats and issubclass(formats[name], adapter):
-                adapter = formats[name]  # a fork of another agent, with code for what it does otherwise
+                _check_format(path, name, self._outlines[name], formats)
+        # What a user or a plug-in has changed may be wrong, and that must be known from the start.
+        changed = {name for layer in self._layers for name in layer}
+        broken = []
+        for name, outline in self._outlines.items():
             try:
-                spec = msgspec.convert(with_kinds(entry), AgentSpec)
-                self._adapters[name] = adapter(name, spec)
+                if name in changed or outline.get("format") in changed:
+                    self.get(name)
             except Exception as error:
-                self.problems.append(f"adapter {name} failed to load: {type(error).__name__}: {error}")
+                self._failed(name, error)
+                broken.append(name)
+        for name in broken:
+            del self._outlines[name]
+
+    @property
+    def problems(self) -> list[str]:
+        """Plug-ins that failed to load, with the reason."""
+        return list(self.failures.values())
+
+    @property
+    def ids(self) -> list[str]:
+        return list(self._outlines)
+
+    def reads_transcripts(self, agent_id: str) -> bool:
+        """An agent without a format can only be launched."""
+        adapter = self._adapters.get(agent_id)
+        return bool(adapter.parsers) if adapter else agent_id in _bundled()
 
     def __iter__(self) -> Iterator[Adapter]:
-        return iter(self._adapters.values())
+        return map(self.get, self._outlines)
 
     def __contains__(self, agent_id: object) -> bool:
-        return agent_id in self._adapters
+        return agent_id in self._outlines
 
     def get(self, agent_id: str) -> Adapter:
         if agent_id not in self._adapters:
-            known = ", ".join(self._adapters)
-            raise UnknownAgentError(f"unknown agent {agent_id!r}", f"use one of: {known}")
+            if agent_id not in self:
+                raise UnknownAgentError(f"unknown agent {agent_id!r}", f"use one of: {', '.join(self.ids)}")
+            self._adapters[agent_id] = self._build(agent_id)
         return self._adapters[agent_id]
 
     def get_or_default(self, agent_id: str | None) -> Adapter:
         if agent_id is not None and agent_id not in self:
             warnings.warn(f"unknown agent {agent_id!r}; using {DEFAULT_AGENT}", stacklevel=2)
-        return self._adapters.get(agent_id or DEFAULT_AGENT) or self._adapters[DEFAULT_AGENT]
+        return self.get(agent_id if agent_id and agent_id in self else DEFAULT_AGENT)
 
     def places(self) -> list[Place]:
         """Where each agent keeps its sources, whether or not they exist."""
         escaped = {name: glob.escape(value) for name, value in self._environ.items()}
         found = [
-            Place(adapter.id, str(path), is_folder)
-            for adapter in self
-            for is_folder, templates in ((True, adapter.spec.folders), (False, adapter.spec.files))
-            for template in templates
+            Place(name, str(path), is_folder)
+            for name, outline in self._outlines.items()
+            for is_folder, key in ((True, "folders"), (False, "files"))
+            for template in outline.get(key, ())
             if (path := expand(template, self._environ if is_folder else escaped))
         ]
         return list(dict.fromkeys(found))
@@ -100,10 +119,36 @@ class Registry:
             if (path.startswith(f"{place.path}/") if place.is_folder else Path(path).match(place.path))
         ]
         holders.sort(key=lambda place: -len(place.path))
-        adapters = (self._adapters[place.agent] for place in holders)
+        adapters = (self.get(place.agent) for place in holders)
         return next((adapter for adapter in adapters if adapter.parser_for(path)), None)
 
-    def _plugins(self) -> Iterator[tuple[str, type[Adapter], dict[str, Any]]]:
+    def _add(self, layer: dict[str, Entry]) -> None:
+        self._layers.append(layer)
+        self._outlines = overlay(self._outlines, layer)
+
+    def _build(self, name: str) -> Adapter:
+        entry = self._entry(name)
+        format_name = entry.get("format", name)
+        adapter = self._class_of(format_name) or Adapter
+        if (own := self._class_of(name)) and issubclass(own, adapter):
+            adapter = own  # a fork of another agent, with code for what it does otherwise
+        return adapter(name, msgspec.convert(with_kinds(entry), AgentSpec))
+
+    def _entry(self, name: str, heirs: tuple[str, ...] = ()) -> Entry:
+        entry = _bundled_entry(name) if name in _bundled() else {}
+        for layer in self._layers:
+            entry = overlay(entry, layer.get(name, {}))
+        if (format_name := entry.get("format", name)) not in (name, *heirs):
+            base = self._entry(format_name, (name, *heirs))
+            entry = overlay({key: base[key] for key in _INHERITED if key in base}, entry)
+        return entry
+
+    def _class_of(self, name: str) -> type[Adapter] | None:
+        if name in self._plugins or name not in _bundled():
+            return self._plugins.get(name)
+        return _adapter_in(f"touchlog_adapters.agents.{_bundled()[name].file.parent.name}")
+
+    def _load_plugins(self) -> None:
         from importlib.metadata import entry_points
 
         for entry_point in entry_points(group=ENTRY_POINT_GROUP):
@@ -114,27 +159,38 @@ class Registry:
                 defaults = msgspec.to_builtins(plugin.defaults)
                 msgspec.convert(defaults, AgentSpec)
             except (Exception, SystemExit) as error:
-                cause = f"{type(error).__name__}: {error}"
-                self.problems.append(f"adapter {entry_point.name} failed to load: {cause}")
+                self._failed(entry_point.name, error)
             else:
-                yield entry_point.name, plugin, with_kinds(defaults)
+                self._plugins[entry_point.name] = plugin
+                self._add({entry_point.name: with_kinds(defaults)})
+
+    def _failed(self, name: str, error: BaseException) -> None:
+        self.failures[name] = f"adapter {name} failed to load: {type(error).__name__}: {error}"
 
 
 class _Bundled(NamedTuple):
-    id: str
-    package: str
-    entry: dict[str, Any]
+    file: Path
+    outline: Entry
+    """As much of its entry as says where its sources lie."""
 
 
 @functools.cache
-def _bundled() -> list[_Bundled]:
-    folder = Path(__file__).with_name("agents")
-    common = load_yaml(folder / "common.yaml", AgentSpec)
-    return [
-        _Bundled(name, f"touchlog_adapters.agents.{path.parent.name}", with_kinds(overlay(common, entry)))
-        for path in sorted(folder.glob("*/agent.yaml"))
-        for name, entry in load_yaml(path, dict[str, AgentSpec]).items()
-    ]
+def _bundled() -> dict[str, _Bundled]:
+    return {
+        name: _Bundled(file, outline)
+        for file in sorted(Path(__file__).with_name("agents").glob("*/agent.yaml"))
+        for name, outline in load_yaml(file, dict[str, AgentSpec], only=_OUTLINE).items()
+    }
+
+
+@functools.cache
+def _bundled_entry(name: str) -> Entry:
+    return with_kinds(overlay(_common_entry(), load_yaml(_bundled()[name].file, dict[str, AgentSpec])[name]))
+
+
+@functools.cache
+def _common_entry() -> Entry:
+    return load_yaml(Path(__file__).with_name("agents") / "common.yaml", AgentSpec)
 
 
 def _adapter_in(package: str) -> type[Adapter]:
@@ -143,7 +199,7 @@ def _adapter_in(package: str) -> type[Adapter]:
     return next(member for member in classes if issubclass(member, Adapter))
 
 
-def _check_format(path: Path, name: str, entry: dict[str, Any], formats: list[str]) -> None:
+def _check_format(path: Path, name: str, entry: Entry, formats: list[str]) -> None:
     if "format" in entry and entry["format"] not in formats:
         cause = f"{path}:{line_of(path, name, 'format')}: unknown format {entry['format']!r}"
         raise ConfigError(cause, suggest(entry["format"], formats))

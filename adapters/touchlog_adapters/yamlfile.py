@@ -27,11 +27,11 @@ _SPELLINGS: dict[object, str] = {
 }
 
 
-def load_yaml(path: Path, shape: Any) -> dict[str, Any]:
+def load_yaml(path: Path, shape: Any, only: tuple[str, ...] = ()) -> dict[str, Any]:
     """Return the file's plain data, checked against `shape` (a Struct, or a dict of them).
 
     Only the keys that the file sets are returned, so that files can be laid over each other.
-    A missing or empty file sets none.
+    A missing or empty file sets none. With `only`, a Struct's other fields are passed over unchecked.
     """
     try:
         data = path.read_bytes()
@@ -43,7 +43,7 @@ def load_yaml(path: Path, shape: Any) -> dict[str, Any]:
         root = yaml.compose(_decoded(data, path), _Loader)
         if root is None or root.tag == _NULL:
             return {}
-        return dict(_Checker(path).check(root, shape, "the file"))
+        return dict(_Checker(path, only).check(root, shape, "the file"))
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 1
@@ -66,8 +66,9 @@ def _decoded(data: bytes, path: Path) -> str:
 
 
 class _Checker:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, only: tuple[str, ...]) -> None:
         self._path = path
+        self._only = only
         self._constructor = yaml.constructor.SafeConstructor()
 
     def check(self, node: yaml.Node, shape: Any, name: str) -> Any:
@@ -107,6 +108,8 @@ class _Checker:
         result: dict[str, Any] = {}
         for key_node, value_node in node.value:
             key = str(key_node.value)
+            if fields and self._only and key not in self._only:
+                continue
             if key == "<<":
                 result = self.check(value_node, shape, name) | result
             elif sum(other.value == key for other, _ in node.value) > 1 and key in result:

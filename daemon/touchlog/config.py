@@ -67,7 +67,7 @@ def load_registry(config: Config | None = None) -> Registry:
     registry = Registry([locations.agents_file()])
     for name in config.agents if config else ():
         if name not in registry:
-            path, known = locations.config_file(), [adapter.id for adapter in registry]
+            path, known = locations.config_file(), registry.ids
             line = line_of(path, "agents", name)
             raise ConfigError(f"{path}:{line}: unknown agent {name!r}", suggest(name, known))
     return registry

@@ -105,3 +105,11 @@ def test_a_tools_kind_is_not_its_icon(home, agent, name, entry, kind, icon):
     text = f"{agent}:\n  format: claude-code\n  tools:\n    {name}: {entry}\n"
     tool = Registry([home.write("mine.yaml", text)]).get(agent).tool(name)
     assert (tool.kind, tool.icon) == (kind, icon)
+
+
+def test_every_bundled_agent_loads_with_the_places_that_its_outline_gave():
+    registry = Registry(environ={"HOME": "/h"})
+    before = {(place.agent, place.is_folder) for place in registry.places()}
+    assert [adapter.id for adapter in registry if adapter.parsers] == registry.ids
+    assert {agent for agent, _ in before} == set(registry.ids)
+    assert {agent for agent, is_folder in before if not is_folder} == {a.id for a in registry if a.spec.files}

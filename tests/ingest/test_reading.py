@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 import zstandard
@@ -230,3 +232,11 @@ def test_an_import_from_an_agents_own_folder_is_that_agents(home):
     home.write(".config/touchlog/agents.yaml", "work: {format: claude-code, folders: [~/work]}")
     home.scan(home.write("work/s.jsonl", Claude(home).prompt("Go").records))
     assert home.sql("SELECT agent FROM sessions") == ["work"]
+
+
+def test_the_code_of_an_agent_that_is_not_installed_is_never_loaded(home):
+    Claude(home).prompt("Go").save()
+    program = "import sys, touchlog.cli as c\ntry: c.touchlog(['scan'])\nfinally: print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split()
+    loaded = {name.split(".")[2] for name in modules if name.startswith("touchlog_adapters.agents.")}
+    assert (loaded, home.texts("prompt")) == ({"claude_code"}, ["Go"])

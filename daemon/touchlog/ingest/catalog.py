@@ -44,9 +44,9 @@ class Catalog:
         self.registry = registry
         self.config = config
         off = {name for name, agent in config.agents.items() if not agent.enabled}
-        self.adapters = {a.id: a for a in registry if a.parsers and a.id not in off}
+        self.agents = [name for name in registry.ids if registry.reads_transcripts(name) and name not in off]
         added = [Place(name, path, True) for name, agent in config.agents.items() for path in agent.folders]
-        self.places = [place for place in registry.places() + added if place.agent in self.adapters]
+        self.places = [place for place in registry.places() + added if place.agent in self.agents]
         self._refuse_shared_folders()
         exclude = {name for folder in config.exclude for name in (folder, os.path.realpath(folder))}
         self.policy = Policy(
@@ -56,30 +56,31 @@ class Catalog:
             config.observe,
             (*sorted(exclude),),
         )
-        self._kinds = {
-            (adapter.id, parser): Kind(adapter.id, parser.__name__, issubclass(parser, DatabaseParser))
-            for adapter in self.adapters.values()
-            for parser in adapter.parsers.values()
-        }
-        self._parsers = {kind: parser for (_, parser), kind in self._kinds.items()}
-        self._named = {kind[:2]: kind for kind in self._parsers}
+        self._kinds: dict[str, dict[type[Parser[Any]], Kind]] = {}
         self._recipes: dict[str, int] = {}
 
     def recipe(self, agent: str) -> int:
         """A number that changes when the same records of this agent would give other rows."""
         if agent not in self._recipes:
-            self._recipes[agent] = self._recipe(self.adapters[agent])
+            self._recipes[agent] = self._recipe(self.registry.get(agent))
         return self._recipes[agent]
 
+    def kinds(self, agent: str) -> dict[type[Parser[Any]], Kind]:
+        """An agent's parsers. Its code is loaded only now, and so never if it is not installed."""
+        if agent not in self._kinds:
+            parsers = self.registry.get(agent).parsers.values() if agent in self.agents else ()
+            self._kinds[agent] = {p: Kind(agent, p.__name__, issubclass(p, DatabaseParser)) for p in parsers}
+        return self._kinds[agent]
+
     def parser(self, kind: Kind) -> type[Parser[Any]]:
-        return self._parsers[kind]
+        return next(parser for parser, its_kind in self.kinds(kind.agent).items() if its_kind == kind)
 
     def kind_named(self, agent: str, parser: str) -> Kind | None:
-        return self._named.get((agent, parser))
+        return next((kind for kind in self.kinds(agent).values() if kind.parser == parser), None)
 
     def kind_of(self, agent: str, path: str) -> Kind | None:
-        parser = self.adapters[agent].parser_for(path)
-        return self._kinds[agent, parser] if parser else None
+        parser = self.registry.get(agent).parser_for(path)
+        return self.kinds(agent)[parser] if parser else None
 
     def roots(self, unreadable: Callable[[str, OSError], None] = lambda *_: None) -> dict[str, Root]:
         """The agents' folders that exist, with symlinks resolved: each with its agent and its inode."""
@@ -107,7 +108,7 @@ class Catalog:
         for place in self.places:
             for path in () if place.is_folder else glob.glob(place.path):
                 # A variable can give the agent's database any name.
-                databases = (kind for kind in self._parsers if kind.agent == place.agent and kind.is_database)
+                databases = (kind for kind in self.kinds(place.agent).values() if kind.is_database)
                 if kind := self.kind_of(place.agent, path) or next(databases, None):
                     found[os.path.realpath(path) if kind.is_database else path] = kind
         return found
@@ -116,7 +117,7 @@ class Catalog:
         self, folder: str, agent: str, unreadable: Callable[[str, OSError], None]
     ) -> Iterator[SourceFile]:
         """Yield the sources below a folder, following symlinks but entering no folder twice."""
-        ignored = self.adapters[agent].ignored_folders
+        ignored = self.registry.get(agent).ignored_folders
         for path in _files_below(folder, ignored, unreadable):
             if kind := self.kind_of(agent, path):
                 yield SourceFile(path, kind)
@@ -138,7 +139,7 @@ class Catalog:
         except OSError as error:
             refuse(error.filename or path, error)
         if not found:
-            known = ", ".join(self.adapters)
+            known = ", ".join(self.agents)
             raise TouchlogError(
                 f"{path} holds no transcript that touchlog knows", f"it reads those of {known}"
             )
@@ -151,8 +152,8 @@ class Catalog:
 
     def _by_content(self, path: str, places: list[Place]) -> Kind | None:
         """Of several agents that write one format, the one in whose folder the file lies, else the first."""
-        parser = recognize(path, list(self._parsers.values()))
-        kinds = [kind for kind, candidate in self._parsers.items() if candidate is parser]
+        parser = recognize(path, [parser for agent in self.agents for parser in self.kinds(agent)])
+        kinds = [self.kinds(agent)[parser] for agent in self.agents if parser in self.kinds(agent)]
         owner = self.registry.route(path, places) if len(kinds) > 1 else None
         return min(kinds, key=lambda kind: not owner or kind.agent != owner.id, default=None)
 
@@ -161,7 +162,9 @@ class Catalog:
         owners: dict[str, str] = {}
         for place in self.places:
             first = owners.setdefault(os.path.realpath(place.path), place.agent)
-            if type(self.adapters[first]) is not type(self.adapters[place.agent]):
+            if first != place.agent and type(self.registry.get(first)) is not type(
+                self.registry.get(place.agent)
+            ):
                 raise ConfigError(
                     f"{place.path} is set as a folder of both {first} and {place.agent}",
                     "give each its own subfolder, or import the whole with `touchlog scan PATH`",

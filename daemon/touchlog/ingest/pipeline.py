@@ -67,8 +67,8 @@ class Pipeline:
         for problem in self.problems.current():
             if problem.area in ("adapter", "source"):
                 self.problems.clear(problem.area, problem.subject, quietly=True)
-        for reason in catalog.registry.problems:
-            self.problems.report(Problem("adapter", reason.split()[1], reason))
+        for agent, reason in catalog.registry.failures.items():
+            self.problems.report(Problem("adapter", agent, reason))
         self.catalog = catalog
         self.tracker = Tracker(catalog, self.problems, self._following_since)
         self.sources = self.tracker.sources

@@ -52,7 +52,7 @@ def _read(job: Job, catalog: Catalog, stretch: int) -> Generator[Batch, None, No
     saved = job.cursor if job.cursor and job.cursor.recipe == recipe else None
 
     def new_parser() -> Parser[Any]:
-        return parser_type(catalog.adapters[agent], Path(job.path), stat.modified_at)
+        return parser_type(catalog.registry.get(agent), Path(job.path), stat.modified_at)
 
     with closing(reader_for(parser_type)(job.path, saved.position if saved else None)) as reader:
         parser = new_parser()

@@ -172,7 +172,9 @@ class Tracker:
         if root is None:
             return
         agent = self.places.roots[root].agent
-        if not self._catalog.adapters[agent].ignored_folders.isdisjoint(path.removeprefix(root).split("/")):
+        if not self._catalog.registry.get(agent).ignored_folders.isdisjoint(
+            path.removeprefix(root).split("/")
+        ):
             return
         if os.path.isdir(path):  # files in a new folder can be there before its watch is
             for file, kind in self._catalog.walk(path, agent, self.places.report_unreadable):

@@ -109,7 +109,7 @@ def _daemon(catalog: Catalog | None) -> Iterator[Finding]:
         yield Finding("daemon", "warning", f"it is version {status.version}", "restart it")
     watched = {folder for agent in status.agents for folder in agent.folders}
     expected = (
-        [place for agent in catalog.adapters for place in catalog.existing_places(agent)] if catalog else []
+        [place for agent in catalog.agents for place in catalog.existing_places(agent)] if catalog else []
     )
     for folder in expected:
         if folder not in watched:
@@ -127,13 +127,13 @@ def _daemon(catalog: Catalog | None) -> Iterator[Finding]:
 def _agents(catalog: Catalog) -> Iterator[Finding]:
     try:
         with reading() as db:
-            facts = {agent: health.agent_health(db, agent) for agent in catalog.adapters}
-            troubled = {agent: health.troubled_sources(db, agent) for agent in catalog.adapters}
+            facts = {agent: health.agent_health(db, agent) for agent in catalog.agents}
+            troubled = {agent: health.troubled_sources(db, agent) for agent in catalog.agents}
             read = health.source_counts(db)
     except StoreError:
         return
     for adapter in catalog.registry:
-        if adapter.id in catalog.adapters:
+        if adapter.id in catalog.agents:
             yield from _folders(catalog, adapter.id, facts[adapter.id], read.get(adapter.id, 0))
             yield from _drift(adapter.id, facts[adapter.id], troubled[adapter.id])
         elif adapter.parsers:

@@ -27,7 +27,7 @@ def status_of(engine: Engine, started_at: float) -> Status:
     conflicts: list[Conflict] = []
     try:
         with reading() as db:
-            for agent in catalog.adapters:
+            for agent in catalog.agents:
                 folders, health = catalog.existing_places(agent), agent_health(db, agent)
                 agents.append(AgentStatus(agent, folders, health, unread.sources[agent], unread.bytes[agent]))
             live = recent_sessions(db, Filters(since=int(now * 1000) - LIVE_FOR, limit=_MAX_LISTED))
