@@ -1,4 +1,4 @@
-"""The tables of opencode 2. The fixtures follow its source; none was recorded."""
+"""The tables of opencode 2."""
 
 import pytest
 

@@ -125,3 +125,11 @@ def test_a_loader_that_hangs_is_given_up_on(monkeypatch):
     assert gather([Loader("stuck", release.wait)], warnings.append) == []
     release.set()
     assert warnings == ["The commands of stuck are left out: no answer in 0.01 seconds"]
+
+
+def test_a_linked_extensions_commands_are_where_its_link_points(home, project, define):
+    define("src/cloud/commands/deploy", "linked")
+    link = {"type": "link", "source": str(home.path / "src/cloud")}
+    home.write(".gemini/extensions/cloud/.gemini-extension-install.json", link)
+    home.write(".gemini/extensions/broken/.gemini-extension-install.json", "{")
+    assert expansions(home) == {"deploy": "linked"}

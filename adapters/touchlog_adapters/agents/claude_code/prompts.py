@@ -11,7 +11,9 @@ _FORK_DIRECTIVE = re.compile(r"<fork-boilerplate>.*?</fork-boilerplate>\s*(?:You
 _WORKFLOW_HEADING = "[Workflow harness"
 # A message that is JSON belongs to the team's protocol, such as a request to shut down.
 _FROM_THE_LEAD = re.compile(
-    r'<teammate-message teammate_id="team-lead"[^\n]*?>(?!\s*\{\s*"type")(.*?)</teammate-message>', re.DOTALL
+    r'<teammate-message teammate_id="team-lead"(?: \w+="[^"]*")*>'
+    r'(?!\s*\{\s*"type")(.*?)</teammate-message>',
+    re.DOTALL,
 )
 
 

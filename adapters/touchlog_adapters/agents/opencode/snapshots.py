@@ -70,6 +70,7 @@ def _writes_during(adapter: Dialect, part: Part, other: Message, message: Messag
     # A session that waits for a subagent writes nothing, and the subagent's steps are judged by themselves.
     if part.get("type") != "tool" or adapter.tool(tool).kind == "task":
         return False
-    ended = as_time(as_dict(state.get("time")).get("end"))
+    in_background = as_dict(state.get("metadata")).get("status") == "running"
+    ended = None if in_background else as_time(as_dict(state.get("time")).get("end"))
     overlaps = start_of(part, other) <= (message.completed or 0) and (not ended or ended >= message.created)
     return overlaps and _may_write(adapter, tool, state.get("input"))
