@@ -1,6 +1,7 @@
 """The real daemon, with transcripts that grow beside it."""
 
 import json
+import os
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
@@ -88,3 +89,27 @@ def test_a_command_that_hangs_or_is_missing_holds_up_no_other(home, monkeypatch)
     sender.close()
     assert "ended after" in logs[0]["reason"]
     assert "check conflicts.command" in logs[1]["reason"]
+
+
+def test_a_conflict_is_announced_after_a_long_append_and_in_files_with_old_times(repository, home):
+    repository.claude().prompt("go").edit("long.py").edit("synced.py").edit("new.py").save()
+    codex = repository.codex(1).prompt("go").save()
+    home.daemon()
+
+    def sync(chat):
+        """As rsync does: the file arrives whole, with the time of a machine whose clock is behind."""
+        staged = home.write("staged", chat.records)
+        os.utime(staged, (1, 1))
+        staged.replace(chat.path)
+
+    for n in range(600):
+        codex.write(f"filler-{n}", "x" * 2000).clock = repository.time(2)
+    codex.edit("long.py").save()
+    wait_for(lambda: f"conflict         path={repository.path}/long.py" in home.daemon_output())
+    codex.clock = datetime.now(UTC)
+    sync(codex.edit("synced.py"))
+    wait_for(lambda: f"conflict         path={repository.path}/synced.py" in home.daemon_output())
+    other = repository.codex(session="codex-2")
+    other.clock = datetime.now(UTC)
+    sync(other.prompt("go").edit("new.py"))
+    wait_for(lambda: f"conflict         path={repository.path}/new.py" in home.daemon_output())

@@ -79,3 +79,17 @@ def test_without_a_service_manager_the_error_names_the_way_out(home, monkeypatch
     monkeypatch.setenv("PATH", str(home.path))
     done = home.cli("service", "install")
     assert (done.returncode, "start `touchlog run` yourself" in done.stderr) == (1, True)
+    assert not install.manager().path.exists()
+
+
+@pytest.mark.parametrize("earlier", [None, "the unit that worked"])
+def test_an_install_that_fails_leaves_all_as_it_was(home, calls, monkeypatch, earlier):
+    monkeypatch.setattr(install, "manager", install.Systemd)
+    home.append("bin/systemctl", '[ "$2" != restart ] || { echo Job failed. >&2; exit 1; }\n')
+    unit = install.Systemd().path
+    if earlier:
+        home.write(unit, earlier)
+    done = home.cli("service", "install")
+    assert (done.returncode, "Job failed" in done.stderr) == (1, True)
+    assert (unit.read_text() if unit.exists() else None) == earlier
+    assert ("--user disable touchlog.service" in calls()) == (not earlier)

@@ -1,0 +1,30 @@
+import json
+
+from tests.support.transcripts import Codex
+from touchlog.service.messages import Status
+
+
+def findings(home, area):
+    return [one for one in json.loads(home.cli("doctor", "--json").stdout) if one["area"] == area]
+
+
+def test_an_agent_whose_sessions_were_imported_is_not_called_missing(home):
+    home.scan(home.write("dump/one.jsonl", Codex(home).prompt("Go").records))
+    assert [(one["level"], one["message"][:9]) for one in findings(home, "codex")] == [("ok", "1 session")]
+
+
+def test_cause_and_remedy_stay_apart_whatever_they_hold(home, monkeypatch):
+    store = home.write("a; b/c; d.db", "no database" * 1000)
+    monkeypatch.setenv("TOUCHLOG_DB", str(store))
+    home.configure("log: {levl: info}")
+    ((damage,), (mistake,)) = findings(home, "store"), findings(home, "config")
+    assert (str(store) in damage["message"], damage["remedy"][:16]) == (True, "restore a backup")
+    assert (mistake["message"][-18:], mistake["remedy"]) == ("unknown key 'levl'", "did you mean 'level'?")
+
+
+def test_the_status_of_a_daemon_of_the_first_release_is_understood():
+    problem = {"area": "store", "subject": "writing", "reason": "locked; close it", "agent": None}
+    answer = dict.fromkeys(Status._fields, ()) | {"stuck": "locked; close it", "problems": [problem]}
+    status = Status.from_json(answer | {"live_sessions": [{"id": "3fa9", "agent": "codex"}]})
+    assert (str(status.stuck), status.problems[0].reason) == ("locked; close it", "locked; close it")
+    assert (status.live_sessions[0].agent, status.live_sessions[0].machine) == ("codex", None)
