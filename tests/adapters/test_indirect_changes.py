@@ -144,7 +144,7 @@ def test_opencode_2s_snapshot_gives_what_a_script_wrote_if_nothing_else_can_have
         )
     agent.step(agent.tool("shell", {"command": "./gen"}, metadata={"exit": 0}), snapshot={"files": ["out"]})
     if rival == "other":
-        agent.now -= 15
+        agent.now -= 20
         agent.step(agent.tool("shell", {"command": "./build"}, metadata={"exit": 0}), session="ses_other")
     agent.db.close()
     home.scan()

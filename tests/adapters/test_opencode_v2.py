@@ -126,3 +126,12 @@ def test_a_session_taken_over_from_1x_is_stored_once(home, old_tables):
     assert (home.texts("prompt"), home.texts("reply")) == (["Before", "After"], ["Edited."])
     assert home.touches() == [("modify", f"{CWD}/a.py")]
     assert home.sql("SELECT input_tokens FROM usage") == [100]
+
+
+def test_parts_in_a_table_of_their_own_are_reported_once_as_a_change_of_format(home, agent):
+    agent.session()
+    agent.db.executescript("CREATE TABLE session_part (id); INSERT INTO session_part VALUES ('p')")
+    for words in ("Go", "On"):
+        agent.add("user", text=words)
+        home.scan()
+    assert home.sql("SELECT unknown FROM source") == ['{"2.0.5 table/session_part": 1}']

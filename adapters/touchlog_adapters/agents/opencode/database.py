@@ -29,6 +29,8 @@ _PAGE_EVENTS = 5000
 _MAX_OPEN = 64  # a crash leaves a message open for ever
 _MAX_RECENT = 16
 _LATE_WRITE = 5000  # ms; a row this fresh may change again and keep its time
+_UNUSED_TABLE = "session_part"
+_ANY_ROW = f"SELECT 1 FROM {_UNUSED_TABLE} LIMIT 1"
 _LATER_GENERATION = re.compile(r"session_v(?!2$)\d+")
 
 
@@ -69,6 +71,10 @@ class Database(Reporter[State], DatabaseParser[State]):
             for read_page in follower.steps():
                 while follower.in_snapshot(read_page):
                     yield
+        # 2.x creates this table but keeps parts in their messages. A release that fills it has moved them.
+        is_reported = any(name.endswith(_UNUSED_TABLE) for name in self.tally.unknown)
+        if _UNUSED_TABLE in present and not is_reported and db.execute(_ANY_ROW).fetchall():
+            self.unknown(f"table/{_UNUSED_TABLE}")
         unread_v2 = "session_v2" in present and not _has(db, TablesV2.columns)
         if (present and not followers) or unread_v2 or any(map(_LATER_GENERATION.fullmatch, present)):
             if followers:
