@@ -27,15 +27,16 @@ def drop_forgotten(db: Store, session: str, part: SessionRows) -> Verdict:
     """Take forgotten records out of a session's rows, and the titles that could quote them."""
     if not db.execute("SELECT 1 FROM forgotten_session LIMIT 1").fetchone():
         return "untouched"
-    reported = {fact.name: fact.value for fact in part.facts}
-    parent, origin = reported.get("parent", ""), reported.get("forked_from", "")
-    sql = "SELECT id, until, until_seq FROM forgotten_session WHERE id IN (?, ?, ?)"
-    listed = {found: _Forgotten(*how_far) for found, *how_far in db.execute(sql, (session, parent, origin))}
-    own = listed.get(session, _Forgotten())
-    if own.until is None or listed.get(parent, _Forgotten()).until is None:
+    parents = {fact.value for fact in part.facts if fact.name == "parent"}
+    origins = {fact.value for fact in part.facts if fact.name == "forked_from"}
+    sql = f"SELECT id, until, until_seq FROM forgotten_session WHERE id {among('?')}"
+    rows = db.execute(sql, (listed({session, *parents, *origins}),))
+    forgotten = {found: _Forgotten(*how_far) for found, *how_far in rows}
+    if any(forgotten[found].until is None for found in forgotten.keys() & {session, *parents}):
         db.execute("INSERT OR REPLACE INTO forgotten_session (id, until) VALUES (?, NULL)", (session,))
         return "refused"
-    if not (_drop_records(db, part, own) or session in listed or origin in listed):
+    dropped = _drop_records(db, part, forgotten.get(session, _Forgotten()))
+    if not dropped and forgotten.keys().isdisjoint({session, *origins}):
         return "untouched"
     mark_derived(db, [session])
     part.facts = [fact for fact in part.facts if fact.name not in TITLES]

@@ -28,6 +28,8 @@ class SubagentFile(DocumentParser[NoState]):
         agent_id = self.path.name.removeprefix("agent-").removesuffix(".meta.json")
         if folders:
             root, starter = folders[0].parent.name, as_text(meta.get("parentAgentId"))
+            # Without a parent, the title would outlive a root that is forgotten.
+            self.facts(subagent_name(root, agent_id), parent=root)
             self.facts(
                 subagent_name(root, agent_id),
                 at=1,  # later than the transcript's own report, which can name only the root
