@@ -1,7 +1,10 @@
 import json
+import re
 import uuid
 
 import pytest
+
+from touchlog.repos import git
 
 CART = "def total(items):\n    net = sum(items)\n    return net\n"
 
@@ -154,3 +157,108 @@ def test_what_blame_doubts_stays_in_doubt(repository):
     first, second, third = record["files"][0]["conversations"][0]["ranges"]
     assert second == {"start_line": 2, "end_line": 2}
     assert record["metadata"]["dev.touchlog"]["likely_ranges"] == {"cart.py": [first, third]}
+
+
+def work_on_a_branch(repository):
+    """Two sessions' commits on `topic`, and a person's later one on `main`."""
+    repository.write("cart.py", "RATE = 1\n" + "\n" * 9 + "LIMIT = 2\n")
+    repository.commit(0)
+    repository.git("checkout", "-qb", "topic")
+    text = (repository.path / "cart.py").read_text()
+    repository.claude(1).prompt("Add").bash(f"cat >> cart.py <<'EOF'\n{CART}EOF").save()
+    repository.write("cart.py", text + CART)
+    repository.commit(2)
+    repository.codex(3).prompt("Round").edit("cart.py", "    return net", "    return round(net)").save()
+    repository.write("cart.py", text + CART.replace("return net", "return round(net)"))
+    repository.commit(4)
+    repository.git("checkout", "-q", "main")
+    repository.write("cart.py", "import os\n" + text)
+    repository.commit(5)
+
+
+def test_credit_survives_a_rebase_an_amend_and_a_pick(repository):
+    work_on_a_branch(repository)
+    first, second = ("Add", False, {"cart.py": [[13, 15]]}), ("Round", False, {"cart.py": [[15, 15]]})
+    repository.git("cherry-pick", "topic~1", "topic", at=repository.time(9))
+    assert credits(repository, "HEAD~2..") == [second, first]
+    repository.git("commit", "-q", "--amend", "-m", "Other words", at=repository.time(10))
+    assert credits(repository) == [second]
+    repository.git("rebase", "-q", "main~2", "topic", at=repository.time(11))
+    assert credits(repository, "HEAD~3..") == [second, first]
+
+
+def test_a_squash_credits_each_session_with_what_is_left_of_its_lines(repository):
+    work_on_a_branch(repository)
+    repository.git("merge", "-q", "--squash", "topic")
+    repository.commit(9)
+    assert credits(repository) == [
+        ("Add", False, {"cart.py": [[13, 14]]}),
+        ("Round", False, {"cart.py": [[15, 15]]}),
+    ]
+
+
+def test_a_merge_offers_its_range(repository):
+    work_on_a_branch(repository)
+    repository.git("merge", "-q", "--no-ff", "topic", at=repository.time(9))
+    repository.home.scan()
+    done = repository.home.cli("commit")
+    offered = re.search(r"`touchlog commit (\S+)`", done.stdout)[1]
+    assert [prompt for prompt, *_ in credits(repository, offered)] == ["Round", "Add"]
+    assert "scan" not in done.stderr
+
+
+def test_the_hint_to_scan_appears_only_while_a_transcript_is_unread(repository):
+    claude = repository.claude().prompt("go").write("other.py").save()
+    repository.home.scan()
+    for command in (["commit"], ["who", "README"]):
+        assert "scan" not in repository.home.cli(*command).stderr
+    claude.prompt("more").save()
+    for command in (["commit"], ["who", "README"]):
+        assert "touchlog scan" in repository.home.cli(*command).stderr
+
+
+def test_a_created_file_that_git_takes_for_a_rename_keeps_its_new_lines(repository):
+    shared = "".join(f"setting_{n} = {n}\n" for n in range(20))
+    repository.write("old.py", shared)
+    repository.commit(0)
+    repository.claude(1).prompt("New").write("new.py", shared + CART).save()
+    repository.git("rm", "-q", "old.py")
+    repository.write("new.py", shared + CART)
+    repository.commit(2)
+    assert credits(repository) == [("New", False, {"new.py": [[21, 23]]})]
+
+
+def test_a_brace_or_a_blank_line_names_no_session(repository):
+    one, two = "int one() {\n  return first();\n}\n\n", "int two() {\n  return second();\n}\n\n"
+    repository.claude().prompt("One").write("a.c", one).save()
+    repository.write("a.c", one)
+    repository.commit(1)
+    repository.codex(2).prompt("Blank").bash("echo >> a.c").save()
+    repository.write("a.c", one[:-3] + "}\n\n" + two + "\n")
+    repository.commit(3)
+    assert credits(repository) == []
+
+
+def test_lines_and_files_are_counted_apart(repository):
+    repository.write("gone.py", "value = 1\n")
+    repository.commit(0)
+    repository.claude(1).prompt("go").write("new.py", "name = 2\n").bash("rm gone.py").save()
+    repository.git("rm", "-q", "gone.py")
+    repository.write("new.py", "name = 2\n")
+    repository.commit(2)
+    repository.home.scan()
+    assert "1 line in 1 file, changed 1 other file" in repository.home.cli("commit").stdout
+
+
+def test_git_is_asked_no_more_often_for_a_long_range(repository, monkeypatch):
+    text = ""
+    for n in range(12):
+        repository.claude(2 * n, f"s{n}").prompt(f"Add {n}").bash(f"echo line_{n} >> cart.py").save()
+        repository.write("cart.py", text := f"{text}line_{n}\n")
+        repository.commit(2 * n + 1)
+    repository.home.scan()
+    calls, run = [], git.run
+    monkeypatch.setattr(git, "run", lambda *words, **options: calls.append(words) or run(*words, **options))
+    found = credits(repository, "HEAD~12..")
+    assert found == [(f"Add {n}", False, {"cart.py": [[n + 1, n + 1]]}) for n in reversed(range(12))]
+    assert len(calls) <= 6

@@ -13,7 +13,8 @@ _PLACE = re.compile(r"@@ -[\d,]+ \+(\d{1,9})")
 
 
 class Hunk(NamedTuple):
-    kind: Literal["lines", "excerpt", "whole"]
+    kind: Literal["lines", "excerpt", "whole", "each"]
+    """`each` is one of several equal lines in which a string was replaced."""
     before: list[str]
     after: list[str]
     kept: dict[int, int]

@@ -57,12 +57,20 @@ def _replaces(change: Change, previous: Change | None) -> bool:
 
 def _texts_shown(db: Store, change: Change, paths: Iterable[str]) -> list[str]:
     """What the session was shown of these files before the change."""
-    names = {os.path.basename(path) for path in paths}
     return [
-        _LINE_NUMBER.sub("", text)
-        for name in names
-        for text in outputs_naming(db, change.session_id, change.seq, name)
+        _LINE_NUMBER.sub("", shown.output)
+        for path in paths
+        for shown in outputs_naming(db, change.session_id, change.seq, os.path.basename(path))
+        if _names(shown.input, path)
     ]
+
+
+def _names(call_input: str, path: str) -> bool:
+    """Whether a call may mean this file, and not one of the same name in another folder."""
+    words = re.findall(rf"""[^\s"'=<]*{re.escape(os.path.basename(path))}""", call_input.replace("\\\\", "/"))
+    return any(
+        path.endswith("/" + re.sub(r"^(?:[.~]*/|\$\w+/)+", "", word)) or word == path for word in words
+    )
 
 
 def _lives_on(text: str, change: Change) -> bool:

@@ -43,6 +43,8 @@ def widened(excerpt: Hunk, start: str, end: str) -> Hunk:
         text = start + "\n".join(lines) + end
         return [line.strip() for line in text.split("\n")] if text else []
 
+    if not start and not end:
+        return excerpt._replace(kind="lines")
     return compared(whole(excerpt.before), whole(excerpt.after))
 
 
@@ -73,7 +75,8 @@ def _within_word(text: str, position: int) -> bool:
 def _choose(hunk: Hunk, starts: list[int]) -> int | None:
     if (recorded := hunk.place) is not None:
         return min(starts, key=lambda start: abs(start - recorded))
-    if len(starts) == 1 or (hunk.kind == "lines" and not hunk.before):  # text without context is appended
+    # Text without context is appended, and a replacement in several equal lines comes once for each.
+    if len(starts) == 1 or hunk.kind == "each" or (hunk.kind == "lines" and not hunk.before):
         return starts[-1]
     # Of a longer text the other occurrences are copies; of a short one they may have been there before.
     return starts[0] if sum(len(line.strip()) for line in hunk.added()) >= 2 * _ENOUGH_CHARACTERS else None

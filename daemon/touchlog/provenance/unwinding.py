@@ -10,14 +10,14 @@ from typing import NamedTuple
 from touchlog.provenance import placing
 from touchlog.provenance.committed import EarlierTexts
 from touchlog.provenance.history import REMOVAL
-from touchlog.provenance.hunks import Hunk, hunks_in, in_notebook, loose
+from touchlog.provenance.hunks import Hunk, loose
 from touchlog.provenance.likeness import is_same_file
 from touchlog.provenance.matching import Run, is_telling, moved_runs, shared_runs, telling_runs
+from touchlog.provenance.steps import steps_of
 from touchlog.store.changes import Change
 from touchlog_adapters.diffs import lines_of
 
 _GONE = -1
-_KNOWN_CHARACTERS = 2**20
 
 
 class Claim(NamedTuple):
@@ -31,7 +31,7 @@ class Claim(NamedTuple):
 def unwind(lines: list[str], changes: Sequence[Change], committed: EarlierTexts) -> dict[int, Claim]:
     """Return the claims to the lines, by index. `changes` are a file's history, the newest first."""
     text = _Text(loose(lines), committed)
-    for change, hunk in reversed(_steps(changes)):
+    for change, hunk in reversed(steps_of(changes, committed)):
         if hunk.kind == "whole":
             text.undo_overwrite(hunk, change)
         else:
@@ -47,26 +47,6 @@ def unwind(lines: list[str], changes: Sequence[Change], committed: EarlierTexts)
         if not is_same_file([lines[n] for n, c in text.claims.items() if c.change.gap == gap], lines):
             text.disown(gap)
     return text.claims
-
-
-def _steps(changes: Sequence[Change]) -> list[tuple[Change, Hunk]]:
-    """The hunks, the oldest first. An excerpt becomes whole lines where an earlier hunk shows the rest."""
-    steps = [(change, hunk) for change in reversed(changes) for hunk in _hunks_of(change)]
-    if all(hunk.kind != "excerpt" for _, hunk in steps):
-        return steps
-    known = ""
-    for n, (change, hunk) in enumerate(steps):
-        if hunk.kind == "excerpt" and (rest := placing.surroundings(hunk.before, known, last=True)):
-            hunk = placing.widened(hunk, *rest)
-            steps[n] = (change, hunk)
-        whole_lines = hunk.after[1:-1] if hunk.kind == "excerpt" else hunk.after
-        known = "\n".join(["" if hunk.kind == "whole" else known[-_KNOWN_CHARACTERS:], *whole_lines])
-    return steps
-
-
-def _hunks_of(change: Change) -> list[Hunk]:
-    """Of a notebook's forms, only the one that the file has will be found."""
-    return hunks_in(change.diff) + (in_notebook(change.diff) if change.path.endswith(".ipynb") else [])
 
 
 class _Text:

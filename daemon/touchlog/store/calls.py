@@ -33,6 +33,11 @@ class TimedCall(NamedTuple):
     agent: str
 
 
+class Shown(NamedTuple):
+    input: str
+    output: str
+
+
 def call_of(db: Store, session: str, key: int) -> TimedCall | None:
     sql = f"{_SELECT} FROM {_JOINED} WHERE r.key = ? AND r.session = ? AND NOT r.hidden"
     return next(map(TimedCall._make, db.execute(sql, (key, session))), None)
@@ -79,13 +84,13 @@ def git_calls_since(db: Store, folder: str, since: int) -> list[TimedCall]:
     return [TimedCall(*row) for row in db.execute(sql, (folder, since))]
 
 
-def outputs_naming(db: Store, session: str, seq: int, name: str) -> list[str]:
-    """What the session's last reads and commands that name a file showed, before `seq`."""
-    sql = """SELECT output FROM (
+def outputs_naming(db: Store, session: str, seq: int, name: str) -> list[Shown]:
+    """What the session's last reads and commands that hold a file's name showed, before `seq`."""
+    sql = """SELECT input, output FROM (
             SELECT id FROM record WHERE session = ?1 AND seq < ?2 ORDER BY seq DESC LIMIT 2000
         ) JOIN record USING (id)
         WHERE tool_kind IN ('read', 'shell') AND status = 'ok' AND instr(input, ?3) AND output IS NOT NULL"""
-    return [output for (output,) in db.execute(sql, (session, seq, name))]
+    return [Shown(*row) for row in db.execute(sql, (session, seq, name))]
 
 
 def paths_touched_by(db: Store, calls: Iterable[int]) -> list[str]:

@@ -26,6 +26,7 @@ class Change(NamedTuple):
     started_at: int
     """When its call began."""
     diff: str | None = None
+    via: str = "tool"
     temporary: bool = False
     elsewhere: bool = False
     """It was made in another work tree than the one that was asked about."""
@@ -46,7 +47,7 @@ class Change(NamedTuple):
 def changes_to(db: Store, names: Iterable[str], most: int) -> list[Change]:
     """The touches of a file under these names and the moves of folders above it, the newest first."""
     names = sorted(names)
-    sql = f"""SELECT {_COLUMNS}, t.diff FROM (
+    sql = f"""SELECT {_COLUMNS}, t.diff, t.via FROM (
             SELECT id FROM touch WHERE path {among(":names")}
             UNION SELECT id FROM touch INDEXED BY touch_moves
                 WHERE op IN ('rename', 'delete') AND path {among(":above")}
@@ -80,7 +81,7 @@ def changes_by(db: Store, sessions: list[str], names: Iterable[str] | None, most
                 WHERE from_path IS NOT NULL AND from_path {among(":above")} AND at >= :since
             UNION SELECT t.id, t.at FROM json_each(:names) n CROSS JOIN touch t INDEXED BY touch_from
                 ON t.from_path > n.value || '/' AND t.from_path < n.value || '0' AND t.at >= :since"""
-    sql = f"""SELECT {_COLUMNS}, NULL, {scratch("t.path")}
+    sql = f"""SELECT {_COLUMNS}, NULL, t.via, {scratch("t.path")}
         FROM ({newest} ORDER BY 2 DESC LIMIT :most) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
         WHERE {_NAMED} AND +r.session {among(":sessions")} ORDER BY t.position, t.id"""
     return [Change(*row) for row in db.execute(sql, values)]
