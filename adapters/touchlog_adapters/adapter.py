@@ -1,8 +1,8 @@
 """An adapter: an agent's dialect, and the parsers of its format."""
 
 import re
-from collections.abc import Mapping
-from fnmatch import translate
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase, translate
 from typing import Any, ClassVar
 
 from touchlog_adapters.dialect import Dialect
@@ -22,6 +22,9 @@ class Adapter(Dialect):
     ignored_folders: ClassVar[frozenset[str]] = frozenset()
     """Names of folders that hold no source, and need not be searched."""
 
+    searched_folders: ClassVar[tuple[str, ...]] = ()
+    """If the sources lie among much else: patterns for the only folders that have any, from the top down."""
+
     defaults: ClassVar[Mapping[str, Any]] = {}
     """A plug-in's own entry of agents.yaml."""
 
@@ -31,6 +34,15 @@ class Adapter(Dialect):
             (pattern.count("/") + 1, re.compile(translate(pattern)).match, parser)
             for pattern, parser in self.parsers.items()
         ]
+
+    def searches(self, names: Sequence[str]) -> bool:
+        """Whether sources can be in or below a folder, given its path below one of the agent's `folders`."""
+        if not self.ignored_folders.isdisjoint(names):
+            return False
+        patterns = [pattern.split("/") for pattern in self.searched_folders]
+        return not patterns or any(
+            len(names) <= len(pattern) and all(map(fnmatchcase, names, pattern)) for pattern in patterns
+        )
 
     def parser_for(self, path: str) -> type[Parser[Any]] | None:
         """Return the parser for a file in one of the agent's folders, or None if it is no source."""

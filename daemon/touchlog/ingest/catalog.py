@@ -4,6 +4,7 @@ import glob
 import os
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from stat import S_ISDIR
 from typing import Any, NamedTuple
 
@@ -113,12 +114,14 @@ class Catalog:
                     found[os.path.realpath(path) if kind.is_database else path] = kind
         return found
 
+    def searches(self, root: str, agent: str, folder: str) -> bool:
+        return self.registry.get(agent).searches(folder.removeprefix(root).split("/")[1:])
+
     def walk(
-        self, folder: str, agent: str, unreadable: Callable[[str, OSError], None]
+        self, root: str, agent: str, unreadable: Callable[[str, OSError], None], start: str | None = None
     ) -> Iterator[SourceFile]:
-        """Yield the sources below a folder, following symlinks but entering no folder twice."""
-        ignored = self.registry.get(agent).ignored_folders
-        for path in _files_below(folder, ignored, unreadable):
+        """Yield the sources below a root, or below one folder in it. No folder is entered twice."""
+        for path in _files_below(start or root, partial(self.searches, root, agent), unreadable):
             if kind := self.kind_of(agent, path):
                 yield SourceFile(path, kind)
 
@@ -132,7 +135,7 @@ class Catalog:
         own_files = str(locations.store_file())
         try:
             os.stat(path)
-            files = list(_files_below(path, frozenset({".git"}), refuse)) if os.path.isdir(path) else [path]
+            files = list(_files_below(path, _is_not_git, refuse)) if os.path.isdir(path) else [path]
             # Closing a descriptor of the store's own files would drop the writer's locks on them.
             files = [name for name in files if not os.path.realpath(name).startswith(own_files)]
             found = {name: kind for name in files if (kind := self._by_content(name, places))}
@@ -182,8 +185,12 @@ def load_catalog() -> Catalog:
     return Catalog(load_registry(config), config)
 
 
+def _is_not_git(folder: str) -> bool:
+    return os.path.basename(folder) != ".git"
+
+
 def _files_below(
-    top: str, ignored: frozenset[str], unreadable: Callable[[str, OSError], None]
+    top: str, wanted: Callable[[str], bool], unreadable: Callable[[str, OSError], None]
 ) -> Iterator[str]:
     folders, entered = [top], set()
     while folders:
@@ -203,5 +210,5 @@ def _files_below(
         for entry in entries:
             if not (os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()):
                 yield entry.path
-            elif entry.name not in ignored:
+            elif wanted(entry.path):
                 folders.append(entry.path)

@@ -172,12 +172,11 @@ class Tracker:
         if root is None:
             return
         agent = self.places.roots[root].agent
-        if not self._catalog.registry.get(agent).ignored_folders.isdisjoint(
-            path.removeprefix(root).split("/")
-        ):
+        is_folder = os.path.isdir(path)
+        if not self._catalog.searches(root, agent, path if is_folder else os.path.dirname(path)):
             return
-        if os.path.isdir(path):  # files in a new folder can be there before its watch is
-            for file, kind in self._catalog.walk(path, agent, self.places.report_unreadable):
+        if is_folder:  # files in a new folder can be there before its watch is
+            for file, kind in self._catalog.walk(root, agent, self.places.report_unreadable, path):
                 self.look(file, kind)
         elif named := self._catalog.kind_of(agent, path):
             self.look(path, named)
