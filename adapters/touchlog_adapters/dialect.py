@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from touchlog_adapters import shell
-from touchlog_adapters.events import ToolKind
+from touchlog_adapters.events import IMAGE_ONLY, ToolKind
 from touchlog_adapters.spec import AgentSpec, Icon, Role, ToolSpec, best_pattern
 from touchlog_adapters.tags import TagStripper
-from touchlog_adapters.values import as_dict, as_text, first_of
+from touchlog_adapters.values import as_dict, as_list, as_text, first_of, joined_text
 
 _SUMMARY_LENGTH = 200
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
@@ -42,6 +42,14 @@ class Dialect:
     def typed_text(self, text: str) -> str:
         """What the person wrote of a user's message, which may be nothing."""
         return "" if self.is_injected(text) else self.strip_tags(text)
+
+    def prompt_in(self, content: object) -> str:
+        """What the person sent in a message's content, which is a text or a list of blocks."""
+        blocks = map(as_dict, as_list(content))
+        has_image = any(
+            block.get("type") in ("image", "image_url") or "inlineData" in block for block in blocks
+        )
+        return self.typed_text(joined_text(content)) or (IMAGE_ONLY if has_image else "")
 
     def tool(self, name: str) -> ToolSpec:
         """An exact name beats a wildcard, a longer wildcard a shorter one, and both the MCP prefixes."""

@@ -96,6 +96,7 @@ class AgentSpec(Struct, frozen=True):
     inline_prompt_flag: str = ""
     prompt_format: str = "{command} {run_args} {inline_prompt_flag} {prompt}"
     interactive_format: str = "{command} {run_args} {prompt}"
+    prompt_modes: tuple[Literal["once", "interactive"], ...] = ("once", "interactive")
     stdin_format: str | None = None
     resume_format: str | None = None
     not_resumable: list[str] = []

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from touchlog_adapters.spec import TagPattern
 
+_SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|\Z)")
+
 
 class TagStripper:
     """Takes time linear in the text, provided that the regular expressions do."""
@@ -20,6 +22,11 @@ class TagStripper:
         for pattern in self._patterns:
             text = pattern.sub("", text)
         return text.strip()
+
+
+def is_slash_command(text: str) -> bool:
+    """Whether what was typed begins with a command's name, and not with a path."""
+    return _SLASH_COMMAND.match(text) is not None
 
 
 def inside(tag: str, text: str) -> str | None:

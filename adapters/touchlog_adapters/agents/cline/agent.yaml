@@ -7,8 +7,10 @@ cline:
     - hook_context
     - file_content
     - folder_content
-    - regex: '\A\s*(?:\[SYSTEM\]|\[MAILBOX\]|\[TASK RESUMPTION\]|System-delivered teammate async run updates:).*'
-    - regex: '\A\s*The user approved switching to act mode\. Continue with the approved plan now\.\s*\Z'
+  injected_messages:
+    - regex: '\[(?:SYSTEM|MAILBOX|TASK RESUMPTION)\]'
+    - regex: 'System-delivered teammate async run updates:'
+    - regex: 'The user approved switching to act mode\. Continue with the approved plan now\.'
   tools:
     editor: {kind: edit, modifies: true, path: path, old: old_text, new: new_text}
     apply_patch: {kind: edit, modifies: true, patch: input}
@@ -27,7 +29,7 @@ cline:
   command: cline
   detection_command: cline
   run_args: [--auto-approve, "true"]
-  prompt_format: "{command} --act {run_args} -- {prompt}"
+  prompt_format: "{command} --act --auto-approve false {run_args} -- {prompt}"
   interactive_format: "{command} --tui {run_args} -- {prompt}"
   resume_format: "{command} {run_args} --id {session_id}"
   instructions_file: AGENTS.md

@@ -11,12 +11,12 @@ from touchlog_adapters.events import Kind, Touch
 from touchlog_adapters.formats import DocumentParser
 from touchlog_adapters.parser import NoState, Tokens
 from touchlog_adapters.paths import absolute
+from touchlog_adapters.tags import is_slash_command
 from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time, joined_text
 
 _START = re.compile(rb'\W*version"\s*:\s*\d+\s*,\s*"updated_at"\s*:\s*"[^"]*"\s*,\s*"agent"')
 _USER_INPUT = re.compile(r"<user_input\b[^<>]*>(.*)</user_input>", re.DOTALL)
 _USER_COMMAND = re.compile(r'<user_command slash="([^"]+)">(.*)</user_command>', re.DOTALL)
-_SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|\Z)")
 _PROSE: dict[str, Kind] = {"text": "reply", "thinking": "thinking"}
 _WITHOUT_TEXT = ("file", "image", "redacted_thinking")
 
@@ -87,15 +87,18 @@ class Messages(DocumentParser[NoState]):
         if role == "assistant":
             self._request(message, key, at)
         elif not is_injected:
-            self._typed(joined_text(blocks), key, at)
+            self._typed(blocks, key, at)
 
-    def _typed(self, text: str, key: str, at: int | None) -> None:
+    def _typed(self, blocks: list[dict[str, Any]], key: str, at: int | None) -> None:
+        text = joined_text(blocks)
         if typed := _USER_INPUT.match(text, max(0, text.find("<user_input"))):
             text = typed[1]
         if command := _USER_COMMAND.match(text, max(0, text.find("<user_command"))):
             text = f"/{command[1]} {command[2]}"
-        text = self.adapter.strip_tags(text)
-        kind: Kind = "command" if _SLASH_COMMAND.match(text) else "prompt"
+        others = [block for block in blocks if block.get("type") != "text"]
+        if text := self.adapter.prompt_in([{"text": text}, *others]):
+            self.give_up(None, at)
+        kind: Kind = "command" if is_slash_command(text) else "prompt"
         self.message(self._session, key, at, kind, text, asks=True, shared=True, verbatim=True)
 
     def _request(self, message: dict[str, Any], key: str, at: int | None) -> None:

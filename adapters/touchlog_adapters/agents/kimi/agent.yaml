@@ -2,7 +2,6 @@ kimi:
   display_name: Kimi Code
   folders: ["${KIMI_CODE_HOME:-~/.kimi-code}/sessions"]
   system_tags:
-    - system-reminder
     - system
     - git-context
     - skill-loaded
@@ -29,6 +28,7 @@ kimi:
   run_args: [--auto]
   inline_prompt_flag: --prompt
   prompt_format: "{command} {inline_prompt_flag}={prompt}"  # it never asks, and refuses --auto
+  prompt_modes: [once]
   resume_format: "{command} {run_args} --session {session_id}"
   instructions_file: AGENTS.md
   skills_folder: .kimi-code/skills

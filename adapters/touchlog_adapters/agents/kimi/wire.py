@@ -121,7 +121,9 @@ class Wire(LineParser[State]):
             )
         elif kind == "forked":
             self.facts(state.session, at, copied_until=at)
-        elif not kind.startswith(_BOOKKEEPING):
+        elif kind.startswith(_BOOKKEEPING):
+            self.pass_over()
+        else:
             self.unknown(kind)
 
     def _message(self, message: dict[str, Any], at: int | None) -> None:
@@ -131,7 +133,8 @@ class Wire(LineParser[State]):
         if self.adapter.normalize_role(message.get("role")) != "user":
             return
         if source == "user" or (source == "system_trigger" and origin.get("name") == "subagent"):
-            self._say("prompt", text, at)
+            self.give_up(None, at)
+            self._say("prompt", self.adapter.prompt_in(message.get("content")), at)
         elif source == "shell_command" and (command := inside("bash-input", text)):
             self._say("command", f"!{html.unescape(command.strip())}", at)
         elif origin.get("trigger") == "user-slash":

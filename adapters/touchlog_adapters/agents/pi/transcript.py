@@ -58,7 +58,9 @@ class Transcript(LineParser[State]):
             self._usage(record, key, at)
         elif kind == "session_info":
             self.facts(self._session, at, custom_title=as_text(record.get("name")))
-        elif kind not in _BOOKKEEPING:
+        elif kind in _BOOKKEEPING:
+            self.pass_over()
+        else:
             self.unknown(kind)
 
     def touches(self, call: Call, result: Result) -> list[Touch]:
@@ -91,7 +93,7 @@ class Transcript(LineParser[State]):
         if role == "assistant":
             self._assistant(message, key, at)
         elif role == "user":
-            self._user(joined_text(message.get("content")), key, at)
+            self._user(message.get("content"), key, at)
         elif name == "toolResult":
             self._result(message, key, at)
         elif name == "bashExecution":
@@ -99,11 +101,12 @@ class Transcript(LineParser[State]):
         elif name not in _INJECTED_ROLES:
             self.unknown(f"message/{name}")
 
-    def _user(self, text: str, key: str, at: int | None) -> None:
-        if skill := _SKILL.fullmatch(text):
+    def _user(self, content: object, key: str, at: int | None) -> None:
+        self.give_up(None, at)
+        if skill := _SKILL.fullmatch(joined_text(content)):
             self.message(self._session, key, at, "command", f"/skill:{skill[1]} {skill[2] or ''}", asks=True)
         else:
-            self.message(self._session, key, at, "prompt", text)
+            self.message(self._session, key, at, "prompt", self.adapter.prompt_in(content), verbatim=True)
 
     def _assistant(self, message: dict[str, Any], key: str, at: int | None) -> None:
         session, state = self._session, self.state

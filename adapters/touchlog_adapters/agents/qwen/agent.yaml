@@ -3,7 +3,6 @@ qwen:
   folders: ["${QWEN_RUNTIME_DIR:-${QWEN_HOME:-~/.qwen}}/projects"]
   roles: {user: user, assistant: assistant}
   system_tags:
-    - system-reminder
     - task-notification
     - qwen:user-prompt-submit-context
     - regex: '--- Content from referenced files ---.*?(?:--- End of content ---|\Z)'

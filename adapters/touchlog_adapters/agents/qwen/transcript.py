@@ -10,7 +10,7 @@ from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.events import Kind, Touch
 from touchlog_adapters.formats import LineParser
 from touchlog_adapters.paths import absolute
-from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time, joined_text
+from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time
 
 _TYPED = (None, "mid_turn_user_message", "realtime_message")
 _BOOKKEEPING = frozenset(
@@ -92,7 +92,7 @@ class Transcript(LineParser[State]):
             self.facts(self.state.session, record.at, forked_from=origin)
             self.tally.records_since_output = 0
         elif record.subtype in _BOOKKEEPING:
-            return
+            self.pass_over()
         elif role == "user" and record.subtype in _TYPED:
             self._user(record)
         elif role == "assistant":
@@ -134,9 +134,9 @@ class Transcript(LineParser[State]):
     def _user(self, record: Record) -> None:
         is_expansion, self.state.expands_command = self.state.expands_command, False
         if not is_expansion and record.provenance in (None, "real_user"):
-            self._say(
-                record, "prompt", as_text(record.payload.get("displayText")) or joined_text(record.parts)
-            )
+            self.give_up(self.state.session, record.at)
+            typed = as_text(record.payload.get("displayText")) or record.parts
+            self._say(record, "prompt", self.adapter.prompt_in(typed))
 
     def _assistant(self, record: Record) -> None:
         state, at = self.state, record.at
@@ -170,6 +170,7 @@ class Transcript(LineParser[State]):
     def _system(self, record: Record) -> None:
         session, payload = self.state.session, record.payload
         if record.subtype == "ui_telemetry":
+            self.pass_over()
             self._telemetry(record, as_dict(payload.get("uiEvent")))
         elif record.subtype == "slash_command":
             if payload.get("phase") == "invocation" and not payload.get("hiddenInvocation"):
