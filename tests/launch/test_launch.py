@@ -72,7 +72,7 @@ def test_words_are_joined_and_no_prompt_starts_the_agent_alone(programs):
         (["fix it", "--onec"], 2, "no such option '--onec'"),
         (["--once"], 2, "--once needs a prompt"),
         (["go", "--agent"], 2, "requires an argument"),
-        (["--agent", "clod", "go"], 2, "use one of: claude-code"),
+        (["--agent", "clod", "go"], 2, "use one of: antigravity, claude-code"),
         (["/handof"], 1, "did you mean 'handoff'?"),
     ],
 )
@@ -199,3 +199,12 @@ def test_approvals_are_skipped_before_and_after_a_prompt(programs, words):
 def test_after_two_dashes_a_flag_is_text(programs):
     argv = programs.run_printed("launch", "--", "is", "--unattended", "safe")[1]
     assert argv == ["copilot", "--interactive=is --unattended safe"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"), [(["kimi"], "add --once"), (["vscode-copilot", "--once"], "leave out --once")]
+)
+def test_an_agent_that_takes_a_prompt_in_only_one_way_says_which(home, arguments, remedy):
+    done = home.cli("launch", "--print", "--agent", *arguments, "Go")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert remedy in done.stderr

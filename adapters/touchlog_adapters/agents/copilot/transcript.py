@@ -40,6 +40,8 @@ class Transcript(Tools, LineParser[State]):
 
     @classmethod
     def recognizes(cls, record: dict[str, Any]) -> bool:
+        if "vscodeVersion" in as_dict(record.get("data")):  # the editor's extension has the same events
+            return False
         return "parentId" in record and "data" in record and str(record.get("type")) in _HANDLERS
 
     def needs(self, head: bytes) -> bool:

@@ -1,0 +1,212 @@
+"""A chat as VS Code saves it: one JSON object, or a log of changes to that. Either is read whole."""
+
+import re
+from typing import Any
+
+from touchlog_adapters import jsontext
+from touchlog_adapters.agents.vscode_copilot import operations, tools
+from touchlog_adapters.agents.vscode_copilot.response import Change, Invocation, Response, plain_id
+from touchlog_adapters.agents.vscode_copilot.uris import path_of
+from touchlog_adapters.calls import Call, Result
+from touchlog_adapters.events import Kind, Touch
+from touchlog_adapters.formats import DocumentParser
+from touchlog_adapters.parser import NoState
+from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time
+
+_LOG = re.compile(rb'\W*kind"\s*:\s*0\s*,\s*"v"')
+_EXPORT = re.compile(
+    rb'\W*(?:version"\s*:\s*\d+\s*,\s*")?(?:requesterUsername|responderUsername|creationDate)"'
+)
+_COMMAND_PARTS = ("slash", "subcommand", "prompt")
+_RUNNING = (0, 4)  # pending, waiting for the person
+
+
+class Chat(DocumentParser[NoState]):
+    rank = 1
+    _session = ""
+    _cwd: str | None = None
+    _shell_cwd: str | None = None
+    """Where the terminal is. It stays open between commands, so after a `cd` that is unknown."""
+    _is_fork = False
+    _request = ""
+    _at: int | None = None
+    _first_seq = 0
+
+    @classmethod
+    def recognizes(cls, head: bytes) -> bool:
+        return bool(_LOG.match(head) or _EXPORT.match(head))
+
+    def read(self, document: bytes) -> None:
+        replay = self._replayed(document)
+        chat, created = replay.chat, as_time(replay.chat.get("creationDate"))
+        self._session = as_text(chat.get("sessionId")) or self.path.stem
+        self._cwd = self._shell_cwd = path_of(chat.get("workingDirectory")) or self._workspace()
+        # A fork's copies are older than the fork.
+        times = [as_time(request.get("timestamp")) for request in replay.requests.values()]
+        self._is_fork = any(at and created and at < created for at in times)
+        title = as_text(chat.get("customTitle"))
+        self.facts(self._session, created, cwd=self._cwd, title=title, may_be_copy=self._is_fork or None)
+        for name, request in replay.requests.items():
+            self._request, self._at = name, as_time(request.get("timestamp")) or self._at or created
+            try:
+                self._read_request(request)
+            except Exception as error:
+                self.failed(error)
+        if not replay.requests and "requests" in chat:
+            self.tally.records_since_output = 0  # a chat is saved as soon as it is opened
+
+    def _replayed(self, document: bytes) -> operations.Replay:
+        replay = operations.Replay()
+        if not _LOG.match(document):
+            replay.apply({"kind": operations.INITIAL, "v": jsontext.loads(document)})
+            return replay
+        lines = document.split(b"\n")
+        for line in filter(bytes.strip, lines):
+            try:
+                operation = jsontext.loads(line)
+                if operation["kind"] in operations.KINDS:
+                    replay.apply(operation)
+                else:
+                    self.unknown(f"operation/{operation['kind']}")
+            except Exception as error:
+                if line is not lines[-1]:  # without its newline, it is still being written
+                    self.failed(error)
+        return replay
+
+    def _workspace(self) -> str | None:
+        if self.path.parent.name != "chatSessions":
+            return None
+        return path_of(self.side_json(self.path.parent.with_name("workspace.json")).get("folder"))
+
+    def _read_request(self, request: dict[str, Any]) -> None:
+        result, response = as_dict(request.get("result")), Response(self.adapter, request)
+        last = len(as_list(request.get("response")))
+        self.agent_version = (
+            as_text(as_dict(request.get("agent")).get("extensionVersion")) or self.agent_version
+        )
+        # A part's place in the response gives its order, which must not change as the response grows.
+        self._first_seq = self.next_seq(self._at) + 1
+        self._prompt(request)
+        for prose in response.prose:
+            self._say(self._session, prose.place, prose.kind, prose.text)
+        state = as_dict(request.get("modelState")).get("value")
+        has_ended = state not in _RUNNING if state is not None else bool(result or request.get("isCanceled"))
+        self._calls(response, has_ended)
+        self._say(
+            self._session, last, "notice", as_text(as_dict(result.get("errorDetails")).get("message")) or ""
+        )
+        self._usage(request, result)
+        for kind in response.unknown:
+            self.unknown(f"part/{kind}")
+        for _ in range(2 * last + 2):
+            self.next_seq(None)
+
+    def _prompt(self, request: dict[str, Any]) -> None:
+        message = request.get("message")
+        text = as_text(as_dict(message).get("text")) or as_text(message) or ""
+        if request.get("isSystemInitiated") or request.get("confirmation"):  # such as a click on Continue
+            return
+        parts = as_list(as_dict(message).get("parts"))
+        kind: Kind = (
+            "command" if any(as_dict(part).get("kind") in _COMMAND_PARTS for part in parts) else "prompt"
+        )
+        self.message(
+            self._session,
+            self._request,
+            self._at,
+            kind,
+            text,
+            asks=True,
+            shared=True,
+            seq=self._first_seq - 1,
+        )
+
+    def _say(self, session: str, place: int, kind: Kind, text: str) -> None:
+        key, seq = f"{self._request}/{place}/{kind}", self._first_seq + 2 * place + 1
+        self.message(session, key, self._at, kind, text, shared=True, seq=seq, verbatim=True)
+
+    def _calls(self, response: Response, has_ended: bool) -> None:
+        edits: list[tuple[Invocation, Call, list[Touch], list[Change]]] = []
+        for invocation in response.invocations:
+            call, tool = self._call(invocation), self.adapter.tool(invocation.tool)
+            if tool.modifies and tool.kind == "edit" and not invocation.tool.startswith("mcp_"):
+                edits.append((invocation, call, tools.asked_touches(self.adapter, call), []))
+            elif result := tools.result_of(invocation, bool(tool.command), has_ended):
+                self.finish(call, result)
+        for change in response.changes:
+            earlier = [edit for edit in edits if edit[0].place < change.place][::-1]
+            asking = [edit for edit in earlier if any(change.path in (t.path, t.from_path) for t in edit[2])]
+            free = [edit for edit in asking if all(other.path != change.path for other in edit[3])]
+            if owners := free or asking or earlier:
+                owners[0][3].append(change)
+            else:  # in edit mode the model calls no tool
+                invocation = Invocation(change.place, "edit_files", arguments={"filePath": change.path})
+                edits.append((invocation, self._call(invocation), [], [change]))
+        for invocation, call, asked, changes in edits:
+            output, touches = (
+                invocation.output or "",
+                tools.made_touches(asked, changes, invocation.output or ""),
+            )
+            result = tools.result_of(invocation, False, has_ended)
+            if touches:
+                self.finish(call, Result("ok", invocation.at, output, touches=touches))
+            elif result:
+                self.finish(
+                    call, Result("denied" if result.status == "denied" else "failed", invocation.at, output)
+                )
+
+    def _call(self, invocation: Invocation) -> Call:
+        tool, arguments, cwd = invocation.tool, tools.arguments_of(invocation), self._cwd
+        if command := self.adapter.tool_command(tool, arguments):
+            cwd = path_of(invocation.data.get("cwd")) or self._shell_cwd
+            self._shell_cwd = None if tools.changes_folder(command) else cwd
+        caller = as_text(invocation.shown.get("subAgentInvocationId"))
+        session = self._subagent_of(plain_id(caller)) if caller else self._session
+        if invocation.data.get("kind") == "subagent":
+            self._subagent(invocation)
+        key, seq = f"{self._request}/{invocation.place}", self._first_seq + 2 * invocation.place
+        at = invocation.at or self._at
+        return self.call(
+            session, invocation.id, at, tool, arguments, cwd, key=key, shared=True, seq=seq, wait=False
+        )
+
+    def _subagent(self, invocation: Invocation) -> None:
+        session, data = self._subagent_of(invocation.id), invocation.data
+        self.facts(session, self._at, title=as_text(data.get("description")))
+        self._say(session, invocation.place, "prompt", as_text(data.get("prompt")) or "")
+
+    def _subagent_of(self, call_id: str) -> str:
+        """A subagent's calls are among its parent's parts, marked with the id of the call that began it."""
+        session, is_copy = f"{self._session}/{call_id}", self._is_fork or None
+        self.facts(
+            session,
+            self._at,
+            parent=self._session,
+            parent_call_id=call_id,
+            cwd=self._cwd,
+            may_be_copy=is_copy,
+        )
+        return session
+
+    def _usage(self, request: dict[str, Any], result: dict[str, Any]) -> None:
+        """Only recent releases total a turn's requests. Others have the input of its last one."""
+        metadata = as_dict(result.get("metadata"))
+        model = (
+            as_text(metadata.get("resolvedModel"))
+            or (as_text(request.get("modelId")) or "").rpartition("/")[2]
+        )
+        self.facts(self._session, self._at, model=model or None)
+        used = (
+            metadata
+            | as_dict(result.get("usage"))
+            | {k: v for k, v in request.items() if k.endswith("Tokens")}
+        )
+        last = {
+            "inputTokens": used.get("promptTokens"),
+            "outputTokens": used.get("completionTokens", used.get("outputTokens")),
+        }
+        for n, total in enumerate(as_list(request.get("modelTotals")) or [last]):
+            given, cached = as_count(total.get("inputTokens")), as_count(total.get("cachedTokens"))
+            tokens = (given - cached if given >= cached else given, total.get("outputTokens"), cached, 0)
+            name = as_text(total.get("model")) or model or None
+            self.usage(self._session, f"{self._request}/usage/{n}", self._at, name, tokens, shared=True)
