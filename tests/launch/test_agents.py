@@ -40,8 +40,8 @@ def test_the_list_says_what_is_installed_active_and_seen(home, programs):
     assert rows.pop("claude-code") == (True, True, 1)
     assert {"codex", "cursor", "opencode", "gemini", "copilot"} <= rows.keys()
     assert set(rows.values()) == {(False, False, 0)}
-    first = home.cli("agents").stdout.splitlines()[1]
-    assert first.split() == ["claude-code", "Claude", "Code", "yes", "active", "1", "claude"]
+    [line] = [line for line in home.cli("agents").stdout.splitlines() if line.startswith("claude-code")]
+    assert line.split() == ["claude-code", "Claude", "Code", "yes", "active", "1", "claude"]
     assert programs.started() is None
 
 
@@ -54,7 +54,7 @@ def test_an_unknown_active_agent_is_named_by_line_and_can_be_replaced(home):
     assert "claude-code, " in done.stderr
     assert "codex" in listed.stdout and "active" not in listed.stdout
     refused = home.cli("agents", "use", "nobody")
-    assert refused.returncode == 2 and "use one of: claude-code" in refused.stderr
+    assert refused.returncode == 2 and "claude-code, " in refused.stderr
     assert home.cli("agents", "use", "codex").returncode == 0
     assert path.read_text() == "# mine\ncli: codex\n"
 

@@ -48,6 +48,7 @@ codex:
     "*_mcp_resource*": {kind: mcp}
   command: codex
   detection_command: codex
+  preference: 4
   run_args: [--dangerously-bypass-approvals-and-sandbox]
   inline_prompt_flag: exec
   prompt_format: "{command} {inline_prompt_flag} {run_args} -- {prompt}"

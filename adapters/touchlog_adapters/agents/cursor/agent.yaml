@@ -81,6 +81,7 @@ cursor:
     task_v2: *cursor-task
   command: cursor-agent
   detection_command: cursor-agent
+  preference: 5
   run_args: [--force]
   inline_prompt_flag: -p
   prompt_format: "{command} {run_args} {inline_prompt_flag} -- {prompt}"

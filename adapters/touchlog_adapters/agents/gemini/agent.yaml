@@ -37,6 +37,7 @@ gemini:
     "*_plan_mode": {kind: thinking}
   command: gemini
   detection_command: gemini
+  preference: 6
   run_args: [--yolo]
   inline_prompt_flag: --prompt
   prompt_format: "{command} {run_args} --include-directories={prompt_folder} {inline_prompt_flag}={prompt}"
