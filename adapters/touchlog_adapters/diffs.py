@@ -18,7 +18,8 @@ from touchlog_adapters.events import Edit, ExactText
 
 EXCERPT = "@@ excerpt @@"
 _MAX_COMPARED_LINES = 5000  # difflib is quadratic at worst
-_HUNK_HEADER = re.compile(r"^@@ -\d+(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@[^\n]*\n", re.MULTILINE)
+# It begins a line. Saying so after the literal text, and not with ^, lets the search leap to that text.
+_HUNK_HEADER = re.compile(r"@@ -(?<![^\n]@@ -)\d+(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@[^\n]*\n")
 
 
 def lines_of(text: str) -> list[str]:
@@ -85,15 +86,21 @@ def edit_of(marked: list[str]) -> Edit | None:
     """Join the marked lines of one hunk. None if a line has no mark."""
     old: list[str] = []
     new: list[str] = []
-    sides = {" ": (old, new), "-": (old,), "+": (new,)}
-    last: tuple[list[str], ...] = ()
+    last = ""
     for line in marked:
-        if line.startswith("\\"):  # "\ No newline at end of file", in any language
-            for side in last:
+        mark = line[:1]
+        if mark == "\\":  # "\ No newline at end of file", in any language
+            for side in {" ": (old, new), "-": (old,), "+": (new,)}.get(last, ()):
                 side[-1] = side[-1].removesuffix("\n")
-        elif last := sides.get(line[:1], ()):
-            for side in last:
-                side.append(f"{line[1:]}\n")
+            continue
+        text, last = f"{line[1:]}\n", mark
+        if mark == " ":
+            old.append(text)
+            new.append(text)
+        elif mark == "+":
+            new.append(text)
+        elif mark == "-":
+            old.append(text)
         else:
             return None
     return Edit("".join(old), "".join(new), "lines")

@@ -147,7 +147,7 @@ class Parser(Generic[S]):
         shared: bool = False,
     ) -> None:
         """Report a request's tokens: uncached input, output, read from the cache, written to it."""
-        used = Tokens(*tokens)
+        used = tokens if isinstance(tokens, Tokens) else Tokens(*tokens)
         fresh, output, read, written, for_an_hour = map(as_count, used[:5])
         if fresh or output or read or written:
             seq = max(self._seq, (at or 0) * 1000)

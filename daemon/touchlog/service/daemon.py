@@ -24,7 +24,7 @@ from touchlog.ingest.problems import Problem
 from touchlog.ingest.totals import Totals
 from touchlog.model import Json
 from touchlog.service.follow_up import FollowUp
-from touchlog.service.housekeeping import Housekeeping
+from touchlog.service.housekeeping import Housekeeping, use_one_heap
 from touchlog.service.locks import Lock
 from touchlog.service.logs import configure_logs, log
 from touchlog.service.methods import Methods
@@ -50,6 +50,7 @@ def run(overrides: LogOverrides) -> None:
     """Return after SIGTERM or SIGINT."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    use_one_heap()
     catalog, store = load_catalog(), locations.store_file()
     _configure_logs(catalog, overrides)
     with closing(Lock("daemon")) as only_one, closing(Lock("writer")) as writer:

@@ -13,6 +13,7 @@ from touchlog.store.writer import Writer
 
 _RETENTION_EVERY = 86400
 _ERASING_EVERY = 30
+_M_ARENA_MAX = -8
 
 
 class Housekeeping:
@@ -44,6 +45,12 @@ class Housekeeping:
             self._retention_due = time.time() + _RETENTION_EVERY
         if delay := finish_erasing(writer.db):
             raise delay
+
+
+def use_one_heap() -> None:
+    """Call it before any thread starts. glibc gives each a heap of its own, and never trims its end."""
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        set_option(_M_ARENA_MAX, 1)
 
 
 def _give_back_memory() -> None:

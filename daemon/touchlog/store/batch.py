@@ -3,6 +3,7 @@
 This runs wherever a source is read, so that the one writer has nothing left to do but merge and write.
 """
 
+from collections.abc import Callable
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ _SESSION_IDS = ("parent", "forked_from")
 _FACTS = ("agent_session_id", "cwd", "repo", "remote", "branch", "model", "parent_call_id")
 _RESULT_WEIGHTS = {"pending": 0, "unknown": 1}
 _FINAL = 2
+_KEY_HASH = blake2b(digest_size=8)
 
 
 class Cursor(Struct, frozen=True):
@@ -66,6 +68,14 @@ class SessionRows(Struct):
 
     def has_records(self) -> bool:
         return bool(self.messages or self.calls or self.usage)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "SessionRows"], tuple[bytes]]:
+        """Workers send these to the writer, and MessagePack takes a fraction of pickle's time."""
+        return _unpacked, (msgspec.msgpack.encode(self),)
+
+
+def _unpacked(data: bytes) -> SessionRows:
+    return msgspec.msgpack.decode(data, type=SessionRows)
 
 
 class Batch(Struct):
@@ -141,16 +151,20 @@ def todos_as_json(update: TodoUpdate | None) -> str | None:
 
 
 def clean(text: object) -> str | None:
-    return storable(text) if isinstance(text, str) else None
+    if not isinstance(text, str):
+        return None
+    return text if text.isascii() and "\0" not in text else storable(text)
 
 
 def _number(value: object) -> int | None:
-    return value if isinstance(value, int) and 0 <= value < 2**62 else None
+    return value if type(value) is int and 0 <= value < 2**62 else None
 
 
 def _key(agent: str, kind: str, event: Message | ToolCall | ToolResult | Usage | Call) -> int:
     name = f"{agent}\0{kind}{event.key}" if event.shared else f"{agent}\0{event.session}\0{kind}{event.key}"
-    return int.from_bytes(blake2b(name.encode(errors="replace"), digest_size=8).digest(), signed=True)
+    digest = _KEY_HASH.copy()  # which is quicker than making one
+    digest.update(name.encode("utf-8", "replace"))
+    return int.from_bytes(digest.digest(), signed=True)
 
 
 def _message_row(agent: str, rank: int, event: Message, policy: Policy) -> MessageRow:

@@ -3,8 +3,10 @@
 A touch names up to three: the file before, the file after, and its edits as JSON.
 """
 
+import functools
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from threading import get_ident
 from typing import Literal, NamedTuple
 
 from touchlog.store.connection import Store
@@ -51,19 +53,16 @@ def pack(text: str | None, contents: dict[bytes, bytes]) -> bytes | None:
     """Add a text to `contents`, the rows of the table `content`, and return its hash."""
     if text is None:
         return None
-    from hashlib import blake2b
-
-    import zstandard
-
-    data = text.encode(errors=_KEEP_SURROGATES)
-    name = blake2b(data, digest_size=16).digest()
-    if name not in contents:
-        contents[name] = zstandard.compress(data)
-    return name
+    return _pack(text.encode(errors=_KEEP_SURROGATES), contents)
 
 
 def pack_edits(edits: list[Edit], contents: dict[bytes, bytes]) -> bytes | None:
-    return pack(json.dumps(edits, ensure_ascii=False), contents) if edits else None
+    import msgspec
+
+    try:
+        return _pack(msgspec.json.encode(edits), contents) if edits else None
+    except UnicodeEncodeError:
+        return pack(json.dumps(edits), contents)
 
 
 def drop_unused(db: Store) -> None:
@@ -71,6 +70,23 @@ def drop_unused(db: Store) -> None:
     columns = ("before_hash", "after_hash", "edits_hash")
     used = " UNION ALL ".join(f"SELECT {name} FROM touch WHERE {name} IS NOT NULL" for name in columns)
     db.execute(f"DELETE FROM content WHERE hash NOT IN ({used})")
+
+
+def _pack(data: bytes, contents: dict[bytes, bytes]) -> bytes:
+    from hashlib import blake2b
+
+    name = blake2b(data, digest_size=16).digest()
+    if name not in contents:
+        contents[name] = _compressor(get_ident())(data)
+    return name
+
+
+@functools.lru_cache(maxsize=2)
+def _compressor(_thread: int) -> Callable[[bytes], bytes]:
+    """Making one takes as long as compressing a small text, and two threads cannot share it."""
+    import zstandard
+
+    return zstandard.ZstdCompressor(level=1).compress
 
 
 def _unpack(data: bytes | None) -> str | None:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 
-class TouchRow(Struct, frozen=True, gc=False):
+class TouchRow(Struct, frozen=True, gc=False, array_like=True):
     path: str
     op: str
     from_path: str | None
@@ -40,7 +40,7 @@ class TouchRow(Struct, frozen=True, gc=False):
         return self.before_hash, self.after_hash, self.edits_hash
 
 
-class Result(Struct, gc=False):
+class Result(Struct, gc=False, array_like=True, tag=True):
     """How a call ended. It becomes part of the call's row."""
 
     key: int
@@ -55,7 +55,7 @@ class Result(Struct, gc=False):
     touches: tuple[TouchRow, ...]
 
 
-class RecordRow(Struct, gc=False):
+class RecordRow(Struct, gc=False, array_like=True, tag=True):
     """Text that a later report leaves out is kept: it may only have been withheld by a setting."""
 
     CONDITION: ClassVar[str]

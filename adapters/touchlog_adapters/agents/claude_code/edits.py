@@ -122,11 +122,14 @@ def _with_tabs(diff: str, arguments: object) -> str:
     texts = [text for edit in edits for text in as_dict(edit).values() if isinstance(text, str)]
     if not any(text.startswith("\t") or "\n\t" in text for text in texts):
         return diff
-    if re.search(r"^.\t", diff, re.MULTILINE):
+    if "\t" in diff and re.search(r"^.\t", diff, re.MULTILINE):
         return diff
     spaced = {line for text in texts for line in text.split("\n") if line.startswith(" ")}
 
-    def restore(line: re.Match[str]) -> str:
-        return line[0] if line[0][1:] in spaced else line[1] + "\t" * (len(line[2]) // 2) + line[3]
+    def restore(line: str) -> str:
+        if not line.startswith(("-  ", "+  ", "   ")) or (text := line[1:]) in spaced:
+            return line
+        tabs = (len(text) - len(text.lstrip(" "))) // 2
+        return line[0] + "\t" * tabs + text[2 * tabs :]
 
-    return re.sub(r"^([-+ ])((?:  )+)(.*)", restore, diff, flags=re.MULTILINE)
+    return "\n".join(map(restore, diff.split("\n")))

@@ -144,16 +144,17 @@ class Transcript(Tools, LineParser[State]):
             elif block.type == "thinking" and block.thinking:
                 self._say(record, session, at, "thinking", block.thinking, n)
         if body.usage and (response_id := body.id or record.uuid):
-            key = self._response_key(response_id, body.usage, record)
-            self.usage(session, key, at, body.model, _tokens(body.usage), shared=True)
+            tokens = _tokens(body.usage)
+            key = self._response_key(response_id, tokens, record)
+            self.usage(session, key, at, body.model, tokens, shared=True)
             for n, part in enumerate(body.usage.iterations or []):
                 if part.type in _BILLED_APART:
                     model = as_text(part.model) or body.model
                     self.usage(session, f"{key}/{n}", at, model, _tokens(part), shared=True)
 
-    def _response_key(self, response_id: str, used: Usage, record: Record) -> str:
+    def _response_key(self, response_id: str, tokens: Tokens, record: Record) -> str:
         """Some gateways give all responses one id. A new one follows an answer, and has another input."""
-        tokens, last = _tokens(used), self.state.response
+        last = self.state.response
         size = as_count(tokens.input) + as_count(tokens.cache_read) + as_count(tokens.cache_write)
         if not last or last.id != response_id:
             last = Response(response_id, response_id, size)
