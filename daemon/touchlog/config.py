@@ -44,7 +44,7 @@ class Config(Struct, frozen=True):
     store_diffs: bool = True
     max_output_chars: Annotated[int, Meta(ge=0)] = 2000
     retention_days: Annotated[int, Meta(ge=1, le=10**5)] | None = None
-    observe: bool = False
+    observe: bool | Literal["named"] = "named"
     conflicts: ConflictSettings = ConflictSettings()
     log: LogSettings = LogSettings()
     cli: str | None = None

@@ -13,12 +13,13 @@ from msgspec.structs import replace
 from touchlog_adapters.events import Touch
 from touchlog_adapters.paths import is_windows
 from touchlog_adapters.shell import pretest
-from touchlog_adapters.shell.answers import Discard
+from touchlog_adapters.shell.answers import Discard, Reach
 from touchlog_adapters.shell.outcome import Outcome
 
 __all__ = [
     "Discard",
     "Outcome",
+    "Reach",
     "command_line",
     "commits",
     "discards",
@@ -26,6 +27,7 @@ __all__ = [
     "makes_commits",
     "may_write",
     "moves_head",
+    "reaches",
     "touches",
 ]
 
@@ -70,6 +72,17 @@ def discards(
 
     outcome = outcome or Outcome(exit_code=0)
     return discarding.discards(_as_bash(command, cwd, outcome), cwd, outcome, home)
+
+
+def reaches(command: str, cwd: str | None, outcome: Outcome | None = None) -> list[Reach]:
+    """Return the globs, folders and files that a command's steps are given to change, in order."""
+    outcome = outcome or Outcome(exit_code=0)
+    script = _as_bash(command, cwd, outcome)
+    if script is command and not pretest.may_reach(command):
+        return []
+    from touchlog_adapters.shell import reaching
+
+    return reaching.reaches(script, cwd, outcome)
 
 
 def commits(command: str, output: str) -> list[str]:

@@ -5,8 +5,10 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
+from touchlog_adapters.events import ExactText, Op
 from touchlog_adapters.paths import absolute
 
+_WILDCARD = re.compile(r"[*?\[]")
 _MAGIC = re.compile(r":\((?P<long>[^)]*)\)|:(?P<short>[/!^]*):?|")
 
 
@@ -56,6 +58,45 @@ class Discard(Struct, frozen=True):
             elif matches:
                 return False
         return is_under(path, root) and (any(included) or not included)
+
+
+class Reach(Struct, frozen=True):
+    """The files that one step of a command may change. Only the disk can tell which of them it did."""
+
+    pattern: str
+    """An absolute glob. It takes in whatever lies under a folder that it matches."""
+    op: Op = "modify"
+    is_named: bool = False
+    """The pattern is the path of one file."""
+    suffixes: tuple[str, ...] = ()
+    """If there are any, the program leaves alone the files that it finds with other endings."""
+    moved_from: str | None = None
+    """The folder that renamed files come from."""
+    at_most: int | None = None
+    """How many files the output says were changed."""
+    rewrites: bool = False
+    """The program writes even the files in which it changes nothing."""
+    keeps_words: bool = False
+    """It changes only layout and punctuation."""
+    ends_command: bool = False
+    """No slow step follows it."""
+    diff: str | None = None
+    exact: ExactText | None = None
+
+    @property
+    def folder(self) -> str:
+        """The path that everything within reach lies at or under."""
+        wildcard = None if self.is_named else _WILDCARD.search(self.pattern)
+        return self.pattern[: wildcard.start()].rpartition("/")[0] or "/" if wildcard else self.pattern
+
+    def covers(self, path: str) -> bool:
+        if self.is_named:
+            return path == self.pattern
+        if self.suffixes and not path.endswith(self.suffixes):
+            return False
+        return is_under(path, self.pattern) or (
+            is_under(path, self.folder) and glob_covers(self.pattern, path)
+        )
 
 
 def is_under(path: str, folder: str) -> bool:

@@ -1,4 +1,4 @@
-"""Rules for formatters and fixers that are given file names.
+"""Rules for formatters and fixers.
 
 Most rewrite a file only if it needs it. So a touch is `likely`, unless the output names the file as
 changed, and there is none if the output says that nothing changed.
@@ -7,12 +7,14 @@ changed, and there is none if the output says that nothing changed.
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from touchlog_adapters.shell.answers import Reach
 from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule, has_extension
+from touchlog_adapters.shell.words import as_glob, brace_variants
 
-_ONLY_REPORTS = (
-    "--check --check-only --diff --dry-run --fix-dry-run --stdin --stdin-filename --stdin-filepath"
-)
+_ONLY_REPORTS = """--help --version --check --check-only --diff --dry-run --fix-dry-run --stdin
+    --stdin-filename --stdin-filepath"""
 _VALUED = """--config --config-path --config-file --ignore-path --ignore-pattern --ignore --exclude --include
     --extend-exclude --plugin --parser --rule --rulesdir --output-file --cache-location --settings-path
     --settings-file --skip --style --tsconfig --require --stdin-filename --stdin-filepath"""
@@ -21,6 +23,8 @@ _SETTINGS = re.compile(r"\.(?:toml|cfg|ini)$")
 
 
 class _Formatter(Struct):
+    suffixes: str
+    """The endings of the files that it picks from a folder."""
     writes_with: str = ""
     """It needs one of these options to write. Empty if it writes by default."""
     valued: str = ""
@@ -34,62 +38,143 @@ class _Formatter(Struct):
     """A pattern for output that shows that some file was changed. Its group, if any, says how many."""
     lists_with: str = ""
     """With one of these options it names every file that it changes."""
+    defaults_to_here: bool = False
+    """Given no path, it works on the folder in which it runs."""
+    keeps_words: bool = False
+    """It changes only layout and punctuation, as a fixer does not."""
 
 
-_GO = _Formatter("-w", "-r -local -lang -srcdir -modpath", changed=r"^(\S+\.go)$", lists_with="-l")
-_LINTER = _Formatter("--fix", "-c -f -o --format --ext --max-warnings")
+_SCRIPTS = ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .astro"
+_STYLES = ".css .scss .less"
+_WEB = f"{_SCRIPTS} {_STYLES} .json .jsonc .html .graphql"
+_TEXTS = ".md .mdx .yaml .yml"
+_PYTHON = ".py .pyi .ipynb"
+
+_GO = _Formatter(
+    ".go", "-w", "-r -local -lang -srcdir -modpath", changed=r"^(\S+\.go)$", lists_with="-l", keeps_words=True
+)
+_LINTER = _Formatter(_SCRIPTS, "--fix", "-c -f -o --format --ext --max-warnings", defaults_to_here=True)
+_MARKDOWN = replace(_LINTER, suffixes=".md")
 _BIOME = _Formatter(
-    "--write --fix --apply --apply-unsafe", idle="No fixes applied", busy=r"Fixed (\d{1,9}) file"
+    _WEB,
+    "--write --fix --apply --apply-unsafe",
+    idle="No fixes applied",
+    busy=r"Fixed (\d{1,9}) file",
+    defaults_to_here=True,
 )
 _FORMATTERS = {
     "prettier": _Formatter(
-        "--write -w", changed=r"^(\S.*) [\d.]+m?s$", idle=r"ms \(unchanged\)|^\S+ [\d.]+m?s$"
+        f"{_WEB} {_TEXTS}",
+        "--write -w",
+        changed=r"^(\S.*) [\d.]+m?s$",
+        idle=r"ms \(unchanged\)|^\S+ [\d.]+m?s$",
+        keeps_words=True,
     ),
-    "biome format": _BIOME,
+    "biome format": replace(_BIOME, keeps_words=True),
     "biome check": _BIOME,
     "biome lint": _BIOME,
-    "deno fmt": _Formatter(valued="-c --ext"),
+    "deno fmt": _Formatter(f"{_WEB} {_TEXTS}", valued="-c --ext", defaults_to_here=True, keeps_words=True),
     "eslint": _LINTER,
     "oxlint": _LINTER,
-    "stylelint": _LINTER,
-    "markdownlint": _LINTER,
-    "markdownlint-cli2": _LINTER,
+    "stylelint": replace(_LINTER, suffixes=_STYLES),
+    "markdownlint": _MARKDOWN,
+    "markdownlint-cli2": _MARKDOWN,
     "black": _Formatter(
-        valued="-l -t",
+        _PYTHON,
+        valued="-l -t --line-length --target-version",
         reports_with="-c --code",
         changed=r"^reformatted (.+)$",
         idle="All done!|left unchanged",
+        keeps_words=True,
     ),
-    "isort": _Formatter(valued="-l -p -s --sp", reports_with="-c -d --stdout", changed=r"^Fixing (.+)$"),
-    "ruff format": _Formatter(idle=r"files? left unchanged", busy=r"\b(\d{1,9}) files? reformatted"),
+    "isort": _Formatter(
+        _PYTHON, valued="-l -p -s --sp", reports_with="-c -d --stdout", changed=r"^Fixing (.+)$"
+    ),
+    "ruff format": _Formatter(
+        f"{_PYTHON} .md",
+        valued="--line-length --target-version",
+        idle=r"files? left unchanged",
+        busy=r"\b(\d{1,9}) files? reformatted",
+        defaults_to_here=True,
+        keeps_words=True,
+    ),
     "ruff check": _Formatter(
-        "--fix --fix-only", idle=r"All checks passed|Found \d+ error", busy=r"\(\d+ fixed|Fixed \d+ error"
+        _PYTHON,
+        "--fix --fix-only",
+        "--select --extend-select --line-length --target-version --output-format",
+        idle=r"All checks passed|Found \d+ error",
+        busy=r"\(\d+ fixed|Fixed \d+ error",
+        defaults_to_here=True,
     ),
-    "autopep8": _Formatter("-i --in-place"),
-    "yapf": _Formatter("-i --in-place"),
+    "autopep8": _Formatter(_PYTHON, "-i --in-place"),
+    "yapf": _Formatter(_PYTHON, "-i --in-place", keeps_words=True),
     "gofmt": _GO,
     "gofumpt": _GO,
-    "goimports": _GO,
-    "rustfmt": _Formatter(reports_with="--emit --print-config"),
-    "shfmt": _Formatter("-w --write", "-i -ln"),
-    "clang-format": _Formatter("-i", reports_with="-n"),
-    "rubocop": _Formatter("-a -A --autocorrect --autocorrect-all", "-c", idle="inspected", busy="corrected"),
+    "goimports": replace(_GO, keeps_words=False),
+    "go fmt": _Formatter(".go", reports_with="-n", defaults_to_here=True, keeps_words=True),
+    "rustfmt": _Formatter(".rs", reports_with="--emit --print-config", keeps_words=True),
+    "cargo fmt": _Formatter(
+        ".rs", valued="-p --package --manifest-path", defaults_to_here=True, keeps_words=True
+    ),
+    "shfmt": _Formatter(".sh .bash", "-w --write", "-i -ln", keeps_words=True),
+    "clang-format": _Formatter("", "-i", reports_with="-n"),
+    "rubocop": _Formatter(
+        ".rb .rake .gemspec",
+        "-a -A --autocorrect --autocorrect-all",
+        "-c",
+        idle="inspected",
+        busy="corrected",
+        defaults_to_here=True,
+    ),
 }
 
 
-def _format(call: Call) -> list[Change]:
+def reaches(call: Call) -> list[Reach]:
+    """Return the files, folders and globs that a formatter is given."""
+    formatter, parsed = _writing(call)
+    if formatter is None:
+        return []
+    counts = re.findall(formatter.busy, call.output.text) if formatter.busy else []
+    if counts:
+        at_most = sum(map(int, counts)) if counts[0].isdecimal() else None
+    else:
+        at_most = 0 if formatter.busy and re.search(formatter.idle, call.output.text) else None
+    found = []
+    for operand in parsed.operands or ["."] * formatter.defaults_to_here:
+        # Prettier and its kin expand braces themselves, and `./...` is Go's name for a whole folder.
+        for variant in brace_variants(as_glob(operand) or "."):
+            if (path := call.path(variant.removesuffix("...") or ".")) and not variant.startswith("!"):
+                is_named = has_extension(variant) and not _PATTERN.search(variant)
+                suffixes = tuple(formatter.suffixes.split())
+                found.append(
+                    Reach(
+                        path, "modify", is_named, suffixes, at_most=at_most, keeps_words=formatter.keeps_words
+                    )
+                )
+    return found
+
+
+def _writing(call: Call) -> tuple[_Formatter | None, Arguments]:
+    """Return the formatter that a call runs, unless it only reports, and its arguments."""
     program, args = call.program, call.args
     formatter = _FORMATTERS.get(program)
     if formatter is None and args:
         formatter, args = _FORMATTERS.get(f"{program} {args[0]}"), args[1:]
     if formatter is None:
-        return []
+        return None, Arguments([])
     if program == "clang-format":
         args = [arg for arg in args if "=" not in arg]  # `-style=file` is not a bundle of letters.
     parsed = Arguments(args, f"{_VALUED} {formatter.valued}")
-    if parsed.has(f"{_ONLY_REPORTS} {formatter.reports_with}"):
-        return []
-    if formatter.writes_with and not parsed.has(formatter.writes_with):
+    reports = not set(_ONLY_REPORTS.split()).isdisjoint(args) or parsed.has(
+        f"{_ONLY_REPORTS} {formatter.reports_with}"
+    )
+    writes = not formatter.writes_with or parsed.has(formatter.writes_with)
+    return formatter if writes and not reports else None, parsed
+
+
+def _format(call: Call) -> list[Change]:
+    formatter, parsed = _writing(call)
+    if formatter is None:
         return []
     files = [
         name

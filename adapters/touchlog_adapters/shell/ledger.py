@@ -76,7 +76,8 @@ def _merged_text(earlier: Touch, change: Change, in_a_row: bool) -> Text:
     first, second = (earlier.exact, later.exact) if in_a_row else (None, None)
     if later.op == "modify":
         edits = first.edits + second.edits if first and first.edits and second and second.edits else ()
-        diff = earlier.diff + later.diff if earlier.diff and later.diff else None
+        # An edit's diff is worth keeping even if a formatter then runs, which gives none.
+        diff = (earlier.diff or "") + (later.diff or "") or None
         return Text(diff, ExactText(edits=edits) if edits else None)
     if not first or not second:
         return NO_TEXT

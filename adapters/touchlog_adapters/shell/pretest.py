@@ -105,6 +105,10 @@ def may_touch(command: str) -> bool:
     )
 
 
+def may_reach(command: str) -> bool:
+    return may_touch(command) or " fmt" in command or " -delete" in command
+
+
 def may_commit(command: str) -> bool:
     return _COMMITS.search(command) is not None
 

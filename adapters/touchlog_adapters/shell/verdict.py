@@ -95,10 +95,15 @@ def only_looks(call: Call) -> bool:
     return call.program in _DEPENDABLE - {"cp"} or call.program in _QUESTIONS
 
 
+def changes_of(call: Call) -> list[Change]:
+    """Return what a program changes if it works."""
+    rule = _RULES.get(call.program)
+    return rule(call) if rule and "--help" not in call.args and "--version" not in call.args else []
+
+
 def judge(call: Call, known: Known, silenced: bool) -> Verdict:
     """`silenced` says that the program's error messages did not reach the output."""
-    rule = _RULES.get(call.program)
-    changes = rule(call) if rule and "--help" not in call.args and "--version" not in call.args else []
+    changes = changes_of(call)
     if call.program == "false":
         return Verdict(Chance.NO)
     if _shows(call, _DECLINE_SIGNS):

@@ -45,7 +45,7 @@ def expand(words: list[str], variables: Variables) -> list[str]:
         if not _SPECIAL.search(word):
             fields.append(word)
             continue
-        for variant in _brace_variants(word) if "{" in word else [word]:
+        for variant in brace_variants(word) if "{" in word else [word]:
             text = _expanded(variant, variables, _UNQUOTED, splits=True)
             if _BREAK in text:
                 fields += [field for field in text.split(_BREAK, MAX_FIELDS) if field]
@@ -161,7 +161,7 @@ def _without_prefix(value: str, pattern: str, longest: bool) -> str:
     return (value.rpartition(mark) if longest else value.partition(mark))[2]
 
 
-def _brace_variants(word: str) -> list[str]:
+def brace_variants(word: str) -> list[str]:
     done: list[str] = []
     pending = [word]
     for _ in range(2 * MAX_FIELDS):

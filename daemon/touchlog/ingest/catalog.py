@@ -54,7 +54,7 @@ class Catalog:
             config.store_text,
             config.store_diffs,
             config.max_output_chars,
-            config.observe,
+            config.observe is True,
             (*sorted(exclude),),
         )
         self._kinds: dict[str, dict[type[Parser[Any]], Kind]] = {}

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from touchlog.provenance.commands import command_of, folder_of, mentions, start_of
+from touchlog.provenance.versions import CLOCK_TICK
 from touchlog.repos import git, reflog
 from touchlog.store.calls import TimedCall, calls_during, paths_touched_by
 from touchlog.store.connection import Store
@@ -15,7 +16,6 @@ from touchlog_adapters import Registry, Touch, shell
 
 MAX_FILES = 500
 _SECONDS = 2.0
-_CLOCK_TICK = 10  # milliseconds by which a file's time can lag behind the clock
 _HARMLESS = ("read", "search", "web", "todo", "question", "thinking", "task")
 
 
@@ -36,9 +36,8 @@ def look(db: Store, registry: Registry, call: TimedCall) -> Sighting | None:
         return None
     call = call._replace(at=start_of(db, registry, call))
     deadline = time.monotonic() + _SECONDS
-    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     files = {}
-    for name in git.fields(git.run(tree.real, *listing, seconds=_SECONDS)):
+    for name in listed_files(tree):
         if time.monotonic() > deadline:
             raise TimeoutError(f"{tree.root} has more files than can be checked in {_SECONDS:g} s")
         with suppress(OSError):
@@ -52,8 +51,8 @@ def look(db: Store, registry: Registry, call: TimedCall) -> Sighting | None:
 def unexplained(db: Store, registry: Registry, sighting: Sighting) -> list[Touch]:
     """The files that nothing else accounts for. Ask once other sessions' transcripts have been read."""
     call, tree, files = sighting
-    start, end = call.at - _CLOCK_TICK, call.ended_at or call.at
-    if any(not e.is_commit and start - 999 <= e.at <= end + 999 for e in reflog.entries(tree.real) or ()):
+    start, end = call.at - CLOCK_TICK, call.ended_at or call.at
+    if moved_head(tree.real, start, end):
         return []
     calls = {other.id: other for other in calls_during(db, start, end)}
     named = {os.path.realpath(path) for path in paths_touched_by(db, calls)}
@@ -79,9 +78,27 @@ def unexplained(db: Store, registry: Registry, sighting: Sighting) -> list[Touch
     ]
 
 
+def listed_files(tree: Tree) -> dict[str, str | None]:
+    """The files that git does not ignore, each with its hash in the index if it has one."""
+    listing = ("ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard")
+    files: dict[str, str | None] = {}
+    for entry in git.fields(git.run(tree.real, *listing, seconds=_SECONDS)):
+        if entry.startswith("? "):
+            files[entry[2:]] = None
+        elif not entry.startswith("S "):  # A sparse checkout leaves these off the disk.
+            facts, _, name = entry.partition("\t")
+            files[name] = facts.split()[2]
+    return files
+
+
+def moved_head(folder: str, start: int, end: int) -> bool:
+    """A checkout, merge, rebase or reset rewrites files. The reflog's times are whole seconds."""
+    return any(not e.is_commit and start - 999 <= e.at <= end + 999 for e in reflog.entries(folder) or ())
+
+
 def _was_running(call: TimedCall, moment: int) -> bool:
     end = None if call.status in ("pending", "unknown") else call.ended_at
-    return call.at - _CLOCK_TICK <= moment and (end is None or moment <= end)
+    return call.at - CLOCK_TICK <= moment and (end is None or moment <= end)
 
 
 def _may_write_in(registry: Registry, call: TimedCall, tree: Tree) -> bool:

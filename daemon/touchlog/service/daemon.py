@@ -29,10 +29,12 @@ from touchlog.service.locks import Lock
 from touchlog.service.logs import configure_logs, log
 from touchlog.service.methods import Methods
 from touchlog.service.notify import Notifier
+from touchlog.service.observer import Observer
 from touchlog.service.reporter import Reporter
 from touchlog.service.server import Server
 from touchlog.service.watcher import Watcher
 from touchlog.store.connection import explained, older_format, open_for_writing
+from touchlog.store.writer import Committed
 
 _CHECKS_EVERY = 10.0
 _GRACE = 20
@@ -110,7 +112,8 @@ class Daemon(Listener):
         self._store_inode = self._store.stat().st_ino
         self._reporter = Reporter(db, self._publish)
         self._engine = Engine(db, catalog, self, follow=True)
-        self._follow_up = FollowUp(self._engine, self._publish, self._reporter.announce_touches)
+        self._follow_up = FollowUp(self._engine, self._publish)
+        self._observer = Observer(self._engine, self._observed)
         self._housekeeping = Housekeeping(self._engine, self._store)
         self._watcher = Watcher(self._engine)
         self._methods = Methods(self._engine, self._publish, time.time())
@@ -143,7 +146,11 @@ class Daemon(Listener):
     def committed(self, commit: Commit) -> None:
         touches = self._reporter.committed(commit)
         if commit.live_since is not None:
-            self._follow_up.committed(commit.added, touches)
+            self._observer.committed(commit.added, touches)
+            self._follow_up.committed(touches)
+
+    def _observed(self, added: Committed) -> None:
+        self._follow_up.committed(self._reporter.announce_touches(added))
 
     def caught_up(self, totals: Totals) -> None:
         self._reporter.caught_up(totals)
@@ -162,7 +169,12 @@ class Daemon(Listener):
 
     def _run_engine(self) -> None:
         try:
-            with closing(self._engine), closing(self._follow_up), explained(self._store):
+            with (
+                closing(self._engine),
+                closing(self._follow_up),
+                closing(self._observer),
+                explained(self._store),
+            ):
                 self._engine.run()
         except Exception as error:
             self._in_loop(self._fail, error)

@@ -43,6 +43,13 @@ def call_of(db: Store, session: str, key: int) -> TimedCall | None:
     return next(map(TimedCall._make, db.execute(sql, (key, session))), None)
 
 
+def output_of(db: Store, call: int) -> str:
+    """As much of it as is stored."""
+    return next(
+        (output or "" for (output,) in db.execute("SELECT output FROM record WHERE id = ?", (call,))), ""
+    )
+
+
 def calls_before(db: Store, session: str, seq: int) -> list[TimedCall]:
     """The last few, the newest first."""
     sql = f"""{_SELECT} FROM {_JOINED} WHERE r.session = ? AND r.seq < ? AND r.kind = 'call' AND NOT r.hidden

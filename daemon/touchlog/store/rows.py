@@ -24,11 +24,20 @@ class TouchRow(Struct, frozen=True, gc=False, array_like=True):
     before_hash: bytes | None = None
     after_hash: bytes | None = None
     edits_hash: bytes | None = None
+    from_disk: int = 0
 
     def merged(self, later: Self) -> Self:
-        """What was seen on disk never replaces what a record says."""
+        """What was seen on disk never replaces what a record says, but gives a command's change its text."""
         if later.via == "observed" and self.via != "observed":
             return self
+        if later.from_disk and not self.from_disk:
+            return (
+                replace(later, confidence=self.confidence)
+                if self.via == "shell" and not self.after_hash
+                else self
+            )
+        if self.from_disk and not later.from_disk and self.via == later.via == "shell":
+            return replace(self, confidence=later.confidence)
         has_text = later.diff is not None or any(later.hashes)
         if has_text or (later.added, later.removed) != (self.added, self.removed):
             return later
@@ -162,7 +171,7 @@ class UsageRow(RecordRow):
 def merged_touches(earlier: list[TouchRow], later: tuple[TouchRow, ...], replaces: bool) -> list[TouchRow]:
     """A call has one touch for each path and operation. A new result keeps those that were seen on disk."""
     known = {(touch.path, touch.op): touch for touch in earlier}
-    kept = {name: touch for name, touch in known.items() if touch.via == "observed" or not replaces}
+    kept = {name: t for name, t in known.items() if t.from_disk or t.via == "observed" or not replaces}
     for touch in later:
         name = (touch.path, touch.op)
         kept[name] = known[name].merged(touch) if name in known else touch

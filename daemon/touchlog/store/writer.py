@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from touchlog.store import credit, facts, gate, records, sources
 from touchlog.store.batch import Batch, SessionRows, clean, touch_rows
 from touchlog.store.connection import Store, index_new_records, last_id, transaction
 from touchlog.store.erase import erase_records
 from touchlog.store.policy import Policy
-from touchlog.store.rows import Result
+from touchlog.store.rows import CallRow, Result
 from touchlog.store.selection import with_subagents
 from touchlog_adapters import Touch
 
@@ -23,6 +24,8 @@ class Committed(Struct):
     new_touches: int = 0
     ended_calls: list[tuple[str, int]] = []
     """The session and key of each call that got a result."""
+    begun_commands: list[tuple[str, int]] = []
+    """Those of each shell call that was reported."""
 
 
 class Writer:
@@ -53,7 +56,9 @@ class Writer:
     def add_touches(self, session: str, key: int, touches: Sequence[Touch], at: int) -> Committed:
         """Add what was seen on disk around a stored call."""
         contents: dict[bytes, bytes] = {}
-        found = touch_rows(list(touches), at, self.policy, contents)
+        found = tuple(
+            replace(row, from_disk=1) for row in touch_rows(list(touches), at, self.policy, contents)
+        )
         with transaction(self.db):
             last = last_id(self.db, "touch")
             records.add_touches(self.db, session, key, found, contents)
@@ -72,6 +77,11 @@ class Writer:
                 records.write_records(db, session, source, part, changes)
                 ended = {report.key: 0 for report in part.calls if type(report) is Result and report.weight}
                 committed.ended_calls += [(session, key) for key in ended]
+                committed.begun_commands += [
+                    (session, call.key)
+                    for call in part.calls
+                    if type(call) is CallRow and call.tool_kind == "shell"
+                ]
                 if batch.is_transcript:
                     db.execute("INSERT OR IGNORE INTO session_source VALUES (?, ?)", (session, source))
         if "refused" not in verdicts:

@@ -57,3 +57,6 @@ CREATE TABLE content (hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
 ALTER TABLE touch ADD COLUMN before_hash BLOB;
 ALTER TABLE touch ADD COLUMN after_hash BLOB;
 ALTER TABLE touch ADD COLUMN edits_hash BLOB;
+
+-- The live daemon saw this change, or its text, on disk. Reading the transcript again cannot bring it back.
+ALTER TABLE touch ADD COLUMN from_disk INTEGER NOT NULL DEFAULT 0;
