@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from touchlog_adapters.adapter import Adapter
     from touchlog_adapters.calls import Call, Result
     from touchlog_adapters.errors import AdapterError, ConfigError, UnknownAgentError, UnsupportedFormatError
-    from touchlog_adapters.events import Touch
+    from touchlog_adapters.events import Edit, ExactText, Touch
     from touchlog_adapters.formats import DatabaseParser, DocumentParser, LineParser
-    from touchlog_adapters.parser import NoState
+    from touchlog_adapters.parser import NoState, Tokens
     from touchlog_adapters.registry import Registry
     from touchlog_adapters.values import as_time
 
@@ -24,10 +24,13 @@ __all__ = [
     "ConfigError",
     "DatabaseParser",
     "DocumentParser",
+    "Edit",
+    "ExactText",
     "LineParser",
     "NoState",
     "Registry",
     "Result",
+    "Tokens",
     "Touch",
     "UnknownAgentError",
     "UnsupportedFormatError",
@@ -38,9 +41,9 @@ _NAMES_BY_MODULE = {
     "adapter": ("Adapter",),
     "calls": ("Call", "Result"),
     "errors": ("AdapterError", "ConfigError", "UnknownAgentError", "UnsupportedFormatError"),
-    "events": ("Touch",),
+    "events": ("Edit", "ExactText", "Touch"),
     "formats": ("DatabaseParser", "DocumentParser", "LineParser"),
-    "parser": ("NoState",),
+    "parser": ("NoState", "Tokens"),
     "registry": ("Registry",),
     "values": ("as_time",),
 }

@@ -69,9 +69,7 @@ class CliStore(Dialogue[State], DatabaseParser[State]):
         return {}
 
     def _describe(self, meta: dict[str, Any]) -> None:
-        beside: dict[str, Any] = {}
-        with suppress(ValueError, RecursionError):  # half written, and read again with the next change
-            beside = as_dict(jsontext.loads(self.side_file(self.path.with_name("meta.json")) or b"{}"))
+        beside = self.side_json(self.path.with_name("meta.json"))
         self._locate(beside.get("cwd") or meta.get("workspacePath"))
         titles = (as_text(beside.get("title")), as_text(meta.get("name")))
         origin = as_dict(meta.get("subagentInfo"))

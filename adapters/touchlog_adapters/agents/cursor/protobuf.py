@@ -1,35 +1,18 @@
-"""As much of protobuf's wire format as it takes to list the messages of a root in the CLI's store."""
+"""The list of messages in a root of the CLI's store, which is protobuf."""
 
 import re
 
-_ID_FIELD = b"\x0a\x20"  # field 1, of 32 bytes
+from touchlog_adapters import protobuf
+
+_ID_SIZE = 32
 _ID_FIELD_SIZE = 34
+# A chat has a root for each of its messages, so the ids at the start are not decoded one by one.
 _RUN_OF_IDS = re.compile(rb"(?:\x0a\x20.{32})+", re.DOTALL)
-_VARINT = re.compile(rb"[\x80-\xff]{0,9}[\x00-\x7f]")
-_FIXED_SIZES = {1: 8, 5: 4}
 
 
 def listed_ids(data: bytes) -> list[bytes]:
     """Return the 32-byte values of field 1, as far as the data can be read."""
-    ids: list[bytes] = []
-    position: int | None = 0
-    while position is not None and position < len(data):
-        if run := _RUN_OF_IDS.match(data, position):
-            starts = range(position, run.end(), _ID_FIELD_SIZE)
-            ids += [data[start + len(_ID_FIELD) : start + _ID_FIELD_SIZE] for start in starts]
-            position = run.end()
-        else:
-            position = _end_of_field(data, position)
-    return ids
-
-
-def _end_of_field(data: bytes, position: int) -> int | None:
-    if not (tag := _VARINT.match(data, position)):
-        return None
-    wire_type = tag[0][0] & 7
-    if wire_type in _FIXED_SIZES:
-        return tag.end() + _FIXED_SIZES[wire_type]
-    if wire_type not in (0, 2) or not (number := _VARINT.match(data, tag.end())):
-        return None
-    value = sum((byte & 0x7F) << 7 * n for n, byte in enumerate(number[0]))
-    return number.end() + (value if wire_type == 2 else 0)
+    end = run.end() if (run := _RUN_OF_IDS.match(data)) else 0
+    ids = [data[stop - _ID_SIZE : stop] for stop in range(_ID_FIELD_SIZE, end + 1, _ID_FIELD_SIZE)]
+    later = (value for field, value in protobuf.fields(data[end:]) if field == 1)
+    return ids + [value for value in later if isinstance(value, bytes) and len(value) == _ID_SIZE]

@@ -85,11 +85,10 @@ class Workspaces:
         return [str(chat) for chat in chats + as_list(listing.get("selectedComposerIds"))]
 
     def _folder_of(self, workspace: str) -> str | None:
-        with suppress(OSError, ValueError, RecursionError):
-            described = jsontext.loads(
-                self._parser.side_file(self._storage / workspace / "workspace.json") or b"{}"
+        with suppress(OSError):
+            return _path_of(
+                self._parser.side_json(self._storage / workspace / "workspace.json").get("folder")
             )
-            return _path_of(as_dict(described).get("folder"))
         return None
 
 
