@@ -19,7 +19,7 @@ from touchlog.worktrees import is_under
 
 ACTIVE_FOR = 60.0
 RECENT_FOR = 3600.0
-_MAX_POLLED = 256
+_MAX_POLLED = 128
 _MAX_RECENT = 48
 _MAX_AWAITED_CHECKS = 20
 _RECHECK_AFTER = 0.5
