@@ -12,7 +12,7 @@ from touchlog_adapters.tags import TagStripper
 from touchlog_adapters.values import as_dict, as_list, as_text, first_of, joined_text
 
 _SUMMARY_LENGTH = 200
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
+_PATCHED_FILE = re.compile(r"\n\*\*\* (?:Add|Update|Delete) File: (.+)")
 _ROLES: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assistant"}
 
 
@@ -86,7 +86,10 @@ class Dialect:
         text = (
             (tool.summary and _describe(first_of(arguments, tool.summary)))
             or (tool.command and self.tool_command(name, arguments))
-            or ", ".join(_PATCHED_FILE.findall(as_text(first_of(arguments, tool.patch)) or ""))
+            or (
+                tool.patch
+                and ", ".join(_PATCHED_FILE.findall(f"\n{as_text(first_of(arguments, tool.patch))}"))
+            )
             or self.tool_path(name, arguments)
             or _describe(arguments)
             or name

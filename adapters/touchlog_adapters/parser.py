@@ -91,6 +91,8 @@ class Parser(Generic[S]):
         self.tally = Tally()
         self.unfinished = Unfinished()
         self._seq = 0
+        self._last_usage: object = None
+        self._last_usage_seq = 0
 
     def save(self) -> tuple[bytes, bytes]:
         state = (self._seq, self.agent_version, self.tally, self.state)
@@ -104,7 +106,8 @@ class Parser(Generic[S]):
 
     def next_seq(self, at: int | None) -> int:
         """Rises with every record, and with time, so that records from several sources fall into order."""
-        self._seq = max(self._seq + 1, (at or 0) * 1000)
+        by_time = (at or 0) * 1000
+        self._seq = by_time if by_time > self._seq else self._seq + 1
         return self._seq
 
     def facts(self, session: str, at: int | None = None, **facts: Any) -> None:
@@ -147,10 +150,13 @@ class Parser(Generic[S]):
         shared: bool = False,
     ) -> None:
         """Report a request's tokens: uncached input, output, read from the cache, written to it."""
+        report, seq = (session, key, model, tokens), max(self._seq, (at or 0) * 1000)
+        if report == self._last_usage and seq >= self._last_usage_seq:
+            return  # some agents repeat it with every block of a response
+        self._last_usage, self._last_usage_seq = report if at else None, seq
         used = tokens if isinstance(tokens, Tokens) else Tokens(*tokens)
         fresh, output, read, written, for_an_hour = map(as_count, used[:5])
         if fresh or output or read or written:
-            seq = max(self._seq, (at or 0) * 1000)
             usage = Usage(session, key, seq, at, model, fresh, output, read, written, shared)
             usage.cache_write_1h_tokens = min(for_an_hour, written)
             if used.service_tier not in _STANDARD_TIERS:
@@ -231,12 +237,13 @@ class Parser(Generic[S]):
         touches = self.touches(call, result) if result.touches is None else result.touches
         if len(touches) > 1:
             touches = calls.one_per_path_and_op(touches)
-        command = self.adapter.tool_command(call.tool, call.input)
+        tool = self.adapter.tool(call.tool)
+        command = tool.command and self.adapter.tool_command(call.tool, call.input)
         commits = shell.commits(command, result.output) if command else []
         event = ToolResult(
             call.session, call.key, result.at, result.status, result.output, touches, commits, call.shared
         )
-        if self.adapter.tool_kind(call.tool) == "todo":
+        if tool.kind == "todo":
             event.todos = todos.numbered(call.input, result.output)
         self.events.append(event)
 

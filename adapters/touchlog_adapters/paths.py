@@ -4,6 +4,7 @@ One file has many spellings on Windows. Each becomes the one that the session's 
 `D:\\src\\a.py`, `\\\\?\\D:\\src\\a.py` and Git Bash's `/d/src/a.py` are all `D:/src/a.py`.
 """
 
+import functools
 import ntpath
 import posixpath
 import re
@@ -21,6 +22,11 @@ def absolute(path: object, cwd: str | None = None) -> str | None:
     """Return the normalized absolute form of a path or `file://` URL, or None if it cannot be known."""
     if not isinstance(path, str) or not path or "\0" in path:
         return None
+    return _absolute(path, cwd)
+
+
+@functools.lru_cache(maxsize=64)  # nearly every record names the same folder
+def _absolute(path: str, cwd: str | None) -> str | None:
     path = _plain(_of_url(path) if path.startswith("file://") else path)
     cwd = cwd and _plain(cwd)
     if cwd and is_windows(cwd):

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _YEAR_2200 = 7_258_118_400_000
 
 
@@ -29,7 +30,8 @@ def as_time(value: object) -> int | None:
             moment = datetime.fromisoformat(value)
         except ValueError:
             return None
-        at = int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000 + 0.5)
+        since = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH
+        at = (since.days * 86_400 + since.seconds) * 1000 + (since.microseconds + 500) // 1000
         return at if 0 < at < _YEAR_2200 else None
     return int(value) if isinstance(value, int | float) and 0 < value < _YEAR_2200 else None
 

@@ -110,7 +110,7 @@ def may_reach(command: str) -> bool:
 
 
 def may_commit(command: str) -> bool:
-    return _COMMITS.search(command) is not None
+    return "git" in command and _COMMITS.search(command) is not None
 
 
 def may_discard(command: str) -> bool:

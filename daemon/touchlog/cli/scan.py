@@ -1,5 +1,6 @@
 """`touchlog scan`."""
 
+import gc
 import os
 import sys
 import threading
@@ -42,6 +43,7 @@ def scan(paths: tuple[str, ...], as_json: bool) -> int:
     def here() -> Json:
         from touchlog.ingest.once import scan_once
 
+        gc.freeze()  # a scan makes many short-lived objects, and each collection would visit all the code
         return dict(to_json(scan_once(locations.store_file(), files, engines.append)))
 
     def bytes_left() -> int:

@@ -186,7 +186,7 @@ def _call_row(agent: str, rank: int, event: ToolCall, policy: Policy) -> CallRow
     shown = not policy.hides_call(event.cwd, event.summary, event.input)
     summary = clean(event.summary) if shown else None
     return CallRow(
-        key=call_key(agent, event),
+        key=_key(agent, "c", event),
         rank=rank,
         seq=_number(event.seq) or 0,
         at=_number(event.at),
@@ -200,22 +200,24 @@ def _call_row(agent: str, rank: int, event: ToolCall, policy: Policy) -> CallRow
         unspaced=1 if summary and is_unspaced(summary) else 0,
         text=summary,
         input=clean(event.input) if shown else None,
-        todos=todos_as_json(event.todos) if shown else None,
+        todos=todos_as_json(event.todos) if event.todos and shown else None,
     )
 
 
 def _result(agent: str, rank: int, event: ToolResult, policy: Policy, contents: dict[bytes, bytes]) -> Result:
     at, cap = _number(event.at), policy.max_output_chars if policy.store_text else 0
-    touches = [touch for touch in event.touches if policy.observe or touch.via != "observed"]
+    touches = event.touches and [
+        touch for touch in event.touches if policy.observe or touch.via != "observed"
+    ]
     return Result(
-        key=call_key(agent, event),
+        key=_key(agent, "c", event),
         rank=rank,
         weight=_RESULT_WEIGHTS.get(event.status, _FINAL),
         status=str(event.status),
         ended_at=None if event.status == "pending" else at,
         commits=clean(" ".join(event.commits)) if event.commits else None,
         output=storable(both_ends(event.output, cap)) if cap and event.output else None,
-        todos=todos_as_json(event.todos) if policy.store_text else None,
+        todos=todos_as_json(event.todos) if event.todos and policy.store_text else None,
         touches=touch_rows(touches, at, policy, contents) if touches else (),
     )
 
