@@ -8,6 +8,7 @@ import posixpath
 import warnings
 
 from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule, name_set
+from touchlog_adapters.shell.python_branches import EXITS, fails, may_exit_well, only_guards_replacement
 from touchlog_adapters.shell.python_files import FUNCTIONS, WRITING_METHODS, Files, lose_track
 from touchlog_adapters.shell.python_values import (
     Contents,
@@ -18,6 +19,7 @@ from touchlog_adapters.shell.python_values import (
     dotted,
     joined,
     method_result,
+    substituted,
     text_of,
 )
 from touchlog_adapters.shell.words import UNKNOWN
@@ -27,7 +29,6 @@ MAX_STEPS = 20_000
 
 _HOLE = "__unknown__"  # Stands for what the shell substituted, since the parser refuses NUL.
 _PATH_TYPES = name_set("Path pathlib.Path PurePath")
-_EXITS = name_set("exit quit sys.exit os._exit SystemExit")
 
 
 class _StopError(Exception):
@@ -135,11 +136,11 @@ class _Reader:
     def _if(self, node: ast.If) -> bool:
         """Follow a branch if the other would have ended in an error, or if the output shows that it ran."""
         for holds, taken, other in ((True, node.body, node.orelse), (False, node.orelse, node.body)):
-            if _fails(other) or (self._has_printed(taken) and not self._has_printed(other)):
+            if fails(other) or (self._has_printed(taken) and not self._has_printed(other)):
                 self._skip(node.test)
                 self._learn(node.test, holds)
                 return self.block(taken)
-        return self._skip(node)
+        return self.block(node.body) if only_guards_replacement(node) else self._skip(node)
 
     def _has_printed(self, branch: list[ast.stmt]) -> bool:
         """In a loop or a function, a line of output does not say in which round it was printed."""
@@ -200,7 +201,7 @@ class _Reader:
                 passes = False
             elif isinstance(inner, ast.Call):
                 name = dotted(inner.func)
-                if name == "os.chdir" or (name in _EXITS and _may_exit_well(inner)):
+                if name == "os.chdir" or (name in EXITS and may_exit_well(inner)):
                     raise _StopError
                 if name in self._functions or name.rpartition(".")[2] in WRITING_METHODS:
                     self.files.forget_texts()
@@ -246,6 +247,10 @@ class _Reader:
                     (key and self._value(key), self._value(v)) for key, v in zip(keys, values, strict=True)
                 ]
                 return {key: value for key, value in pairs if isinstance(key, str)}
+            case ast.Subscript(ast.Name(name), ast.Slice()) if isinstance(
+                whole := self._names.get(name), Contents
+            ):
+                return whole.roughly()
             case ast.Subscript(owner, ast.Constant(int(index))):
                 items = self._value(owner)
                 return items[index] if isinstance(items, list) and index < len(items) else None
@@ -270,7 +275,7 @@ class _Reader:
         for argument in [*args, *keywords.values()]:
             if isinstance(argument, File):
                 lose_track(argument)
-        if name in _EXITS or name == "os.chdir":
+        if name in EXITS or name == "os.chdir":
             raise _StopError
         if name in self._functions:
             return self._enter(self._functions[name], args, keywords)
@@ -278,6 +283,8 @@ class _Reader:
             return joined(args)
         if name in ("os.path.join", "str"):
             return text_of(joined(args))
+        if name == "re.sub":
+            return substituted(args)
         if name in FUNCTIONS:
             return self.files.function(name, args, keywords)
         if isinstance(owner, File):
@@ -308,28 +315,6 @@ class _Reader:
                 result = None
         self._names = outer
         return result
-
-
-def _fails(branch: list[ast.stmt]) -> bool:
-    """Tell whether a branch ends the program with an error, which would have shown in the exit code."""
-    match branch:
-        case [*_, ast.Raise(ast.Call() as call) | ast.Expr(ast.Call() as call)] if (
-            dotted(call.func) in _EXITS
-        ):
-            return not _may_exit_well(call)
-        case [*_, ast.Raise(ast.Call())]:
-            return True
-    return False
-
-
-def _may_exit_well(call: ast.Call) -> bool:
-    """An exit with a message or a code other than 0 would have shown in the exit code."""
-    match call.args:
-        case [ast.Constant(code)]:
-            return not code
-        case [ast.JoinedStr() | ast.BinOp()]:
-            return False
-    return True
 
 
 RULES: dict[str, Rule] = {"python": _python}

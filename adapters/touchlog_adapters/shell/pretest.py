@@ -61,8 +61,8 @@ _CMDLET = re.compile(
     re.IGNORECASE,
 )
 _WINDOWS_HABIT = re.compile(
-    _STATEMENT + r"(?:(?:del|erase|rd|ri|copy|move|ren|ni|md|sl|&)\s|\$[\w:]+\s*=)"
-    r"|[\w.:]\\[\w.]|\s-(?:Recurse|Force)\b|\$null|\$env:|\w, "
+    _STATEMENT + r"(?:(?:del|erase|rd|ri|copy|move|ren|ni|md|sl)\s|\$[\w:]+\s*=)|(?:^|[;\n])\s{0,20}&\s"
+    r"|[\w.:]\\[\w.]|\s-(?:Recurse|Force)\b|\$null|\$env:|\w, [\w.]"
 )
 _POWERSHELL_ERROR = re.compile(r"-(?:Item|Location|File) ?:|CategoryInfo|ParserError")
 _COMMITS = re.compile(_GIT + r"(?:commit|cherry-pick|revert|merge|rebase)\b")

@@ -36,6 +36,9 @@ class Contents(Struct, frozen=True):
     def after(self, edit: Edit) -> "Contents":
         return Contents(self.path, self.version, self.rewrite.then(edit))
 
+    def roughly(self, inserted: str = "") -> "Contents":
+        return Contents(self.path, self.version, self.rewrite.roughly(inserted))
+
     def holding(self, text: str, once: bool) -> "Contents":
         return replace(
             self, present=self.present | {text}, unique=self.unique | {text} if once else self.unique
@@ -76,8 +79,18 @@ def concatenated(values: list[Value]) -> str | Contents | None:
     match values:
         case ["", Contents() as contents]:
             return contents
+        case [Contents(rewrite=Rewrite(edits=None)) as contents, str(more)] | [
+            str(more),
+            Contents() as contents,
+        ]:
+            return contents.roughly(more)
         case [Contents() as contents, str(more)]:
             return contents.after(Edit("", more, "end"))
+        case [Contents() as start, Contents() as end] if (start.path, start.version) == (
+            end.path,
+            end.version,
+        ):
+            return start.roughly()
     texts = [value for value in values if isinstance(value, str)]
     return "".join(texts) if len(texts) == len(values) and sum(map(len, texts)) <= MAX_VALUE else None
 
@@ -87,6 +100,14 @@ def joined(values: list[Value]) -> Path | None:
     if not texts or len(texts) < len(values) or sum(map(len, texts)) > MAX_VALUE:
         return None
     return Path(posixpath.join(*texts))
+
+
+def substituted(args: list[Value]) -> Contents | None:
+    """The result of `re.sub`, whose replacement is known unless it refers to the match."""
+    match args:
+        case [_, new, Contents() as contents, *_]:
+            return contents.roughly(new if isinstance(new, str) and "\\" not in new else "")
+    return None
 
 
 def method_result(owner: Value, method: str, args: list[Value]) -> Value:

@@ -45,7 +45,10 @@ def _of_rule(call: Call) -> Iterator[Reach]:
             if not (is_editor and touch.op == "modify" and touch.diff):
                 continue
             pattern, is_named = posixpath.dirname(touch.path.partition(_SUBSTITUTED)[0]), False
-        if _WILDCARD in source or _SUBSTITUTED in source or (is_named and touch.op != "modify"):
+        if is_named and touch.op != "modify":
+            continue
+        keeps_name = touch.from_path == posixpath.join(source, posixpath.basename(touch.path))
+        if source and (_WILDCARD in source or _SUBSTITUTED in source or not keeps_name):
             continue
         reach = Reach(pattern, touch.op, is_named, moved_from=source or None, rewrites=is_editor)
         if not any(mark in (touch.diff or "") for mark in (_WILDCARD, _SUBSTITUTED)):

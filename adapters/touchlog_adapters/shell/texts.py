@@ -11,6 +11,7 @@ from touchlog_adapters.events import Edit, ExactText
 from touchlog_adapters.shell.words import UNKNOWN
 
 MAX_EDITS = 500
+MAX_DIFF = 500_000
 
 Syntax = Literal["basic", "extended"]
 """Of regular expressions. Perl's and JavaScript's count as extended."""
@@ -52,10 +53,19 @@ class Rewrite(Struct, frozen=True):
     def then(self, edit: Edit, exact: bool = True) -> "Rewrite":
         if exact and edit.old == edit.new:
             return self
+        if self._is_full():
+            return self.roughly()
         hunk = diffs.replacement(edit.old, edit.new) if edit.old else diffs.appended(edit.new)
-        is_exact = exact and len(self.hunks) < MAX_EDITS
-        edits = (*self.edits, edit) if is_exact and self.edits is not None else None
+        edits = (*self.edits, edit) if exact and self.edits is not None else None
         return replace(self, hunks=(*self.hunks, hunk), edits=edits)
+
+    def roughly(self, inserted: str = "") -> "Rewrite":
+        """Add a step of which only the text that it inserts is known, if even that."""
+        hunks = [diffs.replacement("", inserted)] if inserted and not self._is_full() else []
+        return Rewrite((*self.hunks, *hunks), None)
+
+    def _is_full(self) -> bool:
+        return len(self.hunks) >= MAX_EDITS or sum(map(len, self.hunks)) > MAX_DIFF
 
     def text(self) -> Text:
         if not self.hunks:

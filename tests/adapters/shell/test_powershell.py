@@ -71,6 +71,7 @@ def told(command, outcome=OK, folder="D:/p"):
         (r'cd ..\q && & "C:\Program Files\Git\git.exe" checkout -- a.py', "modify D:/q/a.py"),
         ("@'\nopen('a.py', 'w')\n'@ | python -", "write a.py"),
         ('powershell -NoProfile -Command "Remove-Item a.txt"', "delete a.txt"),
+        ("mkdir x && cp {a,b}.py x/ && wc -l \\\n a.py", "write x/a.py, write x/b.py"),
         ("cat > n.ps1 <<'EOF'\nRemove-Item a.txt\nEOF", "write n.ps1"),
         ("rm /d/p/a.txt 'lib\\d.txt'", "delete a.txt, delete lib/d.txt"),
     ],

@@ -50,6 +50,7 @@ EXACT = [
         " if s.count(a) != n:\n  raise SystemExit(f'no {a}')\n"
         " return s.replace(a, b)\np = Path('f.txt')\np.write_text(swap(p.read_text(), 'two', '2'))"
     ),
+    python(READ + "for a in ['two', 'absent']:\n if a in s: s = s.replace(a, '2')\n else: print(a)" + WRITE),
     python("with open('f.txt', 'a', encoding='utf-8') as f:\n f.write('x')\n f.write('é\\n')"),
     node(NODE_READ + r"s = s.replace('one', `1\n`).replace(/a\.b/g, 'x' + 'y'); fs.writeFileSync(p, s)"),
     node(NODE_READ + "fs.writeFileSync(p, s.replaceAll('one', '1') + 'end', 'utf8')"),
@@ -57,6 +58,8 @@ EXACT = [
 ]
 ROUGH = [
     "sed -i s/a.b/z/ f.txt",
+    python(READ + "s = s[: s.index('two')] + 'new' + s[-1:]" + WRITE),
+    python("import re\n" + READ + "s = re.sub('t.o', '2', s.replace('one', '1'))" + WRITE),
     "sed -i 2s/one/1/ f.txt",
     "sed -i 's/^one/1/' f.txt",
     r"sed -i 's/one/1\n1/g; s/1/2/' f.txt",
