@@ -20,7 +20,7 @@ def as_list(value: object) -> list[Any]:
 
 
 def as_count(value: object) -> int:
-    return value if isinstance(value, int) and 0 <= value < 2**40 else 0
+    return value if type(value) is int and 0 <= value < 2**40 else 0
 
 
 def as_time(value: object) -> int | None:

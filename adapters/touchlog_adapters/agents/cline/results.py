@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from touchlog_adapters import diffs, jsontext
 from touchlog_adapters.calls import Result
 from touchlog_adapters.events import Edit, ExactText, Touch
-from touchlog_adapters.values import as_dict, as_list, as_text, joined_text
+from touchlog_adapters.values import as_count, as_dict, as_list, as_text, joined_text
 
 _REFUSED = re.compile(r"denied by user|was not approved|[Uu]ser denied")
 _EXIT_CODE = re.compile(r"Command exited with code (\d{1,9})")
@@ -38,12 +38,12 @@ def results_of(block: dict[str, Any], count: int, at: int | None) -> list[Result
 
 def edited(touch: Touch, arguments: dict[str, Any], output: str) -> Touch:
     """`editor` creates, inserts or replaces, depending on its input and on whether the file exists."""
-    text, line = arguments.get("new_text") or "", arguments.get("insert_line")
+    text, line = arguments.get("new_text") or "", as_count(arguments.get("insert_line"))
     if not isinstance(text, str):
         return touch
     if output.startswith("File created"):
         return Touch(touch.path, "create", diff=diffs.whole_file(text), exact=ExactText(after=text))
-    if isinstance(line, int) and line > 0:
+    if line:
         inserted = ExactText(edits=(Edit("", f"{text}\n", "lines", line),))
         touch = replace(touch, op="modify", diff=diffs.appended(f"{text}\n"), exact=inserted)
     # The file's own line endings replace those of the input.

@@ -2,7 +2,7 @@ pi:
   display_name: pi
   folders: ["${PI_CODING_AGENT_DIR:-~/.pi/agent}/sessions", "${PI_CODING_AGENT_SESSION_DIR}"]
   system_tags:
-    - regex: '\A(?:<file name="[^\n]*?">.*?</file>\n)+'  # the files that `pi @PATH` attaches
+    - regex: '\A(?:<file name="[^"\n]*">(?>.*?</file>\n))+'  # the files that `pi @PATH` attaches
   mcp_prefixes: [mcp__]
   tools:
     write: {kind: edit, modifies: true, path: [path, file_path], content: content}
