@@ -105,3 +105,51 @@ def test_subagents_forks_tokens_and_a_rewritten_file(home):
     ]
     assert home.sql("SELECT agent_session_id FROM sessions WHERE parent_id IS NOT NULL") == ["s1__agent_1"]
     assert home.sql("SELECT model, input_tokens, cache_read_tokens FROM usage") == [("m", 50, 30)]
+
+
+def test_a_task_of_the_earlier_generation_is_read_and_not_repeated_when_it_is_resumed(home):
+    def blocks(role, *texts):
+        return {"role": role, "content": [{"type": "text", "text": text} for text in texts]}
+
+    blocks_of_edit = "------- SEARCH\nx = 1\n=======\nx = 2\n+++++++ REPLACE"
+    edit = f"<replace_in_file>\n<path>a.py</path>\n<diff>\n{blocks_of_edit}\n</diff>\n</replace_in_file>"
+    hunks = "*** Begin Patch\n*** Update File: b\n@@\n-1\n+2\n*** End Patch"
+    patch = f"<apply_patch><input>{hunks}</input></apply_patch>"
+    history = [
+        blocks(
+            "user",
+            "<task>\nFix 'a.py' (see below for file content)\n</task>",
+            "<environment_details>\n# Current Working Directory (/work/shop) Files\n</environment_details>",
+        ),
+        blocks("assistant", f"<thinking>Easy.</thinking>\nOn it.\n{edit}"),
+        blocks(
+            "user",
+            "[replace_in_file for 'a.py'] Result:",
+            "The content was successfully saved.\n<task>\nNo\n</task>",
+        ),
+        blocks("assistant", edit),
+        blocks(
+            "user",
+            "[replace_in_file for 'a.py'] Result:\nThe user denied this.\n<feedback>\nNot twice\n</feedback>",
+        ),
+        blocks("assistant", patch),
+        blocks("user", "[apply_patch for patch application] Result:\nSuccessfully applied patch.\n1"),
+        blocks("assistant", "<write_to_file><path>c</path><content></content></write_to_file>"),
+        blocks("user", "[write_to_file for 'c'] Result:\nThe content was successfully saved."),
+        blocks("assistant", "<attempt_completion>\n<result>Fixed.</result>\n</attempt_completion>"),
+    ]
+    used = json.dumps({"tokensIn": 9, "tokensOut": 7})
+    shown = [{"say": "api_req_started", "ts": START, "conversationHistoryIndex": -1, "text": used}]
+    shown += [
+        {"say": "tool", "conversationHistoryIndex": 7, "text": '{"tool": "newFileCreated", "path": "c"}'}
+    ]
+    home.write(".cline/data/tasks/s1/api_conversation_history.json", json.dumps(history))
+    home.write(".cline/data/tasks/s1/ui_messages.json", json.dumps(shown))
+    warning = "Warning: this is a legacy conversation, which means tool names may have changed. Please…"
+    save(home, *history, say("user", warning), say("user", "Go on"))
+    home.scan()
+    assert home.texts("prompt") == ["Fix @/a.py", "Not twice", "Go on"]
+    assert home.texts("reply") == ["On it.", "Fixed."]
+    assert home.touches() == [("modify", "/work/shop/a.py"), ("create", "/work/shop/c")]
+    assert home.sql("SELECT diff FROM touches ORDER BY seq")[0] == "@@ excerpt @@\n-x = 1\n+x = 2\n"
+    assert home.sql("SELECT input_tokens, output_tokens FROM usage") == [(9, 7)]

@@ -1,4 +1,7 @@
-"""Cline: `sessions/<id>/`, with `<id>.json` and a `<name>.messages.json` for the lead and each subagent."""
+"""Cline: `sessions/<id>/`, with `<id>.json` and a `<name>.messages.json` for the lead and each subagent.
+
+The earlier generation, which is the command line up to 2.x and the extension up to 3.x, has `tasks/<id>/`.
+"""
 
 from pathlib import PurePath
 from typing import Any
@@ -6,6 +9,7 @@ from typing import Any
 from touchlog_adapters import jsontext
 from touchlog_adapters.adapter import Adapter
 from touchlog_adapters.agents.cline.messages import Messages
+from touchlog_adapters.agents.cline.tasks import Task
 from touchlog_adapters.formats import DocumentParser
 from touchlog_adapters.parser import NoState, Parser
 from touchlog_adapters.values import as_dict, as_text
@@ -28,7 +32,8 @@ class Manifest(DocumentParser[NoState]):
 
 
 class Cline(Adapter):
-    parsers = {"*.messages.json": Messages, "*.json": Manifest}
+    parsers = {"*.messages.json": Messages, "api_conversation_history.json": Task, "*.json": Manifest}
+    searched_folders = ("*",)
 
     def parser_for(self, path: str) -> type[Parser[Any]] | None:
         parser, file = super().parser_for(path), PurePath(path)

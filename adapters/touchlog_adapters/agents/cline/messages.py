@@ -18,6 +18,7 @@ _START = re.compile(rb'\W*version"\s*:\s*\d+\s*,\s*"updated_at"\s*:\s*"[^"]*"\s*
 _USER_INPUT = re.compile(r"<user_input\b[^<>]*>(.*)</user_input>", re.DOTALL)
 _USER_COMMAND = re.compile(r'<user_command slash="([^"]+)">(.*)</user_command>', re.DOTALL)
 _PROSE: dict[str, Kind] = {"text": "reply", "thinking": "thinking"}
+_AFTER_COPIED_TASK = "Warning: this is a legacy conversation, which means tool names may have changed."
 _WITHOUT_TEXT = ("file", "image", "redacted_thinking")
 
 
@@ -34,7 +35,7 @@ class Messages(DocumentParser[NoState]):
         file = jsontext.loads(document)
         if file.get("version", 1) != 1:
             raise UnsupportedFormatError("it is not in version 1 of Cline's format", "update touchlog")
-        messages = as_list(file.get("messages"))
+        messages = _without_copied_task(as_list(file.get("messages")))
         self._begin(file, as_time(as_dict(messages[0]).get("ts")) if messages else None)
         for n, message in enumerate(messages):
             try:
@@ -129,3 +130,11 @@ class Messages(DocumentParser[NoState]):
             calls.append(call)
         for call, result in zip(calls, results.results_of(block, len(calls), at), strict=True):
             self.finish(call, result)
+
+
+def _without_copied_task(messages: list[Any]) -> list[Any]:
+    """A task of the earlier generation is resumed with a copy of its history, which its own file has."""
+    for n, message in enumerate(messages):
+        if joined_text(as_dict(message).get("content")).startswith(_AFTER_COPIED_TASK):
+            return messages[n + 1 :]
+    return messages

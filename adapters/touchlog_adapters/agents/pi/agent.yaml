@@ -21,6 +21,7 @@ pi:
   detection_command: pi
   inline_prompt_flag: --print
   prompt_format: "{command} {run_args} {inline_prompt_flag} -- {prompt}"
+  stdin_format: "{command} {run_args} {inline_prompt_flag}"
   interactive_format: "{command} {run_args} -- {prompt}"
   resume_format: "{command} {run_args} --session {session_id}"
   instructions_file: AGENTS.md
