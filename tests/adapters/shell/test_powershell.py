@@ -138,6 +138,13 @@ def test_text_is_readable_but_never_exact(command, diff):
     assert (touch.diff, touch.exact) == (diff, None)
 
 
+def test_a_long_text_is_read_and_a_value_that_doubles_is_not():
+    [touch] = touches("@'\n" + "f(a[0]);\n" * 9000 + "'@ | Set-Content a.js", "D:/p", OK)
+
+    assert touch.diff.count("\n+f(a[0]);") == 9000
+    assert told("$x = 'ab'; " + "$x = $x, $x; " * 60 + "Set-Content a.js $x") == "write a.js"
+
+
 def test_the_other_questions():
     assert final_cwd(r"Set-Location lib\x", "D:/p", OK) == "D:/p/lib/x"
     assert discards(r"Set-Location lib; git checkout -- x\a.py", "D:/p")[0].covers("D:/p/lib/x/a.py", "D:/p")

@@ -38,6 +38,7 @@ _ONLY_READS = re.compile(
 )
 _ERROR = re.compile(r"(?:^|\x1b\[[\d;]*m)([\w-]+) ?: ?((?:.*\n?(?![\w-]+ ?:)){1,6})", re.MULTILINE)
 _NOT_FILES = re.compile(r"(?!\w:)\w+:")  # Drives such as `Env:` and `HKCU:`.
+_END_OF_TEXT = "__end_of_text__"
 _UNKNOWN_WORD = '"$_unknown"'
 
 
@@ -89,7 +90,15 @@ def writing(path: str, value: Value, appends: bool = False, ending: str = "\n") 
             for step in value.replacements
         )
         return f"perl -0pi -e {quoted('; '.join(steps))} {target}"
-    return f"printf {shlex.quote('%s' + ending)} {quoted(value)} {'>>' if appends else '>'} {target}"
+    return _fed(f"cat {'>>' if appends else '>'} {target}", value, ending)
+
+
+def _fed(command: str, value: Value, ending: str = "\n") -> str:
+    """A here-document, unlike a quoted word, does not count against the limits of the bash parser."""
+    text = value + ending if isinstance(value, str) else UNKNOWN
+    if text.endswith("\n") and not any(mark in text for mark in (UNKNOWN, HERE, _END_OF_TEXT)):
+        return f"{{ {command} <<'{_END_OF_TEXT}'\n{text}{_END_OF_TEXT}\n}}"
+    return f"printf {shlex.quote('%s' + ending)} {quoted(value)} | {command}"
 
 
 def _for_perl(text: str, special: str, backslashes: int = 1) -> str:
@@ -138,7 +147,7 @@ def _program(name: str, args: list[Value], piped: Value | None) -> str:
     program = ntpath.basename(name).lower().removesuffix(".exe") if name.lower().endswith(".exe") else name
     words = [program.replace("\\", "/") if program != "py" else "python", *args]
     command = " ".join(map(quoted, words))
-    return command if piped is None else f"printf '%s\\n' {quoted(piped)} | {command}"
+    return command if piped is None else _fed(command, piped)
 
 
 def _bound(cmdlet: str, args: list[Value]) -> dict[str, Value]:

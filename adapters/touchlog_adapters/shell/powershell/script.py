@@ -49,7 +49,7 @@ class _Translator:
     def __init__(self, script: str, output: str) -> None:
         self._values = Evaluator(script)
         self._errors = cmdlets.Errors(output)
-        self._statements = 0
+        self._statements = self._size = 0
         self._may_have_moved = _CHANGES_FOLDER.search(script) is not None
 
     def block(self, node: Syntax) -> str:
@@ -58,10 +58,11 @@ class _Translator:
             self._statements += 1
             if child.type == "statement_list":
                 lines.append(self.block(child))
-            elif child.has_error or self._statements > MAX_STATEMENTS:
+            elif child.has_error or self._statements > MAX_STATEMENTS or self._size > MAX_SCRIPT:
                 return "\n".join([*lines, _UNREADABLE])
             elif child.type not in ("comment", "empty_statement"):
                 lines.append(self._statement(innermost(child)))
+                self._size += len(lines[-1])
         return "\n".join(lines) or ":"
 
     def _statement(self, node: Syntax) -> str:

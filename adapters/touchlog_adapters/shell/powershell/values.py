@@ -5,11 +5,11 @@ import re
 from msgspec import Struct
 from tree_sitter import Node as Syntax
 
-from touchlog_adapters.shell.words import MAX_VALUE, UNKNOWN
+from touchlog_adapters.shell.words import MAX_FIELDS, MAX_VALUE, UNKNOWN
 
 HERE = "\ue000"  # Stands for the working folder, which only the walk through the script knows.
 
-_EXPANSION = re.compile(r'`(.)|\$\{([^}]*)\}|\$(\w+(?::\w+)?)|(\$\(.*\))|""', re.DOTALL)
+_EXPANSION = re.compile(r'`(.)|\$\{([^{}]*)\}|\$(\w+(?::\w+)?)|(\$\(.*)|""', re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": "\n"}
 _WORDS = frozenset(["generic_token", "expandable_bareword", "command_name", "command_parameter", "variable"])
 _LISTS = frozenset(["array_literal_expression", "bareword_argument_list", "argument_expression_list"])
@@ -62,7 +62,7 @@ class Evaluator:
         if kind in _WORDS or kind.endswith("integer_literal"):
             return UNKNOWN if "'" in text or '"' in text else self._expanded(text.strip())
         if kind in _LISTS:
-            return [self.value(part) for part in parts]
+            return _bounded([self.value(part) for part in parts[: MAX_FIELDS + 1]])
         if kind in _BRACKETED and len(parts) == 1:
             return self.value(parts[0])
         return self._operation(node)
@@ -127,7 +127,7 @@ class Evaluator:
                     value = first + value if isinstance(first, str) and isinstance(value, str) else UNKNOWN
                 words.append(value)
                 end = part.end_byte
-        return words or [UNKNOWN]
+        return words if 0 < len(words) <= MAX_FIELDS else [UNKNOWN]
 
     def _expanded(self, text: str, keeps_quotes: bool = False) -> str:
         def expansion(match: re.Match[str]) -> str:
@@ -136,8 +136,9 @@ class Evaluator:
             if not match.lastindex:
                 return match[0] if keeps_quotes else '"'
             value = self.variables.get(variable_name(match[0]))
-            return value if isinstance(value, str) and len(value) * text.count("$") <= MAX_VALUE else UNKNOWN
+            return value if isinstance(value, str) and len(value) * variables <= MAX_VALUE else UNKNOWN
 
+        variables = text.count("$")
         return _EXPANSION.sub(expansion, text)
 
 
@@ -150,6 +151,14 @@ def innermost(node: Syntax) -> Syntax:
 
 def variable_name(text: str) -> str:
     return text.strip().strip("${}").lower()
+
+
+def _bounded(items: list[Value]) -> Value:
+    """Repeating `$x = $x, $x` would otherwise exhaust the memory."""
+    texts: list[Value] = [item if isinstance(item, str) else UNKNOWN for item in items]
+    return (
+        texts if len(texts) <= MAX_FIELDS and sum(len(str(text)) for text in texts) <= MAX_VALUE else UNKNOWN
+    )
 
 
 def _replaced(contents: Contents, pattern: str, new: str) -> Contents:
