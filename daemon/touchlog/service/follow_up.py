@@ -1,6 +1,7 @@
 """What follows a live commit, in a thread of its own: conflicts are announced."""
 
 import threading
+import time
 from collections.abc import Callable
 from queue import SimpleQueue
 
@@ -16,6 +17,7 @@ from touchlog_adapters.bounded import keep_recent
 
 _MAX_WAITING = 1000
 _MAX_REMEMBERED = 5000
+_REST_PER_WORK, _LONGEST_REST = 20, 0.5
 
 
 class FollowUp:
@@ -47,9 +49,12 @@ class FollowUp:
             touches = self._news.get()
             while not self._news.empty():
                 touches += self._news.get()
+            began = time.thread_time()
             if not self._closed:
                 with self._complaints.about("conflicts not checked"):
                     self._check_conflicts(touches)
+            # While this thread computes, the engine's cannot. With a rest, many changes share one check.
+            time.sleep(min((time.thread_time() - began) * _REST_PER_WORK, _LONGEST_REST))
 
     def _check_conflicts(self, touches: list[Touch]) -> None:
         settings = self._engine.catalog.config.conflicts

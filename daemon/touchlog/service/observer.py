@@ -15,7 +15,7 @@ from touchlog.provenance.reached import POLL, Finding, Resolver
 from touchlog.provenance.versions import Versions, now
 from touchlog.service.complaints import Complaints
 from touchlog.store.calls import TimedCall, call_of
-from touchlog.store.connection import reading
+from touchlog.store.connection import Store, reading
 from touchlog.store.writer import Committed, Writer
 from touchlog_adapters.bounded import keep_recent
 
@@ -78,10 +78,17 @@ class Observer:
         while not self._closed:
             with self._complaints.about(_FAILED):
                 with suppress(Empty):
-                    self._take(self._news.get(timeout=self._time_to_wait()))
+                    self._take(self._all_news())
                 self._poll()
                 while self._waiting and self._waiting[0].due <= time.monotonic() and not self._closed:
                     self._record(self._waiting.popleft())
+
+    def _all_news(self) -> _News:
+        news = self._news.get(timeout=self._time_to_wait())
+        while not self._news.empty():
+            later = self._news.get()
+            news = _News(news.begun + later.begun, news.ended + later.ended, news.paths + later.paths)
+        return news
 
     def _time_to_wait(self) -> float | None:
         moments = [self._waiting[0].due] if self._waiting else []
@@ -97,9 +104,11 @@ class Observer:
             keep_recent(self._looked_at, key, self._looked_at.get(key), _MAX_REMEMBERED)
         watches_scripts = self._engine.catalog.policy.observe
         ended = [key for key in news.ended if watches_scripts or key in self._looked_at]
-        for key in dict.fromkeys([*ended, *news.begun]):
-            with self._complaints.about(_FAILED):
-                self._look(key)
+        if keys := dict.fromkeys([*ended, *news.begun]):
+            with reading() as db:  # one for all: opening it takes longer than most looks do
+                for key in keys:
+                    with self._complaints.about(_FAILED):
+                        self._look(db, key)
 
     def _poll(self) -> None:
         """Formatters mostly change the files that an agent has just edited, and are too quick to race."""
@@ -112,20 +121,19 @@ class Observer:
             for path in self._polled if self._engine.catalog.policy.store_diffs else ():
                 self._versions.look_at(path)
 
-    def _look(self, key: _CallKey) -> None:
+    def _look(self, db: Store, key: _CallKey) -> None:
         catalog = self._engine.catalog
-        with reading() as db:
-            call = call_of(db, *key)
-            if not call or not call.at or now() - (call.ended_at or call.at) > _FRESH:
-                return
-            if call.status == "pending" and catalog.policy.store_diffs:
-                self._resolver().prepare(call)
-            elif call.status in ("ok", "failed") and call.ended_at not in (None, self._looked_at.get(key)):
-                keep_recent(self._looked_at, key, call.ended_at, _MAX_REMEMBERED)
-                finding = self._resolver().look(db, call)
-                sighting = observed.look(db, catalog.registry, call) if catalog.policy.observe else None
-                if finding or sighting:
-                    self._waiting.append(_Seen(time.monotonic() + SETTLE, call, finding, sighting))
+        call = call_of(db, *key)
+        if not call or not call.at or now() - (call.ended_at or call.at) > _FRESH:
+            return
+        if call.status == "pending" and catalog.policy.store_diffs:
+            self._resolver().prepare(call)
+        elif call.status in ("ok", "failed") and call.ended_at not in (None, self._looked_at.get(key)):
+            keep_recent(self._looked_at, key, call.ended_at, _MAX_REMEMBERED)
+            finding = self._resolver().look(db, call)
+            sighting = observed.look(db, catalog.registry, call) if catalog.policy.observe else None
+            if finding or sighting:
+                self._waiting.append(_Seen(time.monotonic() + SETTLE, call, finding, sighting))
 
     def _record(self, seen: _Seen) -> None:
         engine, call = self._engine, seen.call
