@@ -10,8 +10,7 @@ class Stat(NamedTuple):
     """Never 0, and the same in every process."""
     size: int
     modified_at: int
-    changed_at: int
-    """Both in milliseconds since the epoch. Any program can set the first, and none the second."""
+    """In milliseconds since the epoch."""
 
 
 def stat_source(path: str, is_database: bool = False) -> Stat:
@@ -22,7 +21,7 @@ def stat_source(path: str, is_database: bool = False) -> Stat:
     size, modified, changed = info.st_size, info.st_mtime_ns, info.st_ctime_ns
     if not is_database:
         signature = hash((info.st_ino, size, modified, changed)) or 1
-        return Stat(signature, size, modified // 10**6, changed // 10**6)
+        return Stat(signature, size, modified // 10**6)
     # Our own connection creates an empty log and can change its ctime, so neither may count as a change.
     log_size = log_modified = 0
     try:
@@ -31,4 +30,4 @@ def stat_source(path: str, is_database: bool = False) -> Stat:
     except FileNotFoundError:
         pass
     signature = hash((info.st_ino, size, modified, log_size, log_modified)) or 1
-    return Stat(signature, size + log_size, max(modified, log_modified) // 10**6, changed // 10**6)
+    return Stat(signature, size + log_size, max(modified, log_modified) // 10**6)

@@ -28,7 +28,7 @@ _LONGEST_RETRY = 3600
 
 class Tracker:
     def __init__(self, catalog: Catalog, problems: Problems, live_since: float) -> None:
-        """A file that is written after `live_since`, in milliseconds since the epoch, is read at once."""
+        """`live_since` is when following began, in milliseconds since the epoch, or else infinite."""
         self.sources = Sources()
         self.places = Places(catalog, problems)
         self.last_change = -math.inf
@@ -67,13 +67,15 @@ class Tracker:
             self._problems.report(Problem("source", path, error.strerror or "unreadable", agent=kind.agent))
             self._seen(source, path, kind).signature = 0
             return
+        was_current = bool(source and source.last_sweep and source.signature and not source.job)
         source = self._seen(source, path, kind)
         changed = stat.signature != source.signature
         if not (changed or force):
             if not source.written_at:
                 self._poll_if_recent(source, stat)
             return
-        live = not retry and self._is_live(source, stat)
+        # A change between two looks is live whatever the file's time says, which a sync tool sets back.
+        live = not retry and ((changed and was_current) or stat.modified_at >= self._live_since)
         if not live:
             self._poll_if_recent(source, stat)
         elif changed:
@@ -192,11 +194,6 @@ class Tracker:
         self._polled.discard(source)
         self._problems.clear("source", source.path, quietly=True)
         self.sources.vanished(source)
-
-    def _is_live(self, source: Source, stat: Stat) -> bool:
-        """A tool that syncs files sets their time back. A new file with an old time is likely history."""
-        known = source.signature and stat.changed_at >= self._live_since
-        return bool(known) or stat.modified_at >= self._live_since
 
     def _poll_if_recent(self, source: Source, stat: Stat) -> None:
         if not source.written_at and (age := time.time() - stat.modified_at / 1000) < RECENT_FOR:
