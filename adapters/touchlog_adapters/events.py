@@ -115,7 +115,9 @@ class Message(Struct):
     at: int | None
     kind: Kind
     text: str
-    """Empty only to amend a message that was already reported, whose text then stays."""
+    """Empty only to amend a message that was already reported, whose text then stays. If that message
+    is not stored, nothing is.
+    """
     starts_turn: bool = False
     """It sets the model to work: every prompt, and a command that expands to one."""
     shared: bool = False

@@ -132,12 +132,19 @@ class Parser(Generic[S]):
     ) -> None:
         """Report a message, unless it is all injected. `verbatim` text is known to hold none."""
         if verbatim:
-            text = text.strip()
+            own = text.strip()
         else:
-            text = self.adapter.typed_text(text) if kind == "prompt" else self.adapter.strip_tags(text)
-        if text:
+            own = self.adapter.typed_text(text) if kind == "prompt" else self.adapter.strip_tags(text)
+        if own:
             seq = self._counted(at, seq)
-            self.events.append(Message(session, key, seq, at, kind, text, asks or kind == "prompt", shared))
+            self.events.append(Message(session, key, seq, at, kind, own, asks or kind == "prompt", shared))
+        elif text and kind == "prompt":
+            self.retract(session, key, at, shared=shared)
+
+    def retract(self, session: str, key: str, at: int | None, *, shared: bool = False) -> None:
+        """A message is no prompt. If an earlier reading stored it as one, it becomes a notice."""
+        seq = max(self._seq + 1, (at or 0) * 1000)
+        self.events.append(Message(session, key, seq, at, "notice", "", shared=shared))
 
     def usage(
         self,

@@ -8,6 +8,7 @@ from tests.adapters import gemini_files as gemini
 from tests.adapters import opencode_builder as opencode
 from tests.support.parsing import events_of
 from tests.support.transcripts import Claude, Codex
+from touchlog import locations
 from touchlog_adapters import Registry
 from touchlog_adapters.events import Message
 
@@ -149,3 +150,18 @@ def test_a_picture_without_words_is_a_prompt_for_every_agent(home):
     agent.db.close()
     home.scan()
     assert home.texts("prompt") == ["[Image]"] * 7
+
+
+def test_a_prompt_that_turns_out_to_be_injected_stops_being_the_reason_for_changes(home):
+    Claude(home).prompt("Go").prompt("BOT: go on").write("a").save()
+    Codex(home).prompt("Go").prompt("BOT: go on").write("b").save()
+    home.scan()
+    rule = "{injected_messages: [{regex: 'BOT:'}]}"
+    home.write(locations.agents_file(), f"claude-code: {rule}\ncodex: {rule}")
+    Claude(home, "new").prompt("BOT: only").save()
+    home.scan()
+    assert home.texts("notice") == ["BOT: go on"] * 2
+    assert [touch["prompt"] for name in ("claude-1", "codex-1") for touch in home.json("files", name)] == [
+        "Go"
+    ] * 2
+    assert [session["title"] for session in home.json("sessions")] == ["Go"] * 2

@@ -61,6 +61,8 @@ class SessionRows(Struct):
     copied_seq: int = 0
     may_be_copy: bool = False
     messages: list[MessageRow] = []
+    amendments: set[int] = set()
+    """The places in `messages` of those that count only if their message is already there."""
     calls: list[CallRow | Result] = []
     usage: list[UsageRow] = []
     contents: dict[bytes, bytes] = {}
@@ -126,6 +128,8 @@ def session_rows(agent: str, rank: int, events: list[Event], policy: Policy) -> 
         elif isinstance(event, ToolResult):
             part.calls.append(_result(agent, rank, event, policy, part.contents))
         elif isinstance(event, Message):
+            if not event.text:
+                part.amendments.add(len(part.messages))
             part.messages.append(_message_row(agent, rank, event, policy))
         else:
             _add_facts(agent, event, policy, part)

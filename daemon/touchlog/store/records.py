@@ -22,8 +22,9 @@ _TOUCH_VALUES = ", ".join("?" * len(TouchRow.__struct_fields__))
 
 def write_records(db: Store, session: str, source: int, part: SessionRows, changes: Changes) -> None:
     messages = _Records(db, session, MessageRow, part.messages)
-    for message in part.messages:
-        messages.add(message)
+    for place, message in enumerate(part.messages):
+        if place not in part.amendments or message.key in messages.rows:
+            messages.add(message)
     usage = _Records(db, session, UsageRow, part.usage)
     for used in part.usage:
         usage.add(used)

@@ -220,6 +220,8 @@ class Transcript(Tools, LineParser[State]):
             kind: Kind = "notice" if text.startswith("[Request interrupted by user") else "prompt"
             self.message(session, _key(record, at, text), at, kind, text, shared=True, verbatim=True)
             return True
+        else:
+            self.retract(session, _key(record, at, text), at, shared=True)
         return False
 
     def _command(self, record: Record, session: str, at: int | None, command: str, expands: bool) -> None:

@@ -208,10 +208,11 @@ class Rollout(ToolRecords):
         state = self.state
         key = self._key("prompt", prompts.text_of(event), event.type or "")
         # Some releases announce a review's request twice.
-        if not (state.is_reviewing and key.endswith("/2")):
-            self.message(
-                state.session, key, at, "prompt", prompts.typed_in(event, self.adapter), verbatim=True
-            )
+        is_repeated = state.is_reviewing and key.endswith("/2")
+        if not is_repeated and (text := prompts.typed_in(event, self.adapter)):
+            self.message(state.session, key, at, "prompt", text, verbatim=True)
+        else:
+            self.retract(state.session, key, at)
 
     def _goal(self, event: Payload, at: int | None) -> None:
         """`/goal` leaves no message. The same event reports progress, and a goal that the model sets."""
