@@ -20,7 +20,6 @@ from touchlog_adapters.values import as_count, as_dict, as_text, first_of
 
 _MAX_OPEN_CALLS = 500
 _MAX_EARLY_RESULTS = 16
-_MAX_KEPT_TASK = 200
 _MAX_UNKNOWN_TYPES = 50
 _STANDARD_TIERS = ("standard", "default", "auto")
 
@@ -201,8 +200,11 @@ class Parser(Generic[S]):
         self.events.append(event)
         call = Call(session, key, tool, arguments, cwd, shared)
         if wait:
-            if spec.kind == "task" and not spec.modifies and len(as_json) > _MAX_KEPT_TASK:
-                call.input = None  # a whole prompt, and of no use to the result
+            if spec.kind == "task" and not spec.modifies:
+                # The rest is a whole prompt, and of no use to the result.
+                call.input = {
+                    name: value for name, value in as_dict(arguments).items() if name.endswith("_id")
+                }
             if early := self.unfinished.results.pop(call_id, None):
                 self.finish(call, early)
             else:

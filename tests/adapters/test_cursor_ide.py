@@ -136,7 +136,7 @@ def test_the_list_of_bubbles_can_lie_in_chunks(home, ide):
         ("file:///work/my%20app", "/work/my app"),
         ("vscode-remote://ssh-remote%2Bbox/srv/app", "/srv/app"),
         ("file://wsl.localhost/Debian/srv/app", "/srv/app"),
-        ("file:///c%3A/app", "c:/app"),
+        ("file:///c%3A/app", "C:/app"),
     ],
 )
 def test_a_workspace_that_lists_the_chat_later_gives_its_folder(home, ide, uri, cwd):

@@ -175,7 +175,8 @@ class Catalog:
 
     def _recipe(self, adapter: Adapter) -> int:
         spec = adapter.spec
-        inputs = (adapter.version, spec.format, spec.roles, spec.system_tags, spec.mcp_prefixes, spec.tools)
+        injected = (spec.system_tags, spec.injected_messages)
+        inputs = (adapter.version, spec.format, spec.roles, injected, spec.mcp_prefixes, spec.tools)
         return zlib.crc32(msgspec.json.encode((inputs, ascii(self.policy.exclude), self.policy.observe)))
 
 
