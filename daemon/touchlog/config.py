@@ -37,6 +37,20 @@ class McpServer(Struct, frozen=True):
     cwd: str | None = None
 
 
+_Dollars = Annotated[float, Meta(ge=0, le=10**6)]
+
+
+class Price(Struct, frozen=True):
+    """In US dollars for a million tokens, or those of another model."""
+
+    like: str | None = None
+    input: _Dollars | None = None
+    output: _Dollars | None = None
+    cache_read: _Dollars | None = None
+    cache_write: _Dollars | None = None
+    cache_write_1h: _Dollars | None = None
+
+
 class Config(Struct, frozen=True):
     agents: dict[str, AgentSettings] = {}
     exclude: list[str] = []
@@ -49,6 +63,7 @@ class Config(Struct, frozen=True):
     log: LogSettings = LogSettings()
     cli: str | None = None
     allowed_commands: list[str] = []
+    prices: dict[str, Price] = {}
     mcp_servers: dict[str, McpServer] = {}
 
 
@@ -59,6 +74,11 @@ def load_config(path: Path | None = None) -> Config:
     data["exclude"] = _folders(path, data.get("exclude", []), "exclude")
     for name, agent in data.get("agents", {}).items():
         agent["folders"] = _folders(path, agent.get("folders", []), "agents", name, "folders")
+    for model, price in data.get("prices", {}).items():
+        given = {name for name, value in price.items() if value is not None}
+        if given != {"like"} and ("like" in given or not given >= {"input", "output"}):
+            cause = f"{path}:{line_of(path, 'prices', model)}: the price of {model!r} is not clear"
+            raise ConfigError(cause, "give either `input` and `output`, or only `like`")
     return msgspec.convert(data, Config)
 
 

@@ -1,9 +1,10 @@
 """The words for stored values that the command line, the viewer and exports have in common."""
 
+from collections.abc import Mapping
 from typing import Protocol
 
 from touchlog.model import ChangedFile, Conflict, Prompt, Session, Tokens, Touch
-from touchlog.text import SHORT_ID, local_time, short_path
+from touchlog.text import SHORT_ID, counted, local_time, short_path
 
 
 class Evidence(Protocol):
@@ -12,6 +13,23 @@ class Evidence(Protocol):
 
     @property
     def confidence(self) -> str: ...
+
+
+class Lines(Protocol):
+    @property
+    def added(self) -> int | None: ...
+
+    @property
+    def removed(self) -> int | None: ...
+
+
+class Priced(Protocol):
+    cost: float | None
+    unpriced_models: set[str]
+    unmetered_sessions: set[str]
+
+    @property
+    def cost_is_partial(self) -> bool: ...
 
 
 def doubt(touch: Evidence) -> str | None:
@@ -30,7 +48,7 @@ def describe_path(touch: Touch, base: str | None) -> str:
     return f"{short_path(touch.from_path, base)} → {path}" if touch.from_path else path
 
 
-def describe_lines(touch: Touch | ChangedFile) -> str:
+def describe_lines(touch: Lines) -> str:
     return " ".join(f"{sign}{count}" for sign, count in (("+", touch.added), ("-", touch.removed)) if count)
 
 
@@ -67,3 +85,39 @@ def describe_tokens(usage: list[Tokens]) -> str:
     sent, received = sum(u.input_tokens for u in usage), sum(u.output_tokens for u in usage)
     cached = sum(u.cache_read_tokens + u.cache_write_tokens for u in usage)
     return f"{sent:,} in, {received:,} out, {cached:,} cached" if usage else ""
+
+
+def compact(number: int) -> str:
+    """Such as 950, 12.4k or 310M."""
+    for unit, size in (("B", 10**9), ("M", 10**6), ("k", 10**3)):
+        if number >= size * 0.9995:
+            return f"{number / size:.{0 if number >= size * 99.95 else 1}f}{unit}"
+    return str(number)
+
+
+def describe_cost(sums: Priced) -> str:
+    """A cost that lacks some requests is a lower bound."""
+    if sums.cost is None:
+        return "unknown" if sums.cost_is_partial else "-"
+    dollars = "<$0.01" if 0 < sums.cost < 0.005 and not sums.cost_is_partial else f"${sums.cost:,.2f}"
+    return f"≥ {dollars}" if sums.cost_is_partial else dollars
+
+
+def describe_pricing(sums: Priced) -> str:
+    """What a reader must know of a report's costs."""
+    sentences = ["Costs are list prices in US dollars, not what a subscription charges."]
+    if sums.unpriced_models:
+        models = ", ".join(sorted(sums.unpriced_models))
+        sentences.append(f"No price is known for {models}; set one under prices in config.yaml.")
+    if sums.unmetered_sessions:
+        sentences.append(f"{counted(len(sums.unmetered_sessions), 'session')} recorded no tokens.")
+    return " ".join(sentences)
+
+
+def group_label(names: Mapping[str, str | None]) -> str:
+    """What a table calls a report's group, given the names that the group has."""
+    first = next(iter(names.values()))
+    if "session" in names:
+        return f"{(first or '')[:SHORT_ID]} {names['agent']}: {names['title'] or '(no title)'}"
+    name = first or "(unknown)"
+    return f"{name} in {names['repo']}" if "branch" in names and names["repo"] else name

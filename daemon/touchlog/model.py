@@ -166,6 +166,14 @@ class Touch(NamedTuple):
         return self._asdict() | self.prompt.flattened() | {"prompt_seq": self.prompt_seq}
 
 
+class FileId(NamedTuple):
+    """What tells a file from all others."""
+
+    repo_id: str | None
+    path: str
+    """Relative to the repository or, where that is not known, as it was recorded."""
+
+
 class ChangedFile(NamedTuple):
     """The touches of one file, summed up. `op` is their net effect."""
 

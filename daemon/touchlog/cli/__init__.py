@@ -24,6 +24,7 @@ SECTIONS = {
         "diff": ("diff", "Show what a session changed, under each prompt."),
         "commit": ("commit", "Name the sessions and prompts behind commits."),
         "search": ("sessions", "Search prompts, replies and tool calls."),
+        "report": ("report", "Sum up prompts, files and cost, for some time or some commits."),
         "conflicts": ("conflicts", "List files that two active sessions have both changed."),
         "tail": ("touches", "Follow changes as agents make them."),
         "web": ("web", "Browse everything in a local web viewer."),

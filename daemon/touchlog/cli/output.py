@@ -23,6 +23,8 @@ class Column(NamedTuple):
     """In a narrow terminal, columns with a higher number are cut first; with 0, never."""
     cut_left: bool = False
     """For paths, whose end matters most."""
+    right: bool = False
+    """For numbers, which line up at their ends."""
 
 
 def print_json(data: object, compact: bool = False) -> None:
@@ -64,7 +66,8 @@ def print_table(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> 
         for cell, column, width in zip(row, columns, widths, strict=True):
             if width:
                 cell = _cut(cell, width, column.cut_left)
-                parts.append(paint(cell, column.colour if number else "dim") + " " * (width - _width(cell)))
+                painted, gap = paint(cell, column.colour if number else "dim"), " " * (width - _width(cell))
+                parts.append(gap + painted if column.right else painted + gap)
         lines.append("  ".join(parts).rstrip())
     click.echo("\n".join(lines))
 

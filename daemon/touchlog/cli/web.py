@@ -46,7 +46,8 @@ def web(port: int | None, no_open: bool) -> None:
 def export(session: str, form: str, no_mask: bool, temporary: bool) -> None:
     """Write a session or a turn, with its calls, diffs and subagents, to stdout.
 
-    Secrets are masked where they can be recognized. That is best effort, so read an export before you share it.
+    Secrets are masked where they can be recognized. That is best effort, so read an export before you
+    share it.
     """
     from touchlog.queries.sessions import find_work
     from touchlog.web.export import export_session

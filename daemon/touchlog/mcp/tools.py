@@ -11,6 +11,7 @@ from touchlog.model import Filters, Json, as_json
 from touchlog.queries import blame as lines
 from touchlog.queries import conflicts as clashes
 from touchlog.queries import sessions, touches
+from touchlog.queries import reports
 from touchlog.queries.inputs import LineSpan, absolute, file_lines, filters_of
 from touchlog.store.connection import Store, reading
 from touchlog.store.entries import last_messages
@@ -116,6 +117,25 @@ def session(session: str) -> Json:
             for file in sorted(changed, key=lambda file: file.at or "", reverse=True)[: MAX_ITEMS + 1]
         ]
         return summary | _listing(db, "files", files, room=MAX_CHARACTERS - len(json.dumps(summary)))
+
+
+def report(
+    revisions: str | None = None,
+    by: str | None = None,
+    repo: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+) -> Json:
+    """Sum up agents' prompts, files, tokens and cost, in US dollars at list prices.
+
+    `by` is day, repo, branch, agent, model or session. `revisions`, such as main..HEAD, counts only the
+    turns behind those commits. Times are like 7d, today or 2026-03-02. A missing `cost` is unknown.
+    """
+    with reading() as db:
+        filters = filters_of(db, None, repo, since, until)._replace(limit=MAX_ITEMS)
+        found = reports.report_on(db, revisions, by, filters)
+        groups = [_picked(group, group.json_fields()) for group in found.groups.items]
+        return {"total": found.total.json_fields()} | _listing(db, "groups", groups, found.groups.more)
 
 
 def _listing(db: Store, name: str, items: list[Json], more: bool = False, room: int = MAX_CHARACTERS) -> Json:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from touchlog.errors import NotFoundError
 from touchlog.model import Filters
 from touchlog.store.connection import Store
-from touchlog.store.sql import among, listed, scratch, under
+from touchlog.store.sql import among, is_temporary, listed, under
 from touchlog.text import storable
 from touchlog.worktrees import find_tree, is_absolute
 
@@ -40,10 +40,10 @@ def where(filters: Filters, start: str, end: str | None = None) -> Condition:
 
 
 def where_touch(filters: Filters) -> Condition:
-    """The touches that a list shows. A file that was moved out of the project is no temporary file."""
+    """The touches that a list shows."""
     sql, values = where(filters, "t.at")
     if not filters.temporary:
-        sql += f" AND NOT ({scratch('t.path')} AND {scratch('coalesce(t.from_path, t.path)')})"
+        sql += f" AND NOT {is_temporary()}"
     return Condition(f"NOT r.hidden AND {sql}", values)
 
 

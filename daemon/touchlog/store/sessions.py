@@ -6,7 +6,7 @@ from typing import NamedTuple
 from touchlog.model import Filters, Session
 from touchlog.store.connection import Store
 from touchlog.store.selection import where
-from touchlog.store.sql import listed
+from touchlog.store.sql import among, listed
 
 _COLUMNS = ", ".join(f"v.{name}" for name in Session._fields)
 
@@ -26,6 +26,10 @@ def sessions_by_id(db: Store, ids: Iterable[str | None]) -> list[Session]:
 
 def session_by_id(db: Store, session: str | None) -> Session | None:
     return next(iter(sessions_by_id(db, [session])), None)
+
+
+def titles_of(db: Store, ids: Iterable[str]) -> dict[str, str | None]:
+    return dict(db.execute(f"SELECT id, title FROM sessions WHERE id {among('?')}", (listed(ids),)))
 
 
 def recent_sessions(db: Store, filters: Filters) -> list[Session]:

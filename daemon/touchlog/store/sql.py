@@ -37,3 +37,8 @@ def scratch(path: str) -> str:
     temporary = " OR ".join(f"instr({path}, '{folder}/') = 1" for folder in sorted(folders))
     own = " OR ".join(f"coalesce(instr({path}, s.{name} || '/') = 1, 0)" for name in ("cwd", "repo"))
     return f"(({temporary}) AND NOT ({own}))"
+
+
+def is_temporary() -> str:
+    """A touch of a temporary file. One that was moved out of the project is none."""
+    return f"({scratch('t.path')} AND {scratch('coalesce(t.from_path, t.path)')})"

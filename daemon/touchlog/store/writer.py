@@ -12,6 +12,7 @@ from touchlog.store.erase import erase_records
 from touchlog.store.policy import Policy
 from touchlog.store.rows import CallRow, Result
 from touchlog.store.selection import with_subagents
+from touchlog.store.tallies import drop_tallies
 from touchlog_adapters import Touch
 
 
@@ -61,6 +62,7 @@ class Writer:
         )
         with transaction(self.db):
             last = last_id(self.db, "touch")
+            drop_tallies(self.db, session)
             records.add_touches(self.db, session, key, found, contents)
             return Committed(touches_after=last, new_touches=self._touches_after(last))
 

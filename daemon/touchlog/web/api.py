@@ -13,6 +13,12 @@ from touchlog.queries import conflicts as clashes
 from touchlog.queries import sessions as queries
 from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.touches import changes_in, changes_to, latest_changes
+from touchlog.provenance.commits import Credit
+from touchlog.queries.blame import within
+from touchlog.queries.commits import credited_commits
+from touchlog.queries.inputs import LineSpan
+from touchlog.queries.reports import GROUPINGS, report_on
+from touchlog.queries.repositories import list_repositories
 from touchlog.service import client
 from touchlog.store.connection import Store, reading
 from touchlog.web import params
@@ -54,6 +60,27 @@ def search(request: Request) -> Response:
     if not (words := params.text(request, "q").strip()):
         raise InputError("`q` is missing", "give the words to search for")
     return _listed(request, lambda db, filters: queries.search(db, words, filters))
+
+
+def report(request: Request) -> Response:
+    revisions, by = params.text(request, "range"), params.choice(request, "by", GROUPINGS)
+    return _listed(request, lambda db, filters: report_on(db, revisions, by, filters).groups)
+
+
+def commit(request: Request) -> Response:
+    """`limit` counts commits, and each gives an object for every turn behind it."""
+    revisions = params.text(request, "range") or "HEAD"
+
+    def query(db: Store, filters: Filters) -> Page[Credit]:
+        commits = credited_commits(db, revisions, filters)
+        return Page([credit for one in commits.items for credit in one.credits], commits.more)
+
+    return _listed(request, query)
+
+
+def repos(_request: Request) -> Response:
+    with reading() as db:
+        return json_response(list_repositories(db, "/"))
 
 
 def status(_request: Request) -> Response:

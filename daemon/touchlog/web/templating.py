@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from touchlog import __version__, text
-from touchlog.describe import describe_prompt, doubt
+from touchlog.describe import compact, describe_prompt, doubt
 from touchlog.web import prose
 from touchlog.web.diffview import read_diff
 
@@ -20,14 +20,6 @@ STATIC = Path(__file__).with_name("static")
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render({"standalone": False} | values)
-
-
-def compact(number: int) -> str:
-    """Such as 950, 12.4k or 310M."""
-    for unit, size in (("B", 10**9), ("M", 10**6), ("k", 10**3)):
-        if number >= size * 0.9995:
-            return f"{number / size:.{0 if number >= size * 99.95 else 1}f}{unit}"
-    return str(number)
 
 
 def brief_time(iso: str) -> str:

@@ -1,0 +1,63 @@
+"""`touchlog report`."""
+
+import click
+
+from touchlog.cli import options
+from touchlog.cli.options import json_option, list_options, temporary_option
+from touchlog.cli.output import Column, note, print_json, print_table
+from touchlog.describe import compact, describe_cost, describe_lines, describe_pricing, group_label
+from touchlog.model import Filters
+from touchlog.queries.reports import GROUPINGS, Report, report_on
+from touchlog.queries.sums import Sums
+from touchlog.store.connection import reading
+
+
+@click.command()
+@click.argument("revisions", metavar="[RANGE]", required=False)
+@click.option("--by", type=click.Choice(GROUPINGS), help="Default: day, or session for a RANGE.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "markdown"]),
+    default="table",
+    help="markdown is for a pull request, and has secrets masked.",
+)
+@list_options(limit=None)
+@temporary_option
+@json_option
+def report(revisions: str | None, by: str | None, form: str, filters: Filters, as_json: bool) -> None:
+    """Sum up prompts, files, tokens and cost.
+
+    With a RANGE of commits, such as main..HEAD, it counts the turns behind those commits. Costs are in US
+    dollars at the list prices of each request's date; a subscription costs something else.
+    """
+    if as_json and form == "markdown":
+        raise click.UsageError("--json and --format markdown do not go together")
+    with reading() as db:
+        found = report_on(db, revisions, by, filters)
+        if not (groups := options.shown(found.groups)):
+            what = f"No agent is known to have worked on {revisions}" if revisions else "Nothing to report"
+            options.explain_empty(db, filters, what, "")
+    if as_json:
+        print_json(groups)
+    elif form == "markdown":
+        from touchlog.report_markdown import as_markdown
+
+        click.echo(as_markdown(found).encode(), nl=False)
+    elif groups:
+        _print_report(found)
+
+
+def _print_report(found: Report) -> None:
+    def row(name: str, sums: Sums) -> list[str]:
+        counts = [f"{count:,}" for count in (sums.sessions, sums.prompts, sums.files)]
+        tokens = map(compact, (sums.input_tokens, sums.output_tokens, sums.cached_tokens))
+        return [name, *counts, describe_lines(sums), *tokens, describe_cost(sums)]
+
+    rows = [row(group_label(group.names), group.sums) for group in found.groups.items]
+    rows += [row("Total", found.total)] if len(rows) > 1 or found.groups.more else []
+    titles = ("SESSIONS", "PROMPTS", "FILES", "LINES", "IN", "OUT", "CACHED", "COST")
+    print_table(
+        [Column(found.by.upper(), "yellow", 1), *(Column(title, right=True) for title in titles)], rows
+    )
+    note(describe_pricing(found.total))

@@ -1,0 +1,122 @@
+"""What requests cost, in US dollars. genai-prices has the list prices; it is loaded when first needed."""
+
+import functools
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from decimal import Decimal
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, TieredPrices
+
+    from touchlog.config import Price
+
+_QUARTER = 900_000  # milliseconds; prices change only on a quarter of an hour
+_Steps = tuple[tuple[int, Decimal], ...]
+
+
+class Rates(NamedTuple):
+    """For a million tokens of each kind."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    cache_write_1h: float
+
+    @classmethod
+    def of(
+        cls, fresh: float, output: float, read: float | None, write: float | None, hour: float | None
+    ) -> "Rates":
+        """Cached tokens without a price of their own cost as much as other input."""
+        write = fresh if write is None else write
+        return cls(fresh, output, fresh if read is None else read, write, write if hour is None else hour)
+
+
+class Tariff(NamedTuple):
+    """A model's rates at one time. A request whose input is above a threshold pays that step's rates."""
+
+    steps: tuple[tuple[int, Rates], ...]
+    """By their thresholds, the lowest first."""
+    is_users: bool = False
+
+    def rates(self, context: int) -> Rates:
+        return next(rates for threshold, rates in reversed(self.steps) if context > threshold)
+
+
+class Prices:
+    def __init__(self, overrides: Mapping[str, "Price"]) -> None:
+        self._overrides = overrides
+
+    def tariff(self, model: str | None, service_tier: str | None, at: int | None) -> Tariff | None:
+        """None if the price is unknown. A request without a time gets today's."""
+        if not model:
+            return None
+        quarter = at and at // _QUARTER
+        patterns = [name for name in self._overrides if fnmatchcase(model.lower(), name.lower())]
+        if not patterns:
+            return _list_price(model, service_tier, quarter)
+        own = self._overrides[max(patterns, key=lambda name: (name.lower() == model.lower(), len(name)))]
+        if own.like:
+            listed = _list_price(own.like, service_tier, quarter)
+            return listed and listed._replace(is_users=True)
+        rates = Rates.of(own.input or 0, own.output or 0, own.cache_read, own.cache_write, own.cache_write_1h)
+        return Tariff(((-1, rates),), is_users=True)
+
+
+def load_list_prices() -> None:
+    """A long-lived process calls it early, so that its first report need not wait."""
+    _listed_model("")
+
+
+@functools.cache
+def _listed_model(name: str) -> "ModelInfo | None":
+    """Some agents put the provider in front of the model's name."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    provider, _, rest = name.partition("/")
+    for model, provider_id in ((rest, provider), (name, None), (name.rpartition("/")[2], None)):
+        try:
+            return get_snapshot().find_provider_model(model, None, provider_id, None)[1]
+        except LookupError:
+            continue
+    return None
+
+
+@functools.lru_cache(maxsize=2**14)
+def _list_price(name: str, service_tier: str | None, quarter: int | None) -> Tariff | None:
+    if not (model := _listed_model(name)):
+        return None
+    moment = (
+        datetime.fromtimestamp(min(quarter * _QUARTER / 1000, 2**37), UTC) if quarter else datetime.now(UTC)
+    )
+    # Providers name the same thing differently.
+    context = dict.fromkeys(("service_tier", "speed", "processing"), service_tier) if service_tier else None
+    listed = model.get_prices(moment, context)
+    # They are attributes only where the model has them, and asking for a missing one is slow.
+    given = vars(listed)
+    return _tariff(tuple(_steps(given.get(f"{kind}_mtok")) for kind in Rates._fields))
+
+
+def _steps(price: "Decimal | TieredPrices | None") -> _Steps:
+    if price is None:
+        return ()
+    if isinstance(price, Decimal):
+        return ((-1, price),)
+    return ((-1, price.base), *((tier.start, tier.price) for tier in price.tiers))
+
+
+@functools.cache
+def _tariff(prices: tuple[_Steps, ...]) -> Tariff | None:
+    """A model that is listed without a price for its input has none that is known."""
+
+    def rates(threshold: int) -> Rates:
+        fresh, output, read, write, hour = (
+            next((float(price) for start, price in reversed(steps) if start <= threshold), None)
+            for steps in prices
+        )
+        return Rates.of(fresh or 0, output or 0, read, write, hour)
+
+    thresholds = sorted({start for steps in prices for start, _ in steps})
+    return Tariff(tuple((start, rates(start)) for start in thresholds)) if prices[0] else None

@@ -1,0 +1,85 @@
+"""The entries from which reports and totals are summed."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple, TypeVar
+
+from touchlog.config import load_config
+from touchlog.model import Filters
+from touchlog.prices import Prices
+from touchlog.queries.repositories import recognize
+from touchlog.queries.sums import Sums, cost_of
+from touchlog.store.connection import Store
+from touchlog.store.projects import SessionFacts, facts_of_sessions
+from touchlog.store.tallies import tallies_of
+from touchlog.store.tallying import Tally
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Entry(NamedTuple):
+    """A tally with its price and its session."""
+
+    tally: Tally
+    cost: float | None
+    session: SessionFacts
+    main: SessionFacts
+    """The outermost session that led to it, which is itself unless it is a subagent."""
+    is_unmetered: bool
+
+    @property
+    def day(self) -> str | None:
+        """In local time."""
+        at = self.tally.first_at
+        return None if at is None else time.strftime("%Y-%m-%d", time.localtime(min(at / 1000, 2**37)))
+
+
+def entries_in(
+    db: Store, filters: Filters, sessions: Sequence[str] | None = None, prices: Prices | None = None
+) -> list[Entry]:
+    """All that happened within the filters, or only in some sessions. Without `prices`, none has a cost."""
+    recognize(db, "/")
+    chosen = list(facts_of_sessions(db, filters)) if sessions is None else sessions
+    return entries_of(db, tallies_of(db, chosen, filters), prices, filters.temporary)
+
+
+def entries_of(db: Store, tallies: list[Tally], prices: Prices | None, temporary: bool) -> list[Entry]:
+    facts = facts_of_sessions(db, Filters())
+    metered = {tally.session for tally in tallies if tally.requests}
+    return [
+        Entry(
+            tally,
+            cost_of(db, prices, tally) if prices and tally.requests else None,
+            session,
+            _main_of(session, facts) if session.parent else session,
+            tally.answers > 0 and tally.session not in metered,
+        )
+        for tally in tallies
+        if (temporary or not tally.is_temporary) and (session := facts.get(tally.session))
+    ]
+
+
+def configured_prices() -> Prices:
+    return Prices(load_config().prices)
+
+
+def summed_by(entries: list[Entry], key: Callable[[Entry], Key]) -> dict[Key, Sums]:
+    groups: dict[Key, Sums] = defaultdict(Sums)
+    for entry in entries:
+        sums, tally = groups[key(entry)], entry.tally
+        sums.session_ids.add(entry.main.id)
+        if tally.requests:
+            sums.add_requests(tally, entry.cost)
+        else:
+            sums.add_work(tally, is_subagents=entry.session.parent is not None)
+        if entry.is_unmetered:
+            sums.unmetered_sessions.add(tally.session)
+    return groups
+
+
+def _main_of(session: SessionFacts, facts: dict[str, SessionFacts]) -> SessionFacts:
+    seen = {session.id}
+    while session.parent in facts and session.parent not in seen:
+        seen.add((session := facts[session.parent]).id)
+    return session

@@ -1,0 +1,46 @@
+"""Names for repositories, and for the folders of the sessions that belong to none."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from touchlog.store.connection import Store
+from touchlog.store.projects import project_folders
+from touchlog.store.repositories import remotes_of
+
+
+class Project(NamedTuple):
+    key: str
+    """The repository's id, or the folder. Either serves as the filter `repo`."""
+    repo_id: str | None
+    name: str
+    """No other project has it."""
+    folder: str
+
+
+def projects(db: Store) -> dict[str, Project]:
+    """By their keys, the most recently active first."""
+    found = project_folders(db)
+    origins = [[*(remotes_of(db, one.project) if one.is_repository else ()), one.folder][0] for one in found]
+    names = _shortest_ends(origins)
+    taken = Counter(names)
+    return {
+        key: Project(
+            key,
+            key if is_repository else None,
+            name if taken[name] == 1 or not is_repository else f"{name} ({key[:8]})",
+            folder,
+        )
+        for (key, folder, is_repository), name in zip(found, names, strict=True)
+    }
+
+
+def _shortest_ends(paths: list[str]) -> list[str]:
+    """For each path, as few of its last parts as tell it from the other paths."""
+    split = {path: path.split("/") for path in paths}
+    ends = Counter("/".join(parts[-n:]) for parts in split.values() for n in range(1, len(parts) + 1))
+
+    def end_of(path: str) -> str:
+        candidates = ("/".join(split[path][-n:]) for n in range(1, len(split[path]) + 1))
+        return next((end for end in candidates if end and ends[end] == 1), path)
+
+    return list(map(end_of, paths))

@@ -1,0 +1,45 @@
+"""What reports and lists need to know of many sessions at once: where each belongs, and to whom."""
+
+from typing import NamedTuple
+
+from touchlog.model import Filters
+from touchlog.store.connection import Store
+from touchlog.store.selection import where
+
+_HOME = "LEFT JOIN placement p ON p.session = s.id AND p.is_home"
+_PROJECT = "coalesce(p.repo, s.repo, s.cwd)"
+
+
+class SessionFacts(NamedTuple):
+    id: str
+    agent: str
+    parent: str | None
+    project: str | None
+    """The id of its repository or, where that is not known, its top folder."""
+    branch: str | None
+    model: str | None
+
+
+class ProjectFolder(NamedTuple):
+    project: str
+    folder: str
+    """A work tree on this machine if one is known, else the shortest folder that was recorded."""
+    is_repository: bool
+
+
+def facts_of_sessions(db: Store, filters: Filters) -> dict[str, SessionFacts]:
+    """Of those that pass the filters on agent and repository, by their ids."""
+    condition, values = where(filters._replace(since=None, until=None), "s.started_at")
+    sql = f"""SELECT s.id, s.agent, s.parent, {_PROJECT}, s.branch, s.model FROM session s {_HOME}
+        WHERE s.visible AND {condition}"""
+    return {row[0]: SessionFacts(*row) for row in db.execute(sql, values)}
+
+
+def project_folders(db: Store) -> list[ProjectFolder]:
+    """The most recently active first."""
+    sql = f"""SELECT {_PROJECT} AS project, coalesce(
+            (SELECT root FROM checkout WHERE repo = p.repo ORDER BY length(root) LIMIT 1),
+            min(coalesce(p.folder, s.repo, s.cwd))
+        ), p.repo IS NOT NULL FROM session s {_HOME}
+        WHERE s.visible AND project IS NOT NULL GROUP BY project ORDER BY max(s.updated_at) DESC"""
+    return [ProjectFolder(*row) for row in db.execute(sql)]

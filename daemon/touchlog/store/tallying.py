@@ -1,0 +1,160 @@
+"""Sum up a session's records by quarter of an hour and model."""
+
+import functools
+import struct
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from touchlog.model import FileId
+from touchlog.store.connection import Store
+from touchlog.store.files import FileIds
+from touchlog.store.sql import is_temporary
+from touchlog.store.turns import Stretch
+
+# Every time zone's day begins, and every price changes, on a quarter of an hour.
+_QUARTER = 900_000
+_WITHIN = "r.session = :session AND r.seq >= :start AND r.seq < :end AND NOT r.hidden"
+
+
+@dataclass(slots=True)
+class Tally:
+    """Either the requests or the other work of one session, within a quarter of an hour, with one model."""
+
+    session: str
+    first_at: int | None = None
+    last_at: int | None = None
+    model: str | None = None
+    is_temporary: int = 0
+    """It counts the touches of temporary files."""
+    prompts: int = 0
+    answers: int = 0
+    """Replies and calls, which must have cost something."""
+    touches: int = 0
+    added: int = 0
+    removed: int = 0
+    requests: int = 0
+    service_tier: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0
+    stated_cost: float | None = None
+    """What the agent says that the requests cost."""
+    least_context: int = 0
+    most_context: int = 0
+    """The input of the smallest and the largest request, cached tokens included. Prices depend on it."""
+    first_seq: int = 0
+    last_seq: int = 0
+    files: bytes = b""
+    """A hash of each changed file, which `file_hashes` reads. Sets of numbers are quick to join."""
+
+
+def file_hashes(packed: bytes) -> tuple[int, ...]:
+    return struct.unpack(f"<{len(packed) // 8}q", packed)
+
+
+@functools.lru_cache(maxsize=4096)
+def pack_file(file: FileId) -> bytes:
+    from hashlib import blake2b
+
+    return blake2b(f"{file.repo_id}\0{file.path}".encode(errors="replace"), digest_size=8).digest()
+
+
+def requests_in(db: Store, stretch: Stretch) -> Iterator[Tally]:
+    """A tally for each request, in order."""
+    sql = f"""SELECT seq, at, model, service_tier, cost, input_tokens, output_tokens, cache_read_tokens,
+            cache_write_tokens, coalesce(cache_write_1h_tokens, 0)
+        FROM record r WHERE {_WITHIN} AND kind = 'usage' ORDER BY seq"""
+    for seq, at, model, tier, cost, fresh, output, read, written, hour in db.execute(sql, stretch._asdict()):
+        one = Tally(stretch.session, at, at, model, requests=1, service_tier=tier, stated_cost=cost)
+        one.input_tokens, one.output_tokens, one.cache_read_tokens = fresh, output, read
+        one.cache_write_tokens, one.cache_write_1h_tokens = written, min(hour, written)
+        one.least_context = one.most_context = fresh + read + written
+        one.first_seq = one.last_seq = seq
+        yield one
+
+
+def requests_of(db: Store, tally: Tally) -> list[Tally]:
+    """The single requests that a tally sums up."""
+    nearby = requests_in(db, Stretch(tally.session, tally.first_seq, tally.last_seq + 1))
+    first, last = tally.first_at or 0, tally.last_at or 0
+    return [one for one in nearby if _kind(one) == _kind(tally) and first <= (one.first_at or 0) <= last]
+
+
+def tally_up(db: Store, stretch: Stretch, since: int | None = None, until: int | None = None) -> list[Tally]:
+    """Count from the records. A prompt or a change belongs to the model of the request that follows it."""
+    requests = list(requests_in(db, stretch))
+    seqs = [request.first_seq for request in requests]
+    work: dict[tuple[int | None, str | None, int], Tally] = {}
+    files: dict[int, set[bytes]] = {}
+
+    def counts(at: int | None) -> bool:
+        if at is None:
+            return since is None and until is None
+        return (since is None or at >= since) and (until is None or at < until)
+
+    def tally_for(seq: int, at: int | None, temporary: int = 0) -> Tally:
+        model = requests[min(bisect_left(seqs, seq), len(seqs) - 1)].model if seqs else None
+        if not (tally := work.get(key := (at and at // _QUARTER, model, temporary))):
+            tally = work[key] = Tally(stretch.session, at, at, model, temporary)
+        _widen(tally, at)
+        return tally
+
+    sql = f"""SELECT seq, at, starts_turn FROM record r
+        WHERE {_WITHIN} AND (starts_turn OR kind IN ('reply', 'call'))"""
+    for seq, at, starts_turn in db.execute(sql, stretch._asdict()):
+        if counts(at):
+            tally = tally_for(seq, at)
+            tally.prompts += starts_turn
+            tally.answers += not starts_turn
+
+    ids = FileIds(db, [stretch.session])
+    sql = f"""SELECT r.seq, t.at, t.path, t.added, t.removed, {is_temporary()} FROM session s
+        CROSS JOIN record r ON r.session = s.id CROSS JOIN touch t ON t.record = r.id
+        WHERE s.id = :session AND {_WITHIN}"""
+    for seq, at, path, added, removed, temporary in db.execute(sql, stretch._asdict()):
+        if counts(at):
+            tally = tally_for(seq, at, temporary)
+            tally.touches += 1
+            tally.added += added or 0
+            tally.removed += removed or 0
+            files.setdefault(id(tally), set()).add(pack_file(ids.of(stretch.session, path)))
+    for tally in work.values():
+        tally.files = b"".join(sorted(files.get(id(tally), ())))
+    return [*work.values(), *_summed(one for one in requests if counts(one.first_at))]
+
+
+def _kind(request: Tally) -> tuple[object, ...]:
+    """Requests of one kind have one price, unless their sizes differ."""
+    quarter = request.first_at and request.first_at // _QUARTER
+    return quarter, request.model, request.service_tier, request.stated_cost is None
+
+
+def _summed(requests: Iterator[Tally]) -> list[Tally]:
+    sums: dict[tuple[object, ...], Tally] = {}
+    for one in requests:
+        if (total := sums.setdefault(_kind(one), one)) is one:
+            continue
+        _widen(total, one.first_at)
+        total.requests += 1
+        total.input_tokens += one.input_tokens
+        total.output_tokens += one.output_tokens
+        total.cache_read_tokens += one.cache_read_tokens
+        total.cache_write_tokens += one.cache_write_tokens
+        total.cache_write_1h_tokens += one.cache_write_1h_tokens
+        total.least_context = min(total.least_context, one.least_context)
+        total.most_context = max(total.most_context, one.most_context)
+        total.last_seq = one.last_seq
+        if total.stated_cost is not None:
+            total.stated_cost += one.stated_cost or 0
+    return list(sums.values())
+
+
+def _widen(tally: Tally, at: int | None) -> None:
+    if at is not None and tally.first_at is not None and tally.last_at is not None:
+        if at > tally.last_at:
+            tally.last_at = at
+        elif at < tally.first_at:
+            tally.first_at = at

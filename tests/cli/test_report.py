@@ -1,0 +1,163 @@
+import random
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from genai_prices import Usage, calc_price
+from markdown_it import MarkdownIt
+
+from tests.support.transcripts import START, Claude, Codex
+
+OWN_PRICE = "prices: {'claude-t*': {input: 1000, output: 10000, cache_read: 100}}"
+REQUEST = (3 * 1000 + 7 * 10000 + 100 * 100 + 20 * 1000) / 1e6
+"""What one request of the test transcripts costs at that price."""
+
+
+def request(session, model, fresh=0, output=0, read=0, written=0, hour=0, **more):
+    message = session.reply("Done").records[-1]["message"]
+    message["model"] = model
+    message["usage"] = more | {
+        "input_tokens": fresh,
+        "output_tokens": output,
+        "cache_read_input_tokens": read,
+        "cache_creation_input_tokens": written,
+        "cache_creation": {"ephemeral_1h_input_tokens": hour},
+    }
+
+
+def picked(rows, *names):
+    return [tuple(row[name] for name in names) for row in rows]
+
+
+def test_costs_equal_the_librarys_for_each_request_at_its_date_size_and_speed(home):
+    dice, expected = random.Random(1), {}
+    models = ("claude-opus-4-6", "claude-sonnet-4.5", "gpt-5.4", "gemini-2.5-pro", "deepseek-chat")
+    for n in range(12):  # around a day on which a price changed
+        session = Claude(home, f"s{n}", start=datetime(2026, 3, 12, tzinfo=UTC) + timedelta(hours=5 * n))
+        session.prompt("Go")
+        for model in dice.choices(models, k=20):
+            fresh, output, read, written = (dice.randrange(most) for most in (9000, 900, 400_000, 9000))
+            hour, speed = dice.randrange(written + 1), dice.choice(["standard", "fast"])
+            request(session, model, fresh, output, read, written, hour, speed=speed)
+            used = Usage(
+                input_tokens=fresh + read + written,
+                output_tokens=output,
+                cache_read_tokens=read,
+                cache_write_tokens=written,
+                cache_write_1h_tokens=hour,
+            )
+            context = {"speed": speed, "service_tier": speed}
+            price = calc_price(used, model, genai_request_timestamp=session.clock, price_context=context)
+            expected[model] = expected.get(model, 0) + float(price.total_price)
+        session.save()
+    home.scan()
+    assert dict(picked(home.json("report", "--by", "model"), "model", "cost")) == pytest.approx(expected)
+
+
+def test_an_unknown_price_is_never_zero(home):
+    session = Claude(home).prompt("Go").reply("Hi").save()
+    Codex(home).prompt("Go").reply("No tokens are recorded").save()
+    home.scan()
+    names = ("agent", "cost", "cost_is_partial", "unpriced_models")
+    assert picked(home.json("report", "--by", "agent"), *names) == [
+        ("claude-code", None, True, ["claude-test"]),
+        ("codex", None, True, []),
+    ]
+    assert home.cli("report").stdout.split()[-1] == "unknown"
+    request(session, "anthropic/claude-haiku-4-5", output=1_000_000)
+    session.save()
+    home.scan()
+    done = home.cli("report")
+    assert done.stdout.endswith("≥ $5.00\n")
+    assert all(words in done.stderr for words in ("list prices", "claude-test", "1 session recorded no"))
+
+
+def test_the_users_price_beats_the_agents_and_that_the_list(home):
+    session = Claude(home).prompt("Go")
+    request(session, "claude-haiku-4-5", output=1_000_000)
+    session.save()
+    home.scan()
+    with closing(sqlite3.connect(home.store)) as db, db:
+        db.executescript("UPDATE record SET cost = 1.5 WHERE kind = 'usage'; DELETE FROM tally")
+    assert home.json("report")[0]["cost"] == 1.5
+    home.configure("prices: {'*': {input: 0, output: 9}, Claude-Haiku-4-5: {like: claude-sonnet-4-6}}")
+    assert home.json("report")[0]["cost"] == 15
+    home.configure("prices:\n  mine: {input: 1}\n")
+    assert "config.yaml:2: the price of 'mine' is not clear" in home.cli("report").stderr
+
+
+def test_every_grouping_adds_up_and_subagents_belong_to_their_session(home):
+    home.configure(OWN_PRICE)
+    main = Claude(home, cwd="/a/shop").prompt("Cart").write("cart.py").write("/tmp/scratch").save()
+    Claude(home, cwd="/a/shop", agent_id="a1", start=main.clock).prompt("Help").edit("cart.py").save()
+    Claude(home, "later", "/b/shop", START + timedelta(days=2)).prompt("Tax").write("cart.py").save()
+    home.scan()
+    for by in ("day", "repo", "branch", "agent", "model", "session"):
+        rows = home.json("report", "--by", by)
+        assert all(row[by] for row in rows)
+        totals = [sum(row[name] for row in rows) for name in ("prompts", "files", "touches", "cost")]
+        assert totals == pytest.approx([2, 2, 3, 4 * REQUEST])
+    assert picked(home.json("report", "--by", "repo"), "repo", "touches") == [("a/shop", 2), ("b/shop", 1)]
+    assert picked(home.json("report", "--by", "session", "--all", "-n", 1), "title", "files") == [("Cart", 2)]
+
+
+def test_a_time_cuts_through_a_session_and_new_records_count_at_once(home):
+    session = Claude(home).prompt("One").write("a.py").prompt("Two").write("b.py").save()
+    home.scan()
+    cut = (START + timedelta(seconds=4)).isoformat()
+    for option in ("--since", "--until"):
+        assert picked(home.json("report", option, cut), "prompts", "files", "requests") == [(1, 1, 1)]
+    session.prompt("Three").write("a.py").save()
+    home.scan()
+    assert picked(home.json("report"), "prompts", "files", "touches") == [(3, 2, 3)]
+    home.cli("forget", "claude-1", "--yes")
+    assert home.json("report") == [] == home.sql("SELECT * FROM tally")
+
+
+def test_linked_folders_are_one_repository_with_the_same_files(home):
+    for name in ("old", "older"):
+        Claude(home, name, f"/gone/{name}").prompt("Go").write("cart.py").save()
+    home.scan()
+    assert home.json("report")[0]["files"] == 2
+    for name in ("old", "older"):
+        home.cli("link", f"/gone/{name}", home.write("shop/cart.py", "").parent)
+    assert picked(home.json("report", "--by", "repo"), "repo", "sessions", "files") == [("shop", 2, 1)]
+
+
+def test_a_range_gives_the_turns_behind_its_commits_as_markdown(home):
+    def git(*arguments):
+        subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@t.invalid", *arguments], check=True)
+
+    home.configure(OWN_PRICE)
+    git("init", "-qb", "main")
+    git("commit", "-qm", "Begin", "--allow-empty")
+    git("switch", "-qc", "cart")
+    cart, tax = "def add_to_cart(item):\n    return [item]\n", "def tax_of(price):\n    return price / 5\n"
+    session = Claude(home, cwd=home.path, start=datetime.now(UTC) - timedelta(minutes=1))
+    session.prompt(f"# Add <b>a cart</b>, @octo, with ghp_{'a1B2' * 10}").write("cart.py", cart)
+    session.prompt("Take notes").write("notes.md").reply("Shall I add tax?").prompt("yes")
+    session.call("Task", prompt="Do the tax").result("Done", {"agentId": "a1"}).save()
+    Claude(home, cwd=home.path, agent_id="a1", start=session.clock).prompt("Do it").write("tax.py", tax).save()
+    for name, text in (("cart.py", cart), ("tax.py", tax)):
+        git("add", home.write(name, text))
+        git("commit", "-qm", name)
+    home.scan()
+    assert picked(home.json("report", "main..HEAD"), "prompts", "files", "cost") == [
+        (2, 2, pytest.approx(3 * REQUEST))
+    ]
+    text = home.cli("report", "main..HEAD", "--format", "markdown").stdout
+    page = MarkdownIt("commonmark").enable("table").render(text)
+    assert "2 of 2 commits in <code>main..HEAD</code>: 2 prompts, 1 session, 2 files. Cost: $0.31." in page
+    assert "<li># Add &lt;b&gt;a cart&lt;/b&gt;, <code>@octo</code>, with [masked]" in page
+    assert "<li>yes <em>(in reply to “Shall I add tax?”)</em>" in page
+    assert "| `cart.py` | 2 | 1 |\n| `tax.py` | 2 | 2 |" in text
+    assert "notes" not in text and "a1B2" not in text and "list prices" in text
+    assert "git knows no revision" in home.cli("report", "nothing..HEAD").stderr
+
+
+def test_the_daemon_does_not_load_the_prices():
+    code = "import sys, touchlog.service.daemon; sys.exit('genai_prices' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
