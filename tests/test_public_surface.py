@@ -30,6 +30,7 @@ QUERIES = [
     *("who cart.py", "blame cart.py", "sessions", "show claude-1", "files claude-1", "diff claude-1"),
     *("commit HEAD", "search cart", "conflicts", "scan", "status", "doctor", "agents", "prompt"),
     "forget claude-1 --dry-run",
+    "report --by session",
 ]
 REQUESTS = [
     "sessions",

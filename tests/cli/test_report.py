@@ -10,6 +10,8 @@ from genai_prices import Usage, calc_price
 from markdown_it import MarkdownIt
 
 from tests.support.transcripts import START, Claude, Codex
+from touchlog.store.connection import reading
+from touchlog.store.tallies import save_tallies
 
 OWN_PRICE = "prices: {'claude-t*': {input: 1000, output: 10000, cache_read: 100}}"
 REQUEST = (3 * 1000 + 7 * 10000 + 100 * 100 + 20 * 1000) / 1e6
@@ -110,9 +112,14 @@ def test_a_time_cuts_through_a_session_and_new_records_count_at_once(home):
     cut = (START + timedelta(seconds=4)).isoformat()
     for option in ("--since", "--until"):
         assert picked(home.json("report", option, cut), "prompts", "files", "requests") == [(1, 1, 1)]
+    with reading() as db:
+        save_tallies(db)
     session.prompt("Three").write("a.py").save()
     home.scan()
     assert picked(home.json("report"), "prompts", "files", "touches") == [(3, 2, 3)]
+    with reading() as db:
+        save_tallies(db)
+    assert picked(home.json("report", "--until", cut), "prompts", "files", "requests") == [(1, 1, 1)]
     home.cli("forget", "claude-1", "--yes")
     assert home.json("report") == [] == home.sql("SELECT * FROM tally")
 
@@ -122,6 +129,8 @@ def test_linked_folders_are_one_repository_with_the_same_files(home):
         Claude(home, name, f"/gone/{name}").prompt("Go").write("cart.py").save()
     home.scan()
     assert home.json("report")[0]["files"] == 2
+    with reading() as db:
+        save_tallies(db)
     for name in ("old", "older"):
         home.cli("link", f"/gone/{name}", home.write("shop/cart.py", "").parent)
     assert picked(home.json("report", "--by", "repo"), "repo", "sessions", "files") == [("shop", 2, 1)]
@@ -140,7 +149,9 @@ def test_a_range_gives_the_turns_behind_its_commits_as_markdown(home):
     session.prompt(f"# Add <b>a cart</b>, @octo, with ghp_{'a1B2' * 10}").write("cart.py", cart)
     session.prompt("Take notes").write("notes.md").reply("Shall I add tax?").prompt("yes")
     session.call("Task", prompt="Do the tax").result("Done", {"agentId": "a1"}).save()
-    Claude(home, cwd=home.path, agent_id="a1", start=session.clock).prompt("Do it").write("tax.py", tax).save()
+    Claude(home, cwd=home.path, agent_id="a1", start=session.clock).prompt("Do it").write(
+        "tax.py", tax
+    ).save()
     for name, text in (("cart.py", cart), ("tax.py", tax)):
         git("add", home.write(name, text))
         git("commit", "-qm", name)

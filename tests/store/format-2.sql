@@ -9,7 +9,7 @@ CREATE TABLE checkout (
 ) WITHOUT ROWID;
 CREATE TABLE content (hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
 INSERT INTO "content" VALUES(X'D3D9089D6558B64DF74A1E5C4A1ACDB5',X'28B52FFD200B590000096974656D73203D205B5D');
-INSERT INTO "content" VALUES(X'642B0CCAB49A9AF05B02FE8BB51B7025',X'28B52FFD20284101005B5B226974656D73222C202263617274222C20226F6E6365222C206E756C6C2C2066616C73655D5D');
+INSERT INTO "content" VALUES(X'9B6EFAE3A5F06FD20506F2FB0A3FE653',X'28B52FFD20242101005B5B226974656D73222C2263617274222C226F6E6365222C6E756C6C2C66616C73655D5D');
 CREATE TABLE erasure_due (place TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE forgotten_record (key INTEGER NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (key, at)) WITHOUT ROWID;
 INSERT INTO "forgotten_record" VALUES(2014674077713951657,1772442001000);
@@ -150,6 +150,33 @@ CREATE TABLE source (
 );
 INSERT INTO "source" VALUES(1,X'2F686F6D652F6465762F2E636C617564652F70726F6A656374732F2D776F726B2D73686F702F7365637265742E6A736F6E6C','/home/dev/.claude/projects/-work-shop/secret.jsonl','claude-code','Transcript',475151194,0,1,0,0,1,238,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,X'7B2263616C6C73223A7B7D2C22726573756C7473223A7B7D2C22667261676D656E7473223A5B5D7D');
 INSERT INTO "source" VALUES(2,X'2F686F6D652F6465762F2E636C617564652F70726F6A656374732F2D776F726B2D73686F702F636C617564652D312E6A736F6E6C','/home/dev/.claude/projects/-work-shop/claude-1.jsonl','claude-code','Transcript',475151194,0,1,0,0,0,3148,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,X'7B2263616C6C73223A7B7D2C22726573756C7473223A7B7D2C22667261676D656E7473223A5B5D7D');
+CREATE TABLE tally (
+    session TEXT NOT NULL,
+    first_at INTEGER,
+    last_at INTEGER,
+    model TEXT,
+    is_temporary INTEGER NOT NULL,
+    prompts INTEGER NOT NULL,
+    answers INTEGER NOT NULL,
+    touches INTEGER NOT NULL,
+    added INTEGER NOT NULL,
+    removed INTEGER NOT NULL,
+    requests INTEGER NOT NULL,
+    service_tier TEXT,
+    input_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    cache_read_tokens INTEGER NOT NULL,
+    cache_write_tokens INTEGER NOT NULL,
+    cache_write_1h_tokens INTEGER NOT NULL,
+    stated_cost REAL,
+    least_context INTEGER NOT NULL,
+    most_context INTEGER NOT NULL,
+    first_seq INTEGER NOT NULL,
+    last_seq INTEGER NOT NULL,
+    files BLOB NOT NULL
+);
+INSERT INTO "tally" VALUES('45caa8440db6b9',1772442001000,1772442007000,'claude-test',0,2,3,2,2,1,0,NULL,0,0,0,0,0,NULL,0,0,0,0,X'19A60213F3E90B80');
+INSERT INTO "tally" VALUES('45caa8440db6b9',1772442002000,1772442007000,'claude-test',0,0,0,0,0,0,3,NULL,9,21,300,60,0,NULL,123,123,1772442002000000,1772442007000000,X'');
 CREATE TABLE touch (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     record INTEGER NOT NULL,
@@ -161,16 +188,16 @@ CREATE TABLE touch (
     added INTEGER,
     removed INTEGER,
     at INTEGER,
-    diff TEXT, position INTEGER NOT NULL DEFAULT 0, before_hash BLOB, after_hash BLOB, edits_hash BLOB,
+    diff TEXT, position INTEGER NOT NULL DEFAULT 0, before_hash BLOB, after_hash BLOB, edits_hash BLOB, from_disk INTEGER NOT NULL DEFAULT 0,
     UNIQUE (record, path, op)
 );
 INSERT INTO "touch" VALUES(1,4,'/work/shop/cart.py','create',NULL,'tool','confirmed',1,0,1772442003000,'@@ -0,0 +1,1 @@
 +	items = []
-',1772442003000000,NULL,X'D3D9089D6558B64DF74A1E5C4A1ACDB5',NULL);
+',1772442003000000,NULL,X'D3D9089D6558B64DF74A1E5C4A1ACDB5',NULL,0);
 INSERT INTO "touch" VALUES(2,5,'/work/shop/cart.py','modify',NULL,'tool','confirmed',1,1,1772442006000,'@@ excerpt @@
 -items
 +cart
-',1772442006000000,NULL,NULL,X'642B0CCAB49A9AF05B02FE8BB51B7025');
+',1772442006000000,NULL,NULL,X'9B6EFAE3A5F06FD20506F2FB0A3FE653',0);
 CREATE TABLE tree (
     root TEXT PRIMARY KEY,
     real TEXT NOT NULL,
@@ -202,6 +229,7 @@ CREATE INDEX placement_repo ON placement (repo, folder, subfolder);
 CREATE INDEX placement_folder ON placement (folder, repo);
 CREATE INDEX placement_open ON placement (noted) WHERE noted IS NOT NULL;
 CREATE INDEX record_git ON record (at) WHERE tool_kind = 'shell' AND instr(input, 'git ');
+CREATE INDEX tally_session ON tally (session);
 CREATE VIEW searchable AS
     SELECT id, text FROM record WHERE kind IN ('prompt', 'reply', 'command', 'call') AND text IS NOT NULL;
 CREATE TRIGGER record_changed AFTER UPDATE OF text, kind ON record
@@ -227,6 +255,27 @@ WHERE s.visible AND NOT r.hidden AND r.kind NOT IN ('call', 'usage');
 CREATE TRIGGER session_unplaced AFTER DELETE ON session
 BEGIN
     DELETE FROM placement WHERE session = old.id;
+END;
+CREATE TRIGGER tally_outdated AFTER UPDATE ON session
+BEGIN
+    DELETE FROM tally WHERE session = old.id;
+END;
+CREATE TRIGGER tally_deleted AFTER DELETE ON session
+BEGIN
+    DELETE FROM tally WHERE session = old.id;
+END;
+CREATE TRIGGER tally_placed AFTER INSERT ON placement WHEN new.reason != 'unknown'
+BEGIN
+    DELETE FROM tally WHERE session = new.session;
+END;
+CREATE TRIGGER tally_replaced AFTER UPDATE OF repo, subfolder, reason ON placement
+WHEN new.reason != 'unknown' OR old.reason != 'unknown'
+BEGIN
+    DELETE FROM tally WHERE session = new.session;
+END;
+CREATE TRIGGER tally_unplaced AFTER DELETE ON placement WHEN old.reason != 'unknown'
+BEGIN
+    DELETE FROM tally WHERE session = old.session;
 END;
 CREATE VIEW sessions AS
 SELECT

@@ -12,7 +12,7 @@ from touchlog.repos.placing import place_all
 from touchlog.store.connection import explained, open_for_writing
 from touchlog.store.forget import apply_retention
 from touchlog.store.scrub import finish_erasing
-from touchlog.store.tallies import save_tallies
+from touchlog.store.tallies import tally_ahead
 
 
 def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] | None = None) -> ScanResult:
@@ -29,5 +29,5 @@ def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] | N
             apply_retention(db, days)
         finish_erasing(db)
         place_all(db)
-        save_tallies(db)
+        tally_ahead(db)
         return scan.result()

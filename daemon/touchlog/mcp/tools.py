@@ -10,8 +10,7 @@ from touchlog.errors import InputError
 from touchlog.model import Filters, Json, as_json
 from touchlog.queries import blame as lines
 from touchlog.queries import conflicts as clashes
-from touchlog.queries import sessions, touches
-from touchlog.queries import reports
+from touchlog.queries import reports, sessions, touches
 from touchlog.queries.inputs import LineSpan, absolute, file_lines, filters_of
 from touchlog.store.connection import Store, reading
 from touchlog.store.entries import last_messages

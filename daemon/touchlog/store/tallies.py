@@ -11,7 +11,7 @@ from contextlib import suppress
 from operator import attrgetter
 
 from touchlog.model import Filters
-from touchlog.store.connection import Store
+from touchlog.store.connection import Store, last_id
 from touchlog.store.repositories import briefly_writing
 from touchlog.store.sql import among, listed
 from touchlog.store.tallying import Tally, tally_up
@@ -20,6 +20,7 @@ from touchlog.store.turns import Stretch
 _COLUMNS = Tally.__match_args__
 _MISSING = "SELECT id FROM session s WHERE visible AND NOT EXISTS (SELECT 1 FROM tally WHERE session = s.id)"
 _FEW = 10  # sessions; so many are quicker to count again than to save, since they are still at work
+_MANY_ROWS = 250_000  # they take about a second to count
 _LOCKED_FOR = 0.05  # seconds; the daemon waits for each transaction
 
 
@@ -52,6 +53,12 @@ def save_tallies(db: Store) -> None:
                     drop_tallies(db, session := waiting.pop())
                     tallies = tally_up(db, Stretch(session)) or [Tally(session)]
                     db.executemany(sql, map(attrgetter(*_COLUMNS), tallies))
+
+
+def tally_ahead(db: Store) -> None:
+    """Spare a large store's first report the wait. A small store's is quick, and may never be asked for."""
+    if last_id(db, "record") + last_id(db, "touch") > _MANY_ROWS:
+        save_tallies(db)
 
 
 def drop_tallies(db: Store, session: str) -> None:

@@ -9,16 +9,14 @@ from starlette.responses import Response
 from touchlog.errors import InputError, NoDaemonError
 from touchlog.launch.active import active_agent, is_installed
 from touchlog.model import Filters, Item, Page, Touch
+from touchlog.provenance.commits import Credit
 from touchlog.queries import conflicts as clashes
 from touchlog.queries import sessions as queries
-from touchlog.queries.paging import DEFAULT_LIMIT
-from touchlog.queries.touches import changes_in, changes_to, latest_changes
-from touchlog.provenance.commits import Credit
-from touchlog.queries.blame import within
 from touchlog.queries.commits import credited_commits
-from touchlog.queries.inputs import LineSpan
+from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.reports import GROUPINGS, report_on
 from touchlog.queries.repositories import list_repositories
+from touchlog.queries.touches import changes_in, changes_to, latest_changes
 from touchlog.service import client
 from touchlog.store.connection import Store, reading
 from touchlog.web import params
