@@ -28,3 +28,9 @@ def test_the_status_of_a_daemon_of_the_first_release_is_understood():
     status = Status.from_json(answer | {"live_sessions": [{"id": "3fa9", "agent": "codex"}]})
     assert (str(status.stuck), status.problems[0].reason) == ("locked; close it", "locked; close it")
     assert (status.live_sessions[0].agent, status.live_sessions[0].machine) == ("codex", None)
+
+
+def test_imported_transcripts_do_not_hide_those_that_are_unread(home):
+    home.scan(home.write("dump/one.jsonl", Codex(home, "imported").prompt("Go").records))
+    Codex(home).prompt("Go").save()
+    assert findings(home, "codex")[-1]["message"] == "1 source in ~/.codex/sessions not read yet"

@@ -160,8 +160,8 @@ def _from_shell_errors(call: Call) -> Verdict | None:
 
 
 def _is_question(call: Call, dependable: bool) -> bool:
-    asks = not dependable and not {"-q", "--quiet", "--exit-code", "--check"}.isdisjoint(call.args)
-    return asks or call.program in _QUESTIONS
+    is_check = not dependable and not {"-q", "--quiet", "--exit-code", "--check"}.isdisjoint(call.args)
+    return is_check or call.program in _QUESTIONS
 
 
 def _from_complaints(call: Call, changes: list[Change]) -> Verdict | None:

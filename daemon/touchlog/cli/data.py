@@ -64,15 +64,15 @@ def forget(
         criteria = Criteria(named, filters_of(db, repo=repo).repo, before)
         chosen = choose_to_forget(db, criteria)
     what = _described(len(chosen.sessions), chosen.touches, before)
-    asks = sys.stdin.isatty() and sys.stderr.isatty() and not yes and not dry_run
-    if chosen.sessions and not as_json and (dry_run or asks):
+    confirms = sys.stdin.isatty() and sys.stderr.isatty() and not yes and not dry_run
+    if chosen.sessions and not as_json and (dry_run or confirms):
         print_sessions(chosen.sessions)
     if dry_run:
         if as_json:
             print_json(to_json(chosen.sessions))
         note(f"Would forget {what}." if chosen.sessions else _NO_MATCH)
         return
-    if chosen.sessions and asks:
+    if chosen.sessions and confirms:
         click.confirm(f"Forget {what} for good?", abort=True, err=True)
     asked = {"session": criteria.session, "project": criteria.project, "before": before}
     answer = through_the_writer(

@@ -3,11 +3,11 @@
 import os
 import sqlite3
 from contextlib import closing, suppress
-from typing import Any
 
 import zstandard
 
 from touchlog.ingest import readers
+from touchlog.model import Json
 from touchlog_adapters import DatabaseParser, DocumentParser, LineParser, jsontext
 
 _LINES = 50
@@ -40,8 +40,8 @@ def _tables(path: str) -> set[str]:
     return set()
 
 
-def _first_records(path: str) -> list[dict[str, Any]]:
-    records: list[dict[str, Any]] = []
+def _first_records(path: str) -> list[Json]:
+    records: list[Json] = []
     with readers.open_file(path) as file, suppress(zstandard.ZstdError):
         lines = readers.decompressed(file) if path.endswith(".zst") else file
         for _ in range(_LINES):

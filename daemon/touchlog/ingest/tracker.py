@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
+from typing import NamedTuple
 
 from touchlog.ingest.catalog import Catalog, Kind
 from touchlog.ingest.places import Places
@@ -26,6 +27,11 @@ _RECHECK_AFTER = 0.5
 _LONGEST_RETRY = 3600
 
 
+class _Recheck(NamedTuple):
+    due: float
+    path: str
+
+
 class Tracker:
     def __init__(self, catalog: Catalog, problems: Problems, live_since: float) -> None:
         """`live_since` is when following began, in milliseconds since the epoch, or else infinite."""
@@ -39,7 +45,7 @@ class Tracker:
         self._sweeps = 0
         # Two indexes, by the records' `written_at` and `recheck_at`, spare a walk through all sources.
         self._polled: set[Source] = set()
-        self._rechecks: list[tuple[float, str]] = []
+        self._rechecks: list[_Recheck] = []
         self._awaited: dict[str, set[str]] = {}
         """The side files that parsers have missed, each with the sources to read again once it is there."""
 
@@ -127,7 +133,7 @@ class Tracker:
 
     @property
     def next_recheck(self) -> float:
-        return self._rechecks[0][0] if self._rechecks else math.inf
+        return self._rechecks[0].due if self._rechecks else math.inf
 
     def recheck(self) -> None:
         """Queue the sources that are due to be read again."""
@@ -210,7 +216,7 @@ class Tracker:
 
     def _recheck(self, source: Source, after: float) -> None:
         source.recheck_at = time.monotonic() + after
-        heapq.heappush(self._rechecks, (source.recheck_at, source.path))
+        heapq.heappush(self._rechecks, _Recheck(source.recheck_at, source.path))
 
     def _await(self, path: str, side_files: list[str]) -> None:
         for side_file in side_files:

@@ -7,6 +7,7 @@ import subprocess
 import threading
 from contextlib import suppress
 from queue import SimpleQueue
+from typing import NamedTuple
 
 from touchlog.model import Json
 from touchlog.service.logs import log
@@ -15,9 +16,14 @@ SECONDS = 10.0
 _MAX_WAITING = 20
 
 
+class _Alert(NamedTuple):
+    command: list[str]
+    event: Json
+
+
 class Alerts:
     def __init__(self) -> None:
-        self._waiting: SimpleQueue[tuple[list[str], Json] | None] = SimpleQueue()
+        self._waiting: SimpleQueue[_Alert | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
@@ -29,7 +35,7 @@ class Alerts:
             self._is_behind = True
             return
         self._is_behind = False
-        self._waiting.put((command, event))
+        self._waiting.put(_Alert(command, event))
         if not self._thread:
             self._thread = threading.Thread(target=self._work, name="alerts", daemon=True)
             self._thread.start()
@@ -41,8 +47,8 @@ class Alerts:
 
     def _work(self) -> None:
         while (alert := self._waiting.get()) and not self._closed:
-            if (reason := self._run(*alert)) and not self._closed:
-                log.warning("conflict command failed", program=alert[0][0], reason=reason)
+            if (reason := self._run(alert.command, alert.event)) and not self._closed:
+                log.warning("conflict command failed", program=alert.command[0], reason=reason)
 
     def _run(self, command: list[str], event: Json) -> str | None:
         """Return what went wrong. The command's output is dropped, because it may quote a prompt."""

@@ -13,6 +13,7 @@ from touchlog.service import client, install
 from touchlog.service.messages import Status
 from touchlog.store import health
 from touchlog.store.connection import damaged, integrity_fault, reading
+from touchlog.store.sources import known_sources
 from touchlog.text import ago, byte_size, counted, duration, short_path
 from touchlog_adapters import AdapterError
 
@@ -129,53 +130,53 @@ def _agents(catalog: Catalog) -> Iterator[Finding]:
         with reading() as db:
             facts = {agent: health.agent_health(db, agent) for agent in catalog.agents}
             troubled = {agent: health.troubled_sources(db, agent) for agent in catalog.agents}
-            read = health.source_counts(db)
+            read = {source.path for source in known_sources(db) if not source.gone}
     except StoreError:
-        return
-    for adapter in catalog.registry:
-        if adapter.id in catalog.agents:
-            yield from _folders(catalog, adapter.id, facts[adapter.id], read.get(adapter.id, 0))
-            yield from _drift(adapter.id, facts[adapter.id], troubled[adapter.id])
-        elif adapter.parsers:
-            yield Finding(
-                adapter.id, "info", "switched off", f"set agents.{adapter.id}.enabled in config.yaml"
-            )
+        return  # the store's own finding says why
+    for agent in sorted(catalog.agents, key=lambda agent: not facts[agent].sessions):
+        yield from _places(catalog, agent, facts[agent])
+        yield from _transcripts(catalog, agent, facts[agent], read)
+        yield from _drift(agent, facts[agent], troubled[agent])
+    for agent in catalog.registry.ids:
+        if agent not in catalog.agents and catalog.registry.reads_transcripts(agent):
+            yield Finding(agent, "info", "switched off", f"set agents.{agent}.enabled in config.yaml")
 
 
-def _folders(catalog: Catalog, agent: str, facts: health.AgentHealth, read: int) -> Iterator[Finding]:
+def _places(catalog: Catalog, agent: str, facts: health.AgentHealth) -> Iterator[Finding]:
     found = catalog.existing_places(agent)
+    expected = [place.path for place in catalog.places if place.agent == agent]
     settings = catalog.config.agents.get(agent)
     for folder in settings.folders if settings else ():
         if folder not in found:
             yield Finding(agent, "warning", f"{folder} is not a folder", "correct the path in config.yaml")
     blocked: dict[str, OSError] = {}
     catalog.roots(blocked.__setitem__)
-    if own := [place.path for place in catalog.places if place.agent == agent and place.path in blocked]:
+    if own := [path for path in expected if path in blocked]:
         message = f"cannot reach {short_path(own[0])}: {blocked[own[0]].strerror}"
         yield Finding(agent, "error", message, "make the folders above it readable")
-    elif not found and facts.sessions:
-        sessions = f"{counted(facts.sessions, 'session')}, the last active {ago(facts.last_event)}"
-        yield Finding(agent, "ok", f"{sessions}, imported or from a folder that is gone")
-    elif not found:
-        looked = ", ".join(short_path(place.path) for place in catalog.places if place.agent == agent)
+    elif not found and not facts.sessions:
         remedy = f"if you use it, add its folder under agents.{agent}.folders in config.yaml"
-        yield Finding(agent, "info", f"not found in {looked}", remedy)
-    if not found:
+        yield Finding(agent, "info", f"not found in {_listed(expected)}", remedy)
+    if facts.sessions:
+        sessions = f"{counted(facts.sessions, 'session')}, the last active {ago(facts.last_event)}"
+        where = f"in {_listed(found)}" if found else "imported or from a folder that is gone"
+        yield Finding(agent, "ok", f"{sessions}, {where}")
+
+
+def _transcripts(
+    catalog: Catalog, agent: str, facts: health.AgentHealth, read: set[str]
+) -> Iterator[Finding]:
+    if not (where := _listed(catalog.existing_places(agent))):
         return
     unreadable: list[str] = []
-    on_disk = sum(kind.agent == agent for kind in catalog.single_files().values())
-    for root in (root for root, (owner, _) in catalog.roots().items() if owner == agent):
-        on_disk += sum(1 for _ in catalog.walk(root, agent, lambda folder, _: unreadable.append(folder)))
+    on_disk = {path for path, kind in catalog.single_files().items() if kind.agent == agent}
+    for path, root in catalog.roots().items():
+        if root.agent == agent:
+            on_disk |= {file.path for file in catalog.walk(path, agent, lambda at, _: unreadable.append(at))}
     for folder in unreadable[:_MAX_SOURCES]:
         yield Finding(agent, "error", f"cannot read {short_path(folder)}", "make the folder readable")
-    where = ", ".join(map(short_path, found))
-    if facts.sessions:
-        last = ago(facts.last_event)
-        yield Finding(
-            agent, "ok", f"{counted(facts.sessions, 'session')}, the last active {last}, in {where}"
-        )
-    if on_disk > read:
-        message = f"{counted(on_disk - read, 'source')} in {where} not read yet"
+    if unread := on_disk - read:
+        message = f"{counted(len(unread), 'source')} in {where} not read yet"
         yield Finding(agent, "warning", message, "run `touchlog scan`")
     elif not on_disk and not facts.sessions:
         yield Finding(
@@ -183,33 +184,37 @@ def _folders(catalog: Catalog, agent: str, facts: health.AgentHealth, read: int)
         )
     elif not facts.sessions:
         remedy = "they are empty, forgotten, or of projects under `exclude` in config.yaml, unless said below"
-        yield Finding(agent, "warning", f"no sessions from {counted(on_disk, 'source')} in {where}", remedy)
+        yield Finding(
+            agent, "warning", f"no sessions from {counted(len(on_disk), 'source')} in {where}", remedy
+        )
 
 
 def _drift(agent: str, facts: health.AgentHealth, troubled: list[health.TroubledSource]) -> Iterator[Finding]:
+    """The signs that the agent now writes something that its adapter does not know."""
     for unknown in facts.unknown_records:
         records = counted(unknown.count, "record")
         message = f"{records} of the unknown type {unknown.type!r} (version {unknown.version})"
         yield Finding(agent, "warning", message, _UPGRADE)
-    for trouble in ("fault", "yields_nothing", "skipped"):
-        sources = [source for source in troubled if getattr(source, trouble)]
-        for source in sources[:_MAX_SOURCES]:
-            yield _source(agent, trouble, source)
-        if len(sources) > _MAX_SOURCES:
-            yield Finding(agent, "warning", f"and {len(sources) - _MAX_SOURCES} more like these", "as above")
+    check = f"check the file and its permissions; if they are right, {_UPGRADE}"
+    crash = f"a few come from an agent's crash; if they mount up, {_UPGRADE}"
+    faults, silent, skipped = [], [], []
+    for source in troubled:
+        path = short_path(source.path)
+        if source.fault:
+            faults.append(Finding(agent, "error", f"cannot read {path}: {source.fault}", check))
+        if source.yields_nothing:
+            silent.append(Finding(agent, "warning", f"{path} grows but yields nothing", _UPGRADE))
+        if source.skipped:
+            message = f"{counted(source.skipped, 'line')} skipped in {path}: {source.skip_reason}"
+            skipped.append(Finding(agent, "warning", message, crash))
+    for alike in (faults, silent, skipped):
+        yield from alike[:_MAX_SOURCES]
+        if len(alike) > _MAX_SOURCES:
+            yield Finding(agent, "warning", f"and {len(alike) - _MAX_SOURCES} more like these", "as above")
 
 
-def _source(agent: str, trouble: str, source: health.TroubledSource) -> Finding:
-    path = short_path(source.path)
-    if trouble == "fault":
-        remedy = f"check the file and its permissions; if they are right, {_UPGRADE}"
-        return Finding(agent, "error", f"cannot read {path}: {source.fault}", remedy)
-    if trouble == "yields_nothing":
-        return Finding(agent, "warning", f"{path} grows but yields nothing", _UPGRADE)
-    message = f"{counted(source.skipped, 'line')} skipped in {path}: {source.skip_reason}"
-    return Finding(
-        agent, "warning", message, f"a few come from an agent's crash; if they mount up, {_UPGRADE}"
-    )
+def _listed(paths: list[str]) -> str:
+    return ", ".join(map(short_path, paths))
 
 
 def _watches(catalog: Catalog) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from queue import SimpleQueue
+from typing import NamedTuple
 
 from touchlog.describe import parties
 from touchlog.ingest.engine import Engine
@@ -20,12 +21,19 @@ _MAX_REMEMBERED = 5000
 _REST_PER_WORK, _LONGEST_REST = 20, 0.5
 
 
+class _Announced(NamedTuple):
+    """What has been said of one file."""
+
+    until: str
+    sessions: set[str]
+
+
 class FollowUp:
     def __init__(self, engine: Engine, publish: Callable[[Json], None]) -> None:
         self._engine, self._publish = engine, publish
         self._alerts = Alerts()
         self._news: SimpleQueue[list[Touch]] = SimpleQueue()
-        self._announced: dict[str, tuple[str, set[str]]] = {}
+        self._announced: dict[str, _Announced] = {}
         self._complaints = Complaints()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="follow_up", daemon=True)
@@ -73,9 +81,10 @@ class FollowUp:
 
     def _is_news(self, conflict: Conflict) -> bool:
         """It is, if another session has joined it, or if it began after the last one on that file."""
-        until, known = self._announced.get(conflict.path, ("", set()))
-        if (conflict.since or "") > until:
-            known = set()
+        last = self._announced.get(conflict.path)
+        known = last.sessions if last and (conflict.since or "") <= last.until else set()
         sessions = {session.id for session in conflict.sessions}
-        keep_recent(self._announced, conflict.path, (conflict.at or "", known | sessions), _MAX_REMEMBERED)
+        keep_recent(
+            self._announced, conflict.path, _Announced(conflict.at or "", known | sessions), _MAX_REMEMBERED
+        )
         return not sessions <= known

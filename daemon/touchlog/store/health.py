@@ -58,10 +58,6 @@ def agent_health(db: Store, agent: str) -> AgentHealth:
     )
 
 
-def source_counts(db: Store) -> dict[str, int]:
-    return dict(db.execute("SELECT agent, count(*) FROM source WHERE NOT gone GROUP BY agent").fetchall())
-
-
 def holds_forgotten_text(db: Store) -> bool:
     return bool(db.execute("SELECT 1 FROM erasure_due").fetchone())
 
