@@ -110,7 +110,7 @@ def describe_pricing(sums: Priced) -> str:
         models = ", ".join(sorted(sums.unpriced_models))
         sentences.append(f"No price is known for {models}; set one under prices in config.yaml.")
     if sums.unmetered_sessions:
-        sentences.append(f"{counted(len(sums.unmetered_sessions), 'session')} recorded no tokens.")
+        sentences.append(f"Token counts are missing for {counted(len(sums.unmetered_sessions), 'session')}.")
     return " ".join(sentences)
 
 

@@ -216,7 +216,7 @@ class Conversation(NamedTuple):
 
 
 class Hit(NamedTuple):
-    """A record that a search found."""
+    """A record that a search found. One of the kind `title` has the `seq` of its session's first record."""
 
     session_id: str
     seq: int
@@ -229,6 +229,7 @@ class Hit(NamedTuple):
     agent_session_id: str
     title: str | None
     snippet: str
+    turn: int | None
 
 
 class Party(NamedTuple):

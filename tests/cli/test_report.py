@@ -74,7 +74,7 @@ def test_an_unknown_price_is_never_zero(home):
     home.scan()
     done = home.cli("report")
     assert done.stdout.endswith("≥ $5.00\n")
-    assert all(words in done.stderr for words in ("list prices", "claude-test", "1 session recorded no"))
+    assert all(words in done.stderr for words in ("list prices", "claude-test", "missing for 1 session"))
 
 
 def test_the_users_price_beats_the_agents_and_that_the_list(home):

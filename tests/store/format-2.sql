@@ -79,8 +79,7 @@ CREATE TABLE replay (touch INTEGER PRIMARY KEY, is_undone INTEGER NOT NULL, at I
 CREATE TABLE repository_key (key TEXT PRIMARY KEY, repo TEXT NOT NULL) WITHOUT ROWID;
 PRAGMA writable_schema=ON;
 INSERT INTO sqlite_master(type,name,tbl_name,rootpage,sql)VALUES('table','search','search',0,'CREATE VIRTUAL TABLE search USING fts5 (
-    text, content = ''searchable'', content_rowid = ''id'', columnsize = 0,
-    tokenize = ''unicode61 remove_diacritics 2''
+    text, content = ''searchable'', content_rowid = ''id'', tokenize = ''unicode61 remove_diacritics 2''
 )');
 CREATE TABLE 'search_config'(k PRIMARY KEY, v) WITHOUT ROWID;
 INSERT INTO "search_config" VALUES('version',4);
@@ -88,6 +87,12 @@ CREATE TABLE 'search_data'(id INTEGER PRIMARY KEY, block BLOB);
 INSERT INTO "search_data" VALUES(1,X'050F');
 INSERT INTO "search_data" VALUES(10,X'000000000101010001010101');
 INSERT INTO "search_data" VALUES(137438953473,X'00000060023061020203020264640202020104636172740202040202040102040102697403020303020301027079040205010205010672656E616D65030202010473686F700402030102030104746573740602020104776F726B0402020102020406070F0A0A0B0C09');
+CREATE TABLE 'search_docsize'(id INTEGER PRIMARY KEY, sz BLOB);
+INSERT INTO "search_docsize" VALUES(2,X'03');
+INSERT INTO "search_docsize" VALUES(3,X'02');
+INSERT INTO "search_docsize" VALUES(4,X'04');
+INSERT INTO "search_docsize" VALUES(5,X'04');
+INSERT INTO "search_docsize" VALUES(6,X'02');
 CREATE TABLE 'search_idx'(segid, term, pgno, PRIMARY KEY(segid, term)) WITHOUT ROWID;
 INSERT INTO "search_idx" VALUES(1,X'',2);
 CREATE TABLE search_mark (id INTEGER NOT NULL);
@@ -148,8 +153,8 @@ CREATE TABLE source (
     state BLOB,
     unfinished BLOB
 );
-INSERT INTO "source" VALUES(1,X'2F686F6D652F6465762F2E636C617564652F70726F6A656374732F2D776F726B2D73686F702F7365637265742E6A736F6E6C','/home/dev/.claude/projects/-work-shop/secret.jsonl','claude-code','Transcript',475151194,0,1,0,0,1,238,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,X'7B2263616C6C73223A7B7D2C22726573756C7473223A7B7D2C22667261676D656E7473223A5B5D7D');
-INSERT INTO "source" VALUES(2,X'2F686F6D652F6465762F2E636C617564652F70726F6A656374732F2D776F726B2D73686F702F636C617564652D312E6A736F6E6C','/home/dev/.claude/projects/-work-shop/claude-1.jsonl','claude-code','Transcript',475151194,0,1,0,0,0,3148,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,X'7B2263616C6C73223A7B7D2C22726573756C7473223A7B7D2C22667261676D656E7473223A5B5D7D');
+INSERT INTO "source" VALUES(1,X'2F686F6D652F6465762F2E636C617564652F70726F6A656374732F2D776F726B2D73686F702F7365637265742E6A736F6E6C','/home/dev/.claude/projects/-work-shop/secret.jsonl','claude-code','Transcript',2181729747,0,1,0,0,1,238,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,X'7B2263616C6C73223A7B7D2C22726573756C7473223A7B7D2C22667261676D656E7473223A5B5D7D');
+INSERT INTO "source" VALUES(2,X'2F686F6D652F6465762F2E636C617564652F70726F6A656374732F2D776F726B2D73686F702F636C617564652D312E6A736F6E6C','/home/dev/.claude/projects/-work-shop/claude-1.jsonl','claude-code','Transcript',2181729747,0,1,0,0,0,3148,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,X'7B2263616C6C73223A7B7D2C22726573756C7473223A7B7D2C22667261676D656E7473223A5B5D7D');
 CREATE TABLE tally (
     session TEXT NOT NULL,
     first_at INTEGER,
@@ -175,8 +180,6 @@ CREATE TABLE tally (
     last_seq INTEGER NOT NULL,
     files BLOB NOT NULL
 );
-INSERT INTO "tally" VALUES('45caa8440db6b9',1772442001000,1772442007000,'claude-test',0,2,3,2,2,1,0,NULL,0,0,0,0,0,NULL,0,0,0,0,X'19A60213F3E90B80');
-INSERT INTO "tally" VALUES('45caa8440db6b9',1772442002000,1772442007000,'claude-test',0,0,0,0,0,0,3,NULL,9,21,300,60,0,NULL,123,123,1772442002000000,1772442007000000,X'');
 CREATE TABLE touch (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     record INTEGER NOT NULL,
@@ -230,15 +233,6 @@ CREATE INDEX placement_folder ON placement (folder, repo);
 CREATE INDEX placement_open ON placement (noted) WHERE noted IS NOT NULL;
 CREATE INDEX record_git ON record (at) WHERE tool_kind = 'shell' AND instr(input, 'git ');
 CREATE INDEX tally_session ON tally (session);
-CREATE VIEW searchable AS
-    SELECT id, text FROM record WHERE kind IN ('prompt', 'reply', 'command', 'call') AND text IS NOT NULL;
-CREATE TRIGGER record_changed AFTER UPDATE OF text, kind ON record
-WHEN (old.text IS NOT new.text OR old.kind != new.kind) AND old.id <= (SELECT id FROM search_mark)
-BEGIN
-    INSERT INTO search (search, rowid, text) SELECT 'delete', old.id, old.text
-        WHERE old.kind IN ('prompt', 'reply', 'command', 'call') AND old.text IS NOT NULL;
-    INSERT INTO search (rowid, text) SELECT id, text FROM searchable WHERE id = new.id;
-END;
 CREATE TRIGGER record_deleted BEFORE DELETE ON record
 BEGIN
     DELETE FROM touch WHERE record = old.id;
@@ -276,6 +270,25 @@ END;
 CREATE TRIGGER tally_unplaced AFTER DELETE ON placement WHEN old.reason != 'unknown'
 BEGIN
     DELETE FROM tally WHERE session = old.session;
+END;
+CREATE VIEW searchable AS
+SELECT id, iif(
+    kind = 'call' AND tool_kind = 'shell' AND substr(text, -1) = '…' AND json_valid(input),
+    coalesce(json_extract(input, '$.command'), json_extract(input, '$.cmd'), replace(input, '\n', ' ')),
+    text
+) AS text
+FROM record WHERE kind IN ('prompt', 'reply', 'command', 'call') AND text IS NOT NULL;
+CREATE TRIGGER record_changing BEFORE UPDATE OF text, kind, tool_kind, input ON record
+WHEN old.id <= (SELECT id FROM search_mark)
+AND (old.text, old.kind, old.tool_kind, old.input) IS NOT (new.text, new.kind, new.tool_kind, new.input)
+BEGIN
+    INSERT INTO search (search, rowid, text) SELECT 'delete', id, text FROM searchable WHERE id = old.id;
+END;
+CREATE TRIGGER record_changed AFTER UPDATE OF text, kind, tool_kind, input ON record
+WHEN old.id <= (SELECT id FROM search_mark)
+AND (old.text, old.kind, old.tool_kind, old.input) IS NOT (new.text, new.kind, new.tool_kind, new.input)
+BEGIN
+    INSERT INTO search (rowid, text) SELECT id, text FROM searchable WHERE id = new.id;
 END;
 CREATE VIEW sessions AS
 SELECT

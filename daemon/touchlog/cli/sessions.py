@@ -6,10 +6,12 @@ import click
 
 from touchlog.cli import options
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
-from touchlog.cli.output import Column, paint, print_json, print_table
+from touchlog.cli.output import Column, note, paint, print_json, print_table
 from touchlog.describe import describe_change, describe_span, describe_tokens
-from touchlog.model import Call, Conversation, Filters, Message, Session, Touch
+from touchlog.model import Call, Conversation, Filters, Hit, Message, Session, Touch
 from touchlog.queries import sessions as queries
+from touchlog.queries.search import LOOSENED
+from touchlog.queries.search import search as find_text
 from touchlog.store.connection import reading
 from touchlog.store.turns import prompts_of
 from touchlog.text import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
@@ -79,16 +81,21 @@ def show(session: str, full: bool, temporary: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("text", nargs=-1, required=True)
+@click.option("--any", "any_word", is_flag=True, help="Any of the words, the most relevant first.")
 @list_options()
 @json_option
-def search(text: tuple[str, ...], filters: Filters, as_json: bool) -> None:
-    """Search prompts, replies and the summaries of tool calls, newest first.
+def search(text: tuple[str, ...], any_word: bool, filters: Filters, as_json: bool) -> None:
+    """Search titles, prompts, replies, commands and the summaries of other calls, newest first.
 
-    Every word must occur, whole or as the start of a longer one. Put a phrase in double quotes.
+    Every word must occur, whole or as the start of a longer one. Put a phrase in double quotes. If
+    nothing holds every word, the table shows what --any finds; --json does not.
     """
     query = " ".join(text)
     with reading() as db:
-        hits = options.shown(queries.search(db, query, filters))
+        found = find_text(db, query, filters, any_word, loosen=not as_json)
+        hits = options.shown(found.hits)
+        if found.is_loosened:
+            note(LOOSENED)
         if not hits:
             options.explain_empty(db, filters, f"Nothing matches {query!r}", "Try fewer or shorter words.")
     if as_json:
@@ -102,8 +109,13 @@ def search(text: tuple[str, ...], filters: Filters, as_json: bool) -> None:
         ]
         print_table(
             [*columns, Column("TEXT", None, 1)],
-            [(local_time(h.at), h.agent, h.session_id[:SHORT_ID], h.kind, h.snippet) for h in hits],
+            [(local_time(h.at), h.agent, _place_of(h), h.kind, h.snippet) for h in hits],
         )
+
+
+def _place_of(hit: Hit) -> str:
+    """As `show` takes it."""
+    return hit.session_id[:SHORT_ID] + (f":{hit.turn}" if hit.turn else "")
 
 
 def _heading(conversation: Conversation) -> list[str]:

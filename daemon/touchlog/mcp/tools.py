@@ -12,6 +12,7 @@ from touchlog.queries import blame as lines
 from touchlog.queries import conflicts as clashes
 from touchlog.queries import reports, sessions, touches
 from touchlog.queries.inputs import LineSpan, absolute, file_lines, filters_of
+from touchlog.queries.search import search as find_text
 from touchlog.store.connection import Store, reading
 from touchlog.store.entries import last_messages
 from touchlog.store.selection import is_known_agent
@@ -81,14 +82,15 @@ def conflicts(path: str | None = None, limit: int = _DEFAULT_ITEMS) -> Json:
         return _listing(db, "conflicts", items, found.more)
 
 
-def search(query: str, repo: str | None = None, limit: int = _DEFAULT_ITEMS) -> Json:
-    """Search all sessions' prompts, replies and tool calls, newest first.
+def search(query: str, repo: str | None = None, limit: int = _DEFAULT_ITEMS, any_word: bool = False) -> Json:
+    """Search all sessions' titles, prompts, replies and tool calls, newest first.
 
     Every word must occur; put a phrase in double quotes. `repo` is a folder or a repository's name.
+    With `any_word`, one word is enough and the most relevant come first; use it for a question in prose.
     """
     with reading() as db:
-        hits = sessions.search(db, query, filters_of(db, repo=repo)._replace(limit=_bounded(limit)))
-        names = ("agent", "session_id", "agent_session_id", "title", "at", "kind", "snippet")
+        hits = find_text(db, query, filters_of(db, repo=repo)._replace(limit=_bounded(limit)), any_word).hits
+        names = ("agent", "session_id", "agent_session_id", "title", "at", "kind", "turn", "snippet")
         return _listing(db, "hits", [_picked(hit, names) for hit in hits.items], hits.more)
 
 

@@ -46,7 +46,7 @@ def entries_in(
 
 def entries_of(db: Store, tallies: list[Tally], prices: Prices | None, temporary: bool) -> list[Entry]:
     facts = facts_of_sessions(db, Filters())
-    metered = {tally.session for tally in tallies if tally.requests}
+    metered = {tally.session for tally in tallies if tally.most_context}
     return [
         Entry(
             tally,

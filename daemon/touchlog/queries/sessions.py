@@ -4,10 +4,9 @@ import os
 import re
 
 from touchlog.errors import InputError, NotFoundError
-from touchlog.model import Call, Conversation, Filters, Hit, Message, Page, Session, Work
+from touchlog.model import Call, Conversation, Filters, Message, Page, Session, Work
 from touchlog.queries.paging import paged
 from touchlog.queries.repositories import recognize
-from touchlog.store import search as index
 from touchlog.store.connection import Store
 from touchlog.store.entries import entries_of, usage_of
 from touchlog.store.selection import find_session_id, sessions_named
@@ -21,10 +20,6 @@ from touchlog.worktrees import find_tree
 def list_sessions(db: Store, filters: Filters) -> Page[Session]:
     """The most recently active first."""
     return paged(filters, lambda some: recent_sessions(db, some))
-
-
-def search(db: Store, query: str, filters: Filters) -> Page[Hit]:
-    return paged(filters, lambda some: index.search(db, query, some))
 
 
 def find_session(db: Store, name: str) -> Session:

@@ -27,7 +27,7 @@ class Sums:
     """Of the requests whose price is known. None if there is no such request."""
     unpriced_models: set[str] = field(default_factory=set)
     unmetered_sessions: set[str] = field(default_factory=set)
-    """Those whose agent answered, but recorded no tokens."""
+    """Those whose agent answered, but recorded no tokens of input."""
     session_ids: set[str] = field(default_factory=set)
     """A subagent counts as its main session."""
     packed_files: list[bytes] = field(default_factory=list)

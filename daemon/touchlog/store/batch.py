@@ -13,7 +13,7 @@ from msgspec import Struct
 from touchlog.store import exact
 from touchlog.store.policy import Policy
 from touchlog.store.rows import CallRow, MessageRow, Result, TouchRow, UsageRow
-from touchlog.store.search import is_unspaced
+from touchlog.terms import is_unspaced
 from touchlog.text import both_ends, storable
 from touchlog.worktrees import Tree, without_password
 from touchlog_adapters import Call, diffs

@@ -16,6 +16,7 @@ from touchlog.queries.commits import credited_commits
 from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.reports import GROUPINGS, report_on
 from touchlog.queries.repositories import list_repositories
+from touchlog.queries.search import search as find_text
 from touchlog.queries.touches import changes_in, changes_to, latest_changes
 from touchlog.service import client
 from touchlog.store.connection import Store, reading
@@ -57,7 +58,8 @@ def conflicts(request: Request) -> Response:
 def search(request: Request) -> Response:
     if not (words := params.text(request, "q").strip()):
         raise InputError("`q` is missing", "give the words to search for")
-    return _listed(request, lambda db, filters: queries.search(db, words, filters))
+    any_word = params.flag(request, "any")
+    return _listed(request, lambda db, filters: find_text(db, words, filters, any_word).hits)
 
 
 def report(request: Request) -> Response:

@@ -16,7 +16,13 @@ def to_format_1(db: Store, _: Progress) -> None:
 
 def to_format_2(db: Store, progress: Progress) -> None:
     progress("Converting the store", 0)
-    for name in ("0002_tables.sql", "0002_repositories.sql", "0002_tallies.sql", "0002_views.sql"):
+    for name in (
+        "0002_tables.sql",
+        "0002_repositories.sql",
+        "0002_tallies.sql",
+        "0002_search.sql",
+        "0002_views.sql",
+    ):
         _run_file(db, name)
     format_2.name_owner(db)
     format_2.fill_sessions(db, progress)

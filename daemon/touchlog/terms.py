@@ -1,0 +1,117 @@
+"""What a search looks for. People type text as it reads on the screen, which is not how it is stored."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from touchlog.text import storable
+
+# Thai to Khmer, Chinese, Japanese and Korean, in which the index cannot find where a word begins.
+_UNSPACED = "[\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
+_ACCENTS = "\u0300-\u036f"
+_TYPOGRAPHY = {
+    "'": "\u2018\u2019\u02bc\u2032",
+    '"': "\u201c\u201d\u201e\u00ab\u00bb",
+    "-": "\u2010\u2011\u2012\u2013\u2014\u2212",
+    "\u03c3": "\u03c2",  # Greek has another sigma for the end of a word
+}
+# Between two words of a phrase may stand spaces, Markdown's marks and a link's address, or a line break
+# as a command spells it.
+_BETWEEN_WORDS = r"(?:[\W_]|\]\([^()\s]{1,300}\)|\\[nt]){1,40}?"
+_WITHIN_WORD = f"[`*{_ACCENTS}]{{0,4}}?"
+_SENTENCE_END = "?!.,;:…\uff1f\uff01\u3002\uff0c"
+_MAX_TERMS, _MAX_LENGTH = 50, 300
+
+
+class Term(NamedTuple):
+    """A word or a phrase."""
+
+    typed: str
+
+    @property
+    def words(self) -> list[str]:
+        """The parts that the index can look up."""
+        return [word for word in self.typed.split() if any(character.isalnum() for character in word)]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the index alone can tell that a text holds it. It ignores punctuation."""
+        return self.typed.isalnum() and not is_unspaced(self.typed)
+
+    def pattern(self) -> re.Pattern[str]:
+        """For text that `folded` has prepared."""
+        return _pattern(self.typed)
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+def terms_of(query: str) -> list[Term]:
+    """Words, and phrases in double quotes, without the punctuation of the sentence around them."""
+    query = unicodedata.normalize("NFC", storable(query)).replace("\u201c", '"').replace("\u201d", '"')
+    found = re.findall(rf'(?<!\S)"([^"]+)"[{_SENTENCE_END}]*(?!\S)|(\S+)', query)
+    typed = [(phrase.strip() or word)[:_MAX_LENGTH] for phrase, word in found]
+    bare = [" ".join(filter(None, map(_bare, term.split()))) for term in typed]
+    return [Term(term) for term in dict.fromkeys(filter(None, bare if any(bare) else typed))][:_MAX_TERMS]
+
+
+def folded(text: str) -> str:
+    """In lower case, without accents and with plain quotes and dashes. Every character keeps its place."""
+    return text.lower() if text.isascii() else text.translate(_FOLDS)
+
+
+def spans_in(text: str, terms: Iterable[Term]) -> list[Span]:
+    """Where the text holds any of the terms, in order and without overlaps."""
+    plain = folded(text)
+    spans: list[Span] = []
+    for start, end in sorted(match.span() for term in terms for match in term.pattern().finditer(plain)):
+        if spans and start <= spans[-1].end:
+            start, earlier_end = spans.pop()
+            end = max(end, earlier_end)
+        spans.append(Span(start, end))
+    return spans
+
+
+def is_unspaced(text: str) -> bool:
+    return not text.isascii() and _unspaced().search(text) is not None
+
+
+class _Folds(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        base, *marks = list(unicodedata.normalize("NFD", character))
+        plain = (base if all("\u0300" <= mark <= "\u036f" for mark in marks) else character).lower()[0]
+        self[code] = next((key for key, forms in _TYPOGRAPHY.items() if plain in forms), plain)
+        return self[code]
+
+
+_FOLDS = _Folds()
+
+
+def _bare(word: str) -> str:
+    """Punctuation that belongs to code stays, as in `c++`, `.env` or `run()`."""
+    marks = "`*\"'\u2018\u2019"
+    while (shorter := word.rstrip(_SENTENCE_END + marks).lstrip("¿¡" + marks)) != word or _is_bracketed(word):
+        word = shorter if shorter != word else word[1:] if word[0] == "(" else word[:-1]
+    return word
+
+
+def _is_bracketed(word: str) -> bool:
+    return word.startswith("(") or (word.endswith(")") and "(" not in word)
+
+
+@functools.lru_cache(maxsize=256)
+def _pattern(typed: str) -> re.Pattern[str]:
+    words = [_WITHIN_WORD.join(map(re.escape, word)) for word in folded(typed).split()]
+    # A word may be the start of a longer one, but not its end.
+    start = r"(?<![a-z0-9])" if typed[0].isalnum() and not is_unspaced(typed) else ""
+    return re.compile(start + _BETWEEN_WORDS.join(words))
+
+
+@functools.cache
+def _unspaced() -> re.Pattern[str]:
+    return re.compile(_UNSPACED)  # which takes longer than a quick command may
