@@ -5,7 +5,7 @@ import pytest
 def session(project):
     claude = project.claude().prompt("Add a cart").write("cart.py", "x = 1\n").call("Task", description="tax")
     claude.clock = project.time(2)
-    claude.result().prompt("Tidy up").bash("ruff format cart.py").bash("mv cart.py basket.py").save()
+    claude.result().prompt("Tidy up").bash("sed -i '/^#/d' cart.py").bash("mv cart.py basket.py").save()
     project.claude(1, agent_id="a1").prompt("Add \x1b[2Jtax").write("tax.py", "rate = '\x07'\n").save()
     project.home.scan()
     return project.home.sql("SELECT id FROM sessions WHERE parent_id IS NULL")[0]

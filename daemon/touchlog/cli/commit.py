@@ -34,9 +34,10 @@ def commit(revision: str, form: str, filters: Filters, as_json: bool) -> None:
         commits, more = credited_commits(db, revision, filters)
         if more:
             note(f"There are more than these {counted(len(commits), 'commit')}; `--limit 0` lists all.")
-        if not any(credits for _, credits in commits):
+        is_merge = len(commits) == 1 and len(commits[0].commit.parents) > 1
+        if not is_merge and not any(credits for _, credits in commits):
             what = f"No agent is known to be behind {revision}" if commits else f"{revision} holds no commits"
-            advice = "If one just worked, run `touchlog scan`."
+            advice = options.scan_advice(db) if commits else ""
             options.explain_empty(db, filters._replace(repo=None), what, advice)
     if form == "agent-trace":
         records = [trace_record(*found) for found in commits]
@@ -47,7 +48,13 @@ def commit(revision: str, form: str, filters: Filters, as_json: bool) -> None:
     else:
         for found, credits in commits:
             click.echo(f"{paint(found.sha[:10], 'yellow')}  {paint(safe(found.subject), 'bold')}")
-            _print_credits(credits)
+            if credits or len(found.parents) < 2:
+                _print_credits(credits)
+            if len(found.parents) > 1:
+                merged = f"{found.parents[0][:10]}..{found.sha[:10]}"
+                click.echo(
+                    paint(f"A merge adds no lines; `touchlog commit {merged}` lists what it brought.", "dim")
+                )
             click.echo()
 
 

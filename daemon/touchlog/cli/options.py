@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -107,6 +108,17 @@ def explain_empty(db: Store, filters: Filters, what: str, advice: str) -> None:
         note(f"{what} with these filters. Try without them.")
     else:
         note(f"{what}. {advice}".strip())
+
+
+def scan_advice(db: Store) -> str:
+    """Only if a scan would help: no daemon runs, and a transcript has changed since the last one."""
+    from touchlog.ingest.unread import has_unread_sources
+    from touchlog.service import client
+
+    with suppress(TouchlogError):
+        if not client.is_running() and has_unread_sources(db):
+            return "Some transcripts have not been read yet; run `touchlog scan`."
+    return ""
 
 
 def here() -> str:

@@ -17,9 +17,11 @@ from touchlog.errors import TouchlogError
 from touchlog.ingest.totals import ScanResult
 from touchlog.model import Json
 from touchlog.model import as_json as to_json
+from touchlog.queries.repositories import recognize
 from touchlog.service import client
 from touchlog.service.locks import through_the_writer
 from touchlog.service.messages import Status
+from touchlog.store.connection import reading
 from touchlog.text import byte_size, counted, short_path
 
 if TYPE_CHECKING:
@@ -54,6 +56,8 @@ def scan(paths: tuple[str, ...], as_json: bool) -> int:
     with _progress_bar(bytes_left):
         answer = through_the_writer("scan", {"paths": files}, here, lambda: note("Waiting for another scan…"))
     result = ScanResult.from_json(answer)
+    with reading() as db, suppress(FileNotFoundError):  # so that the SQL views know this clone too
+        recognize(db, os.getcwd())
     if as_json:
         print_json(answer)
     else:

@@ -47,7 +47,7 @@ def who(path: str, filters: Filters, as_json: bool) -> None:
         else:
             touches = options.shown(changes_to(db, target, filters))
         if not touches:
-            advice = "If one just did, run `touchlog scan`." if os.path.lexists(target) else "Check the path."
+            advice = options.scan_advice(db) or ("" if os.path.lexists(target) else "Check the path.")
             options.explain_empty(
                 db,
                 filters,

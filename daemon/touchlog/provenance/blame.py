@@ -70,7 +70,7 @@ def claims_to(
         ours = unwind(lines, own, earlier)
         claims |= {n: claim for n, claim in ours.items() if n not in claims or not _is_doubtful(claim)}
     refused = not_the_overwriters(db, lines, history, claims, earlier) | _respaced_by_hand(
-        lines, history, claims
+        lines, history, claims, earlier
     )
     return {n: claim for n, claim in claims.items() if n not in refused}
 
@@ -79,15 +79,16 @@ def confidence_of(claim: Claim) -> str:
     return "likely" if _is_doubtful(claim) else claim.change.confidence
 
 
-def _respaced_by_hand(lines: list[str], history: list[Change], claims: dict[int, Claim]) -> set[int]:
+def _respaced_by_hand(
+    lines: list[str], history: list[Change], claims: dict[int, Claim], earlier: EarlierTexts
+) -> set[int]:
     """A formatter moves whole blocks. One line that stands at another depth was edited, or typed anew."""
     recorded = {line for change in history for line in spaced_lines(change.diff)}
-    known = set(loose(list(recorded)))
-    now = zip(comparable(lines), loose(lines), strict=True)
-    respaced = [
-        n for n, (line, bare) in enumerate(now) if line not in recorded and bare in known and is_telling(bare)
-    ]
+    respaced = _respaced(lines, recorded)
     if len(respaced) != 1 or not (claim := claims.get(respaced[0])) or claim.partial:
+        return set()
+    committed = {line for text in earlier.texts_before(claim.change) for line in comparable(lines_of(text))}
+    if len(_respaced(lines, recorded | committed)) > 1:
         return set()
     was_formatted = any(
         c.diff is None and c.op in ("modify", "write") and c.order > claim.change.order for c in history
@@ -97,6 +98,13 @@ def _respaced_by_hand(lines: list[str], history: list[Change], claims: dict[int,
         if was_formatted or _is_excerpts_first_line(claim, lines[respaced[0]], history)
         else set(respaced)
     )
+
+
+def _respaced(lines: list[str], known: set[str]) -> list[int]:
+    """The lines that are known, but only with other spacing."""
+    bare = set(filter(is_telling, loose(list(known))))
+    now = zip(comparable(lines), loose(lines), strict=True)
+    return [n for n, (line, loosened) in enumerate(now) if line not in known and loosened in bare]
 
 
 def _is_excerpts_first_line(claim: Claim, line: str, history: list[Change]) -> bool:

@@ -20,7 +20,7 @@ from touchlog.worktrees import ancestors, is_under
 
 ENOUGH_CHARACTERS = 120
 _ENOUGH_LINES = 3
-_MAX_WRITINGS = 200
+_ALL_WRITINGS, _MIN_WRITINGS, _MAX_WRITINGS = 20_000, 10, 200  # in all, and of one session
 _MAX_COMMITS = 30
 _SHORTEST_LINE = 16
 _LISTED_COMMIT = re.compile(r"^[*|\\/ ]*(?:commit )?([0-9a-f]{7,40})\b", re.MULTILINE)
@@ -89,7 +89,8 @@ def gather(
     db: Store, root: str, remotes: list[str], sessions: list[Visit], folders: Iterable[str]
 ) -> dict[str, list[Findings]]:
     """Findings by folder: for those given, and for any other that the evidence points to."""
-    traces = {visit.session: _traces_of(db, visit) for visit in sessions}
+    most = min(max(_ALL_WRITINGS // len(sessions), _MIN_WRITINGS), _MAX_WRITINGS)
+    traces = {visit.session: _traces_of(db, visit, most) for visit in sessions}
     since = min((trace.writing.at for own in traces.values() for trace in own), default=2**42)
     contents = Contents(root, since)
     contents.load(
@@ -107,16 +108,16 @@ def gather(
         if visit.session in proofs
     }
     tops.update(filter(None, homes.values()))
+    inner = {top: [other for other in tops if other != top and is_under(other, top)] for top in tops}
     by_folder: dict[str, list[Findings]] = defaultdict(list)
     for visit in sessions:
         own = traces[visit.session]
         paths = [*filter(None, [f"{visit.cwd}/" if visit.cwd else None]), *(t.writing.path for t in own)]
         for top in tops.intersection(folder for path in paths for folder in ancestors(path)):
-            inner = [other for other in tops if other != top and is_under(other, top)]
             below = [
                 t
                 for t in own
-                if is_under(t.writing.path, top) and not any(is_under(t.writing.path, i) for i in inner)
+                if is_under(t.writing.path, top) and not any(is_under(t.writing.path, i) for i in inner[top])
             ]
             findings = _weigh(visit, top, below, contents)
             if homes.get(visit.session) == top and not (
@@ -145,9 +146,9 @@ def _weigh(visit: Visit, top: str, traces: list[Trace], contents: Contents) -> F
     return findings
 
 
-def _traces_of(db: Store, visit: Visit) -> list[Trace]:
+def _traces_of(db: Store, visit: Visit, most: int) -> list[Trace]:
     traces = []
-    for writing in writings_of(db, visit.session, _MAX_WRITINGS):
+    for writing in writings_of(db, visit.session, most):
         lines = [] if _COMMON_FILE.search(writing.path) else (writing.diff or "").split("\n")
         written, seen = (
             _distinctive(line[1:] for line in lines if line[:1] in signs) for signs in ("+", "- ")

@@ -6,7 +6,8 @@ some work tree on this machine holds evidence for it, or the user links it.
 
 import functools
 import os
-from collections import defaultdict
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from touchlog.repos import evidence, reflog
@@ -17,7 +18,9 @@ from touchlog.store.connection import Store
 from touchlog.store.repositories import Checkout, Link, Placement, briefly_writing
 from touchlog.store.traces import Visit
 from touchlog.text import storable
-from touchlog.worktrees import Tree, find_tree, is_under
+from touchlog.worktrees import Tree, ancestors, find_tree, is_under
+
+_MAX_OPEN_FOLDERS = 4  # of one session
 
 
 def place_all(db: Store) -> None:
@@ -43,6 +46,7 @@ def place_new(db: Store) -> None:
     repos = {checkout.root: checkout.repo for checkout in repositories.checkouts(db)}
     born = {root: reflog.begun_at(tree.git_dir or "") for root, tree in trees.items()}
     links = repositories.links(db)
+    missing_top = functools.cache(_outermost_missing)
     earlier = repositories.placements_of(db, unseen.folders)
     proved = _folders_by_session(one for one in earlier if one.reason not in ("git", "path", "unknown"))
 
@@ -59,18 +63,31 @@ def place_new(db: Store) -> None:
             repo = repos[storable(tree.real)]
             yield Placement(visit.session, storable(tree.root), repo, "git" if is_certain else "path")
         # A folder that is gone from a work tree may have been another work tree.
-        if not tree or not os.path.isdir(folder):
-            top = visit.cwd if visit.cwd and not tree and is_under(folder, visit.cwd) else folder
-            yield Placement(visit.session, top, None, "unknown")
+        if not tree and visit.cwd and is_under(folder, visit.cwd):
+            yield Placement(visit.session, visit.cwd, None, "unknown")
+        elif not tree or missing_top(folder):
+            yield Placement(
+                visit.session,
+                folder if folder == visit.cwd else missing_top(folder) or folder,
+                None,
+                "unknown",
+            )
 
-    found = {
-        placement
-        for visit in visits
-        for folder in filter(None, {*unseen.folders[visit.session], visit.cwd})
-        for placement in placements(visit, folder)
-    }
+    found = []
+    for visit in visits:
+        own = Counter(
+            one
+            for folder in {*unseen.folders[visit.session], visit.cwd}
+            if folder
+            for one in placements(visit, folder)
+        )
+        unknown = [
+            one for one, _ in own.most_common() if one.reason == "unknown" and not _is_below(one, proved)
+        ]
+        found += [one for one in own if one.reason != "unknown"]
+        found += sorted(unknown, key=lambda one: one.folder != visit.cwd)[:_MAX_OPEN_FOLDERS]
     with briefly_writing(db):
-        repositories.place(db, [one for one in found if one.repo or not _is_below(one, proved)])
+        repositories.place(db, found)
         traces.mark_seen(db, unseen)
 
 
@@ -112,6 +129,10 @@ def work_tree_at(folder: str) -> Tree | None:
     return tree if tree and tree.git_dir else None
 
 
+def _outermost_missing(folder: str) -> str | None:
+    return next((path for path in (*ancestors(folder), folder) if not os.path.isdir(path)), None)
+
+
 def _folders_by_session(placements: Iterable[Placement]) -> dict[str, list[str]]:
     folders = defaultdict(list)
     for one in placements:
@@ -133,7 +154,8 @@ def _is_own_project(db: Store, placement: Placement) -> bool:
     if not os.path.isdir(placement.folder):
         return False
     paths = [writing.path for writing in traces.writings_of(db, placement.session, 20)]
-    return all(map(os.path.lexists, paths[:1]))
+    inside = [path for path in paths if is_under(path, placement.folder)]
+    return not inside or any(map(os.path.lexists, inside))
 
 
 def _verdicts(db: Store, tree: Tree, checkout: Checkout, candidates: list[Placement]) -> Iterator[Placement]:
@@ -152,25 +174,28 @@ def _verdicts(db: Store, tree: Tree, checkout: Checkout, candidates: list[Placem
         witnesses = [
             one for one in findings if one.supports or (one.contradicts if folder in here else one.opposes)
         ]
+        witnesses.sort(key=lambda one: one.visit.at)
+        speaking = {one.visit.session for one in witnesses}
         for one in findings:
-            session, witness = one.visit.session, _nearest(witnesses, one)
+            session = one.visit.session
+            witness = one if session in speaking else _nearest(witnesses, one)
             if not any(is_under(own, folder) or is_under(folder, own) for own in open_folders[session]):
                 continue
             if folder in removed and one.visit.repo == tree.repo:
                 yield Placement(session, folder, checkout.repo, "git")
             elif witness and witness.supports:
                 yield Placement(session, folder, checkout.repo, witness.proof or "text")
-            elif witness and folder in here:
-                yield Placement(session, folder, None, "replaced")
+            elif witness:
+                yield Placement(session, folder, None, "replaced" if folder in here else "unknown")
             elif not witness and (folder in here or not work_tree_at(folder)):
                 yield Placement(session, folder, checkout.repo, "path")
 
 
 def _nearest(witnesses: list[Findings], one: Findings) -> Findings | None:
     """A session without evidence of its own goes with the nearest in time that has some."""
-    return min(
-        witnesses, key=lambda other: (other is not one, abs(other.visit.at - one.visit.at)), default=None
-    )
+    later = bisect_left(witnesses, one.visit.at, key=lambda other: other.visit.at)
+    near = witnesses[max(later - 1, 0) : later + 1]
+    return min(near, key=lambda other: abs(other.visit.at - one.visit.at), default=None)
 
 
 def _removed_work_trees(db: Store, tree: Tree, visits: list[Visit]) -> set[str]:

@@ -17,6 +17,12 @@ def request(method: str, timeout: float | None = 10, **parameters: object) -> Js
     raise TouchlogError("the daemon stopped before it answered", "see `touchlog logs`")
 
 
+def is_running() -> bool:
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(1)
+        return connection.connect_ex(str(locations.socket_file())) == 0
+
+
 def subscribe() -> Iterator[Json]:
     """Yield live events, the first of which is `subscribed`, until the daemon stops.
 

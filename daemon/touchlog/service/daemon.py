@@ -30,6 +30,7 @@ from touchlog.service.logs import configure_logs, log
 from touchlog.service.methods import Methods
 from touchlog.service.notify import Notifier
 from touchlog.service.observer import Observer
+from touchlog.service.placer import Placer
 from touchlog.service.reporter import Reporter
 from touchlog.service.server import Server
 from touchlog.service.watcher import Watcher
@@ -114,6 +115,7 @@ class Daemon(Listener):
         self._engine = Engine(db, catalog, self, follow=True)
         self._follow_up = FollowUp(self._engine, self._publish)
         self._observer = Observer(self._engine, self._observed)
+        self._placer = Placer()
         self._housekeeping = Housekeeping(self._engine, self._store)
         self._watcher = Watcher(self._engine)
         self._methods = Methods(self._engine, self._publish, time.time())
@@ -148,6 +150,8 @@ class Daemon(Listener):
         if commit.live_since is not None:
             self._observer.committed(commit.added, touches)
             self._follow_up.committed(touches)
+            if commit.added.new_sessions or commit.added.new_touches:
+                self._placer.wake()
 
     def _observed(self, added: Committed) -> None:
         self._follow_up.committed(self._reporter.announce_touches(added))
@@ -155,6 +159,8 @@ class Daemon(Listener):
     def caught_up(self, totals: Totals) -> None:
         self._reporter.caught_up(totals)
         self._housekeeping.caught_up()
+        if totals.sessions or totals.touches:
+            self._placer.wake(everything=True)
 
     def problem(self, problem: Problem, is_over: bool) -> None:
         self._reporter.problem(problem, is_over)
@@ -173,6 +179,7 @@ class Daemon(Listener):
                 closing(self._engine),
                 closing(self._follow_up),
                 closing(self._observer),
+                closing(self._placer),
                 explained(self._store),
             ):
                 self._engine.run()

@@ -128,8 +128,8 @@ def _folders_of(db: Store, place: RepositoryPath) -> list[tuple[str, str, frozen
     folders = db.execute(sql, (place.repo,)).fetchall()
     unrelated: dict[str, set[str]] = defaultdict(set)
     sql = f"""SELECT folder, session FROM placement
-        WHERE folder {among("?")} AND repo IS NOT ? AND reason != 'unknown'"""
-    for folder, session in db.execute(sql, (listed(folder for folder, _ in folders), place.repo)):
+        WHERE folder {among("?")} AND repo IS NOT ? AND (reason != 'unknown' OR folder != ?)"""
+    for folder, session in db.execute(sql, (listed(folder for folder, _ in folders), place.repo, place.root)):
         unrelated[folder].add(session)
     return [(folder, subfolder, frozenset(unrelated[folder])) for folder, subfolder in folders]
 
