@@ -1,9 +1,9 @@
 """Which of the agents' folders and single files exist. They come and go while the daemon runs."""
 
-import glob
+import functools
 import os
 import time
-from pathlib import Path
+from collections.abc import Callable
 
 from touchlog.ingest.catalog import Catalog, Kind, Root
 from touchlog.ingest.problems import Problem, Problems
@@ -26,7 +26,8 @@ class Places:
         """The change times of the folders in which a place could appear or vanish."""
 
     def find(self) -> None:
-        parents = {_existing_parent(place.path) for place in self._catalog.places}
+        is_folder = functools.cache(os.path.isdir)
+        parents = {_existing_parent(place.path, is_folder) for place in self._catalog.places}
         recent = time.time_ns() - _SAME_TICK * 10**9
         stamps = {folder: _stamp(folder) for folder in parents}
         self._stamps = {folder: None if stamp > recent else stamp for folder, stamp in stamps.items()}
@@ -53,9 +54,14 @@ class Places:
         self._problems.report(Problem("folder", folder, error.strerror or "unreadable", agent=agent))
 
 
-def _existing_parent(path: str) -> str:
-    parents = (str(parent) for parent in Path(path).parents)
-    return next((p for p in parents if not glob.has_magic(p) and os.path.isdir(p)), "/")
+def _existing_parent(path: str, is_folder: Callable[[str], bool]) -> str:
+    """It is sought from the top down, where the agents' paths have most in common."""
+    folder = ""
+    for name in path.split("/")[1:-1]:
+        if not is_folder(f"{folder}/{name}"):
+            break
+        folder = f"{folder}/{name}"
+    return folder or "/"
 
 
 def _stamp(folder: str) -> int:
