@@ -90,11 +90,8 @@ def test_a_background_command_is_judged_when_it_ends_and_a_refused_one_never_ran
 def test_subagents_forks_and_tokens(home):
     used = {"type": "usage.record", "model": "alias", "usage": {"inputOther": 5, "output": 7}}
     history = [user("First"), {"type": "llm.request", "model": "k2"}, used]
-    save(
-        home,
-        user("<git-context>main</git-context>Test it", "system_trigger", name="subagent"),
-        agent="agent-0",
-    )
+    task = user("<git-context>main</git-context>Test it", "system_trigger", name="subagent")
+    save(home, history[0], {"type": "turn.prompt"}, task, agent="agent-0")
     save(home, *history)
     save(home, *history, {"type": "forked"}, user("Second"), session="s2", forkedFrom="s1")
     home.scan()

@@ -33,11 +33,11 @@ def invocation(call_id, tool, **fields):
 
 
 def change(name, text="new"):
-    return {
-        "kind": "textEditGroup",
-        "uri": {"scheme": "file", "path": f"/work/shop/{name}"},
-        "edits": [[{"text": text}], []],
-    }
+    uri, edits = {"scheme": "file", "path": f"/work/shop/{name}"}, []
+    for n, line in enumerate(text.split("\n"), 1):
+        place = {"startLineNumber": n, "startColumn": 1, "endLineNumber": n, "endColumn": 1}
+        edits.append([{"text": f"\n{line}" if edits else line, "range": place}])
+    return {"kind": "textEditGroup", "uri": uri, "edits": [*edits, []]}
 
 
 def terminal(command, code, **fields):
@@ -81,7 +81,7 @@ def test_an_edit_counts_only_if_the_editor_made_it(home):
     rounds = [
         ("1", "replace_string_in_file", replacement("a")),
         ("2", "multi_replace_string_in_file", {"replacements": [replacement("a"), replacement("missed")]}),
-        ("3", "create_file", {"filePath": "/work/shop/b", "content": "// filepath: b\ntext"}),
+        ("3", "create_file", {"filePath": "/work/shop/B", "content": "// filepath: b\none\ntwo"}),
     ]
     shown = [
         invocation("x", "copilot_replaceString"),
@@ -90,12 +90,14 @@ def test_an_edit_counts_only_if_the_editor_made_it(home):
     ]
     path = save(
         home,
-        request(1, "Go", *shown, invocation("3", "copilot_createFile"), change("b", "text"), rounds=rounds),
+        request(
+            1, "Go", *shown, invocation("3", "copilot_createFile"), change("b", "one\ntwo"), rounds=rounds
+        ),
     )
     home.scan()
     assert home.touches() == [("modify", "/work/shop/a"), ("create", "/work/shop/b")]
     assert home.sql("SELECT status FROM tool_calls ORDER BY seq") == ["failed", "ok", "ok"]
-    assert exact_texts("vscode-copilot", path) == [None, ExactText(after="text")]
+    assert exact_texts("vscode-copilot", path) == [None, ExactText(after="one\ntwo")]
 
 
 def test_a_growing_log_gives_each_call_once_and_keeps_a_turn_that_was_taken_back(home):

@@ -34,6 +34,8 @@ class State(Struct):
     cwd: str | None = None
     model: str | None = None
     keys: TimeKeys = field(default_factory=TimeKeys)
+    is_inheriting: bool = False
+    """The messages before a subagent's first turn are copies of its parent's."""
     last_backup: Backup | None = None
     """It belongs to the call in the next record, if any: subagents' backups are noted here too."""
     backups: dict[str, Backup] = {}
@@ -93,7 +95,7 @@ class Wire(LineParser[State]):
         if self.path.parent.parent.name != "agents":  # a copy, whose folders say nothing
             state.session = self.path.stem if self.path.stem != "wire" else agent
             return
-        state.session = self._session_of(agent)
+        state.session, state.is_inheriting = self._session_of(agent), agent != _MAIN
         about = self.side_json(self._session_folder / "state.json")
         state.cwd = absolute(about.get("cwd") or about.get("workDir"))
         caller = as_text(as_dict(as_dict(about.get("agents")).get(agent)).get("parentAgentId")) or _MAIN
@@ -119,6 +121,8 @@ class Wire(LineParser[State]):
                 parent_call_id=as_text(record.get("parentToolCallId")),
                 title=as_text(record.get("description")),
             )
+        elif kind == "turn.prompt":
+            state.is_inheriting = False
         elif kind == "forked":
             self.facts(state.session, at, copied_until=at)
         elif kind.startswith(_BOOKKEEPING):
@@ -130,7 +134,10 @@ class Wire(LineParser[State]):
         """Each message names its origin. Reminders, notifications and scheduled prompts have their own."""
         origin, text = as_dict(message.get("origin")), joined_text(message.get("content"))
         source = origin.get("kind", "user")
-        if self.adapter.normalize_role(message.get("role")) != "user":
+        role = self.adapter.normalize_role(message.get("role"))
+        if role == "assistant" and not self.state.is_inheriting:  # from history that `kimi migrate` took over
+            self._say("reply", text, at)
+        if role != "user" or self.state.is_inheriting:
             return
         if source == "user" or (source == "system_trigger" and origin.get("name") == "subagent"):
             self.give_up(None, at)

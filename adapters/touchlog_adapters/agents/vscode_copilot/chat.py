@@ -5,10 +5,11 @@ from typing import Any
 
 from touchlog_adapters import jsontext
 from touchlog_adapters.agents.vscode_copilot import operations, tools
-from touchlog_adapters.agents.vscode_copilot.response import Change, Invocation, Response, plain_id
+from touchlog_adapters.agents.vscode_copilot.response import Invocation, Response, plain_id
+from touchlog_adapters.agents.vscode_copilot.tools import EditCall
 from touchlog_adapters.agents.vscode_copilot.uris import path_of
-from touchlog_adapters.calls import Call, Result
-from touchlog_adapters.events import Kind, Touch
+from touchlog_adapters.calls import Call
+from touchlog_adapters.events import Kind
 from touchlog_adapters.formats import DocumentParser
 from touchlog_adapters.parser import NoState
 from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time
@@ -126,34 +127,23 @@ class Chat(DocumentParser[NoState]):
         self.message(session, key, self._at, kind, text, shared=True, seq=seq, verbatim=True)
 
     def _calls(self, response: Response, has_ended: bool) -> None:
-        edits: list[tuple[Invocation, Call, list[Touch], list[Change]]] = []
+        edits: list[EditCall] = []
         for invocation in response.invocations:
             call, tool = self._call(invocation), self.adapter.tool(invocation.tool)
-            if tool.modifies and tool.kind == "edit" and not invocation.tool.startswith("mcp_"):
-                edits.append((invocation, call, tools.asked_touches(self.adapter, call), []))
+            if tool.modifies and not invocation.tool.startswith("mcp_"):  # a server's edits bypass the editor
+                edits.append(EditCall(invocation, call, tools.asked_touches(self.adapter, call)))
             elif result := tools.result_of(invocation, bool(tool.command), has_ended):
                 self.finish(call, result)
+        without_call = []
         for change in response.changes:
-            earlier = [edit for edit in edits if edit[0].place < change.place][::-1]
-            asking = [edit for edit in earlier if any(change.path in (t.path, t.from_path) for t in edit[2])]
-            free = [edit for edit in asking if all(other.path != change.path for other in edit[3])]
-            if owners := free or asking or earlier:
-                owners[0][3].append(change)
+            if maker := tools.maker_of(change, edits):
+                maker.changes.append(change)
             else:  # in edit mode the model calls no tool
                 invocation = Invocation(change.place, "edit_files", arguments={"filePath": change.path})
-                edits.append((invocation, self._call(invocation), [], [change]))
-        for invocation, call, asked, changes in edits:
-            output, touches = (
-                invocation.output or "",
-                tools.made_touches(asked, changes, invocation.output or ""),
-            )
-            result = tools.result_of(invocation, False, has_ended)
-            if touches:
-                self.finish(call, Result("ok", invocation.at, output, touches=touches))
-            elif result:
-                self.finish(
-                    call, Result("denied" if result.status == "denied" else "failed", invocation.at, output)
-                )
+                without_call.append(EditCall(invocation, self._call(invocation), changes=[change]))
+        for edit in edits + without_call:
+            if result := tools.edit_result(edit, has_ended):
+                self.finish(edit.call, result)
 
     def _call(self, invocation: Invocation) -> Call:
         tool, arguments, cwd = invocation.tool, tools.arguments_of(invocation), self._cwd

@@ -16,6 +16,7 @@ from touchlog_adapters.events import Kind, ToolKind
 from touchlog_adapters.values import as_dict, as_list, as_text, as_time
 
 _FENCE = re.compile(r"\n`{3,}[^\n`]*\n")
+_RANGE = ("startLineNumber", "startColumn", "endLineNumber", "endColumn")
 _ONLY_SHOWN = frozenset(
     """autoModeResolution clearToPreviousToolInvocation codeblockUri command confirmation disabledClaudeHooks
     elicitation elicitation2 elicitationSerialized extensions hook info mcpServersStarting multiDiffData
@@ -35,7 +36,8 @@ class Change(Struct):
 
     place: int
     path: str
-    texts: list[str] = []
+    new_file: str | None = None
+    """The file's text, if it was empty before."""
     is_deletion: bool = False
 
 
@@ -86,9 +88,7 @@ class Response:
         elif kind in ("textEditGroup", "notebookEditGroup"):
             edits = [edit for batch in as_list(part.get("edits")) for edit in as_list(batch)]
             if edits and (path := path_of(part.get("uri"))):
-                self.changes.append(
-                    Change(place, path, [as_text(as_dict(edit).get("text")) or "" for edit in edits])
-                )
+                self.changes.append(Change(place, path, _appended(edits)))
         elif kind == "workspaceEdit":
             for edit in map(as_dict, as_list(part.get("edits"))):
                 if not edit.get("newResource") and (path := path_of(edit.get("oldResource"))):
@@ -132,6 +132,19 @@ class Response:
 def plain_id(call_id: object) -> str:
     """Without the ending that the extension adds in some places."""
     return str(call_id).partition("__vscode-")[0]
+
+
+def _appended(edits: list[Any]) -> str | None:
+    """A new file is written with one insertion for each line, always just past the end."""
+    texts = []
+    for line, edit in enumerate(map(as_dict, edits), 1):
+        place = as_dict(edit.get("range"))
+        if [place.get(name) for name in _RANGE] != [line, 1, line, 1] or not isinstance(
+            edit.get("text"), str
+        ):
+            return None
+        texts.append(edit["text"])
+    return "".join(texts)
 
 
 def _parsed(arguments: object) -> object:

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from touchlog_adapters import calls, diffs
@@ -15,6 +16,13 @@ from touchlog_adapters.values import as_dict, as_list, as_text
 _REFUSED = (0, 5)  # denied, skipped
 _CHANGES_FOLDER = re.compile(r"\b(?:cd|pushd|popd|Set-Location)\b")
 _ESCAPE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|\r")
+
+
+class EditCall(Struct):
+    invocation: Invocation
+    call: Call
+    asked: list[Touch] = []
+    changes: list[Change] = []
 
 
 def arguments_of(invocation: Invocation) -> Any:
@@ -47,16 +55,35 @@ def asked_touches(dialect: Dialect, call: Call, status: Status = "ok") -> list[T
     return [t for own in inputs for t in calls.touches_of(dialect, replace(call, input=own), Result(status))]
 
 
-def made_touches(asked: list[Touch], changes: list[Change], output: str) -> list[Touch]:
-    """The touches of a call, given the changes that followed it."""
-    made = {change.path: change for change in changes}
-    touches = [_with_text(touch, made[touch.path]) for touch in asked if touch.path in made]
+def maker_of(change: Change, edits: list[EditCall]) -> EditCall | None:
+    """The last call before a change that asked for it, and has not yet had one to that file."""
+    earlier = [edit for edit in reversed(edits) if edit.invocation.place < change.place]
+    asking = [edit for edit in earlier if any(_is_about(touch, change) for touch in edit.asked)]
+    free = [edit for edit in asking if all(other.path != change.path for other in edit.changes)]
+    return next(iter(free or asking or earlier), None)
+
+
+def edit_result(edit: EditCall, has_ended: bool) -> Result | None:
+    at, output = edit.invocation.at, edit.invocation.output or ""
+    if touches := _made_touches(edit.asked, edit.changes, output):
+        return Result("ok", at, output, touches=touches)
+    ended = result_of(edit.invocation, False, has_ended)
+    return ended and Result("denied" if ended.status == "denied" else "failed", at, output)
+
+
+def _made_touches(asked: list[Touch], changes: list[Change], output: str) -> list[Touch]:
+    made = [(touch, next((c for c in changes if _is_about(touch, c)), None)) for touch in asked]
+    touches = [_as_made(touch, change) for touch, change in made if change]
     # Not every release records that a file was deleted or renamed.
-    succeeded = bool(touches) or "successfully edited" in output
-    touches += [t for t in asked if t.path not in made and t.op in ("delete", "rename") and succeeded]
-    named = {path for touch in touches for path in (touch.path, touch.from_path)}
-    others = [change for change in made.values() if change.path not in named]
+    if touches or "successfully edited" in output:
+        touches += [touch for touch, change in made if not change and touch.op in ("delete", "rename")]
+    others = [change for change in changes if not any(_is_about(touch, change) for touch in asked)]
     return touches + [Touch(change.path, "delete" if change.is_deletion else "write") for change in others]
+
+
+def _is_about(touch: Touch, change: Change) -> bool:
+    """Where the file system ignores case, the editor may spell a path otherwise than the model did."""
+    return change.path.casefold() in (touch.path.casefold(), (touch.from_path or "").casefold())
 
 
 def result_of(invocation: Invocation, is_command: bool, has_ended: bool) -> Result | None:
@@ -78,8 +105,9 @@ def result_of(invocation: Invocation, is_command: bool, has_ended: bool) -> Resu
     return Result("ok", at, output)
 
 
-def _with_text(touch: Touch, change: Change) -> Touch:
-    """A new file's text is the editor's one insertion, which may differ from what was asked for."""
-    if touch.op != "create" or len(change.texts) != 1:
+def _as_made(touch: Touch, change: Change) -> Touch:
+    """A new file's text may differ from what was asked for: a first line that names the file is dropped."""
+    touch = touch if touch.op == "rename" else replace(touch, path=change.path)
+    if touch.op != "create" or change.new_file is None:
         return touch
-    return replace(touch, diff=diffs.whole_file(change.texts[0]), exact=ExactText(after=change.texts[0]))
+    return replace(touch, diff=diffs.whole_file(change.new_file), exact=ExactText(after=change.new_file))
