@@ -50,32 +50,32 @@ class Pipeline:
         self._catching_up_since: Totals | None = None
         self._scans: list[Scan] = []
         self._sweeps: deque[_Sweep] = deque()
-        self._start_over(catalog)
+        self._has_swept = False
+        self._take_over(catalog, self._load(catalog))
 
     def configure(self, catalog: Catalog) -> None:
         """Start over from what the store holds, with other agents or settings."""
-        self._start_over(catalog, self.pool)
-
-    def _start_over(self, catalog: Catalog, old_pool: Pool | None = None) -> None:
-        # Loaded first, so that all stays as it was if the store cannot be read.
-        known = list(stored_sources.known_sources(self.writer.db))
-        self.writer.apply(catalog.policy)
-        if old_pool:
-            old_pool.stop()
+        tracker = self._load(catalog)  # first, so that the old settings stay if the store cannot be read
+        self.pool.stop()
         self._sweeps.clear()
-        self._has_swept = False
+        self._take_over(catalog, tracker)
+
+    def _load(self, catalog: Catalog) -> Tracker:
         for problem in self.problems.current():
             if problem.area in ("adapter", "source"):
                 self.problems.clear(problem.area, problem.subject, quietly=True)
         for agent, reason in catalog.registry.failures.items():
             self.problems.report(Problem("adapter", agent, reason))
-        self.catalog = catalog
-        self.tracker = Tracker(catalog, self.problems, self._following_since)
-        self.sources = self.tracker.sources
+        tracker = Tracker(catalog, self.problems, self._following_since)
+        tracker.places.find()
+        tracker.load(stored_sources.known_sources(self.writer.db))
+        return tracker
+
+    def _take_over(self, catalog: Catalog, tracker: Tracker) -> None:
+        self.writer.apply(catalog.policy)
+        self.catalog, self.tracker, self.sources = catalog, tracker, tracker.sources
         self.pool = Pool(catalog, self.sources)
         self._catching_up_since = self._catching_up_since or self._totals_now()
-        self.tracker.places.find()
-        self.tracker.load(known)
         for scan in self._scans:
             self._look_for(scan)
 

@@ -17,6 +17,7 @@ from touchlog.store.batch import Batch
 
 STRETCH = 4 * 2**20
 """How much of a backlog goes into one transaction. Live sessions wait for no more than that."""
+_MAX_SOURCES = 300  # in one transaction, however small they are
 
 
 class Worker:
@@ -80,7 +81,7 @@ def _serve(connection: Connection) -> None:
             for batch in read(job, catalog, STRETCH):
                 batches.append(batch)
                 consumed += batch.consumed
-                if not batch.last or consumed >= STRETCH:
+                if not batch.last or consumed >= STRETCH or len(batches) >= _MAX_SOURCES:
                     send(batches)
                     batches, consumed = [], 0
         if batches:
