@@ -23,18 +23,20 @@ _BOOKKEEPING = (
     "KNOWLEDGE_GENERATION",
 )
 _RESULT_TYPES = {
-    "write_to_file": "CODE_ACTION",
-    "replace_file_content": "CODE_ACTION",
-    "multi_replace_file_content": "CODE_ACTION",
+    "ask_question": "ASK_QUESTION",
+    "generate_image": "GENERATE_IMAGE",
+    "grep_search": "GREP_SEARCH",
+    "invoke_subagent": "INVOKE_SUBAGENT",
     "list_dir": "LIST_DIRECTORY",
-    **{
-        tool: tool.upper()
-        for tool in (
-            *("ask_question", "generate_image", "grep_search", "invoke_subagent", "read_url_content"),
-            *("run_command", "search_web", "view_file"),
-        )
-    },
+    "multi_replace_file_content": "CODE_ACTION",
+    "read_url_content": "READ_URL_CONTENT",
+    "replace_file_content": "CODE_ACTION",
+    "run_command": "RUN_COMMAND",
+    "search_web": "SEARCH_WEB",
+    "view_file": "VIEW_FILE",
+    "write_to_file": "CODE_ACTION",
 }
+_JSON_STARTS = frozenset('"[{tfn-0123456789')
 _MODEL = re.compile(r"`Model Selection` from .{1,100}? to (.{1,100}?)\. No need")
 _SUBAGENT = re.compile(r'"conversationId":\s*"([\w-]+)"(?:[^{}\[]*"workspaceUris":\s*\[\s*"([^"]+)")?')
 
@@ -154,9 +156,9 @@ class Transcript(LineParser[State]):
 
 
 def _decoded(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The short log has each value as JSON in a string. Then the texts among them all begin with a quote."""
-    values = list(arguments.values())
-    if not all(isinstance(value, str) and value[:1] in '"[{tfn-0123456789' for value in values):
+    """The short log has each value as JSON in a string, so that its texts begin with a quote."""
+    starts = {value[:1] if isinstance(value, str) else "" for value in arguments.values()}
+    if '"' not in starts or not starts <= _JSON_STARTS:
         return arguments
     return {name: _loaded(value) for name, value in arguments.items()}
 

@@ -18,13 +18,9 @@ class KiloDatabase(Database):
     def touches(self, call: Call, result: Result) -> list[Touch]:
         """Unlike opencode, Kilo records a patch with its indentation and line endings, for a write too."""
         touches = super().touches(call, result)
-        patch = as_text(as_dict(as_dict(result.details).get("filediff")).get("patch"))
-        if (
-            len(touches) != 1
-            or touches[0].op != "modify"
-            or not patch
-            or not (exact := diffs.exact_hunks(patch))
-        ):
+        patch = as_text(as_dict(as_dict(result.details).get("filediff")).get("patch")) or ""
+        exact = diffs.exact_hunks(patch)
+        if not exact or [touch.op for touch in touches] != ["modify"]:
             return touches
         written = touches[0].exact or ExactText()
         return [replace(touches[0], diff=diffs.hunks_of(patch), exact=replace(written, edits=exact.edits))]

@@ -47,10 +47,10 @@ class Chat(DocumentParser[NoState]):
         self._is_fork = any(at and created and at < created for at in times)
         title = as_text(chat.get("customTitle"))
         self.facts(self._session, created, cwd=self._cwd, title=title, may_be_copy=self._is_fork or None)
-        for name, request in replay.requests.items():
+        for n, (name, request) in enumerate(replay.requests.items(), 1):
             self._request, self._at = name, as_time(request.get("timestamp")) or self._at or created
             try:
-                self._read_request(request)
+                self._read_request(request, is_last=n == len(replay.requests))
             except Exception as error:
                 self.failed(error)
         if not replay.requests and "requests" in chat:
@@ -79,7 +79,7 @@ class Chat(DocumentParser[NoState]):
             return None
         return path_of(self.side_json(self.path.parent.with_name("workspace.json")).get("folder"))
 
-    def _read_request(self, request: dict[str, Any]) -> None:
+    def _read_request(self, request: dict[str, Any], is_last: bool) -> None:
         result, response = as_dict(request.get("result")), Response(self.adapter, request)
         last = len(as_list(request.get("response")))
         self.agent_version = (
@@ -92,15 +92,14 @@ class Chat(DocumentParser[NoState]):
             self._say(self._session, prose.place, prose.kind, prose.text)
         state = as_dict(request.get("modelState")).get("value")
         has_ended = state not in _RUNNING if state is not None else bool(result or request.get("isCanceled"))
-        self._calls(response, has_ended)
+        self._calls(response, has_ended or not is_last)
         self._say(
             self._session, last, "notice", as_text(as_dict(result.get("errorDetails")).get("message")) or ""
         )
         self._usage(request, result)
         for kind in response.unknown:
             self.unknown(f"part/{kind}")
-        for _ in range(2 * last + 2):
-            self.next_seq(None)
+        self._seq = self._first_seq + 2 * last + 1
 
     def _prompt(self, request: dict[str, Any]) -> None:
         message = request.get("message")
