@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from touchlog_adapters.events import Touch
 from touchlog_adapters.paths import is_windows
 from touchlog_adapters.shell import pretest
-from touchlog_adapters.shell.answers import Discard, Reach
+from touchlog_adapters.shell.answers import Discard, ModeChange, Reach
 from touchlog_adapters.shell.outcome import Outcome
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "final_cwd",
     "makes_commits",
     "may_write",
+    "mode_changes",
     "moves_head",
     "reaches",
     "touches",
@@ -83,6 +84,13 @@ def reaches(command: str, cwd: str | None, outcome: Outcome | None = None) -> li
     from touchlog_adapters.shell import reaching
 
     return reaching.reaches(script, cwd, outcome)
+
+
+def mode_changes(command: str, cwd: str | None) -> list[ModeChange]:
+    """Return what the `chmod` steps of a command that succeeded did to executable bits."""
+    from touchlog_adapters.shell import modes
+
+    return modes.mode_changes(command, cwd)
 
 
 def commits(command: str, output: str) -> list[str]:

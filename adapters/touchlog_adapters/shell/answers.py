@@ -12,6 +12,12 @@ _WILDCARD = re.compile(r"[*?\[]")
 _MAGIC = re.compile(r":\((?P<long>[^)]*)\)|:(?P<short>[/!^]*):?|")
 
 
+class ModeChange(Struct, frozen=True):
+    path: str
+    is_executable: bool
+    is_glob: bool = False
+
+
 class Discard(Struct, frozen=True):
     """Uncommitted work that one git command takes out of the work tree."""
 

@@ -29,6 +29,12 @@ SECTIONS = {
         "tail": ("touches", "Follow changes as agents make them."),
         "web": ("web", "Browse everything in a local web viewer."),
     },
+    "Act on uncommitted work": {
+        "dirty": ("worktree", "List uncommitted files, with the sessions behind their lines."),
+        "stage": ("worktree", "Add one session's or turn's changes to git's index."),
+        "undo": ("worktree", "Take one session's or turn's changes out of the work tree."),
+        "redo": ("worktree", "Put them back, after undo or a reset."),
+    },
     "Record": {
         "scan": ("scan", "Read the agents' transcripts once, or import some."),
         "run": ("daemon", "Run the daemon in the foreground."),

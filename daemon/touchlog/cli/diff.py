@@ -24,12 +24,19 @@ _PROMPT_LINES = 10
 @click.argument("path", type=click.Path(), required=False)
 @list_options(limit=None)
 @temporary_option
+@click.option("--patch", is_flag=True, help="Print one patch that `git apply` takes.")
 @json_option
-def diff(session: str, path: str | None, filters: Filters, as_json: bool) -> None:
+def diff(session: str, path: str | None, filters: Filters, patch: bool, as_json: bool) -> int:
     """Show what a session and its subagents changed, in order, under each prompt.
 
     SESSION:N narrows it to a turn, and PATH to a file or folder.
     """
+    if patch:
+        from touchlog.cli.worktree import print_patch
+
+        if as_json or filters.narrows or filters.limit:
+            raise click.UsageError("--patch takes neither --json nor filters")
+        return print_patch(session, path)
     target = None if path is None else absolute(path)
     with reading() as db:
         work = find_work(db, session)
@@ -40,13 +47,14 @@ def diff(session: str, path: str | None, filters: Filters, as_json: bool) -> Non
             options.explain_empty(db, filters, f"This {'turn' if work.turn else 'session'} {what}", advice)
     if as_json:
         print_json([touch._replace(prompt_seq=touch.prompt.seq) for touch in touches])
-        return
+        return 0
     for _, group in groupby(touches, key=lambda touch: touch.prompt):
         changes = list(group)
         lines = _prompt_heading(changes[0], work.session.id)
         for touch in changes:
             lines += ["", *_change(touch, work.session.cwd)]
         click.echo("\n".join(lines) + "\n")
+    return 0
 
 
 def coloured(diff: str) -> list[str]:

@@ -110,6 +110,14 @@ def explain_empty(db: Store, filters: Filters, what: str, advice: str) -> None:
         note(f"{what}. {advice}".strip())
 
 
+def catch_up() -> None:
+    """Let a running daemon read what is new, so that a command does not act on a stale history."""
+    from touchlog.service import client
+
+    with suppress(TouchlogError):
+        client.request("scan", timeout=5)
+
+
 def scan_advice(db: Store) -> str:
     """Only if a scan would help: no daemon runs, and a transcript has changed since the last one."""
     from touchlog.ingest.unread import has_unread_sources

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from touchlog_adapters.shell import Discard
 
 _DISCARDING = re.compile(r"\b(?:checkout|restore|reset|clean|switch|stash)\b")
-_STAGING = re.compile(r"\bgit\b[^;&|]* (?:add|commit|stash|mv)\b")
+_STAGING = re.compile(r"\bgit\b[^;&|]* (?:add|mv)\b")
 _SECONDS = 5
 
 
@@ -52,36 +53,50 @@ class Survival:
         self._discards = functools.cache(lambda call: discards_in([call]))
 
     def lasting(self, history: list[Change], name: str) -> list[Change]:
-        """Without the changes that were undone or thrown away. `name` is relative to the work tree."""
+        gone = self.gone_at(history, name)
+        return [change for change in history if change.id not in gone]
+
+    def gone_at(self, history: list[Change], name: str) -> dict[int, int]:
+        """When changes were undone or thrown away, by their ids. `name` is relative to the work tree."""
+        replays = replays_of(self._db, (change.id for change in history))
+        gone = {change: replay.at for change, replay in replays.items() if replay.is_undone}
+        return gone | {
+            change: call.ended_at or call.at
+            for change, call in self.discarders(history, name).items()
+            if change not in gone
+        }
+
+    def discarders(self, history: list[Change], name: str) -> dict[int, TimedCall]:
+        """The call that threw each change away, unless `redo` has put it back since."""
         replays = replays_of(self._db, (change.id for change in history))
         commits = functools.cache(lambda: self._commit_times(name, history))
         created = min((change.at for change in history if change.op == "create"), default=None)
-        return [
-            change
+        return {
+            change.id: call
             for change in history
-            if not ((replay := replays.get(change.id)) and replay.is_undone)
-            and not self._was_discarded(change, replay.at if replay else change.at, created, commits)
-        ]
+            if (
+                call := self._discarder(
+                    change, replays[change.id].at if change.id in replays else change.at, created, commits
+                )
+            )
+        }
 
-    def _was_discarded(
+    def _discarder(
         self, change: Change, since: int, created: int | None, commits: Callable[[], list[int]]
-    ) -> bool:
+    ) -> TimedCall | None:
         """A stash is usually brought back, and often by hand, so it does not count.
 
         Of another clone we may not know every commit, so there only a session's own commands count.
         """
         if not change.diff or not change.root:
-            return False
-        is_staged = False
-        for call in self._calls(change.root):
-            if (call.ended_at or call.at) < since or (
-                change.elsewhere and call.session_id != change.session_id
-            ):
+            return None
+        calls, is_staged = self._calls(change.root), False
+        for call in calls[bisect_left(calls, since, key=lambda call: call.ended_at or call.at) :]:
+            is_own = call.session_id == change.session_id
+            if (call.seq <= change.seq) if is_own else change.elsewhere:
                 continue
-            if call.session_id == change.session_id and call.seq <= change.seq:
-                continue
-            if call.commits or re.search(r"\bgit\b[^;&|]* (?:commit|stash)\b", call.input):
-                return False
+            if re.search(r"\bgit\b[^;&|]* stash\b", call.input) or (is_own and call.commits):
+                return None
             is_staged = is_staged or _STAGING.search(call.input) is not None
             for _, discard in self._discards(call):
                 if not is_under(discard.folder or "", change.root) or not discard.covers(
@@ -91,15 +106,15 @@ class Survival:
                 if any(
                     change.started_at <= at + 999 and at <= (call.ended_at or call.at) for at in commits()
                 ):
-                    return False
+                    return None
                 is_new = (
                     created is not None
                     and created <= change.at
                     and not any(created <= at <= call.at for at in commits())
                 )
                 if discard.staged if is_staged else discard.untracked if is_new else discard.tracked:
-                    return True
-        return False
+                    return call
+        return None
 
     def _commit_times(self, name: str, history: list[Change]) -> list[int]:
         """On any branch, and before a rebase too."""

@@ -10,7 +10,7 @@ from touchlog.queries.repositories import recognize
 from touchlog.store.connection import Store
 from touchlog.store.entries import entries_of, usage_of
 from touchlog.store.selection import find_session_id, sessions_named
-from touchlog.store.sessions import children_of, recent_sessions, sessions_by_id
+from touchlog.store.sessions import children_of, main_session_of, recent_sessions, sessions_by_id
 from touchlog.store.touches import touches_in
 from touchlog.store.turns import count_turns, nth_turn, own_stretch, stretches_of
 from touchlog.text import SHORT_ID, counted, short_path, storable
@@ -75,8 +75,5 @@ def _last_here(db: Store) -> Session:
     top = storable(tree.real if tree else os.getcwd())
     recognize(db, top)
     for session in recent_sessions(db, Filters(repo=top, limit=1)):
-        seen = {session.id}
-        while (parents := sessions_by_id(db, [session.parent_id])) and parents[0].id not in seen:
-            seen.add((session := parents[0]).id)
-        return session
+        return main_session_of(db, session.id)
     raise NotFoundError(f"no session has worked in {short_path(top)}", "`touchlog sessions` lists all")

@@ -39,6 +39,7 @@ class ChangedFile(NamedTuple):
     blob: str
     old_blob: str
     is_deleted: bool
+    old_mode: str
 
 
 def run(folder: str, *arguments: str, stdin: bytes = b"", seconds: float = 60) -> bytes:
@@ -131,5 +132,5 @@ def changed_files(
         blob, old_blob = (
             id_ if kind.startswith("100") else "" for kind, id_ in ((mode, blob), (old_mode, old_blob))
         )
-        found.append(ChangedFile(commit, name, old_name, blob, old_blob, status == "D"))
+        found.append(ChangedFile(commit, name, old_name, blob, old_blob, status == "D", old_mode))
     return found

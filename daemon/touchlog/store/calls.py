@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from touchlog.store.connection import Store
 from touchlog.store.sql import among, listed, under
+from touchlog.store.turns import Stretch
 
 _SELECT = """SELECT r.id, r.session, r.key, r.seq, r.tool, r.tool_kind, r.status,
     coalesce(r.at, 0), r.ended_at, coalesce(r.input, ''), coalesce(r.commits, ''),
@@ -82,13 +83,21 @@ def calls_committing_since(db: Store, since: int) -> list[TimedCall]:
 
 
 def git_calls_since(db: Store, folder: str, since: int) -> list[TimedCall]:
-    """The commands that may have staged, committed or discarded work in a folder, the oldest first."""
+    """The commands that may have staged, committed or discarded work in a folder, as they ended."""
     words = ("add", "commit", "mv", "checkout", "restore", "reset", "clean", "switch", "stash")
     sql = f"""{_SELECT} FROM record r INDEXED BY record_git CROSS JOIN session s ON s.id = r.session
         WHERE r.tool_kind = 'shell' AND instr(r.input, 'git ') AND r.at >= ?2 AND NOT r.hidden
         AND ({under("coalesce(r.cwd, s.cwd)", "?1")} OR instr(r.input, ?1))
-        AND ({" OR ".join(f"instr(r.input, ' {word}')" for word in words)}) ORDER BY r.seq"""
+        AND ({" OR ".join(f"instr(r.input, ' {word}')" for word in words)})
+        ORDER BY coalesce(r.ended_at, r.at), r.seq"""
     return [TimedCall(*row) for row in db.execute(sql, (folder, since))]
+
+
+def calls_holding(db: Store, stretch: Stretch, text: str) -> list[TimedCall]:
+    """The commands that succeeded, and whose input holds a text."""
+    sql = f"""{_SELECT} FROM {_JOINED} WHERE r.session = ? AND r.seq >= ? AND r.seq < ? AND NOT r.hidden
+        AND r.tool_kind = 'shell' AND r.status = 'ok' AND instr(r.input, ?) ORDER BY r.seq"""
+    return [TimedCall(*row) for row in db.execute(sql, (*stretch, text))]
 
 
 def outputs_naming(db: Store, session: str, seq: int, name: str) -> list[Shown]:

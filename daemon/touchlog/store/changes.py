@@ -11,6 +11,16 @@ from touchlog.worktrees import ancestors
 _NAMED = "NOT r.hidden AND t.via != 'observed'"
 _COLUMNS = """t.id, t.position, t.path, t.op, t.from_path, t.confidence, r.session, r.seq,
     coalesce(t.at, s.updated_at, 0), min(coalesce(r.at, t.at, s.started_at, 0), coalesce(t.at, 1e18))"""
+_BY_PATH = "SELECT t.id, t.at FROM json_each(:names) n CROSS JOIN touch t INDEXED BY touch_path ON"
+_SINCE = "coalesce(t.at, 0) >= :since"
+_NEAR = f"""{_BY_PATH} t.path = n.value AND {_SINCE}
+    UNION {_BY_PATH} t.path > n.value || '/' AND t.path < n.value || '0' AND {_SINCE}
+    UNION SELECT id, at FROM touch t INDEXED BY touch_moves
+        WHERE op IN ('rename', 'delete') AND path {among(":above")} AND {_SINCE}
+    UNION SELECT id, at FROM touch t INDEXED BY touch_from
+        WHERE from_path IS NOT NULL AND from_path {among(":above")} AND {_SINCE}
+    UNION SELECT t.id, t.at FROM json_each(:names) n CROSS JOIN touch t INDEXED BY touch_from
+        ON t.from_path > n.value || '/' AND t.from_path < n.value || '0' AND {_SINCE}"""
 
 
 class Change(NamedTuple):
@@ -69,22 +79,27 @@ def changes_by(db: Store, sessions: list[str], names: Iterable[str] | None, most
     values: Values = {"sessions": listed(sessions), "since": since, "most": most}
     newest = "SELECT id, at FROM touch WHERE at >= :since"
     if names is not None:
-        names = sorted(names)
-        values["names"] = listed(names)
-        values["above"] = listed(path for name in names for path in (name, *ancestors(name)))
-        named = "SELECT t.id, t.at FROM json_each(:names) n CROSS JOIN touch t INDEXED BY touch_path ON"
-        newest = f"""{named} t.path = n.value AND t.at >= :since
-            UNION {named} t.path > n.value || '/' AND t.path < n.value || '0' AND t.at >= :since
-            UNION SELECT id, at FROM touch INDEXED BY touch_moves
-                WHERE op IN ('rename', 'delete') AND path {among(":above")} AND at >= :since
-            UNION SELECT id, at FROM touch INDEXED BY touch_from
-                WHERE from_path IS NOT NULL AND from_path {among(":above")} AND at >= :since
-            UNION SELECT t.id, t.at FROM json_each(:names) n CROSS JOIN touch t INDEXED BY touch_from
-                ON t.from_path > n.value || '/' AND t.from_path < n.value || '0' AND t.at >= :since"""
+        newest, values = _NEAR, values | _near(names)
     sql = f"""SELECT {_COLUMNS}, NULL, t.via, {scratch("t.path")}
         FROM ({newest} ORDER BY 2 DESC LIMIT :most) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
         WHERE {_NAMED} AND +r.session {among(":sessions")} ORDER BY t.position, t.id"""
     return [Change(*row) for row in db.execute(sql, values)]
+
+
+def changes_near(db: Store, paths: Iterable[str], most: int) -> list[Change]:
+    """The newest `most` of this store's own touches of these files and folders, or of folders above them."""
+    sql = f"""SELECT {_COLUMNS}, t.diff, t.via
+        FROM ({_NEAR} ORDER BY 2 DESC LIMIT :most) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
+        WHERE {_NAMED} AND s.owner = 1"""
+    return [Change(*row) for row in db.execute(sql, _near(paths) | {"since": 0, "most": most})]
+
+
+def _near(paths: Iterable[str]) -> Values:
+    names = sorted(paths)
+    return {
+        "names": listed(names),
+        "above": listed({path for name in names for path in (name, *ancestors(name))}),
+    }
 
 
 def removed_by(db: Store, session: str, seq: int, most: int) -> list[str]:

@@ -45,6 +45,19 @@ def children_of(db: Store, session: str) -> list[Session]:
     return sessions_by_id(db, [child for (child,) in db.execute(sql, (session,))])
 
 
+def main_session_of(db: Store, session: str) -> Session:
+    """The session itself or, for a subagent, the outermost stored session that led to it."""
+    found, seen = sessions_by_id(db, [session])[0], {session}
+    while (parent := session_by_id(db, found.parent_id)) and parent.id not in seen:
+        seen.add((found := parent).id)
+    return found
+
+
+def is_own_session(db: Store, session: str) -> bool:
+    """Whether this store recorded it, and did not get it from another."""
+    return db.execute("SELECT 1 FROM session WHERE id = ? AND owner = 1", (session,)).fetchone() is not None
+
+
 def origins_of(db: Store, session: str) -> Origins:
     sql = "SELECT parent, coalesce(forked_from, copy_of, handoff_from) FROM session WHERE id = ?"
     return Origins(*db.execute(sql, (session,)).fetchone() or ())

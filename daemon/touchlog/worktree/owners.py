@@ -1,0 +1,124 @@
+"""Whose are the uncommitted lines of each file that `git status` lists?"""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from touchlog.errors import TouchlogError
+from touchlog.provenance.blame import blame_file
+from touchlog.store.connection import Store
+from touchlog.worktree.checkout import Checkout, Content, UnusableFileError
+from touchlog.worktree.files import Loom, WovenFile
+from touchlog.worktree.lines import NO_NEWLINE, decoded, split
+from touchlog.worktree.tracking import TrackedFile, track
+from touchlog.worktree.weave import NOBODY, Line, Weave
+from touchlog.worktree.work import folders_of
+from touchlog.worktrees import Tree
+
+
+class Share(NamedTuple):
+    added: int = 0
+    removed: int = 0
+    is_likely: bool = False
+
+
+class OwnedFile(NamedTuple):
+    name: str
+    from_name: str | None
+    code: str
+    """The two letters of `git status --short`."""
+    shares: dict[int, Share]
+    """By a touch's id, or NOBODY. A touch that renamed the file, or whose text is not known, has no lines."""
+
+
+def owned_files(db: Store, tree: Tree, checkout: Checkout, names: Collection[str]) -> Iterator[OwnedFile]:
+    """`names` are among those of `checkout.status`. A file that was renamed comes once."""
+    codes = {one.name: one.code for one in checkout.status}
+    tracked = track(db, checkout, folders_of(db, tree), names)
+    loom = Loom(db, tree, checkout, tracked)
+    checkout.load(checkout.head.get(name) for name in names)
+    explained: set[str] = set()
+    for file in reversed(tracked):
+        if not set(file.names).isdisjoint(names) and file.names[0] not in explained:
+            with suppress(UnusableFileError):
+                woven = loom.woven(file, loom.first_uncommitted)
+                if woven.name in codes or any(name in codes for name in woven.names if name in checkout.head):
+                    owned = _owned(db, checkout, file, woven, codes)
+                    explained.update([owned.name, owned.from_name or ""])
+                    yield owned
+    for name in set(names) - explained:
+        yield OwnedFile(name, None, codes[name], {NOBODY: _unowned(checkout, name)})
+
+
+def _owned(
+    db: Store, checkout: Checkout, file: TrackedFile, woven: WovenFile, codes: dict[str, str]
+) -> OwnedFile:
+    replayed, weave = woven.replayed, woven.replayed.weave
+    moved_from = (name for name in woven.names if name in checkout.head and name in codes)
+    committed_as = (
+        woven.name if woven.name in checkout.head or file.reuses_name else next(moved_from, woven.name)
+    )
+    head = checkout.content(committed_as, checkout.head.get(committed_as))
+    committed, present = weave.find(_lines(head)), weave.present()
+
+    def owner(change: int) -> int:
+        return NOBODY if change in woven.gone else change
+
+    added = {n: owner(line.added_by.change) for n, line in enumerate(present) if line not in committed}
+    removed = Counter(
+        owner(line.removed_by.change) for line in committed if line.removed_by and _counts(line)
+    )
+    likely = _by_blame(db, os.path.join(checkout.root, woven.name), added) if replayed.inexact else {}
+    counts = Counter(change for n, change in (added | likely).items() if _counts(present[n]))
+    is_text = not any(b"\0" in content.data for content in (head, woven.now) if content)
+    doubtful = {
+        *likely.values(),
+        *(step.change.id for step in replayed.steps if step.change.confidence == "likely"),
+    }
+    shares: dict[int, Share] = defaultdict(Share)
+    for change in counts.keys() | removed.keys():
+        shares[change] = Share(counts[change] * is_text, removed[change] * is_text, change in doubtful)
+    is_unexplained = NOBODY in shares or not shares or bool(likely)
+    for step in (
+        step for step in replayed.steps if step.change.id not in woven.gone and step.change.id not in shares
+    ):
+        is_moved = step.op == "rename" and committed_as != woven.name
+        made_or_removed = bool(head) != bool(woven.now) and (
+            step.op == "delete" if head else not replayed.existed[step.change.id]
+        )
+        if is_moved or made_or_removed or (step.change.id in replayed.inexact and is_unexplained):
+            shares[step.change.id] = Share(is_likely=not (is_moved or made_or_removed))
+    from_name = committed_as if committed_as != woven.name else None
+    return OwnedFile(
+        woven.name, from_name, codes.get(woven.name) or codes[committed_as], dict(shares) or {NOBODY: Share()}
+    )
+
+
+def _by_blame(db: Store, path: str, added: dict[int, int]) -> dict[int, int]:
+    """Blame needs no exact text, so it can name the author of a line that a formatter has since moved."""
+    unowned = [n for n, change in added.items() if change == NOBODY]
+    with suppress(TouchlogError):
+        lines = blame_file(db, path) if unowned else []
+        return {n: touch.id for n in unowned if n < len(lines) and (touch := lines[n].touch)}
+    return {}
+
+
+def _unowned(checkout: Checkout, name: str) -> Share:
+    with suppress(UnusableFileError):
+        head, now = checkout.content(name, checkout.head.get(name)), checkout.read(name)
+        if not any(b"\0" in content.data for content in (head, now) if content):
+            weave = Weave(_lines(head))
+            weave.observe(_lines(now))
+            added = [line for hunk in weave.hunks for line in hunk.added if _counts(line)]
+            return Share(len(added), sum(_counts(line) for hunk in weave.hunks for line in hunk.removed))
+    return Share()
+
+
+def _lines(content: Content | None) -> list[str]:
+    return split(decoded(content.data)) if content else []
+
+
+def _counts(line: Line) -> bool:
+    return line.text != NO_NEWLINE

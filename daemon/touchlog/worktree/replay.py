@@ -1,0 +1,212 @@
+"""Play a file's recorded changes into a weave, from its committed text to what the disk has now.
+
+Between the changes, people edit too. Whenever the file's whole text is known, what differs from the
+weave is put down to nobody.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from touchlog.store.exact import Edit, ExactText
+from touchlog.worktree.checkout import Content
+from touchlog.worktree.lines import decoded, joined, plain, restyled, split
+from touchlog.worktree.tracking import Step
+from touchlog.worktree.weave import Weave
+from touchlog_adapters import diffs, events
+
+_UNKNOWN = ExactText(None, None, ())
+
+
+@dataclass
+class Replayed:
+    weave: Weave
+    steps: list[Step]
+    base: Content | None
+    """As git had it before the first step."""
+    existed: dict[int, bool] = field(default_factory=dict)
+    """By a change's id, whether the file was there before it."""
+    inexact: set[int] = field(default_factory=set)
+    """The changes whose effect on the text is not known."""
+    blind: set[int] = field(default_factory=set)
+    """The changes that overwrote a text that is only presumed."""
+
+
+def replay(
+    steps: list[Step],
+    base: Content | None,
+    now: Content | None,
+    exact: Mapping[int, ExactText],
+    gone_at: Mapping[int, int],
+    other_versions: list[str],
+) -> Replayed:
+    """`gone_at` says when changes were undone or thrown away. `other_versions` are more texts from git."""
+    player = _Player(steps, base, now, exact, other_versions)
+    pending: list[int] = []
+    for number, step in enumerate(steps):
+        for change in [change for change in reversed(pending) if gone_at[change] <= step.change.started_at]:
+            player.revert(change)
+            pending.remove(change)
+        player.play(number)
+        pending += [step.change.id] if step.change.id in gone_at else []
+    for change in reversed(pending):
+        player.revert(change)
+    player.observe(player.now)
+    return player.result
+
+
+def edited(text: str, edits: tuple[Edit, ...], models: list[str | None]) -> str | None:
+    """None unless every edit fits. Lines may have moved, so a hunk also fits at its only occurrence."""
+    is_recorded_plain = not any("\r" in edit.old + edit.new for edit in edits)
+    result: str | None = plain(text) if is_recorded_plain else text
+    for edit in edits:
+        forms = [events.Edit(*edit), events.Edit(*edit._replace(line=None))]
+        fits = (diffs.applied(result or "", [form]) for form in forms)
+        if (result := next((fit for fit in fits if fit is not None), None)) is None:
+            return None
+    return restyled(result or "", [*models, text]) if is_recorded_plain and text != plain(text) else result
+
+
+class _Player:
+    def __init__(
+        self,
+        steps: list[Step],
+        base: Content | None,
+        now: Content | None,
+        exact: Mapping[int, ExactText],
+        versions: list[str],
+    ) -> None:
+        self._steps, self._exact, self._versions = steps, exact, versions
+        self.now = decoded(now.data) if now else None
+        self._exists = base is not None
+        self._weave = Weave(split(decoded(base.data)) if base else [])
+        self._unconfirmed: list[int] = []
+        """Changes without text. They did nothing if the next whole text holds no surprise."""
+        self._last_writer: str | None = None
+        self.result = Replayed(self._weave, steps, base)
+
+    def observe(self, text: str | None) -> None:
+        if self._weave.observe(split(text or "")) or self._exists != (text is not None):
+            self.result.inexact.update(self._unconfirmed)
+        self._exists, self._unconfirmed = text is not None, []
+
+    def revert(self, change: int) -> None:
+        self._weave.revert(change)
+        if change in self.result.existed:
+            self._exists = self.result.existed[change] or bool(self._weave.present())
+
+    def play(self, number: int) -> None:
+        step = self._steps[number]
+        change, exact = step.change.id, self._exact_of(step)
+        if exact.before is not None:
+            self.observe(restyled(exact.before, [self._text(), self.now]))
+        elif (step.op in ("rename", "delete", "chmod") and not self._exists) or (
+            exact.edits and exact.after is None and self._after(exact) is None
+        ):
+            self._recall(number)
+        elif exact.after is not None and not self._exists and not self._is_first_version(exact.after, number):
+            self.observe(self._versions[0])
+        self.result.existed.setdefault(
+            change, self._exists or step.op in ("modify", "rename", "delete", "chmod")
+        )
+        if step.op == "delete":
+            self.result.inexact.update([] if self._exists else [change])
+            self.result.inexact.update(self._unconfirmed)
+            self._weave.apply([], change)
+            self._exists, self._unconfirmed = False, []
+        elif step.op not in ("rename", "chmod"):
+            self._write(step, exact)
+
+    def _write(self, step: Step, exact: ExactText) -> None:
+        change = step.change.id
+        if (after := self._after(exact)) is None:
+            (self.result.inexact.add if exact.edits or not self._exists else self._unconfirmed.append)(change)
+            return
+        if exact.before is None and not exact.edits and self.result.existed[change]:
+            if self._last_writer != step.change.session_id or self._unconfirmed:
+                self.result.blind.add(change)
+            self._unconfirmed = []
+        self._weave.apply(split(after), change, self._lines_below(exact, after))
+        self._exists = True
+        is_whole = exact.before is not None or exact.after is not None
+        self._last_writer = (
+            step.change.session_id if is_whole or self._last_writer == step.change.session_id else None
+        )
+
+    def _after(self, exact: ExactText) -> str | None:
+        if exact.after is not None:
+            return restyled(exact.after, [self.now] if self.now is not None else [self._text()])
+        appends = exact.edits and all(edit.where == "end" for edit in exact.edits)
+        if not exact.edits or not (self._exists or appends):
+            return None
+        return edited(self._text(), exact.edits, [self.now])
+
+    def _lines_below(self, exact: ExactText, after: str) -> int:
+        """Where new lines end like those that follow them, only the edit's own extent tells them apart."""
+        text = self._text()
+        if len(exact.edits) != 1 or not (old := exact.edits[0].old) or text.count(old) != 1:
+            return 0
+        rest = text.partition(old)[2]
+        below = (
+            rest if old.endswith("\n") and exact.edits[0].new[-1:] in ("", "\n") else rest.partition("\n")[2]
+        )
+        return min(len(split(below)), len(split(after))) if after.endswith(below) else 0
+
+    def _recall(self, number: int) -> None:
+        """The weave lacks the text that a step needs. Later texts, or git's other versions, may give it."""
+        edits = self._exact_of(self._steps[number]).edits
+        fitting = (
+            text
+            for text in self._versions
+            if not edits
+            or (
+                edited(text, edits, []) is not None
+                and not all(edit.new and edit.new in text for edit in edits)
+            )
+        )
+        # git's versions lack the uncommitted work of earlier steps.
+        text = next(fitting, None) if number == 0 else None
+        if text is None and (text := self._text_before(number)) is None:
+            text = next(fitting, None)
+        if text is not None:
+            self.observe(text)
+
+    def _text_before(self, number: int) -> str | None:
+        """Undo the steps from the next whole text backwards."""
+        later = [(step, self._exact_of(step)) for step in self._steps[number:]]
+        count = next((n for n, (_, exact) in enumerate(later) if exact.before is not None), len(later))
+        text = later[count][1].before if count < len(later) else self.now
+        for step, exact in reversed(later[:count]):
+            if step.op in ("rename", "chmod") or (exact == _UNKNOWN and step.op == "modify"):
+                continue
+            if (
+                text is None
+                or not exact.edits
+                or any(edit.where not in ("once", "lines") or edit.if_present for edit in exact.edits)
+            ):
+                return None
+            text = edited(
+                text, tuple(edit._replace(old=edit.new, new=edit.old) for edit in reversed(exact.edits)), []
+            )
+        return text
+
+    def _is_first_version(self, written: str, number: int) -> bool:
+        """If git has the file, but in no commit older than the change, the change may yet not have made it."""
+        if number or not self._versions or self._steps[0].op == "create":
+            return True
+        lines = set(split(plain(self._versions[0])))
+        return len(lines.intersection(split(plain(written)))) * 2 > len(lines) or not lines
+
+    def _exact_of(self, step: Step) -> ExactText:
+        """A record that had to repair a file's bytes cannot give them back."""
+        exact = self._exact.get(step.change.id, _UNKNOWN) if step.op != "chmod" else _UNKNOWN
+        if step.op == "delete" and exact.after is not None:  # the text that was moved over another file
+            return _UNKNOWN
+        seen = "".join([exact.before or "", *(edit.old for edit in exact.edits)])
+        return (
+            _UNKNOWN
+            if "\ufffd" in seen and not any("\ufffd" in text for text in (self._text(), self.now or ""))
+            else exact
+        )
+
+    def _text(self) -> str:
+        return joined(self._weave.texts())

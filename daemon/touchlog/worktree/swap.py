@@ -1,0 +1,212 @@
+"""Replace several files of a work tree: all of them, or none.
+
+All that takes room on the disk is written first, into a folder in the work tree. What remains is renames,
+and a process of its own makes them, so that killing the command cannot stop them halfway. If the machine
+stops, the next command finds the folder and moves the old files back.
+"""
+
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import stat
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from touchlog.errors import TouchlogError
+
+_PENDING = ".touchlog-pending"
+
+
+class Replacement(NamedTuple):
+    """`None` stands for a file that does not exist."""
+
+    old: bytes | None
+    new: bytes | None
+    is_executable: bool
+    like: str
+    """The name of the file whose permissions it takes over, if that exists."""
+
+
+class _Rename(NamedTuple):
+    name: str
+    old: str | None
+    new: str | None
+    """Both are hashes."""
+
+
+@contextmanager
+def locked(root: str, git_dir: str) -> Iterator[int]:
+    """One command at a time acts on a work tree. It begins by taking back what another left halfway."""
+    lock = os.open(git_dir, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        _clean_up(root)
+        yield lock
+    finally:
+        os.close(lock)
+
+
+def swap(root: str, git_dir: str, lock: int, files: Mapping[str, Replacement]) -> str | None:
+    """Return the folder that holds copies of the old files, if there were any."""
+    pending, saved = os.path.join(root, _PENDING), None
+    try:
+        if any(file.old is not None for file in files.values()):
+            os.makedirs(shelf := os.path.join(git_dir, "touchlog"), exist_ok=True)
+            saved = tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=shelf)
+        os.mkdir(pending, 0o700)
+        _write(f"{pending}/.gitignore", b"*\n", 0o600)
+        for number, (name, file) in enumerate(files.items()):
+            if saved and file.old is not None:
+                _write(
+                    os.path.join(saved, name),
+                    file.old,
+                    stat.S_IMODE(os.lstat(os.path.join(root, name)).st_mode),
+                )
+            if file.new is not None:
+                _write(
+                    f"{pending}/{number}.new",
+                    file.new,
+                    _mode_for(os.path.join(root, file.like), file.is_executable),
+                )
+        renames = [_Rename(name, _hash(file.old), _hash(file.new)) for name, file in files.items()]
+        _write(f"{pending}/draft", json.dumps(renames).encode(), 0o600)
+        os.rename(f"{pending}/draft", f"{pending}/plan")
+        _flush(pending)
+        command = [sys.executable, "-P", "-m", __name__, root]
+        fault = subprocess.run(
+            command, capture_output=True, text=True, start_new_session=True, pass_fds=[lock]
+        )
+        cause = fault.returncode and (fault.stdout.strip() or "the files could not be replaced")
+    except OSError as error:
+        cause = f"{error.filename or root}: {error.strerror}"
+    _clean_up(root)
+    if cause:
+        if saved:
+            shutil.rmtree(saved, ignore_errors=True)
+        raise TouchlogError(f"nothing was changed, because {cause}", "try again")
+    return saved
+
+
+def _rename_all(root: str) -> None:
+    """A file is compared once it is out of the way, when nobody can change it by its name any more."""
+    pending = os.path.join(root, _PENDING)
+    renames = list(enumerate(_plan(pending)))
+    for number, (name, old, new) in sorted(renames, key=lambda item: item[1].new is not None):
+        path = os.path.join(root, name)
+        if os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
+            raise TouchlogError(f"a folder above {name} has become a symbolic link")
+        if os.path.lexists(path) and not os.path.isdir(path):
+            os.rename(path, f"{pending}/{number}.old")
+        if _hash_of(f"{pending}/{number}.old") != old:
+            raise TouchlogError(f"{name} changed meanwhile")
+        if new is None:
+            _remove_empty_folders(root, name)
+        else:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            os.rename(f"{pending}/{number}.new", path)
+    os.remove(f"{pending}/plan")  # from here on, it has happened
+    _flush(pending)
+
+
+def _clean_up(root: str) -> None:
+    """While the plan is there, the renames count as not made. A file that was edited since is kept."""
+    pending = os.path.join(root, _PENDING)
+    if os.path.islink(pending) or not os.path.isdir(pending):
+        return
+    renames = list(enumerate(_plan(pending)))
+    for number, (name, _, new) in renames:
+        if (
+            new
+            and not os.path.lexists(f"{pending}/{number}.new")
+            and _hash_of(os.path.join(root, name)) == new
+        ):
+            os.rename(os.path.join(root, name), f"{pending}/{number}.new")
+            _remove_empty_folders(root, name)
+    for number, (name, *_) in renames:
+        path = os.path.join(root, name)
+        if os.path.lexists(f"{pending}/{number}.old") and not os.path.lexists(path):
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            os.rename(f"{pending}/{number}.old", path)
+    with suppress(FileNotFoundError):
+        os.remove(f"{pending}/plan")
+    shutil.rmtree(pending)
+
+
+def _plan(pending: str) -> list[_Rename]:
+    """A folder of this name can also come with a checkout, so its names must stay in the work tree."""
+    try:
+        with open(f"{pending}/plan") as file:
+            renames = [_Rename(*fields) for fields in json.load(file)]
+    except FileNotFoundError:
+        return []
+    root = os.path.dirname(pending)
+    for rename in renames:
+        folder = os.path.realpath(os.path.dirname(os.path.join(root, rename.name)))
+        if os.path.commonpath([root, folder]) != root or ".git" in folder.removeprefix(root).lower().split(
+            "/"
+        ):
+            raise TouchlogError(f"{rename.name} leads out of the work tree", f"remove {pending}")
+    return renames
+
+
+def _mode_for(model: str, is_executable: bool) -> int:
+    try:
+        mode = stat.S_IMODE(os.lstat(model).st_mode)
+    except (FileNotFoundError, NotADirectoryError):
+        os.umask(mask := os.umask(0o077))
+        mode = 0o666 & ~mask
+    if bool(mode & stat.S_IXUSR) == is_executable:
+        return mode
+    return mode | (mode & 0o444) >> 2 if is_executable else mode & ~0o111
+
+
+def _write(path: str, data: bytes, mode: int) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "xb") as file:
+        os.fchmod(file.fileno(), mode)
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _flush(folder: str) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _remove_empty_folders(root: str, name: str) -> None:
+    """As git does when it removes a file. The folder that the user stands in stays."""
+    with suppress(OSError):
+        while (name := os.path.dirname(name)) and os.path.join(root, name) != os.getcwd():
+            os.rmdir(os.path.join(root, name))
+
+
+def _hash(data: bytes | None) -> str | None:
+    return None if data is None else hashlib.sha256(data).hexdigest()
+
+
+def _hash_of(path: str) -> str | None:
+    if not os.path.isfile(path) or os.path.islink(path):
+        return "not a file" if os.path.islink(path) else None
+    with open(path, "rb") as file:
+        return _hash(file.read())
+
+
+if __name__ == "__main__":
+    try:
+        _rename_all(sys.argv[1])
+    except (OSError, TouchlogError) as fault:
+        _clean_up(sys.argv[1])
+        print(f"{fault.filename}: {fault.strerror}" if isinstance(fault, OSError) else fault.cause)
+        sys.exit(1)
+    _clean_up(sys.argv[1])

@@ -1,0 +1,175 @@
+"""Every line that a file has had, in one order, with the change that added it and the one that removed it.
+
+Any mix of those changes is then a choice of lines. Unlike a three-way merge, it has no trouble with
+changes to neighbouring lines.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from touchlog.provenance.matching import Run, shared_runs
+
+NOBODY = 0
+"""In place of a touch's id: the text that was there at first, and whatever no record explains."""
+
+
+@dataclass(eq=False)
+class Hunk:
+    """Neighbouring lines that one change replaced."""
+
+    change: int
+    added: list["Line"] = field(default_factory=list)
+    removed: list["Line"] = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class Line:
+    text: str
+    added_by: Hunk
+    removed_by: Hunk | None = None
+    """None while the file has the line."""
+
+
+class Weave:
+    def __init__(self, texts: list[str]) -> None:
+        self._origin = Hunk(NOBODY)
+        self.lines = [Line(text, self._origin) for text in texts]
+        self.hunks: list[Hunk] = []
+
+    def present(self) -> list[Line]:
+        return [line for line in self.lines if not line.removed_by]
+
+    def texts(self, chosen: Collection[Line] | None = None) -> list[str]:
+        return [
+            line.text for line in self.lines if (not line.removed_by if chosen is None else line in chosen)
+        ]
+
+    def original(self) -> set[Line]:
+        return {line for line in self.lines if line.added_by is self._origin}
+
+    def apply(self, texts: list[str], change: int, last: int = 0) -> None:
+        """A recorded change leaves the file with these lines. It left the `last` lines alone."""
+        present = self.present()
+        runs = _shared([line.text for line in present], texts, last)
+        self._become(
+            self._woven(texts, {run.b + n: present[run.a + n] for run in runs for n in range(run.size)}),
+            change,
+        )
+
+    def observe(self, texts: list[str]) -> bool:
+        """The file was seen with these lines. Return whether that differs from what the changes gave."""
+        if texts == self.texts():
+            return False
+        self._become(self.find(texts), NOBODY)
+        return True
+
+    def find(self, texts: list[str]) -> set[Line]:
+        """The lines of another version of the file, such as the index's. Unknown ones are woven in."""
+        if (chosen := self._as_choice(texts)) is not None:
+            return chosen
+        present = self.present()
+        runs = _shared([line.text for line in present], texts)
+        matched = {run.b + n: present[run.a + n] for run in runs for n in range(run.size)}
+        for gap, span in list(self._gaps(matched, len(texts))):
+            gone = [line for line in gap if line.removed_by]
+            for run in shared_runs([line.text for line in gone], texts[span.start : span.stop]):
+                matched.update({span.start + run.b + n: gone[run.a + n] for n in range(run.size)})
+        return self._woven(texts, matched)
+
+    def revert(self, change: int) -> None:
+        """The change was undone or thrown away."""
+        reversal = Hunk(NOBODY)
+        for hunk in self.hunks:
+            for line in hunk.added if hunk.change == change else ():
+                line.removed_by = line.removed_by or reversal
+            for line in hunk.removed if hunk.change == change else ():
+                line.removed_by = None if line.removed_by is hunk else line.removed_by
+
+    def _woven(self, texts: list[str], matched: dict[int, Line]) -> set[Line]:
+        """Give the unmatched texts lines of their own, which the file does not have yet.
+
+        A new line goes right after the one that it replaces, so that nothing can come between the two.
+        """
+        chosen, absent = set(matched.values()), Hunk(NOBODY)
+        lines: list[Line] = []
+        for gap, span in self._gaps(matched, len(texts)):
+            new = [Line(texts[n], absent, absent) for n in span]
+            chosen.update(new)
+            replaced = [line for line in gap if not line.removed_by]
+            after = (
+                dict(zip(replaced, ([line] for line in new), strict=True))
+                if len(replaced) == len(new)
+                else {}
+            )
+            if not after and replaced:
+                after = {replaced[-1]: new}
+            lines += [] if replaced else new
+            for line in gap:
+                lines += [line, *after.get(line, ())]
+            lines += [matched[span.stop]] if span.stop in matched else []
+        self.lines = lines
+        return chosen
+
+    def _gaps(self, matched: dict[int, Line], length: int) -> Iterator[tuple[list[Line], range]]:
+        """Before each matched line and at the end: the weave's other lines, and the texts' other indexes."""
+        index_of = {line: n for n, line in matched.items()}
+        gap: list[Line] = []
+        start = 0
+        for line in self.lines:
+            if line in index_of:
+                yield gap, range(start, index_of[line])
+                gap, start = [], index_of[line] + 1
+            else:
+                gap.append(line)
+        yield gap, range(start, length)
+
+    def _become(self, chosen: set[Line], change: int) -> None:
+        hunk = None
+        for line in self.lines:
+            if (line in chosen) == (not line.removed_by):
+                hunk = hunk if line.removed_by else None
+                continue
+            if not hunk:
+                self.hunks.append(hunk := Hunk(change))
+            if line not in chosen:
+                line.removed_by = hunk
+                hunk.removed.append(line)
+            elif line.removed_by is line.added_by:  # it has just been woven in
+                line.added_by, line.removed_by = hunk, None
+                hunk.added.append(line)
+            else:
+                line.removed_by = None
+
+    def _as_choice(self, texts: list[str]) -> set[Line] | None:
+        """If whole hunks, each in or out, give exactly these texts. That leaves no doubt about equal lines."""
+        blocks = [
+            list(lines) for _, lines in groupby(self.lines, lambda line: (line.added_by, line.removed_by))
+        ]
+        # For each number of texts that the blocks so far can give, the best choice, as a bit for each block.
+        choices = {0: 0}
+        for number, block in enumerate(blocks):
+            own = [line.text for line in block]
+            is_present = not block[0].removed_by
+            is_optional = not is_present or block[0].added_by is not self._origin
+            following: dict[int, int] = {}
+            for position, choice in choices.items():
+                end = position + len(own)
+                taken = {end: choice | 1 << number} if texts[position:end] == own else {}
+                left = {position: choice} if is_optional else {}
+                for reached, longer in (taken | left if is_present else left | taken).items():
+                    following.setdefault(reached, longer)
+            choices = following
+        if (best := choices.get(len(texts))) is None:
+            return None
+        return {line for number, block in enumerate(blocks) if best >> number & 1 for line in block}
+
+
+def _shared(old: list[str], new: list[str], last: int = 0) -> list[Run]:
+    """What is equal at both ends is kept: the `last` lines, then the beginning, then the end."""
+    most = min(len(old), len(new))
+    head = next((n for n in range(most - last) if old[n] != new[n]), most - last)
+    tail = next((n for n in range(most - head) if old[-1 - n] != new[-1 - n]), most - head)
+    middle = shared_runs(old[head : len(old) - tail], new[head : len(new) - tail])
+    inner = [Run(head + run.a, head + run.b, run.size) for run in middle]
+    return [Run(0, 0, head), *inner, Run(len(old) - tail, len(new) - tail, tail)]

@@ -1,0 +1,234 @@
+"""One session's or turn's work in a work tree, and what `stage`, `undo`, `redo` and a patch make of it."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
+
+from touchlog.model import Filters, Touch, Work
+from touchlog.provenance.commands import command_of, load_agents
+from touchlog.store.aliases import spellings
+from touchlog.store.calls import calls_holding
+from touchlog.store.changes import Change
+from touchlog.store.connection import Store
+from touchlog.store.replays import Replay, note_replay
+from touchlog.store.touches import touches_by_id, touches_in
+from touchlog.store.turns import Stretch, stretches_of
+from touchlog.worktree.checkout import Checkout, Content, UnusableFileError
+from touchlog.worktree.files import Loom, with_changes
+from touchlog.worktree.plans import FileEdit, OverlapError, OwnPart
+from touchlog.worktree.swap import Replacement, swap
+from touchlog.worktree.tracking import Folders, Step, TrackedFile, track
+from touchlog.worktree.weave import NOBODY
+from touchlog.worktrees import Tree, is_under
+
+Action = Literal["stage", "undo", "redo", "patch"]
+
+
+class Refusal(NamedTuple):
+    name: str
+    reason: str
+    touch: Touch | None = None
+    """The change that stands in the way, if one is known to."""
+
+
+class Plan(NamedTuple):
+    root: str
+    edits: list[FileEdit]
+    refusals: list[Refusal]
+    left_out: list[Refusal]
+    """Changes that the command does not concern, such as those outside the work tree."""
+    touches: list[int]
+
+
+def folders_of(db: Store, tree: Tree, touches: Sequence[Touch] = ()) -> Folders:
+    """The work tree's own names. If the touches are in none, a folder of the repository that is gone counts."""
+    aliases = spellings(db, tree.root, links=False)
+    chosen = [alias for alias in aliases if not alias.elsewhere]
+
+    def holder(touch: Touch) -> str | None:
+        return max(
+            (alias.path for alias in aliases if is_under(touch.path, alias.path)), key=len, default=None
+        )
+
+    holders = set(map(holder, touches))
+    if holders.isdisjoint(alias.path for alias in chosen):
+        chosen += [alias for alias in aliases if alias.path in holders and not os.path.isdir(alias.path)]
+    inner = [
+        alias.path
+        for alias in aliases
+        if alias not in chosen and any(is_under(alias.path, own.path) for own in chosen)
+    ]
+    return Folders(
+        tree.real,
+        [alias.path for alias in chosen],
+        inner,
+        frozenset().union(*(alias.strangers for alias in chosen)),
+    )
+
+
+def plan(db: Store, tree: Tree, checkout: Checkout, work: Work, paths: Sequence[str], action: Action) -> Plan:
+    """`paths` are names of files or folders within the work tree. With none, it is all of the work."""
+    stretches = stretches_of(db, work)
+    touches = touches_in(db, stretches, Filters(temporary=True))
+    folders = folders_of(db, tree, touches)
+    named = [
+        touch for touch in touches if touch.via != "observed" and touch.session_id not in folders.strangers
+    ]
+    modes = list(_mode_steps(db, stretches, folders, checkout))
+    own = {touch.id for touch in named} | {step.change.id for step in modes}
+    names = {
+        name for touch in named for path in (touch.path, touch.from_path) if (name := folders.name_of(path))
+    }
+    tracked = track(db, checkout, folders, names, modes)
+    files = [
+        file
+        for file in with_changes(tracked, own)
+        if not paths or any(is_under(n, p) or not p for n in file.names for p in paths)
+    ]
+    loom = Loom(db, tree, checkout, tracked)
+    earlier = _earlier_turns(db, work) if action == "patch" else set()
+    acts: dict[Action, Callable[[OwnPart], FileEdit]] = {
+        "stage": lambda part: part.staged(checkout),
+        "undo": OwnPart.undone,
+        "redo": OwnPart.redone,
+        "patch": lambda part: part.alone(earlier),
+    }
+    left_out = [] if paths else list(_left_out(touches_in(db, stretches, Filters()), folders))
+    skipped = checkout.ignored(file.names[0] for file in files) if action == "stage" else set()
+    left_out += [Refusal(name, "git ignores it") for name in sorted(skipped)]
+    edits, refusals = [], []
+    for file in (file for file in files if file.names[0] not in skipped):
+        try:
+            if nested := _nested_repository(tree.real, file):
+                left_out.append(Refusal(file.names[0], f"it belongs to the repository in {nested}"))
+                continue
+            woven = loom.woven(file, loom.first_uncommitted if action == "stage" else loom.first_of(own))
+            edit = acts[action](OwnPart(woven, own))
+            edits += [edit] if edit.old != edit.new and (edit.old.content or edit.new.content) else []
+        except (OverlapError, UnusableFileError) as error:
+            touch = touches_by_id(db, [error.change if isinstance(error, OverlapError) else NOBODY])
+            refusals.append(Refusal(file.names[0], error.cause, next(iter(touch), None)))
+    refusals += _clashes(checkout, edits, action)
+    ids = [
+        step.change.id
+        for file in files
+        for step in file.steps
+        if step.change.id in own and step.op != "chmod"
+    ]
+    return Plan(
+        tree.real,
+        sorted(edits, key=lambda edit: edit.new.name),
+        sorted(refusals, key=lambda one: one.name),
+        left_out,
+        ids,
+    )
+
+
+def stage(checkout: Checkout, found: Plan) -> None:
+    checkout.write_index(_outcome(found))
+
+
+def rewrite(db: Store, checkout: Checkout, lock: int, found: Plan, is_undo: bool) -> str | None:
+    """Return the folder with copies of the files that were overwritten or removed."""
+    olds = {edit.old.name: edit.old.content for edit in found.edits}
+    origins = {edit.new.name: edit.old.name for edit in found.edits if edit.new.content}
+    files = {
+        name: Replacement(
+            old.data if (old := olds.get(name)) else None,
+            new.data if new else None,
+            bool(new and new.is_executable),
+            origins.get(name, name),
+        )
+        for name, new in _outcome(found).items()
+    }
+    saved = swap(checkout.root, checkout.git_dir, lock, files)
+    note_replay(db, found.touches, Replay(is_undo, int(time.time() * 1000)))
+    return saved
+
+
+def _outcome(found: Plan) -> dict[str, Content | None]:
+    outcome: dict[str, Content | None] = {edit.old.name: None for edit in found.edits if edit.old.content}
+    return outcome | {edit.new.name: edit.new.content for edit in found.edits if edit.new.content}
+
+
+def _clashes(checkout: Checkout, edits: list[FileEdit], action: Action) -> Iterator[Refusal]:
+    """A file may not be written where another one stays, or through a filter."""
+    if action == "patch":
+        return
+    freed = {edit.old.name for edit in edits if edit.old.content}
+    taken: set[str] = set()
+    for name in (edit.new.name for edit in edits if edit.new.content):
+        path = os.path.join(checkout.root, name)
+        is_there = (
+            name in checkout.index if action == "stage" else os.path.lexists(path) and not os.path.isdir(path)
+        )
+        if name in taken or (is_there and name not in freed):
+            yield Refusal(name, "another file of this name is there now")
+        elif action != "stage" and os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
+            yield Refusal(name, "a folder above it is a symbolic link")
+        taken.add(name)
+    for name in sorted(checkout.filtered(freed | taken)):
+        yield Refusal(name, "git passes it through a filter, which touchlog does not run")
+
+
+def _left_out(touches: list[Touch], folders: Folders) -> Iterator[Refusal]:
+    reasons = {}
+    for touch in touches:
+        name = folders.name_of(touch.path) or folders.name_of(touch.from_path)
+        if not name and touch.path not in folders.recorded:
+            reasons[touch.path] = "it lies outside this work tree"
+        elif name and touch.via == "observed":
+            reasons[name] = "a change to it was only seen on disk, and may be a person's"
+    return (Refusal(name, reason) for name, reason in reasons.items())
+
+
+def _nested_repository(root: str, file: TrackedFile) -> str | None:
+    folder = file.names[0]
+    while folder := os.path.dirname(folder):
+        if os.path.lexists(os.path.join(root, folder, ".git")):
+            return folder
+    return None
+
+
+def _earlier_turns(db: Store, work: Work) -> set[int]:
+    """The touches on top of which a turn's patch is made."""
+    if not work.turn:
+        return set()
+    turns = Work(work.session, work.turn._replace(seq=-(2**62), end=work.turn.seq))
+    return {touch.id for touch in touches_in(db, stretches_of(db, turns), Filters(temporary=True))}
+
+
+def _mode_steps(db: Store, stretches: list[Stretch], folders: Folders, checkout: Checkout) -> Iterator[Step]:
+    """`chmod` changes no text, so it is no touch. Its steps get ids below those of touches."""
+    for call in (call for stretch in stretches for call in calls_holding(db, stretch, "chmod ")):
+        from touchlog_adapters import shell
+
+        for mode in shell.mode_changes(command_of(load_agents(), call) or "", call.cwd):
+            at = call.ended_at or call.at
+            change = Change(
+                -call.id,
+                max(call.seq, at * 1000) + 1,
+                mode.path,
+                "chmod",
+                None,
+                "confirmed",
+                call.session_id,
+                call.seq,
+                at,
+                call.at,
+            )
+            pattern = folders.name_of(mode.path)
+            names = (
+                [
+                    name
+                    for name in checkout.known_names()
+                    if fnmatchcase(name, pattern) and name.count("/") == pattern.count("/")
+                ]
+                if pattern and mode.is_glob
+                else [pattern]
+            )
+            yield from (
+                Step(change, "chmod", name, is_executable=mode.is_executable) for name in names if name
+            )
