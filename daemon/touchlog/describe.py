@@ -32,14 +32,6 @@ class Priced(Protocol):
     def cost_is_partial(self) -> bool: ...
 
 
-class LineCounts(Protocol):
-    @property
-    def added(self) -> int | None: ...
-
-    @property
-    def removed(self) -> int | None: ...
-
-
 def doubt(touch: Evidence) -> str | None:
     """The mark of a touch that is less than certain."""
     if touch.via == "observed":

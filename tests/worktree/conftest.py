@@ -38,7 +38,9 @@ class Desk(Project):
 
     def files(self):
         found = (path for path in self.path.rglob("*") if path.is_file() and ".git" not in path.parts)
-        return {str(path.relative_to(self.path)): (path.read_bytes(), os.access(path, os.X_OK)) for path in found}
+        return {
+            str(path.relative_to(self.path)): (path.read_bytes(), os.access(path, os.X_OK)) for path in found
+        }
 
     def agent(self, name, kind="claude", **options):
         return Agent(self, getattr(self, kind)(0, name, **options), kind == "codex").turn()
@@ -62,8 +64,11 @@ class Desk(Project):
     def owners(self):
         self.home.scan()
         return {
-            file["relative_path"]: [(o["agent_session_id"], o["turn"], o["added"], o["removed"]) for o in file["owners"]]
-            + [(None, None, file["unowned_added"], file["unowned_removed"])] * bool(file["unowned_added"] + file["unowned_removed"])
+            file["relative_path"]: [
+                (o["agent_session_id"], o["turn"], o["added"], o["removed"]) for o in file["owners"]
+            ]
+            + [(None, None, file["unowned_added"], file["unowned_removed"])]
+            * bool(file["unowned_added"] + file["unowned_removed"])
             for file in self.home.json("dirty")
         }
 
@@ -94,12 +99,16 @@ class Agent:
         self.desk.write(name, after.replace("\n", "\r\n") if "\r\n" in raw else after)
         if self.is_codex:
             return self.record(lambda transcript: transcript.edit(name, old, new))
-        details = {"structuredPatch": structured_patch(before, after)} | ({"originalFile": before} if with_original else {})
+        details = {"structuredPatch": structured_patch(before, after)} | (
+            {"originalFile": before} if with_original else {}
+        )
         arguments = {"file_path": self.transcript.full(name), "old_string": old, "new_string": new}
         return self.record(lambda transcript: transcript.call("Edit", **arguments).result("updated", details))
 
     def run(self, command):
-        done = subprocess.run(["bash", "-c", command], cwd=self.desk.path, capture_output=True, text=True, check=True)
+        done = subprocess.run(
+            ["bash", "-c", command], cwd=self.desk.path, capture_output=True, text=True, check=True
+        )
         return self.record(lambda transcript: transcript.bash(command, done.stdout))
 
 

@@ -73,7 +73,9 @@ def test_committed_work_can_be_undone(shared):
     assert shared.read("a.py") == changed(1, 2, 4)
 
 
-@pytest.mark.parametrize(("answer", "code", "lines"), [("y\n", 0, (1, 2, 4)), ("n\n", 1, (1, 2, 3, 4)), ("", 2, (1, 2, 3, 4))])
+@pytest.mark.parametrize(
+    ("answer", "code", "lines"), [("y\n", 0, (1, 2, 4)), ("n\n", 1, (1, 2, 3, 4)), ("", 2, (1, 2, 3, 4))]
+)
 def test_undo_asks(shared, answer, code, lines):
     shared.home.scan()
     done = shared.home.run("undo", "two", input=answer)
@@ -94,8 +96,19 @@ def varied(desk):
     """One session does everything that can be done to a file. Return the files before and after."""
     odd = 'sp ace/-ü "q"\t*.txt'
     desk.begin(
-        **{"tabs.go": "\tif a {\n\t\tb()\n\t}", "dos.txt": "\ufeffone\r\ntwo\r\n", "gone.bin": b"\0\xff\n", odd: TEXT},
-        **{"old.py": TEXT.upper(), "tool.sh": "true\n", "pkg/a.py": "a = 1\n", "pkg/b.py": "b = 1\n", "junk/x": "x\n"},
+        **{
+            "tabs.go": "\tif a {\n\t\tb()\n\t}",
+            "dos.txt": "\ufeffone\r\ntwo\r\n",
+            "gone.bin": b"\0\xff\n",
+            odd: TEXT,
+        },
+        **{
+            "old.py": TEXT.upper(),
+            "tool.sh": "true\n",
+            "pkg/a.py": "a = 1\n",
+            "pkg/b.py": "b = 1\n",
+            "junk/x": "x\n",
+        },
     )
     before = desk.files()
     agent = desk.agent("one").edit("tabs.go", "\t\tb()\n\t}", "\t\tc()\n\t}\n")
@@ -253,7 +266,10 @@ def test_permissions_and_bytes_that_are_not_utf8_stay(desk):
     desk.agent("one").run("sed -i 's/line_2 = 2/line_2 = 22/' a.py")
     os.chmod(desk.path / "a.py", 0o640)
     desk.do("undo", "one", "--yes")
-    assert (desk.read("a.py"), (desk.path / "a.py").stat().st_mode & 0o777) == (b"caf\xe9\n" + changed(), 0o640)
+    assert (desk.read("a.py"), (desk.path / "a.py").stat().st_mode & 0o777) == (
+        b"caf\xe9\n" + changed(),
+        0o640,
+    )
 
 
 def test_it_acts_only_on_the_work_tree_that_the_session_worked_in(desk, monkeypatch):

@@ -79,7 +79,15 @@ def test_stage_undo_and_redo_touch_exactly_one_sessions_lines(desk, seed):
             assert found == added or (is_obscured and found < added)
     if expect(("stage", who), is_overlapped or builds_on_others or is_obscured):
         for name, lines in files.items():
-            own = [line for line in lines if (not line.removed_by if line.added_by == who else not line.added_by and line.removed_by != who)]
+            own = [
+                line
+                for line in lines
+                if (
+                    not line.removed_by
+                    if line.added_by == who
+                    else not line.added_by and line.removed_by != who
+                )
+            ]
             assert_equal(desk.staged(name), own, endings[name])
     if expect(("undo", who, "--yes"), is_overlapped or is_obscured):
         for name, lines in files.items():

@@ -71,7 +71,12 @@ def test_a_file_that_changes_after_the_plan_stops_it(three, monkeypatch):
 
 def test_a_disk_that_cannot_take_a_file_changes_nothing(three):
     before = three.files()
-    done = three.home.run("undo", "one", "--yes", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000)))
+    done = three.home.run(
+        "undo",
+        "one",
+        "--yes",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000)),
+    )
     assert (done.returncode, three.files()) == (1, before)
     assert "nothing was changed" in done.stderr
     assert os.listdir(three.path / ".git/touchlog") == []
@@ -80,6 +85,9 @@ def test_a_disk_that_cannot_take_a_file_changes_nothing(three):
 def test_a_plan_that_came_with_a_checkout_cannot_reach_outside(three):
     three.write(".touchlog-pending/plan", '[["../victim", null, null]]')
     three.write(".touchlog-pending/0.old", "x")
-    with pytest.raises(TouchlogError, match="leads out"), swap.locked(str(three.path), str(three.path / ".git")):
+    with (
+        pytest.raises(TouchlogError, match="leads out"),
+        swap.locked(str(three.path), str(three.path / ".git")),
+    ):
         pass
     assert not (three.home.path / "victim").exists()

@@ -154,7 +154,8 @@ def _act(
 
 
 def _confirm(action: Action, found: Plan, yes: bool) -> None:
-    question = f"{action.capitalize()} this, in {counted(len(found.edits), 'file')} of {safe(short_path(found.root))}?"
+    where = f"{counted(len(found.edits), 'file')} of {safe(short_path(found.root))}"
+    question = f"{action.capitalize()} this, in {where}?"
     try:
         if not yes and not click.confirm(question, err=True):
             raise TouchlogError("nothing was changed")
@@ -171,9 +172,7 @@ def _is_refused(db: Store, found: Plan, outcome: str) -> bool:
     for one in found.refusals:
         click.echo(f"touchlog: {safe(one.name)}: {safe(one.reason + _culprit(db, one))}", err=True)
     if found.refusals:
-        note(
-            f"{outcome} Name the other paths to leave {'this file' if len(found.refusals) == 1 else 'these files'} out."
-        )
+        note(f"{outcome} To go on without what is refused, name the other paths.")
     return bool(found.refusals)
 
 

@@ -136,7 +136,7 @@ def tree_of(db: Store, work: Work, here: str, any_tree: bool = False) -> Tree:
 
 def _dirty_file(db: Store, tree: Tree, file: OwnedFile) -> DirtyFile:
     owners: dict[tuple[str, Prompt], Owner] = {}
-    for touch in touches_by_id(db, sorted(file.shares)):
+    for touch in sorted(touches_by_id(db, file.shares), key=lambda touch: (touch.position, touch.id)):
         share, prompt = file.shares[touch.id], main_prompt_behind(db, touch.session_id, touch.seq)
         session = main_session_of(db, touch.session_id)
         earlier = owners.get((session.id, prompt)) or Owner(session, prompt, 0, 0, "confirmed", None, [])

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from touchlog.provenance.discards import Survival
@@ -9,9 +10,11 @@ from touchlog.provenance.hunks import hunks_in, loose
 from touchlog.provenance.matching import is_telling
 from touchlog.store.connection import Store
 from touchlog.store.exact import ExactText, exact_texts
+from touchlog.store.replays import replays_of
 from touchlog.worktree.checkout import Checkout, Content, UnusableFileError
 from touchlog.worktree.lines import decoded, joined, split
-from touchlog.worktree.replay import Replayed, replay
+from touchlog.worktree.replay import Departure, Replayed, replay
+from touchlog.worktree.swap import SAVED
 from touchlog.worktree.tracking import Step, TrackedFile
 from touchlog.worktrees import Tree
 
@@ -51,7 +54,11 @@ class Loom:
         now = self._checkout.read(name) if self._taken.get(name, file) is file else None
         steps = self._since_commit(file, first_step(file, name))
         gone = self._survival.gone_at([step.change for step in steps if step.op != "chmod"], name)
-        replayed = self._replayed(file, steps, now, gone) if steps else replay([], now, now, {}, {}, [])
+        replayed = (
+            self._replayed(file, steps, now, self._departures(file, gone))
+            if steps
+            else replay([], now, now, {}, {}, [])
+        )
         return WovenFile(file.names, name, now, replayed, gone.keys())
 
     def first_of(self, changes: Collection[int]) -> FirstStep:
@@ -89,6 +96,19 @@ class Loom:
         start = max(len(file.steps) - _MAX_STEPS_BACK, 0)
         return next((n for n in range(start, len(file.steps)) if matters(file.steps[n])), len(file.steps))
 
+    def _departures(self, file: TrackedFile, gone_at: dict[int, int]) -> dict[int, Departure]:
+        """The copy that `undo` saved tells exactly where the lines stood among everyone else's."""
+        departures = {change: Departure(at) for change, at in gone_at.items()}
+        for change, (is_undone, at, saved) in replays_of(self._db, gone_at).items():
+            copies = (
+                [Path(self._checkout.git_dir, SAVED, saved, name) for name in file.names]
+                if saved and is_undone
+                else []
+            )
+            for copy in filter(Path.is_file, copies[::-1]):
+                departures[change] = Departure(at, decoded(copy.read_bytes()))
+        return departures
+
     def _last_commit(self, file: TrackedFile, before: int) -> int:
         times = (version.at for name in file.names for version in self._checkout.versions(name))
         return max((at for at in times if at + 999 < before), default=0)
@@ -102,7 +122,7 @@ class Loom:
         return file.steps[first:]
 
     def _replayed(
-        self, file: TrackedFile, steps: list[Step], now: Content | None, gone: dict[int, int]
+        self, file: TrackedFile, steps: list[Step], now: Content | None, gone: dict[int, Departure]
     ) -> Replayed:
         checkout, name = self._checkout, steps[0].from_name or steps[0].name
         is_fresh = file.reuses_name and steps[0] is file.steps[0]

@@ -37,7 +37,7 @@ def restyled(text: str, models: Iterable[str | None]) -> str:
     Each line is spelled as in the first model that has it. Other lines end as most of the first model's do.
     """
     known = [model for model in models if model]
-    if text != plain(text) or all(model == plain(model) for model in known):
+    if "\r\n" in text or all(model == plain(model) for model in known):
         return text
     spelled = {
         plain(f"{line}\n"): line.removeprefix(_BOM)
@@ -45,6 +45,6 @@ def restyled(text: str, models: Iterable[str | None]) -> str:
         for line in model.split("\n")[:-1]
     }
     usual = "\r" if known[0].count("\r\n") * 2 > known[0].count("\n") else ""
-    *lines, rest = text.split("\n")
-    mark = _BOM if text and known[0].startswith(_BOM) else ""
+    *lines, rest = text.removeprefix(_BOM).split("\n")
+    mark = _BOM if text and _BOM in (text[0], known[0][0]) else ""
     return mark + "".join(f"{spelled.get(f'{line}{NO_NEWLINE}', line + usual)}\n" for line in lines) + rest

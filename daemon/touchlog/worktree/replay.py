@@ -4,9 +4,12 @@ Between the changes, people edit too. Whenever the file's whole text is known, w
 weave is put down to nobody.
 """
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from touchlog.provenance.matching import is_telling, shared_runs, telling_runs
 from touchlog.store.exact import Edit, ExactText
 from touchlog.worktree.checkout import Content
 from touchlog.worktree.lines import decoded, joined, plain, restyled, split
@@ -31,25 +34,41 @@ class Replayed:
     """The changes that overwrote a text that is only presumed."""
 
 
+class Departure(NamedTuple):
+    """A change was undone or thrown away."""
+
+    at: int
+    text: str | None = None
+    """The file just before that, if it is known."""
+
+
 def replay(
     steps: list[Step],
     base: Content | None,
     now: Content | None,
     exact: Mapping[int, ExactText],
-    gone_at: Mapping[int, int],
+    gone: Mapping[int, Departure],
     other_versions: list[str],
 ) -> Replayed:
-    """`gone_at` says when changes were undone or thrown away. `other_versions` are more texts from git."""
-    player = _Player(steps, base, now, exact, other_versions)
-    pending: list[int] = []
+    """`other_versions` are more texts that git has of the file."""
+    # Each departure follows the last step that began before it, and never comes before its own.
+    leaving: dict[int, list[int]] = defaultdict(list)
     for number, step in enumerate(steps):
-        for change in [change for change in reversed(pending) if gone_at[change] <= step.change.started_at]:
-            player.revert(change)
-            pending.remove(change)
+        if departure := gone.get(step.change.id):
+            later = (n for n in range(number + 1, len(steps)) if steps[n].change.started_at >= departure.at)
+            leaving[next(later, len(steps)) - 1].insert(0, step.change.id)
+    seen = {
+        n: text
+        for n, changes in leaving.items()
+        if (text := min((gone[c] for c in changes), key=lambda d: d.at).text) is not None
+    }
+    player = _Player(steps, base, now, exact, gone, seen, other_versions)
+    for number in range(len(steps)):
         player.play(number)
-        pending += [step.change.id] if step.change.id in gone_at else []
-    for change in reversed(pending):
-        player.revert(change)
+        if number in seen:
+            player.observe(seen[number])
+        for change in leaving[number]:
+            player.revert(change)
     player.observe(player.now)
     return player.result
 
@@ -66,6 +85,25 @@ def edited(text: str, edits: tuple[Edit, ...], models: list[str | None]) -> str 
     return restyled(result or "", [*models, text]) if is_recorded_plain and text != plain(text) else result
 
 
+def _grafted(text: str, edits: tuple[Edit, ...]) -> str | None:
+    """A hunk shows a part of the file as it was. Where most of that part is found, the rest is put in."""
+    lines = split(plain(text))
+    for edit in edits:
+        if edit.where != "lines" or edited(joined(lines), (edit,), []) is not None:
+            continue
+        old = split(edit.old)
+        runs = telling_runs(shared_runs(old, lines), old)
+        start, end = (runs[0].b, runs[-1].b + runs[-1].size) if runs else (0, 0)
+        is_unique = any(
+            lines.count(line) == 1 and is_telling(line) for line in lines[start:end] if line in old
+        )
+        if not is_unique or sum(run.size for run in runs) * 2 < len(old) or end - start > 2 * len(old):
+            return None
+        lines[start:end] = old
+    grafted = restyled(joined(lines), [text])
+    return grafted if edits and edited(grafted, edits, []) is not None else None
+
+
 class _Player:
     def __init__(
         self,
@@ -73,9 +111,13 @@ class _Player:
         base: Content | None,
         now: Content | None,
         exact: Mapping[int, ExactText],
+        gone: Collection[int],
+        seen: Mapping[int, str],
         versions: list[str],
     ) -> None:
-        self._steps, self._exact, self._versions = steps, exact, versions
+        self._steps, self._exact, self._gone, self._versions = steps, exact, gone, versions
+        self._seen = seen
+        """Whole texts that the file had after some steps, by their numbers."""
         self.now = decoded(now.data) if now else None
         self._exists = base is not None
         self._weave = Weave(split(decoded(base.data)) if base else [])
@@ -166,17 +208,23 @@ class _Player:
         # git's versions lack the uncommitted work of earlier steps.
         text = next(fitting, None) if number == 0 else None
         if text is None and (text := self._text_before(number)) is None:
-            text = next(fitting, None)
+            text = next(fitting, None) or _grafted(self._text(), edits)
         if text is not None:
             self.observe(text)
 
     def _text_before(self, number: int) -> str | None:
         """Undo the steps from the next whole text backwards."""
         later = [(step, self._exact_of(step)) for step in self._steps[number:]]
-        count = next((n for n, (_, exact) in enumerate(later) if exact.before is not None), len(later))
-        text = later[count][1].before if count < len(later) else self.now
+        for count, (_, exact) in enumerate(later):
+            if (text := self._seen.get(number + count - 1, exact.before) if count else None) is not None:
+                break
+        else:
+            count, text = len(later), self._seen.get(len(self._steps) - 1)
+        is_from_now = text is None
+        text = self.now if is_from_now else text
         for step, exact in reversed(later[:count]):
-            if step.op in ("rename", "chmod") or (exact == _UNKNOWN and step.op == "modify"):
+            is_missing = is_from_now and step.change.id in self._gone
+            if is_missing or step.op in ("rename", "chmod") or (exact == _UNKNOWN and step.op == "modify"):
                 continue
             if (
                 text is None
@@ -187,10 +235,14 @@ class _Player:
             text = edited(
                 text, tuple(edit._replace(old=edit.new, new=edit.old) for edit in reversed(exact.edits)), []
             )
-        return text
+        return (
+            text
+            if text is None or not later[0][1].edits or edited(text, later[0][1].edits, []) is not None
+            else None
+        )
 
     def _is_first_version(self, written: str, number: int) -> bool:
-        """If git has the file, but in no commit older than the change, the change may yet not have made it."""
+        """A file that is in no commit older than the change may yet be older: clocks and rebases mislead."""
         if number or not self._versions or self._steps[0].op == "create":
             return True
         lines = set(split(plain(self._versions[0])))

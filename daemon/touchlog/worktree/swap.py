@@ -21,6 +21,9 @@ from typing import NamedTuple
 
 from touchlog.errors import TouchlogError
 
+SAVED = "touchlog"
+"""The folder, in git's own, that keeps what was overwritten."""
+
 _PENDING = ".touchlog-pending"
 
 
@@ -58,7 +61,7 @@ def swap(root: str, git_dir: str, lock: int, files: Mapping[str, Replacement]) -
     pending, saved = os.path.join(root, _PENDING), None
     try:
         if any(file.old is not None for file in files.values()):
-            os.makedirs(shelf := os.path.join(git_dir, "touchlog"), exist_ok=True)
+            os.makedirs(shelf := os.path.join(git_dir, SAVED), exist_ok=True)
             saved = tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=shelf)
         os.mkdir(pending, 0o700)
         _write(f"{pending}/.gitignore", b"*\n", 0o600)

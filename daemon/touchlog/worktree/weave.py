@@ -142,7 +142,7 @@ class Weave:
                 line.removed_by = None
 
     def _as_choice(self, texts: list[str]) -> set[Line] | None:
-        """If whole hunks, each in or out, give exactly these texts. That leaves no doubt about equal lines."""
+        """If whole hunks, each in or out, give exactly these texts. That settles which of equal lines."""
         blocks = [
             list(lines) for _, lines in groupby(self.lines, lambda line: (line.added_by, line.removed_by))
         ]

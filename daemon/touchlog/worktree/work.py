@@ -43,7 +43,7 @@ class Plan(NamedTuple):
 
 
 def folders_of(db: Store, tree: Tree, touches: Sequence[Touch] = ()) -> Folders:
-    """The work tree's own names. If the touches are in none, a folder of the repository that is gone counts."""
+    """The work tree's own names and, if the touches are in none, their folder if that is gone."""
     aliases = spellings(db, tree.root, links=False)
     chosen = [alias for alias in aliases if not alias.elsewhere]
 
@@ -144,7 +144,9 @@ def rewrite(db: Store, checkout: Checkout, lock: int, found: Plan, is_undo: bool
         for name, new in _outcome(found).items()
     }
     saved = swap(checkout.root, checkout.git_dir, lock, files)
-    note_replay(db, found.touches, Replay(is_undo, int(time.time() * 1000)))
+    note_replay(
+        db, found.touches, Replay(is_undo, int(time.time() * 1000), saved and os.path.basename(saved))
+    )
     return saved
 
 

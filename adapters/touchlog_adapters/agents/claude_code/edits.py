@@ -16,6 +16,7 @@ from touchlog_adapters.events import Edit, ExactText, Touch
 from touchlog_adapters.spec import ToolSpec
 from touchlog_adapters.values import as_dict, as_list, as_text
 
+_CONTEXT = 3
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
 
 
@@ -104,8 +105,14 @@ def _as_made(edit: Edit, surroundings: str) -> Edit:
 
 def _located(edit: Edit, hunks: ExactText) -> list[Edit]:
     """Without the file, only the hunks tell where the new text stands, which may not be its only place."""
-    if not any(line.startswith("  ") for hunk in hunks.edits for line in (hunk.old + hunk.new).split("\n")):
-        return list(hunks.edits)  # no line can have had a tab
+    has_tabs = any(
+        line.startswith("  ") for hunk in hunks.edits for line in (hunk.old + hunk.new).split("\n")
+    )
+    # A hunk that reaches the end of the file has less context, and need not show whether a newline ends it.
+    last = hunks.edits[-1]
+    ends_early = last.old.split("\n")[-_CONTEXT - 1 :] == last.new.split("\n")[-_CONTEXT - 1 :]
+    if not has_tabs and (ends_early or not edit.new):
+        return list(hunks.edits)
     first, shown = hunks.edits[0], _as_shown(edit.old)
     if edit.where == "once" and first.line and first.old.count(shown) == 1:
         return [replace(edit, line=first.line + first.old.partition(shown)[0].count("\n"))]

@@ -40,7 +40,7 @@ INSERT INTO placement_mark VALUES (0, 0);
 CREATE TABLE link (folder TEXT PRIMARY KEY, repo TEXT, subfolder TEXT NOT NULL) WITHOUT ROWID;
 
 -- When `undo` or `redo` last acted on a touch. The ids of touches are never given out twice.
-CREATE TABLE replay (touch INTEGER PRIMARY KEY, is_undone INTEGER NOT NULL, at INTEGER NOT NULL);
+CREATE TABLE replay (touch INTEGER PRIMARY KEY, is_undone INTEGER NOT NULL, at INTEGER NOT NULL, saved TEXT);
 
 -- The commands that may have committed or discarded work.
 CREATE INDEX record_git ON record (at) WHERE tool_kind = 'shell' AND instr(input, 'git ');
