@@ -18,7 +18,7 @@ from touchlog.ingest.tracker import ACTIVE_FOR, RECENT_FOR
 _BUSY_FOR, _BUSY = 5.0, 0.01
 _ACTIVE = 0.02
 _DATABASES_IN_USE, _DATABASES = 0.25, 1.0
-_PLACES = 2.0
+_PLACES, _FIRST_PLACE = 2.0, 0.5
 _RECENT = 1.0 if sys.platform == "darwin" else 10.0  # elsewhere the watcher reports appends
 # The routine sweep goes a slice at a time, so that it never holds up a live session.
 _SLICE = 300
@@ -53,7 +53,7 @@ class Schedule:
             _Timer(lambda: pipeline.tracker.poll_active(_BUSY_FOR), self._polling(_BUSY, _BUSY_FOR)),
             _Timer(lambda: pipeline.tracker.poll_active(ACTIVE_FOR), self._polling(_ACTIVE, ACTIVE_FOR)),
             _Timer(lambda: pipeline.tracker.poll_recent(), lambda: _RECENT),
-            _Timer(lambda: pipeline.tracker.places.find_if_changed(), lambda: _PLACES),
+            _Timer(lambda: pipeline.tracker.places.find_if_changed(), self._places_interval),
             _Timer(self._poll_single_files, self._single_files_interval),
             _Timer(self._sweep_unwatched, self._unwatched_interval),
         ]
@@ -91,6 +91,10 @@ class Schedule:
             return interval if is_needed else math.inf
 
         return while_needed
+
+    def _places_interval(self) -> float:
+        """Until there is a folder to watch, nothing else wakes the daemon, and a newcomer may be waiting."""
+        return _PLACES if self._roots else _FIRST_PLACE
 
     def _poll_single_files(self) -> None:
         tracker = self._pipeline.tracker
