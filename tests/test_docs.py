@@ -47,7 +47,9 @@ def test_every_command_is_documented_with_its_options():
     for name, command in commands():
         row = next(line for line in lines if re.match(rf"\| `{name}[ `]", line))
         common = ["--json"] + (
-            ["--agent", "--repo", "--since", "--until", "--limit"] if "*List.*" in row else []
+            ["--agent", "--repo", "--since", "--until", "--limit", "--user", "--machine"]
+            if "*List.*" in row
+            else []
         )
         for option in command.params:
             if isinstance(option, click.Option):

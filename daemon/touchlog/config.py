@@ -51,6 +51,17 @@ class Price(Struct, frozen=True):
     cache_write_1h: _Dollars | None = None
 
 
+Share = Literal["paths", "diffs", "prompts"]
+"""Each level shares all that those before it do."""
+
+
+class SyncSettings(Struct, frozen=True):
+    url: Annotated[str, Meta(min_length=1)]
+    repos: list[Annotated[str, Meta(min_length=1)]]
+    share: Share = "paths"
+    machine: str | None = None
+
+
 class Config(Struct, frozen=True):
     agents: dict[str, AgentSettings] = {}
     exclude: list[str] = []
@@ -65,6 +76,7 @@ class Config(Struct, frozen=True):
     allowed_commands: list[str] = []
     prices: dict[str, Price] = {}
     mcp_servers: dict[str, McpServer] = {}
+    sync: SyncSettings | None = None
 
 
 def load_config(path: Path | None = None) -> Config:

@@ -32,6 +32,22 @@ class Priced(Protocol):
     def cost_is_partial(self) -> bool: ...
 
 
+class Recorded(Protocol):
+    @property
+    def user(self) -> str | None: ...
+
+    @property
+    def machine(self) -> str | None: ...
+
+    @property
+    def is_local(self) -> bool: ...
+
+
+def describe_origin(thing: Recorded) -> str:
+    """Who recorded it and where, unless it was recorded here."""
+    return "" if thing.is_local else f"{thing.user}@{thing.machine}"
+
+
 def doubt(touch: Evidence) -> str | None:
     """The mark of a touch that is less than certain."""
     if touch.via == "observed":

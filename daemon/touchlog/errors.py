@@ -8,6 +8,7 @@ TouchlogError
     StoreError
     GitError
     NoDaemonError
+    SyncError
 """
 
 from touchlog_adapters.errors import TouchlogError as TouchlogError
@@ -31,3 +32,7 @@ class GitError(TouchlogError):
 
 class NoDaemonError(TouchlogError):
     pass
+
+
+class SyncError(TouchlogError):
+    """The team's server cannot be reached or used. Its text holds no password."""

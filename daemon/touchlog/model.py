@@ -25,10 +25,12 @@ class Filters(NamedTuple):
     offset: int = 0
     temporary: bool = False
     """Include the files in temporary folders outside a session's project."""
+    user: str | None = None
+    machine: str | None = None
 
     @property
     def narrows(self) -> bool:
-        return any((self.agent, self.repo, self.since, self.until))
+        return any((self.agent, self.repo, self.since, self.until, self.user, self.machine))
 
 
 class Page(NamedTuple, Generic[Item]):
@@ -59,6 +61,7 @@ class Session(NamedTuple):
     machine: str | None
     user: str | None
     handoff_from_id: str | None
+    is_local: bool
 
 
 class Turn(NamedTuple):
@@ -160,6 +163,9 @@ class Touch(NamedTuple):
     position: int
     agent: str
     agent_session_id: str
+    user: str
+    machine: str
+    is_local: bool
     prompt: Prompt
 
     def json_fields(self) -> Json:

@@ -10,6 +10,8 @@ CREATE TABLE checkout (
 CREATE TABLE content (hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
 INSERT INTO "content" VALUES(X'D3D9089D6558B64DF74A1E5C4A1ACDB5',X'28B52FFD200B590000096974656D73203D205B5D');
 INSERT INTO "content" VALUES(X'9B6EFAE3A5F06FD20506F2FB0A3FE653',X'28B52FFD20242101005B5B226974656D73222C2263617274222C226F6E6365222C6E756C6C2C66616C73655D5D');
+CREATE TABLE digest_key (key BLOB NOT NULL);
+INSERT INTO "digest_key" VALUES(X'5F7FE73BAB5C3955E2A6BD464996E4A5');
 CREATE TABLE erasure_due (place TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE forgotten_record (key INTEGER NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (key, at)) WITHOUT ROWID;
 INSERT INTO "forgotten_record" VALUES(2014674077713951657,1772442001000);
@@ -21,8 +23,8 @@ CREATE TABLE owner (
     store TEXT NOT NULL UNIQUE,             -- a random id
     machine TEXT NOT NULL,
     user TEXT NOT NULL
-);
-INSERT INTO "owner" VALUES(1,'f2','laptop','dev');
+, is_pulled INTEGER NOT NULL DEFAULT 0, epoch TEXT NOT NULL DEFAULT '', version INTEGER NOT NULL DEFAULT 0);
+INSERT INTO "owner" VALUES(1,'f2','laptop','dev',0,'',0);
 CREATE TABLE placement (
     session TEXT NOT NULL,
     folder TEXT NOT NULL,
@@ -36,6 +38,14 @@ CREATE TABLE placement (
 INSERT INTO "placement" VALUES('45caa8440db6b9','/work/shop',NULL,'','unknown',0,1);
 CREATE TABLE placement_mark (touch INTEGER NOT NULL, noted INTEGER NOT NULL);
 INSERT INTO "placement_mark" VALUES(2,1);
+CREATE TABLE pulled (
+    owner INTEGER NOT NULL,
+    session TEXT NOT NULL,
+    version INTEGER NOT NULL,               -- 0 if all its records must be fetched again
+    digest INTEGER NOT NULL,
+    remotes TEXT NOT NULL,
+    PRIMARY KEY (owner, session)
+) WITHOUT ROWID;
 CREATE TABLE record (
     id INTEGER PRIMARY KEY,
     key INTEGER NOT NULL,
@@ -77,6 +87,8 @@ INSERT INTO "record" VALUES(8,3248232261909300029,'45caa8440db6b9',2,17724420050
 INSERT INTO "record" VALUES(9,-3028321741992253078,'45caa8440db6b9',2,1772442007000000,1772442007000,'usage',0,1,0,0,0,0,'claude-test',3,7,100,20,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,0);
 CREATE TABLE replay (touch INTEGER PRIMARY KEY, is_undone INTEGER NOT NULL, at INTEGER NOT NULL, saved TEXT);
 CREATE TABLE repository_key (key TEXT PRIMARY KEY, repo TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE revision (session TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
+INSERT INTO "revision" VALUES('45caa8440db6b9',6083358445134139925);
 PRAGMA writable_schema=ON;
 INSERT INTO sqlite_master(type,name,tbl_name,rootpage,sql)VALUES('table','search','search',0,'CREATE VIRTUAL TABLE search USING fts5 (
     text, content = ''searchable'', content_rowid = ''id'', tokenize = ''unicode61 remove_diacritics 2''
@@ -233,6 +245,8 @@ CREATE INDEX placement_folder ON placement (folder, repo);
 CREATE INDEX placement_open ON placement (noted) WHERE noted IS NOT NULL;
 CREATE INDEX record_git ON record (at) WHERE tool_kind = 'shell' AND instr(input, 'git ');
 CREATE INDEX tally_session ON tally (session);
+CREATE INDEX pulled_session ON pulled (session);
+CREATE INDEX pulled_stale ON pulled (owner) WHERE version = 0;
 CREATE TRIGGER record_deleted BEFORE DELETE ON record
 BEGIN
     DELETE FROM touch WHERE record = old.id;
@@ -290,6 +304,23 @@ AND (old.text, old.kind, old.tool_kind, old.input) IS NOT (new.text, new.kind, n
 BEGIN
     INSERT INTO search (rowid, text) SELECT id, text FROM searchable WHERE id = new.id;
 END;
+CREATE TRIGGER revision_of_session AFTER UPDATE ON session WHEN new.owner = 1
+BEGIN
+    INSERT INTO revision VALUES (new.id, random()) ON CONFLICT DO UPDATE SET value = excluded.value;
+END;
+CREATE TRIGGER revision_dropped AFTER DELETE ON session
+BEGIN
+    DELETE FROM revision WHERE session = old.id;
+END;
+CREATE TRIGGER revision_of_new_placement AFTER INSERT ON placement WHEN new.reason != 'unknown'
+BEGIN
+    UPDATE revision SET value = random() WHERE session = new.session;
+END;
+CREATE TRIGGER revision_of_placement AFTER UPDATE OF repo, reason, subfolder ON placement
+WHEN (old.repo, old.reason, old.subfolder) IS NOT (new.repo, new.reason, new.subfolder)
+BEGIN
+    UPDATE revision SET value = random() WHERE session = new.session;
+END;
 CREATE VIEW sessions AS
 SELECT
     s.id, s.agent, s.agent_session_id, s.parent AS parent_id, s.parent_call_id,
@@ -313,7 +344,8 @@ SELECT
     (SELECT repo FROM placement WHERE session = s.id AND is_home) AS repo_id,
     (SELECT machine FROM owner WHERE id = s.owner) AS machine,
     (SELECT user FROM owner WHERE id = s.owner) AS user,
-    s.handoff_from AS handoff_from_id
+    s.handoff_from AS handoff_from_id,
+    s.owner = 1 AS is_local
 FROM session s WHERE s.visible;
 CREATE VIEW tool_calls AS
 SELECT

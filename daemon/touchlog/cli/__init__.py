@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import keyword
 import os
 import sys
 
@@ -56,6 +57,7 @@ SECTIONS = {
         "link": ("repos", "Say that a recorded folder is this one."),
         "unlink": ("repos", "Say that a recorded folder is another project."),
         "export": ("web", "Write a session as JSON, Markdown or HTML."),
+        "import": ("team", "Merge another store's backup into this one."),
         "forget": ("data", "Remove sessions from the store for good."),
         "backup": ("data", "Copy the store to a file, even while the daemon runs."),
     },
@@ -70,7 +72,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in _MODULES:
             return None
-        command: click.Command = getattr(importlib.import_module(f"touchlog.cli.{_MODULES[name]}"), name)
+        module = importlib.import_module(f"touchlog.cli.{_MODULES[name]}")
+        command: click.Command = getattr(module, f"{name}_" if keyword.iskeyword(name) else name)
         return command
 
     def resolve_command(

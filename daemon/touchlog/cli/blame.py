@@ -4,8 +4,8 @@ import click
 
 from touchlog.cli import options
 from touchlog.cli.options import json_option
-from touchlog.cli.output import Column, paint, print_json, print_table
-from touchlog.describe import describe_prompt, turn_name
+from touchlog.cli.output import ORIGIN, Column, paint, print_json, print_table
+from touchlog.describe import describe_origin, describe_prompt, turn_name
 from touchlog.model import Filters, Prompt, Touch
 from touchlog.provenance.blame import BlameLine
 from touchlog.queries import blame as queries
@@ -56,7 +56,13 @@ def _print_blame(lines: list[BlameLine]) -> None:
         number_shown = paint(str(line.line).rjust(digits), "dim")
         click.echo(f"{paint(label.ljust(width), 'blue')}  {number_shown}  {safe_lines(line.text)}")
     click.echo()
-    columns = [Column("#"), Column("WHEN", "dim"), Column("AGENT", "blue"), Column("SESSION", "yellow")]
+    columns = [
+        Column("#"),
+        Column("WHEN", "dim"),
+        Column("AGENT", "blue"),
+        ORIGIN,
+        Column("SESSION", "yellow"),
+    ]
     print_table(
         [*columns, Column("PROMPT", None, 1)],
         [
@@ -64,6 +70,7 @@ def _print_blame(lines: list[BlameLine]) -> None:
                 f"[{n}]",
                 local_time(t.at),
                 t.agent,
+                describe_origin(t),
                 turn_name(t.session_id, t.prompt),
                 describe_prompt(t.prompt),
             )

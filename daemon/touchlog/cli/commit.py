@@ -4,8 +4,8 @@ import click
 
 from touchlog.cli import options
 from touchlog.cli.options import json_option, list_options
-from touchlog.cli.output import Column, note, paint, print_json, print_table
-from touchlog.describe import describe_prompt, turn_name
+from touchlog.cli.output import ORIGIN, Column, note, paint, print_json, print_table
+from touchlog.describe import describe_origin, describe_prompt, turn_name
 from touchlog.model import Filters
 from touchlog.provenance.agent_trace import trace_record
 from touchlog.provenance.commits import Credit
@@ -63,9 +63,21 @@ def _print_credits(credits: list[Credit]) -> None:
         click.echo(paint("no agent known", "dim"))
         return
     print_table(
-        [Column("AGENT", "blue"), Column("SESSION", "yellow"), Column("PART"), Column("PROMPT", None, 1)],
         [
-            (c.session.agent, turn_name(c.session.id, c.prompt), _part(c), describe_prompt(c.prompt))
+            Column("AGENT", "blue"),
+            ORIGIN,
+            Column("SESSION", "yellow"),
+            Column("PART"),
+            Column("PROMPT", None, 1),
+        ],
+        [
+            (
+                c.session.agent,
+                describe_origin(c.session),
+                turn_name(c.session.id, c.prompt),
+                _part(c),
+                describe_prompt(c.prompt),
+            )
             for c in credits
         ],
     )

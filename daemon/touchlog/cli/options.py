@@ -10,7 +10,7 @@ import click
 from touchlog.cli.output import note
 from touchlog.errors import TouchlogError
 from touchlog.model import Filters, Item, Page
-from touchlog.queries.inputs import absolute, agent_names, filters_of
+from touchlog.queries.inputs import FILTER_NAMES, absolute, agent_names, filters_of
 from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.times import TIME_FORMS
 from touchlog.store.connection import Store, reading
@@ -51,13 +51,13 @@ work_argument = click.argument("session", metavar="SESSION[:N]", shell_complete=
 
 
 def list_options(limit: int | None = DEFAULT_LIMIT) -> Callable[[Command], Command]:
-    """Add --agent, --repo, --since, --until and --limit, and pass them and --all as one `filters`."""
+    """Add the options that filter a list, and --limit, and pass them and --all as one `filters`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def with_filters(*arguments: Any, **values: Any) -> Any:
             with reading() as db:
-                filters = filters_of(db, *(values.pop(name) for name in ("agent", "repo", "since", "until")))
+                filters = filters_of(db, *(values.pop(name) for name in FILTER_NAMES))
             filters = filters._replace(
                 limit=values.pop("limit") or None, temporary=values.pop("temporary", False)
             )
@@ -71,6 +71,10 @@ def list_options(limit: int | None = DEFAULT_LIMIT) -> Callable[[Command], Comma
                 help="Only this agent.",
             ),
             click.option("--repo", metavar="FOLDER", help="Only this repository: its folder or its name."),
+            click.option("--user", metavar="NAME", help="Only this person's sessions; `me` for your own."),
+            click.option(
+                "--machine", metavar="NAME", help="Only this machine's sessions; `me` for this one."
+            ),
             click.option("--since", metavar="TIME", help=f"From this time on: {TIME_FORMS}."),
             click.option("--until", metavar="TIME", help="Up to this time, or to the end of this day."),
             click.option(

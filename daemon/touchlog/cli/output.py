@@ -23,8 +23,13 @@ class Column(NamedTuple):
     """In a narrow terminal, columns with a higher number are cut first; with 0, never."""
     cut_left: bool = False
     """For paths, whose end matters most."""
+    if_filled: bool = False
+    """It is left out if all its cells are empty."""
     right: bool = False
     """For numbers, which line up at their ends."""
+
+
+ORIGIN = Column("FROM", "cyan", if_filled=True)
 
 
 def print_json(data: object, compact: bool = False) -> None:
@@ -56,6 +61,9 @@ def print_table(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> 
             if column.give_way and not column.cut_left:
                 row[n] = shorten(row[n], _PIPED_CELL)
     widths = [max(_width(row[n]) for row in cells) for n in range(len(columns))]
+    for n, column in enumerate(columns):
+        if column.if_filled and not any(row[n] for row in cells[1:]):
+            widths[n] = 0
     if sys.stdout.isatty():
         from shutil import get_terminal_size
 

@@ -6,8 +6,8 @@ import click
 
 from touchlog.cli import options
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
-from touchlog.cli.output import Column, note, paint, print_json, print_table
-from touchlog.describe import describe_change, describe_span, describe_tokens
+from touchlog.cli.output import ORIGIN, Column, note, paint, print_json, print_table
+from touchlog.describe import describe_change, describe_origin, describe_span, describe_tokens
 from touchlog.model import Call, Conversation, Filters, Hit, Message, Session, Touch
 from touchlog.queries import sessions as queries
 from touchlog.queries.search import LOOSENED
@@ -36,13 +36,19 @@ def sessions(filters: Filters, as_json: bool) -> None:
 
 
 def print_sessions(found: list[Session]) -> None:
-    columns = [Column("SESSION", "yellow"), Column("AGENT", "blue"), Column("LAST ACTIVE", "dim")]
+    columns = [Column("SESSION", "yellow"), Column("AGENT", "blue"), ORIGIN, Column("LAST ACTIVE", "dim")]
     columns += [Column("FOLDER", None, 3, cut_left=True), Column("TITLE", None, 1)]
     print_table(
         columns,
         [
             (
-                *(one.id[:SHORT_ID], one.agent, local_time(one.updated_at), short_path(one.cwd)),
+                *(
+                    one.id[:SHORT_ID],
+                    one.agent,
+                    describe_origin(one),
+                    local_time(one.updated_at),
+                    short_path(one.cwd),
+                ),
                 ("↳ " if one.parent_id else "") + (one.title or ""),
             )
             for one in found
@@ -124,6 +130,7 @@ def _heading(conversation: Conversation) -> list[str]:
     facts = {
         "session": session.id,
         "agent": f"{session.agent} {session.agent_session_id}",
+        "from": describe_origin(session),
         "model": session.model,
         "folder": short_path(session.cwd),
         "branch": session.branch,
@@ -133,7 +140,7 @@ def _heading(conversation: Conversation) -> list[str]:
         "forked from": (session.forked_from_id or "")[:SHORT_ID],
         "took over": (session.handoff_from_id or "")[:SHORT_ID],
         "subagents": ", ".join(child.id[:SHORT_ID] for child in conversation.subagents),
-        "transcript": short_path(session.transcript) + gone,
+        "transcript": short_path(session.transcript) + gone if session.is_local else "",
     }
     lines = [f"{paint(name.ljust(12), 'dim')}{safe(value)}" for name, value in facts.items() if value]
     return [paint(safe(session.title or "(no title)"), "bold"), *lines]

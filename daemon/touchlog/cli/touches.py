@@ -6,11 +6,12 @@ import click
 
 from touchlog.cli import options
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
-from touchlog.cli.output import Column, note, paint, print_json, print_table
+from touchlog.cli.output import ORIGIN, Column, note, paint, print_json, print_table
 from touchlog.describe import (
     describe_conflict,
     describe_lines,
     describe_op,
+    describe_origin,
     describe_path,
     describe_prompt,
     turn_name,
@@ -135,6 +136,7 @@ def _print_touches(touches: list[Touch], base: str | None, with_session: bool) -
     columns = {
         Column("WHEN", "dim"): [local_time(touch.at) for touch in touches],
         Column("AGENT", "blue"): with_session and [touch.agent for touch in touches],
+        ORIGIN: with_session and [describe_origin(touch) for touch in touches],
         Column("SESSION", "yellow"): with_session
         and [turn_name(touch.session_id, touch.prompt) for touch in touches],
         Column("CHANGE"): [f"{describe_op(touch)} {describe_lines(touch)}".strip() for touch in touches],
@@ -157,6 +159,7 @@ def _print_events(touches: list[Touch], as_json: bool) -> None:
             paint(safe(describe_op(touch)).ljust(6), _OP_COLOURS.get(touch.op)),
             paint(safe(describe_path(touch, options.here())), "bold"),
             paint(describe_lines(touch), "dim"),
+            paint(safe(describe_origin(touch)), ORIGIN.colour),
         )
         click.echo("  ".join(parts).rstrip())
 

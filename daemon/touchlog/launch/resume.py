@@ -4,6 +4,7 @@ import os
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from touchlog.describe import describe_origin
 from touchlog.errors import TouchlogError
 from touchlog.launch.invocation import Invocation, fill
 from touchlog.launch.workspace import Workspace, open_workspace
@@ -20,6 +21,7 @@ def resume_line(session: Session) -> str | None:
 
 def workspace_of(session: Session) -> Workspace:
     """The settings that count are those of the session's folder, wherever the person is now."""
+    _require_local(session)
     if not session.cwd:
         raise _refusal(session, "its folder was not recorded")
     if not os.path.isabs(session.cwd) or not os.path.isdir(session.cwd):
@@ -28,6 +30,7 @@ def workspace_of(session: Session) -> Workspace:
 
 
 def resume_invocation(session: Session, workspace: Workspace, unattended: bool = False) -> Invocation:
+    _require_local(session)
     if parent := session.parent_id:
         raise _refusal(session, "it is a subagent", f"resume its parent with `touchlog resume {parent}`, or ")
     if session.agent not in workspace.registry:
@@ -49,6 +52,12 @@ def resume_invocation(session: Session, workspace: Workspace, unattended: bool =
         raise _refusal(session, f"{name!r} is no id that an agent would give")
     argv = fill(adapter, adapter.spec.resume_format, workspace.project.cwd, unattended, session_id=name)
     return Invocation(argv, session.cwd)
+
+
+def _require_local(session: Session) -> None:
+    """Another store's word must not choose a folder, its settings or a command line."""
+    if not session.is_local:
+        raise _refusal(session, f"it was recorded by {describe_origin(session)}", "resume it there, or ")
 
 
 def _refusal(session: Session, cause: str, remedy: str = "") -> TouchlogError:

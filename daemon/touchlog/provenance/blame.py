@@ -33,7 +33,7 @@ class BlameLine(NamedTuple):
 
     def json_fields(self) -> Json:
         touch = self.touch
-        author = ("agent", "agent_session_id", "session_id", "at")
+        author = ("agent", "agent_session_id", "session_id", "at", "user", "machine", "is_local")
         return (
             {"line": self.line, "text": self.text}
             | {name: touch and getattr(touch, name) for name in author}

@@ -51,7 +51,7 @@ class CommitTimes:
         return [
             (os.path.realpath(call.cwd), Span(call.ended_at or call.at, call.ended_at or call.at))
             for call in calls_committing_since(self._db, self._since)
-            if call.cwd
+            if call.cwd and not call.other_store
         ]
 
     def _read_commits(self, root: str) -> list[_Commit] | None:

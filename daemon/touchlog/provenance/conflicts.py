@@ -36,7 +36,7 @@ def find_conflicts(
     if len(sessions) < 2:
         return []
     names = paths and {name.path for path in paths for name in spellings(db, path) if not name.elsewhere}
-    changes = changes_by(db, list(sessions), names, MAX_TOUCHES)
+    changes = [one for one in changes_by(db, list(sessions), names, MAX_TOUCHES) if not one.other_store]
     if not changes:
         return []
     wanted = sessions_matching(db, list(sessions), filters)

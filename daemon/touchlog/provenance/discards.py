@@ -93,7 +93,7 @@ class Survival:
         calls, is_staged = self._calls(change.root), False
         for call in calls[bisect_left(calls, since, key=lambda call: call.ended_at or call.at) :]:
             is_own = call.session_id == change.session_id
-            if (call.seq <= change.seq) if is_own else change.elsewhere:
+            if (call.seq <= change.seq) if is_own else (change.elsewhere or call.other_store):
                 continue
             if re.search(r"\bgit\b[^;&|]* stash\b", call.input) or (is_own and call.commits):
                 return None

@@ -59,11 +59,13 @@ def history_of(db: Store, path: str, until: float = math.inf) -> list[Change]:
             target = max((n for n in aliases if is_under(n, change.path)), key=len, default=None)
             alias = aliases[target or change.from_path or ""]
             tree = alias.path if alias.elsewhere else ""
+            if change.other_store:
+                tree = f"{change.other_store}:{alias.path}"
             timeline = timelines.setdefault(tree, _Timeline(tree or name.gap))
             if change.session_id in alias.strangers or timeline.is_complete:
                 continue
             change = change._replace(
-                elsewhere=name.elsewhere or alias.elsewhere, gap=timeline.gap, root=alias.root
+                elsewhere=name.elsewhere or bool(tree), gap=timeline.gap, root=alias.root
             )
             earlier = _earlier_names(db, change, alias) if target else []
             if target == change.path:

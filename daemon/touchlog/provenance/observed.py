@@ -54,7 +54,7 @@ def unexplained(db: Store, registry: Registry, sighting: Sighting) -> list[Touch
     start, end = call.at - CLOCK_TICK, call.ended_at or call.at
     if moved_head(tree.real, start, end):
         return []
-    calls = {other.id: other for other in calls_during(db, start, end)}
+    calls = {other.id: other for other in calls_during(db, start, end) if not other.other_store}
     named = {os.path.realpath(path) for path in paths_touched_by(db, calls)}
     rivals = [
         other

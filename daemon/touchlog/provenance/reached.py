@@ -85,7 +85,9 @@ class Resolver:
         start, end = call.at - CLOCK_TICK, call.ended_at or call.at
         if any(moved_head(tree, start, end) for tree in finding.trees):
             return []
-        others = [other for other in calls_during(db, start, end) if other.id != call.id]
+        others = [
+            other for other in calls_during(db, start, end) if other.id != call.id and not other.other_store
+        ]
         named = {os.path.realpath(path) for path in paths_touched_by(db, [other.id for other in others])}
         reaches = [reach for other in others for reach in self._reaches(other, None)]
         editing = [other.input for other in others if other.kind == "edit" and other.status == "pending"]

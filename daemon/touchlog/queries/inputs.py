@@ -9,9 +9,12 @@ from touchlog.model import Filters
 from touchlog.queries.repositories import recognize
 from touchlog.queries.times import TIME_FORMS, parse_time
 from touchlog.store.connection import Store
+from touchlog.store.owners import known_names, this_store
 from touchlog.store.selection import is_known_agent
 from touchlog.text import storable
 from touchlog.worktrees import is_absolute
+
+_MAX_NAMES = 20
 
 
 class LineSpan(NamedTuple):
@@ -47,12 +50,18 @@ def rooted(path: str) -> str | None:
     return os.path.normpath(windows) if is_absolute(windows) and windows[0] != "/" else None
 
 
+FILTER_NAMES = ("agent", "repo", "since", "until", "user", "machine")
+"""In the order in which `filters_of` takes them."""
+
+
 def filters_of(
     db: Store,
     agent: str | None = None,
     repo: str | None = None,
     since: str | None = None,
     until: str | None = None,
+    user: str | None = None,
+    machine: str | None = None,
 ) -> Filters:
     """An empty value is none."""
     folder = repository(repo) if repo else None
@@ -63,6 +72,8 @@ def filters_of(
         folder,
         moment(since, "since") if since and since.strip() else None,
         moment(until, "until", end=True) if until and until.strip() else None,
+        user=_owner(db, "user", user) if user and user.strip() else None,
+        machine=_owner(db, "machine", machine) if machine and machine.strip() else None,
     )
 
 
@@ -105,6 +116,17 @@ def agent_names() -> list[str]:
     from touchlog.config import load_registry
 
     return [adapter.id for adapter in load_registry()]
+
+
+def _owner(db: Store, kind: str, name: str) -> str:
+    """A `user` or a `machine`, in any case of letters. `me` is this store's."""
+    known, name = known_names(db, kind), name.strip()
+    alike = [one for one in known if one.casefold() == name.casefold()]
+    if name in known or len(alike) == 1:
+        return name if name in known else alike[0]
+    if name == "me":
+        return str(getattr(this_store(db), kind))
+    raise InputError(f"unknown {kind} {name!r}", f"use `me`, or one of: {', '.join(known[:_MAX_NAMES])}")
 
 
 def _agent(db: Store, name: str) -> str:

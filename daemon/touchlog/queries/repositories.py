@@ -22,6 +22,7 @@ WHY = {
     "commits": "commits that its sessions made or saw are here",
     "text": "text that its sessions wrote stands here, at the same paths",
     "link": "you linked it",
+    "told": "the machine that recorded its sessions knew it as this repository",
     "unknown": "no repository on this machine holds evidence for it",
     "replaced": "another project lies at this path now",
     "unlinked": "you unlinked it",

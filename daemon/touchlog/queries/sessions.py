@@ -9,6 +9,7 @@ from touchlog.queries.paging import paged
 from touchlog.queries.repositories import recognize
 from touchlog.store.connection import Store
 from touchlog.store.entries import entries_of, usage_of
+from touchlog.store.owners import this_store
 from touchlog.store.selection import find_session_id, sessions_named
 from touchlog.store.sessions import children_of, main_session_of, recent_sessions, sessions_by_id
 from touchlog.store.touches import touches_in
@@ -70,10 +71,12 @@ def _split_turn(db: Store, name: str) -> re.Match[str] | None:
 
 
 def _last_here(db: Store) -> Session:
-    """A subagent's activity is its parent's."""
+    """A subagent's activity is its parent's. Other machines count only where this one has no session."""
     tree = find_tree(os.getcwd())
     top = storable(tree.real if tree else os.getcwd())
     recognize(db, top)
-    for session in recent_sessions(db, Filters(repo=top, limit=1)):
+    anyones, own = Filters(repo=top, limit=1), this_store(db)
+    ours = anyones._replace(user=own.user, machine=own.machine)
+    for session in recent_sessions(db, ours) or recent_sessions(db, anyones):
         return main_session_of(db, session.id)
     raise NotFoundError(f"no session has worked in {short_path(top)}", "`touchlog sessions` lists all")

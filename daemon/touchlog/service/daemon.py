@@ -120,6 +120,7 @@ class Daemon(Listener):
         self._watcher = Watcher(self._engine)
         self._methods = Methods(self._engine, self._publish, time.time())
         methods = {"status": self._status, "scan": self._methods.scan, "forget": self._methods.forget}
+        methods["import"] = self._methods.merge
         self._server = Server(locations.socket_file(), methods)
 
     async def serve(self, signals: AsyncIterator[signal.Signals]) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 import anyio
@@ -29,6 +30,11 @@ class _ForgetRequest(msgspec.Struct, forbid_unknown_fields=True):
     session: str | None = None
     project: str | None = None
     before: int | None = None
+
+
+class _ImportRequest(msgspec.Struct):
+    copy: str
+    name: str
 
 
 class Methods:
@@ -61,6 +67,14 @@ class Methods:
             return gone.json_fields()
 
         return await asyncio.wrap_future(self._engine.write(job))
+
+    async def merge(self, request: Json) -> Json:
+        from touchlog.team.importing import merge
+
+        asked = _parsed(request, _ImportRequest)
+        done = await asyncio.wrap_future(self._engine.write(lambda w: merge(w, Path(asked.copy), asked.name)))
+        log.info("store imported", machine=done.machine, sessions=done.sessions, touches=done.touches)
+        return done._asdict()
 
 
 def _parsed(request: Json, shape: type[Request]) -> Request:

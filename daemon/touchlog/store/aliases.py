@@ -99,11 +99,13 @@ def repository_path(db: Store, path: str) -> RepositoryPath | None:
         )
     ]
     sql = f"""SELECT p.folder, p.repo, p.subfolder FROM placement p JOIN session s ON s.id = p.session
-        WHERE p.folder {among("?")} AND p.repo IS NOT NULL ORDER BY length(p.folder) DESC, s.updated_at DESC
-        LIMIT 1"""
+        WHERE p.folder {among("?")} AND p.repo IS NOT NULL AND (p.reason != 'told' OR ?)
+        ORDER BY length(p.folder) DESC, p.reason = 'told', s.updated_at DESC LIMIT 1"""
     # Only a folder inside the work tree, such as another work tree that was removed, says more than it does.
     inner = [name for name in (path, *ancestors(path)) if len(name) > len(tree.root if tree and root else "")]
-    for folder, repo, subfolder in db.execute(sql, (listed(name for name in inner if not _is_tree(name)),)):
+    # What another machine has at this path says nothing of what lies there on this one.
+    values = (listed(name for name in inner if not _is_tree(name)), not root and not os.path.lexists(path))
+    for folder, repo, subfolder in db.execute(sql, values):
         places.append(RepositoryPath(repo, (subfolder + path[len(folder) + 1 :]).rstrip("/"), folder))
     return max(places, key=lambda place: len(place.root), default=None)
 

@@ -147,6 +147,10 @@ def touch_rows(
     )
 
 
+def result_weight(status: str) -> int:
+    return _RESULT_WEIGHTS.get(status, _FINAL)
+
+
 def todos_as_json(update: TodoUpdate | None) -> str | None:
     if update is None:
         return None
@@ -216,7 +220,7 @@ def _result(agent: str, rank: int, event: ToolResult, policy: Policy, contents: 
     return Result(
         key=_key(agent, "c", event),
         rank=rank,
-        weight=_RESULT_WEIGHTS.get(event.status, _FINAL),
+        weight=result_weight(event.status),
         status=str(event.status),
         ended_at=None if event.status == "pending" else at,
         commits=clean(" ".join(event.commits)) if event.commits else None,

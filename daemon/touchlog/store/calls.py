@@ -9,7 +9,7 @@ from touchlog.store.turns import Stretch
 
 _SELECT = """SELECT r.id, r.session, r.key, r.seq, r.tool, r.tool_kind, r.status,
     coalesce(r.at, 0), r.ended_at, coalesce(r.input, ''), coalesce(r.commits, ''),
-    coalesce(r.cwd, s.cwd), s.agent"""
+    coalesce(r.cwd, s.cwd), s.agent, max(-r.source, 0)"""
 _JOINED = "record r CROSS JOIN session s ON s.id = r.session"
 # A record's `seq` is at least its time in microseconds, which lets `record_order` find recent ones.
 _SEQ_PER_MILLISECOND = 1000
@@ -32,6 +32,8 @@ class TimedCall(NamedTuple):
     commits: str
     cwd: str | None
     agent: str
+    other_store: int = 0
+    """The owner that gave it, if it was not recorded here."""
 
 
 class Shown(NamedTuple):

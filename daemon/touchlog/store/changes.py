@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from touchlog.store.connection import Store
 from touchlog.store.selection import Values
-from touchlog.store.sql import TOUCH_JOINS, among, listed, scratch
+from touchlog.store.sql import OWN, TOUCH_JOINS, among, listed, scratch
 from touchlog.worktrees import ancestors
 
 _NAMED = "NOT r.hidden AND t.via != 'observed'"
 _COLUMNS = """t.id, t.position, t.path, t.op, t.from_path, t.confidence, r.session, r.seq,
-    coalesce(t.at, s.updated_at, 0), min(coalesce(r.at, t.at, s.started_at, 0), coalesce(t.at, 1e18))"""
+    coalesce(t.at, s.updated_at, 0), min(coalesce(r.at, t.at, s.started_at, 0), coalesce(t.at, 1e18)),
+    max(-r.source, 0)"""
 _BY_PATH = "SELECT t.id, t.at FROM json_each(:names) n CROSS JOIN touch t INDEXED BY touch_path ON"
 _SINCE = "coalesce(t.at, 0) >= :since"
 _NEAR = f"""{_BY_PATH} t.path = n.value AND {_SINCE}
@@ -35,6 +36,8 @@ class Change(NamedTuple):
     at: int
     started_at: int
     """When its call began."""
+    other_store: int = 0
+    """The owner that gave it, if it was not recorded here. Its path then names no file of this machine."""
     diff: str | None = None
     via: str = "tool"
     temporary: bool = False
@@ -90,7 +93,7 @@ def changes_near(db: Store, paths: Iterable[str], most: int) -> list[Change]:
     """The newest `most` of this store's own touches of these files and folders, or of folders above them."""
     sql = f"""SELECT {_COLUMNS}, t.diff, t.via
         FROM ({_NEAR} ORDER BY 2 DESC LIMIT :most) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
-        WHERE {_NAMED} AND s.owner = 1"""
+        WHERE {_NAMED} AND {OWN}"""
     return [Change(*row) for row in db.execute(sql, _near(paths) | {"since": 0, "most": most})]
 
 

@@ -81,12 +81,14 @@ def _update_precedence(db: Store, session: str, has_rival: bool) -> bool:
     """Return whether the session's precedence changed. One that never had a rival needs none.
 
     A subagent yields to a main session, a marked fork to its origin, and a background copy to an unmarked
-    one. Then a session that ends inside another is the original, and last of all the id decides.
+    one. Then a session that ends inside another is the original, and last of all the id decides. Before
+    all that, a session that was pulled yields to one that was not, so that no teammate can hide a record.
     """
     ends = f"""SELECT iif({_HAS_TWIN}, coalesce(r.at, 0), NULL) FROM record r
         WHERE r.session = :id AND r.kind NOT IN ('command', 'notice')
         ORDER BY r.seq DESC, r.kind, r.key LIMIT 1"""
-    precedence = f"""printf('%d %015d %d %015d %s',
+    precedence = f"""printf('%s%d %015d %d %015d %s',
+        (SELECT iif(is_pulled, 'pulled ', '') FROM owner WHERE id = session.owner),
         parent IS NOT NULL, copied_until, may_be_copy, coalesce(({ends}), {_NEVER}), id)"""
     sql = f"""UPDATE session SET precedence = {precedence}
         WHERE id = :id AND (:has_rival OR precedence != '') AND precedence != {precedence}"""

@@ -14,6 +14,7 @@ from touchlog.store.sql import among, listed
 
 # Text with a lone surrogate must come back as it was, so that no caller takes a repaired text for exact.
 _KEEP_SURROGATES = "surrogatepass"
+_LARGEST = 2**30
 
 
 class Edit(NamedTuple):
@@ -72,10 +73,25 @@ def drop_unused(db: Store) -> None:
     db.execute(f"DELETE FROM content WHERE hash NOT IN ({used})")
 
 
-def _pack(data: bytes, contents: dict[bytes, bytes]) -> bytes:
+def is_text_of(name: bytes, packed: bytes) -> bool:
+    import zstandard
+
+    try:
+        return (
+            zstandard.frame_content_size(packed) <= _LARGEST and _hash(zstandard.decompress(packed)) == name
+        )
+    except zstandard.ZstdError:
+        return False
+
+
+def _hash(data: bytes) -> bytes:
     from hashlib import blake2b
 
-    name = blake2b(data, digest_size=16).digest()
+    return blake2b(data, digest_size=16).digest()
+
+
+def _pack(data: bytes, contents: dict[bytes, bytes]) -> bytes:
+    name = _hash(data)
     if name not in contents:
         contents[name] = _compressor(get_ident())(data)
     return name

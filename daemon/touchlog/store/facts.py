@@ -7,6 +7,7 @@ from msgspec.structs import astuple, replace
 
 from touchlog.store.batch import Batch, Fact, SessionRows
 from touchlog.store.connection import Store
+from touchlog.store.owners import THIS_STORE
 from touchlog.store.rows import CallRow
 
 _OF_THE_START = ("cwd", "repo", "remote", "parent_call_id")
@@ -50,11 +51,12 @@ def load(db: Store, session: str) -> Facts | None:
     return Facts(*row) if row else None
 
 
-def save(db: Store, session: str, agent: str, facts: Facts) -> None:
+def save(db: Store, session: str, agent: str, facts: Facts, owner: int = THIS_STORE) -> None:
+    """`owner` counts only for a session that is new."""
     sql = f"UPDATE session SET ({_COLUMNS}) = ({_VALUES}) WHERE id = ?"
     if not db.execute(sql, (*astuple(facts), session)).rowcount:
-        sql = f"INSERT INTO session (id, agent, {_COLUMNS}) VALUES (?, ?, {_VALUES})"
-        db.execute(sql, (session, agent, *astuple(facts)))
+        sql = f"INSERT INTO session (id, agent, owner, {_COLUMNS}) VALUES (?, ?, ?, {_VALUES})"
+        db.execute(sql, (session, agent, owner, *astuple(facts)))
 
 
 def merged(known: Facts, part: SessionRows, batch: Batch) -> Facts:
@@ -78,6 +80,20 @@ def merged(known: Facts, part: SessionRows, batch: Batch) -> Facts:
                 weights[fact.name] = weight
                 open_to_correction.discard(fact.name)
         facts.weights = json.dumps(weights)
+    return facts
+
+
+def combined(known: Facts, other: Facts) -> Facts:
+    """Two states of one session, either of which may be the later."""
+    numbers = ("copied_until", "copied_seq", "may_be_copy", "rank")
+    facts = replace(known, **{name: max(getattr(known, name), getattr(other, name)) for name in numbers})
+    weights: dict[str, list[int]] = json.loads(known.weights)
+    for name, weight in json.loads(other.weights).items():
+        is_reported = name in Facts.__struct_fields__ and isinstance(getattr(other, name), str)
+        if is_reported and (name not in weights or weight > weights[name]):
+            setattr(facts, name, getattr(other, name))
+            weights[name] = weight
+    facts.weights = json.dumps(weights)
     return facts
 
 

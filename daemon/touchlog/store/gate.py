@@ -2,11 +2,13 @@
 
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from touchlog.store.batch import TITLES, SessionRows
 from touchlog.store.connection import Store
 from touchlog.store.facts import Facts
 from touchlog.store.policy import Policy
-from touchlog.store.rows import CallRow, RecordRow
+from touchlog.store.rows import CallRow, RecordRow, TouchRow
 from touchlog.store.sql import among, listed
 
 Verdict = Literal["untouched", "thinned", "refused"]
@@ -59,6 +61,25 @@ def is_excluded(db: Store, policy: Policy, session: Facts) -> bool:
         SELECT cwd, repo FROM session JOIN above USING (id)"""
     places = [(session.cwd, session.repo), *db.execute(sql, (session.parent,))]
     return any(policy.excludes(folder) for pair in places for folder in pair)
+
+
+def withhold(policy: Policy, part: SessionRows) -> None:
+    """Take out of another store's rows what the settings would have kept out of this one's."""
+    if not policy.withholds:
+        return
+    for message in part.messages if not policy.store_text else ():
+        message.text, message.unspaced = None, 0
+    for row in part.calls:
+        if not isinstance(row, CallRow):
+            row.touches = tuple(_withheld(policy, t) for t in row.touches if not policy.excludes(t.path))
+        elif policy.hides_call(row.cwd, row.text or "", row.input or ""):
+            row.text, row.input, row.output, row.todos, row.unspaced = None, None, None, None, 0
+
+
+def _withheld(policy: Policy, touch: TouchRow) -> TouchRow:
+    if not policy.store_diffs or policy.excludes(touch.from_path):
+        touch = replace(touch, before_hash=None, after_hash=None, edits_hash=None)
+    return touch if policy.store_diffs else replace(touch, diff=None)
 
 
 def _drop_records(db: Store, part: SessionRows, forgotten: _Forgotten) -> bool:

@@ -38,6 +38,11 @@ class AgentHealth(NamedTuple):
     unknown_records: list[UnknownRecords]
 
 
+class Counts(NamedTuple):
+    sessions: int
+    touches: int
+
+
 def troubled_sources(db: Store, agent: str) -> list[TroubledSource]:
     columns = "name, unread, yields_nothing, skipped, skip_reason, unknown, fault"
     sql = f"SELECT {columns} FROM source WHERE agent = ? AND {_TROUBLED}"
@@ -46,7 +51,7 @@ def troubled_sources(db: Store, agent: str) -> list[TroubledSource]:
 
 def agent_health(db: Store, agent: str) -> AgentHealth:
     troubled = troubled_sources(db, agent)
-    sql = "SELECT count(*), max(updated_at) FROM session WHERE visible AND agent = ?"
+    sql = "SELECT count(*), max(updated_at) FROM session WHERE visible AND agent = ? AND +owner = 1"
     sessions, last = db.execute(sql, (agent,)).fetchone()
     return AgentHealth(
         sessions=sessions,
@@ -56,6 +61,11 @@ def agent_health(db: Store, agent: str) -> AgentHealth:
         silent_sources=sum(source.yields_nothing for source in troubled),
         unknown_records=_unknown_records(troubled),
     )
+
+
+def counts(db: Store) -> Counts:
+    sql = "SELECT (SELECT count(*) FROM session WHERE visible), (SELECT count(*) FROM touches)"
+    return Counts(*db.execute(sql).fetchone())
 
 
 def holds_forgotten_text(db: Store) -> bool:

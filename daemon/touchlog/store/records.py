@@ -52,6 +52,7 @@ def add_touches(
     for call in calls.rows.values():
         touches.add(call, found, replaces=False)
     touches.save(contents)
+    db.execute("UPDATE revision SET value = random() WHERE session = ?", (session,))
 
 
 class _Records(Generic[R]):
@@ -65,15 +66,18 @@ class _Records(Generic[R]):
         self.ids: dict[int, int] = {}
         self.stored: dict[int, R] = {}
         """As they were before the batch."""
+        self._foreign: set[int] = set()
         self._db = db
         self._columns = ", ".join(row_type.__struct_fields__)
         self._values = ", ".join("?" * len(row_type.__struct_fields__))
         if named and db.execute("SELECT 1 FROM record WHERE session = ? LIMIT 1", (session,)).fetchone():
             keys = listed([name if isinstance(name, int) else name.key for name in named])
-            sql = f"""SELECT id, {self._columns} FROM record
+            sql = f"""SELECT id, source, {self._columns} FROM record
                 WHERE session = ? AND key {among("?")} AND {row_type.CONDITION}"""
-            for record, *columns in db.execute(sql, (session, keys)):
+            for record, source, *columns in db.execute(sql, (session, keys)):
                 row = row_type(*columns)
+                if source < 0:
+                    self._foreign.add(row.key)
                 self.ids[row.key], self.stored[row.key], self.rows[row.key] = record, row, copy(row)
 
     def add(self, row: R) -> None:
@@ -83,7 +87,11 @@ class _Records(Generic[R]):
             self.rows[row.key] = row
 
     def save(self, source: int) -> None:
-        changed = [self.rows[key] for key, before in self.stored.items() if self.rows[key] != before]
+        """A record that another store gave becomes this store's own once a source here has it."""
+        adopted = self._foreign if source > 0 else ()
+        changed = [
+            row for key, before in self.stored.items() if (row := self.rows[key]) != before or key in adopted
+        ]
         if changed:
             sql = f"UPDATE record SET (source, {self._columns}) = (?, {self._values}) WHERE id = ?"
             self._db.executemany(sql, [(source, *astuple(row), self.ids[row.key]) for row in changed])

@@ -11,7 +11,9 @@ from typing import Literal, NamedTuple
 from touchlog.store.connection import Store
 from touchlog.store.sql import among, iso, listed, under
 
-Reason = Literal["git", "path", "remote", "commits", "text", "link", "unknown", "replaced", "unlinked"]
+Reason = Literal[
+    "git", "path", "remote", "commits", "text", "link", "told", "unknown", "replaced", "unlinked"
+]
 """Why a folder belongs to a repository or, the last three, to none. docs/repositories.md explains each."""
 
 ROOT_KEY, COPY_KEY = "root:", "copy:"
@@ -115,6 +117,19 @@ def register(db: Store, keys: Iterable[str]) -> str:
     return repo
 
 
+def repository_known_by(db: Store, key: str) -> str | None:
+    return next(
+        (repo for (repo,) in db.execute("SELECT repo FROM repository_key WHERE key = ?", (key,))), None
+    )
+
+
+def drop_unused(db: Store) -> None:
+    """Forget the names of repositories of which only another store knew, once no session is left in them."""
+    tables = ("checkout", "placement", "link")
+    unused = " AND ".join(f"NOT EXISTS (SELECT 1 FROM {t} WHERE repo = repository_key.repo)" for t in tables)
+    db.execute(f"DELETE FROM repository_key WHERE {unused}")
+
+
 def placements_of(db: Store, sessions: Iterable[str]) -> list[Placement]:
     sql = f"SELECT {', '.join(Placement._fields)} FROM placement WHERE session {among('?')}"
     return [Placement(*row) for row in db.execute(sql, (listed(sessions),))]
@@ -124,12 +139,13 @@ def open_placements(db: Store, noted_after: int) -> list[Placement]:
     """Those that evidence may yet change, in the folders where one of them is newer than a mark."""
     sql = f"""SELECT {", ".join(Placement._fields)} FROM placement
         WHERE noted IS NOT NULL AND folder IN (SELECT folder FROM placement WHERE noted > ?)
-        AND session IN (SELECT id FROM session WHERE owner = 1)"""
+        AND session IN (SELECT id FROM session WHERE owner NOT IN (SELECT id FROM owner WHERE is_pulled))"""
     return [Placement(*row) for row in db.execute(sql, (noted_after,))]
 
 
 def folders_with_evidence(db: Store, repo: str) -> list[str]:
-    sql = "SELECT DISTINCT folder FROM placement WHERE repo = ? AND reason != 'path' AND subfolder = ''"
+    sql = """SELECT DISTINCT folder FROM placement
+        WHERE repo = ? AND subfolder = '' AND reason NOT IN ('path', 'told')"""
     return [folder for (folder,) in db.execute(sql, (repo,))]
 
 

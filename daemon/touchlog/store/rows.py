@@ -77,6 +77,12 @@ class RecordRow(Struct, gc=False, array_like=True, tag=True):
     shared: int
     kind: str
 
+    @classmethod
+    def selected(cls) -> str:
+        """Its columns, for a SELECT. A row from format 1 lacks one of the counts of tokens."""
+        names = ", ".join(cls.__struct_fields__)
+        return names.replace("cache_write_1h_tokens", "coalesce(cache_write_1h_tokens, 0)")
+
     def merge(self, later: Self) -> None:
         """A record stays where it was first seen, unless a source of a higher rank places it."""
         if later.rank < self.rank:

@@ -5,7 +5,10 @@ other pages, and the log has old versions of pages. What is still to be done is 
 is done even after a crash, or once there is room for it.
 """
 
+import glob
 import os
+import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +21,7 @@ from touchlog.store.upgrade import remove_backups
 _THEN = "the daemon or the next `touchlog scan` finishes the job"
 _PURPOSE = "clearing the last pieces of forgotten text out of the store"
 _LOG_OVERHEAD = 1.02
+_LONGEST_IMPORT = 3600
 
 
 @contextmanager
@@ -35,6 +39,11 @@ def mark_due(db: Store) -> None:
     db.execute("INSERT OR IGNORE INTO erasure_due VALUES ('index'), ('file'), ('log')")
 
 
+def import_prefix(store: Path) -> str:
+    """How the folder's name begins in which an import keeps its copy. One that was killed leaves it."""
+    return f".{store.name}.import-"
+
+
 def finish_erasing(db: Store) -> StoreError | None:
     """Do what is due. Return what stands in the way of the rest."""
     due = {place for (place,) in db.execute("SELECT place FROM erasure_due")}
@@ -42,6 +51,9 @@ def finish_erasing(db: Store) -> StoreError | None:
         return None
     store = path_of(db)
     remove_backups(store)
+    for folder in store.parent.glob(f"{glob.escape(import_prefix(store))}*"):
+        if time.time() - folder.stat().st_mtime > _LONGEST_IMPORT:
+            shutil.rmtree(folder, ignore_errors=True)
     try:
         if "index" in due:
             _rebuild_index(db, store.parent)

@@ -28,6 +28,10 @@ def where(filters: Filters, start: str, end: str | None = None) -> Condition:
     values: Values = filters._asdict() | {"limit": filters.limit or -1}
     if filters.agent:
         conditions.append("s.agent = :agent")
+    if filters.user:
+        conditions.append("s.owner IN (SELECT id FROM owner WHERE user = :user)")
+    if filters.machine:
+        conditions.append("s.owner IN (SELECT id FROM owner WHERE machine = :machine)")
     if filters.repo:
         repository = _in_folder(filters.repo) if is_absolute(filters.repo) else _in_repository_named()
         conditions.append(repository.sql)
@@ -100,7 +104,7 @@ def find_session_id(db: Store, name: str) -> str:
 
 
 def sessions_matching(db: Store, sessions: list[str], filters: Filters) -> set[str]:
-    """Those that pass the filters on agent and repository."""
+    """Those that pass the filters on agent, repository, user and machine."""
     condition, values = where(filters._replace(since=None, until=None), "s.started_at")
     sql = f"SELECT id FROM session s WHERE id {among(':ids')} AND {condition}"
     return {session for (session,) in db.execute(sql, values | {"ids": listed(sessions)})}

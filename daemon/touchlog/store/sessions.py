@@ -21,7 +21,10 @@ def sessions_by_id(db: Store, ids: Iterable[str | None]) -> list[Session]:
     """In the same order, without those that do not exist."""
     sql = f"SELECT {_COLUMNS} FROM json_each(?) chosen CROSS JOIN sessions v ON v.id = chosen.value"
     sessions = map(Session._make, db.execute(f"{sql} ORDER BY chosen.key", (listed(ids),)))
-    return [session._replace(transcript_gone=bool(session.transcript_gone)) for session in sessions]
+    return [
+        one._replace(transcript_gone=bool(one.transcript_gone), is_local=bool(one.is_local))
+        for one in sessions
+    ]
 
 
 def session_by_id(db: Store, session: str | None) -> Session | None:

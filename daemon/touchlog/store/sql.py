@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 TOUCH_JOINS = "CROSS JOIN record r ON r.id = t.record CROSS JOIN session s ON s.id = r.session"
 """From a touch to its call and its session."""
+OWN = "r.source > 0"
+"""A record that was read on this machine. One from another store has minus its owner as its source."""
 TITLE = "(SELECT title FROM sessions WHERE id = s.id)"
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/var/folders", "/private/tmp", "/private/var/tmp", "/private/var/folders")

@@ -81,13 +81,14 @@ def touches_at(db: Store, path: str, filters: Filters) -> list[Touch]:
 
 def touches_by_id(db: Store, ids: Iterable[int]) -> list[Touch]:
     """In the same order."""
-    sql = f"""SELECT {_COLUMNS}, s.agent, s.agent_session_id FROM json_each(?) chosen
-        CROSS JOIN touches t ON t.id = chosen.value CROSS JOIN session s ON s.id = t.session_id
+    sql = f"""SELECT {_COLUMNS}, s.agent, s.agent_session_id, o.user, o.machine, o.id = 1
+        FROM json_each(?) chosen CROSS JOIN touches t ON t.id = chosen.value
+        CROSS JOIN session s ON s.id = t.session_id CROSS JOIN owner o ON o.id = s.owner
         ORDER BY chosen.key"""
     prompts: dict[tuple[str, int | None], Prompt] = {}
     touches = []
     for row in db.execute(sql, (listed(ids),)).fetchall():
-        touch = Touch._make([*row, Prompt()])
+        touch = Touch._make([*row[:-1], bool(row[-1]), Prompt()])
         turn = (touch.session_id, touch.prompt_seq)
         if turn not in prompts:
             prompts[turn] = prompt_behind(db, touch.session_id, touch.seq)

@@ -58,7 +58,7 @@ def unseen_folders(db: Store) -> Unseen:
             AND NOT EXISTS (SELECT 1 FROM placement WHERE session = s.id)
         UNION SELECT s.id, rtrim(rtrim(t.path, replace(t.path, '/', '')), '/') FROM touch t
             CROSS JOIN record r ON r.id = t.record CROSS JOIN session s ON s.id = r.session
-            WHERE t.id > (SELECT touch FROM placement_mark) AND t.id <= ? AND s.owner = 1"""
+            WHERE t.id > (SELECT touch FROM placement_mark) AND t.id <= ? AND r.source > 0"""
     folders: dict[str, set[str]] = {}
     for session, folder in db.execute(sql, (last,)):
         folders.setdefault(session, set()).add(folder or "/")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from touchlog.store import credit, facts, gate, records, sources
+from touchlog.store import credit, facts, foreign, gate, records, sources
 from touchlog.store.batch import Batch, SessionRows, clean, touch_rows
 from touchlog.store.connection import Store, index_new_records, last_id, transaction
 from touchlog.store.erase import erase_records
@@ -72,6 +72,8 @@ class Writer:
         verdicts = set()
         for session, part in batch.sessions.items():
             verdict = gate.drop_forgotten(db, session, part)
+            if verdict != "refused" and part.has_records():
+                foreign.take_over(db, session, changes)
             if verdict != "refused" and not self._write_facts(session, batch, part, changes):
                 verdict = "refused"
             verdicts.add(verdict)

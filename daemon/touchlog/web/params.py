@@ -7,7 +7,7 @@ from starlette.requests import Request
 
 from touchlog.errors import InputError
 from touchlog.model import Filters
-from touchlog.queries.inputs import filters_of, rooted
+from touchlog.queries.inputs import FILTER_NAMES, filters_of, rooted
 from touchlog.store.connection import Store
 
 _YES, _NO = ("1", "true"), ("0", "false")
@@ -48,6 +48,6 @@ def path(request: Request) -> str:
 
 
 def filters(request: Request, db: Store) -> Filters:
-    """`agent`, `repo`, `since`, `until` and `all`."""
-    given = filters_of(db, *(text(request, name) for name in ("agent", "repo", "since", "until")))
+    """`agent`, `repo`, `since`, `until`, `user`, `machine` and `all`."""
+    given = filters_of(db, *(text(request, name) for name in FILTER_NAMES))
     return given._replace(temporary=flag(request, "all"))

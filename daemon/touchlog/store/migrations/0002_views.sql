@@ -23,7 +23,8 @@ SELECT
     (SELECT repo FROM placement WHERE session = s.id AND is_home) AS repo_id,
     (SELECT machine FROM owner WHERE id = s.owner) AS machine,
     (SELECT user FROM owner WHERE id = s.owner) AS user,
-    s.handoff_from AS handoff_from_id
+    s.handoff_from AS handoff_from_id,
+    s.owner = 1 AS is_local
 FROM session s WHERE s.visible;
 
 CREATE VIEW tool_calls AS

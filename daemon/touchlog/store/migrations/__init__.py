@@ -21,6 +21,7 @@ def to_format_2(db: Store, progress: Progress) -> None:
         "0002_repositories.sql",
         "0002_tallies.sql",
         "0002_search.sql",
+        "0002_team.sql",
         "0002_views.sql",
     ):
         _run_file(db, name)

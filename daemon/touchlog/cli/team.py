@@ -1,0 +1,51 @@
+"""`touchlog import` and `touchlog sync`."""
+
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from touchlog import locations
+from touchlog.cli.options import json_option
+from touchlog.cli.output import note, print_json
+from touchlog.cli.upgrade import steps_shown, upgrade_if_older
+from touchlog.ingest.catalog import load_catalog
+from touchlog.model import Json
+from touchlog.service.locks import through_the_writer
+from touchlog.store.connection import explained, open_for_writing, set_cache
+from touchlog.store.writer import Writer
+from touchlog.team.importing import Imported, merge, prepared
+from touchlog.text import counted, storable
+
+
+@click.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--machine", metavar="NAME", help="The machine that recorded it. Default: as FILE says.")
+@click.option("--user", metavar="NAME", help="Whose it is. Default: as FILE says.")
+@json_option
+def import_(file: Path, machine: str | None, user: str | None, as_json: bool) -> None:
+    """Merge FILE, which `touchlog backup` wrote on another machine, into this store.
+
+    A session that both hold counts once, and one that was forgotten here stays forgotten.
+    """
+    upgrade_if_older()
+    store, name = locations.store_file(), storable(str(file))
+    locations.make_folder(store.parent)
+
+    def merge_here() -> Json:
+        with explained(store), closing(open_for_writing(store)) as db:
+            set_cache(db, large=True)
+            return merge(Writer(db, load_catalog().policy), copy, name)._asdict()
+
+    with steps_shown() as progress, prepared(file, store, machine, user, progress) as copy:
+        progress("Merging", 0)
+        asked = {"copy": str(copy), "name": name}
+        answer = through_the_writer("import", asked, merge_here, lambda: note("Waiting for a scan…"))
+        progress("Merging", 1)
+    done = Imported(**answer)
+    if as_json:
+        print_json(done)
+    news = f"{counted(done.sessions, 'new session')} and {counted(done.touches, 'new touch')}"
+    note(f"Imported {news} of {done.user}@{done.machine}.")
+    if done.refused:
+        note(f"Left out {counted(done.refused, 'session')} that you have forgotten or excluded.")
