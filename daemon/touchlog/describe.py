@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from touchlog.model import ChangedFile, Conflict, Prompt, Session, Tokens, Touch
+from touchlog.model import ChangedFile, Conflict, Loss, Prompt, Session, Tokens, Touch
 from touchlog.text import SHORT_ID, counted, local_time, short_path
 
 
@@ -85,7 +85,14 @@ def turn_name(session: str, prompt: Prompt) -> str:
 
 
 def describe_conflict(conflict: Conflict, base: str | None = None) -> str:
-    return f"conflict: {short_path(conflict.path, base)} by {' and '.join(parties(conflict))}"
+    words = f"conflict: {short_path(conflict.path, base)} by {' and '.join(parties(conflict))}"
+    return "; ".join([words, *map(describe_loss, conflict.losses)])
+
+
+def describe_loss(loss: Loss) -> str:
+    verb = {"discard": "threw away", "delete": "deleted", "overwrite": "overwrote"}[loss.op]
+    work = f"uncommitted work of {loss.session_id[:SHORT_ID]}"
+    return f"{loss.destroyed_by[:SHORT_ID]} {verb} {work}, which `{loss.restore}` restores"
 
 
 def parties(conflict: Conflict) -> list[str]:

@@ -246,9 +246,21 @@ class Party(NamedTuple):
     agent_session_id: str
     title: str | None
     parent_id: str | None
-    touch_id: int
+    touch_id: int | None
+    """None for the op `discard`: a git command that threw the file's changes away."""
     op: str
     at: str | None
+
+
+class Loss(NamedTuple):
+    """One session's uncommitted work on a file, which another destroyed."""
+
+    session_id: str
+    destroyed_by: str
+    op: str
+    """`discard` for a git command, `delete` or `overwrite`."""
+    restore: str
+    """The command that brings the work back."""
 
 
 class Conflict(NamedTuple):
@@ -256,12 +268,14 @@ class Conflict(NamedTuple):
     at: str | None
     since: str | None
     sessions: list[Party]
+    losses: list[Loss]
 
     @classmethod
     def from_json(cls, fields: Json) -> "Conflict":
         """As the daemon sends it."""
         parties = [Party(*(party[name] for name in Party._fields)) for party in fields["sessions"]]
-        return cls(fields["path"], fields["at"], fields["since"], parties)
+        losses = [Loss(**loss) for loss in fields.get("losses", ())]
+        return cls(fields["path"], fields["at"], fields["since"], parties, losses)
 
 
 def as_json(value: Any) -> Any:

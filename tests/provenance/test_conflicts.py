@@ -67,12 +67,13 @@ def test_filters_and_paths(project):
         (5, "cart.py", True, {}),
         (5, "other.py", True, BOTH),
         (-5, "cart.py", True, BOTH),
-        (15, "cart.py", True, BOTH),
+        (15, "cart.py", True, {}),
+        (15, "other.py", True, BOTH),
         (5, "cart.py", False, {}),
         (5, "other.py", False, BOTH),
     ],
 )
-def test_only_a_commit_of_the_file_between_the_changes_clears_it(
+def test_a_commit_of_the_file_between_or_after_the_changes_clears_it(
     repository, minute, name, expected, has_reflog
 ):
     both_edit(repository)

@@ -4,12 +4,13 @@ import click
 
 from touchlog.cli import options
 from touchlog.cli.options import json_option, list_options
-from touchlog.cli.output import Column, print_json, print_table
+from touchlog.cli.output import Column, paint, print_json, print_table
+from touchlog.describe import describe_loss
 from touchlog.model import Filters
 from touchlog.queries import conflicts as queries
 from touchlog.queries.inputs import absolute
 from touchlog.store.connection import reading
-from touchlog.text import SHORT_ID, counted, local_time, short_path
+from touchlog.text import SHORT_ID, counted, local_time, safe, short_path
 
 
 @click.command()
@@ -23,9 +24,9 @@ from touchlog.text import SHORT_ID, counted, local_time, short_path
 @list_options()
 @json_option
 def conflicts(paths: tuple[str, ...], window: int | None, filters: Filters, as_json: bool) -> None:
-    """List files that two recently active sessions have both changed, with no commit of the file between.
+    """List files in which two recently active sessions have uncommitted changes.
 
-    PATHS narrow it to files or folders.
+    Where one destroyed the other's, it gives the command that restores them. PATHS narrow it to files or folders.
     """
     window = queries.window_minutes(window)
     with reading() as db:
@@ -47,3 +48,6 @@ def conflicts(paths: tuple[str, ...], window: int | None, filters: Filters, as_j
                 for s in conflict.sessions
             ],
         )
+        for conflict in found:
+            for loss in conflict.losses:
+                click.echo(paint(safe(f"{short_path(conflict.path)}: {describe_loss(loss)}."), "red"))

@@ -67,7 +67,7 @@ def blame(path: str, start_line: int = 1, end_line: int | None = None) -> Json:
 
 
 def conflicts(path: str | None = None, limit: int = _DEFAULT_ITEMS) -> Json:
-    """List the files that two recently active sessions have both changed, with no commit between.
+    """List the files that two recently active sessions have both changed, and not committed.
 
     `path` narrows it to a file or folder. For a file that you have not changed yet, ask `who`.
     """
@@ -77,6 +77,7 @@ def conflicts(path: str | None = None, limit: int = _DEFAULT_ITEMS) -> Json:
         items = [
             _picked(conflict, ("path", "at"))
             | {"sessions": [_picked(party, names) for party in conflict.sessions[:_MAX_SESSIONS]]}
+            | ({"losses": as_json(conflict.losses[:_MAX_SESSIONS])} if conflict.losses else {})
             for conflict in found.items
         ]
         return _listing(db, "conflicts", items, found.more)

@@ -9,8 +9,7 @@ import re
 from collections import Counter, defaultdict
 
 from touchlog.provenance.blame import claims_to
-from touchlog.provenance.hunks import hunks_in, lines_within, loose
-from touchlog.provenance.matching import is_telling
+from touchlog.provenance.hunks import hunks_in, lines_within, loose, written_lines
 from touchlog.provenance.revisions import CommitFiles, FileChange
 from touchlog.provenance.unwinding import Claim
 from touchlog.store.changes import Change
@@ -38,7 +37,7 @@ def added_claims(db: Store, source: CommitFiles, file: FileChange, history: list
     for changes in attempts:
         missing = {text.after[n] for n in file.added if n not in claims}
         if (
-            any(has_word(line) for change in changes for line in missing & _written(change.diff))
+            any(has_word(line) for change in changes for line in missing & written_lines(change.diff))
             or not claims
         ):
             claims = text.accepted(claims_to(db, file.after, changes, text, history)) | claims
@@ -59,11 +58,6 @@ def took_away(change: Change, file: FileChange) -> bool:
     )
 
 
-@functools.lru_cache(maxsize=4096)
-def _written(diff: str | None) -> frozenset[str]:
-    return frozenset(line for hunk in hunks_in(diff) for line in hunk.added() if is_telling(line))
-
-
 class _Commit:
     """One file of a commit. As `EarlierTexts`, it offers the parent's text."""
 
@@ -75,7 +69,7 @@ class _Commit:
         self._removed = {before[n] for n in file.removed}
 
     def may_hold(self, change: Change) -> bool:
-        written = _written(change.diff)
+        written = written_lines(change.diff)
         if self._is_recent(change) or not self._new.isdisjoint(written):
             return True
         if (change.diff or "").startswith("@@ excerpt"):  # whose lines may be parts of lines

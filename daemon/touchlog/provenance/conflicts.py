@@ -1,20 +1,23 @@
-"""Files that two recently active sessions have both changed, with no commit of the file between."""
+"""Files in which two recently active sessions have uncommitted changes, or one destroyed another's."""
 
 import functools
-import math
 import os
+import shlex
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
-from touchlog.model import Conflict, Filters, Party, Session
-from touchlog.provenance.commit_times import CommitTimes, Span
+from touchlog.model import Conflict, Filters, Loss, Party, Session
+from touchlog.provenance.commit_times import CommitTimes
+from touchlog.provenance.losses import Destruction, Destructions
 from touchlog.store.aliases import spellings
 from touchlog.store.changes import Change, changes_by
 from touchlog.store.connection import Store
+from touchlog.store.replays import replays_of
 from touchlog.store.selection import sessions_matching
 from touchlog.store.sessions import origins_of, recent_sessions
-from touchlog.text import iso_time
+from touchlog.store.turns import prompt_behind
+from touchlog.text import SHORT_ID, iso_time
 from touchlog.worktrees import ancestors, is_under
 
 MAX_SESSIONS = 500
@@ -41,20 +44,40 @@ def find_conflicts(
         return []
     wanted = sessions_matching(db, list(sessions), filters)
     family, commits = _Family(db), CommitTimes(db, changes[0].started_at)
+    destructions = Destructions(db, changes[0].started_at)
+    undone = {
+        change for change, replay in replays_of(db, (c.id for c in changes)).items() if replay.is_undone
+    }
     found = []
-    for path, history in _by_file(changes).items():
-        if names is not None and not any(is_under(path, name) for name in names):
+    for path, history in _by_file([change for change in changes if change.id not in undone]).items():
+        if all(change.temporary for change in history) or (
+            names and not any(is_under(path, name) for name in names)
+        ):
             continue
-        if all(change.temporary for change in history) or not family.rivals(history):
+        ended = list(destructions.of(path, history))
+        if not family.rivals(history) and not ended:
             continue
-        clash = next(filter(None, map(family.rivals, _uncommitted_stretches(history, commits.of(path)))), [])
-        if wanted.intersection(change.session_id for change in clash) and _in_time(clash[-1], filters):
-            found.append((clash[-1].at, path, clash))
-    found.sort(key=lambda conflict: (-conflict[0], conflict[1]))
-    return [
-        _conflict(path, clash, sessions)
-        for _, path, clash in found[filters.offset :][: filters.limit or None]
-    ]
+        spans = commits.of(path)
+        lost = [
+            one
+            for one in ended
+            if one.session_id in sessions
+            and family.are_rivals(one.lost.session_id, one.session_id)
+            and not any(one.lost.started_at <= span.end and span.start <= one.at for span in spans)
+        ]
+        # A change is timed by the start of its call, because the same call may go on to commit it.
+        settled = {one.lost.id for one in ended if one.op == "discard"}
+        uncommitted = [
+            c for c in history if c.id not in settled and all(span.end < c.started_at for span in spans)
+        ]
+        clash = sorted(
+            {*family.rivals(uncommitted), *(one.lost for one in lost)}, key=lambda change: change.order
+        )
+        if clash and _passes(conflict := _conflict(db, path, clash, lost, sessions), wanted, filters):
+            found.append(conflict)
+    found.sort(key=lambda conflict: conflict.path)
+    found.sort(key=lambda conflict: conflict.at or "", reverse=True)
+    return found[filters.offset :][: filters.limit or None]
 
 
 class _Family:
@@ -71,14 +94,11 @@ class _Family:
     def rivals(self, changes: list[Change]) -> list[Change]:
         """The changes of each session that has a rival among the others."""
         sessions = {change.session_id for change in changes}
-        rivals = {
-            one
-            for one in sessions
-            if any(
-                not (one == other or self._owns(one, other) or self._owns(other, one)) for other in sessions
-            )
-        }
+        rivals = {one for one in sessions if any(self.are_rivals(one, other) for other in sessions)}
         return [change for change in changes if change.session_id in rivals]
+
+    def are_rivals(self, one: str, other: str) -> bool:
+        return not (one == other or self._owns(one, other) or self._owns(other, one))
 
     def _owns(self, one: str, other: str) -> bool:
         return one in self._lineage(other) or not self._forked_from(one).isdisjoint(self._parents(other))
@@ -115,28 +135,41 @@ def _by_file(changes: list[Change]) -> dict[str, list[Change]]:
     return files
 
 
-def _uncommitted_stretches(history: list[Change], commits: list[Span]) -> Iterator[list[Change]]:
-    """Cut a file's changes at its commits; the latest stretch comes first.
-
-    A change is timed by the start of its call, because the same call may go on to commit it.
-    """
-    end = len(history)
-    for n in reversed(range(1, len(history))):
-        earlier, later = history[n - 1].started_at, history[n].started_at
-        if any(earlier <= commit.end and commit.start <= later for commit in commits):
-            yield history[n:end]
-            end = n
-    yield history[:end]
+def _passes(conflict: Conflict, sessions: set[str], filters: Filters) -> bool:
+    at = conflict.at or ""
+    is_in_time = (iso_time(filters.since) or "") <= at and (
+        filters.until is None or at < (iso_time(filters.until) or "")
+    )
+    return is_in_time and any(party.id in sessions for party in conflict.sessions)
 
 
-def _in_time(change: Change, filters: Filters) -> bool:
-    return bool((filters.since or 0) <= change.at < (filters.until or math.inf))
+def _conflict(
+    db: Store, path: str, clash: list[Change], lost: list[Destruction], sessions: dict[str, Session]
+) -> Conflict:
+    def party(session: str, touch: int | None, op: str, at: int) -> Party:
+        s = sessions[session]
+        return Party(s.id, s.agent, s.agent_session_id, s.title, s.parent_id, touch, op, iso_time(at))
+
+    parties = {
+        change.session_id: party(change.session_id, change.id, change.op, change.at) for change in clash
+    }
+    for one in lost:
+        parties.setdefault(one.session_id, party(one.session_id, None, one.op, one.at))
+    losses = {one.lost.session_id: _loss(db, path, one, clash) for one in lost}
+    last = max([clash[-1].at, *(one.at for one in lost)])
+    return Conflict(
+        path, iso_time(last), iso_time(clash[0].at), list(parties.values()), list(losses.values())
+    )
 
 
-def _conflict(path: str, clash: list[Change], sessions: dict[str, Session]) -> Conflict:
-    latest = {change.session_id: change for change in clash}
-    parties = [
-        Party(s.id, s.agent, s.agent_session_id, s.title, s.parent_id, c.id, c.op, iso_time(c.at))
-        for s, c in ((sessions[session], change) for session, change in latest.items())
-    ]
-    return Conflict(path, iso_time(clash[-1].at), iso_time(clash[0].at), parties)
+def _loss(db: Store, path: str, one: Destruction, clash: list[Change]) -> Loss:
+    """`redo` cannot bring back a whole file that was only edited. Its removal must be undone."""
+    victim = one.lost.session_id
+    words = ["redo", victim[:SHORT_ID]]
+    if one.op == "delete" and not any(c.session_id == victim and c.op in ("create", "write") for c in clash):
+        turn = prompt_behind(db, one.session_id, one.seq)
+        words = [
+            "undo",
+            one.session_id[:SHORT_ID] + (f":{turn.turn}" if turn.session_id == one.session_id else ""),
+        ]
+    return Loss(victim, one.session_id, one.op, shlex.join(["touchlog", *words, path]))

@@ -36,7 +36,7 @@ def discards_in(calls: Iterable[TimedCall]) -> list[Discarding]:
     return [
         Discarding(call, discard)
         for call in calls
-        if call.status == "ok" and _DISCARDING.search(call.input)
+        if call.kind == "shell" and call.status == "ok" and _DISCARDING.search(call.input)
         for discard in shell.discards(
             command_of(load_agents(), call) or "", call.cwd, shell.Outcome(exit_code=0)
         )
@@ -47,9 +47,9 @@ def discards_in(calls: Iterable[TimedCall]) -> list[Discarding]:
 class Survival:
     """Which changes to the files of one repository lasted. It reads the store once for each folder."""
 
-    def __init__(self, db: Store, tree: Tree | None) -> None:
+    def __init__(self, db: Store, tree: Tree | None, since: int = 0) -> None:
         self._db, self._tree = db, tree
-        self._calls = functools.cache(lambda root: git_calls_since(db, root, 0))
+        self._calls = functools.cache(lambda root: git_calls_since(db, root, since))
         self._discards = functools.cache(lambda call: discards_in([call]))
 
     def lasting(self, history: list[Change], name: str) -> list[Change]:
@@ -88,7 +88,7 @@ class Survival:
 
         Of another clone we may not know every commit, so there only a session's own commands count.
         """
-        if not change.diff or not change.root:
+        if change.op in ("rename", "delete") or not change.root:
             return None
         calls, is_staged = self._calls(change.root), False
         for call in calls[bisect_left(calls, since, key=lambda call: call.ended_at or call.at) :]:

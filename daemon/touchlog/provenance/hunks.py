@@ -9,6 +9,7 @@ from touchlog.provenance.matching import is_telling, moved_runs, shared_runs, te
 from touchlog_adapters.diffs import EXCERPT, lines_of
 
 WHOLE_FILE = "@@ -0,0 "
+_REMEMBERED_DIFFS = 512
 _PLACE = re.compile(r"@@ -[\d,]+ \+(\d{1,9})")
 
 
@@ -56,13 +57,19 @@ def _comparable(text: str, separator: str) -> list[str]:
     return list(map(str.rstrip, text.replace("\ufeff", "").replace("\t", "  ").split(separator)))
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=_REMEMBERED_DIFFS)
 def hunks_in(diff: str | None) -> list[Hunk]:
     """A line whose indentation a hunk changed counts as added."""
     return [hunk._replace(before=loose(hunk.before), after=loose(hunk.after)) for hunk in _spaced_hunks(diff)]
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=_REMEMBERED_DIFFS)
+def written_lines(diff: str | None) -> frozenset[str]:
+    """Those of the added lines that are more than a brace."""
+    return frozenset(line for hunk in hunks_in(diff) for line in hunk.added() if is_telling(line))
+
+
+@functools.lru_cache(maxsize=_REMEMBERED_DIFFS)
 def spaced_lines(diff: str | None) -> set[str]:
     """The lines as the change left them, with their indentation."""
     return {line for hunk in _spaced_hunks(diff) for line in hunk.after}

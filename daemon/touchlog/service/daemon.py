@@ -150,7 +150,7 @@ class Daemon(Listener):
         touches = self._reporter.committed(commit)
         if commit.live_since is not None:
             self._observer.committed(commit.added, touches)
-            self._follow_up.committed(touches)
+            self._follow_up.committed(touches, commit.added.ended_calls)
             if commit.added.new_sessions or commit.added.new_touches:
                 self._placer.wake()
 

@@ -2,18 +2,22 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from queue import SimpleQueue
 from typing import NamedTuple
 
 from touchlog.describe import parties
 from touchlog.ingest.engine import Engine
-from touchlog.model import Conflict, Json, Touch, as_json
+from touchlog.model import Conflict, Json, Loss, Touch, as_json
 from touchlog.provenance.conflicts import find_conflicts
+from touchlog.provenance.discards import discards_in
 from touchlog.service.alerts import Alerts
 from touchlog.service.complaints import Complaints
 from touchlog.service.logs import log
+from touchlog.store.calls import call_of
 from touchlog.store.connection import reading
+from touchlog.text import SHORT_ID
+from touchlog.worktrees import find_tree
 from touchlog_adapters.bounded import keep_recent
 
 _MAX_WAITING = 1000
@@ -26,25 +30,33 @@ class _Announced(NamedTuple):
 
     until: str
     sessions: set[str]
+    losses: list[Loss]
+
+
+class EndedCall(NamedTuple):
+    """It may have been a git command that threw work away, which leaves no touch."""
+
+    session: str
+    key: int
 
 
 class FollowUp:
     def __init__(self, engine: Engine, publish: Callable[[Json], None]) -> None:
         self._engine, self._publish = engine, publish
         self._alerts = Alerts()
-        self._news: SimpleQueue[list[Touch]] = SimpleQueue()
+        self._news: SimpleQueue[list[Touch | EndedCall]] = SimpleQueue()
         self._announced: dict[str, _Announced] = {}
         self._complaints = Complaints()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="follow_up", daemon=True)
         self._thread.start()
 
-    def committed(self, touches: list[Touch]) -> None:
+    def committed(self, touches: list[Touch], calls: Iterable[tuple[str, int]] = ()) -> None:
         """Called in the engine's thread. It only hands the news over."""
         if self._news.qsize() >= _MAX_WAITING:
             self._complaints.add("conflicts not checked", "changes come faster than they are checked")
-        elif named := [touch for touch in touches if touch.via != "observed"]:
-            self._news.put(named)
+        elif news := [*(touch for touch in touches if touch.via != "observed"), *map(EndedCall._make, calls)]:
+            self._news.put(news)
 
     def close(self) -> None:
         self._closed = True
@@ -54,37 +66,46 @@ class FollowUp:
 
     def _work(self) -> None:
         while not self._closed:
-            touches = self._news.get()
+            news = self._news.get()
             while not self._news.empty():
-                touches += self._news.get()
+                news += self._news.get()
             began = time.thread_time()
             if not self._closed:
                 with self._complaints.about("conflicts not checked"):
-                    self._check_conflicts(touches)
+                    self._check_conflicts(news)
             # While this thread computes, the engine's cannot. With a rest, many changes share one check.
             time.sleep(min((time.thread_time() - began) * _REST_PER_WORK, _LONGEST_REST))
 
-    def _check_conflicts(self, touches: list[Touch]) -> None:
+    def _check_conflicts(self, news: list[Touch | EndedCall]) -> None:
         settings = self._engine.catalog.config.conflicts
+        touches = [one for one in news if isinstance(one, Touch)]
         paths = {path for touch in touches for path in (touch.path, touch.from_path) if path}
         new = {touch.id for touch in touches}
         with reading() as db:
-            conflicts = find_conflicts(db, settings.window_minutes, paths=sorted(paths))
+            calls = (call_of(db, *one) for one in news if isinstance(one, EndedCall))
+            trees = (find_tree(discard.folder or "") for _, discard in discards_in(filter(None, calls)))
+            paths.update(tree.root for tree in trees if tree)
+            conflicts = find_conflicts(db, settings.window_minutes, paths=sorted(paths)) if paths else []
         for conflict in conflicts:
-            sessions = conflict.sessions
-            if any(session.touch_id in new for session in sessions) and self._is_news(conflict):
+            is_fresh = conflict.losses or any(party.touch_id in new for party in conflict.sessions)
+            if is_fresh and self._is_news(conflict):
                 log.warning("conflict", path=conflict.path, sessions=", ".join(parties(conflict)))
+                for loss in conflict.losses:
+                    lost, by = loss.session_id[:SHORT_ID], loss.destroyed_by[:SHORT_ID]
+                    log.warning(
+                        "work destroyed", path=conflict.path, session=lost, by=by, restore=loss.restore
+                    )
                 event = {"event": "conflict"} | as_json(conflict)
                 self._publish(event)
                 if settings.command:
                     self._alerts.send(settings.command, event)
 
     def _is_news(self, conflict: Conflict) -> bool:
-        """It is, if another session has joined it, or if it began after the last one on that file."""
+        """It is, if another session has joined it or lost work, or if it began after the last on that file."""
         last = self._announced.get(conflict.path)
-        known = last.sessions if last and (conflict.since or "") <= last.until else set()
+        if not last or (conflict.since or "") > last.until:
+            last = _Announced("", set(), [])
         sessions = {session.id for session in conflict.sessions}
-        keep_recent(
-            self._announced, conflict.path, _Announced(conflict.at or "", known | sessions), _MAX_REMEMBERED
-        )
-        return not sessions <= known
+        said = _Announced(conflict.at or "", last.sessions | sessions, conflict.losses)
+        keep_recent(self._announced, conflict.path, said, _MAX_REMEMBERED)
+        return not sessions <= last.sessions or not set(conflict.losses) <= set(last.losses)

@@ -105,6 +105,10 @@ def _near(paths: Iterable[str]) -> Values:
     }
 
 
+def diffs_of(db: Store, touches: Iterable[int]) -> dict[int, str | None]:
+    return dict(db.execute(f"SELECT id, diff FROM touch WHERE id {among('?')}", (listed(touches),)))
+
+
 def removed_by(db: Store, session: str, seq: int, most: int) -> list[str]:
     """The paths that a session removed, those nearest to one of its records first."""
     sql = """SELECT t.path FROM record r CROSS JOIN touch t ON t.record = r.id

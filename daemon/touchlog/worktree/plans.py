@@ -174,10 +174,8 @@ class OwnPart:
             raise OverlapError("the lines that it changed are not there", _author(taken - present))
 
     def _is_in_effect(self, hunk: Hunk, present: set[Line]) -> bool:
-        """Whether another's hunk still shapes the file. A removal that nobody recorded may be a reset."""
-        if hunk.added or hunk.change == NOBODY or hunk.change in self._file.gone:
-            return any(self._lives_on(line, present) for line in hunk.added)
-        return not self._added.isdisjoint(present) or present != self._weave.original()
+        """Whether something that it put in the place of other lines is still there."""
+        return any(self._lives_on(line, present) for line in hunk.added)
 
     def _lives_on(self, line: Line, present: set[Line]) -> bool:
         """The line is there, or one that replaced it."""

@@ -210,7 +210,7 @@ class _Player:
         if text is None and (text := self._text_before(number)) is None:
             text = next(fitting, None) or _grafted(self._text(), edits)
         if text is not None:
-            self.observe(text)
+            self.observe(restyled(text, [self._text(), self.now]))
 
     def _text_before(self, number: int) -> str | None:
         """Undo the steps from the next whole text backwards."""
