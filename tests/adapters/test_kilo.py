@@ -36,3 +36,19 @@ def test_a_copy_elsewhere_is_told_from_opencodes_by_its_tables(home):
         ("kilo", "ses_kilo"),
         ("opencode", "ses_opencode"),
     ]
+
+
+def test_a_progress_note_that_is_removed_does_not_repeat_the_reply_after_it(home):
+    (home.path / ".local/share/opencode").mkdir(parents=True)
+    agent = Database(home, name=KILO)
+    with closing(agent.db):
+        step = agent.step(agent.session())
+        note = agent.part(
+            step, "text", text="…", synthetic=True, metadata={"kilocode.lifecycle": "transient"}
+        )
+        agent.say(step, "Done.")
+        home.scan()
+        agent.db.execute("DELETE FROM part WHERE id = ?", [note["id"]])
+        agent.end(step)
+    home.scan()
+    assert home.texts("reply") == ["Done."]

@@ -5,15 +5,26 @@ from msgspec.structs import replace
 from touchlog_adapters import diffs
 from touchlog_adapters.agents.opencode import Opencode
 from touchlog_adapters.agents.opencode.database import Database
+from touchlog_adapters.agents.opencode.records import Message
+from touchlog_adapters.agents.opencode.snapshots import Concurrent
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.events import ExactText, Touch
 from touchlog_adapters.values import as_dict, as_text
+
+_LIFECYCLE = "kilocode.lifecycle"
 
 
 class KiloDatabase(Database):
     @classmethod
     def recognizes(cls, tables: set[str]) -> bool:
         return super().recognizes(tables) and any(name.startswith("kilo_") for name in tables)
+
+    def report_message(self, message: Message, concurrent: Concurrent | None = None) -> None:
+        """A progress note comes and goes among the parts. If it were counted, their keys would shift."""
+        lasting = [
+            part for part in message.parts if as_dict(part.get("metadata")).get(_LIFECYCLE) != "transient"
+        ]
+        super().report_message(replace(message, parts=lasting), concurrent)
 
     def touches(self, call: Call, result: Result) -> list[Touch]:
         """Unlike opencode, Kilo records a patch with its indentation and line endings, for a write too."""
