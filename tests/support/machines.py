@@ -83,3 +83,13 @@ class Machine(Home):
         """Each touch as (agent's session id, relative path)."""
         sql = "SELECT agent_session_id, relative_path FROM touches JOIN sessions s ON s.id = session_id"
         return sorted(self.sql(sql))
+
+    def sync(self):
+        """Scan and sync, and return the counts that are not 0."""
+        self.scan()
+        return {name: count for name, count in self.json("sync").items() if count}
+
+    def files_hold(self, *words):
+        """Those of the words that lie anywhere in the store's files."""
+        content = b"".join(file.read_bytes() for file in self.store.parent.glob("*.db*") if file.is_file())
+        return [word for word in words if word.encode() in content]

@@ -39,6 +39,10 @@ def _print(state: Status) -> None:
     facts = f"up {duration(state.uptime_seconds)}, pid {state.pid}, {short_path(state.store)}"
     click.echo(f"touchlog {safe(state.version)} is {word}: {safe(facts)}\n")
     _print_agents(state.agents)
+    if sync := state.sync:
+        where = f"{sync.state} with {sync.server or 'the server'}, last {ago(sync.synced_at)}"
+        skipped = f", {counted(sync.skipped_records, 'record')} skipped" if sync.skipped_records else ""
+        click.echo(paint(safe(f"Sync: {where}{skipped}"), "yellow" if sync.cause else None))
     if live := state.live_sessions:
         click.echo()
         columns = [Column("LIVE", "yellow"), Column("AGENT", "blue"), Column("LAST EVENT", "dim")]
@@ -74,6 +78,8 @@ def _print_agents(agents: list[AgentStatus]) -> None:
 
 def _warnings(state: Status) -> list[str]:
     warnings = [f"{one.area} {short_path(one.subject)}: {one.reason}" for one in state.problems]
+    if state.sync and state.sync.cause:
+        warnings.append(f"sync: {state.sync.cause}")
     for one in state.agents:
         if unknown := ", ".join(f"{kind.type} ({kind.count})" for kind in one.health.unknown_records[:5]):
             warnings.append(f"{one.agent}: unknown record types: {unknown}")

@@ -16,7 +16,8 @@ import msgspec
 from anyio.abc import SocketListener
 
 from touchlog import __version__, locations
-from touchlog.errors import StoreError, TouchlogError
+from touchlog.config import load_config
+from touchlog.errors import StoreError, SyncError, TouchlogError
 from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.listener import Commit, Listener
@@ -33,6 +34,7 @@ from touchlog.service.observer import Observer
 from touchlog.service.placer import Placer
 from touchlog.service.reporter import Reporter
 from touchlog.service.server import Server
+from touchlog.service.sync import Syncer
 from touchlog.service.watcher import Watcher
 from touchlog.store.connection import explained, older_format, open_for_writing
 from touchlog.store.writer import Committed
@@ -107,6 +109,7 @@ class Daemon(Listener):
         self._notifier = notifier
         self._loop = asyncio.get_running_loop()
         self._stopping = anyio.Event()
+        self._one_reload = anyio.Lock()
         self._failure: BaseException | None = None
         self._store = locations.store_file()
         db = open_for_writing(self._store)
@@ -118,9 +121,10 @@ class Daemon(Listener):
         self._placer = Placer()
         self._housekeeping = Housekeeping(self._engine, self._store)
         self._watcher = Watcher(self._engine)
-        self._methods = Methods(self._engine, self._publish, time.time())
+        self._syncer = Syncer(self._engine, self._store, self._publish)
+        self._methods = Methods(self._engine, self._syncer, self._publish, time.time())
         methods = {"status": self._status, "scan": self._methods.scan, "forget": self._methods.forget}
-        methods["import"] = self._methods.merge
+        methods |= {"import": self._methods.merge, "sync": self._sync}
         self._server = Server(locations.socket_file(), methods)
 
     async def serve(self, signals: AsyncIterator[signal.Signals]) -> None:
@@ -128,6 +132,7 @@ class Daemon(Listener):
         thread = threading.Thread(target=self._run_engine, name="engine", daemon=True)
         log.info("started", version=__version__, pid=os.getpid(), store=str(self._store))
         thread.start()
+        self._syncer.settings_changed()
         async with anyio.create_task_group() as group:
             group.start_soon(self._answer_and_check, listener)
             group.start_soon(self._watcher.run)
@@ -135,6 +140,7 @@ class Daemon(Listener):
             self._notifier.send("READY=1")
             await self._stopping.wait()
             self._notifier.send("STOPPING=1")
+            self._syncer.close()
             self._engine.stop()
             self._watcher.watch([])
             group.cancel_scope.cancel()
@@ -148,6 +154,7 @@ class Daemon(Listener):
 
     def committed(self, commit: Commit) -> None:
         touches = self._reporter.committed(commit)
+        self._syncer.wake()
         if commit.live_since is not None:
             self._observer.committed(commit.added, touches)
             self._follow_up.committed(touches, commit.added.ended_calls)
@@ -155,6 +162,7 @@ class Daemon(Listener):
                 self._placer.wake()
 
     def _observed(self, added: Committed) -> None:
+        self._syncer.wake()
         self._follow_up.committed(self._reporter.announce_touches(added))
 
     def caught_up(self, totals: Totals) -> None:
@@ -193,16 +201,15 @@ class Daemon(Listener):
         self._stopping.set()
 
     async def _obey(self, signals: AsyncIterator[signal.Signals]) -> None:
-        one_at_a_time = anyio.Lock()
         async with anyio.create_task_group() as reloads:  # so that a slow one never holds up SIGTERM
             async for number in signals:
                 if number == signal.SIGHUP:
-                    reloads.start_soon(self._reload, one_at_a_time)
+                    reloads.start_soon(self._reload)
                 else:
                     self._stopping.set()
 
-    async def _reload(self, one_at_a_time: anyio.Lock) -> None:
-        async with one_at_a_time:
+    async def _reload(self) -> None:
+        async with self._one_reload:
             try:
                 catalog = await anyio.to_thread.run_sync(load_catalog, abandon_on_cancel=True)
                 await asyncio.wrap_future(self._engine.configure(catalog))
@@ -212,6 +219,7 @@ class Daemon(Listener):
                 return
             _configure_logs(catalog, self._overrides)
             self._housekeeping.settings_changed()
+            self._syncer.settings_changed()
             log.info("config reloaded")
 
     async def _answer_and_check(self, listener: SocketListener) -> None:
@@ -241,6 +249,15 @@ class Daemon(Listener):
     async def _status(self, request: Json) -> Json:
         self._check_store()
         return await self._methods.status(request)
+
+    async def _sync(self, request: Json) -> Json:
+        """Whoever has just edited the settings must not have the old ones obeyed."""
+        config = await anyio.to_thread.run_sync(load_config)
+        if config != self._engine.catalog.config:
+            await self._reload()
+        if not config.sync or config.sync != self._engine.catalog.config.sync:
+            raise SyncError("the daemon has other settings for `sync`", "see `touchlog logs`, and restart it")
+        return await self._methods.sync(request)
 
     def _publish(self, event: Json) -> None:
         self._in_loop(self._server.publish, event)

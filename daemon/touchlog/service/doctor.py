@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from touchlog import __version__, locations
-from touchlog.errors import NoDaemonError, StoreError, TouchlogError
+from touchlog.errors import NoDaemonError, StoreError, SyncError, TouchlogError
 from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.service import client, install
 from touchlog.service.messages import Status
@@ -53,6 +53,7 @@ def examine() -> list[Finding]:
     if catalog:
         findings += _agents(catalog)
         findings += _watches(catalog)
+        findings += _sync(catalog)
     return findings
 
 
@@ -108,6 +109,10 @@ def _daemon(catalog: Catalog | None) -> Iterator[Finding]:
         yield Finding("daemon", "ok", f"pid {status.pid}, up {duration(status.uptime_seconds)}")
     if status.version != __version__:
         yield Finding("daemon", "warning", f"it is version {status.version}", "restart it")
+    if status.sync and status.sync.cause:
+        yield Finding(
+            "sync", "warning", f"in the daemon: {status.sync.cause}", status.sync.remedy or "restart it"
+        )
     watched = {folder for agent in status.agents for folder in agent.folders}
     expected = (
         [place for agent in catalog.agents for place in catalog.existing_places(agent)] if catalog else []
@@ -230,3 +235,23 @@ def _watches(catalog: Catalog) -> Iterator[Finding]:
         )
     else:
         yield Finding("watches", "ok", message)
+
+
+def _sync(catalog: Catalog) -> Iterator[Finding]:
+    if not (settings := catalog.config.sync):
+        return
+    try:
+        from touchlog.team.inspecting import reach, unmatched_patterns
+
+        server, role = reach(settings)
+        yield Finding("sync", "ok", f"{server}, as {role}, sharing {settings.share}")
+        with reading() as db:
+            unmatched = unmatched_patterns(db, settings)
+    except SyncError as error:
+        yield _failed("sync", error, "check `sync` in config.yaml")
+        return
+    except StoreError:
+        return
+    for pattern in unmatched:
+        remedy = "compare it with the remotes that `touchlog repos` lists"
+        yield Finding("sync", "warning", f"no known repository matches {pattern!r}", remedy)

@@ -28,6 +28,14 @@ class Lock:
             return False
         return True
 
+    def acquire_unless(self, holder: str) -> bool:
+        """Wait for it, but give up on a holder who has signed it with that word."""
+        while not self.acquire():
+            time.sleep(0.1)  # whoever has just taken it has signed it by then
+            if self.signature() == holder:
+                return self.acquire()
+        return True
+
     def sign(self, text: str) -> None:
         """Leave a word for whoever finds the lock taken."""
         try:

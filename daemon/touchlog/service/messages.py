@@ -1,6 +1,6 @@
 """What the daemon answers to `status`. Quick commands import this, so it imports nothing that reads."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from touchlog.errors import TouchlogError
 from touchlog.ingest.problems import Problem
@@ -32,6 +32,16 @@ class AgentStatus(NamedTuple):
         return cls(fields["agent"], fields["folders"], health, fields["backlog"], fields["backlog_bytes"])
 
 
+class SyncStatus(NamedTuple):
+    server: str | None
+    share: str
+    state: Literal["up to date", "syncing", "failing"]
+    synced_at: str | None
+    skipped_records: int
+    cause: str | None
+    remedy: str | None
+
+
 class Status(NamedTuple):
     stuck: TouchlogError | None
     """Why nothing is being recorded."""
@@ -45,6 +55,7 @@ class Status(NamedTuple):
     live_sessions: list[Session]
     conflicts: list[Conflict]
     problems: list[Problem]
+    sync: SyncStatus | None = None
 
     def json_fields(self) -> Json:
         stuck = self.stuck
@@ -62,7 +73,8 @@ class Status(NamedTuple):
     def from_json(cls, fields: Json) -> "Status":
         """The daemon may be of an earlier release, which sends fewer keys."""
         cause = fields.get("stuck_cause") or fields["stuck"]
-        return cls._make(fields[name] for name in cls._fields)._replace(
+        return cls._make(map(fields.get, cls._fields))._replace(
+            sync=SyncStatus(**fields["sync"]) if fields.get("sync") else None,
             stuck=TouchlogError(cause, fields.get("stuck_remedy")) if cause else None,
             agents=[AgentStatus.from_json(agent) for agent in fields["agents"]],
             live_sessions=[Session._make(map(one.get, Session._fields)) for one in fields["live_sessions"]],

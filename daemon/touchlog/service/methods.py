@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from touchlog.ingest.engine import Engine
 from touchlog.model import Json, as_json
 from touchlog.service.logs import log
 from touchlog.service.status import status_of
+from touchlog.service.sync import Syncer
 from touchlog.store.forget import forget
 from touchlog.store.forgettable import Criteria
 from touchlog.store.writer import Writer
@@ -38,7 +40,10 @@ class _ImportRequest(msgspec.Struct):
 
 
 class Methods:
-    def __init__(self, engine: Engine, publish: Callable[[Json], None], started_at: float) -> None:
+    def __init__(
+        self, engine: Engine, syncer: Syncer, publish: Callable[[Json], None], started_at: float
+    ) -> None:
+        self._syncer = syncer
         self._engine = engine
         self._publish = publish
         self._started_at = started_at
@@ -47,7 +52,7 @@ class Methods:
         status = await anyio.to_thread.run_sync(
             status_of, self._engine, self._started_at, abandon_on_cancel=True
         )
-        return dict(as_json(status))
+        return dict(as_json(status._replace(sync=self._syncer.status())))
 
     async def scan(self, request: Json) -> Json:
         paths = _parsed(request, _ScanRequest).paths
@@ -62,11 +67,20 @@ class Methods:
 
         def job(writer: Writer) -> Json:
             gone = forget(writer.db, Criteria(asked.session, asked.project, asked.before))
+            self._syncer.wake()
             log.info("sessions forgotten", count=len(gone.sessions))
             self._publish({"event": "forgotten", "sessions": [session.id for session in gone.sessions]})
             return gone.json_fields()
 
         return await asyncio.wrap_future(self._engine.write(job))
+
+    async def sync(self, _request: Json) -> Json:
+        done = asyncio.wrap_future(self._syncer.sync_now())
+        while not (await asyncio.wait([done], timeout=1))[0]:
+            if stalled := self._syncer.stalled():
+                done.cancel()
+                raise stalled
+        return asdict(done.result())
 
     async def merge(self, request: Json) -> Json:
         from touchlog.team.importing import merge

@@ -47,12 +47,6 @@ def save_owner(db: Store, number: int, owner: Owner) -> None:
     db.execute(f"UPDATE owner SET ({_COLUMNS}) = (?, ?, ?, ?, ?, ?) WHERE id = ?", (*owner, number))
 
 
-def is_own(db: Store, session: str) -> bool:
-    """Whether the session was recorded here."""
-    sql = "SELECT 1 FROM session WHERE id = ? AND owner = ?"
-    return db.execute(sql, (session, THIS_STORE)).fetchone() is not None
-
-
 def known_names(db: Store, column: str) -> list[str]:
     """The values of `user` or `machine`."""
     return [name for (name,) in db.execute(f"SELECT DISTINCT {column} FROM owner ORDER BY 1")]

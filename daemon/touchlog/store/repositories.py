@@ -95,6 +95,11 @@ def remotes_of(db: Store, repo: str) -> list[str]:
     return [key for key in keys_of(db, repo) if not key.startswith((ROOT_KEY, COPY_KEY))]
 
 
+def known_remotes(db: Store) -> list[str]:
+    keys = db.execute("SELECT key FROM repository_key")
+    return [key for (key,) in keys if not key.startswith((ROOT_KEY, COPY_KEY))]
+
+
 def register(db: Store, keys: Iterable[str]) -> str:
     """Return the id of the repository with these keys. Repositories that share one of them become one.
 

@@ -52,6 +52,10 @@ def touches_among(db: Store, ids: Iterable[int], filters: Filters) -> list[Touch
     return _touches(db, sql, values | {"ids": listed(ids)})
 
 
+def count_touches_after(db: Store, last_id: int) -> int:
+    return int(db.execute("SELECT count(*) FROM touches WHERE id > ?", (last_id,)).fetchone()[0])
+
+
 def last_touch_id(db: Store) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM touch").fetchone()[0])
 

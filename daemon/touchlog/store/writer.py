@@ -13,6 +13,7 @@ from touchlog.store.policy import Policy
 from touchlog.store.rows import CallRow, Result
 from touchlog.store.selection import with_subagents
 from touchlog.store.tallies import drop_tallies
+from touchlog.store.touches import count_touches_after
 from touchlog_adapters import Touch
 
 
@@ -51,7 +52,7 @@ class Writer:
             for batch in batches:
                 self._write(batch, changes, committed)
             committed.new_sessions = credit.settle(db, changes)
-            committed.new_touches = self._touches_after(committed.touches_after)
+            committed.new_touches = count_touches_after(self.db, committed.touches_after)
         return committed
 
     def add_touches(self, session: str, key: int, touches: Sequence[Touch], at: int) -> Committed:
@@ -64,7 +65,7 @@ class Writer:
             last = last_id(self.db, "touch")
             drop_tallies(self.db, session)
             records.add_touches(self.db, session, key, found, contents)
-            return Committed(touches_after=last, new_touches=self._touches_after(last))
+            return Committed(touches_after=last, new_touches=count_touches_after(self.db, last))
 
     def _write(self, batch: Batch, changes: credit.Changes, committed: Committed) -> None:
         db = self.db
@@ -112,6 +113,3 @@ class Writer:
             index_new_records(db)
             changes.mark = min(changes.mark, last_id(db, "record"))
         return not excluded
-
-    def _touches_after(self, last: int) -> int:
-        return int(self.db.execute("SELECT count(*) FROM touches WHERE id > ?", (last,)).fetchone()[0])

@@ -1,4 +1,4 @@
-"""`touchlog import` and `touchlog sync`."""
+"""`touchlog import`."""
 
 from contextlib import closing
 from pathlib import Path

@@ -1,0 +1,50 @@
+"""This machine's side of a sync: its settings, its store, and the way to the store's one writer."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from touchlog import locations
+from touchlog.config import Config, SyncSettings
+from touchlog.errors import SyncError
+from touchlog.store.connection import Store, reading, transaction
+from touchlog.store.policy import Policy
+from touchlog.store.writer import Writer
+from touchlog.team.listing import Patterns
+from touchlog.text import short_path
+
+T = TypeVar("T")
+
+
+class WithWriter(Protocol):
+    def __call__(self, job: Callable[[Writer], T], /) -> T:
+        """Run a job that writes, and wait for it."""
+
+
+class Local:
+    """No transaction on the store stays open while the server is asked, so a slow one holds up nothing."""
+
+    def __init__(self, store: Path, settings: SyncSettings, policy: Policy, with_writer: WithWriter) -> None:
+        self.store, self.settings, self.policy = store, settings, policy
+        self.patterns = Patterns(settings.repos)
+        self.with_writer = with_writer
+
+    def reading(self) -> AbstractContextManager[Store]:
+        return reading(self.store)
+
+    def write(self, job: Callable[[Store], T]) -> T:
+        """In one transaction."""
+
+        def run(writer: Writer) -> T:
+            with transaction(writer.db):
+                return job(writer.db)
+
+        return self.with_writer(run)
+
+
+def settings_of(config: Config) -> SyncSettings:
+    if not config.sync:
+        remedy = "add `sync: {url: postgresql://HOST/DATABASE, repos: [github.com/OWNER/*]}`"
+        raise SyncError(f"{short_path(str(locations.config_file()))} has no `sync`", remedy)
+    return config.sync

@@ -1,0 +1,201 @@
+"""All SQL on the team's server, apart from its schema."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import msgspec
+
+from touchlog.config import Share
+from touchlog.team.connection import Connection
+from touchlog.team.wire import Head, Record
+
+CHANNEL = "touchlog"
+"""A notification names a remote that has news. An empty one concerns everybody."""
+
+_ROWS_PER_STATEMENT = 1000
+
+
+class Overtaken(Exception):
+    """The store's row is not as this client left it."""
+
+
+class StoreState(NamedTuple):
+    id: str
+    member: str
+    machine: str
+    place: str
+    epoch: str
+    version: int
+    removed: int
+    is_complete: bool
+    pushed_at: float
+    """In milliseconds."""
+
+
+class Offer(NamedTuple):
+    """A session as one store offers it. schema_1.sql explains the fields."""
+
+    id: str
+    number: int
+    remotes: list[str]
+    share: Share
+    fingerprint: int
+    digest: int
+    size: int
+    version: int
+    rewritten: int
+
+
+class Upload(NamedTuple):
+    """What has changed in one session."""
+
+    offer: Offer
+    """Its new state, apart from `number`, `version` and `rewritten`."""
+    head: Head
+    records: list[Record]
+    digests: dict[int, int]
+    """Of all its records, by their keys."""
+    removed: list[int]
+    takes_back: bool
+    """Something that others may have pulled is no longer shared."""
+
+
+_STORE = (
+    ", ".join(StoreState._fields[:-1])
+    + """,
+    extract(epoch FROM least(greatest(pushed_at, 'epoch'), '9999-01-01'))::float8 * 1000"""
+)
+_OFFER = ", ".join(Offer._fields)
+
+
+class Server:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self._run = connection.execute
+
+    def role(self) -> str:
+        return str(self._run("SELECT current_user").fetchall()[0][0])
+
+    def stores(self) -> list[StoreState]:
+        return [StoreState(*row) for row in self._run(f"SELECT {_STORE} FROM touchlog.store ORDER BY id")]
+
+    def store(self, store: str) -> StoreState | None:
+        rows = self._run(f"SELECT {_STORE} FROM touchlog.store WHERE id = %s", (store,))
+        return next((StoreState(*row) for row in rows), None)
+
+    def offers(self, store: str, after: int = 0, like: Sequence[str] = ("%",)) -> list[Offer]:
+        """Those that changed after a version, in repositories whose remotes fit a pattern."""
+        sql = f"""SELECT {_OFFER} FROM touchlog.session WHERE store = %s AND version > %s
+            AND EXISTS (SELECT FROM unnest(remotes) remote WHERE remote LIKE ANY (%s)) ORDER BY number"""
+        return [Offer(*row) for row in self._run(sql, (store, after, list(like)))]
+
+    def heads(self, sessions: list[int]) -> dict[int, str]:
+        sql = "SELECT number, head::text FROM touchlog.session WHERE number = ANY (%s)"
+        return dict(self._run(sql, (sessions,)))
+
+    def digests(self, session: int) -> dict[int, int]:
+        return dict(self._run("SELECT key, digest FROM touchlog.record WHERE session = %s", (session,)))
+
+    def records(self, after: dict[int, int]) -> list[tuple[int, str]]:
+        """For each session's number, the records that changed after a version, as JSON."""
+        # OFFSET keeps the planner to the index, even before the table has been analyzed.
+        sql = """SELECT r.session, r.body::text FROM unnest(%s::bigint[], %s::bigint[]) w (session, version),
+            LATERAL (SELECT * FROM touchlog.record WHERE session = w.session AND version > w.version
+                OFFSET 0) r"""
+        return self._run(sql, (list(after), list(after.values()))).fetchall()
+
+    @contextmanager
+    def one_view(self) -> Iterator[None]:
+        with self.connection.transaction():
+            self._run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield
+
+    def claim(self, state: StoreState, before: StoreState | None) -> int:
+        """Add the store's row or replace it, and return its version, which is above that of `state`."""
+        sql = """INSERT INTO touchlog.store AS s (id, machine, place, epoch, is_complete, version)
+            VALUES (%s, %s, %s, %s, %s, touchlog.next_version(%s))
+            ON CONFLICT (id) DO UPDATE SET (machine, place, epoch, is_complete, version)
+                = (excluded.machine, excluded.place, excluded.epoch, excluded.is_complete, excluded.version)
+            WHERE s.version = %s AND s.member = current_user RETURNING version"""
+        values = (state.id, state.machine, state.place, state.epoch, state.is_complete, state.version)
+        return _version(self._run(sql, (*values, before and before.version)).fetchall())
+
+    def upload(self, store: str, last: int, uploads: list[Upload]) -> list[Offer]:
+        """`last` is the store's version. Return the new states, all of which have its next one."""
+        with self.connection.transaction():
+            version = self._advance(store, last)
+            offers = [self._save_session(store, version, upload) for upload in uploads]
+            rows = []
+            for offer, upload in zip(offers, uploads, strict=True):
+                rows += [(offer.number, upload.digests[record.key], record) for record in upload.records]
+                if upload.removed:
+                    sql = "DELETE FROM touchlog.record WHERE session = %s AND key = ANY (%s)"
+                    self._run(sql, (offer.number, upload.removed))
+            for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+                self._save_records(version, rows[start : start + _ROWS_PER_STATEMENT])
+            takes_back = any(upload.takes_back for upload in uploads)
+            self._notify([""] if takes_back else {remote for offer in offers for remote in offer.remotes})
+        return offers
+
+    def note_unchanged(self, offers: list[Offer]) -> None:
+        """Save new fingerprints. Nobody needs to pull them."""
+        sql = """UPDATE touchlog.session s SET fingerprint = n.fingerprint
+            FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[]) n (number, fingerprint, digest)
+            WHERE s.number = n.number AND s.digest = n.digest"""
+        columns = zip(*((offer.number, offer.fingerprint, offer.digest) for offer in offers), strict=True)
+        self._run(sql, [list(column) for column in columns])
+
+    def remove(self, store: str, last: int, sessions: list[str]) -> int:
+        with self.connection.transaction():
+            self._advance(store, last)
+            self._run("DELETE FROM touchlog.session WHERE store = %s AND id = ANY (%s)", (store, sessions))
+            return _version(
+                self._run("SELECT version FROM touchlog.store WHERE id = %s", (store,)).fetchall()
+            )
+
+    def mark_complete(self, store: str, last: int) -> int:
+        with self.connection.transaction():
+            version = self._advance(store, last)
+            self._run(
+                "UPDATE touchlog.store SET is_complete = true, removed = version WHERE id = %s", (store,)
+            )
+            self._notify([""])
+        return version
+
+    def _advance(self, store: str, last: int) -> int:
+        sql = """UPDATE touchlog.store SET version = touchlog.next_version(version), pushed_at = now()
+            WHERE id = %s AND version = %s RETURNING version"""
+        return _version(self._run(sql, (store, last)).fetchall())
+
+    def _save_session(self, store: str, version: int, upload: Upload) -> Offer:
+        sql = f"""INSERT INTO touchlog.session AS s
+                (store, id, remotes, share, fingerprint, digest, size, version, rewritten, head)
+            VALUES (%(store)s, %(id)s, %(remotes)s, %(share)s, %(fingerprint)s, %(digest)s, %(size)s,
+                %(version)s, %(version)s, %(head)s::jsonb)
+            ON CONFLICT (store, id) DO UPDATE SET remotes = excluded.remotes, share = excluded.share,
+                fingerprint = excluded.fingerprint, digest = excluded.digest, size = excluded.size,
+                version = excluded.version, head = excluded.head,
+                rewritten = CASE WHEN %(takes_back)s THEN excluded.version ELSE s.rewritten END
+            RETURNING {_OFFER}"""
+        head = msgspec.json.encode(upload.head).decode()
+        values = {"store": store, "version": version, "head": head, "takes_back": upload.takes_back}
+        return Offer(*self._run(sql, upload.offer._asdict() | values).fetchall()[0])
+
+    def _save_records(self, version: int, rows: list[tuple[int, int, Record]]) -> None:
+        """They go as one value, because COPY does not work with row-level security."""
+        sql = """INSERT INTO touchlog.record (session, key, version, digest, body)
+            SELECT (r->0)::bigint, (r->2->'key')::bigint, %s, (r->1)::bigint, r->2
+            FROM jsonb_array_elements(%s::jsonb) r
+            ON CONFLICT (session, key) DO UPDATE
+            SET (version, digest, body) = (excluded.version, excluded.digest, excluded.body)"""
+        self._run(sql, (version, msgspec.json.encode(rows).decode()))
+
+    def _notify(self, remotes: Iterable[str]) -> None:
+        self._run("SELECT pg_notify(%s, remote) FROM unnest(%s::text[]) remote", (CHANNEL, list(remotes)))
+
+
+def _version(rows: list[tuple[int, ...]]) -> int:
+    if not rows:
+        raise Overtaken
+    return rows[0][0]

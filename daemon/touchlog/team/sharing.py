@@ -1,0 +1,150 @@
+"""What may leave the machine of one session. docs/team.md has the same rules as a table."""
+
+import functools
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from touchlog.config import Share
+from touchlog.masking import mask_text, masked
+from touchlog.store import outgoing
+from touchlog.store.connection import Store
+from touchlog.store.outgoing import OwnTouch
+from touchlog.store.policy import Policy
+from touchlog.team import wire
+from touchlog.team.wire import LATEST_TIME, Folder, Head, Record
+from touchlog.text import shorten
+from touchlog_adapters.events import Op
+
+Folders = dict[str, Folder | None]
+"""All of a session's folders by their paths, the innermost first. One that is not listed has None."""
+
+_NAME_LENGTH = 1000
+
+
+class Shareable(NamedTuple):
+    head: Head
+    records: list[Record]
+    """They are not masked yet, which takes long and is left to those that have changed."""
+
+
+class _Place(NamedTuple):
+    remote: str
+    prefix: str
+    """Of the relative paths in a folder."""
+
+
+def shareable(db: Store, session: str, folders: Folders, share: Share, policy: Policy) -> Shareable | None:
+    """Of a session that began in a folder that is not listed, only its changes to listed ones go."""
+    listed = [folder for folder in folders.values() if folder]
+    at_home = any(folder.is_home for folder in listed)
+    with_text = at_home and share == "prompts" and policy.store_text
+    calls = list(
+        _calls(db, session, _Places(folders, policy), share != "paths" and policy.store_diffs, at_home)
+    )
+    if not at_home and not calls:
+        return None
+    records: list[Record] = [
+        wire.Message(m.key, m.seq, _time(m.at), m.rank, m.shared, m.kind, m.starts_turn, m.text)
+        for m in outgoing.own_prompts(db, session, with_text)
+    ]
+    records += calls
+    records += _usage(db, session) if at_home else ()
+    head = _head(outgoing.own_session(db, session), listed, at_home, with_text)
+    if times := [record.at for record in records if record.at is not None]:
+        head.started_at, head.updated_at = min(times), max(times)
+    return Shareable(head, records)
+
+
+def mask(record: Record) -> Record:
+    if isinstance(record, wire.Message) and record.text:
+        return replace(record, text=mask_text(record.text))
+    if isinstance(record, wire.Call) and any(touch.diff for touch in record.touches):
+        return replace(
+            record, touches=[replace(t, diff=t.diff and mask_text(t.diff)) for t in record.touches]
+        )
+    return record
+
+
+class _Places:
+    """In which listed repository a path lies."""
+
+    def __init__(self, folders: Folders, policy: Policy) -> None:
+        self._folders, self._policy = folders, policy
+        self.of_folder = functools.cache(self._of_folder)
+
+    def of_file(self, path: str) -> _Place | None:
+        if self._policy.exclude and self._policy.excludes(path):
+            return None
+        return self.of_folder(path.rpartition("/")[0])
+
+    def _of_folder(self, path: str) -> _Place | None:
+        for top, folder in self._folders.items():
+            if f"{path}/".startswith(f"{top}/"):
+                below = f"{path}/"[len(top) + 1 :]
+                return _Place(folder.remote, folder.subfolder + below) if folder else None
+        return None
+
+
+def _head(session: outgoing.OwnSession, folders: list[Folder], at_home: bool, with_text: bool) -> Head:
+    head = Head(session.agent, session.agent_session_id, folders, session.rank, model=session.model)
+    head.parent_id, head.parent_call_id = session.parent, session.parent_call_id
+    head.forked_from_id = session.forked_from
+    if at_home:
+        head.cwd, head.branch = session.cwd, session.branch and _name(mask_text(session.branch))
+    if with_text and session.title:
+        head.title = _name(masked(session.title, "title"))
+    return head
+
+
+def _calls(db: Store, session: str, places: _Places, with_diffs: bool, at_home: bool) -> Iterator[wire.Call]:
+    touches: dict[int, list[wire.Touch]] = defaultdict(list)
+    for own in outgoing.own_touches(db, session, with_diffs):
+        if touch := _touch(own, places):
+            touches[own.call].append(touch)
+    for c in outgoing.own_calls(db, session):
+        commits = c.commits if c.commits and (places.of_folder(c.cwd) if c.cwd else at_home) else None
+        if c.key in touches or commits or (at_home and c.tool_kind == "task"):
+            yield wire.Call(
+                *(c.key, c.seq, _time(c.at), c.rank, c.shared),
+                *(c.call_id, c.tool, c.tool_kind or "other", c.icon or "default", c.status),
+                *(_time(c.ended_at), c.cwd if commits else None, commits, touches.get(c.key, [])),
+            )
+
+
+def _touch(own: OwnTouch, places: _Places) -> wire.Touch | None:
+    """A move across the edge of what is listed shows only its inner end, and no text."""
+    path, place = own.path, places.of_file(own.path)
+    if own.from_path:
+        origin = places.of_file(own.from_path)
+        if not (origin and place and origin.remote == place.remote):
+            op: Op = "write" if place else "delete"
+            path, place = (path, place) if place else (own.from_path, origin)
+            own = own._replace(op=op, from_path=None, added=None, removed=None, diff=None)
+    if not place:
+        return None
+    relative = place.prefix + os.path.basename(path)
+    return wire.Touch(
+        *(path, place.remote, relative, own.op, own.from_path, own.via, own.confidence),
+        *(own.added, own.removed, _time(own.at), own.diff),
+    )
+
+
+def _usage(db: Store, session: str) -> Iterator[wire.Usage]:
+    for u in outgoing.own_usage(db, session):
+        yield wire.Usage(
+            *(u.key, u.seq, _time(u.at), u.rank, u.shared, u.model),
+            *(u.input_tokens, u.output_tokens, u.cache_read_tokens, u.cache_write_tokens),
+            *(u.cache_write_1h_tokens, u.service_tier, u.cost),
+        )
+
+
+def _time(at: int | None) -> int | None:
+    return at if at is None or at <= LATEST_TIME else None
+
+
+def _name(text: str) -> str:
+    return shorten(text, _NAME_LENGTH)

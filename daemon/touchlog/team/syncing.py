@@ -1,0 +1,105 @@
+"""One connection to the team's server, over which this store pushes and pulls."""
+
+import select
+from collections.abc import Callable
+
+from touchlog.errors import SyncError
+from touchlog.team import claiming, wire
+from touchlog.team.connection import Address, require_schema
+from touchlog.team.local import Local
+from touchlog.team.moved import Moved
+from touchlog.team.planning import Batch, Planner
+from touchlog.team.pulling import Puller, drop_unlisted
+from touchlog.team.server import CHANNEL, Overtaken, Server, StoreState
+
+_ATTEMPTS = 3
+
+
+class Sync:
+    """After an error it is of no more use: a new one finds out afresh what the server has."""
+
+    def __init__(self, local: Local, moved: Moved, on_progress: Callable[[], None] = lambda: None) -> None:
+        self._local, self._address, self._on_progress = local, Address(local.settings.url), on_progress
+        drop_unlisted(local, moved)
+        self._server = Server(self._address.connect())
+        self._claimed: tuple[StoreState, Planner] | None = None
+
+    def close(self) -> None:
+        self._server.connection.close()
+
+    def push(self, moved: Moved, afresh: bool = True) -> None:
+        with self._address.explained():
+            for _ in range(_ATTEMPTS):
+                try:
+                    return self._push(moved, afresh)
+                except Overtaken:
+                    self._claimed = None
+        remedy = "if this machine is a clone, give it a `sync.machine` of its own"
+        raise SyncError("another program keeps pushing under this store's id", remedy)
+
+    def pull(self, moved: Moved) -> None:
+        with self._address.explained():
+            require_schema(self._server.connection)
+            Puller(self._local, self._server, moved, self._on_progress).pull()
+
+    def listen(self) -> None:
+        with self._address.explained():
+            self._server.connection.execute(f"LISTEN {CHANNEL}")
+
+    def wait_for_news(self, seconds: float, doorbell: int) -> bool:
+        """Whether a listed repository has some. It also returns when `doorbell` can be read."""
+        with self._address.explained():
+            if not self._has_news():
+                select.select([self._server.connection.fileno(), doorbell], [], [], seconds)
+                return self._has_news()
+        return True
+
+    def _has_news(self) -> bool:
+        connection = self._server.connection
+        others = [
+            one.payload for one in connection.notifies(timeout=0) if one.pid != connection.info.backend_pid
+        ]
+        return any(not remote or remote in self._local.patterns for remote in others)
+
+    def _push(self, moved: Moved, afresh: bool) -> None:
+        local, server = self._local, self._server
+        if self._claimed and afresh and not self._is_as_left(self._claimed[0]):
+            raise Overtaken
+        if not self._claimed:
+            state, afresh = claiming.claim(local, server), True
+            self._claimed = (state, Planner(local, server, state.id))
+        state, planner = self._claimed
+        for batch in planner.batches(afresh):
+            require_schema(server.connection)
+            version, offers = state.version, []
+            if batch.removed:
+                version = server.remove(state.id, version, batch.removed)
+            if batch.uploads:
+                offers = server.upload(state.id, version, batch.uploads)
+                version = offers[0].version
+            if batch.unchanged:
+                server.note_unchanged(batch.unchanged)
+            state = self._advanced(state._replace(version=version), planner)
+            planner.note_done(batch, offers)
+            _count(batch, moved)
+            self._on_progress()
+        if not state.is_complete:
+            version = server.mark_complete(state.id, state.version)
+            self._advanced(state._replace(version=version, is_complete=True), planner)
+
+    def _is_as_left(self, state: StoreState) -> bool:
+        row = self._server.store(state.id)
+        return row is not None and row.version == state.version
+
+    def _advanced(self, state: StoreState, planner: Planner) -> StoreState:
+        if (state, planner) != self._claimed:
+            self._claimed = (state, planner)
+            claiming.remember(self._local, claiming.as_owner(state))
+        return state
+
+
+def _count(batch: Batch, moved: Moved) -> None:
+    calls = (one for upload in batch.uploads for one in upload.records if isinstance(one, wire.Call))
+    moved.pushed_touches += sum(len(call.touches) for call in calls)
+    moved.pushed_sessions += len(batch.uploads)
+    moved.withdrawn_sessions += len(batch.removed)
