@@ -121,6 +121,8 @@ class Message(Struct):
     starts_turn: bool = False
     """It sets the model to work: every prompt, and a command that expands to one."""
     shared: bool = False
+    output: str = ""
+    """What a shell command printed that the person ran."""
 
 
 class ToolCall(Struct):
@@ -153,6 +155,8 @@ class ToolResult(Struct):
     shared: bool = False
     todos: TodoUpdate | None = None
     """In place of the call's, where the result says more, such as a new item's id."""
+    is_report: bool = False
+    """The output is what a subagent reported, and is worth keeping whole."""
 
 
 class Usage(Struct):

@@ -140,6 +140,13 @@ class Parser(Generic[S]):
         elif text and kind == "prompt":
             self.retract(session, key, at, shared=shared)
 
+    def shell_command(
+        self, session: str, key: str, at: int | None, command: str, output: object, seq: int | None = None
+    ) -> None:
+        """Report a command that the person ran with `!`."""
+        seq, printed = self._counted(at, seq), as_text(output) or ""
+        self.events.append(Message(session, key, seq, at, "command", f"!{command}".strip(), output=printed))
+
     def retract(self, session: str, key: str, at: int | None, *, shared: bool = False) -> None:
         """A message is no prompt. If an earlier reading stored it as one, it becomes a notice."""
         seq = max(self._seq + 1, (at or 0) * 1000)
@@ -254,6 +261,7 @@ class Parser(Generic[S]):
         )
         if tool.kind == "todo":
             event.todos = todos.numbered(call.input, result.output)
+        event.is_report = tool.kind == "task"
         self.events.append(event)
 
     def touches(self, call: Call, result: Result) -> list[Touch]:

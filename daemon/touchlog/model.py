@@ -113,6 +113,8 @@ class Message(NamedTuple):
     kind: str
     text: str | None
     at: str | None
+    output: str | None = None
+    """What a `!` command printed. The view does not have it."""
 
 
 class Todo(NamedTuple):

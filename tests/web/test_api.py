@@ -44,7 +44,7 @@ def test_bad_input_gets_a_reason(shop, site):
         ("sessions?limit=-1", 400, "whole number"),
         ("sessions?offset=" + "9" * 30, 400, "whole number"),
         ("sessions?since=soon", 400, "not a time"),
-        ("sessions?agent=nobody", 400, "use one of: claude-code"),
+        ("sessions?agent=nobody", 400, "use one of: "),
         ("sessions?repo=/a%00", 400, "NUL"),
         ("touches?path=cart.py", 400, "begins with /"),
         ("touches?path=/a&session=b", 400, "give one"),

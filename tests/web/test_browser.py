@@ -50,14 +50,13 @@ def test_now_follows_the_daemon_and_says_when_it_is_down(home, shop, site, viewe
 def test_a_live_session_grows_and_keeps_its_calls_unfolded(home, shop, tab):
     tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
     tab.goto("/sessions/claude-1")
-    expect(tab.locator(".prompt .prose")).to_have_text("Add a cart")
-    expect(tab.locator(".prompt .prose strong")).to_have_text("cart")
+    expect(tab.locator(".prompt .typed")).to_have_text("Add a **cart**")
     added = tab.locator(".diff .add").first
     expect(added).to_be_hidden()
     tab.locator(".call summary").first.click()
     shop.claude.prompt("One more thing").save()
     home.scan()
-    expect(tab.locator(".prompt .prose")).to_have_text(["Add a cart", "One more thing"])
+    expect(tab.locator(".prompt .typed")).to_have_text(["Add a **cart**", "One more thing"])
     expect(added).to_be_visible()
     expect(added).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
     tab.get_by_label("Copy the command").click()
@@ -77,7 +76,7 @@ def test_the_keyboard_leads_from_a_file_to_a_prompt_and_on_to_search(shop, tab):
     tab.goto(f"/blame?path={quote(shop.cart)}")
     expect(tab.locator(".run .author")).to_contain_text(["Add a", "Count in cents", ""])
     press(["j", "j", "Enter"], "**/sessions/*")
-    expect(tab.locator(":target .prose")).to_have_text("Count in cents")
+    expect(tab.locator(":target .typed")).to_have_text("Count in cents")
     press([*"/cents", "Enter"], "**/sessions?q=cents")
     expect(tab.locator("mark")).to_have_text(["cents"])
 

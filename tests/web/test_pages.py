@@ -70,7 +70,7 @@ def test_sessions_are_filtered_summed_and_paged(home, site):
     home.scan()
     first, second = (words(site.page("/sessions", page=n)) for n in (1, 2))
     assert re.findall(r"Task (\d+)", first + second) == [str(n) for n in reversed(range(52))]
-    assert "Sessions 52 Files changed 0 Changes 0 Tokens in 156 Tokens out 364 Cached 6.2k" in first
+    assert "Sessions 52 Prompts 52 Files changed 0 Tokens in / out 156 / 364 Cached 6.2k" in first
     assert re.findall(r"(2026-\d\d-\d\d) · Claude Code (\d+)", first)[1] == ("2026-03-03", "24")
     assert "Sessions 24 " in words(site.page("/sessions", since="2026-03-03", until="2026-03-03"))
     assert "No sessions match" in site.page("/sessions", agent="codex")
@@ -104,7 +104,7 @@ def test_a_long_session_comes_a_page_at_a_time(home, site):
     home.scan()
     seq = home.sql("SELECT seq FROM messages WHERE text = 'Answer 1234.'")[0]
     for query, first in (({}, 0), ({"at": seq}, 1200), ({"page": 999}, 2400)):
-        found = re.findall(r"Answer (\d+)", site.page("/sessions/claude-1", **query))
+        found = re.findall(r"<p>Answer (\d+)", site.page("/sessions/claude-1", **query))
         assert found == [str(n) for n in range(first, first + 100)]
 
 

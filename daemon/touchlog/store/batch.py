@@ -33,6 +33,7 @@ _SESSION_IDS = ("parent", "forked_from")
 _FACTS = ("agent_session_id", "cwd", "repo", "remote", "branch", "model", "parent_call_id")
 _RESULT_WEIGHTS = {"pending": 0, "unknown": 1}
 _FINAL = 2
+_LONGEST_REPORT = 50_000  # characters
 _KEY_HASH = blake2b(digest_size=8)
 
 
@@ -187,6 +188,8 @@ def _message_row(agent: str, rank: int, event: Message, policy: Policy) -> Messa
         starts_turn=1 if event.starts_turn else 0,
         unspaced=1 if text and is_unspaced(text) else 0,
         text=text,
+        # The command may be in another record, so there is no telling whether it read an excluded file.
+        output=_output(event.output, policy) if event.output and not policy.exclude else None,
     )
 
 
@@ -213,7 +216,7 @@ def _call_row(agent: str, rank: int, event: ToolCall, policy: Policy) -> CallRow
 
 
 def _result(agent: str, rank: int, event: ToolResult, policy: Policy, contents: dict[bytes, bytes]) -> Result:
-    at, cap = _number(event.at), policy.max_output_chars if policy.store_text else 0
+    at = _number(event.at)
     touches = event.touches and [
         touch for touch in event.touches if policy.observe or touch.via != "observed"
     ]
@@ -224,10 +227,16 @@ def _result(agent: str, rank: int, event: ToolResult, policy: Policy, contents: 
         status=str(event.status),
         ended_at=None if event.status == "pending" else at,
         commits=clean(" ".join(event.commits)) if event.commits else None,
-        output=storable(both_ends(event.output, cap)) if cap and event.output else None,
+        output=_output(event.output, policy, event.is_report) if event.output else None,
         todos=todos_as_json(event.todos) if event.todos and policy.store_text else None,
         touches=touch_rows(touches, at, policy, contents) if touches else (),
     )
+
+
+def _output(text: str, policy: Policy, is_report: bool = False) -> str | None:
+    if not (policy.store_text and policy.max_output_chars):
+        return None
+    return storable(both_ends(text, max(policy.max_output_chars, _LONGEST_REPORT if is_report else 0)))
 
 
 def _touch_row(touch: Touch, at: int | None, policy: Policy, contents: dict[bytes, bytes]) -> TouchRow:

@@ -30,7 +30,7 @@ def count_entries(db: Store, stretch: Stretch) -> int:
 
 def last_messages(db: Store, stretch: Stretch, kinds: Sequence[str], most: int = -1) -> list[Message]:
     """The oldest of them first."""
-    sql = f"""SELECT {", ".join(Message._fields)} FROM messages
+    sql = f"""SELECT {", ".join(Message._fields[:-1])} FROM messages
         WHERE session_id = ? AND seq >= ? AND seq < ? AND kind {among("?")} ORDER BY seq DESC LIMIT ?"""
     return [Message(*row) for row in db.execute(sql, (*stretch, listed(kinds), most))][::-1]
 
@@ -48,6 +48,8 @@ def _entries(db: Store, stretch: Stretch, ending: str) -> list[Message | Call]:
         call = Call._make([*fields, todos_in(todos)])
         role = "assistant" if kind in ("reply", "thinking") else "user"
         entries.append(
-            call if kind == "call" else Message(call.session_id, call.seq, role, kind, call.summary, call.at)
+            call
+            if kind == "call"
+            else Message(call.session_id, call.seq, role, kind, call.summary, call.at, call.output)
         )
     return entries

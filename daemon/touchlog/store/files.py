@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from touchlog.model import FileId
+from touchlog.model import FileId, Filters, Touch
 from touchlog.store.connection import Store
-from touchlog.store.sql import among, listed
+from touchlog.store.sql import TOUCH_JOINS, among, listed
+from touchlog.store.touches import touches_among
+from touchlog.text import storable
 
 
 class _Folder(NamedTuple):
@@ -30,3 +32,25 @@ class FileIds:
             if path.startswith(prefix):
                 return FileId(repo, subfolder + path[len(prefix) :] if repo else path)
         return FileId(None, path)
+
+
+def last_session_at(db: Store, path: str) -> str | None:
+    """The one that last changed a file under exactly this path."""
+    sql = f"""SELECT s.id FROM touch t {TOUCH_JOINS} WHERE (t.path = ?1 OR t.from_path = ?1) AND NOT r.hidden
+        ORDER BY t.position DESC LIMIT 1"""
+    return next((session for (session,) in db.execute(sql, (storable(path),))), None)
+
+
+def touches_of_file(db: Store, file: FileId, filters: Filters) -> list[Touch]:
+    """By the store alone, with no look at what lies at the recorded paths now. The newest first."""
+    sql = "SELECT DISTINCT folder, subfolder FROM placement WHERE repo = ?"
+    paths = [
+        f"{folder}/{file.path.removeprefix(subfolder)}"
+        for folder, subfolder in db.execute(sql, (file.repo_id,))
+        if file.path.startswith(subfolder)
+    ] or [storable(file.path)]
+    sql = f"""SELECT t.id, s.id, iif(t.path {among("?1")}, t.path, t.from_path) FROM touch t {TOUCH_JOINS}
+        WHERE t.path {among("?1")} OR t.from_path {among("?1")}"""
+    rows = db.execute(sql, (listed(paths),)).fetchall()
+    ids = FileIds(db, {session for _, session, _ in rows})
+    return touches_among(db, [touch for touch, *place in rows if ids.of(*place) == file], filters)

@@ -103,9 +103,11 @@ class MessageRow(RecordRow):
     starts_turn: int
     unspaced: int
     text: str | None
+    output: str | None = None
 
     def _take_content(self, later: Self) -> None:
         self.kind, self.starts_turn = later.kind, later.starts_turn
+        self.output = later.output or self.output
         if later.text is not None:
             self.text, self.unspaced = later.text, later.unspaced
 

@@ -49,6 +49,12 @@ def stretches_of(db: Store, work: Work) -> list[Stretch]:
     return [own, *(Stretch(session) for session in subagents if session != own.session)]
 
 
+def start_of_subagent(db: Store, session: str) -> int | None:
+    """The place in its parent's records at which it was started."""
+    sql = "SELECT seq FROM subagent_start WHERE session = ?"
+    return next((seq for (seq,) in db.execute(sql, (session,))), None)
+
+
 def prompts_of(db: Store, session: str) -> list[Prompt]:
     """They lack `in_reply_to`, which `with_reply` adds."""
     return [Prompt(*row) for row in db.execute(f"{_PROMPT} ORDER BY seq", (session,))]

@@ -12,16 +12,21 @@ from touchlog.model import Filters, Item, Page, Touch
 from touchlog.provenance.commits import Credit
 from touchlog.queries import conflicts as clashes
 from touchlog.queries import sessions as queries
+from touchlog.queries.blame import changes_behind, within
 from touchlog.queries.commits import credited_commits
+from touchlog.queries.files import find_file, guarded_blame, has_blame, unknown_file
+from touchlog.queries.inputs import LineSpan, file_lines
 from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.reports import GROUPINGS, report_on
 from touchlog.queries.repositories import list_repositories
 from touchlog.queries.search import search as find_text
 from touchlog.queries.touches import changes_in, changes_to, latest_changes
 from touchlog.service import client
-from touchlog.store.connection import Store, reading
+from touchlog.store.connection import Store
 from touchlog.web import params
 from touchlog.web.export import session_document
+from touchlog.web.live import PATIENCE
+from touchlog.web.reading import reading
 from touchlog.web.responses import json_response, link
 
 
@@ -44,7 +49,12 @@ def touches(request: Request) -> Response:
     def query(db: Store, filters: Filters) -> Page[Touch]:
         if name:
             return changes_in(db, queries.find_work(db, name), filters, subagents=False)
-        return changes_to(db, path, filters) if path else latest_changes(db, filters)
+        if not path:
+            return latest_changes(db, filters)
+        target = file_lines(path)
+        if target.span and has_blame(db, find_file(db, target.path)):
+            return changes_behind(db, target.path, target.span, filters)
+        return changes_to(db, path, filters)
 
     return _listed(request, query)
 
@@ -78,6 +88,14 @@ def commit(request: Request) -> Response:
     return _listed(request, query)
 
 
+def blame(request: Request) -> Response:
+    with reading() as db:
+        file, span = params.file(request, db)
+        if (lines := guarded_blame(db, file)) is None:
+            raise unknown_file(file.recorded)
+    return json_response(within(lines, span or LineSpan()))
+
+
 def repos(_request: Request) -> Response:
     with reading() as db:
         return json_response(list_repositories(db, "/"))
@@ -85,7 +103,7 @@ def repos(_request: Request) -> Response:
 
 def status(_request: Request) -> Response:
     try:
-        return json_response(client.request("status"))
+        return json_response(client.request("status", timeout=PATIENCE))
     except NoDaemonError:
         return json_response({"running": False})
 

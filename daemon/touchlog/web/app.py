@@ -11,7 +11,7 @@ from starlette.staticfiles import StaticFiles
 
 from touchlog.errors import InputError, NotFoundError, TouchlogError
 from touchlog.web import api, live
-from touchlog.web.pages import files, now, session, sessions
+from touchlog.web.pages import files, now, report, session, sessions
 from touchlog.web.responses import error_response
 from touchlog.web.templating import STATIC
 
@@ -21,6 +21,7 @@ ROUTES = [
     Route("/sessions/{id}", session.conversation),
     Route("/sessions/{id}/changes", session.changes),
     Route("/sessions/{id}/export", session.export),
+    Route("/report", report.report),
     Route("/files", files.files),
     Route("/file", files.history),
     Route("/blame", files.blame),
@@ -31,6 +32,7 @@ ROUTES = [
     Route("/api/conflicts", api.conflicts),
     Route("/api/search", api.search),
     Route("/api/report", api.report),
+    Route("/api/blame", api.blame),
     Route("/api/commit", api.commit),
     Route("/api/repos", api.repos),
     Route("/api/status", api.status),

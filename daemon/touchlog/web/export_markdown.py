@@ -63,7 +63,8 @@ def _facts(conversation: Conversation, agent: str) -> str:
 def _message(message: Message, agent: str) -> list[str]:
     speaker = agent if message.kind == "reply" else message.kind.capitalize()
     heading = " · ".join(filter(None, (plain(speaker), local_time(message.at))))
-    return [f"### {heading}", _quoted(message.text) if message.text else "*Text not stored.*"]
+    text = _quoted(message.text) if message.text else "*Text not stored.*"
+    return [f"### {heading}", text, *([_fenced(message.output, "text")] if message.output else [])]
 
 
 def _call(call: ShownCall, cwd: str | None) -> list[str]:

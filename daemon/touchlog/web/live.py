@@ -1,6 +1,7 @@
 """Server-sent events: the daemon's own, whether it runs, and when the store has changed."""
 
 import json
+import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -13,10 +14,13 @@ from starlette.types import Receive, Scope, Send
 from touchlog import locations
 from touchlog.errors import TouchlogError
 from touchlog.model import Json
-from touchlog.store.connection import reading
 from touchlog.store.overview import change_mark
+from touchlog.web.reading import reading
 
 _Emit = Callable[[Json], Awaitable[None]]
+
+PATIENCE = 2
+"""A daemon that takes more seconds to answer counts as stuck."""
 
 _TICK = 0.5  # seconds
 _MAX_EVENT = 2**26  # a touch comes with its diff
@@ -27,6 +31,14 @@ _NO_DAEMON = (
     anyio.BrokenResourceError,
     anyio.DelimiterNotFound,
 )
+
+
+def daemon_listens() -> bool:
+    """It never waits, so a daemon that hangs may count as listening."""
+    with socket.socket(socket.AF_UNIX) as probe, suppress(*_NO_DAEMON):
+        probe.setblocking(False)
+        return probe.connect_ex(str(locations.socket_file())) == 0
+    return False
 
 
 async def events(request: Request) -> Response:
@@ -67,10 +79,17 @@ async def _relay_daemon(emit: _Emit) -> None:
             async with await anyio.connect_unix(locations.socket_file()) as daemon:
                 await daemon.send(b'{"method": "subscribe"}\n')
                 lines = BufferedByteReceiveStream(daemon)
-                while "event" in (event := json.loads(await lines.receive_until(b"\n", _MAX_EVENT))):
+                with anyio.move_on_after(PATIENCE) as waiting:
+                    line = await lines.receive_until(b"\n", _MAX_EVENT)
+                if waiting.cancelled_caught:
+                    said_down = False
+                    await emit({"event": "daemon", "running": True, "stuck": True})
+                    line = await lines.receive_until(b"\n", _MAX_EVENT)
+                while "event" in (event := json.loads(line)):
                     said_down = False
                     is_greeting = event["event"] == "subscribed"
                     await emit({"event": "daemon", "running": True} if is_greeting else event)
+                    line = await lines.receive_until(b"\n", _MAX_EVENT)
         if not said_down:
             said_down = True
             await emit({"event": "daemon", "running": False})

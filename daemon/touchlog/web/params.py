@@ -7,8 +7,10 @@ from starlette.requests import Request
 
 from touchlog.errors import InputError
 from touchlog.model import Filters
-from touchlog.queries.inputs import FILTER_NAMES, filters_of, rooted
+from touchlog.queries.files import File, find_file
+from touchlog.queries.inputs import FILTER_NAMES, LineSpan, file_lines, filters_of, line_span, rooted
 from touchlog.store.connection import Store
+from touchlog.store.files import last_session_at
 
 _YES, _NO = ("1", "true"), ("0", "false")
 
@@ -45,6 +47,16 @@ def path(request: Request) -> str:
     if not (absolute := rooted(value)):
         raise InputError(f"`path` is {value!r}", "give a path that begins with / or ~/")
     return absolute
+
+
+def file(request: Request, db: Store) -> tuple[File, LineSpan | None]:
+    """`path` may be `FILE:LINE`. With `of`, a session's id, it is a path just as that session recorded it."""
+    given, session = text(request, "path"), text(request, "of") or None
+    lines = line_span(text(request, "line")) if text(request, "line") else None
+    if last_session_at(db, given) and (session or not rooted(given)):
+        return find_file(db, given, session), lines
+    target = file_lines(path(request))
+    return find_file(db, target.path, session), lines or target.span
 
 
 def filters(request: Request, db: Store) -> Filters:

@@ -2,15 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from html import unescape
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
+from touchlog.terms import Term, spans_in
 from touchlog.text import safe, safe_lines
 
 MAX_MARKDOWN = 50_000  # characters; longer texts are pasted logs, and slow to parse
 
+_MAX_MARKS = 200
+_INLINE_TAG = re.compile(r"</?(?:a|code|em|s|span|strong)\b")
 _WEB_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _OUTWARD = {"rel": "noopener noreferrer nofollow", "target": "_blank"}
 _PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
@@ -39,13 +44,32 @@ def gist(text: str) -> str:
     return line.lstrip("# ").replace("**", "").replace("`", "")
 
 
-def highlight(text: str, terms: Sequence[str]) -> Markup:
+def highlight(text: str, terms: Sequence[Term]) -> Markup:
     """One line, with each of the terms marked."""
+    return marked(escape(safe(text)), terms)
+
+
+def highlight_lines(text: str, terms: Sequence[Term]) -> Markup:
+    return marked(escape(safe_lines(text)), terms)
+
+
+def marked(html: Markup, terms: Sequence[Term]) -> Markup:
+    """Mark the terms in HTML that we made. A phrase that runs across tags is marked piece by piece."""
     if not terms:
-        return escape(safe(text))
-    pattern = "|".join(map(re.escape, sorted(terms, key=len, reverse=True)))
-    parts = re.split(f"({pattern})", safe(text), flags=re.IGNORECASE)
-    return Markup().join(Markup("<mark>{}</mark>").format(p) if n % 2 else p for n, p in enumerate(parts))
+        return html
+    pieces = re.split("(<[^>]*>)", str(html))
+    texts = [("" if _INLINE_TAG.match(p) else "\n") if n % 2 else unescape(p) for n, p in enumerate(pieces)]
+    spans, start = spans_in("".join(texts), terms)[:_MAX_MARKS], 0
+    for n, text in enumerate(texts):
+        end = start + len(text)
+        edges = [
+            min(max(at - start, 0), len(text)) for a, b in spans if a < end and b > start for at in (a, b)
+        ]
+        if edges and text.strip() and n % 2 == 0:
+            parts = [escape(text[a:b]) for a, b in pairwise([0, *edges, len(text)])]
+            pieces[n] = "".join(f"<mark>{part}</mark>" if k % 2 else part for k, part in enumerate(parts))
+        start = end
+    return Markup("".join(pieces))
 
 
 def with_code(message: str) -> Markup:

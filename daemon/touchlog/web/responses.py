@@ -24,6 +24,7 @@ def page(request: Request, template: str, **values: Any) -> Response:
     common = {
         "agents": load_agents(),
         "query": request.query_params,
+        "mistake": None,
         "link": lambda **changes: link(request, **changes),
     }
     return HTMLResponse(render(template, **common | values))

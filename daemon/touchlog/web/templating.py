@@ -5,13 +5,21 @@ import os
 from datetime import datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from touchlog import __version__, text
-from touchlog.describe import compact, describe_prompt, doubt
+from touchlog.describe import (
+    compact,
+    describe_cost,
+    describe_pricing,
+    describe_prompt,
+    doubt,
+    group_label,
+    turn_name,
+)
 from touchlog.web import prose
 from touchlog.web.diffview import read_diff
 
@@ -30,12 +38,25 @@ def brief_time(iso: str) -> str:
     return f"{moment:%b} {moment.day}, " + (f"{moment:%H:%M}" if moment.year == now.year else f"{moment:%Y}")
 
 
-def session_url(session: str, seq: int | None = None) -> str:
-    return f"/sessions/{quote(session, safe='')}" + ("" if seq is None else f"?at={seq}#s{seq}")
+def session_url(session: str, seq: int | None = None, **more: object) -> str:
+    query = _query({"at": seq} | more)
+    return f"/sessions/{quote(session, safe='')}{query}" + ("" if seq is None else f"#s{seq}")
 
 
-def file_url(path: str, view: str = "file") -> str:
-    return f"/{view}?path={quote(path)}"
+def changes_url(session: str, turn: int | None = None, touch: int | None = None, **more: object) -> str:
+    """With a `touch`, it leads to that one's file."""
+    work = session_url(session) + (f":{turn}" if turn else "")
+    return f"{work}/changes{_query({'file': touch} | more)}" + (f"#f{touch}" if touch else "")
+
+
+def file_url(path: str, session: str | None = None, view: str = "file", line: object = None) -> str:
+    """The `session` that recorded the path tells which project's file is meant."""
+    return f"/{view}{_query({'of': session, 'line': line, 'path': path})}" + (f"#L{line}" if line else "")
+
+
+def _query(values: dict[str, object]) -> str:
+    given = {name: value for name, value in values.items() if value not in (None, "")}
+    return f"?{urlencode(given, safe='/', quote_via=quote)}" if given else ""
 
 
 def _printable(value: object) -> object:
@@ -63,6 +84,11 @@ def _environment() -> Environment:
         compact=compact,
         counted=text.counted,
         describe_prompt=describe_prompt,
+        cost=describe_cost,
+        pricing=describe_pricing,
+        group_label=group_label,
+        highlight_lines=prose.highlight_lines,
+        marked=prose.marked,
         doubt=doubt,
         gist=prose.gist,
         highlight=prose.highlight,
@@ -74,5 +100,11 @@ def _environment() -> Environment:
         with_code=prose.with_code,
     )
     environment.tests.update(doubtful=doubt)
-    environment.globals.update(file_url=file_url, session_url=session_url, version=__version__)
+    environment.globals.update(
+        changes_url=changes_url,
+        turn_name=turn_name,
+        file_url=file_url,
+        session_url=session_url,
+        version=__version__,
+    )
     return environment

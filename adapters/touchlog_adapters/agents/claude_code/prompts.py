@@ -49,5 +49,10 @@ def command_in(text: str) -> str | None:
     return None
 
 
+def output_in(text: str) -> str:
+    """What a `!` command printed."""
+    return "\n".join(filter(None, (inside(f"bash-{stream}", text) for stream in ("stdout", "stderr"))))
+
+
 def checksum(prompt: str) -> int:
     return zlib.crc32(prompt.strip().encode())

@@ -27,6 +27,8 @@ class State(Struct):
     marked_as_copy: bool = False
     warmup: str | None = None
     """A subagent that the program started only to fill its cache."""
+    shell_command: tuple[str, int, int] | None = None
+    """The key, seq and time of a `!` command whose output is still to come."""
     last_command: tuple[str, int, int] | None = None
     """The key, seq and time of a built-in command that may yet turn out to set the model to work."""
     background: dict[str, str] = {}

@@ -202,6 +202,8 @@ class Transcript(Tools, LineParser[State]):
         for text in texts:
             if text.startswith("<task-notification>"):
                 self.note_notification(text, at)
+            elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
+                self._printed(session, text)
         typed = prompts.is_certainly_typed(record)
         if not typed and (task := next(filter(None, map(prompts.delegated_task, texts)), None)):
             self._say(record, session, at, "prompt", task)
@@ -230,6 +232,13 @@ class Transcript(Tools, LineParser[State]):
         said = self.events[-1] if self.events else None
         if isinstance(said, Message) and said.at and command.startswith("/"):
             self.state.last_command = (said.key, said.seq, said.at)
+        elif isinstance(said, Message) and said.at:
+            self.state.shell_command = (said.key, said.seq, said.at)
+
+    def _printed(self, session: str, text: str) -> None:
+        command, self.state.shell_command = self.state.shell_command, None
+        if command and (output := prompts.output_in(text)):
+            self.events.append(Message(session, *command, "command", "", shared=True, output=output))
 
     def _instructed(self, session: str, at: int | None) -> None:
         """Some built-in commands give the model a task, in a hidden message that follows at once."""

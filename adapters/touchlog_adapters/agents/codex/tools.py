@@ -158,7 +158,7 @@ class ToolRecords(LineParser[State]):
         call_id = as_text(event.call_id or event.id) or ""
         command = shell.command_line([str(word) for word in as_list(event.command)])
         if event.source == "user_shell":
-            self.message(state.session, call_id, at, "command", f"!{command}")
+            self.shell_command(state.session, call_id, at, command, event.aggregated_output)
             return
         if not state.terminals.get(str(event.process_id)):  # what ended a shell is still to be read
             state.terminals.pop(str(event.process_id), None)

@@ -119,7 +119,7 @@ class Reporter(Parser[S]):
             return []
         command = self.adapter.tool_command(tool, arguments)
         if command and _run_by_the_person(message, part):
-            self.message(session, key, at, "command", f"!{command}", seq=seq, verbatim=True)
+            self.shell_command(session, key, at, command, state.get("output"), seq)
             return []
         call = self.call(session, call_id, at, tool, arguments, message.cwd, key=key, seq=seq, wait=False)
         child = as_text(metadata.get("sessionId") or metadata.get("sessionID"))

@@ -97,7 +97,7 @@ class Transcript(LineParser[State]):
         elif name == "toolResult":
             self._result(message, key, at)
         elif name == "bashExecution":
-            self.message(self._session, key, at, "command", f"!{message['command']}", verbatim=True)
+            self.shell_command(self._session, key, at, str(message["command"]), message.get("output"))
         elif name not in _INJECTED_ROLES:
             self.unknown(f"message/{name}")
 

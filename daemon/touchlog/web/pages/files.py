@@ -9,57 +9,63 @@ from starlette.responses import Response
 
 from touchlog.errors import NotFoundError, TouchlogError
 from touchlog.model import Filters, Session, Touch
-from touchlog.queries import blame as lines
-from touchlog.queries.touches import changes_to, find_files
-from touchlog.store import overview
-from touchlog.store.connection import Store, reading
+from touchlog.queries.blame import changes_behind, runs_of
+from touchlog.queries.files import guarded_blame, has_blame, history_of, unknown_file
+from touchlog.queries.touches import find_files
+from touchlog.store.connection import Store
 from touchlog.store.sessions import sessions_by_id
 from touchlog.store.touches import touches_by_id
-from touchlog.text import short_path
+from touchlog.terms import Term
 from touchlog.web import params
+from touchlog.web.pages.filtering import Choices, filtered
 from touchlog.web.pages.paging import numbered, paged
+from touchlog.web.reading import reading
 from touchlog.web.responses import page
 
 LINES_PER_PAGE = 2000
 
 
-def files(request: Request) -> Response:
+@filtered("files.html")
+def files(request: Request, db: Store, filters: Filters, choices: Choices) -> Response:
     part = params.text(request, "q").strip()
-    with reading() as db:
-        wanted, filters = os.path.expanduser(part), params.filters(request, db)
-        found = paged(request, filters, lambda some: find_files(db, wanted, some))
-        choices = {"agents": overview.agents_seen(db), "repos": overview.repositories_seen(db)}
-    return page(request, "files.html", files=found, choices=choices, terms=[part] if part else [])
+    found = paged(request, filters, lambda some: find_files(db, os.path.expanduser(part), some))
+    return page(request, "files.html", files=found, choices=choices, terms=[Term(part)] if part else [])
 
 
 def history(request: Request) -> Response:
-    """It reads only the store, so it also serves folders and files that are gone."""
-    path = params.path(request)
+    """It also serves folders and files that are gone. `FILE:LINE` gives the changes that wrote that line."""
     with reading() as db:
-        found = paged(request, params.filters(request, db), lambda some: changes_to(db, path, some))
-        if not found.rows and not changes_to(db, path, Filters(limit=1)).items:
-            raise _unknown(path)
-        sessions, has_blame = _sessions_of(db, found.rows), lines.is_recorded_file(db, path)
-    return page(request, "history.html", path=path, touches=found, sessions=sessions, has_blame=has_blame)
+        (file, span), filters = params.file(request, db), params.filters(request, db)
+        is_readable = has_blame(db, file)
+        if span and is_readable and (here := file.here):
+            found = paged(request, filters, lambda some: changes_behind(db, here, span, some))
+        else:
+            found = paged(request, filters, lambda some: history_of(db, file, some))
+        if not (found.rows or is_readable or history_of(db, file, Filters(limit=1)).items):
+            raise unknown_file(file.recorded)
+        sessions = _sessions_of(db, found.rows)
+    return page(
+        request, "history.html", file=file, span=span, touches=found, sessions=sessions, has_blame=is_readable
+    )
 
 
 def blame(request: Request) -> Response:
-    """The viewer shows the text of no file but those that agents changed."""
-    path = params.path(request)
     with reading() as db:
-        if not lines.is_recorded_file(db, path):
-            raise _unknown(path)
+        file, span = params.file(request, db)
         try:
-            found, problem = lines.blame(db, path), None
+            found, problem = guarded_blame(db, file), None
         except TouchlogError as error:
             found, problem = [], str(error)
-    shown = numbered(request, found, LINES_PER_PAGE)
+    if found is None:
+        raise unknown_file(file.recorded)
+    shown = numbered(request, found, LINES_PER_PAGE, holding=span.first - 1 if span else 0)
     return page(
         request,
         "blame.html",
-        path=path,
+        file=file,
+        chosen=range(span.first, (span.last or len(found)) + 1) if span else (),
         shown=shown,
-        runs=lines.runs_of(shown.rows),
+        runs=runs_of(shown.rows),
         shares=Counter(line.touch.agent for line in found if line.touch),
         total=len(found),
         problem=problem,
@@ -72,10 +78,6 @@ def touch(request: Request) -> Response:
         for found in touches_by_id(db, [int(name)] if re.fullmatch("[0-9]{1,18}", name) else []):
             return page(request, "touch.html", touch=found, sessions=_sessions_of(db, [found]))
     raise NotFoundError(f"there is no change with the id {name!r}", "its session may have been forgotten")
-
-
-def _unknown(path: str) -> NotFoundError:
-    return NotFoundError(f"no agent is known to have changed {short_path(path)}", "look it up under Files")
 
 
 def _sessions_of(db: Store, touches: list[Touch]) -> dict[str, Session]:

@@ -7,13 +7,15 @@ from starlette.responses import Response
 
 from touchlog.model import LIVE_FOR, Conflict, Filters
 from touchlog.queries.conflicts import conflicts as find_conflicts
+from touchlog.queries.ledger import entries_in, summed_by
 from touchlog.queries.sessions import list_sessions
 from touchlog.queries.touches import latest_changes
-from touchlog.store.connection import Store, reading
+from touchlog.store.connection import Store
 from touchlog.store.entries import last_entry
-from touchlog.store.overview import session_totals
 from touchlog.store.sessions import sessions_by_id
 from touchlog.web import params
+from touchlog.web.live import daemon_listens
+from touchlog.web.reading import reading
 from touchlog.web.responses import page
 from touchlog.web.timeline import SPANS, timeline
 from touchlog_adapters import ConfigError
@@ -25,11 +27,13 @@ _MAX_TOUCHES = 30
 def now(request: Request) -> Response:
     moment, temporary = int(time.time() * 1000), params.flag(request, "all")
     span = params.choice(request, "span", SPANS)
+    is_recording = daemon_listens()
     with reading() as db:
         live, more_live = list_sessions(db, Filters(since=moment - LIVE_FOR, limit=_MAX_LIVE))
         # By their start, because cards that changed places with every record could not be followed.
         shown = sorted(live, key=lambda session: session.started_at or "")
         shown = shown or list_sessions(db, Filters(limit=3)).items
+        entries = entries_in(db, Filters(temporary=temporary), [session.id for session in shown])
         conflicts, problem = _conflicts(db)
         touches = latest_changes(db, Filters(limit=_MAX_TOUCHES, temporary=temporary)).items
         named = {touch.session_id for touch in touches}
@@ -37,10 +41,11 @@ def now(request: Request) -> Response:
         return page(
             request,
             "now.html",
-            is_live=bool(live),
+            is_live=bool(live) and is_recording,
+            is_recording=is_recording,
             more_live=more_live,
             sessions=shown,
-            sums={session.id: session_totals(db, session.id, temporary) for session in shown},
+            sums=summed_by(entries, lambda entry: entry.session.id),
             last_entries={session.id: last_entry(db, session.id) for session in shown},
             conflicts=conflicts,
             problem=problem,

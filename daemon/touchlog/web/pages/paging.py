@@ -17,24 +17,29 @@ class NumberedPage(NamedTuple, Generic[Item]):
     has_next: bool
     last: int | None = None
     """The last page's number, where it is known."""
+    span: int = 1
+    """How many pages' worth of rows it holds."""
 
 
-def page_number(request: Request) -> int:
-    return params.number(request, "page", 1, 1, 10**9)
+def page_number(request: Request, default: int = 1) -> int:
+    return params.number(request, "page", default, 1, 10**9)
 
 
 def last_page(total: int, size: int) -> int:
     return max(1, -(-total // size))
 
 
-def numbered(request: Request, items: list[Item], size: int) -> NumberedPage[Item]:
-    """A page of a list that is at hand. A number beyond the end gives the last."""
+def numbered(request: Request, items: list[Item], size: int, holding: int = 0) -> NumberedPage[Item]:
+    """A page of a list that is at hand, by default that `holding` an index. Beyond the end comes the last."""
     last = last_page(len(items), size)
-    number = min(page_number(request), last)
+    number = min(page_number(request, holding // size + 1), last)
     return NumberedPage(items[(number - 1) * size :][:size], number, number < last, last)
 
 
+def page_filters(request: Request, filters: Filters) -> Filters:
+    return filters._replace(limit=PAGE_SIZE, offset=(page_number(request) - 1) * PAGE_SIZE)
+
+
 def paged(request: Request, filters: Filters, query: Callable[[Filters], Page[Item]]) -> NumberedPage[Item]:
-    number = page_number(request)
-    found = query(filters._replace(limit=PAGE_SIZE, offset=(number - 1) * PAGE_SIZE))
-    return NumberedPage(found.items, number, found.more)
+    found = query(page_filters(request, filters))
+    return NumberedPage(found.items, page_number(request), found.more)

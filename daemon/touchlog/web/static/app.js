@@ -69,6 +69,7 @@ const keys = {
   "]": () => document.querySelector("a[rel=next]")?.click(),
   gn: () => location.assign("/"),
   gs: () => location.assign("/sessions"),
+  gr: () => location.assign("/report"),
   gf: () => location.assign("/files"),
 };
 let previousKey = "";
@@ -95,10 +96,14 @@ document.addEventListener("click", (event) => {
   if (button) actions[button.dataset.action](button);
 });
 
+// After Back, a form must show the filters of the list below it, not those that were chosen next.
+addEventListener("pageshow", ({ persisted }) => persisted && all("form.filters").forEach((form) => form.reset()));
+
 // A link to a call shows what the call did.
 function unfoldTarget() {
   const target = document.getElementById(location.hash.slice(1));
   if (target?.matches("details")) target.open = true;
+  target?.querySelector(":not(summary *) > mark")?.scrollIntoView({ block: "center" });
 }
 addEventListener("DOMContentLoaded", unfoldTarget);
 addEventListener("hashchange", unfoldTarget);

@@ -1,4 +1,4 @@
-// Show whether the daemon runs, and keep pages with `data-follows` up to date.
+// Show whether the daemon runs, and keep pages with `data-follows` up to date from that address.
 // An event only says that there is news. The page is then fetched again, so the server does all rendering.
 
 const STATES = { recording: "Recording", "daemon-down": "Daemon down", stuck: "Daemon stuck", "viewer-down": "Offline" };
@@ -9,10 +9,12 @@ const main = document.querySelector("main");
 let events = null;
 let isFetching = false;
 let isStale = false;
+let isChecking = false;
 
 function show(state) {
   const light = document.getElementById("state");
   light.dataset.state = state;
+  document.body.classList.toggle("not-recording", state !== "recording");
   light.textContent = STATES[state];
   for (const id of ["daemon-down", "stuck", "viewer-down"]) document.getElementById(id).hidden = id !== state;
 }
@@ -20,8 +22,10 @@ function show(state) {
 // A daemon that cannot write still holds its connection, so it has to be asked.
 async function checkHealth() {
   const isUp = () => ["recording", "stuck"].includes(document.getElementById("state").dataset.state);
-  if (document.hidden || !isUp()) return;
+  if (document.hidden || isChecking || !isUp()) return;
+  isChecking = true;
   const status = await fetch("/api/status").then((answer) => answer.json(), () => null);
+  isChecking = false;
   if (status && status.running !== false && isUp()) show(status.healthy ? "recording" : "stuck");
 }
 
@@ -41,7 +45,7 @@ async function refresh() {
 }
 
 async function fetchPage() {
-  const response = await fetch(location.href);
+  const response = await fetch(location.pathname + main.dataset.follows);
   if (response.status === 404) location.reload(); // its session was forgotten
   if (!response.ok) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -103,12 +107,16 @@ function listen() {
   events?.close();
   if (document.hidden) return;
   events = new EventSource("/api/events");
-  events.addEventListener("daemon", ({ data }) => show(JSON.parse(data).running ? "recording" : "daemon-down"));
+  events.addEventListener("daemon", ({ data }) => {
+    const { running, stuck } = JSON.parse(data);
+    show(stuck ? "stuck" : running ? "recording" : "daemon-down");
+    refresh();
+  });
   events.addEventListener("error", () => show("viewer-down"));
   for (const name of ["changed", "session", "touch", "conflict", "forgotten"]) events.addEventListener(name, refresh);
 }
 
 document.addEventListener("visibilitychange", listen);
-setInterval(refresh, AGEING);
+setInterval(() => main.querySelector("#live, .badge.live") && refresh(), AGEING);
 setInterval(checkHealth, AGEING);
 listen();

@@ -1,0 +1,80 @@
+"""From a path that a session recorded to the file that it meant, on this machine or only in the store."""
+
+import os
+from typing import NamedTuple
+
+from touchlog.errors import NotFoundError, TouchlogError
+from touchlog.model import FileId, Filters, Page, Touch
+from touchlog.provenance.blame import BlameLine
+from touchlog.queries.blame import blame, is_recorded_file, on_this_machine
+from touchlog.queries.paging import paged
+from touchlog.queries.repositories import recognize
+from touchlog.queries.touches import changes_to
+from touchlog.store import files as stored
+from touchlog.store.aliases import spellings
+from touchlog.store.connection import Store
+from touchlog.store.repositories import checkouts
+from touchlog.text import short_path
+
+
+class File(NamedTuple):
+    recorded: str
+    id: FileId
+    here: str | None
+    """The path by which to ask for it. None if its project is not here, whatever lies at `recorded`."""
+
+
+def find_file(db: Store, path: str, session: str | None = None) -> File:
+    """With the `session` that recorded the path, it is that one's file, even if another lies there now."""
+    recognize(db, path)
+    if session is None and not changes_to(db, path, Filters(limit=1)).items:
+        session = stored.last_session_at(db, path)
+    if session is None:
+        return File(path, FileId(None, path), path)
+    file = stored.FileIds(db, [session]).of(session, path)
+    if file.repo_id is None:
+        is_replaced = any(alias.path == path and session in alias.strangers for alias in spellings(db, path))
+        return File(path, file, None if is_replaced else path)
+    copies = [os.path.join(root, file.path) for root in _work_trees(db, file.repo_id)]
+    return File(
+        path, file, min(copies, key=lambda p: (not os.path.lexists(p), p != path, len(p)), default=None)
+    )
+
+
+def history_of(db: Store, file: File, filters: Filters) -> Page[Touch]:
+    """The newest first."""
+    if file.here and changes_to(db, file.here, Filters(limit=1)).items:
+        return changes_to(db, file.here, filters)
+    return paged(filters, lambda some: stored.touches_of_file(db, file.id, some))
+
+
+def guarded_blame(db: Store, file: File) -> list[BlameLine] | None:
+    """None unless agents have changed the file: whoever asks over HTTP must not be able to read any other."""
+    if file.here is None:
+        raise NotFoundError("its project is not on this machine", "clone it, and run `touchlog repos` in it")
+    if is_recorded_file(db, file.here):
+        return blame(db, file.here)
+    # It may have been renamed by hand, moved with its folder, or changed through a symlink.
+    try:
+        lines = blame(db, file.here)
+    except TouchlogError:
+        return None
+    return lines if any(line.touch for line in lines) else None
+
+
+def has_blame(db: Store, file: File) -> bool:
+    if file.here is None or is_recorded_file(db, file.here):
+        return True
+    return os.path.isfile(on_this_machine(db, file.here)) and guarded_blame(db, file) is not None
+
+
+def unknown_file(path: str) -> NotFoundError:
+    return NotFoundError(f"no agent is known to have changed {short_path(path)}", "look it up under Files")
+
+
+def _work_trees(db: Store, repo: str) -> list[str]:
+    """Each is looked at anew, because another project may have taken its place."""
+    roots = [checkout.root for checkout in checkouts(db) if checkout.repo == repo]
+    for root in (roots := list(filter(os.path.isdir, roots))):
+        recognize(db, root)
+    return [checkout.root for checkout in checkouts(db, roots) if checkout.repo == repo]

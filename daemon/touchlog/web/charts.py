@@ -1,0 +1,87 @@
+"""Lay out bar charts over time, stacked by agent, with every size as a percentage."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from touchlog.queries.ledger import Entry
+
+_MIN_BARS, _MAX_BARS = 21, 120
+# A bar takes in as many days as it must for all of the time to fit.
+_PERIODS = {1: "day", 7: "week"}
+
+
+class Part(NamedTuple):
+    agent: str
+    value: float
+    y: float
+    height: float
+
+
+class Bar(NamedTuple):
+    first: date
+    last: date
+    x: float
+    parts: list[Part]
+
+
+class Chart(NamedTuple):
+    period: str
+    bars: list[Bar]
+    width: float
+    """Of one bar."""
+    most: float
+    labels: list[date]
+    totals: dict[str, float]
+    """By agent, the largest first. They include `undated`."""
+    undated: float
+
+
+def chart(entries: list[Entry], value_of: Callable[[Entry], float | None]) -> Chart | None:
+    by_day: dict[str | None, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    totals: dict[str, float] = defaultdict(float)
+    for entry in entries:
+        if value := value_of(entry):
+            by_day[entry.day][entry.session.agent] += value
+            totals[entry.session.agent] += value
+    if not (days := {date.fromisoformat(day): values for day, values in by_day.items() if day}):
+        return None
+    first, last = min(days), max(days)
+    span = (last - first).days + 1
+    step = 1 if span <= _MAX_BARS else 7 * -(-span // (7 * _MAX_BARS))
+    last += timedelta(days=0 if step == 1 else 6 - last.weekday())
+    count = max((last - first).days // step + 1, _MIN_BARS)
+    start = last - timedelta(days=count * step - 1)
+    stacks: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for day, values in days.items():
+        for agent, value in values.items():
+            stacks[(day - start).days // step][agent] += value
+    most, width = max(sum(stack.values()) for stack in stacks.values()), 100 / count
+
+    def bar(n: int) -> Bar:
+        begin = start + timedelta(days=n * step)
+        return Bar(begin, begin + timedelta(days=step - 1), round(n * width, 3), _stacked(stacks[n], most))
+
+    return Chart(
+        _PERIODS.get(step, f"{step // 7} weeks"),
+        [bar(n) for n in sorted(stacks)],
+        round(width * 0.78, 3),
+        most,
+        [start, start + (last - start) / 2, last],
+        dict(sorted(totals.items(), key=lambda pair: -pair[1])),
+        sum(by_day[None].values()),
+    )
+
+
+def prompts_of(entry: Entry) -> int:
+    return 0 if entry.session.parent else entry.tally.prompts
+
+
+def _stacked(values: dict[str, float], most: float) -> list[Part]:
+    parts, top = [], 100.0
+    for agent, value in sorted(values.items()):
+        height = value / most * 100
+        top -= height
+        parts.append(Part(agent, value, round(top, 2), round(height, 2)))
+    return parts

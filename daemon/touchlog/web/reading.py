@@ -1,0 +1,17 @@
+"""Open the store for one request."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from touchlog.store import connection
+from touchlog.store.connection import Store
+
+_PATIENCE = 200  # milliseconds
+
+
+@contextmanager
+def reading() -> Iterator[Store]:
+    """A query may try to save what it has found out. No page waits long for a daemon that hangs."""
+    with connection.reading() as db:
+        db.execute(f"PRAGMA busy_timeout = {_PATIENCE}")
+        yield db
