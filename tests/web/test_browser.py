@@ -1,12 +1,19 @@
 """The viewer in Chromium. The `tab` fixture fails a test on any console error or request to another site."""
 
+import re
+import shlex
+import signal
 import sqlite3
+import subprocess
 from contextlib import closing
+from datetime import UTC, datetime
 from urllib.parse import quote
 
 import pytest
 
+from tests.support.home import TOUCHLOG
 from tests.support.transcripts import Claude
+from tests.web.test_review import repository
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
@@ -75,8 +82,10 @@ def test_the_keyboard_leads_from_a_file_to_a_prompt_and_on_to_search(shop, tab):
     press(["j", "Enter"], "**/file?**/cart.py")
     tab.goto(f"/blame?path={quote(shop.cart)}")
     expect(tab.locator(".run .author")).to_contain_text(["Add a", "Count in cents", ""])
-    press(["j", "j", "Enter"], "**/sessions/*")
+    press(["j", "j", "Enter"], re.compile("/sessions/"))
     expect(tab.locator(":target .typed")).to_have_text("Count in cents")
+    tab.get_by_role("link", name="Back to cart.py:2").click()
+    expect(tab.locator(".chosen")).to_contain_text("cents = 0")
     press([*"/cents", "Enter"], "**/sessions?q=cents")
     expect(tab.locator("mark")).to_have_text(["cents"])
 
@@ -111,6 +120,7 @@ def test_hostile_text_stays_text_and_fits_a_narrow_window(home, tab):
         assert tab.evaluate("document.documentElement.scrollWidth") == 375, where
 
     lists = ("/", "/sessions", "/sessions?q=onerror", "/files", "/touches/1", "/sessions/claude-1/changes")
+    lists += ("/report?by=session",)
     for target in (*lists, f"/file?path={path}", f"/blame?path={path}", "/sessions/claude-1"):
         tab.goto(target)
         check(target)
@@ -131,3 +141,90 @@ def test_a_daemon_that_cannot_write_is_not_shown_as_recording(home, shop, site, 
         other.execute("BEGIN IMMEDIATE")
         shop.codex.write("tax.py").save()
         expect(tab.get_by_text("The daemon is stuck")).to_be_visible(timeout=30_000)
+
+
+def test_a_quiet_session_grows_beyond_its_page(home, tab):
+    session = Claude(home)
+    for n in range(99):
+        session.prompt(f"Question {n}").reply("Done")
+    session.save()
+    home.scan()
+    tab.goto("/sessions/claude-1")
+    session.prompt("One").reply("Two").prompt("# _Three_ <b>\n  1. more").save()
+    home.scan()
+    expect(tab.locator(".message")).to_have_count(201)
+    assert tab.locator(".typed").last.inner_text() == "# _Three_ <b>\n  1. more"
+
+
+def test_a_review_leads_from_a_hit_to_the_net_changes_and_the_subagents_call(home, tab):
+    main = Claude(home).prompt("Add a cart").write("cart.py", "a = 1\n").bash("rm old.py")
+    main.reply("It isn\u2019t `slow` now").prompt("yes").call("Task", prompt="Fix").result(
+        "ok", {"agentId": "a"}
+    )
+    Claude(home, agent_id="a", start=main.save().clock).prompt("Fix").edit("cart.py", "a = 1", "a = 2").save()
+    home.scan()
+    tab.goto("/sessions?q=slow+unicorn")
+    expect(tab.get_by_role("note")).to_contain_text("Nothing holds every word")
+    tab.goto("/sessions?q=" + quote('"isn\'t slow"'))
+    tab.locator(".hit").click()
+    expect(tab.locator(":target mark")).to_have_text(["isn\u2019t", "slow"])
+    expect(tab.locator(".answered")).to_contain_text("now")
+    expect(tab.locator("#files li")).to_contain_text(["+1", "deleted"])
+    tab.locator("#files a").first.click()
+    expect(tab.locator(".net .diff tr:not(.hunk) td:last-child")).to_have_text(["a = 2"])
+    expect(tab.locator(":target .steps .badge")).to_have_text(["turn 1", "turn 2"])
+    tab.get_by_role("link", name="subagent's edit").click()
+    expect(tab.locator(":target .diff .del")).to_be_visible()
+    tab.locator(".page-head").get_by_role("link", name="Add a cart").click()
+    expect(tab.locator(":target .tool-name")).to_have_text("Task")
+
+
+def test_filters_match_their_list_and_the_charts_agree_with_it(home, tab):
+    home.configure("prices: {claude-test: {input: 0, output: 100000}}")
+    for name, year in (("a", 2024), ("b", 2026)):
+        Claude(home, name, f"/{name}/shop", datetime(year, 3, 2, tzinfo=UTC)).prompt("Go").reply("Hi").save()
+    home.scan()
+    tab.goto("/report")
+    expect(tab.locator(".activity .legend")).to_have_text(["Claude Code $1.40", "Claude Code 2"])
+    expect(tab.locator(".activity h2")).to_have_text(["Cost by week", "Prompts by week"])
+    expect(tab.locator(".share")).to_have_text(["$0.70", "$0.70"])
+    tab.goto("/sessions")
+    tab.get_by_label("Repository").select_option(label="a/shop")
+    tab.get_by_role("button", name="Apply").click()
+    expect(tab.locator("a.sessions")).to_have_count(1)
+    tab.go_back()
+    expect(tab.locator("a.sessions")).to_have_count(2)
+    expect(tab.get_by_label("Repository")).to_have_value("")
+    tab.get_by_label("Until").fill("2026-02-30")
+    tab.keyboard.press("Enter")
+    expect(tab.get_by_role("alert")).to_contain_text("until is '2026-02-30'")
+    expect(tab.get_by_label("Until")).to_be_focused()
+    tab.faults[:] = [fault for fault in tab.faults if "400" not in str(fault)]
+
+
+def test_uncommitted_work_has_owners_and_commands_that_work(home, tab):
+    shop = repository(home, "my shop")
+    Claude(home, cwd=shop, start=datetime.now(UTC)).prompt("Add a cart").write("cart.py").save()
+    home.write("my shop/cart.py", "x = 1\n")
+    home.write("my shop/mine.txt", "by hand\n")
+    home.scan()
+    files = {path: path.stat().st_mtime_ns for path in shop.rglob("*")}
+    tab.goto("/dirty")
+    expect(tab.locator(".row.dirty")).to_contain_text(["Add a cart", "No known owner"])
+    assert {path: path.stat().st_mtime_ns for path in shop.rglob("*")} == files
+    command = tab.locator(".copy code").first.inner_text().replace("touchlog", shlex.join(TOUCHLOG))
+    staged = subprocess.run(f"{command} && git diff --cached --name-only", shell=True, capture_output=True)
+    assert staged.stdout.endswith(b"cart.py\n")
+
+
+def test_a_daemon_that_hangs_holds_up_no_page(home, shop, site, tab):
+    daemon = home.daemon()
+    tab.goto("/")
+    expect(tab.get_by_role("heading", name="Live sessions")).to_be_visible()
+    daemon.send_signal(signal.SIGSTOP)
+    tab.reload()
+    expect(tab.get_by_role("status")).to_have_text("Daemon stuck")
+    expect(tab.get_by_role("heading", name="Live sessions")).to_be_hidden()
+    daemon.kill()
+    daemon.wait()
+    assert "Live sessions" not in site.page("/")

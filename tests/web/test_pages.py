@@ -24,7 +24,7 @@ def crawl(site):
     for target in waiting:
         pages[target] = site.page(target)
         for link in map(html.unescape, re.findall(r'<a [^>]*href="(/[^"#]*)', pages[target])):
-            if (kind := re.sub(r"(at|repo)=[^&]*", "", link)) not in seen:
+            if (kind := re.sub(r"(at|repo|line)=[^&]*", "", link)) not in seen:
                 seen.add(kind)
                 waiting.append(link)
     return pages

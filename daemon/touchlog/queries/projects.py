@@ -1,10 +1,12 @@
 """Names for repositories, and for the folders of the sessions that belong to none."""
 
+import os
 from collections import Counter
 from typing import NamedTuple
 
+from touchlog.queries.repositories import recognize
 from touchlog.store.connection import Store
-from touchlog.store.projects import project_folders
+from touchlog.store.projects import project_folders, worked_in_checkouts
 from touchlog.store.repositories import remotes_of
 
 
@@ -32,6 +34,12 @@ def projects(db: Store) -> dict[str, Project]:
         )
         for (key, folder, is_repository), name in zip(found, names, strict=True)
     }
+
+
+def work_trees(db: Store) -> list[str]:
+    """Those on this machine in whose repositories sessions have worked, the most recently active first."""
+    recognize(db, "/")
+    return [root for root in worked_in_checkouts(db) if os.path.lexists(f"{root}/.git")]
 
 
 def _shortest_ends(paths: list[str]) -> list[str]:

@@ -43,3 +43,11 @@ def project_folders(db: Store) -> list[ProjectFolder]:
         ), p.repo IS NOT NULL FROM session s {_HOME}
         WHERE s.visible AND project IS NOT NULL GROUP BY project ORDER BY max(s.updated_at) DESC"""
     return [ProjectFolder(*row) for row in db.execute(sql)]
+
+
+def worked_in_checkouts(db: Store) -> list[str]:
+    """The roots of work trees. One that a session began in comes before other clones of its repository."""
+    sql = """SELECT c.root FROM checkout c JOIN placement p ON p.repo = c.repo
+        JOIN session s ON s.id = p.session WHERE s.visible
+        GROUP BY c.root ORDER BY max(s.updated_at) DESC, max(iif(p.folder = c.root, s.updated_at, 0)) DESC"""
+    return [root for (root,) in db.execute(sql)]

@@ -12,6 +12,7 @@ from touchlog.model import Filters, Item, Page, Touch
 from touchlog.provenance.commits import Credit
 from touchlog.queries import conflicts as clashes
 from touchlog.queries import sessions as queries
+from touchlog.queries import worktree
 from touchlog.queries.blame import changes_behind, within
 from touchlog.queries.commits import credited_commits
 from touchlog.queries.files import find_file, guarded_blame, has_blame, unknown_file
@@ -94,6 +95,11 @@ def blame(request: Request) -> Response:
         if (lines := guarded_blame(db, file)) is None:
             raise unknown_file(file.recorded)
     return json_response(within(lines, span or LineSpan()))
+
+
+def dirty(request: Request) -> Response:
+    with reading() as db:
+        return json_response(worktree.dirty(db, params.work_tree(request, db), [params.path(request)]))
 
 
 def repos(_request: Request) -> Response:

@@ -11,7 +11,7 @@ from starlette.staticfiles import StaticFiles
 
 from touchlog.errors import InputError, NotFoundError, TouchlogError
 from touchlog.web import api, live
-from touchlog.web.pages import files, now, report, session, sessions
+from touchlog.web.pages import dirty, files, now, report, session, sessions
 from touchlog.web.responses import error_response
 from touchlog.web.templating import STATIC
 
@@ -22,6 +22,7 @@ ROUTES = [
     Route("/sessions/{id}/changes", session.changes),
     Route("/sessions/{id}/export", session.export),
     Route("/report", report.report),
+    Route("/dirty", dirty.uncommitted),
     Route("/files", files.files),
     Route("/file", files.history),
     Route("/blame", files.blame),
@@ -33,6 +34,7 @@ ROUTES = [
     Route("/api/search", api.search),
     Route("/api/report", api.report),
     Route("/api/blame", api.blame),
+    Route("/api/dirty", api.dirty),
     Route("/api/commit", api.commit),
     Route("/api/repos", api.repos),
     Route("/api/status", api.status),

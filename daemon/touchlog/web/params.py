@@ -1,16 +1,20 @@
 """Read a request's query as the command line reads its options."""
 
+import os
 import re
 from collections.abc import Collection
 
 from starlette.requests import Request
 
-from touchlog.errors import InputError
+from touchlog.errors import InputError, NotFoundError
 from touchlog.model import Filters
 from touchlog.queries.files import File, find_file
 from touchlog.queries.inputs import FILTER_NAMES, LineSpan, file_lines, filters_of, line_span, rooted
+from touchlog.queries.projects import work_trees
 from touchlog.store.connection import Store
 from touchlog.store.files import last_session_at
+from touchlog.text import short_path
+from touchlog.worktrees import find_tree
 
 _YES, _NO = ("1", "true"), ("0", "false")
 
@@ -57,6 +61,16 @@ def file(request: Request, db: Store) -> tuple[File, LineSpan | None]:
         return find_file(db, given, session), lines
     target = file_lines(path(request))
     return find_file(db, target.path, session), lines or target.span
+
+
+def work_tree(request: Request, db: Store) -> str:
+    """The one around `path`. Git is run only in repositories in which agents have worked."""
+    real = os.path.realpath(path(request))
+    tree = find_tree(real if os.path.isdir(real) else os.path.dirname(real))
+    if not tree or tree.real not in work_trees(db):
+        cause = f"{short_path(real)} is in no work tree in which agents are known to have worked"
+        raise NotFoundError(cause, "if it is a new clone, run `touchlog repos` in it")
+    return tree.real
 
 
 def filters(request: Request, db: Store) -> Filters:

@@ -69,6 +69,7 @@ const keys = {
   "]": () => document.querySelector("a[rel=next]")?.click(),
   gn: () => location.assign("/"),
   gs: () => location.assign("/sessions"),
+  gu: () => location.assign("/dirty"),
   gr: () => location.assign("/report"),
   gf: () => location.assign("/files"),
 };

@@ -1,0 +1,66 @@
+"""Uncommitted: `git status` with owners, and the commands that act on their work. The page only reads."""
+
+import shlex
+from collections import defaultdict
+from typing import NamedTuple
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from touchlog.errors import TouchlogError
+from touchlog.model import Session
+from touchlog.queries.projects import work_trees
+from touchlog.queries.worktree import DirtyFile, Owner, dirty
+from touchlog.text import SHORT_ID
+from touchlog.web import params
+from touchlog.web.pages.paging import numbered
+from touchlog.web.reading import reading
+from touchlog.web.responses import page
+
+_FILES_PER_PAGE = 200
+_VERBS = ("stage", "undo")
+
+
+class Author(NamedTuple):
+    session: Session
+    files: int
+    added: int
+    removed: int
+    commands: list[str]
+
+
+def uncommitted(request: Request) -> Response:
+    with reading() as db:
+        trees = work_trees(db)
+        root = params.work_tree(request, db) if params.text(request, "path") else next(iter(trees), None)
+        try:
+            files, problem = dirty(db, root) if root else [], None
+        except TouchlogError as error:
+            files, problem = [], str(error)
+    return page(
+        request,
+        "dirty.html",
+        trees=trees,
+        root=root,
+        problem=problem,
+        files=numbered(request, files, _FILES_PER_PAGE),
+        total=len(files),
+        authors=_authors(files, root or ""),
+    )
+
+
+def _authors(files: list[DirtyFile], root: str) -> list[Author]:
+    shares: dict[Session, list[tuple[str, Owner]]] = defaultdict(list)
+    for file in files:
+        for owner in file.owners:
+            shares[owner.session].append((file.path, owner))
+    return [
+        Author(
+            session,
+            len({path for path, _ in some}),
+            sum(owner.added for _, owner in some),
+            sum(owner.removed for _, owner in some),
+            [f"cd {shlex.quote(root)} && touchlog {verb} {session.id[:SHORT_ID]}" for verb in _VERBS],
+        )
+        for session, some in shares.items()
+    ]

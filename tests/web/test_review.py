@@ -1,0 +1,173 @@
+"""Reviewing work: net diffs, files of repositories, and the pages that lead from one to the other."""
+
+import difflib
+import random
+import re
+import shutil
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+from tests.support.transcripts import Claude, Codex
+from tests.web.test_pages import crawl, words
+from touchlog.queries.review import net_files
+from touchlog.queries.sessions import find_work
+from touchlog.store import file_list
+from touchlog.store.connection import reading
+
+CART = "def add_to_cart(item):\n    return [item]\n"
+
+
+def git(folder, *arguments):
+    identity = ("-c", "user.name=t", "-c", "user.email=t@t.invalid")
+    subprocess.run(["git", "-C", folder, *identity, *arguments], check=True, capture_output=True)
+
+
+def repository(home, name, text="Begin\n"):
+    folder = home.write(f"{name}/README", text).parent
+    for arguments in (["init"], ["add", "."], ["commit", "-m", text]):
+        git(folder, *arguments)
+    return folder
+
+
+def net(name):
+    with reading() as db:
+        return {file.last.path.rpartition("/")[2]: file for file in net_files(db, find_work(db, name))}
+
+
+def patched(lines, diff):
+    """Apply a diff by its line numbers, and check its context."""
+    result, done = [], 0
+    for start, count, body in re.findall(r"@@ -(\d+),(\d+) .*\n((?:[-+ ].*\n)*)", diff):
+        first, marked = int(start) - (count != "0"), body.splitlines()
+        assert lines[first : first + int(count)] == [line[1:] for line in marked if line[0] != "+"]
+        result += lines[done:first] + [line[1:] for line in marked if line[0] != "-"]
+        done = first + int(count)
+    return result + lines[done:]
+
+
+def test_the_net_diff_leads_from_the_first_version_to_the_last(home):
+    dice, session, versions = random.Random(1), Claude(home).prompt("Go"), {}
+    for n in range(25):
+        first = lines = [f"original line number {k}" for k in range(60)]
+        for step in range(dice.randrange(1, 9)):
+            at = dice.randrange(len(lines))
+            new = [f"step {step} wrote line {k}" for k in range(dice.randrange(4))]
+            before, lines = lines, lines[:at] + new + lines[at + dice.randrange(not new, 5) :]
+            session.write(f"f{n}", "\n".join(lines) + "\n", before="\n".join(before) + "\n")
+            session.records[-2]["message"]["content"][0]["input"].pop("content")  # so only hunks are known
+        versions[f"f{n}"] = first, lines
+    session.save()
+    home.scan()
+    for name, file in net("claude-1").items():
+        first, last = versions.pop(name)
+        (diff,) = file.diffs
+        assert patched(first, diff) == last
+        marks = [line[0] for line in difflib.ndiff(first, last)]
+        assert (file.added, file.removed) == (marks.count("+"), marks.count("-"))
+    assert not versions
+
+
+def test_files_are_net_and_hold_nobody_elses_lines(home):
+    session = Codex(home).prompt("Go").write("new.py", "a = 1\nb = 1\n").edit("new.py", "b = 1", "b = 2")
+    session.write("scratch.py").bash("rm scratch.py").bash("rm old.py")
+    session.edit("back.py", "price = first", "price = second").edit(
+        "back.py", "price = second", "price = first"
+    )
+    session.edit("from.py", "name = first", "name = second").bash("mv from.py to.py")
+    session.edit("to.py", "name = second", "name = third").save()
+    other = Claude(home).prompt("Go").edit("a.py", "one", "two", before="total = one\n")
+    other.edit("a.py", "hand", "four", before="total = hand\n").save()
+    home.scan()
+    assert {name: (f.op, f.diffs, f.left_nothing) for name, f in net("codex-1").items()} == {
+        "new.py": ("create", ["@@ -0,0 +1,2 @@\n+a = 1\n+b = 2\n"], False),
+        "scratch.py": ("delete", [], True),
+        "old.py": ("delete", [], False),
+        "back.py": ("modify", [], True),
+        "to.py": ("rename", ["@@\n-name = first\n+name = third\n"], False),
+    }
+    assert [diff.splitlines()[1:] for diff in net("claude-1")["a.py"].diffs] == [
+        ["-total = one", "+total = two"],
+        ["-total = hand", "+total = four"],
+    ]
+
+
+def test_a_file_is_one_row_and_its_link_finds_its_project(home, site, monkeypatch):
+    shop, now = repository(home, "shop"), datetime.now(UTC) + timedelta(seconds=2)
+    git(shop, "worktree", "add", home.path / "topic")
+    Claude(home, cwd=shop, start=now).prompt("Add a cart").write("Über.py", CART).save()
+    Codex(home, cwd=home.path / "topic", start=now).prompt("Again").write("Über.py").save()
+    Claude(home, "windows", "C:\\lab").prompt("Go").call("Write", file_path="C:\\lab\\a.py").result().save()
+    home.write("shop/Über.py", CART)
+    home.scan()
+    for few in (10**6, 0):
+        monkeypatch.setattr(file_list, "_FEW", few)
+        assert "Über.py shop Claude Code Codex 2 changes, 2 sessions" in words(site.page("/files")).replace(
+            "Über .py", "Über.py"
+        )
+        assert site.page("/files", q="üBER").count("<mark>Über</mark>") == 1
+    shutil.move(shop, home.path / "moved")
+    shutil.rmtree(home.path / "topic")
+    repository(home, "shop", "Another project\n")
+    home.write("shop/Über.py", "stranger = True\n")
+    session = site.json("/api/sessions/claude-1")["id"]
+    assert "Add a cart" in site.page("/file", path=shop / "Über.py", of=session)
+    assert "not on this machine" in site.page("/blame", path=shop / "Über.py", of=session)
+    monkeypatch.chdir(home.path / "moved")
+    home.cli("repos")
+    lines = site.json("/api/blame", path=shop / "Über.py", of=session)
+    assert (lines[0]["text"], lines[0]["prompt"]) == ("def add_to_cart(item):", "Add a cart")
+    assert not [target for target, page in crawl(site).items() if "stranger" in page]
+
+
+def test_blame_serves_what_the_command_line_can_blame(home, site):
+    shop = repository(home, "shop")
+    Claude(home, cwd=shop).prompt("Add a cart").write("old/cart.py", CART).bash("mv old new").save()
+    path = home.write("shop/new/cart.py", CART)
+    home.scan()
+    assert site.json("/api/blame", path=f"{path}:2") == home.json("blame", f"{path}:2") != []
+    assert site.json("/api/touches", path=f"{path}:1")[0]["op"] == "create"
+    assert "/blame?" in site.page("/file", path=path)
+    for route in ("/api/blame", "/blame"):
+        assert site.get(route, path=shop / "README").status == 404
+
+
+def test_reports_commits_repositories_and_dirty_equal_the_command_lines(home, site, monkeypatch):
+    shop = repository(home, "shop")
+    session = Claude(home, cwd=shop, start=datetime.now(UTC) - timedelta(minutes=1))
+    session.prompt("Add a cart").write("cart.py", CART).prompt("And tax").write("tax.py").save()
+    git(shop, "add", home.write("shop/cart.py", CART))
+    git(shop, "commit", "-m", "Cart")
+    home.write("shop/tax.py", "x = 1\n")
+    home.scan()
+    monkeypatch.chdir(shop)
+    for answer, arguments in (
+        (site.json("/api/report", by="model"), ["report", "--by", "model"]),
+        (site.json("/api/report", range="HEAD~..HEAD", repo=shop), ["report", "HEAD~..HEAD"]),
+        (site.json("/api/commit", repo=shop), ["commit", "HEAD"]),
+        (site.json("/api/repos"), ["repos"]),
+        (site.json("/api/dirty", path=shop), ["dirty"]),
+        (site.json("/api/search", q="tax unicorn", any=1), ["search", "tax unicorn", "--any"]),
+    ):
+        assert answer and answer == home.json(*arguments)
+    assert "1. Add a cart" in site.page("/report", range="HEAD~..HEAD", repo=shop)
+    assert "tax.py" in site.page("/sessions/last:2/changes")
+    assert "cart.py" not in site.page("/sessions/last:2/changes")
+    assert site.get("/api/dirty", path=repository(home, "private", "Private\n")).status == 404
+
+
+def test_a_persons_command_has_its_output_and_a_subagents_report_is_whole(home, site):
+    session = Claude(home).prompt("<bash-input>git status</bash-input>")
+    session.prompt("<bash-stdout>all clean</bash-stdout><bash-stderr>a warning</bash-stderr>").prompt("Go")
+    session.call("Task", prompt="Look").result("start " * 500 + "the middle" + " end" * 500).save()
+    Codex(home).prompt("Go").event(
+        "exec_command_end", call_id="c", command=["date"], source="user_shell", aggregated_output="Monday"
+    ).save()
+    Claude(home, "gone", agent_id="a1").prompt("An orphan's task").save()
+    home.scan()
+    page = words(site.page("/sessions/claude-1"))
+    assert "!git status all clean a warning" in page and "the middle" in page
+    assert "!date Monday" in words(site.page("/sessions/codex-1"))
+    (orphan,) = home.sql("SELECT id FROM sessions WHERE parent_id IS NOT NULL")
+    assert re.search(
+        r"Subagent of session \w+ , which is not in the store", words(site.page(f"/sessions/{orphan}"))
+    )
