@@ -33,7 +33,7 @@ class Housekeeping:
 
     def caught_up(self) -> None:
         self.do_what_is_due()
-        self._engine.post("freeing memory", lambda _: _give_back_memory(), when_idle=True)
+        self._engine.post("freeing memory", lambda _: _give_back_memory())
 
     def _erase(self, writer: Writer) -> None:
         """Retention is applied once a day, because erasing rewrites the whole store."""

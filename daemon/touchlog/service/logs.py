@@ -13,15 +13,14 @@ from touchlog import locations
 from touchlog.config import LogSettings
 from touchlog.text import iso_time, safe
 
-# structlog imports rich if it can, for tracebacks that are never printed here. That costs 6 MB.
-_HIDES_RICH = "rich" not in sys.modules
-if _HIDES_RICH:
-    sys.modules["rich"] = None  # type: ignore[assignment]
+# structlog imports these if it can, for features that are never used here. They cost 7 MB.
+_HIDDEN = [name for name in ("rich", "greenlet") if name not in sys.modules]
+sys.modules.update(dict.fromkeys(_HIDDEN))  # type: ignore[arg-type]
 import structlog  # noqa: E402
 from structlog.typing import EventDict  # noqa: E402
 
-if _HIDES_RICH:
-    del sys.modules["rich"]
+for _name in _HIDDEN:
+    del sys.modules[_name]
 
 log = structlog.get_logger("touchlog")
 
