@@ -5,17 +5,18 @@ import os
 import shlex
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from touchlog.model import Conflict, Filters, Loss, Party, Session
 from touchlog.provenance.commit_times import CommitTimes
+from touchlog.provenance.family import Family
 from touchlog.provenance.losses import Destruction, Destructions
 from touchlog.store.aliases import spellings
 from touchlog.store.changes import Change, changes_by
 from touchlog.store.connection import Store
 from touchlog.store.replays import replays_of
 from touchlog.store.selection import sessions_matching
-from touchlog.store.sessions import origins_of, recent_sessions
+from touchlog.store.sessions import recent_sessions
 from touchlog.store.turns import prompt_behind
 from touchlog.text import SHORT_ID, iso_time
 from touchlog.worktrees import ancestors, is_under
@@ -43,7 +44,7 @@ def find_conflicts(
     if not changes:
         return []
     wanted = sessions_matching(db, list(sessions), filters)
-    family, commits = _Family(db), CommitTimes(db, changes[0].started_at)
+    family, commits = Family(db), CommitTimes(db, changes[0].started_at)
     destructions = Destructions(db, changes[0].started_at)
     undone = {
         change for change, replay in replays_of(db, (c.id for c in changes)).items() if replay.is_undone
@@ -78,36 +79,6 @@ def find_conflicts(
     found.sort(key=lambda conflict: conflict.path)
     found.sort(key=lambda conflict: conflict.at or "", reverse=True)
     return found[filters.offset :][: filters.limit or None]
-
-
-class _Family:
-    """Who continues whose work. A subagent or a fork is no rival of the sessions that it descends from,
-    and a fork is none of its origin's subagents. Siblings are rivals.
-    """
-
-    def __init__(self, db: Store) -> None:
-        self._origins = functools.cache(functools.partial(origins_of, db))
-        self._lineage = functools.cache(lambda session: self._chain(session, lambda up, fork: up or fork))
-        self._forked_from = functools.cache(lambda session: self._chain(session, lambda up, fork: fork))
-        self._parents = functools.cache(lambda session: self._chain(session, lambda up, fork: up))
-
-    def rivals(self, changes: list[Change]) -> list[Change]:
-        """The changes of each session that has a rival among the others."""
-        sessions = {change.session_id for change in changes}
-        rivals = {one for one in sessions if any(self.are_rivals(one, other) for other in sessions)}
-        return [change for change in changes if change.session_id in rivals]
-
-    def are_rivals(self, one: str, other: str) -> bool:
-        return not (one == other or self._owns(one, other) or self._owns(other, one))
-
-    def _owns(self, one: str, other: str) -> bool:
-        return one in self._lineage(other) or not self._forked_from(one).isdisjoint(self._parents(other))
-
-    def _chain(self, session: str, step: Callable[[str | None, str | None], str | None]) -> set[str]:
-        chain: set[str] = set()
-        while (origin := step(*self._origins(session))) and origin not in chain:
-            chain.add(session := origin)
-        return chain
 
 
 def _by_file(changes: list[Change]) -> dict[str, list[Change]]:
