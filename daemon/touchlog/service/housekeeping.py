@@ -33,7 +33,7 @@ class Housekeeping:
 
     def caught_up(self) -> None:
         self.do_what_is_due()
-        self._engine.post("freeing memory", lambda _: _give_back_memory())
+        self._engine.post("freeing memory", lambda _: give_back_memory())
 
     def _erase(self, writer: Writer) -> None:
         """Retention is applied once a day, because erasing rewrites the whole store."""
@@ -53,7 +53,7 @@ def use_one_heap() -> None:
         set_option(_M_ARENA_MAX, 1)
 
 
-def _give_back_memory() -> None:
+def give_back_memory() -> None:
     gc.collect()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc only
         trim(0)

@@ -4,6 +4,7 @@ import threading
 
 from touchlog.repos.placing import place_all, place_new
 from touchlog.service.complaints import Complaints
+from touchlog.service.housekeeping import give_back_memory
 from touchlog.store.connection import reading
 
 _PAUSE = 0.25  # seconds in which further changes may arrive, to be placed in one go
@@ -34,3 +35,5 @@ class Placer:
             # After a failure, the next change or the next query tries again.
             with self._complaints.about("folders not placed"), reading() as db:
                 place(db)
+            if place is place_all:
+                give_back_memory()
