@@ -173,7 +173,7 @@ def test_a_review_leads_from_a_hit_to_the_net_changes_and_the_subagents_call(hom
     tab.locator("#files a").first.click()
     expect(tab.locator(".net .diff tr:not(.hunk) td:last-child")).to_have_text(["a = 2"])
     expect(tab.locator(":target .steps .badge")).to_have_text(["turn 1", "turn 2"])
-    tab.get_by_role("link", name="subagent's edit").click()
+    tab.get_by_role("link", name="subagent's call").click()
     expect(tab.locator(":target .diff .del")).to_be_visible()
     tab.locator(".page-head").get_by_role("link", name="Add a cart").click()
     expect(tab.locator(":target .tool-name")).to_have_text("Task")

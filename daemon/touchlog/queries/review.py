@@ -53,7 +53,7 @@ class TurnTouches(NamedTuple):
 
 
 def net_files(db: Store, work: Work, temporary: bool = False) -> list[NetFile]:
-    """By their paths. A renamed file is listed under its last name."""
+    """By their paths, with those outside the project last. A renamed file is listed under its last name."""
     histories: dict[FileId, list[Touch]] = {}
     names: dict[str, FileId] = {}
     touches = changes_in(db, work, Filters(temporary=temporary), subagents=True).items
@@ -63,9 +63,11 @@ def net_files(db: Store, work: Work, temporary: bool = False) -> list[NetFile]:
             histories[file] = histories.pop(earlier)
         histories.setdefault(file, []).append(touch)
     exact = exact_texts(db, [touch.id for touch in touches])
-    return [
-        _net(histories[file], net_diffs(histories[file], exact)) for file in sorted(histories, key=_by_path)
-    ]
+    home = f"{work.session.cwd}/"
+    ordered = sorted(
+        histories, key=lambda file: (not (file.repo_id or file.path.startswith(home)), file.path)
+    )
+    return [_net(histories[file], net_diffs(histories[file], exact)) for file in ordered]
 
 
 def by_turn(db: Store, work: Work, touches: list[Touch]) -> list[TurnTouches]:
@@ -76,10 +78,6 @@ def by_turn(db: Store, work: Work, touches: list[Touch]) -> list[TurnTouches]:
         prompt = touch.prompt if is_own else main_prompt_behind(db, touch.session_id, touch.seq)
         turns.setdefault(prompt, []).append(touch)
     return [TurnTouches(*pair) for pair in turns.items()]
-
-
-def _by_path(file: FileId) -> str:
-    return file.path
 
 
 def _net(touches: list[Touch], parts: list[str]) -> NetFile:

@@ -8,7 +8,7 @@ from touchlog import locations
 from touchlog_adapters import Adapter, AdapterError, Registry
 from touchlog_adapters.spec import AgentSpec
 
-_COLOURS = 8  # .agent-0 to .agent-7 in base.css
+_COLOURS = 14  # .agent-0 to .agent-13 in base.css
 
 
 class Agents:

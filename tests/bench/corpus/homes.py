@@ -100,6 +100,7 @@ def many_touches(folder, count, seed):
             for _ in range(10):
                 paths = text.random.sample(files, _FILES_PER_PATCH)
                 busy.edit_files({path: (text.code(20), text.code(40)) for path in paths})
+                busy.bookkeeping()
             busy.reply(text.prose(200), final=True)
         return busy
 

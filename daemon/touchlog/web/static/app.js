@@ -100,9 +100,10 @@ document.addEventListener("click", (event) => {
 // After Back, a form must show the filters of the list below it, not those that were chosen next.
 addEventListener("pageshow", ({ persisted }) => persisted && all("form.filters").forEach((form) => form.reset()));
 
-// A link to a call shows what the call did.
+// A link to a call shows what the call did. An address such as SESSION:N or FILE:LINE names a place too.
 function unfoldTarget() {
-  const target = document.getElementById(location.hash.slice(1));
+  const target = document.getElementById(location.hash.slice(1)) ?? document.querySelector(".chosen");
+  if (!location.hash) target?.scrollIntoView();
   if (target?.matches("details")) target.open = true;
   target?.querySelector(":not(summary *) > mark")?.scrollIntoView({ block: "center" });
 }
