@@ -90,7 +90,8 @@ def test_no_history_credits_a_line_to_anyone_but_its_author(steps):
             old, new = before[first : start + removed + 1], after[first : start + added + 1]
             changes.append({"id": number, "diff": diffs.replacement("\n".join(old), "\n".join(new))})
     changes = [
-        Change(c["id"], 0, "/a.py", "modify", None, "confirmed", "s", 0, 0, 0, c["diff"]) for c in changes
+        Change(c["id"], 0, "/a.py", "modify", None, "confirmed", "s", 0, 0, 0, diff=c["diff"])
+        for c in changes
     ]
     claims = unwind([text for text, _ in lines], changes[::-1], Committed("/a.py", [], []))
     found = {n: claim.change.id for n, claim in claims.items()}

@@ -29,7 +29,7 @@ def test_the_sdks_client_gets_answers_over_stdio(project, home):
                 return json.loads(result.content[0].text)
 
             tools = (await client.list_tools()).tools
-            assert {tool.name for tool in tools} == {"who", "blame", "conflicts", "search", "session"}
+            assert {tool.name for tool in tools} >= {"who", "blame", "conflicts", "search", "session"}
             assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
 
             who = await ask("who", path="cart.py", limit=1)

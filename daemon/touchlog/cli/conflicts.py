@@ -26,7 +26,8 @@ from touchlog.text import SHORT_ID, counted, local_time, safe, short_path
 def conflicts(paths: tuple[str, ...], window: int | None, filters: Filters, as_json: bool) -> None:
     """List files in which two recently active sessions have uncommitted changes.
 
-    Where one destroyed the other's, it gives the command that restores them. PATHS narrow it to files or folders.
+    Where one destroyed the other's, it gives the command that restores them.
+    PATHS narrow it to files or folders.
     """
     window = queries.window_minutes(window)
     with reading() as db:

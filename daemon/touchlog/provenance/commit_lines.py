@@ -67,6 +67,8 @@ class _Commit:
         self.added = {self.after[n] for n in file.added}
         self._new = set(filter(has_word, self.added)).difference(before)
         self._removed = {before[n] for n in file.removed}
+        removed = "\n".join(file.before[n] for n in sorted(file.removed))
+        self._moved = functools.cache(lambda loosely: lines_within(file.after, [removed], loosely))
 
     def may_hold(self, change: Change) -> bool:
         written = written_lines(change.diff)
@@ -101,19 +103,11 @@ class _Commit:
             if any(path.endswith(f"/{name}") for path in change.sources)
         ]
 
-    def held(self, change: Change, line: int) -> bool:
-        return line in self._held
+    def held(self, change: Change, line: int, loosely: bool) -> bool:
+        return line not in self._file.added or line in self._moved(loosely)
 
     def text_after(self, change: Change) -> str:
         return "\n".join(self._file.after)
-
-    @functools.cached_property
-    def _held(self) -> set[int]:
-        """The lines that the commit only moves."""
-        moved = lines_within(
-            self._file.after, ["\n".join(self._file.before[n] for n in sorted(self._file.removed))]
-        )
-        return set(range(len(self.after))) - self._file.added | moved
 
     def _is_recent(self, change: Change) -> bool:
         return (

@@ -29,8 +29,8 @@ class EarlierTexts(Protocol):
     def sources_before(self, change: Change) -> list[str]:
         """The texts of `change.sources`."""
 
-    def held(self, change: Change, line: int) -> bool:
-        """Whether the line with this index was there before the change."""
+    def held(self, change: Change, line: int, loosely: bool) -> bool:
+        """Whether the line with this index was there before the change; `loosely`, at any indentation."""
 
     def text_after(self, change: Change) -> str:
         """The file as it was first committed after the change."""
@@ -50,7 +50,7 @@ class Committed:
             self._name(old, change) for change in history for old in (change.path, change.from_path) if old
         ]
         self._names = list(dict.fromkeys([self._name(self._path, None), *renamed]))
-        self._within = functools.cache(lambda text: lines_within(lines, [text]))
+        self._within = functools.cache(lambda text, loosely: lines_within(lines, [text], loosely))
 
     def texts_before(self, change: Change) -> list[str]:
         return self._before(change, self._names)
@@ -58,8 +58,8 @@ class Committed:
     def sources_before(self, change: Change) -> list[str]:
         return self._before(change, [self._name(path, change) for path in change.sources])
 
-    def held(self, change: Change, line: int) -> bool:
-        return any(line in self._within(text) for text in self.texts_before(change))
+    def held(self, change: Change, line: int, loosely: bool) -> bool:
+        return any(line in self._within(text, loosely) for text in self.texts_before(change))
 
     def text_after(self, change: Change) -> str:
         later = [texts for at, texts in self._versions if at + 999 >= change.started_at]

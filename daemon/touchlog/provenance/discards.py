@@ -84,16 +84,16 @@ class Survival:
     def _discarder(
         self, change: Change, since: int, created: int | None, commits: Callable[[], list[int]]
     ) -> TimedCall | None:
-        """A stash is usually brought back, and often by hand, so it does not count.
-
-        Of another clone we may not know every commit, so there only a session's own commands count.
-        """
+        """A stash is usually brought back, and often by hand, so it does not count."""
         if change.op in ("rename", "delete") or not change.root:
             return None
         calls, is_staged = self._calls(change.root), False
         for call in calls[bisect_left(calls, since, key=lambda call: call.ended_at or call.at) :]:
             is_own = call.session_id == change.session_id
-            if (call.seq <= change.seq) if is_own else (change.elsewhere or call.other_store):
+            # A touch without a diff may be that of the very command that restored the file.
+            if call.other_store != change.other_store or (
+                is_own and call.seq < change.seq + bool(change.diff)
+            ):
                 continue
             if re.search(r"\bgit\b[^;&|]* stash\b", call.input) or (is_own and call.commits):
                 return None

@@ -41,12 +41,13 @@ def loose(lines: list[str]) -> list[str]:
     return [" ".join(line.split()) for line in comparable(lines)]
 
 
-def lines_within(lines: list[str], texts: list[str]) -> set[int]:
+def lines_within(lines: list[str], texts: list[str], loosely: bool = True) -> set[int]:
     """The indexes of the lines that one of the texts has too."""
-    now = comparable(lines) if texts else []
+    form = loose if loosely else comparable
+    now = form(lines) if texts else []
     found: set[int] = set()
     for text in texts:
-        earlier = comparable(lines_of(text))
+        earlier = form(lines_of(text))
         runs = telling_runs(shared_runs(now, earlier), now)
         for run in runs + moved_runs(now, earlier, runs):
             found.update(range(run.a, run.a + run.size))

@@ -45,12 +45,10 @@ class Destructions:
         name = path[len(tree.real) + 1 :]
         changes = [change._replace(root=change.path.removesuffix(f"/{name}")) for change in history]
         if any(self._has_discards(change.root) for change in changes):
-            calls = self._survival(tree).discarders(changes, name)
+            diffs = diffs_of(self._db, (change.id for change in changes))
+            calls = self._survival(tree).discarders([c._replace(diff=diffs[c.id]) for c in changes], name)
             for change in history:
-                if (call := calls.get(change.id)) and (call.session_id, call.seq) != (
-                    change.session_id,
-                    change.seq,
-                ):
+                if call := calls.get(change.id):
                     yield Destruction(change, call.session_id, call.seq, call.ended_at or call.at, "discard")
 
     def _by_writing(self, history: list[Change]) -> Iterator[Destruction]:

@@ -43,7 +43,9 @@ def not_the_overwriters(
             else:
                 moved = [*_texts_shown(db, change, change.sources), *earlier.sources_before(change)]
                 shown += [text for text in moved if _lives_on(text, change)]
-                refused |= own & _shown_lines(lines, shown) | {n for n in own if earlier.held(change, n)}
+                refused |= own & _shown_lines(lines, shown) | {
+                    n for n in own if earlier.held(change, n, loosely=True)
+                }
         text_was_known, previous = text_was_known or is_whole(change), change
     return refused
 

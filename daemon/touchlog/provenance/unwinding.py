@@ -103,7 +103,7 @@ class _Text:
         """
         added = [run.b + n for n in range(run.size) if run.a + n not in hunk.kept]
         fates = [self._fates[j] for j in added if is_telling(self._lines[j])]
-        return bool(fates) and all(self._committed.held(change, fate) for fate in fates)
+        return bool(fates) and all(self._committed.held(change, fate, loosely=False) for fate in fates)
 
     def _put_back(self, hunk: Hunk, runs: list[Run], claim: Claim) -> None:
         """Rebuild the stretch from the first run to the last as it was before the hunk."""

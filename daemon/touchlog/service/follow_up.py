@@ -53,9 +53,11 @@ class FollowUp:
 
     def committed(self, touches: list[Touch], calls: Iterable[tuple[str, int]] = ()) -> None:
         """Called in the engine's thread. It only hands the news over."""
+        news: list[Touch | EndedCall] = [touch for touch in touches if touch.via != "observed"]
+        news += [EndedCall(*call) for call in calls]
         if self._news.qsize() >= _MAX_WAITING:
             self._complaints.add("conflicts not checked", "changes come faster than they are checked")
-        elif news := [*(touch for touch in touches if touch.via != "observed"), *map(EndedCall._make, calls)]:
+        elif news:
             self._news.put(news)
 
     def close(self) -> None:
@@ -101,7 +103,7 @@ class FollowUp:
                     self._alerts.send(settings.command, event)
 
     def _is_news(self, conflict: Conflict) -> bool:
-        """It is, if another session has joined it or lost work, or if it began after the last on that file."""
+        """It is, if a session has joined it or lost work, or if it began after the last on that file."""
         last = self._announced.get(conflict.path)
         if not last or (conflict.since or "") > last.until:
             last = _Announced("", set(), [])

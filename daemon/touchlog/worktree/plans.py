@@ -76,9 +76,10 @@ class OwnPart:
             raise OverlapError("another file of this name is there now")
         if not file.now and self._existed and not self._deletes:
             raise OverlapError("it does not exist any more", self._later_step())
-        for hunk in self._hunks:
+        reverted = {line for hunk in self._hunks for line in self._put_back_over(hunk, present)}
+        for hunk in (hunk for hunk in self._hunks if not self._put_back_over(hunk, present)):
             self._check_repeatable(hunk, present)
-        chosen = present - self._removed - self._passing | self._added
+        chosen = present - reverted - self._removed - self._passing | self._added
         if self._deletes and chosen:
             raise OverlapError("it has lines now that it did not have when it was deleted", _author(chosen))
         name = self._moves[-1].name if self._moves and file.name == self._moves[0].from_name else file.name
@@ -172,6 +173,14 @@ class OwnPart:
                     raise OverlapError("later work changed the same lines", line.removed_by.change)
         if own and not own & present and not taken <= present and self._added.isdisjoint(present):
             raise OverlapError("the lines that it changed are not there", _author(taken - present))
+
+    def _put_back_over(self, hunk: Hunk, present: set[Line]) -> list[Line]:
+        """The lines with which a later change restored just what this hunk had replaced."""
+        later = {
+            line.removed_by for line in hunk.added if line.removed_by and not self._is_ours(line.removed_by)
+        }
+        lines = [line for other in later for line in other.added if line in present]
+        return lines if [line.text for line in lines] == [line.text for line in hunk.removed] else []
 
     def _is_in_effect(self, hunk: Hunk, present: set[Line]) -> bool:
         """Whether something that it put in the place of other lines is still there."""
