@@ -150,6 +150,7 @@ def test_reports_commits_repositories_and_dirty_equal_the_command_lines(home, si
     ):
         assert answer and answer == home.json(*arguments)
     assert "1. Add a cart" in site.page("/report", range="HEAD~..HEAD", repo=shop)
+    monkeypatch.chdir(home.write("elsewhere/a", "").parent)
     assert "tax.py" in site.page("/sessions/last:2/changes")
     assert "cart.py" not in site.page("/sessions/last:2/changes")
     assert site.get("/api/dirty", path=repository(home, "private", "Private\n")).status == 404

@@ -22,6 +22,8 @@ class FileActivity(NamedTuple):
     removed: int
     sessions: int
     agents: list[str]
+    is_certain: bool
+    """Whether any of the changes is."""
     path: str
     session: str
     folder: str | None
@@ -78,7 +80,8 @@ def _latest_touches(db: Store, filters: Filters) -> list[_Latest]:
 def _summed(db: Store, files: dict[FileId, list[_Latest]], filters: Filters) -> list[FileActivity]:
     shown, values = where_touch(filters)
     paths = {one.path for some in files.values() for one in some}
-    sql = f"""SELECT s.id, t.path, s.agent, t.added, t.removed
+    sql = f"""SELECT s.id, t.path, s.agent, t.added, t.removed,
+            t.via != 'observed' AND t.confidence = 'confirmed'
         FROM touch t INDEXED BY touch_path {TOUCH_JOINS} WHERE t.path {among(":paths")} AND {shown}"""
     rows = db.execute(sql, values | {"paths": listed(paths)}).fetchall()
     ids = FileIds(db, {session for session, *_ in rows})
@@ -89,8 +92,8 @@ def _summed(db: Store, files: dict[FileId, list[_Latest]], filters: Filters) -> 
         FROM touch t {TOUCH_JOINS} WHERE t.id = ?"""
     found = []
     for file, (newest, *_) in files.items():
-        sessions, _, agents, added, removed = zip(*touches[file], strict=True)
+        sessions, _, agents, added, removed, certain = zip(*touches[file], strict=True)
         sums = (len(sessions), sum(filter(None, added)), sum(filter(None, removed)), len(set(sessions)))
         last = db.execute(sql, (newest.touch,)).fetchone()
-        found.append(FileActivity._make([file, *sums, sorted(set(agents)), *last]))
+        found.append(FileActivity._make([file, *sums, sorted(set(agents)), any(certain), *last]))
     return found

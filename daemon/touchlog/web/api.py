@@ -37,7 +37,7 @@ def sessions(request: Request) -> Response:
 
 def session(request: Request) -> Response:
     with reading() as db:
-        work = queries.find_work(db, request.path_params["id"])
+        work = params.work(db, request.path_params["id"])
         return json_response(session_document(queries.conversation(db, work, params.flag(request, "all"))))
 
 
@@ -49,7 +49,7 @@ def touches(request: Request) -> Response:
 
     def query(db: Store, filters: Filters) -> Page[Touch]:
         if name:
-            return changes_in(db, queries.find_work(db, name), filters, subagents=False)
+            return changes_in(db, params.work(db, name), filters, subagents=False)
         if not path:
             return latest_changes(db, filters)
         target = file_lines(path)

@@ -7,12 +7,14 @@ from collections.abc import Collection
 from starlette.requests import Request
 
 from touchlog.errors import InputError, NotFoundError
-from touchlog.model import Filters
+from touchlog.model import Filters, Work
 from touchlog.queries.files import File, find_file
 from touchlog.queries.inputs import FILTER_NAMES, LineSpan, file_lines, filters_of, line_span, rooted
 from touchlog.queries.projects import work_trees
+from touchlog.queries.sessions import find_work
 from touchlog.store.connection import Store
 from touchlog.store.files import last_session_at
+from touchlog.store.sessions import main_session_of, recent_sessions
 from touchlog.text import short_path
 from touchlog.worktrees import find_tree
 
@@ -51,6 +53,18 @@ def path(request: Request) -> str:
     if not (absolute := rooted(value)):
         raise InputError(f"`path` is {value!r}", "give a path that begins with / or ~/")
     return absolute
+
+
+def work(db: Store, name: str) -> Work:
+    """A viewer that was started outside any project takes `last` for the latest session of all."""
+    try:
+        return find_work(db, name)
+    except NotFoundError:
+        first, colon, turn = name.partition(":")
+        latest = recent_sessions(db, Filters(limit=1))
+        if first != "last" or find_tree(os.getcwd()) or not latest:
+            raise
+        return find_work(db, main_session_of(db, latest[0].id).id + colon + turn)
 
 
 def file(request: Request, db: Store) -> tuple[File, LineSpan | None]:

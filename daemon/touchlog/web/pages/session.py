@@ -11,7 +11,6 @@ from touchlog.launch.resume import resume_line
 from touchlog.model import LIVE_FOR, Filters, Prompt, Session, Work
 from touchlog.queries.ledger import entries_in, summed_by
 from touchlog.queries.review import NetFile, by_turn, net_files
-from touchlog.queries.sessions import find_work
 from touchlog.queries.sums import Sums
 from touchlog.store.connection import Store
 from touchlog.store.entries import count_entries, entries_of
@@ -65,7 +64,7 @@ class Outline(NamedTuple):
 def conversation(request: Request) -> Response:
     """`at` is a `seq`, and chooses the page that holds it, as `SESSION:N` does. There `q` is marked."""
     with reading() as db:
-        session, turn = find_work(db, request.path_params["id"])
+        session, turn = params.work(db, request.path_params["id"])
         outline, target = _outline(request, db, Work(session)), turn and turn.seq
         if params.text(request, "at"):
             target = params.number(request, "at", 0, -(2**59), 2**59)
@@ -99,7 +98,7 @@ def conversation(request: Request) -> Response:
 def changes(request: Request) -> Response:
     """`file` is the id of a touch, and chooses the page that holds its file. `only` shows it alone, whole."""
     with reading() as db:
-        work = find_work(db, request.path_params["id"])
+        work = params.work(db, request.path_params["id"])
         outline = _outline(request, db, work)
         wanted = params.number(request, "file", 0)
         files = sorted(outline.files, key=lambda file: file.left_nothing)
@@ -126,7 +125,7 @@ def changes(request: Request) -> Response:
 def export(request: Request) -> Response:
     form = params.choice(request, "format", _DOWNLOADS, "html")
     with reading() as db:
-        work = find_work(db, request.path_params["id"])
+        work = params.work(db, request.path_params["id"])
         text = export_session(db, work, form, params.flag(request, "all"))
     extension, media_type = _DOWNLOADS[form]
     disposition = f'attachment; filename="session-{work.session.id}.{extension}"'
