@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from touchlog.model import ChangedFile, Conflict, Loss, Prompt, Session, Tokens, Touch
-from touchlog.text import SHORT_ID, counted, local_time, short_path
+from touchlog.model import ChangedFile, Conflict, Loss, Notice, Prompt, Session, Tokens, Touch
+from touchlog.text import SHORT_ID, ago, counted, local_time, short_path
 
 
 class Evidence(Protocol):
@@ -93,6 +93,11 @@ def describe_loss(loss: Loss) -> str:
     verb = {"discard": "threw away", "delete": "deleted", "overwrite": "overwrote"}[loss.op]
     work = f"uncommitted work of {loss.session_id[:SHORT_ID]}"
     return f"{loss.destroyed_by[:SHORT_ID]} {verb} {work}, which `{loss.restore}` restores"
+
+
+def describe_notice(notice: Notice, base: str | None = None) -> str:
+    who = ", ".join(f"{s.user}@{s.machine} ({s.agent} {s.id[:SHORT_ID]})" for s in notice.sessions)
+    return f"notice: {short_path(notice.path, base)} has uncommitted changes by {who}, {ago(notice.at)}"
 
 
 def parties(conflict: Conflict) -> list[str]:

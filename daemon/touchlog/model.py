@@ -27,6 +27,8 @@ class Filters(NamedTuple):
     """Include the files in temporary folders outside a session's project."""
     user: str | None = None
     machine: str | None = None
+    is_local: bool | None = None
+    """Only the sessions that this store recorded, or only the others."""
 
     @property
     def narrows(self) -> bool:
@@ -238,6 +240,9 @@ class Hit(NamedTuple):
     title: str | None
     snippet: str
     turn: int | None
+    user: str
+    machine: str
+    is_local: bool
 
 
 class Party(NamedTuple):
@@ -278,6 +283,27 @@ class Conflict(NamedTuple):
         parties = [Party(*(party[name] for name in Party._fields)) for party in fields["sessions"]]
         losses = [Loss(**loss) for loss in fields.get("losses", ())]
         return cls(fields["path"], fields["at"], fields["since"], parties, losses)
+
+
+class RemoteWork(NamedTuple):
+    """A session on another machine, with its latest change to a file."""
+
+    id: str
+    agent: str
+    agent_session_id: str
+    title: str | None
+    user: str | None
+    machine: str | None
+    op: str
+    at: str | None
+
+
+class Notice(NamedTuple):
+    """A file here, on which other machines have uncommitted work too."""
+
+    path: str
+    at: str
+    sessions: list[RemoteWork]
 
 
 def as_json(value: Any) -> Any:

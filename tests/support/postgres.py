@@ -15,6 +15,7 @@ import psutil
 import psycopg
 
 from tests.support import wait_for
+from touchlog.team.connection import initialize
 
 _PLACES = ("/usr/lib/postgresql/*/bin", "/opt/homebrew/opt/postgresql*/bin", "/usr/local/opt/postgresql*/bin")
 PASSWORD = "s3cret-pa55"
@@ -109,3 +110,11 @@ class Postgres:
         name = f"team_{next(self._numbers)}"
         self.run(f"CREATE DATABASE {name} TEMPLATE {template}")
         return name
+
+    def prepared(self, database):
+        """Give it an empty schema, which all members may use."""
+        with self.connect(database) as connection:
+            connection.execute("DROP SCHEMA IF EXISTS touchlog CASCADE")
+            initialize(connection)
+            connection.execute(f"GRANT USAGE ON SCHEMA touchlog TO guarded, {', '.join(MEMBERS)}")
+        return database

@@ -4,18 +4,14 @@ import pytest
 
 from tests.support import postgres
 from tests.support.machines import CART, Machine
-from touchlog.team.connection import initialize
 
 
 @pytest.fixture(scope="session")
 def server():
     if not postgres.programs():
         (pytest.fail if os.environ.get("REQUIRE_POSTGRES") else pytest.skip)("PostgreSQL is not installed")
-    started = postgres.Postgres("fsync=off", "shared_buffers=16MB")
-    started.template = started.new_database()
-    with started.connect(started.template) as connection:
-        initialize(connection)
-        connection.execute(f"GRANT USAGE ON SCHEMA touchlog TO guarded, {', '.join(postgres.MEMBERS)}")
+    started = postgres.Postgres("fsync=off", "shared_buffers=16MB", "autovacuum=off")
+    started.run("CREATE DATABASE team")
     yield started
     started.close()
 
@@ -25,7 +21,7 @@ class Team:
 
     def __init__(self, home, server):
         self.home, self.server = home, server
-        self.database = server.new_database(server.template)
+        self.database = server.prepared("team")
 
     def member(self, name, user, clone_of=None, **settings):
         machine = Machine(self.home, name, user)

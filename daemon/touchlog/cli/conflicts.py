@@ -5,7 +5,7 @@ import click
 from touchlog.cli import options
 from touchlog.cli.options import json_option, list_options
 from touchlog.cli.output import Column, paint, print_json, print_table
-from touchlog.describe import describe_loss
+from touchlog.describe import describe_loss, describe_notice
 from touchlog.model import Filters
 from touchlog.queries import conflicts as queries
 from touchlog.queries.inputs import absolute
@@ -21,25 +21,31 @@ from touchlog.text import SHORT_ID, counted, local_time, safe, short_path
     metavar="MINUTES",
     help="How lately a session must have been active. Default: conflicts.window_minutes in config.yaml.",
 )
+@click.option("--notices", is_flag=True, help="List only other machines' work on the same files.")
 @list_options()
 @json_option
-def conflicts(paths: tuple[str, ...], window: int | None, filters: Filters, as_json: bool) -> None:
+def conflicts(
+    paths: tuple[str, ...], window: int | None, notices: bool, filters: Filters, as_json: bool
+) -> None:
     """List files in which two recently active sessions have uncommitted changes.
 
-    Where one destroyed the other's, it gives the command that restores them.
-    PATHS narrow it to files or folders.
+    Where one destroyed the other's, it gives the command that restores them. Another machine's work
+    on the same file is only a notice. PATHS narrow it to files or folders.
     """
     window = queries.window_minutes(window)
+    named = [absolute(path) for path in paths]
     with reading() as db:
-        found = options.shown(queries.conflicts(db, filters, [absolute(path) for path in paths], window))
-        if not found:
+        found = [] if notices else options.shown(queries.conflicts(db, filters, named, window))
+        remote = options.shown(queries.notices(db, filters, named, window)) if notices or not as_json else []
+        if not found and not (notices and remote):
             advice = (
                 f"Sessions count for {counted(window, 'minute')} after their last activity; see `--window`."
             )
-            options.explain_empty(db, filters, "No conflicts", advice)
+            options.explain_empty(db, filters, "No notices" if notices else "No conflicts", advice)
     if as_json:
-        print_json(found)
-    elif found:
+        print_json(remote if notices else found)
+        return
+    if found:
         columns = [Column("PATH", "bold", 1, cut_left=True), Column("WHEN", "dim"), Column("AGENT", "blue")]
         print_table(
             [*columns, Column("SESSION", "yellow"), Column("CHANGE"), Column("TITLE", None, 2)],
@@ -52,3 +58,5 @@ def conflicts(paths: tuple[str, ...], window: int | None, filters: Filters, as_j
         for conflict in found:
             for loss in conflict.losses:
                 click.echo(paint(safe(f"{short_path(conflict.path)}: {describe_loss(loss)}."), "red"))
+    for notice in remote:
+        click.echo(paint(safe(describe_notice(notice)), "cyan"))

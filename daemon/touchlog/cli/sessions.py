@@ -110,12 +110,13 @@ def search(text: tuple[str, ...], any_word: bool, filters: Filters, as_json: boo
         columns = [
             Column("WHEN", "dim"),
             Column("AGENT", "blue"),
+            ORIGIN,
             Column("SESSION", "yellow"),
             Column("IN", "dim"),
         ]
         print_table(
             [*columns, Column("TEXT", None, 1)],
-            [(local_time(h.at), h.agent, _place_of(h), h.kind, h.snippet) for h in hits],
+            [(local_time(h.at), h.agent, describe_origin(h), _place_of(h), h.kind, h.snippet) for h in hits],
         )
 
 

@@ -118,13 +118,13 @@ def tail(filters: Filters, as_json: bool) -> None:
         elif event["event"] == "conflict":
             _print_conflict(Conflict.from_json(event), filters, as_json)
         # Events only wake it. Read from the store, touches are filtered as in any list, and none is missed.
-        if event["event"] in ("subscribed", "caught_up") or (
+        if event["event"] in ("subscribed", "caught_up", "pulled") or (
             event["event"] == "touch" and event["id"] > last
         ):
             with reading() as db:
                 touches = touches_after(db, last, filters._replace(limit=None))
                 last = last_touch_id(db)
-            if event["event"] == "caught_up" and len(touches) > DEFAULT_LIMIT:
+            if event["event"] in ("caught_up", "pulled") and len(touches) > DEFAULT_LIMIT:
                 note(f"Caught up on {counted(len(touches), 'earlier change')}.")
             else:
                 _print_events(touches, as_json)

@@ -24,20 +24,22 @@ MAX_TEXT = 500
 MAX_CHARACTERS = 20_000
 _DEFAULT_ITEMS = 20
 _MAX_SESSIONS = 10
+_MAX_NOTICES = 3
 _MAX_PROMPTS = 10
 _AUTHOR = ("agent", "agent_session_id", "session_id", "at", "prompt", "turn", "in_reply_to", "confidence")
 _SESSION = ("id", "agent", "agent_session_id", "title", "cwd", "branch", "model", "started_at", "updated_at")
 _ORIGINS = ("parent_id", "forked_from_id", "handoff_from_id")
 
 
-def who(path: str, limit: int = _DEFAULT_ITEMS) -> Json:
+def who(path: str, limit: int = _DEFAULT_ITEMS, user: str | None = None, machine: str | None = None) -> Json:
     """List the changes that agents made to a file or folder, newest first, each with its prompt.
 
     Use it to learn why code is as it is, or whether another session has just been working on it.
-    `FILE:LINE` gives only the change that wrote that line.
+    `FILE:LINE` gives only the change that wrote that line. `user` and `machine` narrow it; `me` is this one.
     """
-    target, filters = file_lines(path), Filters(limit=_bounded(limit))
+    target = file_lines(path)
     with reading() as db:
+        filters = filters_of(db, user=user, machine=machine)._replace(limit=_bounded(limit))
         found = (
             lines.changes_behind(db, target.path, target.span, filters)
             if target.span
@@ -70,9 +72,11 @@ def conflicts(path: str | None = None, limit: int = _DEFAULT_ITEMS) -> Json:
     """List the files that two recently active sessions have both changed, and not committed.
 
     `path` narrows it to a file or folder. For a file that you have not changed yet, ask `who`.
+    `notices` are other machines' uncommitted work on the same files, which is no conflict.
     """
     with reading() as db:
-        found = clashes.conflicts(db, Filters(limit=_bounded(limit)), [absolute(path)] if path else [])
+        filters, paths = Filters(limit=_bounded(limit)), [absolute(path)] if path else []
+        found = clashes.conflicts(db, filters, paths)
         names = ("id", "agent", "agent_session_id", "title", "at")
         items = [
             _picked(conflict, ("path", "at"))
@@ -80,17 +84,35 @@ def conflicts(path: str | None = None, limit: int = _DEFAULT_ITEMS) -> Json:
             | ({"losses": as_json(conflict.losses[:_MAX_SESSIONS])} if conflict.losses else {})
             for conflict in found.items
         ]
-        return _listing(db, "conflicts", items, found.more)
+        notices = [
+            _picked(notice, ("path", "at"))
+            | {
+                "sessions": [
+                    _picked(one, (*names, "user", "machine")) for one in notice.sessions[:_MAX_NOTICES]
+                ]
+            }
+            for notice in clashes.notices(db, filters._replace(limit=_MAX_NOTICES), paths).items
+        ]
+        others = {"notices": notices} if notices else {}
+        return _listing(db, "conflicts", items, found.more, MAX_CHARACTERS - len(json.dumps(others))) | others
 
 
-def search(query: str, repo: str | None = None, limit: int = _DEFAULT_ITEMS, any_word: bool = False) -> Json:
+def search(
+    query: str,
+    repo: str | None = None,
+    limit: int = _DEFAULT_ITEMS,
+    any_word: bool = False,
+    user: str | None = None,
+    machine: str | None = None,
+) -> Json:
     """Search all sessions' titles, prompts, replies and tool calls, newest first.
 
     Every word must occur; put a phrase in double quotes. `repo` is a folder or a repository's name.
     With `any_word`, one word is enough and the most relevant come first; use it for a question in prose.
     """
     with reading() as db:
-        hits = find_text(db, query, filters_of(db, repo=repo)._replace(limit=_bounded(limit)), any_word).hits
+        filters = filters_of(db, repo=repo, user=user, machine=machine)._replace(limit=_bounded(limit))
+        hits = find_text(db, query, filters, any_word).hits
         names = ("agent", "session_id", "agent_session_id", "title", "at", "kind", "turn", "snippet")
         return _listing(db, "hits", [_picked(hit, names) for hit in hits.items], hits.more)
 
@@ -127,14 +149,17 @@ def report(
     repo: str | None = None,
     since: str | None = None,
     until: str | None = None,
+    user: str | None = None,
+    machine: str | None = None,
 ) -> Json:
     """Sum up agents' prompts, files, tokens and cost, in US dollars at list prices.
 
-    `by` is day, repo, branch, agent, model or session. `revisions`, such as main..HEAD, counts only the
-    turns behind those commits. Times are like 7d, today or 2026-03-02. A missing `cost` is unknown.
+    `by` is day, repo, branch, agent, model, session, user or machine. `revisions`, such as main..HEAD,
+    counts only the turns behind those commits. Times are like 7d, today or 2026-03-02. A missing `cost`
+    is unknown.
     """
     with reading() as db:
-        filters = filters_of(db, None, repo, since, until)._replace(limit=MAX_ITEMS)
+        filters = filters_of(db, None, repo, since, until, user, machine)._replace(limit=MAX_ITEMS)
         found = reports.report_on(db, revisions, by, filters)
         groups = [_picked(group, group.json_fields()) for group in found.groups.items]
         return {"total": found.total.json_fields()} | _listing(db, "groups", groups, found.groups.more)
@@ -154,7 +179,10 @@ def _listing(db: Store, name: str, items: list[Json], more: bool = False, room: 
 
 
 def _picked(item: object, names: Iterable[str]) -> Json:
+    """What another machine recorded also says whose it is."""
     fields = as_json(item)
+    if fields.get("is_local") is False:
+        names = (*names, "user", "machine")
     return {
         name: shorten(safe_lines(value[: 2 * MAX_TEXT]), MAX_TEXT) if isinstance(value, str) else value
         for name in names

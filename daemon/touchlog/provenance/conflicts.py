@@ -36,11 +36,13 @@ def find_conflicts(
     """
     start = int(time.time() * 1000) - window_minutes * 60_000
     since = start if filters.since is None else min(start, filters.since)
-    sessions = {one.id: one for one in recent_sessions(db, Filters(since=since, limit=MAX_SESSIONS))}
+    sessions = {
+        one.id: one for one in recent_sessions(db, Filters(since=since, limit=MAX_SESSIONS, is_local=True))
+    }
     if len(sessions) < 2:
         return []
     names = paths and {name.path for path in paths for name in spellings(db, path) if not name.elsewhere}
-    changes = [one for one in changes_by(db, list(sessions), names, MAX_TOUCHES) if not one.other_store]
+    changes = changes_by(db, list(sessions), names, MAX_TOUCHES)
     if not changes:
         return []
     wanted = sessions_matching(db, list(sessions), filters)

@@ -32,7 +32,7 @@ def work_tree(db: Store, folder: str) -> Tree:
     """`folder` may also be a repository's name, or a folder of it that is gone."""
     folders = [folder]
     if not (folder.startswith("/") and os.path.isdir(folder)):
-        for session in recent_sessions(db, Filters(repo=folder, limit=1)):
+        for session in recent_sessions(db, Filters(repo=folder, limit=1, is_local=True)):
             recorded = session.repo or session.cwd or folder
             folders = [*filter(os.path.isdir, [recorded, *copies_here(db, recorded)]), recorded]
     for tree in filter(None, map(find_tree, folders)):

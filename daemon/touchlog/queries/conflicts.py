@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from touchlog.config import load_config
-from touchlog.model import Conflict, Filters, Page
+from touchlog.model import Conflict, Filters, Notice, Page
 from touchlog.provenance.conflicts import find_conflicts
+from touchlog.provenance.notices import find_notices
 from touchlog.queries.paging import paged
 from touchlog.store.connection import Store
 
@@ -20,3 +21,11 @@ def conflicts(
     """The latest first. `paths` narrow them to files or folders."""
     minutes = window_minutes(window)
     return paged(filters, lambda some: find_conflicts(db, minutes, some, paths or None))
+
+
+def notices(
+    db: Store, filters: Filters, paths: Sequence[str] = (), window: int | None = None
+) -> Page[Notice]:
+    """Other machines' uncommitted work on the files that are being changed here, or that `paths` name."""
+    minutes = window_minutes(window)
+    return paged(filters, lambda some: find_notices(db, minutes, some, paths))

@@ -15,7 +15,7 @@ from touchlog.store.sessions import titles_of
 if TYPE_CHECKING:
     from touchlog.queries.range_report import RangeWork
 
-GROUPINGS = ("day", "repo", "branch", "agent", "model", "session")
+GROUPINGS = ("day", "repo", "branch", "agent", "model", "session", "user", "machine")
 
 
 class Group(NamedTuple):
@@ -66,6 +66,8 @@ def _groups(db: Store, entries: list[Entry], by: str) -> list[Group]:
         "day": lambda entry: entry.day,
         "agent": lambda entry: entry.session.agent,
         "model": lambda entry: entry.tally.model or entry.session.model,
+        "user": lambda entry: entry.session.user,
+        "machine": lambda entry: entry.session.machine,
     }
     if by in simple:
         return [Group({by: name}, sums) for name, sums in summed_by(entries, simple[by]).items()]

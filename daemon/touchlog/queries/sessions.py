@@ -9,7 +9,6 @@ from touchlog.queries.paging import paged
 from touchlog.queries.repositories import recognize
 from touchlog.store.connection import Store
 from touchlog.store.entries import entries_of, usage_of
-from touchlog.store.owners import this_store
 from touchlog.store.selection import find_session_id, sessions_named
 from touchlog.store.sessions import children_of, main_session_of, recent_sessions, sessions_by_id
 from touchlog.store.touches import touches_in
@@ -75,8 +74,7 @@ def _last_here(db: Store) -> Session:
     tree = find_tree(os.getcwd())
     top = storable(tree.real if tree else os.getcwd())
     recognize(db, top)
-    anyones, own = Filters(repo=top, limit=1), this_store(db)
-    ours = anyones._replace(user=own.user, machine=own.machine)
-    for session in recent_sessions(db, ours) or recent_sessions(db, anyones):
+    anyones = Filters(repo=top, limit=1)
+    for session in recent_sessions(db, anyones._replace(is_local=True)) or recent_sessions(db, anyones):
         return main_session_of(db, session.id)
     raise NotFoundError(f"no session has worked in {short_path(top)}", "`touchlog sessions` lists all")

@@ -30,7 +30,9 @@ def status_of(engine: Engine, started_at: float) -> Status:
             for agent in catalog.agents:
                 folders, health = catalog.existing_places(agent), agent_health(db, agent)
                 agents.append(AgentStatus(agent, folders, health, unread.sources[agent], unread.bytes[agent]))
-            live = recent_sessions(db, Filters(since=int(now * 1000) - LIVE_FOR, limit=_MAX_LISTED))
+            live = recent_sessions(
+                db, Filters(since=int(now * 1000) - LIVE_FOR, limit=_MAX_LISTED, is_local=True)
+            )
             window = catalog.config.conflicts.window_minutes
             conflicts = find_conflicts(db, window, Filters(limit=_MAX_LISTED))
     except StoreError as error:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from touchlog.store.connection import Store
-from touchlog.store.sql import among, listed, under
+from touchlog.store.sql import OWN, among, listed, under
 from touchlog.store.turns import Stretch
 
 _SELECT = """SELECT r.id, r.session, r.key, r.seq, r.tool, r.tool_kind, r.status,
@@ -96,9 +96,9 @@ def git_calls_since(db: Store, folder: str, since: int) -> list[TimedCall]:
 
 
 def calls_holding(db: Store, stretch: Stretch, text: str) -> list[TimedCall]:
-    """The commands that succeeded, and whose input holds a text."""
+    """The commands that succeeded here, and whose input holds a text."""
     sql = f"""{_SELECT} FROM {_JOINED} WHERE r.session = ? AND r.seq >= ? AND r.seq < ? AND NOT r.hidden
-        AND r.tool_kind = 'shell' AND r.status = 'ok' AND instr(r.input, ?) ORDER BY r.seq"""
+        AND r.tool_kind = 'shell' AND r.status = 'ok' AND instr(r.input, ?) AND {OWN} ORDER BY r.seq"""
     return [TimedCall(*row) for row in db.execute(sql, (*stretch, text))]
 
 

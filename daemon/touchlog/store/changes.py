@@ -57,6 +57,17 @@ class Change(NamedTuple):
         return self.position, self.id
 
 
+class LastChange(NamedTuple):
+    session: str
+    other_store: int
+    path: str
+    repo: str
+    relative_path: str
+    op: str
+    at: int
+    started_at: int
+
+
 def changes_to(db: Store, names: Iterable[str], most: int) -> list[Change]:
     """The touches of a file under these names and the moves of folders above it, the newest first."""
     names = sorted(names)
@@ -73,7 +84,7 @@ def changes_to(db: Store, names: Iterable[str], most: int) -> list[Change]:
 
 
 def changes_by(db: Store, sessions: list[str], names: Iterable[str] | None, most: int) -> list[Change]:
-    """The sessions' touches among the newest `most`, the oldest first and without their diffs.
+    """The sessions' touches among this store's newest `most`, the oldest first and without their diffs.
 
     With `names`, only those of these files and folders, and the moves of folders above them.
     """
@@ -84,7 +95,7 @@ def changes_by(db: Store, sessions: list[str], names: Iterable[str] | None, most
     if names is not None:
         newest, values = _NEAR, values | _near(names)
     sql = f"""SELECT {_COLUMNS}, NULL, t.via, {scratch("t.path")}
-        FROM ({newest} ORDER BY 2 DESC LIMIT :most) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
+        FROM ({_newest_own(newest)}) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
         WHERE {_NAMED} AND +r.session {among(":sessions")} ORDER BY t.position, t.id"""
     return [Change(*row) for row in db.execute(sql, values)]
 
@@ -92,9 +103,29 @@ def changes_by(db: Store, sessions: list[str], names: Iterable[str] | None, most
 def changes_near(db: Store, paths: Iterable[str], most: int) -> list[Change]:
     """The newest `most` of this store's own touches of these files and folders, or of folders above them."""
     sql = f"""SELECT {_COLUMNS}, t.diff, t.via
-        FROM ({_NEAR} ORDER BY 2 DESC LIMIT :most) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
-        WHERE {_NAMED} AND {OWN}"""
+        FROM ({_newest_own(_NEAR)}) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
+        WHERE {_NAMED}"""
     return [Change(*row) for row in db.execute(sql, _near(paths) | {"since": 0, "most": most})]
+
+
+def last_changes(db: Store, sessions: list[str], file_names: set[str]) -> list[LastChange]:
+    """Each session's last change to each file that has one of these names and lies in a repository."""
+    sql = f"""SELECT t.id, t.path, max(t.position) FROM record r CROSS JOIN touch t ON t.record = r.id
+        WHERE r.session {among("?")} AND {_NAMED} GROUP BY r.session, t.path"""
+    rows = db.execute(sql, (listed(sessions),))
+    ids = [touch for touch, path, _ in rows if path.rpartition("/")[2] in file_names]
+    sql = f"""SELECT r.session, max(-r.source, 0), t.path, v.repo_id, v.relative_path, t.op,
+            coalesce(t.at, s.updated_at, 0), coalesce(r.at, t.at, 0)
+        FROM touch t {TOUCH_JOINS} CROSS JOIN touches v ON v.id = t.id
+        WHERE t.id {among("?")} AND v.repo_id IS NOT NULL ORDER BY t.position DESC"""
+    return [LastChange(*row) for row in db.execute(sql, (listed(ids),))]
+
+
+def _newest_own(touches: str) -> str:
+    """Of a query for ids and times. A team's touches must not crowd this store's own out of the limit."""
+    most = "iif((SELECT max(id) FROM owner) > 1, -1, :most)"
+    return f"""SELECT n.id FROM ({touches} ORDER BY 2 DESC LIMIT {most}) n
+        CROSS JOIN touch t ON t.id = n.id CROSS JOIN record r ON r.id = t.record WHERE {OWN} LIMIT :most"""
 
 
 def _near(paths: Iterable[str]) -> Values:

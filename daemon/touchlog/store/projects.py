@@ -18,6 +18,8 @@ class SessionFacts(NamedTuple):
     """The id of its repository or, where that is not known, its top folder."""
     branch: str | None
     model: str | None
+    user: str
+    machine: str
 
 
 class ProjectFolder(NamedTuple):
@@ -30,8 +32,8 @@ class ProjectFolder(NamedTuple):
 def facts_of_sessions(db: Store, filters: Filters) -> dict[str, SessionFacts]:
     """Of those that pass the filters on agent and repository, by their ids."""
     condition, values = where(filters._replace(since=None, until=None), "s.started_at")
-    sql = f"""SELECT s.id, s.agent, s.parent, {_PROJECT}, s.branch, s.model FROM session s {_HOME}
-        WHERE s.visible AND {condition}"""
+    sql = f"""SELECT s.id, s.agent, s.parent, {_PROJECT}, s.branch, s.model, o.user, o.machine
+        FROM session s JOIN owner o ON o.id = s.owner {_HOME} WHERE s.visible AND {condition}"""
     return {row[0]: SessionFacts(*row) for row in db.execute(sql, values)}
 
 

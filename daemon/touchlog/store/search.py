@@ -118,9 +118,11 @@ def _hit(db: Store, match: _Match, terms: list[Term]) -> Hit:
     sql = f"""SELECT r.session, r.seq, iif(r.kind IN ('prompt', 'command'), 'user', 'assistant'), r.kind,
             r.tool, r.text, {iso("r.at")}, s.agent, s.agent_session_id, {TITLE}, '',
             (SELECT turn FROM record WHERE session = r.session AND seq <= r.seq AND starts_turn AND NOT hidden
-                ORDER BY seq DESC LIMIT 1)
-        FROM record r {_SESSION} WHERE r.id = ?"""
-    hit = Hit._make(db.execute(sql, (match.record,)).fetchone())
+                ORDER BY seq DESC LIMIT 1),
+            o.user, o.machine, o.id = 1
+        FROM record r {_SESSION} CROSS JOIN owner o ON o.id = s.owner WHERE r.id = ?"""
+    *fields, is_local = db.execute(sql, (match.record,)).fetchone()
+    hit = Hit._make([*fields, bool(is_local)])
     if match.title:
         hit = hit._replace(role="user", kind="title", tool=None, text=match.title, turn=None)
     return hit._replace(snippet=_snippet(match.title or _text(db, match.record), terms))

@@ -32,6 +32,8 @@ def where(filters: Filters, start: str, end: str | None = None) -> Condition:
         conditions.append("s.owner IN (SELECT id FROM owner WHERE user = :user)")
     if filters.machine:
         conditions.append("s.owner IN (SELECT id FROM owner WHERE machine = :machine)")
+    if filters.is_local is not None:
+        conditions.append("(s.owner = 1) = :is_local")
     if filters.repo:
         repository = _in_folder(filters.repo) if is_absolute(filters.repo) else _in_repository_named()
         conditions.append(repository.sql)

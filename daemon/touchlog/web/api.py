@@ -66,6 +66,12 @@ def conflicts(request: Request) -> Response:
     return _listed(request, lambda db, filters: clashes.conflicts(db, filters, paths, window))
 
 
+def notices(request: Request) -> Response:
+    window = params.number(request, "window", 0, 1, 10**7)
+    paths = [params.path(request)] if params.text(request, "path") else []
+    return _listed(request, lambda db, filters: clashes.notices(db, filters, paths, window))
+
+
 def search(request: Request) -> Response:
     if not (words := params.text(request, "q").strip()):
         raise InputError("`q` is missing", "give the words to search for")

@@ -31,6 +31,7 @@ ROUTES = [
     Route("/api/sessions/{id:path}", api.session),
     Route("/api/touches", api.touches),
     Route("/api/conflicts", api.conflicts),
+    Route("/api/notices", api.notices),
     Route("/api/search", api.search),
     Route("/api/report", api.report),
     Route("/api/blame", api.blame),

@@ -58,7 +58,7 @@ def _handoff(request: Request) -> Expansion:
         "Files it changed": files or "None are recorded.",
         "Open to-dos": todo_list,
     }
-    return Expansion(_document(opening, sections, request), session.cwd)
+    return Expansion(_document(opening, sections, request), _folder_here(session))
 
 
 def _review(request: Request) -> Expansion:
@@ -84,7 +84,7 @@ def _review(request: Request) -> Expansion:
         "Files it changed": files,
         "The changes, oldest first": _with_diffs(headings, touches, room - len(asked) - len(files)),
     }
-    return Expansion(_document(opening, sections, request), session.cwd)
+    return Expansion(_document(opening, sections, request), _folder_here(session))
 
 
 def _why(request: Request) -> Expansion:
@@ -184,3 +184,8 @@ def _with_diffs(headings: list[str], touches: list[Touch], budget: int) -> str:
 
 def _line(text: str) -> str:
     return shorten(safe(text), 300)
+
+
+def _folder_here(session: Session) -> str | None:
+    """Another store's word must not choose the folder in which an agent starts."""
+    return session.cwd if session.is_local else None

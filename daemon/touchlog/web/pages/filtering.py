@@ -13,6 +13,7 @@ from touchlog.queries.projects import Project, projects
 from touchlog.queries.repositories import recognize
 from touchlog.store.connection import Store
 from touchlog.store.overview import agents_seen
+from touchlog.store.owners import known_names
 from touchlog.web import params
 from touchlog.web.reading import reading
 from touchlog.web.responses import page
@@ -21,6 +22,8 @@ from touchlog.web.responses import page
 class Choices(NamedTuple):
     agents: list[str]
     projects: dict[str, Project]
+    users: list[str]
+    machines: list[str]
 
 
 _Page = Callable[[Request, Store, Filters, Choices], Response]
@@ -48,4 +51,4 @@ def filtered(template: str) -> Callable[[_Page], Callable[[Request], Response]]:
 
 def _choices(db: Store) -> Choices:
     recognize(db, "/")
-    return Choices(agents_seen(db), projects(db))
+    return Choices(agents_seen(db), projects(db), known_names(db, "user"), known_names(db, "machine"))

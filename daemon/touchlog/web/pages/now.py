@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from touchlog.model import LIVE_FOR, Conflict, Filters
 from touchlog.queries.conflicts import conflicts as find_conflicts
+from touchlog.queries.conflicts import notices as find_notices
 from touchlog.queries.ledger import entries_in, summed_by
 from touchlog.queries.sessions import list_sessions
 from touchlog.queries.touches import latest_changes
@@ -21,6 +22,7 @@ from touchlog.web.timeline import SPANS, timeline
 from touchlog_adapters import ConfigError
 
 _MAX_LIVE = 12
+_MAX_NOTICES = 8
 _MAX_TOUCHES = 30
 
 
@@ -48,6 +50,7 @@ def now(request: Request) -> Response:
             sums=summed_by(entries, lambda entry: entry.session.id),
             last_entries={session.id: last_entry(db, session.id) for session in shown},
             conflicts=conflicts,
+            notices=[] if problem else find_notices(db, Filters(limit=_MAX_NOTICES)).items,
             problem=problem,
             touches=touches,
             folders={session.id: session.cwd for session in sessions_by_id(db, named)},

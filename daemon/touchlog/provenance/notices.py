@@ -1,0 +1,95 @@
+"""Files on which another machine has uncommitted work, as far as can be told here.
+
+That is no conflict: the two work trees are apart, and git will merge them. But it is worth knowing early.
+"""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+from touchlog.errors import GitError
+from touchlog.model import Filters, Notice, RemoteWork
+from touchlog.provenance.commit_times import CommitTimes, Span
+from touchlog.provenance.conflicts import MAX_SESSIONS, MAX_TOUCHES
+from touchlog.repos import git
+from touchlog.store.aliases import RepositoryPath, repository_path
+from touchlog.store.calls import calls_committing_since
+from touchlog.store.changes import LastChange, changes_by, last_changes
+from touchlog.store.connection import Store
+from touchlog.store.replays import replays_of
+from touchlog.store.sessions import recent_sessions
+from touchlog.text import iso_time
+from touchlog.worktrees import is_under
+
+_GIT_SECONDS = 2.0  # for all the files together
+
+
+def find_notices(db: Store, window_minutes: int, filters: Filters, paths: Sequence[str] = ()) -> list[Notice]:
+    """For the files in which a recently active session here has uncommitted changes, and for those that
+    `paths` name outright. The latest come first. The filters apply to the other machines' sessions.
+    """
+    start = int(time.time() * 1000) - window_minutes * 60_000
+    since = start if filters.since is None else min(start, filters.since)
+    wanted = filters._replace(since=since, limit=MAX_SESSIONS, offset=0, is_local=False)
+    if not (theirs := {one.id: one for one in recent_sessions(db, wanted)}):
+        return []
+    ours = _uncommitted_here(db, since, paths) | {os.path.realpath(p) for p in paths if not os.path.isdir(p)}
+    by_file: dict[tuple[str, str], list[LastChange]] = defaultdict(list)
+    for change in last_changes(db, list(theirs), {os.path.basename(path) for path in ours}):
+        by_file[change.repo, change.relative_path].append(change)
+    names, deadline = {os.path.basename(name) for _, name in by_file}, time.monotonic() + _GIT_SECONDS
+    found = []
+    for path in sorted(path for path in ours if os.path.basename(path) in names):
+        place = repository_path(db, path)
+        if not place or not (changes := by_file.get((place.repo, place.relative))):
+            continue
+        first = min(change.started_at for change in changes)
+        fetched = _fetched_commits(place, first, CommitTimes(db, first).of(path), deadline)
+        work = [
+            RemoteWork(s.id, s.agent, s.agent_session_id, s.title, s.user, s.machine, c.op, iso_time(c.at))
+            for s, c in ((theirs[change.session], change) for change in changes)
+            if not any(at + 999 >= c.started_at for at in fetched) and not _is_committed_there(db, c)
+        ]
+        if work:
+            found.append(Notice(path, max(one.at or "" for one in work), work))
+    found.sort(key=lambda notice: notice.at, reverse=True)
+    return found[filters.offset :][: filters.limit or None]
+
+
+def _uncommitted_here(db: Store, since: int, paths: Sequence[str]) -> set[str]:
+    sessions = [
+        one.id for one in recent_sessions(db, Filters(since=since, limit=MAX_SESSIONS, is_local=True))
+    ]
+    changes = changes_by(db, sessions, None, MAX_TOUCHES) if sessions else []
+    undone = {
+        change for change, replay in replays_of(db, (c.id for c in changes)).items() if replay.is_undone
+    }
+    last = {os.path.realpath(change.path): change for change in changes if change.id not in undone}
+    commits = CommitTimes(db, min((change.started_at for change in changes), default=0))
+    return {
+        path
+        for path, change in last.items()
+        if not paths or any(is_under(path, os.path.realpath(folder)) for folder in paths)
+        if not any(span.end >= change.started_at for span in commits.of(path))
+    }
+
+
+def _is_committed_there(db: Store, change: LastChange) -> bool:
+    """By a session on that machine, in that work tree. Which files the commit held cannot be known here."""
+    top = change.path.removesuffix(f"/{change.relative_path}")
+    return any(
+        call.other_store == change.other_store and is_under(call.cwd or top, top)
+        for call in calls_committing_since(db, change.started_at)
+    )
+
+
+def _fetched_commits(place: RepositoryPath, since: int, own: list[Span], deadline: float) -> list[int]:
+    """When the file was committed, on any branch that is here, other than in this work tree."""
+    if (seconds := deadline - time.monotonic()) > 0:
+        with suppress(GitError):
+            options = ("--all", "--full-history", "--no-merges", f"--max-age={max(since // 1000 - 1, 1)}")
+            commits = git.timed_commits(place.root, *options, "--", place.relative, seconds=seconds)
+            return [at for at, _ in commits if not any(span.start <= at <= span.end for span in own)]
+    return []

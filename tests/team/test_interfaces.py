@@ -1,0 +1,62 @@
+"""A teammate's work in the notices, the viewer, the API and the MCP tools."""
+
+import pytest
+
+from tests.web.conftest import Site
+from tests.web.conftest import viewer as viewer
+from touchlog.mcp import tools
+
+
+@pytest.fixture
+def overlap(bob, ann):
+    """Both have changed tax.py, and only Bob has changed his.py."""
+    bob.claude("his", 10).prompt("Tax").write("tax.py").write("his.py").save()
+    ann.claude("hers", 12).prompt("Tax").write("tax.py").save()
+    for machine in (bob, ann):
+        machine.write("shop/tax.py", "x = 1\n")
+        machine.sync()
+
+
+def noticed(machine, *paths):
+    notices = machine.json("conflicts", "--notices", *paths)
+    return [(n["path"].rpartition("/")[2], [s["user"] for s in n["sessions"]]) for n in notices]
+
+
+@pytest.mark.parametrize("ending", ["his agent commits", "she fetches his commit", "she commits"])
+def test_a_teammates_uncommitted_work_is_a_notice_until_it_is_committed(bob, ann, overlap, ending):
+    assert (ann.json("conflicts"), noticed(ann)) == ([], [("tax.py", ["bob"])])
+    assert "notice: ~/shop/tax.py has uncommitted changes by bob@box" in ann.cli("conflicts").stdout
+    assert (noticed(ann, "his.py"), noticed(ann, "cart.py")) == ([("his.py", ["bob"])], [])
+    committer = ann if ending == "she commits" else bob
+    committer.git("add", "tax.py")
+    committer.git("commit", "-qm", "Tax", minute=20)
+    if ending == "his agent commits":
+        bob.claude("later", 20).prompt("Commit").bash("git commit -m Tax", "[main abc1234] Tax").save()
+        bob.sync()
+        ann.sync()
+    elif ending == "she fetches his commit":
+        ann.git("fetch", "-q", bob.shop, "main:refs/remotes/origin/his")
+    assert noticed(ann) == []
+    assert noticed(ann, "tax.py") == ([("tax.py", ["bob"])] if committer is ann else [])
+
+
+def test_the_tools_the_api_and_the_pages_name_and_filter_by_user_and_machine(ann, overlap, viewer):
+    changes = tools.who("tax.py")["changes"]
+    assert [(change.get("user"), change.get("machine")) for change in changes] == [
+        (None, None),
+        ("bob", "box"),
+    ]
+    assert [change["agent_session_id"] for change in tools.who("tax.py", user="bob")["changes"]] == ["his"]
+    assert [notice["sessions"][0]["user"] for notice in tools.conflicts()["notices"]] == ["bob"]
+    assert {group["user"]: group["prompts"] for group in tools.report(by="user")["groups"]} == {
+        "ann": 1,
+        "bob": 2,
+    }
+    site = Site(viewer.url)
+    assert [one["agent_session_id"] for one in site.json("/api/sessions?machine=box")] == ["his", "cart"]
+    assert len(site.json("/api/notices")) == 1
+    session = changes[1]["session_id"]
+    for page in ("/", "/sessions?user=bob", f"/sessions/{session}", f"/file?path={ann.shop}/tax.py"):
+        assert "bob@box" in site.page(page), page
+    assert "bob@box" not in site.page("/sessions?user=me")
+    assert "All machines" in site.page("/report?by=machine")
