@@ -42,6 +42,8 @@ class Tariff(NamedTuple):
     is_users: bool = False
 
     def rates(self, context: int) -> Rates:
+        if len(self.steps) == 1:
+            return self.steps[0][1]
         return next(rates for threshold, rates in reversed(self.steps) if context > threshold)
 
 

@@ -1,5 +1,7 @@
 """`touchlog web` and `touchlog export`."""
 
+import gc
+
 import click
 
 from touchlog.cli.options import temporary_option, work_argument
@@ -20,6 +22,7 @@ def web(port: int | None, no_open: bool) -> None:
 
     The printed address holds a token that is new for each run. Whoever has it can read your transcripts.
     """
+    from touchlog.prices import load_list_prices
     from touchlog.web.server import Viewer
 
     with reading():  # a store that cannot be read fails here, not on every page
@@ -28,6 +31,8 @@ def web(port: int | None, no_open: bool) -> None:
     note("The viewer is running; Ctrl-C stops it.")
     if not no_open:
         viewer.open_browser()
+    load_list_prices()
+    gc.freeze()  # or every large page would pay for the collector's walks through the price tables
     viewer.run()
 
 

@@ -58,7 +58,10 @@ def grouped(db: Store, entries: list[Entry], by: str, filters: Filters) -> Repor
     groups.sort(key=lambda group: [name or "" for name in group.names.values()], reverse=by == "day")
     if by != "day":
         groups.sort(key=lambda group: (-(group.sums.cost or 0), -group.sums.prompts))
-    return Report(by, sliced(filters, groups), total_of(group.sums for group in groups), entries)
+    page = sliced(filters, groups)
+    for group in page.items:
+        group.sums.count_files()  # before the total does, which then need not count them again
+    return Report(by, page, total_of(group.sums for group in groups), entries)
 
 
 def _groups(db: Store, entries: list[Entry], by: str) -> list[Group]:

@@ -31,13 +31,13 @@ class Sums:
     session_ids: set[str] = field(default_factory=set)
     """A subagent counts as its main session."""
     packed_files: list[bytes] = field(default_factory=list)
-    _files: int | None = None
+    known_files: set[int] = field(default_factory=set)
+    """Hashes move here from `packed_files` only when they must be counted."""
 
     @property
     def files(self) -> int:
-        if self._files is None:
-            self._files = len(set(file_hashes(b"".join(self.packed_files))))
-        return self._files
+        self.count_files()
+        return len(self.known_files)
 
     @property
     def sessions(self) -> int:
@@ -50,6 +50,10 @@ class Sums:
     @property
     def cost_is_partial(self) -> bool:
         return bool(self.unpriced_models or self.unmetered_sessions)
+
+    def count_files(self) -> None:
+        self.known_files |= file_hashes(b"".join(self.packed_files))
+        self.packed_files.clear()
 
     def add_work(self, tally: Tally, is_subagents: bool) -> None:
         """A subagent's task is nobody's prompt."""
@@ -89,6 +93,7 @@ def total_of(parts: Iterable[Sums]) -> Sums:
         total.unmetered_sessions |= part.unmetered_sessions
         total.session_ids |= part.session_ids
         total.packed_files += part.packed_files
+        total.known_files |= part.known_files
     return total
 
 

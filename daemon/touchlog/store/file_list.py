@@ -80,9 +80,11 @@ def _latest_touches(db: Store, filters: Filters) -> list[_Latest]:
 def _summed(db: Store, files: dict[FileId, list[_Latest]], filters: Filters) -> list[FileActivity]:
     shown, values = where_touch(filters)
     paths = {one.path for some in files.values() for one in some}
+    # Through their ids, the touches are read in the order in which they lie in the file.
     sql = f"""SELECT s.id, t.path, s.agent, t.added, t.removed,
             t.via != 'observed' AND t.confidence = 'confirmed'
-        FROM touch t INDEXED BY touch_path {TOUCH_JOINS} WHERE t.path {among(":paths")} AND {shown}"""
+        FROM touch t {TOUCH_JOINS}
+        WHERE t.id IN (SELECT id FROM touch WHERE path {among(":paths")}) AND {shown}"""
     rows = db.execute(sql, values | {"paths": listed(paths)}).fetchall()
     ids = FileIds(db, {session for session, *_ in rows})
     touches = defaultdict(list)

@@ -1,5 +1,6 @@
 """Which file a recorded path is: a repository and a relative path where that is known, else the path."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -28,10 +29,15 @@ class FileIds:
             self._folders[session].append(_Folder(*folder))
 
     def of(self, session: str, path: str) -> FileId:
-        for prefix, repo, subfolder in self._folders.get(session, ()):
-            if path.startswith(prefix):
-                return FileId(repo, subfolder + path[len(prefix) :] if repo else path)
+        for folder in self._folders.get(session, ()):
+            if path.startswith(folder.prefix):
+                return _in_folder(folder, path)
         return FileId(None, path)
+
+
+@functools.lru_cache(maxsize=4096)
+def _in_folder(folder: _Folder, path: str) -> FileId:
+    return FileId(folder.repo, folder.subfolder + path[len(folder.prefix) :] if folder.repo else path)
 
 
 def last_session_at(db: Store, path: str) -> str | None:

@@ -1,7 +1,6 @@
 """Sum up a session's records by quarter of an hour and model."""
 
 import functools
-import struct
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -51,8 +50,8 @@ class Tally:
     """A hash of each changed file, which `file_hashes` reads. Sets of numbers are quick to join."""
 
 
-def file_hashes(packed: bytes) -> tuple[int, ...]:
-    return struct.unpack(f"<{len(packed) // 8}q", packed)
+def file_hashes(packed: bytes) -> set[int]:
+    return set(memoryview(packed).cast("q"))
 
 
 @functools.lru_cache(maxsize=4096)

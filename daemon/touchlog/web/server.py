@@ -10,7 +10,6 @@ import webbrowser
 import uvicorn
 
 from touchlog.errors import TouchlogError
-from touchlog.prices import load_list_prices
 from touchlog.web.app import create_app
 from touchlog.web.guard import Guard, Keys
 
@@ -47,7 +46,6 @@ class Viewer:
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
     def run(self) -> None:
-        threading.Thread(target=load_list_prices, daemon=True).start()
         with self._listener:
             self._server.run([self._listener])
 
