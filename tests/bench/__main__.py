@@ -19,7 +19,7 @@ from tests.bench import report
 from tests.bench.corpus import shape
 from tests.bench.isolation import isolate
 from tests.bench.measure import BenchError
-from tests.bench.rows import live, queries, resting, review, scans
+from tests.bench.rows import live, queries, resting, review, scans, team
 from tests.bench.trackers import Agentsview, Touchlog, without_launcher
 from tests.bench.workspace import Workspace, note
 
@@ -36,6 +36,7 @@ ROWS = {
     "review": (review.review, 3),
     "tenfold": (scans.tenfold, 5),
     "huge": (scans.huge, 6),
+    "team": (team.team, 2),
     "blame": (queries.blame, 0.2),
 }
 
@@ -111,11 +112,13 @@ def versions(space):
 def main():
     options = parse_options()
     programs = find_programs(options)
-    isolated = isolate()
     # So that the daemons are stopped and the scratch folders removed.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     began, load = time.monotonic(), os.getloadavg()[0]
     with ExitStack() as stack:
+        if "team" in options.only:
+            stack.enter_context(team.server())
+        isolated = isolate()
         folder = options.work or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
         folder.mkdir(parents=True, exist_ok=True)
         check_disk(folder, options)

@@ -39,7 +39,8 @@ class Postgres:
         self._as = {"env": {"PATH": os.defpath}, "cwd": self.folder}
         if os.geteuid() == 0:  # as which it refuses to run
             nobody = pwd.getpwnam("nobody")
-            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+            os.chown(self.folder, nobody.pw_uid, os.getegid())
+            self.folder.chmod(0o750)  # for a client in a user namespace, where root has no special rights
             self._as |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         options = ("--no-sync", "--username=admin", "--encoding=UTF8", "--locale=C")
         subprocess.run([programs() / "initdb", *options, "data"], check=True, capture_output=True, **self._as)
