@@ -22,6 +22,7 @@ from touchlog.service.locks import through_the_writer
 from touchlog.store.backup import back_up
 from touchlog.store.connection import explained, open_for_writing, reading
 from touchlog.store.forgettable import Criteria, choose_to_forget
+from touchlog.store.owners import this_store
 from touchlog.text import byte_size, counted, iso_time, local_time
 
 _NO_MATCH = "No session matches; `touchlog sessions` lists them."
@@ -63,6 +64,7 @@ def forget(
         named = session and find_session(db, session).id
         criteria = Criteria(named, filters_of(db, repo=repo).repo, before)
         chosen = choose_to_forget(db, criteria)
+        has_pushed = bool(this_store(db).version)
     what = _described(len(chosen.sessions), chosen.touches, before)
     confirms = sys.stdin.isatty() and sys.stderr.isatty() and not yes and not dry_run
     if chosen.sessions and not as_json and (dry_run or confirms):
@@ -84,6 +86,10 @@ def forget(
     note(f"Forgot {what}." if answer["sessions"] else _NO_MATCH)
     for file in answer["removed_backups"]:
         note(f"Removed {file}, a backup from the upgrade, which held the same text.")
+    if answer["sessions"] and has_pushed:
+        note(
+            "What you shared of that leaves the team's server with the next sync, which a daemon does at once."
+        )
     if delay := answer["delay"]:
         raise TouchlogError(delay["cause"], delay["remedy"])
 

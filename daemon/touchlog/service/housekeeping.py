@@ -8,11 +8,12 @@ from pathlib import Path
 from touchlog.ingest.engine import Engine
 from touchlog.service.logs import log
 from touchlog.store.forget import apply_retention
-from touchlog.store.scrub import finish_erasing
+from touchlog.store.scrub import finish_erasing, is_withdrawal_due
 from touchlog.store.writer import Writer
 
 _RETENTION_EVERY = 86400
 _ERASING_EVERY = 30
+_WITHDRAWN_EVERY = 3600
 _M_ARENA_MAX = -8
 
 
@@ -20,7 +21,7 @@ class Housekeeping:
     def __init__(self, engine: Engine, store: Path) -> None:
         self._engine = engine
         self._store = store
-        self._retention_due = self._erasing_due = 0.0
+        self._retention_due = self._erasing_due = self._withdrawal_due = 0.0
 
     def do_what_is_due(self) -> None:
         """It waits for the end of a backlog, because the newer half of a session may not be read yet."""
@@ -43,7 +44,10 @@ class Housekeeping:
             if count := apply_retention(writer.db, days):
                 log.info("sessions forgotten", count=count, retention_days=days)
             self._retention_due = time.time() + _RETENTION_EVERY
-        if delay := finish_erasing(writer.db):
+        # In a large team somebody takes text back all the time.
+        if withdrawn_too := time.time() >= self._withdrawal_due and is_withdrawal_due(writer.db):
+            self._withdrawal_due = time.time() + _WITHDRAWN_EVERY
+        if delay := finish_erasing(writer.db, withdrawn_too):
             raise delay
 
 

@@ -113,7 +113,13 @@ class Syncer:
         from touchlog.team.local import Local
         from touchlog.team.syncing import Sync
 
-        local = Local(self._store, settings, catalog.policy, lambda job: self._engine.write(job).result())
+        local = Local(
+            self._store,
+            settings,
+            catalog.policy,
+            lambda job: self._engine.write(job).result(),
+            is_recording=True,
+        )
         self._server, moved = str(Address(settings.url)), Moved()
         self._got_further()
         with closing(Sync(local, moved, self._got_further)) as sync:

@@ -5,6 +5,8 @@ transcript, failing that to an import, and failing that to the first store from 
 stores add only the records that it lacks. Each record names the store that gave it: see `sql.OWN`.
 """
 
+from typing import NamedTuple
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -14,7 +16,7 @@ from touchlog.store.connection import Store, index_new_records, last_id
 from touchlog.store.owners import THIS_STORE, Owner
 from touchlog.store.policy import Policy
 from touchlog.store.repositories import Placement
-from touchlog.store.rows import Result
+from touchlog.store.rows import RecordRow, Result
 from touchlog.store.sql import among, listed
 
 
@@ -26,6 +28,12 @@ class ForeignSession(Struct):
     facts: facts.Facts
     rows: SessionRows
     placements: list[Placement]
+
+
+class _Held(NamedTuple):
+    kind: str
+    is_theirs: bool
+    is_pending: bool
 
 
 def write(db: Store, policy: Policy, owner: Owner, given: ForeignSession, changes: credit.Changes) -> bool:
@@ -76,7 +84,7 @@ def withdraw(db: Store, number: int, sessions: list[str], changes: credit.Change
         "text IS NOT NULL OR EXISTS (SELECT 1 FROM touch WHERE record = record.id AND diff IS NOT NULL)"
     )
     if db.execute(f"SELECT 1 {theirs} AND ({has_text}) LIMIT 1", values).fetchone():
-        scrub.mark_due(db)
+        scrub.mark_withdrawn(db)
     twins = f"SELECT DISTINCT o.session FROM (SELECT at, key {theirs} AND shared) r CROSS JOIN record o"
     changes.reopened |= {*sessions, *(other for (other,) in db.execute(f"{twins} ON {credit.SAME}", values))}
     with scrub.overwriting(db):
@@ -87,6 +95,8 @@ def withdraw(db: Store, number: int, sessions: list[str], changes: credit.Change
         db.execute(
             f"UPDATE session SET owner = {next_owner}, title = NULL, custom_title = NULL WHERE {held}", values
         )
+        unused = "NOT EXISTS (SELECT 1 FROM record WHERE session = placement.session AND source < 0)"
+        db.execute(f"DELETE FROM placement WHERE session {chosen} AND reason = 'told' AND {unused}", values)
     db.execute(f"UPDATE pulled SET version = 0 WHERE session {chosen} AND owner != :owner", values)
     index_new_records(db)
     changes.mark = min(changes.mark, last_id(db, "record"))
@@ -117,17 +127,23 @@ def _save_facts(
 
 
 def _drop_what_others_gave(db: Store, session: str, number: int, part: SessionRows) -> None:
-    """Only a call that is known not to have ended can still get its result."""
-    sql = f"SELECT key, status FROM record WHERE session = ? AND key {among('?')} AND source != ?"
+    """Of another store's records, only a call that has not ended can still get its result. A key that is
+    taken by another kind of record is dropped too, whoever gave that.
+    """
+    sql = f"""SELECT key, iif(kind IN ('call', 'usage'), kind, 'message'), source = ?, status = 'pending'
+        FROM record WHERE session = ? AND key {among("?")}"""
     keys = listed(row.key for rows in (part.messages, part.calls, part.usage) for row in rows)
-    held: dict[int, str | None] = dict(db.execute(sql, (session, keys, -number)))
-    part.messages = [row for row in part.messages if row.key not in held]
-    part.usage = [row for row in part.usage if row.key not in held]
-    part.calls = [
-        row
-        for row in part.calls
-        if row.key not in held or (isinstance(row, Result) and row.touches and held[row.key] == "pending")
-    ]
+    held = {key: _Held(*rest) for key, *rest in db.execute(sql, (-number, session, keys))}
+
+    def is_free(row: RecordRow | Result, kind: str) -> bool:
+        if not (known := held.get(row.key)):
+            return True
+        ends_it = known.is_pending and isinstance(row, Result) and bool(row.touches)
+        return known.kind == kind and (known.is_theirs or ends_it)
+
+    part.messages = [row for row in part.messages if is_free(row, "message")]
+    part.calls = [row for row in part.calls if is_free(row, "call")]
+    part.usage = [row for row in part.usage if is_free(row, "usage")]
 
 
 def _save_placements(db: Store, given: ForeignSession, replaces: bool) -> None:

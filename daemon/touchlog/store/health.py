@@ -69,7 +69,7 @@ def counts(db: Store) -> Counts:
 
 
 def holds_forgotten_text(db: Store) -> bool:
-    return bool(db.execute("SELECT 1 FROM erasure_due").fetchone())
+    return bool(db.execute("SELECT 1 FROM erasure_due WHERE place != 'withdrawn'").fetchone())
 
 
 def _unknown_records(sources: list[TroubledSource]) -> list[UnknownRecords]:

@@ -39,21 +39,29 @@ def mark_due(db: Store) -> None:
     db.execute("INSERT OR IGNORE INTO erasure_due VALUES ('index'), ('file'), ('log')")
 
 
+def mark_withdrawn(db: Store) -> None:
+    """Text that a teammate took back has been deleted."""
+    db.execute("INSERT OR IGNORE INTO erasure_due VALUES ('withdrawn')")
+
+
+def is_withdrawal_due(db: Store) -> bool:
+    return db.execute("SELECT 1 FROM erasure_due WHERE place = 'withdrawn'").fetchone() is not None
+
+
 def import_prefix(store: Path) -> str:
     """How the folder's name begins in which an import keeps its copy. One that was killed leaves it."""
     return f".{store.name}.import-"
 
 
-def finish_erasing(db: Store) -> StoreError | None:
+def finish_erasing(db: Store, withdrawn_too: bool = True) -> StoreError | None:
     """Do what is due. Return what stands in the way of the rest."""
-    due = {place for (place,) in db.execute("SELECT place FROM erasure_due")}
-    if not due:
-        return None
     store = path_of(db)
-    remove_backups(store)
-    for folder in store.parent.glob(f"{glob.escape(import_prefix(store))}*"):
-        if time.time() - folder.stat().st_mtime > _LONGEST_IMPORT:
-            shutil.rmtree(folder, ignore_errors=True)
+    if _due(db):
+        _remove_copies(store)  # they hold nothing that was pulled
+    elif withdrawn_too and is_withdrawal_due(db):
+        mark_due(db)
+    if not (due := _due(db)):
+        return None
     try:
         if "index" in due:
             _rebuild_index(db, store.parent)
@@ -68,6 +76,17 @@ def finish_erasing(db: Store) -> StoreError | None:
         return StoreError(cause, f"close it, and {_THEN}")
     db.execute("DELETE FROM erasure_due")
     return None
+
+
+def _due(db: Store) -> set[str]:
+    return {place for (place,) in db.execute("SELECT place FROM erasure_due WHERE place != 'withdrawn'")}
+
+
+def _remove_copies(store: Path) -> None:
+    remove_backups(store)
+    for folder in store.parent.glob(f"{glob.escape(import_prefix(store))}*"):
+        if time.time() - folder.stat().st_mtime > _LONGEST_IMPORT:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _rebuild_index(db: Store, folder: Path) -> None:

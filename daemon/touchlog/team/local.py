@@ -25,7 +25,15 @@ class WithWriter(Protocol):
 class Local:
     """No transaction on the store stays open while the server is asked, so a slow one holds up nothing."""
 
-    def __init__(self, store: Path, settings: SyncSettings, policy: Policy, with_writer: WithWriter) -> None:
+    def __init__(
+        self,
+        store: Path,
+        settings: SyncSettings,
+        policy: Policy,
+        with_writer: WithWriter,
+        is_recording: bool = False,
+    ) -> None:
+        self.is_recording = is_recording
         self.store, self.settings, self.policy = store, settings, policy
         self.patterns = Patterns(settings.repos)
         self.with_writer = with_writer

@@ -18,7 +18,8 @@ from touchlog.team.moved import Moved
 from touchlog.team.receiving import Received, placement_of, receive
 from touchlog.team.server import Offer, Server, StoreState
 
-_RECORDS_PER_TRANSACTION = 4000  # the daemon records nothing while it writes them
+_RECORDS_PER_TRANSACTION = 1000  # the daemon records nothing while it writes them
+_WITHOUT_DAEMON = 20  # times as many, because each transaction writes again the pages of the indexes
 
 
 class _Wanted(NamedTuple):
@@ -65,7 +66,7 @@ class Puller:
                 local.write(lambda db: _remove(db, number, gone))
                 self._moved.removed_sessions += len(gone)
             wanted = [one for o in offers if (one := self._wanted(o, held.get(o.id), same_epoch=bool(since)))]
-            for portion in _portions(wanted):
+            for portion in _portions(wanted, 1 if local.is_recording else _WITHOUT_DAEMON):
                 self._fetch(owner, portion)
         local.write(lambda db: owners.save_owner(db, owners.number_of(db, owner), owner))
 
@@ -174,10 +175,10 @@ def _epoch(local: Local, state: StoreState) -> str:
     return " ".join([state.epoch, *local.patterns.names]) + " "
 
 
-def _portions(wanted: list[_Wanted]) -> Iterator[list[_Wanted]]:
+def _portions(wanted: list[_Wanted], times: int) -> Iterator[list[_Wanted]]:
     start = size = 0
     for end, one in enumerate(wanted, 1):
         size += 10 + (0 if one.after else max(one.offer.size, 0))
-        if size >= _RECORDS_PER_TRANSACTION or end == len(wanted):
+        if size >= _RECORDS_PER_TRANSACTION * times or end == len(wanted):
             yield wanted[start:end]
             start, size = end, 0

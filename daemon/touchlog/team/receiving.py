@@ -68,10 +68,15 @@ class _Reader:
         self.calls: list[tuple[CallRow, Result]] = []
         self.skipped = 0
         self.at_home = any(folder.is_home for folder in folders)
+        self._keys: set[int] = set()
         self._tops = tuple(f"{folder.path}/" for folder in folders)
         self._unwanted = {folder.remote for folder in head.folders if folder.remote not in patterns}
 
     def add(self, r: Record) -> None:
+        if r.key in self._keys:
+            self.skipped += 1
+            return
+        self._keys.add(r.key)
         if isinstance(r, wire.Call):
             self._add_call(r)
         elif isinstance(r, wire.Message) and (self.at_home or r.starts_turn):

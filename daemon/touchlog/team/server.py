@@ -14,6 +14,7 @@ CHANNEL = "touchlog"
 """A notification names a remote that has news. An empty one concerns everybody."""
 
 _ROWS_PER_STATEMENT = 1000
+_BYTES_PER_STATEMENT = 2**24  # a value of the type jsonb ends at 256 MB
 
 
 class Overtaken(Exception):
@@ -184,12 +185,17 @@ class Server:
 
     def _save_records(self, version: int, rows: list[tuple[int, int, Record]]) -> None:
         """They go as one value, because COPY does not work with row-level security."""
+        encoded = msgspec.json.encode(rows)
+        if len(encoded) > _BYTES_PER_STATEMENT and (half := len(rows) // 2):
+            self._save_records(version, rows[:half])
+            self._save_records(version, rows[half:])
+            return
         sql = """INSERT INTO touchlog.record (session, key, version, digest, body)
             SELECT (r->0)::bigint, (r->2->'key')::bigint, %s, (r->1)::bigint, r->2
             FROM jsonb_array_elements(%s::jsonb) r
             ON CONFLICT (session, key) DO UPDATE
             SET (version, digest, body) = (excluded.version, excluded.digest, excluded.body)"""
-        self._run(sql, (version, msgspec.json.encode(rows).decode()))
+        self._run(sql, (version, encoded.decode()))
 
     def _notify(self, remotes: Iterable[str]) -> None:
         self._run("SELECT pg_notify(%s, remote) FROM unnest(%s::text[]) remote", (CHANNEL, list(remotes)))

@@ -1,7 +1,5 @@
 """What may leave the machine of one session. docs/team.md has the same rules as a table."""
 
-import functools
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -29,12 +27,6 @@ class Shareable(NamedTuple):
     head: Head
     records: list[Record]
     """They are not masked yet, which takes long and is left to those that have changed."""
-
-
-class _Place(NamedTuple):
-    remote: str
-    prefix: str
-    """Of the relative paths in a folder."""
 
 
 def shareable(db: Store, session: str, folders: Folders, share: Share, policy: Policy) -> Shareable | None:
@@ -73,19 +65,13 @@ class _Places:
     """In which listed repository a path lies."""
 
     def __init__(self, folders: Folders, policy: Policy) -> None:
-        self._folders, self._policy = folders, policy
-        self.of_folder = functools.cache(self._of_folder)
+        self._folders = [(f"{top}/", folder) for top, folder in folders.items()]
+        self._policy = policy
 
-    def of_file(self, path: str) -> _Place | None:
-        if self._policy.exclude and self._policy.excludes(path):
-            return None
-        return self.of_folder(path.rpartition("/")[0])
-
-    def _of_folder(self, path: str) -> _Place | None:
-        for top, folder in self._folders.items():
-            if f"{path}/".startswith(f"{top}/"):
-                below = f"{path}/"[len(top) + 1 :]
-                return _Place(folder.remote, folder.subfolder + below) if folder else None
+    def folder_of(self, path: str) -> Folder | None:
+        for top, folder in self._folders:
+            if path.startswith(top):
+                return None if self._policy.exclude and self._policy.excludes(path) else folder
         return None
 
 
@@ -106,7 +92,7 @@ def _calls(db: Store, session: str, places: _Places, with_diffs: bool, at_home: 
         if touch := _touch(own, places):
             touches[own.call].append(touch)
     for c in outgoing.own_calls(db, session):
-        commits = c.commits if c.commits and (places.of_folder(c.cwd) if c.cwd else at_home) else None
+        commits = c.commits if c.commits and (places.folder_of(f"{c.cwd}/") if c.cwd else at_home) else None
         if c.key in touches or commits or (at_home and c.tool_kind == "task"):
             yield wire.Call(
                 *(c.key, c.seq, _time(c.at), c.rank, c.shared),
@@ -117,16 +103,16 @@ def _calls(db: Store, session: str, places: _Places, with_diffs: bool, at_home: 
 
 def _touch(own: OwnTouch, places: _Places) -> wire.Touch | None:
     """A move across the edge of what is listed shows only its inner end, and no text."""
-    path, place = own.path, places.of_file(own.path)
+    path, place = own.path, places.folder_of(own.path)
     if own.from_path:
-        origin = places.of_file(own.from_path)
+        origin = places.folder_of(own.from_path)
         if not (origin and place and origin.remote == place.remote):
             op: Op = "write" if place else "delete"
             path, place = (path, place) if place else (own.from_path, origin)
             own = own._replace(op=op, from_path=None, added=None, removed=None, diff=None)
     if not place:
         return None
-    relative = place.prefix + os.path.basename(path)
+    relative = place.subfolder + path[len(place.path) + 1 :]
     return wire.Touch(
         *(path, place.remote, relative, own.op, own.from_path, own.via, own.confidence),
         *(own.added, own.removed, _time(own.at), own.diff),

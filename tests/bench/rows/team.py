@@ -102,6 +102,10 @@ def _rows(space, team):
     remark = f"They take {size:,.0f} MB in a store, and the pull took {peak:.0f} MB of memory."
     yield _rate("First pull of them all", pushed, run.seconds, remark)
 
+    path = receiver.value("SELECT path FROM touches")
+    seconds = min(receiver.run("who", path).seconds for _ in range(3))
+    yield Result("`who FILE` in that store", [duration(seconds)], "1 s", seconds <= 1)
+
     team.configure(sender, "prompts")
     touches, seconds = sender.count("touches"), sender.run("sync").seconds
     yield _rate("Raising one store to `prompts`, which masks its text", touches, seconds)
