@@ -88,7 +88,7 @@ def forget(
         note(f"Removed {file}, a backup from the upgrade, which held the same text.")
     if answer["sessions"] and has_pushed:
         note(
-            "What you shared of that leaves the team's server with the next sync, which a daemon does at once."
+            "What you had shared leaves the team's server with the next sync; a daemon syncs at once."
         )
     if delay := answer["delay"]:
         raise TouchlogError(delay["cause"], delay["remedy"])

@@ -79,11 +79,12 @@ class _Team:
 
 
 def _rows(space, team):
-    seconds = pushed = 0
+    seconds = cpu = pushed = 0
     team.keep_apart()
     for number in range(_STORES):
         sender = team.member(f"dev{number}", space.scaled(_TOUCHES / _STORES))
-        seconds += sender.run("sync").seconds
+        run, used = _synced(sender)
+        seconds, cpu = seconds + run.seconds, cpu + used
         pushed += sender.count("touches")
         if number < _STORES - 1:
             sender.remove()
@@ -92,29 +93,36 @@ def _rows(space, team):
     records = team.value("SELECT count(*) FROM touchlog.record")
     size = team.value("SELECT pg_total_relation_size('touchlog.record')")
     remark = f"The {pushed:,} touches are {records:,} records, of {size / 1e6:,.0f} MB on the server."
-    yield _rate(f"First push of {_STORES} stores, one after another", pushed, seconds, remark)
+    yield _rate(f"First push of {_STORES} stores, one after another", pushed, seconds, cpu, remark)
 
     receiver = team.member("newcomer")
-    run = receiver.run("sync", watch_memory=True)
+    run, cpu = _synced(receiver)
     if receiver.count("touches") != pushed:
         raise BenchError(f"the new store has {receiver.count('touches'):,} touches of {pushed:,}")
     size, peak = receiver.store.stat().st_size / 1e6, run.peak_bytes / 1e6
     remark = f"They take {size:,.0f} MB in a store, and the pull took {peak:.0f} MB of memory."
-    yield _rate("First pull of them all", pushed, run.seconds, remark)
+    yield _rate("First pull of them all", pushed, run.seconds, cpu, remark)
 
     path = receiver.value("SELECT path FROM touches")
     seconds = min(receiver.run("who", path).seconds for _ in range(3))
     yield Result("`who FILE` in that store", [duration(seconds)], "1 s", seconds <= 1)
 
     team.configure(sender, "prompts")
-    touches, seconds = sender.count("touches"), sender.run("sync").seconds
-    yield _rate("Raising one store to `prompts`, which masks its text", touches, seconds)
+    run, cpu = _synced(sender)
+    yield _rate("Raising one store to `prompts`, which masks its text", sender.count("touches"), run.seconds, cpu)
     receiver.run("sync")
     yield _delay(space, team, sender, receiver)
 
 
-def _rate(title, touches, seconds, remark=""):
-    cell = f"{touches / seconds:,.0f} touches a second ({touches:,} in {duration(seconds)})"
+def _synced(tracker):
+    """The run, and the seconds of CPU that it took apart from the server's."""
+    before = sum(os.times()[2:4])
+    return tracker.run("sync", watch_memory=True), sum(os.times()[2:4]) - before
+
+
+def _rate(title, touches, seconds, cpu, remark=""):
+    spent = f"{touches:,} in {duration(seconds)}, with {duration(cpu)} of the client's CPU"
+    cell = f"{touches / seconds:,.0f} touches a second ({spent})"
     return Result(title, [cell], f"{_RATE:,} touches a second", touches / seconds >= _RATE, remark)
 
 
