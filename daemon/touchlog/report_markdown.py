@@ -29,7 +29,7 @@ def as_markdown(report: Report) -> str:
         commits = f"{work.credited_commits} of {counted(work.commits, 'commit')} in {_code(work.revisions)}"
         blocks[1] = f"Agents worked on {commits}: {summary}"
         blocks += _section("Prompts", [_prompt(n, turn) for n, turn in enumerate(work.turns, 1)])
-        blocks += _section("Files", _files(work.turns), ["| File | Lines | Prompts |", "|---|--:|---|"])
+        blocks += _section("Files", _files(work.turns), ["| File | Lines added | Prompts |", "|---|--:|---|"])
         blocks += ["### Cost"] if report.groups.items else []
     if report.groups.items:
         blocks += [_table(report), plain(describe_pricing(total))]

@@ -20,7 +20,8 @@ _TYPOGRAPHY = {
 # Between two words of a phrase may stand spaces, Markdown's marks and a link's address, or a line break
 # as a command spells it.
 _BETWEEN_WORDS = r"(?:[\W_]|\]\([^()\s]{1,300}\)|\\[nt]){1,40}?"
-_WITHIN_WORD = f"[`*{_ACCENTS}]{{0,4}}?"
+_SKIPPED = f"[`*{_ACCENTS}]"
+_WITHIN_WORD = _SKIPPED + "{0,4}+"
 _SENTENCE_END = "?!.,;:…\uff1f\uff01\u3002\uff0c"
 _MAX_TERMS, _MAX_LENGTH = 50, 300
 
@@ -29,6 +30,8 @@ class Term(NamedTuple):
     """A word or a phrase."""
 
     typed: str
+    anywhere: bool = False
+    """It may begin in the middle of a word."""
 
     @property
     def words(self) -> list[str]:
@@ -42,7 +45,7 @@ class Term(NamedTuple):
 
     def pattern(self) -> re.Pattern[str]:
         """For text that `folded` has prepared."""
-        return _pattern(self.typed)
+        return _pattern(self)
 
 
 class Span(NamedTuple):
@@ -105,10 +108,19 @@ def _is_bracketed(word: str) -> bool:
 
 
 @functools.lru_cache(maxsize=256)
-def _pattern(typed: str) -> re.Pattern[str]:
-    words = [_WITHIN_WORD.join(map(re.escape, word)) for word in folded(typed).split()]
+def _pattern(term: Term) -> re.Pattern[str]:
+    """What may be skipped is never what must be matched next, so no text makes it backtrack for long."""
+    if not term.words:
+        return re.compile(r"\s+".join(map(re.escape, folded(term.typed).split())))
+    words = [
+        re.escape(word[0])
+        + "".join(("" if re.match(_SKIPPED, c) else _WITHIN_WORD) + re.escape(c) for c in word[1:])
+        for word in map(folded, term.words)
+    ]
     # A word may be the start of a longer one, but not its end.
-    start = r"(?<![a-z0-9])" if typed[0].isalnum() and not is_unspaced(typed) else ""
+    start = (
+        r"(?<![a-z0-9])" if words[0][0].isalnum() and not (term.anywhere or is_unspaced(term.typed)) else ""
+    )
     return re.compile(start + _BETWEEN_WORDS.join(words))
 
 

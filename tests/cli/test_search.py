@@ -33,6 +33,7 @@ def test_text_is_found_as_it_reads_on_the_screen(home, talk):
         '"slow importer"': [],
         "porter": [],
         "load.all": [],
+        "**before** the": ["reply"],
     }.items():
         assert [hit["kind"] for hit in home.json("search", query)] == kinds, query
     assert home.json("search", "staging")[0]["snippet"].endswith("filler make deploy-staging")
@@ -62,3 +63,10 @@ def test_the_index_follows_changed_and_forgotten_commands(home, talk):
         db.execute("DELETE FROM record WHERE kind = 'call'")
         check()
     assert home.json("search", "prod") == []
+
+
+def test_runs_of_marks_in_query_and_text_end_in_an_answer(home):
+    Claude(home).prompt("a" + "*" * 200 + " b " + "- " * 200).save()
+    home.scan()
+    assert home.json("search", "a" + "*" * 60 + "b") == []
+    assert len(home.json("search", '"a' + "*" * 190 + " " + "- " * 40 + '"')) == 1

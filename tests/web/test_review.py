@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from tests.support.transcripts import Claude, Codex
 from tests.web.test_pages import crawl, words
@@ -172,3 +173,16 @@ def test_a_persons_command_has_its_output_and_a_subagents_report_is_whole(home, 
     assert re.search(
         r"Subagent of session \w+ , which is not in the store", words(site.page(f"/sessions/{orphan}"))
     )
+
+
+def test_recorded_agents_commands_have_their_output(home, cases):
+    for case in cases.glob("*/*/home"):
+        files = list(filter(Path.is_file, case.rglob("*.jsonl")))
+        if any(
+            mark in path.read_bytes() for path in files for mark in (b"isUserRequested", b"I ran the foll")
+        ):
+            for path in files:
+                home.write(path.relative_to(case), path.read_bytes())
+    home.scan()
+    sql = "SELECT DISTINCT agent FROM record JOIN session s ON s.id = session WHERE kind = 'command' AND "
+    assert {"copilot", "gemini"} <= set(home.sql(sql + "text LIKE '!git%' AND output LIKE '%M s%'"))

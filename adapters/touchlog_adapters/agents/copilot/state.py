@@ -27,6 +27,8 @@ class State(Struct):
     subagents: dict[str, Speaker] = {}
     skill_invoked: bool = False
     """The person has named a skill, and the message that did so comes next."""
+    shell_command: tuple[str, str, int, int | None] | None = None
+    """The call id, key, seq and time of a `!` command whose output is still to come."""
     unapproved: list[str] = []
     """Calls that asked for permission and have not got it."""
     shell_folders: dict[str, str | None] = {}

@@ -14,7 +14,7 @@ from touchlog_adapters.agents.copilot.state import MAX_ENTRIES, Speaker, State
 from touchlog_adapters.agents.copilot.tokens import Counts, StoredRequest, counts_of, stored_requests
 from touchlog_adapters.agents.copilot.tools import Tools
 from touchlog_adapters.bounded import keep_recent
-from touchlog_adapters.events import IMAGE_ONLY, Kind, SessionFacts
+from touchlog_adapters.events import IMAGE_ONLY, Kind, Message, SessionFacts
 from touchlog_adapters.formats import LineParser
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.tags import inside
@@ -151,6 +151,13 @@ class Transcript(Tools, LineParser[State]):
     def _user_command(self, entry: Entry) -> None:
         if command := as_text(as_dict(entry.data.arguments).get("command")):
             self._say(entry, "command", f"!{command}")
+            if isinstance(said := self.events[-1], Message):
+                self.state.shell_command = (
+                    as_text(entry.data.tool_call_id) or "",
+                    said.key,
+                    said.seq,
+                    said.at,
+                )
 
     def _assistant_message(self, entry: Entry) -> None:
         data, meter = entry.data, self.state.meter
@@ -217,6 +224,11 @@ class Transcript(Tools, LineParser[State]):
         self.start_call(entry.session, entry.key, entry.at, entry.data)
 
     def _call_completed(self, entry: Entry) -> None:
+        if (command := self.state.shell_command) and command[0] == entry.data.tool_call_id:
+            output = as_text(as_dict(entry.data.result).get("content")) or ""
+            self.events.append(
+                Message(entry.session, *command[1:], "command", "", shared=True, output=output)
+            )
         self._use_model(entry, entry.data.model)
         self.complete_call(entry.at, entry.data)
 

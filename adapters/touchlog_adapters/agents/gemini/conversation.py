@@ -86,7 +86,10 @@ class Conversation(Parser[State]):
         if self.is_inherited(message):
             self.tally.records_since_output = 0
         elif role == "user":
-            if typed := prompts.typed_in(message, self.adapter):
+            typed = prompts.typed_in(message, self.adapter)
+            if typed and typed.output:
+                self.shell_command(self.state.session, key, at, typed.text.removeprefix("!"), typed.output)
+            elif typed:
                 session = self.state.session
                 self.message(session, key, at, typed.kind, typed.text, asks=typed.starts_turn, verbatim=True)
         elif role == "assistant":

@@ -18,6 +18,7 @@ class Typed(NamedTuple):
     kind: Kind
     text: str
     starts_turn: bool = True
+    output: str = ""
 
 
 def typed_in(message: Message, dialect: Dialect) -> Typed | None:
@@ -32,7 +33,8 @@ def typed_in(message: Message, dialect: Dialect) -> Typed | None:
     if dialect.is_injected(texts[0]):
         return None
     if command := _SHELL_COMMAND.match(texts[0]):
-        return Typed("command", "!" + _ESCAPED.sub(r"\1", command[1]), starts_turn=False)
+        output = texts[0][command.end() :].partition("```\n")[2].removesuffix("\n```")
+        return Typed("command", "!" + _ESCAPED.sub(r"\1", command[1]), False, _ESCAPED.sub(r"\1", output))
     shown = "\n".join(texts_of(message.display_content))
     if not shown:
         return Typed("prompt", dialect.strip_tags("\n".join(texts)))

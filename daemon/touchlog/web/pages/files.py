@@ -29,7 +29,9 @@ LINES_PER_PAGE = 2000
 def files(request: Request, db: Store, filters: Filters, choices: Choices) -> Response:
     part = params.text(request, "q").strip()
     found = paged(request, filters, lambda some: find_files(db, os.path.expanduser(part), some))
-    return page(request, "files.html", files=found, choices=choices, terms=[Term(part)] if part else [])
+    return page(
+        request, "files.html", files=found, choices=choices, terms=[Term(part, anywhere=True)] if part else []
+    )
 
 
 def history(request: Request) -> Response:
