@@ -169,7 +169,7 @@ def test_a_full_id_that_several_sessions_share_gives_the_newest(work):
         (("show", ""), 1, "no session"),
         (("show", "\udcff"), 1, "no session"),
         (("sessions", "--since", "someday"), 2, "is not a time; use 30m"),
-        (("sessions", "--agent", "claude"), 2, "use one of: claude-code"),
+        (("sessions", "--agent", "claude"), 2, "claude-code, cline"),
         (("sessions", "--limit", "-1"), 2, "--limit"),
         (("sesions",), 2, "did you mean 'sessions'"),
         (("tail",), 1, "`touchlog run`"),

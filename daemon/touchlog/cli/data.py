@@ -87,9 +87,7 @@ def forget(
     for file in answer["removed_backups"]:
         note(f"Removed {file}, a backup from the upgrade, which held the same text.")
     if answer["sessions"] and has_pushed:
-        note(
-            "What you had shared leaves the team's server with the next sync; a daemon syncs at once."
-        )
+        note("What you had shared leaves the team's server with the next sync; a daemon syncs at once.")
     if delay := answer["delay"]:
         raise TouchlogError(delay["cause"], delay["remedy"])
 

@@ -12,7 +12,6 @@ from touchlog.store.erase import erase_records
 from touchlog.store.policy import Policy
 from touchlog.store.rows import CallRow, Result
 from touchlog.store.selection import with_subagents
-from touchlog.store.tallies import drop_tallies
 from touchlog.store.touches import count_touches_after
 from touchlog_adapters import Touch
 
@@ -57,6 +56,8 @@ class Writer:
 
     def add_touches(self, session: str, key: int, touches: Sequence[Touch], at: int) -> Committed:
         """Add what was seen on disk around a stored call."""
+        from touchlog.store.tallies import drop_tallies  # an idle daemon need not hold the reports' code
+
         contents: dict[bytes, bytes] = {}
         found = tuple(
             replace(row, from_disk=1) for row in touch_rows(list(touches), at, self.policy, contents)

@@ -109,7 +109,9 @@ def _rows(space, team):
 
     team.configure(sender, "prompts")
     run, cpu = _synced(sender)
-    yield _rate("Raising one store to `prompts`, which masks its text", sender.count("touches"), run.seconds, cpu)
+    yield _rate(
+        "Raising one store to `prompts`, which masks its text", sender.count("touches"), run.seconds, cpu
+    )
     receiver.run("sync")
     yield _delay(space, team, sender, receiver)
 
