@@ -7,7 +7,7 @@ from itertools import groupby
 from touchlog import __version__
 from touchlog.model import Json
 from touchlog.provenance.commits import Credit, LineRange
-from touchlog.provenance.revisions import Commit
+from touchlog.repos.git import Commit
 from touchlog.text import iso_time
 
 SPECIFICATION = "0.1.0"

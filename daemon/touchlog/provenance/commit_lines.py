@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict
 
 from touchlog.provenance.blame import claims_to
+from touchlog.provenance.history import is_whole
 from touchlog.provenance.hunks import hunks_in, lines_within, loose, written_lines
 from touchlog.provenance.revisions import CommitFiles, FileChange
 from touchlog.provenance.unwinding import Claim
@@ -72,6 +73,9 @@ class _Commit:
 
     def may_hold(self, change: Change) -> bool:
         written = written_lines(change.diff)
+        # After a rebase, a later overwrite holds this commit's lines too, and is told by having more.
+        if is_whole(change) and change.started_at > self._source.commit.authored_at + 999:
+            return written.issubset(self.after)
         if self._is_recent(change) or not self._new.isdisjoint(written):
             return True
         if (change.diff or "").startswith("@@ excerpt"):  # whose lines may be parts of lines

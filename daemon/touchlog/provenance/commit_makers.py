@@ -4,7 +4,7 @@ import os
 import re
 
 from touchlog.provenance.commands import command_of, folder_of, load_agents, mentions, start_of
-from touchlog.provenance.revisions import Commit
+from touchlog.repos.git import Commit
 from touchlog.store.aliases import repository_path
 from touchlog.store.calls import TimedCall, calls_during, calls_printing, repository_of
 from touchlog.store.connection import Store

@@ -71,10 +71,10 @@ class CommitTimes:
             return None
         limits = (f"--max-count={_MAX_COMMITS}", f"--max-age={self._since // 1000}")
         try:
-            commits = git.timed_commits(root, *limits, "HEAD", "--", seconds=_GIT_SECONDS)
+            commits = git.commits(root, *limits, "HEAD", "--", seconds=_GIT_SECONDS)
         except GitError:
             return None
-        return [reflog.Entry(sha, at, True) for at, sha in commits]
+        return [reflog.Entry(commit.sha, commit.at, True) for commit in commits]
 
 
 def _files_of(root: str, shas: tuple[str, ...]) -> dict[str, frozenset[str]]:

@@ -12,8 +12,9 @@ from touchlog.provenance.commit_lines import added_claims, has_word, took_away
 from touchlog.provenance.commit_makers import making_call
 from touchlog.provenance.discards import Survival
 from touchlog.provenance.history import history_of, last_move
-from touchlog.provenance.revisions import Commit, CommitFiles, FileChange, files_of
+from touchlog.provenance.revisions import CommitFiles, FileChange, files_of
 from touchlog.repos import git
+from touchlog.repos.git import Commit
 from touchlog.store.changes import Change
 from touchlog.store.connection import Store
 from touchlog.store.sessions import model_after, sessions_by_id
@@ -176,6 +177,5 @@ def _takers(tree: Tree, source: CommitFiles, file: FileChange, history: list[Cha
     takers = [change for change in history if took_away(change, file)]
     if not source.commit.parents or all(change.at >= source.parent_authored_at for change in takers):
         return takers
-    listing = ("rev-list", "-1", "--format=%at", source.commit.parents[0], "--", file.old_name)
-    previous = git.run(tree.real, *listing).split()[2:] or [b"0"]
-    return [change for change in takers if change.started_at > int(previous[0]) * 1000]
+    previous = git.commits(tree.real, "-1", source.commit.parents[0], "--", file.old_name)
+    return [change for change in takers if all(change.started_at > commit.authored_at for commit in previous)]

@@ -7,10 +7,12 @@ from contextlib import suppress
 from typing import Protocol
 
 from touchlog.errors import GitError
-from touchlog.provenance.hunks import lines_within
+from touchlog.provenance.history import is_whole
+from touchlog.provenance.hunks import lines_within, loose, written_lines
 from touchlog.repos import git
 from touchlog.store.changes import Change
 from touchlog.worktrees import find_tree, is_under
+from touchlog_adapters.diffs import lines_of
 
 _MAX_BYTES = 5_000_000
 _MAX_NAMES = 20
@@ -62,13 +64,19 @@ class Committed:
         return any(line in self._within(text, loosely) for text in self.texts_before(change))
 
     def text_after(self, change: Change) -> str:
-        later = [texts for at, texts in self._versions if at + 999 >= change.started_at]
+        later = [texts for commit, texts in self._versions.items() if not _precedes(commit.at, change)]
         return later[-1].get(self._names[0], "") if later else ""
 
     def _before(self, change: Change, names: list[str]) -> list[str]:
-        for at, texts in self._versions:
-            if at + 999 < change.started_at:  # git rounds down to a second
-                return [texts[name] for name in names if name in texts]
+        """A commit that was written before the change and rewritten after it may or may not hold it."""
+        for commit, by_name in self._versions.items():
+            texts = [by_name[name] for name in names if name in by_name]
+            if _precedes(commit.at, change):
+                return texts
+            if is_whole(change) and _precedes(commit.authored_at, change):
+                own = "\n".join(by_name[name] for name in self._names if name in by_name)
+                if not written_lines(change.diff) <= set(loose(lines_of(own))):
+                    return texts
         return []
 
     def _name(self, path: str, change: Change | None) -> str:
@@ -79,10 +87,10 @@ class Committed:
         return real[len(self._tree.real) + 1 :] if self._tree and is_under(real, self._tree.real) else ""
 
     @functools.cached_property
-    def _versions(self) -> list[tuple[int, dict[str, str]]]:
-        """Commits' times and their texts by name, the newest first."""
+    def _versions(self) -> dict[git.Commit, dict[str, str]]:
+        """Commits' texts by name, the newest commit first."""
         if not self._tree or not self._tree.git_dir or not self._history:
-            return []
+            return {}
         sources = [self._name(path, change) for change in self._history for path in change.sources]
         names = [name for name in dict.fromkeys([*self._names, *sources]) if name and "\n" not in name][
             :_MAX_NAMES
@@ -90,33 +98,44 @@ class Committed:
         with suppress(GitError):
             commits = self._commits(self._tree.real, names) if names else []
             blobs = git.blobs(
-                self._tree.real, (f"{sha}:{name}" for _, sha in commits for name in names), _MAX_BYTES
+                self._tree.real, (f"{c.sha}:{name}" for c in commits for name in names), _MAX_BYTES
             )
             texts = {key: blob.decode(errors="replace") for key, blob in blobs.items()}
-            return [
-                (at, {name: texts[key] for name in names if (key := f"{sha}:{name}") in texts})
-                for at, sha in commits
-            ]
-        return []
+            return {
+                c: {name: texts[key] for name in names if (key := f"{c.sha}:{name}") in texts}
+                for c in commits
+            }
+        return {}
 
-    def _commits(self, root: str, names: list[str]) -> list[tuple[int, str]]:
+    def _commits(self, root: str, names: list[str]) -> list[git.Commit]:
         """The last commit before each change, and the first after one in another work tree.
 
         Of too many, an even sample: for what was there before, an older commit can stand in.
         """
 
-        def listed(*limits: str) -> set[tuple[int, str]]:
-            return set(git.timed_commits(root, *limits, "HEAD", "--", *names, seconds=_SECONDS))
+        def listed(*limits: str) -> list[git.Commit]:
+            return git.commits(root, *limits, "HEAD", "--", *names, seconds=_SECONDS)
 
         first = max(min(change.started_at for change in self._history) // 1000 - 1, 1)
-        since = listed(f"--max-count={_MAX_COMMITS}", f"--max-age={first}")
-        commits = sorted(listed("-1", f"--min-age={first}") | since)
+        found = listed(f"--max-count={_MAX_COMMITS}", f"--max-age={first}") + listed(
+            "-1", f"--min-age={first}"
+        )
+        commits = sorted(dict.fromkeys(found[::-1]), key=lambda commit: commit.at)
         around = set()
         for change in self._history:
-            following = bisect_left(commits, (change.started_at - 999, ""))
+            following = bisect_left(commits, change.started_at - 999, key=lambda commit: commit.at)
             around |= {following - 1, following} if change.elsewhere else {following - 1}
+            if is_whole(change):
+                rewritten = [
+                    n for n in range(following, len(commits)) if _precedes(commits[n].authored_at, change)
+                ]
+                around.update(rewritten[-2:])
         needed = sorted(around - {-1, len(commits)})
         most = max(2, min(_MAX_VERSIONS, _MAX_LINES // (len(self._lines) + 1)))
         if len(needed) > most:
             needed = [needed[n * (len(needed) - 1) // (most - 1)] for n in range(most)]
         return [commits[n] for n in reversed(needed)]
+
+
+def _precedes(committed_at: int, change: Change) -> bool:
+    return committed_at + 999 < change.started_at  # git rounds down to a second

@@ -121,16 +121,15 @@ class Survival:
         if self._tree:
             since = f"--max-age={max(min(change.started_at for change in history) // 1000 - 1, 1)}"
             with suppress(GitError):
-                listing = (
-                    "rev-list",
+                commits = git.commits(
+                    self._tree.real,
                     "--all",
                     "--reflog",
                     "--full-history",
-                    "--format=%at %ct",
                     since,
                     "--",
                     name,
+                    seconds=_SECONDS,
                 )
-                lines = git.run(self._tree.real, *listing, seconds=_SECONDS).splitlines()
-                return [int(seconds) * 1000 for line in lines[1::2] for seconds in line.split()]
+                return [at for commit in commits for at in (commit.at, commit.authored_at)]
         return []

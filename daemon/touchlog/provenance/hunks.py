@@ -3,6 +3,7 @@
 import functools
 import json
 import re
+from collections import Counter
 from typing import Literal, NamedTuple
 
 from touchlog.provenance.matching import is_telling, moved_runs, shared_runs, telling_runs
@@ -51,6 +52,11 @@ def lines_within(lines: list[str], texts: list[str], loosely: bool = True) -> se
         runs = telling_runs(shared_runs(now, earlier), now)
         for run in runs + moved_runs(now, earlier, runs):
             found.update(range(run.a, run.a + run.size))
+        # A line that occurs only once is the same line, even where braces have misled the alignment.
+        unique = {
+            line for line, count in Counter(now).items() if count == 1 and is_telling(line)
+        }.intersection(earlier)
+        found.update(n for n, line in enumerate(now) if loosely and line in unique)
     return found
 
 

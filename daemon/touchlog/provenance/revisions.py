@@ -10,22 +10,11 @@ from touchlog.errors import GitError, NotFoundError
 from touchlog.model import Filters
 from touchlog.provenance.blame import MAX_BYTES, text_lines
 from touchlog.repos import git
+from touchlog.repos.git import Commit
 from touchlog.worktrees import Tree
 
 _COMMITS_AT_ONCE = 50
-_FORMAT = "--format=%x00%H%x00%ct%x00%at%x00%P%x00%s%x00"
 _HEADER = re.compile(rb"^(?:index (\w+)\.\.(\w+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.MULTILINE)
-
-
-class Commit(NamedTuple):
-    """Its times are in milliseconds, but git rounds them down to a second."""
-
-    sha: str
-    at: int
-    authored_at: int
-    """It stays when the commit is rebased, amended or picked."""
-    parents: list[str]
-    subject: str
 
 
 class FileChange(NamedTuple):
@@ -58,7 +47,7 @@ def commits_named(tree: Tree, revision: str, filters: Filters) -> list[Commit]:
     """One commit, or those of a range such as `main..topic`, the newest first."""
     unknown = NotFoundError(f"git knows no revision {revision!r} here", "`git log` lists them")
     try:
-        commits = _listed(tree, "--end-of-options", revision)
+        commits = git.commits(tree.real, "--no-walk", "--end-of-options", revision, "--")
     except GitError as error:
         if "bad revision" in str(error) or "bad object" in str(error):
             raise unknown from None
@@ -85,24 +74,17 @@ def files_of(tree: Tree, commits: list[Commit], wanted: Callable[[str], bool]) -
         )
         diffs = _diffs(tree, [file for file in files if {file.blob, file.old_blob} <= contents.keys()])
         parents = {parent for commit in batch if commit.sha in changed for parent in commit.parents}
-        authored = {parent.sha: parent.authored_at for parent in _listed(tree, *parents)} if parents else {}
+        authored = (
+            {parent.sha: parent.authored_at for parent in git.commits(tree.real, "--no-walk", *parents, "--")}
+            if parents
+            else {}
+        )
         for commit in batch:
             found = [_file_change(file, contents, diffs) for file in changed[commit.sha]]
             gone = {file.name: file.before for file in found if file.is_deleted}
             yield CommitFiles(
                 commit, max((authored[p] for p in commit.parents if p in authored), default=0), found, gone
             )
-
-
-def _listed(tree: Tree, *revisions: str) -> list[Commit]:
-    listing = git.run(tree.real, "rev-list", "--no-walk", "--encoding=UTF-8", _FORMAT, *revisions, "--")
-    fields = listing.decode(errors="replace").split("\0")
-    return [
-        Commit(sha, int(at) * 1000, int(authored_at or at) * 1000, parents.split(), subject)
-        for sha, at, authored_at, parents, subject in (
-            fields[n : n + 5] for n in range(1, len(fields) - 5, 6)
-        )
-    ]
 
 
 def _diffs(tree: Tree, files: list[git.ChangedFile]) -> dict[str, _Lines]:

@@ -65,7 +65,7 @@ class Contents:
 
     def _list_versions(self, since: int) -> None:
         limits = (f"--max-count={_MAX_COMMITS}", f"--max-age={max(since // 1000 - 1, 1)}")
-        commits = git.timed_commits(self._root, "--all", "--no-merges", *limits, seconds=_SECONDS)
+        commits = git.commits(self._root, "--all", "--no-merges", *limits, seconds=_SECONDS)
         times = {commit.sha: commit.at for commit in commits}
         for entry in git.changed_files(self._root, times, seconds=_SECONDS):
             self._versions[entry.name].append(_Version(times[entry.commit], entry.old_blob, entry.blob))

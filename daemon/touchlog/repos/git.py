@@ -24,10 +24,15 @@ _KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH")
 _BLOB = re.compile(rb"([0-9a-f]+) blob (\d+)")
 
 
-class TimedCommit(NamedTuple):
-    at: int
-    """In milliseconds, but git rounds it down to a second."""
+class Commit(NamedTuple):
+    """Its times are in milliseconds, but git rounds them down to a second."""
+
     sha: str
+    at: int
+    authored_at: int
+    """It stays when the commit is rebased, amended or picked."""
+    parents: tuple[str, ...]
+    subject: str
 
 
 class ChangedFile(NamedTuple):
@@ -95,10 +100,14 @@ def blobs(folder: str, names: Iterable[str], largest: int) -> dict[str, bytes]:
     return {name: contents[id_] for name, id_ in ids.items()}
 
 
-def timed_commits(folder: str, *arguments: str, seconds: float) -> list[TimedCommit]:
-    """The commits that `rev-list` gives."""
-    lines = run(folder, "rev-list", "--timestamp", *arguments, seconds=seconds).decode().splitlines()
-    return [TimedCommit(int(at) * 1000, sha) for at, sha in map(str.split, lines)]
+def commits(folder: str, *arguments: str, seconds: float = 60) -> list[Commit]:
+    """Those that `rev-list` gives."""
+    form = ("--encoding=UTF-8", "--format=%x00%H%x00%ct%x00%at%x00%P%x00%s%x00")
+    parts = run(folder, "rev-list", *form, *arguments, seconds=seconds).decode(errors="replace").split("\0")
+    return [
+        Commit(sha, int(at or 0) * 1000, int(authored_at or 0) * 1000, tuple(parents.split()), subject)
+        for sha, at, authored_at, parents, subject in (parts[n : n + 5] for n in range(1, len(parts) - 5, 6))
+    ]
 
 
 def commits_among(folder: str, shas: Iterable[str]) -> set[str]:
@@ -114,12 +123,10 @@ def commits_among(folder: str, shas: Iterable[str]) -> set[str]:
     return {sha for sha, kind in zip(asked, listing.splitlines(), strict=True) if kind == b"commit"}
 
 
-def changed_files(
-    folder: str, commits: Iterable[str], *options: str, seconds: float = 60
-) -> list[ChangedFile]:
-    """What each commit changed, from one process. Without the option `-m`, a merge changed nothing."""
+def changed_files(folder: str, shas: Iterable[str], *options: str, seconds: float = 60) -> list[ChangedFile]:
+    """What each commit changed, from one process. A merge changed nothing, unless given as `SHA PARENT`."""
     command = ("diff-tree", "--stdin", "--root", "-r", "-z", *options)
-    asked = "".join(f"{sha}\n" for sha in commits).encode()
+    asked = "".join(f"{sha}\n" for sha in shas).encode()
     listing = iter(fields(run(folder, *command, stdin=asked, seconds=seconds)))
     commit, found = "", []
     for header in listing:

@@ -140,10 +140,9 @@ class Checkout:
         names = sorted(names)
         pathspecs = names if sum(map(len, names)) < _MAX_PATHSPECS else []
         limits = (f"--max-count={_MAX_COMMITS}", f"--max-age={max(since // 1000 - 1, 1)}")
-        listing = self._git("rev-list", "--first-parent", "--timestamp", "--parents", *limits, "HEAD", "--")
-        commits = [line.split()[:3] for line in listing.decode().splitlines()]
-        times = {sha: int(seconds) * 1000 for seconds, sha, *_ in commits}
-        with_parents = [" ".join(commit[1:]) for commit in reversed(commits)]
+        commits = git.commits(self.root, "--first-parent", *limits, "HEAD", "--")
+        times = {commit.sha: commit.at for commit in commits}
+        with_parents = [" ".join([commit.sha, *commit.parents[:1]]) for commit in reversed(commits)]
         self._versions.clear()
         for file in git.changed_files(self.root, with_parents, "--", *pathspecs) if commits else ():
             before = Entry(file.old_mode, file.old_blob) if file.old_blob else None
@@ -175,13 +174,23 @@ class Checkout:
         }
 
     def ignored(self, names: Iterable[str]) -> set[str]:
+        """Those that git does not track, and would not. A name that is gone may have been a folder's."""
         untracked = [name for name in names if name not in self.index and name not in self.head]
-        visible = {one.name for one in self.status}
-        return {
-            name
+        forms = {
+            f"./{name}{end}": name
             for name in untracked
-            if name not in visible and os.path.lexists(os.path.join(self.root, name))
+            for end in ("", "/")[: 2 - os.path.lexists(f"{self.root}/{name}")]
         }
+        asked = b"".join(os.fsencode(form) + b"\0" for form in forms)
+        try:
+            found = (
+                git.run(self.root, "--no-literal-pathspecs", "check-ignore", "-z", "--stdin", stdin=asked)
+                if forms
+                else b""
+            )
+        except GitError:  # which is also how it says that there are none
+            return set()
+        return {forms[form] for form in git.fields(found)}
 
     def write_index(self, contents: Mapping[str, Content | None]) -> None:
         """git replaces the index in one step. It must still hold what was read from it."""

@@ -36,18 +36,23 @@ class OwnedFile(NamedTuple):
 def owned_files(db: Store, tree: Tree, checkout: Checkout, names: Collection[str]) -> Iterator[OwnedFile]:
     """`names` are among those of `checkout.status`. A file that was renamed comes once."""
     codes = {one.name: one.code for one in checkout.status}
-    tracked = track(db, checkout, folders_of(db, tree), names)
-    loom = Loom(db, tree, checkout, tracked)
     checkout.load(checkout.head.get(name) for name in names)
     explained: set[str] = set()
-    for file in reversed(tracked):
-        if not set(file.names).isdisjoint(names) and file.names[0] not in explained:
-            with suppress(UnusableFileError):
-                woven = loom.woven(file, loom.first_uncommitted)
-                if woven.name in codes or any(name in codes for name in woven.names if name in checkout.head):
-                    owned = _owned(db, checkout, file, woven, codes)
-                    explained.update([owned.name, owned.from_name or ""])
-                    yield owned
+    own, former = folders_of(db, tree), folders_of(db, tree, with_gone=True)
+    for folders in [own] if former == own else [own, former]:
+        rest = set(names) - explained
+        tracked = track(db, checkout, folders, rest)
+        loom = Loom(db, tree, checkout, tracked)
+        for file in reversed(tracked):
+            if not rest.isdisjoint(file.names) and file.names[0] not in explained:
+                with suppress(UnusableFileError):
+                    woven = loom.woven(file, loom.first_uncommitted)
+                    if woven.name in codes or any(
+                        name in codes for name in woven.names if name in checkout.head
+                    ):
+                        owned = _owned(db, checkout, file, woven, codes)
+                        explained.update([owned.name, owned.from_name or ""])
+                        yield owned
     for name in set(names) - explained:
         yield OwnedFile(name, None, codes[name], {NOBODY: _unowned(checkout, name)})
 
@@ -70,7 +75,9 @@ def _owned(
     removed = Counter(
         owner(line.removed_by.change) for line in committed if line.removed_by and _counts(line)
     )
-    likely = _by_blame(db, os.path.join(checkout.root, woven.name), added) if replayed.inexact else {}
+    likely = _by_blame(db, os.path.join(checkout.root, woven.name), added) if replayed.steps else {}
+    steps = {step.change.id for step in replayed.steps}
+    likely = {n: change for n, change in likely.items() if change in steps}
     counts = Counter(change for n, change in (added | likely).items() if _counts(present[n]))
     is_text = not any(b"\0" in content.data for content in (head, woven.now) if content)
     doubtful = {

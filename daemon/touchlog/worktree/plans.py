@@ -139,6 +139,8 @@ class OwnPart:
 
     def _check_exact(self, undoing: bool = False) -> None:
         replayed = self._file.replayed
+        if self._deletes and not self._existed:  # whatever it held, it came and went
+            return
         for step in self._steps:
             if step.change.id in replayed.inexact:
                 raise OverlapError("the exact text of a change to it is not known", step.change.id)

@@ -42,8 +42,11 @@ class Plan(NamedTuple):
     touches: list[int]
 
 
-def folders_of(db: Store, tree: Tree, touches: Sequence[Touch] = ()) -> Folders:
-    """The work tree's own names and, if the touches are in none, their folder if that is gone."""
+def folders_of(db: Store, tree: Tree, touches: Sequence[Touch] = (), with_gone: bool = False) -> Folders:
+    """The work tree's own names. A folder of the repository that is gone may be its former self.
+
+    Such folders count `with_gone`, or if the touches lie in them and in none of its own.
+    """
     aliases = spellings(db, tree.root, links=False)
     chosen = [alias for alias in aliases if not alias.elsewhere]
 
@@ -54,7 +57,8 @@ def folders_of(db: Store, tree: Tree, touches: Sequence[Touch] = ()) -> Folders:
 
     holders = set(map(holder, touches))
     if holders.isdisjoint(alias.path for alias in chosen):
-        chosen += [alias for alias in aliases if alias.path in holders and not os.path.isdir(alias.path)]
+        gone = [alias for alias in aliases if alias.elsewhere and not os.path.isdir(alias.path)]
+        chosen += [alias for alias in gone if with_gone or alias.path in holders]
     inner = [
         alias.path
         for alias in aliases
@@ -96,10 +100,13 @@ def plan(db: Store, tree: Tree, checkout: Checkout, work: Work, paths: Sequence[
         "patch": lambda part: part.alone(earlier),
     }
     left_out = [] if paths else list(_left_out(touches_in(db, stretches, Filters()), folders))
-    skipped = checkout.ignored(file.names[0] for file in files) if action == "stage" else set()
-    left_out += [Refusal(name, "git ignores it") for name in sorted(skipped)]
-    edits, refusals = [], []
-    for file in (file for file in files if file.names[0] not in skipped):
+    ignored = checkout.ignored(file.names[0] for file in files)
+    edits: list[FileEdit] = []
+    refusals: list[Refusal] = []
+    for file in files:
+        if action in ("stage", "patch") and file.names[0] in ignored:
+            left_out.append(Refusal(file.names[0], "git ignores it"))
+            continue
         try:
             if nested := _nested_repository(tree.real, file):
                 left_out.append(Refusal(file.names[0], f"it belongs to the repository in {nested}"))
@@ -109,7 +116,11 @@ def plan(db: Store, tree: Tree, checkout: Checkout, work: Work, paths: Sequence[
             edits += [edit] if edit.old != edit.new and (edit.old.content or edit.new.content) else []
         except (OverlapError, UnusableFileError) as error:
             touch = touches_by_id(db, [error.change if isinstance(error, OverlapError) else NOBODY])
-            refusals.append(Refusal(file.names[0], error.cause, next(iter(touch), None)))
+            # Build output that a session removed must not keep the rest of its work from being undone.
+            is_junk = file.names[0] in ignored and file.steps[-1].op == "delete"
+            (left_out if is_junk else refusals).append(
+                Refusal(file.names[0], error.cause, next(iter(touch), None))
+            )
     refusals += _clashes(checkout, edits, action)
     ids = [
         step.change.id
