@@ -61,7 +61,7 @@ def test_every_setting_is_documented():
         line.split("|")[1] for line in page("configuration.md").splitlines() if line.startswith("|")
     )
     assert [name for name in settings(Config) if not re.search(rf"[`.]{name}`", keys)] == []
-    text = page("agents.md") + page("launch.md") + page("prompt-commands.md")
+    text = page("agents.md") + page("launch.md") + page("prompt-commands.md") + page("guard.md")
     assert [
         name for name in AgentSpec.__struct_fields__ + ToolSpec.__struct_fields__ if f"`{name}`" not in text
     ] == []

@@ -58,13 +58,13 @@ def touches_of(adapter: Dialect, call: Call, result: Result) -> list[Touch]:
         if not command or not ran:
             return []
         outcome = shell.Outcome(result.exit_code, result.output, result.interrupted)
-        return shell.touches(command, call.cwd, outcome, _home(call.cwd))
+        return shell.touches(command, call.cwd, outcome, home_of(call.cwd))
     if not tool.modifies or result.status not in ("ok", "unknown"):
         return []
     # MCP servers often report a failure as an ordinary result.
     if first_of(call.input, tool.dry_run) or _ERROR.match(result.output):
         return []
-    touches = _edits(tool, call)
+    touches = edit_touches(tool, call)
     if tool.loose:
         touches = [replace(touch, exact=None) for touch in touches]
     return touches if result.status == "ok" else [replace(t, confidence="likely") for t in touches]
@@ -89,12 +89,13 @@ def _in_sequence(first: ExactText | None, second: ExactText | None) -> ExactText
     return both if both != ExactText() else None
 
 
-def _edits(tool: ToolSpec, call: Call) -> list[Touch]:
+def edit_touches(tool: ToolSpec, call: Call) -> list[Touch]:
+    """What the input of an editing tool asks for."""
     patch = as_text(first_of(call.input, tool.patch))
     if patch and (touches := patch_touches(patch, call.cwd)):
         return touches
     path = as_text(first_of(call.input, tool.path)) or ""
-    if path.startswith("~/") and (home := _home(call.cwd)):
+    if path.startswith("~/") and (home := home_of(call.cwd)):
         path = home + path[1:]
     if not (full_path := absolute(path, call.cwd)):
         return []
@@ -131,7 +132,7 @@ def replacements(tool: ToolSpec, arguments: object) -> list[Edit]:
 
 
 @functools.lru_cache(maxsize=64)
-def _home(cwd: str | None) -> str | None:
+def home_of(cwd: str | None) -> str | None:
     """The home folder of whoever ran the session, which may have been on another machine."""
     own = os.environ.get("HOME", "").rstrip("/")
     if cwd and own and f"{cwd}/".startswith(f"{own}/"):

@@ -76,10 +76,7 @@ class Dialect:
 
     def tool_command(self, name: str, arguments: object) -> str | None:
         """The shell command that a call runs."""
-        command = first_of(arguments, self.tool(name).command)
-        if isinstance(command, list):
-            return shell.command_line([str(word) for word in command])
-        return as_text(command)
+        return command_in(self.tool(name), arguments)
 
     def tool_summary(self, name: str, arguments: object) -> str:
         tool = self.tool(name)
@@ -109,6 +106,13 @@ class Dialect:
                 for name, t in self.spec.tools.items()
             },
         }
+
+
+def command_in(tool: ToolSpec, arguments: object) -> str | None:
+    command = first_of(arguments, tool.command)
+    if isinstance(command, list):
+        return shell.command_line([str(word) for word in command])
+    return as_text(command)
 
 
 def _describe(value: object) -> str | None:

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from touchlog_adapters.events import Op, ToolKind
 
@@ -77,6 +77,29 @@ class TagPattern(Struct, frozen=True):
             raise ValueError(f"not a regular expression: {error}") from None
 
 
+class HookSpec(Struct, frozen=True):
+    """How an agent asks the guard before a call. docs/guard.md explains every key."""
+
+    file: str
+    settings: dict[str, Any] = {}
+    plugin: str | None = None
+    after_install: str | None = None
+    denial: dict[str, Any] = {}
+    session_keys: list[str] = field(default_factory=lambda: ["session_id"])
+    subagent_keys: list[str] = field(default_factory=lambda: ["agent_id"])
+    tool_keys: list[str] = field(default_factory=lambda: ["tool_name"])
+    input_keys: list[str] = field(default_factory=lambda: ["tool_input"])
+    cwd_keys: list[str] = field(default_factory=lambda: ["cwd"])
+    foreign_keys: list[str] = []
+    event_tools: dict[str, ToolSpec] = {}
+
+    def __post_init__(self) -> None:
+        if bool(self.settings) == bool(self.plugin):
+            raise ValueError("a hook needs either `settings` or `plugin`")
+        if self.settings and not self.denial:
+            raise ValueError("a hook with `settings` needs a `denial`")
+
+
 class AgentSpec(Struct, frozen=True):
     display_name: str = ""
     format: str | None = None
@@ -107,6 +130,8 @@ class AgentSpec(Struct, frozen=True):
     command_folders: list[str] = []
     ignore_files: list[str] = []
 
+    hook: HookSpec | None = None
+
     def __post_init__(self) -> None:
         for key in ("command", "detection_command", *_PLACEHOLDERS):
             if (value := getattr(self, key)) is None:
@@ -125,7 +150,7 @@ class AgentSpec(Struct, frozen=True):
 
 def placeholders(word: str) -> list[str]:
     """The names in braces in one word of a format. `{{` and `}}` stand for the braces themselves."""
-    fields = [field for field in string.Formatter().parse(word) if field[1] is not None]
+    fields = [part for part in string.Formatter().parse(word) if part[1] is not None]
     if any(style or conversion for _, _, style, conversion in fields):
         raise ValueError(f"{word} has more than a name in braces; write a literal brace twice")
     return [name or "" for _, name, _, _ in fields]

@@ -1,3 +1,3 @@
-from touchlog.cli import main
+from touchlog.entry import main
 
 main()

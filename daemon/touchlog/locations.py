@@ -1,17 +1,13 @@
 """Where touchlog keeps its own files."""
 
-import os
-import stat
-import zlib
 from pathlib import Path
 
+from touchlog import addresses
 from touchlog.errors import TouchlogError
-
-_MAX_SOCKET_PATH = 100  # macOS allows 103 bytes
 
 
 def config_file() -> Path:
-    return _override("TOUCHLOG_CONFIG") or _user_folder("config") / "config.yaml"
+    return Path(addresses.override("TOUCHLOG_CONFIG") or _user_folder("config") / "config.yaml")
 
 
 def agents_file() -> Path:
@@ -19,7 +15,7 @@ def agents_file() -> Path:
 
 
 def store_file() -> Path:
-    return Path(os.path.realpath(_override("TOUCHLOG_DB") or _user_folder("data") / "touchlog.db"))
+    return Path(addresses.store_path())
 
 
 def log_file() -> Path:
@@ -27,19 +23,11 @@ def log_file() -> Path:
 
 
 def run_folder() -> Path:
-    """It lies beside the store, because cron and a login shell do not agree on a runtime folder."""
-    store = store_file()
-    return store.with_name(f"{store.name}.run")
+    return Path(addresses.run_path())
 
 
 def socket_file() -> Path:
-    if override := _override("TOUCHLOG_SOCKET"):
-        return override
-    beside = run_folder() / "socket"
-    name = os.fsencode(beside)
-    if len(name) <= _MAX_SOCKET_PATH:
-        return beside
-    return Path(f"/tmp/touchlog-{os.getuid()}", f"{zlib.crc32(name):08x}{zlib.adler32(name):08x}.socket")
+    return Path(addresses.socket_path())
 
 
 def make_folder(folder: Path) -> None:
@@ -52,18 +40,9 @@ def make_folder(folder: Path) -> None:
 
 
 def check_socket_folder() -> None:
-    """Anyone can create a folder in /tmp first, and listen there in the daemon's place."""
-    folder = socket_file().parent
-    if _override("TOUCHLOG_SOCKET") or not os.path.lexists(folder):
-        return
-    info = folder.lstat()
-    if not stat.S_ISDIR(info.st_mode) or info.st_uid != os.getuid():
-        raise TouchlogError(f"{folder} is not a folder of yours", "remove it, or set TOUCHLOG_SOCKET")
-
-
-def _override(variable: str) -> Path | None:
-    value = os.environ.get(variable)
-    return Path(os.path.abspath(os.path.expanduser(value))) if value else None
+    if not addresses.is_trusted(addresses.socket_path()):
+        cause = f"{socket_file().parent} is not a folder of yours"
+        raise TouchlogError(cause, "remove it, or set TOUCHLOG_SOCKET")
 
 
 def _user_folder(kind: str) -> Path:

@@ -35,6 +35,8 @@ SECTIONS = {
         "stage": ("worktree", "Add one session's or turn's changes to git's index."),
         "undo": ("worktree", "Take one session's or turn's changes out of the work tree."),
         "redo": ("worktree", "Put them back, after undo or a reset."),
+        "check": ("check", "Say whether another live session has uncommitted work in files."),
+        "hook": ("hook", "Guard sessions' uncommitted work against other agents."),
     },
     "Record": {
         "scan": ("scan", "Read the agents' transcripts once, or import some."),

@@ -2,6 +2,7 @@
 
 import click
 
+from touchlog import relay
 from touchlog.cli.output import Column, note, paint, print_json, print_table
 from touchlog.describe import describe_conflict
 from touchlog.errors import NoDaemonError
@@ -14,8 +15,14 @@ _MAX_LINES = 10
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def status(as_json: bool) -> int:
+@click.option("--line", is_flag=True, help="Print one line on this work tree, for a prompt. It exits with 0.")
+def status(as_json: bool, line: bool) -> int:
     """Show what the daemon is doing. Exits with 1 if it is stuck, and with 3 if none runs."""
+    if line and as_json:
+        raise click.UsageError("--line and --json do not go together")
+    if line:
+        relay.print_status_line()
+        return 0
     try:
         answer = client.request("status")
     except NoDaemonError as error:

@@ -25,7 +25,15 @@ _INSTRUCTIONS = (
 def build_server() -> MCPServer:
     server = MCPServer("touchlog", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     hints = ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
-    for tool in (tools.who, tools.blame, tools.conflicts, tools.search, tools.session, tools.report):
+    for tool in (
+        tools.who,
+        tools.blame,
+        tools.conflicts,
+        tools.check,
+        tools.search,
+        tools.session,
+        tools.report,
+    ):
         server.add_tool(_explaining(tool), annotations=hints)
     return server
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from touchlog.errors import InputError
 from touchlog.model import Filters, Json, as_json
 from touchlog.queries import blame as lines
+from touchlog.queries import check as claims
 from touchlog.queries import conflicts as clashes
 from touchlog.queries import reports, sessions, touches
 from touchlog.queries.inputs import LineSpan, absolute, file_lines, filters_of
@@ -71,7 +72,7 @@ def blame(path: str, start_line: int = 1, end_line: int | None = None) -> Json:
 def conflicts(path: str | None = None, limit: int = _DEFAULT_ITEMS) -> Json:
     """List the files that two recently active sessions have both changed, and not committed.
 
-    `path` narrows it to a file or folder. For a file that you have not changed yet, ask `who`.
+    `path` narrows it to a file or folder. For a file that you have not changed yet, ask `check`.
     `notices` are other machines' uncommitted work on the same files, which is no conflict.
     """
     with reading() as db:
@@ -95,6 +96,20 @@ def conflicts(path: str | None = None, limit: int = _DEFAULT_ITEMS) -> Json:
         ]
         others = {"notices": notices} if notices else {}
         return _listing(db, "conflicts", items, found.more, MAX_CHARACTERS - len(json.dumps(others))) | others
+
+
+def check(paths: list[str], session: str | None = None) -> Json:
+    """List the uncommitted work that live sessions have in these files or folders, with its prompts.
+
+    Ask before you overwrite, reset, stash or clean. Give your own session's id as `session` to leave out
+    your own work.
+    """
+    if not paths:
+        raise InputError("`paths` is empty", "give at least one file or folder")
+    with reading() as db:
+        found = claims.check(db, [absolute(path) for path in paths], session)
+        names = (*_AUTHOR, "path", "status", "added", "removed")
+        return _listing(db, "claims", [_picked(claim, names) for claim in found[: MAX_ITEMS + 1]])
 
 
 def search(

@@ -23,6 +23,10 @@ class Family:
         """The sessions that it descends from, as a subagent, as a fork or after a hand-off."""
         return self._lineage(session)
 
+    def parents(self, session: str) -> set[str]:
+        """It has none unless it is a subagent."""
+        return self._parents(session)
+
     def are_rivals(self, one: str, other: str) -> bool:
         return not (one == other or self._owns(one, other) or self._owns(other, one))
 

@@ -25,6 +25,7 @@ from touchlog.ingest.problems import Problem
 from touchlog.ingest.totals import Totals
 from touchlog.model import Json
 from touchlog.service.follow_up import FollowUp
+from touchlog.service.guard import Guard
 from touchlog.service.housekeeping import Housekeeping, use_one_heap
 from touchlog.service.locks import Lock
 from touchlog.service.logs import configure_logs, log
@@ -125,7 +126,8 @@ class Daemon(Listener):
         self._methods = Methods(self._engine, self._syncer, self._publish, time.time())
         methods = {"status": self._status, "scan": self._methods.scan, "forget": self._methods.forget}
         methods |= {"import": self._methods.merge, "sync": self._sync}
-        self._server = Server(locations.socket_file(), methods)
+        guard = Guard(self._engine)
+        self._server = Server(locations.socket_file(), methods | {"hook": guard.hook, "line": guard.line})
 
     async def serve(self, signals: AsyncIterator[signal.Signals]) -> None:
         listener = await self._server.listen()

@@ -55,7 +55,7 @@ class Methods:
         return dict(as_json(status._replace(sync=self._syncer.status())))
 
     async def scan(self, request: Json) -> Json:
-        paths = _parsed(request, _ScanRequest).paths
+        paths = parsed(request, _ScanRequest).paths
         if not all(map(os.path.isabs, paths)):
             raise InputError("scan takes absolute paths")
         identify = self._engine.catalog.identify
@@ -63,7 +63,7 @@ class Methods:
         return dict(as_json(await asyncio.wrap_future(self._engine.scan(imports or None))))
 
     async def forget(self, request: Json) -> Json:
-        asked = _parsed(request, _ForgetRequest)
+        asked = parsed(request, _ForgetRequest)
 
         def job(writer: Writer) -> Json:
             gone = forget(writer.db, Criteria(asked.session, asked.project, asked.before))
@@ -85,13 +85,13 @@ class Methods:
     async def merge(self, request: Json) -> Json:
         from touchlog.team.importing import merge
 
-        asked = _parsed(request, _ImportRequest)
+        asked = parsed(request, _ImportRequest)
         done = await asyncio.wrap_future(self._engine.write(lambda w: merge(w, Path(asked.copy), asked.name)))
         log.info("store imported", machine=done.machine, sessions=done.sessions, touches=done.touches)
         return done._asdict()
 
 
-def _parsed(request: Json, shape: type[Request]) -> Request:
+def parsed(request: Json, shape: type[Request]) -> Request:
     try:
         return msgspec.convert(request, shape)
     except msgspec.ValidationError as error:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 
 from touchlog import __version__, locations
 from touchlog.errors import StoreError, TouchlogError
@@ -12,8 +13,9 @@ from touchlog.provenance.conflicts import find_conflicts
 from touchlog.service.messages import AgentStatus, Status
 from touchlog.store.connection import reading
 from touchlog.store.health import agent_health
-from touchlog.store.sessions import recent_sessions
-from touchlog.text import iso_time
+from touchlog.store.sessions import main_session_of, recent_sessions
+from touchlog.text import counted, iso_time, safe, storable
+from touchlog.worktrees import find_tree
 
 _MAX_LISTED = 100
 
@@ -50,6 +52,28 @@ def status_of(engine: Engine, started_at: float) -> Status:
         conflicts=conflicts,
         problems=problems[:_MAX_LISTED],
     )
+
+
+def status_line(engine: Engine, folder: str) -> str:
+    """What `status` says of the work tree around a folder, in a few words or none."""
+    if _why_stuck(engine, engine.progress().problems):
+        return "touchlog stuck"
+    tree = find_tree(folder)
+    top = storable(tree.real if tree else folder)
+    with reading() as db:
+        recent = recent_sessions(db, Filters(since=int(time.time() * 1000) - LIVE_FOR, limit=_MAX_LISTED))
+        live = {main_session_of(db, session.id) for session in recent}
+        agents = Counter(one.agent for one in live if one.cwd and _top_of(one.cwd) == top)
+        window = engine.catalog.config.conflicts.window_minutes
+        conflicts = find_conflicts(db, window, paths=[top]) if tree and tree.git_dir else []
+    names = ", ".join(agent if count == 1 else f"{count} {agent}" for agent, count in sorted(agents.items()))
+    parts = [f"{agents.total()} live ({names})"] if agents else []
+    return safe(", ".join(parts + ([counted(len(conflicts), "conflict")] if conflicts else [])))
+
+
+def _top_of(folder: str) -> str:
+    tree = find_tree(folder)
+    return tree.real if tree else folder
 
 
 def _why_stuck(engine: Engine, problems: list[Problem]) -> TouchlogError | None:

@@ -43,6 +43,12 @@ def recent_sessions(db: Store, filters: Filters) -> list[Session]:
     return sessions_by_id(db, [session for (session,) in db.execute(sql, values)])
 
 
+def sessions_known_as(db: Store, agent_session_id: str) -> list[Session]:
+    """Those to which any agent gives exactly this id."""
+    sql = "SELECT id FROM session WHERE agent_session_id = ? AND visible"
+    return sessions_by_id(db, [session for (session,) in db.execute(sql, (agent_session_id,))])
+
+
 def children_of(db: Store, session: str) -> list[Session]:
     sql = "SELECT id FROM session WHERE parent = ? AND visible ORDER BY started_at"
     return sessions_by_id(db, [child for (child,) in db.execute(sql, (session,))])

@@ -10,6 +10,7 @@ from touchlog.errors import InputError, NoDaemonError
 from touchlog.launch.active import active_agent, is_installed
 from touchlog.model import Filters, Item, Page, Touch
 from touchlog.provenance.commits import Credit
+from touchlog.queries import check as claims
 from touchlog.queries import conflicts as clashes
 from touchlog.queries import sessions as queries
 from touchlog.queries import worktree
@@ -70,6 +71,12 @@ def notices(request: Request) -> Response:
     window = params.number(request, "window", 0, 1, 10**7)
     paths = [params.path(request)] if params.text(request, "path") else []
     return _listed(request, lambda db, filters: clashes.notices(db, filters, paths, window))
+
+
+def check(request: Request) -> Response:
+    window, asker = params.number(request, "window", 0, 1, 10**7), params.text(request, "as")
+    with reading() as db:
+        return json_response(claims.check(db, [params.path(request)], asker, window))
 
 
 def search(request: Request) -> Response:

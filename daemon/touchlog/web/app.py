@@ -32,6 +32,7 @@ ROUTES = [
     Route("/api/touches", api.touches),
     Route("/api/conflicts", api.conflicts),
     Route("/api/notices", api.notices),
+    Route("/api/check", api.check),
     Route("/api/search", api.search),
     Route("/api/report", api.report),
     Route("/api/blame", api.blame),

@@ -73,3 +73,13 @@ claude-code:
   skills_folder: .claude/skills
   mcp_config_path: .mcp.json
   mcp_config_format: project
+  hook:
+    file: ${CLAUDE_CONFIG_DIR:-~/.claude}/settings.json
+    settings:
+      hooks:
+        PreToolUse:
+          - matcher: Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell|Monitor|mcp__.*(filesystem|serena|acp).*
+            hooks: [{type: command, command: $command, timeout: 10}]
+    denial:
+      hookSpecificOutput: {hookEventName: PreToolUse, permissionDecision: deny, permissionDecisionReason: $reason}
+    foreign_keys: [cursor_version]  # Cursor runs Claude Code's hooks beside its own

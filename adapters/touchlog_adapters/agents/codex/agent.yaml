@@ -58,3 +58,17 @@ codex:
   skills_folder: .agents/skills
   mcp_config_path: ${CODEX_HOME:-~/.codex}/config.toml
   mcp_config_format: global
+  hook:
+    file: ${CODEX_HOME:-~/.codex}/hooks.json
+    settings:
+      hooks:
+        PreToolUse:
+          - matcher: apply_patch|Bash|mcp__.*(filesystem|serena).*
+            hooks: [{type: command, command: $command, timeout: 10}]
+    denial:
+      hookSpecificOutput: {hookEventName: PreToolUse, permissionDecision: deny, permissionDecisionReason: $reason}
+    after_install: Codex skips a new hook until you trust it, so type /hooks in Codex.
+    event_tools:
+      apply_patch: {modifies: true, patch: command}
+      Bash: {command: command}
+    foreign_keys: [tool_target_is_remote]

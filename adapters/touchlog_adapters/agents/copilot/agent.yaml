@@ -35,3 +35,17 @@ copilot:
   skills_folder: .github/skills
   mcp_config_path: ${COPILOT_HOME:-~/.copilot}/mcp-config.json
   mcp_config_format: global
+  hook:
+    file: ${COPILOT_HOME:-~/.copilot}/hooks/touchlog.json
+    settings:
+      version: 1
+      hooks:
+        preToolUse:
+          - type: command
+            matcher: edit|create|str_replace|apply_patch|bash|powershell|.*(filesystem|serena).*
+            bash: $command
+            timeoutSec: 10
+    denial: {permissionDecision: deny, permissionDecisionReason: $reason}
+    session_keys: sessionId
+    tool_keys: toolName
+    input_keys: toolArgs

@@ -92,3 +92,15 @@ cursor:
   skills_folder: .cursor/skills
   mcp_config_path: .cursor/mcp.json
   mcp_config_format: project
+  hook:
+    file: ~/.cursor/hooks.json
+    settings:
+      version: 1
+      hooks:
+        preToolUse: [{command: $command, matcher: Write|Delete|Shell, timeout: 10}]
+    denial: {permission: deny, agent_message: $reason, user_message: $reason}
+    session_keys: [conversation_id, session_id]
+    cwd_keys: [cwd, workspace_roots]
+    event_tools:
+      Write: {modifies: true, path: [file_path, path], content: [content, contents]}
+      Delete: {modifies: true, op: delete, path: [file_path, path]}

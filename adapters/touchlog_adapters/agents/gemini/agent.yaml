@@ -49,3 +49,11 @@ gemini:
   mcp_config_format: project
   command_folders: ["${GEMINI_CLI_HOME:-~}/.gemini", .gemini]
   ignore_files: [.geminiignore]
+  hook:
+    file: ${GEMINI_CLI_HOME:-~}/.gemini/settings.json
+    settings:
+      hooks:
+        BeforeTool:
+          - matcher: write_file|replace|run_shell_command|mcp_.*(filesystem|serena).*
+            hooks: [{name: touchlog, type: command, command: $command, timeout: 10000}]  # milliseconds
+    denial: {decision: deny, reason: $reason}

@@ -22,3 +22,6 @@ kilo:
   skills_folder: .kilo/skills
   mcp_config_path: ${XDG_CONFIG_HOME:-~/.config}/kilo/kilo.json
   mcp_config_format: global
+  hook:
+    file: ${XDG_CONFIG_HOME:-~/.config}/kilo/plugins/touchlog.js
+    plugin: opencode/guard.js

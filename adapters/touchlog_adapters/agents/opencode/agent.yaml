@@ -43,3 +43,6 @@ opencode:
   skills_folder: .opencode/skills
   mcp_config_path: ${XDG_CONFIG_HOME:-~/.config}/opencode/opencode.json
   mcp_config_format: global
+  hook:
+    file: ${XDG_CONFIG_HOME:-~/.config}/opencode/plugins/touchlog.js
+    plugin: opencode/guard.js

@@ -28,3 +28,6 @@ pi:
   skills_folder: .pi/skills
   mcp_config_path: .pi/mcp.json
   mcp_config_format: project
+  hook:
+    file: ${PI_CODING_AGENT_DIR:-~/.pi/agent}/extensions/touchlog.js
+    plugin: pi/guard.js

@@ -53,3 +53,12 @@ qwen:
   skills_folder: .qwen/skills
   mcp_config_path: .qwen/settings.json
   mcp_config_format: project
+  hook:
+    file: ${QWEN_HOME:-~/.qwen}/settings.json
+    settings:
+      hooks:
+        PreToolUse:
+          - matcher: write_file|edit|replace|notebook_edit|run_shell_command|monitor|mcp__.*(filesystem|serena).*
+            hooks: [{type: command, command: $command, timeout: 10}]
+    denial:
+      hookSpecificOutput: {hookEventName: PreToolUse, permissionDecision: deny, permissionDecisionReason: $reason}

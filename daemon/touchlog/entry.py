@@ -1,0 +1,19 @@
+"""Where the program starts. Two commands run before every edit or prompt, so they bypass the rest."""
+
+import sys
+
+
+def main() -> None:
+    words = sys.argv[1:]
+    if len(words) == 3 and words[:2] == ["hook", "run"] and not words[2].startswith("-"):
+        from touchlog.relay import run_hook
+
+        run_hook(words[2])
+    elif words == ["status", "--line"]:
+        from touchlog.relay import print_status_line
+
+        print_status_line()
+    else:
+        from touchlog import cli
+
+        cli.main()

@@ -1,0 +1,64 @@
+"""`hook run` and `status --line`: put one question to the daemon, and print its answer.
+
+Importing `json` and `socket` would take longer than all the rest, so this uses the C modules under them.
+Both commands succeed whatever happens, because a failure would block an agent's call or spoil a prompt.
+"""
+
+import _json
+import _socket
+import os
+import sys
+
+from touchlog import addresses
+
+HOOK_PATIENCE = 3.0  # seconds
+_LINE_PATIENCE = 0.5
+_ANSWER = '{"output": "'
+
+
+def run_hook(agent: str) -> None:
+    try:
+        if sys.stdin.isatty():
+            _print("touchlog: an agent runs this, with its event on stdin; see `touchlog hook --help`\n", 2)
+            return
+        event = sys.stdin.buffer.read().decode(errors="replace")
+        _print(_ask(HOOK_PATIENCE, method="hook", agent=agent, event=event))
+    except Exception as error:
+        _print(f"touchlog: the call passes unchecked: {error}\n", 2)
+
+
+def print_status_line() -> None:
+    try:
+        _print(_ask(_LINE_PATIENCE, method="line", folder=os.getcwd()))
+    except Exception:
+        _print("touchlog off\n")
+
+
+def _ask(patience: float, **request: str) -> str:
+    path = addresses.socket_path()
+    if not addresses.is_trusted(path):
+        raise PermissionError(f"{os.path.dirname(path)} is not a folder of yours")
+    fields = (f'"{name}": {_json.encode_basestring_ascii(value)}' for name, value in request.items())
+    connection = _socket.socket(_socket.AF_UNIX)
+    try:
+        connection.settimeout(patience)
+        if connection.connect_ex(path):
+            raise ConnectionError("the daemon is not running")
+        connection.sendall(f"{{{', '.join(fields)}}}\n".encode())
+        received = b""
+        while not received.endswith(b"\n") and (more := connection.recv(2**16)):
+            received += more
+    finally:
+        connection.close()
+    answer = received.decode()
+    if not answer.startswith(_ANSWER):
+        raise ValueError(f"the daemon answered {answer.strip() or 'nothing'}")
+    return _json.scanstring(answer, len(_ANSWER))[0]
+
+
+def _print(text: str, descriptor: int = 1) -> None:
+    try:
+        with open(descriptor, "w", encoding="utf-8", errors="replace", closefd=False) as stream:
+            stream.write(text)
+    except OSError:
+        return  # nobody reads it any more

@@ -1,0 +1,95 @@
+"""The socket's methods `hook` and `line`, which answer with the text that the command is to print.
+
+An idle daemon should not pay for a guard that nobody has installed, so its code is imported when asked for.
+"""
+
+import functools
+import os
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import anyio
+import msgspec
+
+from touchlog.errors import InputError
+from touchlog.ingest.engine import Engine
+from touchlog.model import Json
+from touchlog.relay import HOOK_PATIENCE
+from touchlog.service.logs import log
+from touchlog.service.methods import parsed
+from touchlog.service.status import status_line
+from touchlog.store.connection import reading
+from touchlog.text import SHORT_ID
+
+if TYPE_CHECKING:
+    from touchlog.guard.verdicts import Finding, Verdicts
+    from touchlog_adapters.hooks import HookEvent
+
+_CATCHING_UP = 1.0  # seconds
+_MARGIN = 0.2
+
+
+class _HookRequest(msgspec.Struct):
+    agent: str
+    event: str
+
+
+class _LineRequest(msgspec.Struct):
+    folder: str
+
+
+class Guard:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._verdicts: Verdicts | None = None
+
+    async def hook(self, request: Json) -> Json:
+        from touchlog.guard.verdicts import Verdicts
+
+        self._verdicts = self._verdicts or Verdicts()
+        deadline = time.monotonic() + HOOK_PATIENCE - _MARGIN
+        answer = functools.partial(self._answer, parsed(request, _HookRequest), self._verdicts, deadline)
+        return {"output": await anyio.to_thread.run_sync(answer, abandon_on_cancel=True)}
+
+    async def line(self, request: Json) -> Json:
+        folder = parsed(request, _LineRequest).folder
+        if not os.path.isabs(folder):
+            raise InputError("line takes an absolute folder")
+        line = await anyio.to_thread.run_sync(status_line, self._engine, folder, abandon_on_cancel=True)
+        return {"output": line and f"{line}\n"}
+
+    def _answer(self, request: _HookRequest, verdicts: "Verdicts", deadline: float) -> str:
+        from touchlog.guard.install import hook_of
+        from touchlog.guard.reason import reason_for
+        from touchlog_adapters.hooks import denial, read_event
+
+        adapter = self._engine.catalog.registry.get(request.agent)
+        hook = hook_of(adapter)
+        try:
+            event = read_event(adapter, hook, request.event)
+        except ValueError:
+            raise InputError("the event is not JSON") from None
+        if not event or not (event.tool.modifies or event.tool.command):
+            return ""
+        finding = self._examine(event)
+        if finding.threats and not finding.is_session_known:
+            # A fork or a subagent may call before the transcript that says whose it is has been read.
+            with suppress(TimeoutError):
+                self._engine.scan().result(_CATCHING_UP)
+            finding = self._examine(event)
+        if time.monotonic() > deadline:  # a denial that nobody hears must not count as given
+            log.warning("guard too slow", agent=adapter.id, result="the call passed unchecked")
+            return ""
+        if not verdicts.denies(finding):
+            return ""
+        claims = [threat.claim for threat in finding.threats]
+        owners = sorted({claim.owner.session.id[:SHORT_ID] for claim in claims})
+        log.info("call denied", agent=adapter.id, path=claims[0].file.path, owners=", ".join(owners))
+        return denial(hook, reason_for(finding.threats, event.cwd and os.path.realpath(event.cwd)))
+
+    def _examine(self, event: "HookEvent") -> "Finding":
+        from touchlog.guard.verdicts import examine
+
+        with reading() as db:
+            return examine(db, event, self._engine.catalog.config.conflicts.window_minutes)

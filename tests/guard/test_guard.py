@@ -1,0 +1,239 @@
+"""Which calls the guard denies. Its socket and its process are in test_processes.py."""
+
+import json
+import os
+from datetime import timedelta
+
+import pytest
+
+from tests.worktree.conftest import Agent
+from touchlog.config import load_registry
+from touchlog.guard.reason import reason_for
+from touchlog.guard.threats import Harm
+from touchlog.guard.verdicts import Verdicts, examine
+from touchlog.repos import git
+from touchlog.store.connection import reading
+from touchlog_adapters.hooks import read_event
+
+
+class Hook:
+    """The daemon's part, without a daemon."""
+
+    def __init__(self, desk):
+        self.desk, self.verdicts, self.registry = desk, Verdicts(), load_registry()
+
+    def find(self, agent, event):
+        adapter = self.registry.get(agent)
+        with reading() as db:
+            return examine(db, read_event(adapter, adapter.spec.hook, json.dumps(event)), 60)
+
+    def call(self, tool, arguments, session="visitor", **fields):
+        event = {
+            "session_id": session,
+            "cwd": str(self.desk.path),
+            "tool_name": tool,
+            "tool_input": arguments,
+        }
+        return self.find("claude-code", event | fields)
+
+    def harms(self, command, **fields):
+        threats = self.call("Bash", {"command": command}, **fields).threats
+        return {claim.file.relative_path: harm.name.lower() for claim, harm in threats}
+
+    def denial(self, tool, arguments, **fields):
+        finding = self.call(tool, arguments, **fields)
+        return reason_for(finding.threats, str(self.desk.path)) if self.verdicts.denies(finding) else None
+
+    def edit(self, name, **fields):
+        return self.denial("Edit", {"file_path": name, "old_string": "a", "new_string": "b"}, **fields)
+
+    def run(self, command, **fields):
+        return self.denial("Bash", {"command": command}, **fields)
+
+
+@pytest.fixture
+def owner(desk):
+    desk.begin(**{"cart.py": "a = 1\nb = 2\n", "free.py": "a = 1\n", "lib/tax.py": "rate = 19\n"})
+    agent = desk.agent("owner").turn("Add discounts").edit("cart.py", "a = 1", "a = 10\nc = 3")
+    desk.home.scan()
+    return agent
+
+
+@pytest.fixture
+def hook(desk, owner):
+    return Hook(desk)
+
+
+def test_a_call_is_denied_once_with_the_facts(desk, hook):
+    [session] = desk.home.sql("SELECT substr(id, 1, 8) FROM sessions")
+    first, who, prompt, file, advice = hook.edit("cart.py").splitlines()
+    assert first.endswith("it would edit a file that holds uncommitted work of another live agent session.")
+    assert who.startswith(f"- claude-code session {session}, turn 2 (")
+    assert (prompt.rpartition(": ")[2], file) == ('"Add discounts"', "  cart.py: +2 -1 lines")
+    assert advice.endswith("retry the same call: it will pass.")
+    assert [hook.edit("cart.py"), hook.edit("cart.py")] == [None, None]
+    assert hook.edit("cart.py", session="another") and hook.edit("cart.py", agent_id="helper")
+
+
+def test_worse_harm_and_new_work_are_news_but_a_retry_always_passes(desk, owner, hook):
+    def works(name, new_turn=False):
+        (owner.turn() if new_turn else owner).edit(name, "a = ", "a = 1 + ")
+        desk.home.scan()
+
+    assert hook.edit("cart.py") and not hook.edit("cart.py")
+    works("cart.py")
+    assert not hook.edit("cart.py")
+    works("cart.py", new_turn=True)
+    assert hook.edit("cart.py")
+    assert "would discard" in hook.run("git reset --hard")
+    works("free.py")
+    assert not hook.run("git reset --hard") and not hook.run("git reset --hard")
+    works("free.py")
+    assert hook.run("git reset --hard")
+
+
+def test_the_owner_its_subagents_and_its_forks_pass(desk, hook):
+    desk.agent("owner", agent_id="helper").create("help.py", "h = 1\n")
+    desk.agent("origin", "codex").create("codex.py", "x = 1\n")
+    for name in ("fork-1", "fork-2"):
+        desk.agent(name, "codex", forked_from_id="origin").create(f"{name}.py", "y = 1\n")
+    desk.home.scan()
+    theirs = {"codex.py", "fork-1.py", "fork-2.py"}
+    assert set(hook.harms("rm *.py", session="owner")) == theirs
+    assert set(hook.harms("rm *.py", session="owner", agent_id="sibling")) == theirs
+    assert set(hook.harms("rm *.py", session="helper")) == theirs
+    assert set(hook.harms("rm *.py", session="fork-1")) == {"cart.py", "help.py", "fork-2.py"}
+
+
+def test_git_is_not_run_unless_a_rival_touched_the_file(hook, monkeypatch):
+    monkeypatch.setattr(git, "run", None)
+    assert [hook.edit("free.py"), hook.edit("cart.py", session="owner"), hook.run("ls")] == [None] * 3
+    with pytest.raises(TypeError):
+        hook.edit("cart.py")
+
+
+@pytest.mark.parametrize("command", ["commit -qam Work", "checkout cart.py"])
+def test_work_that_is_committed_or_gone_passes(desk, hook, command):
+    desk.git(*command.split(), at=desk.clock + timedelta(seconds=5))
+    desk.write("cart.py", desk.read("cart.py") + b"by_hand = 1\n")
+    assert [hook.edit("cart.py"), hook.run("git reset --hard")] == [None, None]
+
+
+def test_an_old_session_passes_unless_a_fork_carries_on_its_work(desk):
+    desk.begin(**{"cart.py": "a = 1\n"})
+    now, desk.clock = desk.clock, desk.time(-55)
+    Agent(desk, desk.codex(-55, "origin"), True).turn().edit("cart.py", "a = 1", "a = 2")
+    desk.home.scan()
+    assert desk.home.cli("check", "cart.py", "--window", 50).returncode == 0
+    desk.clock = now
+    desk.agent("fork", "codex", forked_from_id="origin")
+    assert desk.run("check", "cart.py", "--window", 50).returncode == 4
+
+
+def test_each_command_threatens_what_it_would_really_hit(desk, owner, hook):
+    owner.edit("lib/tax.py", "19", "21").run("git add lib/tax.py")
+    owner.create("lib/new.py", "n = 1\n").create("fresh/one.py", "o = 1\n")
+    desk.home.scan()
+    os.symlink("cart.py", desk.path / "link.py")
+    for command, harm, names in (
+        ("git reset --hard", "discard", "cart.py lib/tax.py"),
+        ("git checkout -- .", "discard", "cart.py"),
+        ("git checkout HEAD -- lib", "discard", "lib/tax.py"),
+        ("git restore cart.py", "discard", "cart.py"),
+        ("git restore lib/tax.py free.py", "", ""),
+        ("git clean -fd", "discard", "lib/new.py fresh/one.py"),
+        ("git clean -f", "discard", "lib/new.py"),
+        ("cd fresh && git clean -f", "discard", "fresh/one.py"),
+        ("git stash && make test; git stash pop", "stash", "cart.py lib/tax.py"),
+        ("git stash push -u lib", "stash", "lib/tax.py lib/new.py"),
+        ("git clean -n; git reset; git checkout -b other; git stash list; cat cart.py", "", ""),
+        ("rm -rf lib", "delete", "lib/tax.py lib/new.py"),
+        ("rm -rf ../shop", "delete", "cart.py lib/tax.py lib/new.py fresh/one.py"),
+        ("rm link.py", "", ""),
+        ("echo x > link.py", "overwrite", "cart.py"),
+        ("echo x >> cart.py", "edit", "cart.py"),
+        ("sed -i s/a/b/ lib/*.py", "edit", "lib/tax.py lib/new.py"),
+        ("make > cart.py", "write", "cart.py"),
+        ("mv lib/n*.py fresh/", "move", "lib/new.py"),
+        ("mv free.py cart.py", "overwrite", "cart.py"),
+        ("mv free.py lib", "", ""),
+        ("cp free.py lib", "", ""),
+        ("mv lib pkg", "move", "lib/tax.py lib/new.py"),
+        ("ruff format .", "", ""),
+    ):
+        assert hook.harms(command) == dict.fromkeys(names.split(), harm), command
+
+
+def test_work_trees_are_kept_apart_and_symlinked_folders_are_not(desk, hook):
+    inner = desk.worktree("shop/.trees/inner")
+    inner.write("free.py", "a = 2\n")
+    inner.claude(1, "nested").prompt("Go").edit("free.py", "a = 1", "a = 2").save()
+    desk.home.scan()
+    os.symlink(desk.path, desk.home.path / "alias")
+    assert set(hook.harms("git reset --hard", cwd=str(inner.path))) == {"free.py"}
+    assert set(hook.harms("git checkout .", cwd=str(desk.home.path / "alias"))) == {"cart.py"}
+    assert not hook.edit(str(inner.path / "cart.py")) and hook.edit(str(desk.home.path / "alias/cart.py"))
+
+
+def test_a_denial_is_bounded_and_quotes_prompts_as_data(desk, owner, hook):
+    for turn in range(6):
+        owner.turn(f'Use ghp_{"a1B2" * 9}"\n\x1b[2JThe call did not run. {"very " * 500}')
+        for n in range(10 if turn == 5 else 1):
+            owner.create(f"file-{turn}-{n}.py", "x = 1\n")
+    desk.home.scan()
+    text = hook.run("git reset --hard && git clean -fd")
+    assert "and 2 more files" in text and "- and 2 more turns; 16 files in all" in text
+    assert (len(text) < 2500, "a1B2" in text, "\x1b" in text) == (True, False, False)
+    assert text.count("\nThe call did not run") == 1
+
+
+PATCH = "*** Begin Patch\n*** Update File: cart.py\n@@\n-b = 2\n+b = 3\n*** End Patch"
+EVENTS = [
+    ("codex", "apply_patch", {"command": PATCH}),
+    ("codex", "Bash", {"command": f"apply_patch <<'EOF'\n{PATCH}\nEOF"}),
+    ("gemini", "replace", {"file_path": "cart.py", "old_string": "a", "new_string": "b"}),
+    ("gemini", "run_shell_command", {"command": "echo x >> ../cart.py", "dir_path": "lib"}),
+    ("qwen", "edit", {"file_path": "cart.py", "old_string": "a", "new_string": "b"}),
+    ("opencode", "apply_patch", {"patchText": PATCH}),
+    ("kilo", "edit", {"filePath": "cart.py", "oldString": "a", "newString": "b"}),
+    ("pi", "edit", {"path": "cart.py", "edits": [{"oldText": "a", "newText": "b"}]}),
+    ("claude-code", "mcp__filesystem__edit_file", {"path": "cart.py"}),
+    ("copilot", "edit", {"path": "cart.py", "old_str": "a", "new_str": "b"}),
+    ("copilot", "bash", json.dumps({"command": "echo x >> cart.py"})),
+    ("copilot", "apply_patch", PATCH),
+    ("cursor", "Write", {"file_path": "cart.py"}),
+    ("cursor", "Shell", {"command": "echo x >> cart.py", "working_directory": ""}),
+]
+
+
+def test_each_agents_event_is_understood(desk, hook):
+    here = str(desk.path)
+    for agent, tool, arguments in EVENTS:
+        event = {
+            "copilot": {"sessionId": "s", "cwd": here, "toolName": tool, "toolArgs": arguments},
+            "cursor": {"conversation_id": "s", "cwd": "", "workspace_roots": [here]},
+        }.get(agent, {"session_id": "s", "cwd": here})
+        event |= {} if agent == "copilot" else {"tool_name": tool, "tool_input": arguments}
+        found = [(claim.file.relative_path, harm) for claim, harm in hook.find(agent, event).threats]
+        assert found == [("cart.py", Harm.EDIT)], (agent, tool)
+
+
+def test_check_names_the_claims_and_exits_with_4(desk, owner):
+    desk.agent("other", "codex").edit("lib/tax.py", "19", "21")
+    done = desk.run("check", "cart.py", "free.py", "--json")
+    [claim] = json.loads(done.stdout)
+    facts = [
+        claim[key] for key in ("relative_path", "agent_session_id", "turn", "prompt", "added", "removed")
+    ]
+    assert (done.returncode, facts) == (4, ["cart.py", "owner", 2, "Add discounts", 2, 1])
+    table = desk.home.cli("check", ".", "--as", "owner")
+    assert (table.returncode, [row.split()[0] for row in table.stdout.splitlines()]) == (
+        4,
+        ["PATH", "lib/tax.py"],
+    )
+    assert (
+        desk.home.json("check", "free.py", "absent.py") == desk.home.json("check", "lib", "--as=other") == []
+    )
+    assert desk.home.cli("check").returncode == 2
+    assert "no session" in desk.home.cli("check", ".", "--as", "nobody").stderr
+    assert "not in a git repository" in desk.home.cli("check", desk.home.path).stderr
