@@ -48,9 +48,10 @@ _HARMS = {"modify": Harm.EDIT, "rename": Harm.MOVE, "delete": Harm.DELETE}
 
 def targets_of(effects: Effects, cwd: str | None) -> list[Target]:
     """A formatter that is given a folder or a glob takes nobody's work away, so it has no target."""
+    named = {touch.path for touch in effects.touches}
     return [
         *(target for touch in effects.touches for target in _touched(touch, effects.discards)),
-        *(_reached(reach) for reach in effects.reaches if not reach.keeps_words),
+        *(_reached(reach) for reach in effects.reaches if not (reach.keeps_words or reach.pattern in named)),
         *(target for discard in effects.discards for target in _discarded(discard, cwd)),
     ]
 
