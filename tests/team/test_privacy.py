@@ -165,7 +165,11 @@ def test_made_up_rows_are_skipped_and_their_text_stays_text(team, bob, ann):
     touches = [{"path": f"{bob.shop}/../.bashrc"}, {"path": "/etc/passwd"}, {"from_path": "/etc/passwd"}]
     touches += [{"at": 10**18}, {"added": "many"}, {"op": "run"}]
     bodies = [call | {"key": n, "touches": [touch | odd]} for n, odd in enumerate(touches)]
-    bodies += [[], {"type": "usage", "key": 7, "seq": 1, "input_tokens": 2**63}, call | {"commits": "--all"}]
+    bodies += [
+        [],
+        {"type": "usage", "key": 7, "seq": 1, "input_tokens": 2**63},
+        call | {"key": 8, "committed": {"folder": "/", "shas": ["--all"]}},
+    ]
     taken = "SELECT key FROM touchlog.record WHERE body->>'type' = 'usage' ORDER BY session LIMIT 1"
     bodies.append({"type": "message", "key": team.sql(taken)[0], "seq": 1})
     for key, body in enumerate(bodies):

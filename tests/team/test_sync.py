@@ -3,9 +3,12 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import wait_for
 from tests.support.machines import Machine
 from tests.support.postgres import PASSWORD
+from touchlog.provenance.subjects import subjects_in
 from touchlog.service import client
 
 
@@ -33,7 +36,7 @@ def test_each_level_answers_what_the_docs_say(team, bob, ann):
     assert [(s["title"], s["machine"], s["is_local"]) for s in ann.json("sessions", "--repo", ".")] == [
         ("Add a total", "box", False)
     ]
-    assert [hit["user"] for hit in ann.json("search", "total")] == ["bob"]
+    assert [hit["user"] for hit in ann.json("search", "add a total")] == ["bob"]
 
 
 def test_only_what_changed_is_sent_and_a_short_prompt_brings_the_reply_that_it_answers(team, bob, ann):
@@ -197,3 +200,35 @@ def test_no_password_is_ever_shown(team, bob):
     wait_for(lambda: "sync failed" in bob.daemon_output())
     shown = bob.daemon_output() + bob.cli("status", "--json").stdout + bob.cli("doctor").stdout
     assert ("password authentication failed" in shown, PASSWORD in shown) == (True, False)
+
+
+def test_a_quiet_commit_is_found_by_its_subject_even_after_a_rebase(team, bob, ann):
+    private = bob.repository("private", "git@example.invalid:bob/private.git")
+    chat = bob.claude("quiet", 10).prompt("Commit").bash("git commit -qm 'Add the tax'")
+    for command in (f"cd {private} && git commit", f"(cd {private}; git commit", f"git -C {private} commit"):
+        chat.bash(f"{command} -qm PRIVATE" + ")" * command.startswith("("))
+    chat.save()
+    authored = f"{int(bob.zero.timestamp()) + 602} +0000"
+    for subject in ("Add the tax", "Somebody else's, at the same time"):
+        ann.git("commit", "-q", "--allow-empty", "-m", subject, "--date", authored, minute=25)
+    for share, found in (("paths", []), ("diffs", [("Add the tax", "bob")])):
+        team.configure(bob, share)
+        bob.sync()
+        ann.sync()
+        assert [(c["subject"], c["user"]) for c in ann.json("commit", "HEAD~2..HEAD")] == found
+        assert ("the tax" in team.text(), "PRIVATE" in team.text()) == (bool(found), False)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        """git add . && git commit -qm "Say \\"hi\\"" -m "The body" && echo done""",
+        """git commit --quiet --message='Say "hi"'""",
+        """git commit -m "$(cat <<'EOF'\nSay "hi"\n\nThe body\nEOF\n)" """,
+        """git commit -q \\\n -F - <<EOF\nSay "hi"\n\nThe body\nEOF""",
+    ],
+)
+def test_only_a_commits_subject_is_taken_from_its_command(command):
+    assert (
+        subjects_in(command, "") == subjects_in("", '[main (root-commit) abc1234] Say "hi"') == ['Say "hi"']
+    )

@@ -4,6 +4,7 @@ import os
 import re
 
 from touchlog.provenance.commands import command_of, folder_of, load_agents, mentions, start_of
+from touchlog.provenance.subjects import names_subject
 from touchlog.repos.git import Commit
 from touchlog.store.aliases import repository_path
 from touchlog.store.calls import TimedCall, calls_during, calls_printing, repository_of
@@ -34,7 +35,11 @@ def _committing_calls(db: Store, tree: Tree, commit: Commit, at: int) -> list[Ti
 
     found = []
     for call in calls_during(db, at, at + _RECORDED_LATE):
-        if call.kind != "shell" or (call.ended_at or 0) < at or "git" not in call.input:
+        if call.kind != "shell" or (call.ended_at or 0) < at:
+            continue
+        if names_subject(call, commit.subject) and call.at <= at + 999:
+            found.append(call)
+        if "git" not in call.input:
             continue
         if start_of(db, load_agents(), call) > at + 999:
             continue
@@ -52,7 +57,8 @@ def _committing_calls(db: Store, tree: Tree, commit: Commit, at: int) -> list[Ti
 
 
 def _quotes(call: TimedCall, commit: Commit) -> bool:
-    return bool(commit.subject) and commit.subject in (command_of(load_agents(), call) or "")
+    command = command_of(load_agents(), call) or ""
+    return bool(commit.subject) and (commit.subject in command or names_subject(call, commit.subject))
 
 
 def _ran_in(db: Store, call: TimedCall, command: str, tree: Tree) -> bool:

@@ -61,8 +61,6 @@ class OwnCall(NamedTuple):
     icon: str | None
     status: Status
     ended_at: int | None
-    cwd: str | None
-    commits: str | None
 
 
 class OwnTouch(NamedTuple):
@@ -133,13 +131,13 @@ def own_prompts(db: Store, session: str, with_text: bool) -> list[OwnMessage]:
     return prompts + [one for one in before if not one.starts_turn]
 
 
-def own_calls(db: Store, session: str) -> list[OwnCall]:
-    """Those that changed a file, made a commit or started a subagent."""
-    sql = f"""SELECT {_IDENTITY}, r.call_id, r.tool, r.tool_kind, r.icon, r.status, r.ended_at, r.cwd,
-        r.commits FROM record r WHERE {_CREDITED} AND r.kind = 'call'
+def own_calls(db: Store, session: str, keys: Iterable[int]) -> list[OwnCall]:
+    """Those that changed a file or started a subagent, and those with these keys."""
+    sql = f"""SELECT {_IDENTITY}, r.call_id, r.tool, r.tool_kind, r.icon, r.status, r.ended_at
+        FROM record r WHERE {_CREDITED} AND r.kind = 'call'
         AND (EXISTS (SELECT 1 FROM touch WHERE record = r.id)
-            OR r.commits IS NOT NULL OR r.tool_kind = 'task') ORDER BY r.seq"""
-    return list(map(OwnCall._make, db.execute(sql, (session,))))
+            OR r.tool_kind = 'task' OR r.key {among("?2")}) ORDER BY r.seq"""
+    return list(map(OwnCall._make, db.execute(sql, (session, listed(keys)))))
 
 
 def own_touches(db: Store, session: str, with_diffs: bool) -> list[OwnTouch]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from touchlog.provenance.subjects import as_input
 from touchlog.store import repositories
 from touchlog.store.batch import SessionRows, result_weight
 from touchlog.store.connection import Store
@@ -99,13 +100,19 @@ class _Reader:
             if self._is_inside(t.path) and (t.from_path is None or self._is_inside(t.from_path))
         )
         self.skipped += len(wanted) - len(touches)
-        commits = (
-            c.commits if c.commits and (self._is_inside(f"{c.cwd}/x") if c.cwd else self.at_home) else None
-        )
-        if touches or commits or self.at_home:
-            names = (c.call_id, c.tool, c.tool_kind, c.icon, c.cwd if commits else None)
+        made = c.committed if c.committed and self._is_inside(f"{c.committed.folder}/.git") else None
+        if touches or made or self.at_home:
+            names = (c.call_id, c.tool, c.tool_kind, c.icon, made.folder if made else None)
             row = CallRow(c.key, c.rank, c.seq, c.at, c.shared, "call", *names, 0, None, None, None)
-            ending = (result_weight(c.status), c.status, c.ended_at, commits)
+            if made and made.subjects:
+                row.text, row.input = "; ".join(made.subjects), as_input(made.subjects)
+                row.unspaced = int(is_unspaced(row.text))
+            ending = (
+                result_weight(c.status),
+                c.status,
+                c.ended_at,
+                " ".join(made.shas) or None if made else None,
+            )
             self.calls.append((row, Result(c.key, c.rank, *ending, None, None, touches)))
 
     def _is_inside(self, path: str) -> bool:

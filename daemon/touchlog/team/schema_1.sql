@@ -132,10 +132,10 @@ FROM touchlog.counted_session s JOIN touchlog.record r ON r.session = s.number,
 
 CREATE VIEW touchlog.commits AS
 SELECT
-    s.id AS session_id, touchlog.number(r.body->'seq') AS seq, sha,
+    s.id AS session_id, touchlog.number(r.body->'seq') AS seq, sha #>> '{}' AS sha,
     touchlog.moment(r.body->'ended_at') AS at
 FROM touchlog.counted_session s JOIN touchlog.record r ON r.session = s.number,
-    string_to_table(r.body->>'commits', ' ') sha;
+    jsonb_path_query(r.body, '$.committed.shas[*]') sha;
 
 CREATE VIEW touchlog.usage AS
 SELECT

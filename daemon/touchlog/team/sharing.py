@@ -1,5 +1,6 @@
 """What may leave the machine of one session. docs/team.md has the same rules as a table."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,7 +9,10 @@ from msgspec.structs import replace
 
 from touchlog.config import Share
 from touchlog.masking import mask_text, masked
+from touchlog.provenance.commands import command_of, folder_of, load_agents
+from touchlog.provenance.subjects import subjects_in
 from touchlog.store import outgoing
+from touchlog.store.calls import calls_that_may_commit, output_of
 from touchlog.store.connection import Store
 from touchlog.store.outgoing import OwnTouch
 from touchlog.store.policy import Policy
@@ -21,6 +25,12 @@ Folders = dict[str, Folder | None]
 """All of a session's folders by their paths, the innermost first. One that is not listed has None."""
 
 _NAME_LENGTH = 1000
+_FIRST_CD = re.compile(r"\A\s*cd\s")
+_MOVES = re.compile(
+    r"(?:^|[;&|(\"'])\s*(?:cd|pushd|ssh|Set-Location)\s"
+    r"|\s(?:-C|--git-dir|--work-tree)|\bGIT_DIR=",
+    re.MULTILINE,
+)
 
 
 class Shareable(NamedTuple):
@@ -54,6 +64,8 @@ def shareable(db: Store, session: str, folders: Folders, share: Share, policy: P
 def mask(record: Record) -> Record:
     if isinstance(record, wire.Message) and record.text:
         return replace(record, text=mask_text(record.text))
+    if isinstance(record, wire.Call) and (made := record.committed):
+        record = replace(record, committed=replace(made, subjects=list(map(mask_text, made.subjects))))
     if isinstance(record, wire.Call) and any(touch.diff for touch in record.touches):
         return replace(
             record, touches=[replace(t, diff=t.diff and mask_text(t.diff)) for t in record.touches]
@@ -91,14 +103,31 @@ def _calls(db: Store, session: str, places: _Places, with_diffs: bool, at_home: 
     for own in outgoing.own_touches(db, session, with_diffs):
         if touch := _touch(own, places):
             touches[own.call].append(touch)
-    for c in outgoing.own_calls(db, session):
-        commits = c.commits if c.commits and (places.folder_of(f"{c.cwd}/") if c.cwd else at_home) else None
-        if c.key in touches or commits or (at_home and c.tool_kind == "task"):
+    committing = dict(_committing(db, session, places, with_subjects=with_diffs))
+    for c in outgoing.own_calls(db, session, committing):
+        if c.key in touches or c.key in committing or (at_home and c.tool_kind == "task"):
             yield wire.Call(
                 *(c.key, c.seq, _time(c.at), c.rank, c.shared),
                 *(c.call_id, c.tool, c.tool_kind or "other", c.icon or "default", c.status),
-                *(_time(c.ended_at), c.cwd if commits else None, commits, touches.get(c.key, [])),
+                *(_time(c.ended_at), committing.get(c.key), touches.get(c.key, [])),
             )
+
+
+def _committing(
+    db: Store, session: str, places: _Places, with_subjects: bool
+) -> Iterator[tuple[int, wire.Committed]]:
+    """By the calls' keys. A command that may have committed in another folder gives no subject."""
+    for call in calls_that_may_commit(db, session):
+        if not call.commits and not with_subjects:
+            continue
+        command = command_of(load_agents(), call) or ""
+        folder = folder_of(call, command) if _MOVES.search(command) else call.cwd
+        if not folder or not places.folder_of(f"{folder}/"):
+            continue
+        stays = not _MOVES.search(_FIRST_CD.sub("", command, 1))
+        subjects = subjects_in(command, output_of(db, call.id)) if with_subjects and stays else []
+        if call.commits or subjects:
+            yield call.key, wire.Committed(folder, call.commits.split(), subjects)
 
 
 def _touch(own: OwnTouch, places: _Places) -> wire.Touch | None:

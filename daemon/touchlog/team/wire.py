@@ -61,6 +61,14 @@ class Touch(Struct, omit_defaults=True, gc=False):
     diff: str | None = None
 
 
+class Committed(Struct, omit_defaults=True):
+    """The commits that a call made."""
+
+    folder: Path
+    shas: list[Annotated[str, Meta(pattern=r"\A[0-9a-f]{4,64}\Z")]] = []
+    subjects: list[Name] = []
+
+
 class _Record(Struct, omit_defaults=True, gc=False):
     key: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
     seq: Annotated[int, Meta(ge=0, lt=2**62)]
@@ -82,9 +90,7 @@ class Call(_Record, tag="call"):
     icon: Name = "edit"
     status: Status = "ok"
     ended_at: Time | None = None
-    cwd: Path | None = None
-    """Only with `commits`."""
-    commits: Annotated[str, Meta(pattern=r"\A[0-9a-f]{7,64}( [0-9a-f]{7,64})*\Z")] | None = None
+    committed: Committed | None = None
     touches: list[Touch] = []
 
 
