@@ -11,7 +11,7 @@ import pytest
 import touchlog_adapters
 from tests.support import PROJECT
 from touchlog import locations
-from touchlog.cli import touchlog
+from touchlog.cli.group import touchlog
 from touchlog.config import Config, load_config, load_registry
 from touchlog_adapters.spec import AgentSpec, ToolSpec
 

@@ -2,14 +2,9 @@
 
 import atexit
 import gc
-import importlib
-import keyword
 import os
 import sys
 
-import click
-
-from touchlog import __version__
 from touchlog.errors import InputError, TouchlogError
 from touchlog.text import safe
 
@@ -65,46 +60,6 @@ SECTIONS = {
         "backup": ("data", "Copy the store to a file, even while the daemon runs."),
     },
 }
-_MODULES = {name: module for section in SECTIONS.values() for name, (module, _) in section.items()}
-
-
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
-
-    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if name not in _MODULES:
-            return None
-        module = importlib.import_module(f"touchlog.cli.{_MODULES[name]}")
-        command: click.Command = getattr(module, f"{name}_" if keyword.iskeyword(name) else name)
-        return command
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
-            guess = "".join(f" (did you mean {name!r}?)" for name in get_close_matches(args[0], _MODULES, 1))
-            raise click.UsageError(f"no such command {args[0]!r}{guess}", ctx)
-        return super().resolve_command(ctx, args)
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, _MODULES))
-        for title, section in SECTIONS.items():
-            with formatter.section(title):
-                formatter.write_dl([(name.ljust(width), text) for name, (_, text) in section.items()])
-
-
-@click.group(
-    cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
-)
-@click.version_option(__version__, prog_name="touchlog", message="%(prog)s %(version)s")
-def touchlog() -> None:
-    """Which agent session changed which file, and which prompt asked for it?
-
-    Begin with `touchlog scan`, then ask `touchlog who FILE`.
-    """
 
 
 def main() -> None:
@@ -114,17 +69,9 @@ def main() -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")
     try:
-        code = touchlog.main(prog_name="touchlog", standalone_mode=False)
+        code = _run(sys.argv[1:])
         sys.stdout.flush()
-    except click.exceptions.NoArgsIsHelpError as error:
-        click.echo(error.format_message(), err=True)
-        code = 2
-    except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "touchlog"
-        code = _fail(f"{error.format_message().rstrip('.')}; see `{command} --help`", 2)
-    except click.ClickException as error:
-        code = _fail(error.format_message(), error.exit_code)
-    except (click.Abort, KeyboardInterrupt):
+    except KeyboardInterrupt:
         code = 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
@@ -139,6 +86,19 @@ def main() -> None:
     sys.exit(code if isinstance(code, int) else 0)
 
 
+def _run(words: list[str]) -> object:
+    """Importing click takes twice as long as answering `who`, so the plain forms of that do without it."""
+    if words[:1] == ["who"]:
+        from touchlog.cli import history
+
+        if question := history.plain_question(words[1:]):
+            history.answer(*question)
+            return 0
+    from touchlog.cli import group
+
+    return group.run()
+
+
 def _fail(message: str, code: int) -> int:
-    click.echo(f"touchlog: {safe(message)}", err=True)
+    print(f"touchlog: {safe(message)}", file=sys.stderr, flush=True)
     return code

@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
-from touchlog.cli.output import note
+from touchlog.cli.output import note, note_more
 from touchlog.errors import TouchlogError
 from touchlog.model import Filters, Item, Page
-from touchlog.queries.inputs import FILTER_NAMES, absolute, agent_names, filters_of
+from touchlog.queries.inputs import FILTER_NAMES, agent_names, filters_of
+from touchlog.queries.inputs import here as here
 from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.times import TIME_FORMS
 from touchlog.store.connection import Store, reading
@@ -97,8 +98,7 @@ def list_options(limit: int | None = DEFAULT_LIMIT) -> Callable[[Command], Comma
 def shown(page: Page[Item]) -> list[Item]:
     """The page's items. If there are more, a note will follow them."""
     if page.more:
-        message = f"There are more than these {len(page.items)}; `--limit 0` lists all."
-        click.get_current_context().call_on_close(lambda: note(message))
+        click.get_current_context().call_on_close(lambda: note_more(len(page.items)))
     return page.items
 
 
@@ -131,10 +131,3 @@ def scan_advice(db: Store) -> str:
         if not client.is_running() and has_unread_sources(db):
             return "Some transcripts have not been read yet; run `touchlog scan`."
     return ""
-
-
-def here() -> str:
-    try:
-        return absolute(".")
-    except FileNotFoundError:  # the working folder has been removed
-        return "/"

@@ -1,19 +1,20 @@
-"""Data goes to stdout and all else to stderr. Nothing stored reaches either without `safe`."""
+"""Data goes to stdout and all else to stderr. Nothing stored reaches either without `safe`.
 
-import json
+`who` prints through this module, so it does not import click.
+"""
+
 import os
 import re
 import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple
-
-import click
+from typing import NamedTuple
 
 from touchlog.model import as_json
 from touchlog.text import UNSAFE, safe, shorten
 
 _PIPED_CELL = 200
 _MIN_WIDTH = 12
+_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 
 
 class Column(NamedTuple):
@@ -33,24 +34,31 @@ ORIGIN = Column("FROM", "cyan", if_filled=True)
 
 
 def print_json(data: object, compact: bool = False) -> None:
+    import json
+
     text = json.dumps(
         as_json(data), ensure_ascii=False, indent=2 if sys.stdout.isatty() and not compact else None
     )
     if not text.isascii() or "\x7f" in text:
         text = re.sub(UNSAFE, lambda match: f"\\u{ord(match[0]):04x}", text)
-    click.echo(text.encode())
+    sys.stdout.flush()
+    sys.stdout.buffer.write(f"{text}\n".encode())
+    sys.stdout.buffer.flush()
 
 
 def note(message: str) -> None:
-    click.echo(paint(safe(message), "dim"), err=True)
+    print(paint(safe(message), "dim" if sys.stderr.isatty() else None), file=sys.stderr, flush=True)
+
+
+def note_more(shown: int) -> None:
+    note(f"There are more than these {shown}; `--limit 0` lists all.")
 
 
 def paint(text: str, colour: str | None) -> str:
-    """`colour` is a terminal colour, `dim` or `bold`. click drops it again unless it writes to a terminal."""
+    """`colour` is a terminal colour, `dim` or `bold`. `click.echo` drops it again, except on a terminal."""
     if not colour or not text or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         return text
-    styles: dict[str, Any] = {colour: True} if colour in ("dim", "bold") else {"fg": colour}
-    return click.style(text, **styles)
+    return f"\x1b[{_STYLES[colour]}m{text}\x1b[0m"
 
 
 def print_table(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> None:
@@ -64,7 +72,7 @@ def print_table(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> 
     for n, column in enumerate(columns):
         if column.if_filled and not any(row[n] for row in cells[1:]):
             widths[n] = 0
-    if sys.stdout.isatty():
+    if is_terminal := sys.stdout.isatty():
         from shutil import get_terminal_size
 
         _squeeze(widths, columns, get_terminal_size().columns)
@@ -74,10 +82,11 @@ def print_table(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> 
         for cell, column, width in zip(row, columns, widths, strict=True):
             if width:
                 cell = _cut(cell, width, column.cut_left)
-                painted, gap = paint(cell, column.colour if number else "dim"), " " * (width - _width(cell))
+                painted = paint(cell, column.colour if number else "dim") if is_terminal else cell
+                gap = " " * (width - _width(cell))
                 parts.append(gap + painted if column.right else painted + gap)
         lines.append("  ".join(parts).rstrip())
-    click.echo("\n".join(lines))
+    print("\n".join(lines), flush=True)
 
 
 def _squeeze(widths: list[int], columns: Sequence[Column], available: int) -> None:
@@ -98,7 +107,8 @@ def _width(text: str) -> int:
         return len(text)
     from unicodedata import combining, east_asian_width
 
-    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+    others = re.findall(r"[^\0-\x7f]", text)
+    return len(text) + sum(-1 if combining(c) else east_asian_width(c) in "WF" for c in others)
 
 
 def _cut(text: str, width: int, left: bool) -> str:

@@ -1,30 +1,25 @@
 """`touchlog who`, `files` and `tail`."""
 
-import os
-
 import click
 
-from touchlog.cli import options
+from touchlog.cli import history, options
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
-from touchlog.cli.output import ORIGIN, Column, note, paint, print_json, print_table
+from touchlog.cli.output import ORIGIN, note, paint, print_json
 from touchlog.describe import (
     describe_conflict,
     describe_lines,
     describe_op,
     describe_origin,
     describe_path,
-    describe_prompt,
-    turn_name,
 )
 from touchlog.errors import TouchlogError
 from touchlog.model import Conflict, Filters, Touch
-from touchlog.queries.inputs import file_lines
 from touchlog.queries.paging import DEFAULT_LIMIT
-from touchlog.queries.touches import changes_in, changes_to, latest_changes
+from touchlog.queries.touches import changes_in, latest_changes
 from touchlog.store.connection import reading
 from touchlog.store.selection import sessions_matching
 from touchlog.store.touches import last_touch_id, touches_after
-from touchlog.text import SHORT_ID, counted, local_time, safe, short_path
+from touchlog.text import SHORT_ID, counted, local_time, safe
 
 _OP_COLOURS = {"create": "green", "delete": "red", "rename": "magenta"}
 
@@ -39,27 +34,7 @@ def who(path: str, filters: Filters, as_json: bool) -> None:
     It follows symlinks, renames and the repository's other work trees and clones. With a line, it lists
     the change that wrote that line.
     """
-    target, span = file_lines(path)
-    with reading() as db:
-        if span:
-            from touchlog.queries.blame import changes_behind
-
-            touches = options.shown(changes_behind(db, target, span, filters))
-        else:
-            touches = options.shown(changes_to(db, target, filters))
-        if not touches:
-            advice = options.scan_advice(db) or ("" if os.path.lexists(target) else "Check the path.")
-            options.explain_empty(
-                db,
-                filters,
-                f"No agent is known to have changed {short_path(target)}{' there' if span else ''}",
-                advice,
-            )
-    if as_json:
-        print_json(touches)
-    elif touches:
-        one_file = all(touch.path == target and not touch.from_path for touch in touches)
-        _print_touches(touches, None if one_file else options.here(), with_session=True)
+    history.answer(path, filters, as_json)
 
 
 @click.command()
@@ -88,7 +63,7 @@ def files(session: str, subagents: bool, filters: Filters, as_json: bool) -> Non
     if as_json:
         print_json(touches)
     elif touches:
-        _print_touches(touches, work.session.cwd or "/", with_session=subagents)
+        history.print_touches(touches, work.session.cwd or "/", with_session=subagents)
     if delegated:
         note(f"Its subagents made {counted(delegated, 'change')} more; add `--subagents`.")
 
@@ -129,22 +104,6 @@ def tail(filters: Filters, as_json: bool) -> None:
             else:
                 _print_events(touches, as_json)
     raise TouchlogError("the daemon stopped", "start it again with `touchlog run`")
-
-
-def _print_touches(touches: list[Touch], base: str | None, with_session: bool) -> None:
-    """Without a `base` to make them relative to, the paths are left out."""
-    columns = {
-        Column("WHEN", "dim"): [local_time(touch.at) for touch in touches],
-        Column("AGENT", "blue"): with_session and [touch.agent for touch in touches],
-        ORIGIN: with_session and [describe_origin(touch) for touch in touches],
-        Column("SESSION", "yellow"): with_session
-        and [turn_name(touch.session_id, touch.prompt) for touch in touches],
-        Column("CHANGE"): [f"{describe_op(touch)} {describe_lines(touch)}".strip() for touch in touches],
-        Column("PATH", "bold", 1, cut_left=True): base and [describe_path(touch, base) for touch in touches],
-        Column("PROMPT", None, 2): [describe_prompt(touch.prompt) for touch in touches],
-    }
-    shown = {column: cells for column, cells in columns.items() if isinstance(cells, list)}
-    print_table(list(shown), list(zip(*shown.values(), strict=True)))
 
 
 def _print_events(touches: list[Touch], as_json: bool) -> None:

@@ -39,6 +39,13 @@ def absolute(path: str) -> str:
     return "/" + os.path.abspath(path).lstrip("/")
 
 
+def here() -> str:
+    try:
+        return absolute(".")
+    except FileNotFoundError:  # the working folder has been removed
+        return "/"
+
+
 def rooted(path: str) -> str | None:
     """A path that needs no working folder, as the store spells it. It may be from Windows."""
     if "\0" in path:
