@@ -14,6 +14,10 @@ def main() -> None:
 
         print_status_line()
     else:
+        import gc
+
+        if words[:1] == ["who"]:
+            gc.disable()  # it ends before it has made garbage worth collecting
         from touchlog import cli
 
         cli.main()

@@ -248,5 +248,5 @@ def test_quick_commands_load_none_of_the_daemons_stack(work):
             [sys.executable, "-X", "importtime", *TOUCHLOG[1:], *command], capture_output=True
         )
         imported = {line.split(b"|")[-1].strip().decode() for line in done.stderr.splitlines()}
-        assert "click" in imported
+        assert "sqlite3" in imported
         assert not imported & {"touchlog_adapters.adapter", "msgspec", "yaml", "rich", "anyio", "structlog"}

@@ -10,6 +10,7 @@ from touchlog.queries.blame import blame, is_recorded_file, on_this_machine
 from touchlog.queries.paging import paged
 from touchlog.queries.repositories import recognize
 from touchlog.queries.touches import changes_to
+from touchlog.store import file_list
 from touchlog.store import files as stored
 from touchlog.store.aliases import spellings
 from touchlog.store.connection import Store
@@ -78,3 +79,8 @@ def _work_trees(db: Store, repo: str) -> list[str]:
     for root in (roots := list(filter(os.path.isdir, roots))):
         recognize(db, root)
     return [checkout.root for checkout in checkouts(db, roots) if checkout.repo == repo]
+
+
+def find_files(db: Store, part: str, filters: Filters) -> Page[file_list.FileActivity]:
+    """The changed files whose path holds `part`, the most recently changed first."""
+    return paged(filters, lambda some: file_list.changed_files(db, part, some))

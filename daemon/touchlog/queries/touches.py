@@ -6,7 +6,6 @@ from touchlog.describe import doubt
 from touchlog.model import ChangedFile, Filters, Page, Touch, Work
 from touchlog.queries.paging import paged, sliced
 from touchlog.queries.repositories import recognize
-from touchlog.store import file_list
 from touchlog.store.aliases import aliases_of
 from touchlog.store.connection import Store
 from touchlog.store.touches import recent_touches, touches_at, touches_in
@@ -22,11 +21,6 @@ def changes_to(db: Store, path: str, filters: Filters) -> Page[Touch]:
 
 def latest_changes(db: Store, filters: Filters) -> Page[Touch]:
     return paged(filters, lambda some: recent_touches(db, some))
-
-
-def find_files(db: Store, part: str, filters: Filters) -> Page[file_list.FileActivity]:
-    """The changed files whose path holds `part`, the most recently changed first."""
-    return paged(filters, lambda some: file_list.changed_files(db, part, some))
 
 
 def changes_in(

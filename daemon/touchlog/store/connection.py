@@ -5,11 +5,16 @@ import sqlite3
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from touchlog import locations
+from touchlog import addresses
 from touchlog.errors import StoreError
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
+File = str | os.PathLike[str]
+"""A query does without pathlib, whose import takes as long as the query itself."""
 Store = sqlite3.Connection
 DatabaseError = sqlite3.Error
 Progress = Callable[[str, float], None]
@@ -17,6 +22,7 @@ Progress = Callable[[str, float], None]
 
 FORMAT = 2
 """The number of steps in `migrations`, which a query need not import."""
+_SIDE_FILES = ("-wal", "-shm", "-journal")
 APPLICATION_ID = 0x74636C67  # "tclg"
 _CHECKED_AT_START = 32 * 2**20  # a larger store takes too long; `doctor` checks any
 # SQLite 3.44.0 to 3.45.0 must write to check the search index, and report a fault if they cannot.
@@ -27,8 +33,10 @@ def silently(step: str, done: float) -> None:
     pass
 
 
-def open_for_writing(path: Path, progress: Progress = silently) -> Store:
+def open_for_writing(path: "Path", progress: Progress = silently) -> Store:
     """The caller holds the writer's lock. The connection may be handed to one other thread."""
+    from touchlog import locations
+
     if sqlite3.sqlite_version_info < (3, 35):
         raise StoreError(f"SQLite {sqlite3.sqlite_version} is too old", "use a Python with 3.35 or later")
     locations.make_folder(path.parent)
@@ -60,11 +68,11 @@ def open_for_writing(path: Path, progress: Progress = silently) -> Store:
     return db
 
 
-def open_for_reading(path: Path | None = None) -> Store:
+def open_for_reading(path: File | None = None) -> Store:
     """A store that does not exist yet reads as an empty one."""
-    path = path or locations.store_file()
+    path = path or addresses.store_path()
     with explained(path):
-        if path.exists():
+        if _exists(path):
             db = open_any_format(path)
             try:
                 version = _supported_format(db, path)
@@ -81,16 +89,17 @@ def open_for_reading(path: Path | None = None) -> Store:
         return db
 
 
-def open_any_format(path: Path) -> Store:
+def open_any_format(path: File) -> Store:
     """For reading a file that exists."""
     _unlock_side_files(path)
     # Not `mode=ro`: Apple's SQLite cannot open a WAL database that way while no writer has it.
-    db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, isolation_level=None)
+    quoted = "".join(f"%{byte:02x}" for byte in os.fsencode(os.path.abspath(path)))
+    db = sqlite3.connect(f"file:{quoted}?mode=rw", uri=True, isolation_level=None)
     db.execute("PRAGMA query_only = ON")
     return db
 
 
-def format_of(db: Store, path: Path) -> int:
+def format_of(db: Store, path: File) -> int:
     """It is 0 for an empty file."""
     version, application, objects = db.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
@@ -100,24 +109,24 @@ def format_of(db: Store, path: Path) -> int:
     return int(version)
 
 
-def older_format(path: Path) -> int | None:
+def older_format(path: File) -> int | None:
     """The format of a store that needs an upgrade."""
-    if not path.exists():
+    if not _exists(path):
         return None
     with explained(path), closing(open_any_format(path)) as db:
         version = format_of(db, path)
     return version if 0 < version < FORMAT else None
 
 
-def side_files(path: Path) -> list[Path]:
+def side_files(path: "Path") -> list["Path"]:
     """The files that SQLite keeps beside a database."""
-    return [Path(f"{path}-{ending}") for ending in ("wal", "shm", "journal")]
+    return [path.with_name(path.name + ending) for ending in _SIDE_FILES]
 
 
 @contextmanager
-def reading(path: Path | None = None) -> Iterator[Store]:
+def reading(path: File | None = None) -> Iterator[Store]:
     """One consistent view of the store, with SQLite's errors put into words."""
-    path = path or locations.store_file()
+    path = path or addresses.store_path()
     with closing(open_for_reading(path)) as db, explained(path):
         db.execute("BEGIN")
         yield db
@@ -157,7 +166,9 @@ def set_cache(db: Store, large: bool) -> None:
         db.execute("PRAGMA shrink_memory")
 
 
-def path_of(db: Store) -> Path:
+def path_of(db: Store) -> "Path":
+    from pathlib import Path
+
     sql = "SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE name = 'main'"
     return Path(os.fsdecode(db.execute(sql).fetchone()[0]))
 
@@ -173,13 +184,13 @@ def is_damage(error: BaseException) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def damaged(path: Path, cause: object) -> StoreError:
+def damaged(path: File, cause: object) -> StoreError:
     remedy = "restore a backup, or move it aside and run `touchlog scan` to read what still exists"
     return StoreError(f"the store {path} is damaged ({cause})", remedy)
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def explained(path: File) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
@@ -195,7 +206,15 @@ def remedy_for(error: BaseException) -> str:
     return "check free disk space and the file's permissions"
 
 
-def _supported_format(db: Store, path: Path) -> int:
+def _exists(path: File) -> bool:
+    """A store in a folder that may not be entered is an error, and not an empty store."""
+    try:
+        return bool(os.stat(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+def _supported_format(db: Store, path: File) -> int:
     version = format_of(db, path)
     if version > FORMAT:
         raise StoreError(
@@ -205,12 +224,12 @@ def _supported_format(db: Store, path: Path) -> int:
     return version
 
 
-def _unlock_side_files(path: Path) -> None:
+def _unlock_side_files(path: File) -> None:
     """Those that were made while the store was read-only got its mode, and do not lose it with the store."""
-    for file in side_files(path):
+    for file in (f"{path}{ending}" for ending in _SIDE_FILES):
         with suppress(OSError):  # if it exists and cannot be changed, SQLite says what is wrong
-            if not file.stat().st_mode & stat.S_IWUSR and (mode := path.stat().st_mode) & stat.S_IWUSR:
-                file.chmod(stat.S_IMODE(mode))
+            if not os.stat(file).st_mode & stat.S_IWUSR and (mode := os.stat(path).st_mode) & stat.S_IWUSR:
+                os.chmod(file, stat.S_IMODE(mode))
 
 
 def _create(db: Store) -> None:

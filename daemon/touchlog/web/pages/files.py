@@ -10,8 +10,7 @@ from starlette.responses import Response
 from touchlog.errors import NotFoundError, TouchlogError
 from touchlog.model import Filters, Session, Touch
 from touchlog.queries.blame import changes_behind, runs_of
-from touchlog.queries.files import guarded_blame, has_blame, history_of, unknown_file
-from touchlog.queries.touches import find_files
+from touchlog.queries.files import find_files, guarded_blame, has_blame, history_of, unknown_file
 from touchlog.store.connection import Store
 from touchlog.store.sessions import sessions_by_id
 from touchlog.store.touches import touches_by_id
