@@ -1,8 +1,12 @@
 """A person's text that passes through an agent's hands stays theirs, and an agent's stays the agent's."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.provenance.test_blame import A, B, authors
+from touchlog_adapters import diffs
 
 PAY = "def charge(card, amount):\n    fee = amount * RATE\n    return gateway.send(card, amount + fee)\n"
 REFUND = "def refund(card, amount):\n    return gateway.send(card, -amount)\n"
@@ -157,3 +161,29 @@ def test_a_replacement_that_found_nothing_gets_nothing(repository):
     repository.commit(0)
     repository.claude(1).prompt("go").bash("sed -i 's/tax_rate/vat_rate/' a.py").save()
     assert set(authors(repository, "a.py", PAY + "vat_rate = 19\n")) == {None}
+
+
+def test_a_formatter_that_was_seen_on_disk_is_the_author_of_nothing(project):
+    mine, theirs = "def a():\n  return {'x':1}\n", "def b():\n  return call('first', 'second')\n"
+    formatted = (
+        'def a():\n    return {"x": 1}\ndef b():\n    return call(\n        "first", "second",\n    )\n'
+    )
+    project.claude().prompt("go").bash(f"cat >> a.py <<'EOF'\n{mine}EOF").save()
+    project.codex(1).prompt("go").bash("ruff format a.py").save()
+    project.home.scan()
+    sql = "UPDATE touch SET diff = ?, confidence = 'likely' WHERE diff IS NULL"
+    with closing(sqlite3.connect(project.home.store)) as db, db:
+        db.execute(sql, (diffs.between(mine + theirs, formatted),))
+    assert authors(project, "a.py", formatted) == [A, A, None, None, None, None]
+
+
+def test_a_renamed_file_that_git_takes_for_a_new_one_keeps_a_persons_lines(repository):
+    longer = "".join(f"limit_{n} = {n}\n" for n in range(30))
+    repository.write("a.py", PAY)
+    repository.commit(0)
+    repository.claude(1).prompt("go").bash(heredoc("a.py", PAY + longer)).bash("git mv a.py b.py").save()
+    (repository.path / "a.py").unlink()
+    repository.write("b.py", PAY + longer)
+    repository.commit(2)
+    repository.home.scan()
+    assert committed_lines(repository) == {"b.py": [[4, 33]]}

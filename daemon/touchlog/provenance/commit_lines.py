@@ -7,6 +7,7 @@ commits. The text decides.
 import functools
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from touchlog.provenance.blame import claims_to
 from touchlog.provenance.history import is_whole
@@ -26,7 +27,7 @@ def has_word(line: str) -> bool:
 
 def added_claims(db: Store, source: CommitFiles, file: FileChange, history: list[Change]) -> dict[int, Claim]:
     """By the line's index. `history` holds the changes until the commit was made, the newest first."""
-    text = _Commit(source, file)
+    text = _Commit(source, file, history)
     if not text.added:
         return {}
     relevant = [change for change in history if not change.diff or text.may_hold(change)]
@@ -62,14 +63,18 @@ def took_away(change: Change, file: FileChange) -> bool:
 class _Commit:
     """One file of a commit. As `EarlierTexts`, it offers the parent's text."""
 
-    def __init__(self, source: CommitFiles, file: FileChange) -> None:
+    def __init__(self, source: CommitFiles, file: FileChange, history: list[Change]) -> None:
         self._source, self._file = source, file
+        # git takes a file that was renamed and much changed for a removal and an addition.
+        self._renamed = self._gone_among(change.from_path for change in history if change.from_path)
         self.after, before = loose(file.after), loose(file.before)
         self.added = {self.after[n] for n in file.added}
         self._new = set(filter(has_word, self.added)).difference(before)
         self._removed = {before[n] for n in file.removed}
         removed = "\n".join(file.before[n] for n in sorted(file.removed))
-        self._moved = functools.cache(lambda loosely: lines_within(file.after, [removed], loosely))
+        self._moved = functools.cache(
+            lambda loosely: lines_within(file.after, [removed, *self._renamed], loosely)
+        )
 
     def may_hold(self, change: Change) -> bool:
         written = written_lines(change.diff)
@@ -97,21 +102,21 @@ class _Commit:
         return self._slid({n: claim for n, claim in kept.items() if n not in added}, added) | added
 
     def texts_before(self, change: Change) -> list[str]:
-        return ["\n".join(self._file.before)] if self._file.before else []
+        return ["\n".join(self._file.before)] if self._file.before else self._renamed
 
     def sources_before(self, change: Change) -> list[str]:
-        gone = self._source.gone
-        return [
-            "\n".join(gone[name])
-            for name in gone
-            if any(path.endswith(f"/{name}") for path in change.sources)
-        ]
+        return self._gone_among(change.sources)
 
     def held(self, change: Change, line: int, loosely: bool) -> bool:
         return line not in self._file.added or line in self._moved(loosely)
 
     def text_after(self, change: Change) -> str:
         return "\n".join(self._file.after)
+
+    def _gone_among(self, paths: Iterable[str]) -> list[str]:
+        """The texts of those files that the commit deletes."""
+        gone = self._source.gone
+        return ["\n".join(gone[name]) for path in paths for name in gone if path.endswith(f"/{name}")]
 
     def _is_recent(self, change: Change) -> bool:
         return (

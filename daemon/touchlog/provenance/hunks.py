@@ -23,6 +23,8 @@ class Hunk(NamedTuple):
     """For each line of `after` that is only context, its index in `before`."""
     place: int | None = None
     """The index in the file at which `after` began."""
+    is_layout: bool = False
+    """It only breaks the same words into other lines, and so has no lines of its own."""
 
     def added(self) -> list[str]:
         return [line for n, line in enumerate(self.after) if n not in self.kept]
@@ -118,6 +120,13 @@ def in_notebook(diff: str | None) -> list[Hunk]:
             ),
         )
     ]
+
+
+def as_formatting(hunk: Hunk) -> Hunk:
+    """A formatter is not the author of a line whose spacing, quotes or commas it changed."""
+    before, after = ([re.sub(r"\W", "", line) or line for line in side] for side in (hunk.before, hunk.after))
+    is_layout = re.sub(r"\W", "", "".join(before)) == re.sub(r"\W", "", "".join(after))
+    return hunk._replace(kept=compared(before, after).kept, is_layout=is_layout)
 
 
 def compared(before: list[str], after: list[str]) -> Hunk:

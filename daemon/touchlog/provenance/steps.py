@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from touchlog.provenance import placing
 from touchlog.provenance.committed import EarlierTexts
-from touchlog.provenance.hunks import Hunk, hunks_in, in_notebook, loose
+from touchlog.provenance.hunks import Hunk, as_formatting, hunks_in, in_notebook, loose
 from touchlog.store.changes import Change
 from touchlog_adapters.diffs import lines_of
 
@@ -45,7 +45,10 @@ def steps_of(changes: Sequence[Change], earlier: EarlierTexts) -> list[Step]:
 
 def _hunks_of(change: Change) -> list[Hunk]:
     """Of a notebook's forms, only the one that the file has will be found."""
-    return hunks_in(change.diff) + (in_notebook(change.diff) if change.path.endswith(".ipynb") else [])
+    hunks = hunks_in(change.diff)
+    if change.via == "shell" and change.confidence == "likely":  # as the daemon saw it on the disk
+        hunks = [as_formatting(hunk) if hunk.kind == "lines" and hunk.before else hunk for hunk in hunks]
+    return hunks + (in_notebook(change.diff) if change.path.endswith(".ipynb") else [])
 
 
 def _as_whole_lines(excerpt: Hunk, known: list[str]) -> list[Hunk]:

@@ -119,9 +119,9 @@ class _Text:
             elif found[j] in hunk.kept:
                 self.claims.pop(fate, None)  # it was there already, whatever a later overwrite claims
                 index = hunk.kept[found[j]]
-                rebuilt += [*_merged(hunk.before[restored:index], strays), (line, fate)]
+                rebuilt += [*_merged(hunk.before[restored:index], strays), (hunk.before[index], fate)]
                 restored, strays = index + 1, []
-            else:
+            elif not hunk.is_layout:
                 self.claims[fate] = claim
         rebuilt += _merged(hunk.before[restored:], strays)
         self._lines[start:end] = [line for line, _ in rebuilt]
