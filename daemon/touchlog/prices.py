@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from touchlog.config import Price
 
-_QUARTER = 900_000  # milliseconds; prices change only on a quarter of an hour
+_DAY = 86_400_000  # milliseconds
 _Steps = tuple[tuple[int, Decimal], ...]
 
 
@@ -40,6 +40,8 @@ class Tariff(NamedTuple):
     steps: tuple[tuple[int, Rates], ...]
     """By their thresholds, the lowest first."""
     is_users: bool = False
+    is_by_the_hour: bool = False
+    """Other rates may hold at another time of the same day."""
 
     def rates(self, context: int) -> Rates:
         if len(self.steps) == 1:
@@ -55,13 +57,12 @@ class Prices:
         """None if the price is unknown. A request without a time gets today's."""
         if not model:
             return None
-        quarter = at and at // _QUARTER
         patterns = [name for name in self._overrides if fnmatchcase(model.lower(), name.lower())]
         if not patterns:
-            return _list_price(model, service_tier, quarter)
+            return _list_price(model, service_tier, at)
         own = self._overrides[max(patterns, key=lambda name: (name.lower() == model.lower(), len(name)))]
         if own.like:
-            listed = _list_price(own.like, service_tier, quarter)
+            listed = _list_price(own.like, service_tier, at)
             return listed and listed._replace(is_users=True)
         rates = Rates.of(own.input or 0, own.output or 0, own.cache_read, own.cache_write, own.cache_write_1h)
         return Tariff(((-1, rates),), is_users=True)
@@ -86,13 +87,28 @@ def _listed_model(name: str) -> "ModelInfo | None":
     return None
 
 
+@functools.cache
+def _is_by_the_hour(name: str) -> bool:
+    from genai_prices.types import TimeOfDateConstraint
+
+    if not (model := _listed_model(name)):
+        return False
+    conditional = [*(model.prices if isinstance(model.prices, list) else ()), *(model.price_variants or ())]
+    return any(isinstance(getattr(one, "constraint", None), TimeOfDateConstraint) for one in conditional)
+
+
+def _list_price(name: str, service_tier: str | None, at: int | None) -> Tariff | None:
+    if not _is_by_the_hour(name):
+        return _listed_at(name, service_tier, at and at - at % _DAY)
+    tariff = _listed_at(name, service_tier, at)
+    return tariff and tariff._replace(is_by_the_hour=True)
+
+
 @functools.lru_cache(maxsize=2**14)
-def _list_price(name: str, service_tier: str | None, quarter: int | None) -> Tariff | None:
+def _listed_at(name: str, service_tier: str | None, at: int | None) -> Tariff | None:
     if not (model := _listed_model(name)):
         return None
-    moment = (
-        datetime.fromtimestamp(min(quarter * _QUARTER / 1000, 2**37), UTC) if quarter else datetime.now(UTC)
-    )
+    moment = datetime.fromtimestamp(min(at / 1000, 2**37), UTC) if at else datetime.now(UTC)
     # Providers name the same thing differently.
     context = dict.fromkeys(("service_tier", "speed", "processing"), service_tier) if service_tier else None
     listed = model.get_prices(moment, context)

@@ -1,3 +1,4 @@
+import json
 import random
 import sqlite3
 import subprocess
@@ -43,6 +44,7 @@ def test_costs_equal_the_librarys_for_each_request_at_its_date_size_and_speed(ho
         for model in dice.choices(models, k=20):
             fresh, output, read, written = (dice.randrange(most) for most in (9000, 900, 400_000, 9000))
             hour, speed = dice.randrange(written + 1), dice.choice(["standard", "fast"])
+            session.clock += timedelta(minutes=10)
             request(session, model, fresh, output, read, written, hour, speed=speed)
             used = Usage(
                 input_tokens=fresh + read + written,
@@ -172,3 +174,15 @@ def test_a_range_gives_the_turns_behind_its_commits_as_markdown(home):
 def test_the_daemon_does_not_load_the_prices():
     code = "import sys, touchlog.service.daemon; sys.exit('genai_prices' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_days_follow_the_time_zone_after_their_sums_were_saved(home, monkeypatch):
+    session = Claude(home).prompt("Morning")
+    session.clock += timedelta(hours=8)
+    session.prompt("Evening").save()
+    home.scan()
+    with reading() as db:
+        save_tallies(db)
+    monkeypatch.setenv("TZ", "JST-9")
+    rows = json.loads(home.run("report", "--json").stdout)
+    assert picked(rows, "day", "prompts") == [("2026-03-03", 1), ("2026-03-02", 1)]

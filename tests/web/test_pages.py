@@ -78,13 +78,13 @@ def test_sessions_are_filtered_summed_and_paged(home, site):
 
 def test_files_are_paged_by_their_last_change_and_summed_over_all(home, site):
     session = Claude(home).prompt("Go")
-    for n in (*range(52), 0, 0):
+    for n in (*range(27), 0, 0):
         session.write(f"f{n}.py")
     session.save()
     home.scan()
     first, second = (words(site.page("/files", page=n)) for n in (1, 2))
     listed = [re.findall(r"f(\d+)\.py .*? (\d+) change", page) for page in (first, second)]
-    assert listed == [[("0", "3"), *((str(n), "1") for n in range(51, 2, -1))], [("2", "1"), ("1", "1")]]
+    assert listed == [[("0", "3"), *((str(n), "1") for n in range(26, 2, -1))], [("2", "1"), ("1", "1")]]
     assert "No changed file matches" in site.page("/files", page=3)
     assert "No changed file matches" in site.page("/files", agent="codex")
 

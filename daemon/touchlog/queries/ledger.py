@@ -1,6 +1,5 @@
 """The entries from which reports and totals are summed."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, TypeVar
@@ -13,7 +12,7 @@ from touchlog.queries.sums import Sums, cost_of
 from touchlog.store.connection import Store
 from touchlog.store.projects import SessionFacts, facts_of_sessions
 from touchlog.store.tallies import tallies_of
-from touchlog.store.tallying import Tally
+from touchlog.store.tallying import Tally, local_day
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -30,9 +29,7 @@ class Entry(NamedTuple):
 
     @property
     def day(self) -> str | None:
-        """In local time."""
-        at = self.tally.first_at
-        return None if at is None else time.strftime("%Y-%m-%d", time.localtime(min(at / 1000, 2**37)))
+        return local_day(self.tally.first_at)
 
 
 def entries_in(

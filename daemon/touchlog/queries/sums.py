@@ -102,9 +102,10 @@ def cost_of(db: Store, prices: Prices, tally: Tally) -> float | None:
     tariff = prices.tariff(tally.model, tally.service_tier, tally.first_at)
     if tariff is None or (tally.stated_cost is not None and not tariff.is_users):
         return tally.stated_cost
-    if (rates := tariff.rates(tally.least_context)) == tariff.rates(tally.most_context):
+    rates = tariff.rates(tally.least_context)
+    if tally.requests == 1 or (rates == tariff.rates(tally.most_context) and not tariff.is_by_the_hour):
         return _charged(tally, rates)
-    return sum(_charged(one, tariff.rates(one.most_context)) for one in requests_of(db, tally))
+    return sum(cost_of(db, prices, one) or 0 for one in requests_of(db, tally))
 
 
 def _charged(tally: Tally, rates: Rates) -> float:

@@ -14,7 +14,7 @@ from touchlog.model import Filters
 from touchlog.store.connection import Store, last_id
 from touchlog.store.repositories import briefly_writing
 from touchlog.store.sql import among, listed
-from touchlog.store.tallying import Tally, tally_up
+from touchlog.store.tallying import Tally, local_day, tally_up
 from touchlog.store.turns import Stretch
 
 _COLUMNS = Tally.__match_args__
@@ -25,7 +25,11 @@ _LOCKED_FOR = 0.05  # seconds; the daemon waits for each transaction
 
 
 def tallies_of(db: Store, sessions: Sequence[str], filters: Filters) -> list[Tally]:
-    """Those within the filters' time. A session that was at work at either end of it is counted afresh."""
+    """Those within the filters' time.
+
+    A session is counted afresh if it was at work at either end of that time, or over what has become
+    midnight in another time zone.
+    """
     missing = {session for (session,) in db.execute(_MISSING)}.intersection(sessions)
     if len(missing) > _FEW:
         save_tallies(db)
@@ -34,8 +38,10 @@ def tallies_of(db: Store, sessions: Sequence[str], filters: Filters) -> list[Tal
     sql = f"""SELECT {", ".join(_COLUMNS)} FROM tally WHERE session {among("?1")}
         AND (?2 IS NULL OR last_at >= ?2) AND (?3 IS NULL OR first_at < ?3)"""
     saved = [Tally(*row) for row in db.execute(sql, (listed(sessions), since, until))]
-    for tally in saved if since is not None or until is not None else ():
-        if any(end and (tally.first_at or 0) < end <= (tally.last_at or 0) for end in (since, until)):
+    ends = [end for end in (since, until) if end is not None]
+    for tally in saved:
+        is_cut = ends and any((tally.first_at or 0) < end <= (tally.last_at or 0) for end in ends)
+        if is_cut or local_day(tally.first_at) != local_day(tally.last_at):
             missing.add(tally.session)
     fresh = [tally for session in missing for tally in tally_up(db, Stretch(session), since, until)]
     return fresh + [tally for tally in saved if tally.session not in missing]

@@ -1,6 +1,7 @@
-"""Sum up a session's records by quarter of an hour and model."""
+"""Sum up a session's records by day and model."""
 
 import functools
+import time
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,14 +12,17 @@ from touchlog.store.files import FileIds
 from touchlog.store.sql import is_temporary
 from touchlog.store.turns import Stretch
 
-# Every time zone's day begins, and every price changes, on a quarter of an hour.
-_QUARTER = 900_000
+_DAY = 86_400_000
+_QUARTER = 900_000  # every time zone's day begins on a quarter of an hour
 _WITHIN = "r.session = :session AND r.seq >= :start AND r.seq < :end AND NOT r.hidden"
 
 
 @dataclass(slots=True)
 class Tally:
-    """Either the requests or the other work of one session, within a quarter of an hour, with one model."""
+    """Either the requests or the other work of one session, with one model, on one day.
+
+    That is one day both in local time, which reports go by, and in UTC, which prices do.
+    """
 
     session: str
     first_at: int | None = None
@@ -50,6 +54,16 @@ class Tally:
     """A hash of each changed file, which `file_hashes` reads. Sets of numbers are quick to join."""
 
 
+def local_day(at: int | None) -> str | None:
+    return None if at is None else _days_of(at // _QUARTER)[0]
+
+
+@functools.lru_cache(maxsize=2**15)
+def _days_of(quarter: int) -> tuple[str, int]:
+    moment = time.localtime(min(quarter * _QUARTER // 1000, 2**37))
+    return time.strftime("%Y-%m-%d", moment), quarter * _QUARTER // _DAY
+
+
 def file_hashes(packed: bytes) -> set[int]:
     return set(memoryview(packed).cast("q"))
 
@@ -79,14 +93,16 @@ def requests_of(db: Store, tally: Tally) -> list[Tally]:
     """The single requests that a tally sums up."""
     nearby = requests_in(db, Stretch(tally.session, tally.first_seq, tally.last_seq + 1))
     first, last = tally.first_at or 0, tally.last_at or 0
-    return [one for one in nearby if _kind(one) == _kind(tally) and first <= (one.first_at or 0) <= last]
+    return [
+        one for one in nearby if _kind(one)[1:] == _kind(tally)[1:] and first <= (one.first_at or 0) <= last
+    ]
 
 
 def tally_up(db: Store, stretch: Stretch, since: int | None = None, until: int | None = None) -> list[Tally]:
     """Count from the records. A prompt or a change belongs to the model of the request that follows it."""
     requests = list(requests_in(db, stretch))
     seqs = [request.first_seq for request in requests]
-    work: dict[tuple[int | None, str | None, int], Tally] = {}
+    work: dict[tuple[object, ...], Tally] = {}
     files: dict[int, set[bytes]] = {}
 
     def counts(at: int | None) -> bool:
@@ -96,7 +112,7 @@ def tally_up(db: Store, stretch: Stretch, since: int | None = None, until: int |
 
     def tally_for(seq: int, at: int | None, temporary: int = 0) -> Tally:
         model = requests[min(bisect_left(seqs, seq), len(seqs) - 1)].model if seqs else None
-        if not (tally := work.get(key := (at and at // _QUARTER, model, temporary))):
+        if not (tally := work.get(key := (at and _days_of(at // _QUARTER), model, temporary))):
             tally = work[key] = Tally(stretch.session, at, at, model, temporary)
         _widen(tally, at)
         return tally
@@ -126,9 +142,9 @@ def tally_up(db: Store, stretch: Stretch, since: int | None = None, until: int |
 
 
 def _kind(request: Tally) -> tuple[object, ...]:
-    """Requests of one kind have one price, unless their sizes differ."""
-    quarter = request.first_at and request.first_at // _QUARTER
-    return quarter, request.model, request.service_tier, request.stated_cost is None
+    """Requests of one kind have one price, unless their sizes or hours matter."""
+    days = request.first_at and _days_of(request.first_at // _QUARTER)
+    return days, request.model, request.service_tier, request.stated_cost is None
 
 
 def _summed(requests: Iterator[Tally]) -> list[Tally]:

@@ -21,13 +21,16 @@ from touchlog.web.pages.paging import numbered, paged
 from touchlog.web.reading import reading
 from touchlog.web.responses import page
 
+FILES_PER_PAGE = 25  # each row sums all the changes to its file
 LINES_PER_PAGE = 2000
 
 
 @filtered("files.html")
 def files(request: Request, db: Store, filters: Filters, choices: Choices) -> Response:
     part = params.text(request, "q").strip()
-    found = paged(request, filters, lambda some: find_files(db, os.path.expanduser(part), some))
+    found = paged(
+        request, filters, lambda some: find_files(db, os.path.expanduser(part), some), FILES_PER_PAGE
+    )
     return page(
         request, "files.html", files=found, choices=choices, terms=[Term(part, anywhere=True)] if part else []
     )

@@ -36,10 +36,12 @@ def numbered(request: Request, items: list[Item], size: int, holding: int = 0) -
     return NumberedPage(items[(number - 1) * size :][:size], number, number < last, last)
 
 
-def page_filters(request: Request, filters: Filters) -> Filters:
-    return filters._replace(limit=PAGE_SIZE, offset=(page_number(request) - 1) * PAGE_SIZE)
+def page_filters(request: Request, filters: Filters, size: int = PAGE_SIZE) -> Filters:
+    return filters._replace(limit=size, offset=(page_number(request) - 1) * size)
 
 
-def paged(request: Request, filters: Filters, query: Callable[[Filters], Page[Item]]) -> NumberedPage[Item]:
-    found = query(page_filters(request, filters))
+def paged(
+    request: Request, filters: Filters, query: Callable[[Filters], Page[Item]], size: int = PAGE_SIZE
+) -> NumberedPage[Item]:
+    found = query(page_filters(request, filters, size))
     return NumberedPage(found.items, page_number(request), found.more)
