@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing, suppress
 
 import zstandard
@@ -40,11 +41,10 @@ def _tables(path: str) -> set[str]:
     return set()
 
 
-def _first_records(path: str) -> list[Json]:
-    records: list[Json] = []
+def _first_records(path: str) -> Iterator[Json]:
+    """One at a time, because the first nearly always tells, and lines can be long."""
     with readers.open_file(path) as file, suppress(zstandard.ZstdError):
         lines = readers.decompressed(file) if path.endswith(".zst") else file
         for _ in range(_LINES):
             with suppress(RecursionError, ValueError):
-                records += map(jsontext.loads, jsontext.salvage(lines.readline(_LONGEST_LINE))[0])
-    return records
+                yield from map(jsontext.loads, jsontext.salvage(lines.readline(_LONGEST_LINE))[0])
