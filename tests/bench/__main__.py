@@ -19,7 +19,7 @@ from tests.bench import report
 from tests.bench.corpus import shape
 from tests.bench.isolation import isolate
 from tests.bench.measure import BenchError
-from tests.bench.rows import live, queries, resting, review, scans, team
+from tests.bench.rows import live, queries, resting, review, scans, starts, team
 from tests.bench.trackers import Agentsview, Touchlog, without_launcher
 from tests.bench.workspace import Workspace, note
 
@@ -33,6 +33,7 @@ ROWS = {
     "idle": (resting.idle, 1),
     "restart": (resting.restart, 1),
     "queries": (queries.queries, 3),
+    "starts": (starts.starts, 0.5),
     "review": (review.review, 3),
     "tenfold": (scans.tenfold, 5),
     "huge": (scans.huge, 6),

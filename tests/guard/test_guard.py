@@ -10,7 +10,8 @@ from tests.worktree.conftest import Agent
 from touchlog.config import load_registry
 from touchlog.guard.reason import reason_for
 from touchlog.guard.threats import Harm
-from touchlog.guard.verdicts import Verdicts, examine
+from touchlog.guard.verdicts import Verdicts
+from touchlog.mcp import tools
 from touchlog.repos import git
 from touchlog.store.connection import reading
 from touchlog_adapters.hooks import read_event
@@ -25,7 +26,7 @@ class Hook:
     def find(self, agent, event):
         adapter = self.registry.get(agent)
         with reading() as db:
-            return examine(db, read_event(adapter, adapter.spec.hook, json.dumps(event)), 60)
+            return self.verdicts.examine(db, read_event(adapter, adapter.spec.hook, json.dumps(event)), 60)
 
     def call(self, tool, arguments, session="visitor", **fields):
         event = {
@@ -105,9 +106,11 @@ def test_the_owner_its_subagents_and_its_forks_pass(desk, hook):
     assert set(hook.harms("rm *.py", session="fork-1")) == {"cart.py", "help.py", "fork-2.py"}
 
 
-def test_git_is_not_run_unless_a_rival_touched_the_file(hook, monkeypatch):
+def test_git_is_run_only_for_a_rivals_change_that_may_be_news(hook, monkeypatch):
+    assert hook.edit("cart.py", session="warned")
     monkeypatch.setattr(git, "run", None)
     assert [hook.edit("free.py"), hook.edit("cart.py", session="owner"), hook.run("ls")] == [None] * 3
+    assert not hook.edit("cart.py", session="warned")
     with pytest.raises(TypeError):
         hook.edit("cart.py")
 
@@ -219,7 +222,7 @@ def test_each_agents_event_is_understood(desk, hook):
 
 
 def test_check_names_the_claims_and_exits_with_4(desk, owner):
-    desk.agent("other", "codex").edit("lib/tax.py", "19", "21")
+    desk.agent("other", "codex").edit("lib/tax.py", "rate = 19", "rate = 21")
     done = desk.run("check", "cart.py", "free.py", "--json")
     [claim] = json.loads(done.stdout)
     facts = [
@@ -234,6 +237,8 @@ def test_check_names_the_claims_and_exits_with_4(desk, owner):
     assert (
         desk.home.json("check", "free.py", "absent.py") == desk.home.json("check", "lib", "--as=other") == []
     )
+    [claim] = tools.check(["."], session="owner")["claims"]
+    assert (claim["path"], claim["agent"], claim["added"]) == (str(desk.path / "lib/tax.py"), "codex", 1)
     assert desk.home.cli("check").returncode == 2
     assert "no session" in desk.home.cli("check", ".", "--as", "nobody").stderr
     assert "not in a git repository" in desk.home.cli("check", desk.home.path).stderr

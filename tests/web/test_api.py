@@ -1,4 +1,6 @@
 import json
+import os
+import subprocess
 from contextlib import closing
 
 from tests.support import PROJECT
@@ -16,6 +18,16 @@ def test_lists_equal_those_of_the_command_line(home, shop, site):
         (site.json("/api/search", q="cent"), ["search", "cent"]),
     ):
         assert answer and answer == home.json(*arguments)
+
+
+def test_check_equals_the_command_lines(home, shop, site):
+    subprocess.run(["git", "init", "-q", os.path.dirname(shop.cart)], check=True)
+    claims = site.json("/api/check", path=shop.cart, **{"as": "codex-1"})
+    assert {claim["agent_session_id"] for claim in claims} == {"claude-1"}
+    assert [claim["touch_ids"] for claim in claims] == [
+        claim["touch_ids"]
+        for claim in json.loads(home.cli("check", shop.cart, "--as=codex-1", "--json").stdout)
+    ]
 
 
 def test_a_session_comes_whole_by_either_id(home, shop, site):

@@ -2,14 +2,13 @@
 
 import functools
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from touchlog.queries.check import Claim, claims_on
-from touchlog.store.connection import Store
+from touchlog.queries.check import Claim
 from touchlog.worktree.checkout import Checkout
 from touchlog.worktrees import find_tree, is_under
 from touchlog_adapters.events import ExactText, Touch
@@ -56,11 +55,11 @@ def targets_of(effects: Effects, cwd: str | None) -> list[Target]:
     ]
 
 
-def threats_to(db: Store, targets: list[Target], rivals: Collection[str]) -> list[Threat]:
+def threats_to(claims: list[Claim], targets: list[Target]) -> list[Threat]:
     """Each claim comes once, with the worst that would happen to it."""
     return [
         Threat(claim, max(harms))
-        for claim in claims_on(db, {target.path for target in targets}, rivals)
+        for claim in claims
         if (harms := [target.harm for target in targets if target.hits(claim)])
     ]
 

@@ -1,11 +1,12 @@
 """Deny a call once. What each session has been told is kept in memory, and lost when the daemon stops."""
 
+import os
 import threading
 from collections.abc import Hashable
 from typing import NamedTuple
 
 from touchlog.guard.threats import Harm, Target, Threat, targets_of, threats_to
-from touchlog.queries.check import live_rivals
+from touchlog.queries.check import claims_in, live_rivals, touched_by
 from touchlog.store.connection import Store
 from touchlog.store.sessions import sessions_known_as
 from touchlog.text import storable
@@ -27,17 +28,8 @@ class Finding(NamedTuple):
     targets: list[Target]
     threats: list[Threat]
     is_session_known: bool
-
-
-def examine(db: Store, event: HookEvent, window_minutes: int) -> Finding:
-    """Some editors run the hooks of other agents, so the session's id is looked for under every agent."""
-    own = sessions_known_as(db, storable(event.session))
-    if own and not event.cwd:
-        event = event._replace(cwd=own[0].cwd)
-    targets = targets_of(event.effects(), event.cwd)
-    rivals = live_rivals(db, [session.id for session in own], window_minutes) if targets else set()
-    threats = threats_to(db, targets, rivals) if rivals else []
-    return Finding(Listener(event.session, event.subagent), targets, threats, bool(own))
+    edit: Hashable = None
+    """For a call that only edits files: the listener, those files, and the rivals' changes to them."""
 
 
 class Verdicts:
@@ -46,17 +38,33 @@ class Verdicts:
         self._told: dict[Hashable, None] = {}
         self._retries: dict[Hashable, None] = {}
 
+    def examine(self, db: Store, event: HookEvent, window_minutes: int) -> Finding:
+        """Some editors run the hooks of other agents, so the session's id is looked for under every agent."""
+        own = sessions_known_as(db, storable(event.session))
+        if own and not event.cwd:
+            event = event._replace(cwd=own[0].cwd)
+        targets = targets_of(event.effects(), event.cwd)
+        finding = Finding(Listener(event.session, event.subagent), targets, [], bool(own))
+        if not targets or not (rivals := live_rivals(db, [session.id for session in own], window_minutes)):
+            return finding
+        touched = touched_by(db, rivals, {target.path for target in targets})
+        if all(target.harm is Harm.EDIT and not os.path.isdir(target.path) for target in targets):
+            finding = finding._replace(edit=(finding.listener, hash((touched.asked, touched.touch_ids))))
+        if finding.edit in self._told:  # git could tell nothing new, so a run of edits does not wait for it
+            return finding
+        return finding._replace(threats=threats_to(claims_in(db, touched), targets))
+
     def denies(self, finding: Finding) -> bool:
         """The retry of a denied call passes even if the owner has done more in the meantime."""
         call = (finding.listener, hash(frozenset((target.path, target.harm) for target in finding.targets)))
-        facts = [(finding.listener, _fact(threat)) for threat in finding.threats]
+        facts: list[Hashable] = [(finding.listener, _fact(threat)) for threat in finding.threats]
         with self._lock:
             is_retry = call in self._retries
             is_denied = not is_retry and any(fact not in self._told for fact in facts)
             self._retries.pop(call, None)
             if is_denied:
                 keep_recent(self._retries, call, None, _MAX_REMEMBERED)
-            for fact in facts:
+            for fact in [*facts, finding.edit] if facts and finding.edit else facts:
                 keep_recent(self._told, fact, None, _MAX_REMEMBERED)
         return is_denied
 

@@ -1,5 +1,6 @@
 """Whether another live session has uncommitted work in some files."""
 
+import functools
 import os
 import time
 from collections import defaultdict
@@ -41,6 +42,16 @@ class Claim(NamedTuple):
         return [self.file.path, *([os.path.join(self.root, former)] if former else [])]
 
 
+class Touched(NamedTuple):
+    """What the store alone knows: that some sessions once changed files at or below some paths."""
+
+    sessions: frozenset[str]
+    asked: frozenset[str]
+    found: frozenset[str]
+    """Both hold real paths."""
+    touch_ids: frozenset[int]
+
+
 def check(
     db: Store, paths: Sequence[str], asker: str | None = None, window: int | None = None
 ) -> list[Claim]:
@@ -48,7 +59,7 @@ def check(
     own = [find_session(db, asker).id] if asker else []
     roots = {tree_around(db, path).real for path in paths}
     rivals = live_rivals(db, own, window_minutes(window))
-    return [claim for claim in claims_on(db, paths, rivals) if claim.root in roots]
+    return [claim for claim in claims_in(db, touched_by(db, rivals, paths)) if claim.root in roots]
 
 
 def live_rivals(db: Store, own: Collection[str], minutes: int) -> set[str]:
@@ -63,26 +74,8 @@ def live_rivals(db: Store, own: Collection[str], minutes: int) -> set[str]:
     }
 
 
-def claims_on(db: Store, paths: Collection[str], rivals: Collection[str]) -> list[Claim]:
-    """Git is run only for the files that the store says a rival has touched."""
-    targets = {os.path.realpath(path) for path in paths}
-    by_tree: dict[str, set[str]] = defaultdict(set)
-    for path in _touched(db, paths, rivals) if rivals else ():
-        tree = find_tree(path if os.path.isdir(path) else os.path.dirname(path))
-        if tree and tree.git_dir and is_under(path, tree.real):
-            by_tree[tree.real].add(path)
-    claims = (
-        Claim(root, file, owner)
-        for root, touched in sorted(by_tree.items())
-        for file in dirty(db, root, sorted(touched))
-        for owner in file.owners
-        if owner.session.id in rivals
-    )
-    return [claim for claim in claims if any(is_under(p, target) for p in claim.paths for target in targets)]
-
-
-def _touched(db: Store, paths: Collection[str], sessions: Collection[str]) -> set[str]:
-    """The real paths, at or below `paths`, that these sessions and their subagents have ever changed."""
+def touched_by(db: Store, sessions: Collection[str], paths: Collection[str]) -> Touched:
+    """Their subagents' changes count as theirs."""
     real_paths = {
         alias.path: os.path.realpath(path)
         for path in paths
@@ -97,6 +90,26 @@ def _touched(db: Store, paths: Collection[str], sessions: Collection[str]) -> se
             elif is_under(alias, recorded):  # a folder above it was moved or removed
                 yield real
 
-    changes = changes_by(db, with_subagents(db, list(sessions)), real_paths, _MAX_TOUCHES)
+    changes = changes_by(db, with_subagents(db, list(sessions)), real_paths, _MAX_TOUCHES) if sessions else []
     recorded = {path for change in changes for path in (change.path, change.from_path) if path}
-    return {real for path in recorded for real in here(path)}
+    found = frozenset(real for path in recorded for real in here(path))
+    touch_ids = frozenset(change.id for change in changes)
+    return Touched(frozenset(sessions), frozenset(map(os.path.realpath, paths)), found, touch_ids)
+
+
+def claims_in(db: Store, touched: Touched) -> list[Claim]:
+    """Ask git how much of it is still uncommitted. If nothing was touched, git is not run."""
+    by_tree: dict[str, set[str]] = defaultdict(set)
+    tree_of = functools.cache(find_tree)
+    for path in touched.found:
+        tree = tree_of(path if os.path.isdir(path) else os.path.dirname(path))
+        if tree and tree.git_dir and is_under(path, tree.real):
+            by_tree[tree.real].add(path)
+    claims = (
+        Claim(root, file, owner)
+        for root, paths in sorted(by_tree.items())
+        for file in dirty(db, root, sorted(paths))
+        for owner in file.owners
+        if owner.session.id in touched.sessions
+    )
+    return [claim for claim in claims if any(is_under(p, top) for p in claim.paths for top in touched.asked)]

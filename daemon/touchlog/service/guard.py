@@ -72,12 +72,12 @@ class Guard:
             raise InputError("the event is not JSON") from None
         if not event or not (event.tool.modifies or event.tool.command):
             return ""
-        finding = self._examine(event)
+        finding = self._examine(verdicts, event)
         if finding.threats and not finding.is_session_known:
             # A fork or a subagent may call before the transcript that says whose it is has been read.
             with suppress(TimeoutError):
                 self._engine.scan().result(_CATCHING_UP)
-            finding = self._examine(event)
+            finding = self._examine(verdicts, event)
         if time.monotonic() > deadline:  # a denial that nobody hears must not count as given
             log.warning("guard too slow", agent=adapter.id, result="the call passed unchecked")
             return ""
@@ -88,8 +88,6 @@ class Guard:
         log.info("call denied", agent=adapter.id, path=claims[0].file.path, owners=", ".join(owners))
         return denial(hook, reason_for(finding.threats, event.cwd and os.path.realpath(event.cwd)))
 
-    def _examine(self, event: "HookEvent") -> "Finding":
-        from touchlog.guard.verdicts import examine
-
+    def _examine(self, verdicts: "Verdicts", event: "HookEvent") -> "Finding":
         with reading() as db:
-            return examine(db, event, self._engine.catalog.config.conflicts.window_minutes)
+            return verdicts.examine(db, event, self._engine.catalog.config.conflicts.window_minutes)

@@ -1,0 +1,109 @@
+"""Commands that run before every edit or prompt, as whole processes, against a Python that does nothing."""
+
+import json
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime, timedelta
+from statistics import median
+from typing import NamedTuple
+
+from tests.bench.corpus import homes
+from tests.bench.measure import BenchError
+from tests.bench.report import Result, duration
+from tests.support.home import Home
+from tests.support.transcripts import Claude
+
+_RUNS = 31
+_OWNED_FILES = 10
+
+
+class Command(NamedTuple):
+    title: str
+    words: list[str]
+    most: float | None
+    """In bare starts."""
+    prints: str = ""
+    event: dict | None = None
+
+
+def starts(space):
+    corpus = space.generated(homes.many_touches, space.scaled(100_000, least=20_000))
+    with space.temporary() as tracker:
+        project = _shared_project(Home(tracker.home))
+        tracker.run("scan", corpus.folder)
+        tracker.run(
+            "link", corpus.folder / "project", corpus.folder / "project"
+        )  # it is newer than its sessions
+        commands = _commands(tracker, project)
+        runs = [[] for _ in commands]
+        with tracker.serving():
+            for number in range(_RUNS):
+                for command, seconds in zip(commands, runs, strict=True):
+                    seconds.append(_timed(command, f"visitor-{number}", project, tracker.environment))
+        touches = tracker.count("touches")
+    bare = median(runs[0])
+    for command, seconds in zip(commands[1:], map(median, runs[1:]), strict=True):
+        yield Result(
+            f"{command.title}, {touches:,} touches (median of {_RUNS})",
+            [f"{duration(seconds)}, or {seconds / bare:.1f} bare starts of {duration(bare)}"],
+            f"{command.most} bare starts" if command.most else "1 s",
+            seconds <= (command.most * bare if command.most else 1),
+        )
+
+
+def _commands(tracker, project):
+    def call(tool, session=None, **arguments):
+        event = {"cwd": str(project), "tool_name": tool, "tool_input": arguments}
+        return event | ({"session_id": session} if session else {})
+
+    file = tracker.value("SELECT path FROM touches GROUP BY path ORDER BY count(*) DESC LIMIT 1")
+    hook = [tracker.program, "hook", "run", "claude-code"]
+    return [
+        Command("bare", [sys.executable, "-c", "pass"], None),
+        Command("`who` on a file", [tracker.program, "who", file, "--json", "--limit", "20"], 4, "prompt"),
+        Command("`status --line`", [tracker.program, "status", "--line"], 2.5, "live"),
+        Command("The guard, for a command that only reads", hook, 2.5, "", call("Bash", "b", command="ls")),
+        Command("The guard, for a file of nobody else's", hook, 2.5, "", call("Edit", "b", file_path="b.py")),
+        Command(
+            "The guard, for a file it has warned of", hook, 2.5, "", call("Edit", "c", file_path="a0.py")
+        ),
+        Command("The guard, denying a reset", hook, None, "deny", call("Bash", command="git reset --hard")),
+    ]
+
+
+def _shared_project(home):
+    """Two live sessions with uncommitted work, and one file that both have changed."""
+    project, start = home.path / "shop", datetime.now(UTC) - timedelta(minutes=1)
+    names = [f"a{number}.py" for number in range(_OWNED_FILES)]
+    for name in (*names, "b.py", "both.py"):
+        home.write(project / name, "x = 1\n")
+    author = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
+    date = f"{int(start.timestamp()) - 60} +0000"
+    environment = {"HOME": str(home.path), "GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+    for arguments in (["init", "-q"], ["add", "-A"], [*author, "commit", "-qm", "Start"]):
+        subprocess.run(["git", *arguments], cwd=project, env=environment, check=True)
+    for session, changed in (("a", names), ("b", ["b.py"]), ("c", [])):
+        transcript = Claude(home, session, project, start).prompt("Raise it")
+        for name in changed:
+            home.write(project / name, "x = 2\n")
+            transcript.edit(name)
+        if changed:
+            with open(project / "both.py", "a") as file:
+                file.write(f"{session}\n")
+            transcript.bash(f"echo {session} >> both.py")
+        transcript.save()
+    return project
+
+
+def _timed(command, visitor, project, environment):
+    """An event without a session comes from a new one each time, so that each is denied."""
+    event = json.dumps({"session_id": visitor} | command.event) if command.event else ""
+    began = time.perf_counter()
+    done = subprocess.run(
+        command.words, input=event, cwd=project, env=environment, capture_output=True, text=True
+    )
+    seconds = time.perf_counter() - began
+    if done.returncode or command.prints not in done.stdout or (command.event and done.stderr):
+        raise BenchError(f"{command.title} gave {done.stderr or done.stdout!r}")
+    return seconds
