@@ -90,6 +90,6 @@ def _fetched_commits(place: RepositoryPath, since: int, own: list[Span], deadlin
     if (seconds := deadline - time.monotonic()) > 0:
         with suppress(GitError):
             options = ("--all", "--full-history", "--no-merges", f"--max-age={max(since // 1000 - 1, 1)}")
-            commits = git.timed_commits(place.root, *options, "--", place.relative, seconds=seconds)
-            return [at for at, _ in commits if not any(span.start <= at <= span.end for span in own)]
+            commits = git.commits(place.root, *options, "--", place.relative, seconds=seconds)
+            return [c.authored_at for c in commits if not any(span.start <= c.at <= span.end for span in own)]
     return []

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
 from queue import SimpleQueue
+from typing import TYPE_CHECKING
 
 from touchlog.config import SyncSettings
 from touchlog.errors import SyncError, TouchlogError
@@ -21,6 +22,9 @@ from touchlog.service.logs import log
 from touchlog.service.messages import SyncStatus
 from touchlog.team.moved import Moved
 from touchlog.text import duration, iso_time
+
+if TYPE_CHECKING:
+    from touchlog.team.syncing import Sync
 
 _PAUSE = 0.1  # seconds in which further changes may arrive, to go in one push
 _LOOK_EVERY = 30  # `link` and a query's own findings do not ring the bell
@@ -124,26 +128,28 @@ class Syncer:
         self._got_further()
         with closing(Sync(local, moved, self._got_further)) as sync:
             sync.listen()
-            afresh_at, has_news = 0.0, True
+            afresh_at, news = 0.0, set[str]()
             while not self._closed and self._engine.catalog is catalog:
                 if afresh := bool(waiting) or time.monotonic() >= afresh_at:
                     afresh_at = time.monotonic() + _AFRESH_EVERY
                 self._got_further()
                 sync.push(moved, afresh)
-                if has_news or afresh:
-                    sync.pull(moved)
+                if news or afresh:
+                    sync.pull(moved, None if afresh else news)
                 self._report(moved)
                 while waiting:
                     waiting.pop().set_result(moved)
-                moved, idle_since = Moved(), time.monotonic()
-                has_news = False
-                while not has_news and not self._has_rung():
-                    left = idle_since + _LOOK_EVERY - time.monotonic()
-                    has_news = left <= 0 or sync.wait_for_news(left, self._doorbell)
-                time.sleep(max(idle_since + _PAUSE - time.monotonic(), 0))
-                has_news = sync.wait_for_news(0, self._doorbell) or has_news
+                moved, news = Moved(), self._wait(sync)
                 if self._engine.catalog is catalog:
                     waiting += self._take_requests()
+
+    def _wait(self, sync: "Sync") -> set[str]:
+        """Until the bell rings, other stores have news, or it is time to look. Return those stores."""
+        began, news = time.monotonic(), set[str]()
+        while not self._has_rung() and not news and (left := began + _LOOK_EVERY - time.monotonic()) > 0:
+            news = sync.wait_for_news(left, self._doorbell)
+        time.sleep(max(began + _PAUSE - time.monotonic(), 0))
+        return news | sync.wait_for_news(0, self._doorbell)
 
     def _report(self, moved: Moved) -> None:
         if self._problem or self._synced_at is None:

@@ -40,7 +40,7 @@ def claim(local: Local, server: Server) -> StoreState:
         saved = saved._replace(store=uuid.uuid4().hex)
         remember(local, saved)  # first, or a crash would leave a row on the server that nobody owns
     state = StoreState(
-        saved.store, role, machine_name(local), _place(local), uuid.uuid4().hex, 0, 0, False, 0
+        saved.store, role, machine_name(local), _place(local), uuid.uuid4().hex, 0, 0, False, [], 0
     )
     if row and (row.epoch, row.version) == (saved.epoch, saved.version):
         state = row._replace(machine=state.machine, place=state.place)

@@ -34,16 +34,16 @@ class Puller:
     def __init__(self, local: Local, server: Server, moved: Moved, on_progress: Callable[[], None]) -> None:
         self._local, self._server, self._moved, self._on_progress = local, server, moved, on_progress
 
-    def pull(self) -> None:
+    def pull(self, only: set[str] | None) -> None:
         """A second round fetches what other stores hold of the sessions that the first took out."""
-        for _ in range(2):
-            stores = self._server.stores()
+        for chosen in (only, None):
+            stores = self._server.stores(chosen)
             with self._local.reading() as db:
                 due = [state.id for state in behind(db, self._local, stores)]
             for store in due:
                 self._pull_store(store)
             with self._local.reading() as db:
-                if not due or not pulled.owners_with_stale_sessions(db):
+                if not pulled.owners_with_stale_sessions(db):
                     return
 
     def _pull_store(self, store: str) -> None:
@@ -113,13 +113,15 @@ class Puller:
 
 
 def behind(db: Store, local: Local, stores: list[StoreState]) -> Iterator[StoreState]:
-    """The other stores that have news."""
+    """The other stores that have news, apart from those that have never had a listed repository."""
     known, stale = owners.all_owners(db), pulled.owners_with_stale_sessions(db)
     cursors = {owner.store: owner for owner in known.values()}
     unfinished = {known[number].store for number in stale}
     for state in stores:
         cursor = cursors.get(state.id)
         if state.id == known[THIS_STORE].store or _is_outdated(state, cursor):
+            continue
+        if not cursor and not any(remote in local.patterns for remote in state.remotes):
             continue
         is_current = cursor and (cursor.epoch, cursor.version) == (_epoch(local, state), state.version)
         if not is_current or state.id in unfinished:

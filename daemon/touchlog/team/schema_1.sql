@@ -16,6 +16,8 @@ CREATE TABLE touchlog.store (
     version bigint NOT NULL CHECK (version > 0),
     removed bigint NOT NULL DEFAULT 0,      -- the last version at which a session was deleted
     is_complete boolean NOT NULL,           -- all its sessions have been pushed in this epoch
+    remotes text[] NOT NULL DEFAULT '{}'    -- of all its sessions, so that others can pass it over
+        CHECK (coalesce(array_ndims(remotes), 1) = 1 AND array_position(remotes, NULL) IS NULL),
     pushed_at timestamptz NOT NULL DEFAULT now()
 );
 
@@ -50,14 +52,15 @@ CREATE INDEX ON touchlog.record (session, version);
 CREATE FUNCTION touchlog.next_version(last bigint) RETURNS bigint LANGUAGE sql
     RETURN greatest(last + 1, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint);
 
+CREATE FUNCTION touchlog.remotes_of(wanted text) RETURNS text[] LANGUAGE sql STABLE
+    RETURN ARRAY(SELECT DISTINCT unnest(remotes) FROM touchlog.session WHERE store = wanted);
+
 -- A deleted session leaves no trace. The other machines learn only that they must compare their lists.
 CREATE FUNCTION touchlog.note_removal() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE touchlog.store SET version = version + 1, removed = version + 1
+    UPDATE touchlog.store SET version = version + 1, removed = version + 1, remotes = touchlog.remotes_of(id)
         WHERE id IN (SELECT store FROM deleted);
-    IF FOUND THEN
-        PERFORM pg_notify('touchlog', '');
-    END IF;
+    PERFORM pg_notify('touchlog', store) FROM deleted GROUP BY store;
     RETURN NULL;
 END $$;
 CREATE TRIGGER removal AFTER DELETE ON touchlog.session REFERENCING OLD TABLE AS deleted

@@ -11,7 +11,7 @@ from touchlog.team.connection import Connection
 from touchlog.team.wire import Head, Record
 
 CHANNEL = "touchlog"
-"""A notification names a remote that has news. An empty one concerns everybody."""
+"""A notification holds a store's id and, unless it concerns everybody, a space and the remote with news."""
 
 _ROWS_PER_STATEMENT = 1000
 _BYTES_PER_STATEMENT = 2**24  # a value of the type jsonb ends at 256 MB
@@ -30,6 +30,7 @@ class StoreState(NamedTuple):
     version: int
     removed: int
     is_complete: bool
+    remotes: list[str]
     pushed_at: float
     """In milliseconds."""
 
@@ -78,12 +79,13 @@ class Server:
     def role(self) -> str:
         return str(self._run("SELECT current_user").fetchall()[0][0])
 
-    def stores(self) -> list[StoreState]:
-        return [StoreState(*row) for row in self._run(f"SELECT {_STORE} FROM touchlog.store ORDER BY id")]
+    def stores(self, only: Iterable[str] | None = None) -> list[StoreState]:
+        sql = f"SELECT {_STORE} FROM touchlog.store"
+        rows = self._run(sql) if only is None else self._run(f"{sql} WHERE id = ANY (%s)", (list(only),))
+        return sorted(StoreState(*row) for row in rows)
 
     def store(self, store: str) -> StoreState | None:
-        rows = self._run(f"SELECT {_STORE} FROM touchlog.store WHERE id = %s", (store,))
-        return next((StoreState(*row) for row in rows), None)
+        return next(iter(self.stores([store])), None)
 
     def offers(self, store: str, after: int = 0, like: Sequence[str] = ("%",)) -> list[Offer]:
         """Those that changed after a version, in repositories whose remotes fit a pattern."""
@@ -136,7 +138,11 @@ class Server:
             for start in range(0, len(rows), _ROWS_PER_STATEMENT):
                 self._save_records(version, rows[start : start + _ROWS_PER_STATEMENT])
             takes_back = any(upload.takes_back for upload in uploads)
-            self._notify([""] if takes_back else {remote for offer in offers for remote in offer.remotes})
+            remotes = sorted({remote for offer in offers for remote in offer.remotes})
+            sql = """UPDATE touchlog.store SET remotes = touchlog.remotes_of(id)
+                WHERE id = %s AND (%s OR NOT remotes @> %s)"""
+            self._run(sql, (store, takes_back, remotes))
+            self._notify([store] if takes_back else [f"{store} {remote}" for remote in remotes])
         return offers
 
     def note_unchanged(self, offers: list[Offer]) -> None:
@@ -161,7 +167,7 @@ class Server:
             self._run(
                 "UPDATE touchlog.store SET is_complete = true, removed = version WHERE id = %s", (store,)
             )
-            self._notify([""])
+            self._notify([store])
         return version
 
     def _advance(self, store: str, last: int) -> int:
@@ -197,8 +203,8 @@ class Server:
             SET (version, digest, body) = (excluded.version, excluded.digest, excluded.body)"""
         self._run(sql, (version, encoded.decode()))
 
-    def _notify(self, remotes: Iterable[str]) -> None:
-        self._run("SELECT pg_notify(%s, remote) FROM unnest(%s::text[]) remote", (CHANNEL, list(remotes)))
+    def _notify(self, news: list[str]) -> None:
+        self._run("SELECT pg_notify(%s, news) FROM unnest(%s::text[]) news", (CHANNEL, news))
 
 
 def _version(rows: list[tuple[int, ...]]) -> int:

@@ -37,29 +37,28 @@ class Sync:
         remedy = "if this machine is a clone, give it a `sync.machine` of its own"
         raise SyncError("another program keeps pushing under this store's id", remedy)
 
-    def pull(self, moved: Moved) -> None:
+    def pull(self, moved: Moved, only: set[str] | None = None) -> None:
+        """From all stores, or from some."""
         with self._address.explained():
             require_schema(self._server.connection)
-            Puller(self._local, self._server, moved, self._on_progress).pull()
+            Puller(self._local, self._server, moved, self._on_progress).pull(only)
 
     def listen(self) -> None:
         with self._address.explained():
             self._server.connection.execute(f"LISTEN {CHANNEL}")
 
-    def wait_for_news(self, seconds: float, doorbell: int) -> bool:
-        """Whether a listed repository has some. It also returns when `doorbell` can be read."""
+    def wait_for_news(self, seconds: float, doorbell: int) -> set[str]:
+        """The stores that have some of a listed repository. It also returns when `doorbell` can be read."""
         with self._address.explained():
-            if not self._has_news():
+            if not (stores := self._news()):
                 select.select([self._server.connection.fileno(), doorbell], [], [], seconds)
-                return self._has_news()
-        return True
+            return stores | self._news()
 
-    def _has_news(self) -> bool:
+    def _news(self) -> set[str]:
         connection = self._server.connection
-        others = [
-            one.payload for one in connection.notifies(timeout=0) if one.pid != connection.info.backend_pid
-        ]
-        return any(not remote or remote in self._local.patterns for remote in others)
+        others = (one for one in connection.notifies(timeout=0) if one.pid != connection.info.backend_pid)
+        news = [one.payload.partition(" ") for one in others]
+        return {store for store, _, remote in news if not remote or remote in self._local.patterns}
 
     def _push(self, moved: Moved, afresh: bool) -> None:
         local, server = self._local, self._server
