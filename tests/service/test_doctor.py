@@ -1,6 +1,6 @@
 import json
 
-from tests.support.transcripts import Codex
+from tests.support.transcripts import Claude, Codex
 from touchlog.service.messages import Status
 
 
@@ -34,3 +34,12 @@ def test_imported_transcripts_do_not_hide_those_that_are_unread(home):
     home.scan(home.write("dump/one.jsonl", Codex(home, "imported").prompt("Go").records))
     Codex(home).prompt("Go").save()
     assert findings(home, "codex")[-1]["message"] == "1 source in ~/.codex/sessions not read yet"
+
+
+def test_the_agents_that_are_not_found_share_one_line(home):
+    Claude(home).prompt("Hello").save()
+    home.scan()
+    (line,) = [line for line in home.cli("doctor").stdout.splitlines() if "not found" in line]
+    absent = [one["area"] for one in home.json("doctor") if one["message"].startswith("not found in ")]
+    assert line.endswith(", ".join(absent)) and "codex" in absent and "claude-code" not in absent
+    assert "not found in ~/.codex/sessions" in home.cli("doctor", "--all").stdout

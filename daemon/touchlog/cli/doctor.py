@@ -4,20 +4,21 @@ import click
 
 from touchlog.cli.options import json_option
 from touchlog.cli.output import paint, print_json
-from touchlog.service.doctor import examine
+from touchlog.service.doctor import condensed, examine
 from touchlog.text import safe
 
 _COLOURS = {"ok": "green", "info": "dim", "warning": "yellow", "error": "red"}
 
 
 @click.command()
+@click.option("--all", "is_all", is_flag=True, help="Say where each agent that is not found was looked for.")
 @json_option
-def doctor(as_json: bool) -> int:
+def doctor(is_all: bool, as_json: bool) -> int:
     """Check the config, the store, the service, the agents' folders and their formats.
 
     Each finding comes with its remedy. Exits with 1 if one is an error.
     """
-    findings = examine()
+    findings = examine() if is_all or as_json else condensed(examine())
     if as_json:
         print_json([finding._asdict() for finding in findings])
     else:

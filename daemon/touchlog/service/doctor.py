@@ -20,6 +20,7 @@ from touchlog_adapters import AdapterError
 _MAX_SOURCES = 5  # per agent and kind of trouble
 _LOW_DISK = 200 * 2**20
 _WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
+_NOT_FOUND = "not found"
 _INSTALL = "run `touchlog service install`"
 _UPGRADE = "upgrade touchlog, which then reads the transcripts again; if it is the newest, report this"
 
@@ -55,6 +56,16 @@ def examine() -> list[Finding]:
         findings += _watches(catalog)
         findings += _sync(catalog)
     return findings
+
+
+def condensed(findings: list[Finding]) -> list[Finding]:
+    """Most people use few of the agents, so all that are not found share one finding, at the end."""
+    absent = [one for one in findings if one.level == "info" and one.message.startswith(_NOT_FOUND)]
+    if len(absent) < 2:
+        return findings
+    message = f"{_NOT_FOUND}: {', '.join(one.area for one in absent)}"
+    remedy = "if you use one of them, `touchlog doctor --all` says where it was looked for"
+    return [one for one in findings if one not in absent] + [Finding("agents", "info", message, remedy)]
 
 
 def _store() -> Iterator[Finding]:
@@ -161,7 +172,7 @@ def _places(catalog: Catalog, agent: str, facts: health.AgentHealth) -> Iterator
         yield Finding(agent, "error", message, "make the folders above it readable")
     elif not found and not facts.sessions:
         remedy = f"if you use it, add its folder under agents.{agent}.folders in config.yaml"
-        yield Finding(agent, "info", f"not found in {_listed(expected)}", remedy)
+        yield Finding(agent, "info", f"{_NOT_FOUND} in {_listed(expected)}", remedy)
     if facts.sessions:
         sessions = f"{counted(facts.sessions, 'session')}, the last active {ago(facts.last_event)}"
         where = f"in {_listed(found)}" if found else "imported or from a folder that is gone"
