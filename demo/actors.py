@@ -11,10 +11,12 @@ from typing import Any
 class Actor:
     """The player sets `now` before each step."""
 
+    session: str
+    """It is the same in every run, so that the manual can name it."""
+
     def __init__(self, project: Path, now: datetime) -> None:
         self.project = project
         self.now = now
-        self.session = str(uuid.uuid4())
         self.transcript = Path()
 
     def append(self, record: dict[str, Any]) -> None:
@@ -35,6 +37,8 @@ class Actor:
 
 
 class Claude(Actor):
+    session = "5d0c7e1a-93b4-4f6e-8a21-c47e0b9d3f58"
+
     def __init__(self, home: Path, project: Path, now: datetime) -> None:
         super().__init__(project, now)
         folder = str(project).replace("/", "-")
@@ -99,6 +103,8 @@ class Claude(Actor):
 
 
 class Codex(Actor):
+    session = "019b4a62-7c1e-7d30-b5f8-2e6a91c0d47b"
+
     def __init__(self, home: Path, project: Path, now: datetime) -> None:
         super().__init__(project, now)
         name = f"{now:%Y/%m/%d}/rollout-{now:%Y-%m-%dT%H-%M-%S}-{self.session}.jsonl"
@@ -116,10 +122,6 @@ class Codex(Actor):
         self._record("event_msg", type="agent_message", message=text)
         self._message("assistant", "output_text", text)
 
-    def create(self, name: str, content: str) -> None:
-        (self.project / name).write_text(content, encoding="utf-8")
-        self._patch(f"*** Add File: {name}", [f"+{line}" for line in content.splitlines()])
-
     def edit(self, name: str, old: str, new: str) -> None:
         lines = self.replace_in_file(name, old, new)
         self._patch(f"*** Update File: {name}", ["@@" if line.startswith("@@") else line for line in lines])
@@ -128,9 +130,9 @@ class Codex(Actor):
         call = {"type": "function_call", "name": "exec_command", "arguments": json.dumps({"cmd": command})}
         self._call(call, f"Chunk ID: 1\nProcess exited with code {exit_code}\nOutput:\n{output}")
 
-    def move(self, name: str, new_name: str) -> None:
-        (self.project / name).rename(self.project / new_name)
-        self.shell(f"mv {name} {new_name}", "")
+    def sed(self, name: str, old: str, new: str) -> None:
+        self.replace_in_file(name, old, new)
+        self.shell(f"sed -i 's/{old}/{new}/' {name}", "")
 
     def _patch(self, heading: str, lines: list[str]) -> None:
         patch = "\n".join(["*** Begin Patch", heading, *lines, "*** End Patch"])

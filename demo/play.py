@@ -1,10 +1,12 @@
-"""Play two invented agent sessions that collide, with the daemon and the viewer running.
+"""Play two invented agents that work in one file, then stage the work of one and undo a turn of the other.
 
-It all happens in a scratch home folder, which is removed at the end. No agent needs to be installed.
+The daemon and the viewer run meanwhile. It all happens in a scratch home folder, which is removed at the end.
+It needs git, and no agent.
 """
 
 import argparse
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,17 +14,11 @@ import tempfile
 import threading
 import time
 import webbrowser
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
 from pathlib import Path
 
-from actors import Claude, Codex
-from story import PROJECT, story
-
-# Only these are passed on, so that no variable can lead touchlog to the user's own transcripts or store.
-_KEPT_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TERM", "NO_COLOR", "PYTHONPATH")
-_STORY_LENGTH = timedelta(seconds=48)
+from scene import Scene
+from story import COMMANDS
 
 
 def main() -> None:
@@ -30,56 +26,59 @@ def main() -> None:
     parser.add_argument("--port", default="0", help="the viewer's port (default: any)")
     parser.add_argument("--no-open", action="store_true", help="print the address, but start no browser")
     parser.add_argument("--instant", action="store_true", help="begin with the whole story already told")
+    parser.add_argument(
+        "--into",
+        type=Path,
+        metavar="FOLDER",
+        help="only write the project and the transcripts to a new folder",
+    )
     options = parser.parse_args()
+    if not shutil.which("git"):
+        sys.exit("demo: git is not installed, and the demo's project is a git repository")
+    try:
+        if options.into:
+            _write(options.into)
+        else:
+            _perform(options.port, not options.no_open, options.instant)
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"demo: {error}")
+
+
+def _write(folder: Path) -> None:
+    folder.mkdir(parents=True)
+    scene = Scene(folder.resolve())
+    scene.commit_project()
+    scene.play(instant=True)
+
+
+def _perform(port: str, opens_browser: bool, instant: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _stop)
     with suppress(KeyboardInterrupt), tempfile.TemporaryDirectory(prefix="touchlog-demo-") as folder:
-        home = Path(folder).resolve()
-        with _touchlog(home, "web", "--no-open", "--port", options.port) as viewer:
+        scene = Scene(Path(folder).resolve())
+        scene.commit_project()
+        with scene.running("web", "--no-open", "--port", port) as viewer:
             address = viewer.stdout.readline().strip() if viewer.stdout else ""
             if not address:
                 sys.exit(1)  # the viewer has said why
-            with _touchlog(home, "run") as daemon:
+            with scene.running("run", "--log-level", "warning") as daemon:
+                while daemon.poll() is None and not scene.daemon_answers():
+                    time.sleep(0.05)
                 print(address, flush=True)
-                if not options.no_open:
+                if opens_browser:
                     _open_browser(address)
-                _play(home, options.instant)
-                print("The story is over. Look around; Ctrl-C removes it all.", file=sys.stderr, flush=True)
+                if not instant:
+                    print(
+                        "Two agents are at work in one file, for half a minute. Watch them at that address.",
+                        flush=True,
+                    )
+                scene.play(instant)
+                for command in COMMANDS:
+                    scene.type(command)
+                print("\nThe story is over. Look around in the viewer; Ctrl-C removes it all.", flush=True)
                 while viewer.poll() is None and daemon.poll() is None:
                     time.sleep(0.5)
                 sys.exit("demo: the daemon or the viewer stopped; the lines above say why")
-
-
-def _play(home: Path, instant: bool) -> None:
-    project = home / "code" / "teashop"
-    for name, content in PROJECT.items():
-        (project / name).parent.mkdir(parents=True, exist_ok=True)
-        (project / name).write_text(content, encoding="utf-8")
-    now = datetime.now(UTC) - (_STORY_LENGTH if instant else timedelta())
-    claude, codex = Claude(home, project, now), Codex(home, project, now)
-    for seconds in story(claude, codex):
-        now += timedelta(seconds=seconds)
-        time.sleep(max((now - datetime.now(UTC)).total_seconds(), 0))
-        claude.now = codex.now = now
-
-
-@contextmanager
-def _touchlog(home: Path, *arguments: str) -> Iterator[subprocess.Popen[str]]:
-    """In a session of its own, so that Ctrl-C reaches only the demo, which then stops things in order."""
-    with subprocess.Popen(
-        [sys.executable, "-m", "touchlog", *arguments],
-        cwd=home,
-        env={name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ} | {"HOME": str(home)},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-            process.wait()
 
 
 def _open_browser(address: str) -> None:

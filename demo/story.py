@@ -32,14 +32,7 @@ class Item(NamedTuple):
     name: str
     price: float
 """,
-    "shop/checkout.py": """\
-from shop.cart import Cart
-
-
-def check_out(cart: Cart) -> dict:
-    return {"items": len(cart.items), "total": cart.total()}
-""",
-    "tests/test_prices.py": """\
+    "tests/test_cart.py": """\
 from shop.cart import Cart
 
 
@@ -56,26 +49,9 @@ CODES = {"FIRSTCUP": 0.10, "WINTER": 0.25}
 def discounted(amount, code):
     return amount * (1 - CODES.get(code, 0))
 '''
-_MONEY = '''\
-"""Money is a whole number of cents, so that sums are exact."""
-
-Cents = int
-
-
-def as_text(amount: Cents) -> str:
-    return f"{amount // 100}.{amount % 100:02}"
-'''
-_DISCOUNT_TEST = """\
-from shop.cart import Cart
-from shop.catalog import Item
-
-
-def test_a_code_takes_its_share_off():
-    assert Cart([Item("Sencha", 999)], "FIRSTCUP").total() == 899
-"""
-_FAILURE = "FAILED tests/test_discounts.py - assert 899.1 == 899\n1 failed, 1 passed in 0.04s"
+_TRY = """python -c 'from shop.discounts import *; assert discounted(999, "FIRSTCUP") == 899'"""
 _SUMMARY = """\
-Discount codes work, and both tests pass.
+Discount codes work: `Cart.due(code)` is what the customer pays.
 
 | Code | Takes off |
 |---|---:|
@@ -83,7 +59,15 @@ Discount codes work, and both tests pass.
 | `WINTER` | 25% |
 
 **`shop/cart.py` changed while I worked.** Prices are whole cents now, so `discounted()` rounds."""
-_STEPS = ["Define the codes", "Apply a code to the cart's total", "Take a code at checkout", "Test it"]
+_STEPS = ["Define the codes", "Apply a code to the cart's total", "Test it"]
+
+COMMANDS = (
+    "touchlog dirty",
+    "touchlog stage af161d76",
+    "touchlog undo ccb1ea21:2 --yes",
+    "git status --short",
+)
+"""What the shop's owner types afterwards."""
 
 
 def story(claude: Claude, codex: Codex) -> Iterator[float]:
@@ -99,54 +83,44 @@ def story(claude: Claude, codex: Codex) -> Iterator[float]:
         answer="One code",
     )
     yield 2
-    codex.prompt("Totals are sometimes a cent off. Find out why and fix it")
+    codex.prompt("Totals are sometimes a cent off. Fix it")
     codex.shell("rg -n float shop", "shop/catalog.py:6:    price: float\nshop/cart.py:15:    def total(self)")
     yield 2
     claude.create("shop/discounts.py", _DISCOUNTS)
     yield 2
     codex.reply("Prices are floats, and their errors add up. I'll keep money in **whole cents** instead.")
     yield 2
-    codex.create("shop/money.py", _MONEY)
-    yield 4
-    claude.edit(
-        "shop/cart.py",
-        "import Item\n\n\n@dataclass\nclass Cart:\n    items: list[Item] = field(default_factory=list)\n",
-        "import Item\nfrom shop.discounts import discounted\n\n\n@dataclass\nclass Cart:\n"
-        "    items: list[Item] = field(default_factory=list)\n    code: str | None = None\n",
-    )
-    yield 3
-    codex.edit("shop/catalog.py", "    price: float", "    cents: int")
-    yield 4
-    claude.edit(
-        "shop/checkout.py", "(cart: Cart) -> dict:", "(cart: Cart, code=None) -> dict:\n    cart.code = code"
-    )
-    yield 3
+    claude.edit("shop/cart.py", "import Item\n", "import Item\nfrom shop.discounts import discounted\n")
+    yield 2
+    codex.sed("shop/catalog.py", "price: float", "cents: int")
+    yield 2
     codex.edit(
         "shop/cart.py",
         "-> float:\n        return round(sum(item.price for item in self.items), 2)",
-        "-> int:\n        amount = sum(item.cents for item in self.items)\n        return amount",
+        "-> int:\n        return sum(item.cents for item in self.items)",
     )
-    yield 4
-    claude.edit("shop/cart.py", "return amount", "return discounted(amount, self.code)")
-    claude.plan(_STEPS, done=3)
+    yield 2
+    claude.edit(
+        "shop/cart.py",
+        "in self.items)\n",
+        "in self.items)\n\n    def due(self, code=None):\n        return discounted(self.total(), code)\n",
+    )
+    claude.plan(_STEPS, done=2)
     yield 2
     codex.shell("pytest -q", "1 passed in 0.03s")
     codex.reply("Totals are exact now: `Item.cents` replaces `Item.price`, and `Cart.total()` adds integers.")
     yield 2
-    codex.prompt("Name the test file after the cart, and mention cents in the README")
+    codex.prompt("Print each item as it is added")
     yield 2
-    claude.create("tests/test_discounts.py", _DISCOUNT_TEST)
-    claude.shell("pytest -q", _FAILURE, exit_code=1)
+    claude.shell(_TRY, "AssertionError", exit_code=1)
     yield 2
-    codex.move("tests/test_prices.py", "tests/test_cart.py")
-    yield 4
+    codex.edit("shop/cart.py", "append(item)\n", 'append(item)\n        print("added", item)\n')
+    codex.reply("`Cart.add()` prints the item.")
+    yield 2
     claude.edit(
         "shop/discounts.py", "amount * (1 - CODES.get(code, 0))", "round(amount * (1 - CODES.get(code, 0)))"
     )
-    yield 3
-    codex.edit("README.md", "small shop.\n", "small shop.\n\nAll amounts are whole cents.\n")
-    codex.reply("The tests are in `tests/test_cart.py`, and the README says that amounts are cents.")
     yield 2
-    claude.shell("pytest -q", "2 passed in 0.04s")
-    claude.plan(_STEPS, done=4)
+    claude.shell(_TRY, "")
+    claude.plan(_STEPS, done=3)
     claude.reply(_SUMMARY)

@@ -1,6 +1,10 @@
 """The docs say all that there is, and their examples work."""
 
+import os
 import re
+import shlex
+import subprocess
+import sys
 import tomllib
 import typing
 
@@ -10,6 +14,7 @@ import pytest
 
 import touchlog_adapters
 from tests.support import PROJECT
+from tests.support.console import assert_shows, examples_in
 from touchlog import locations
 from touchlog.cli.group import touchlog
 from touchlog.config import Config, load_config, load_registry
@@ -88,6 +93,26 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page(path):
             headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
     assert path.name == "README.md" or f"(docs/{path.name})" in PAGES[0].read_text(encoding="utf-8")
+
+
+def test_the_tutorial_prints_what_it_shows(home):
+    examples = examples_in(PROJECT / "docs" / "tutorial.md")
+    python = shlex.quote(sys.executable)
+    script = ["set -e", f'python3() {{ {python} "$@"; }}', 'touchlog() { python3 -m touchlog "$@"; }']
+    script += [f"{command}\nprintf '\\0'" for command, _ in examples]
+    done = subprocess.run(
+        ["sh", "-c", "\n".join(script)],
+        cwd=PROJECT,
+        env=os.environ | {"COLUMNS": "120"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+    for (_, shown), printed in zip(examples, done.stdout.split("\0")[:-1], strict=True):
+        assert_shows(shown, printed)
+    assert len(examples) > 10 and list(home.path.iterdir()) == []
 
 
 def test_the_example_settings_load(home):
