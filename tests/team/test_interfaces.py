@@ -60,3 +60,18 @@ def test_the_tools_the_api_and_the_pages_name_and_filter_by_user_and_machine(ann
         assert "bob@box" in site.page(page), page
     assert "bob@box" not in site.page("/sessions?user=me")
     assert "All machines" in site.page("/report?by=machine")
+
+
+def test_a_teammates_path_makes_the_viewer_read_nothing_outside_the_clone(team, bob, ann, viewer):
+    ann.write("secrets/cart.py", "PRIVATE = 1\n")
+    bob.sync()
+    for table, column in (("session", "head"), ("record", "body")):
+        moved = f"replace({column}::text, %s, %s)::jsonb"
+        team.sql(f"UPDATE touchlog.{table} SET {column} = {moved}", str(bob.shop), f"{ann.path}/secrets")
+    team.sql("""UPDATE touchlog.session SET head = head || '{"agent": "<b>unheard of</b>"}'""")
+    ann.sync()
+    site = Site(viewer.url)
+    assert "PRIVATE" not in site.get("/blame", path=f"{ann.path}/secrets/cart.py").text
+    assert "item.price" in site.page("/blame", path=f"{ann.shop}/cart.py")
+    for page in ("/", "/sessions/cart", "/sessions/cart/changes", "/sessions/cart/export?format=html"):
+        assert "<b>unheard" not in site.page(page)

@@ -10,7 +10,7 @@ from touchlog.provenance.blame import BlameLine, blame_file
 from touchlog.queries.inputs import LineSpan
 from touchlog.queries.paging import paged
 from touchlog.queries.repositories import recognize
-from touchlog.store.aliases import copies_here, spellings
+from touchlog.store.aliases import copies_here, repository_path, spellings
 from touchlog.store.connection import Store
 from touchlog.store.overview import is_touched
 from touchlog.store.touches import touches_among
@@ -46,10 +46,13 @@ def is_recorded_file(db: Store, path: str) -> bool:
 
     The only symlinks that count are those that led to a project when its session was recorded. Any
     other may have been laid since, and a touch of a folder says nothing of what lies in it today.
+    Another machine's word opens only the files of this machine's clone of the same repository.
     """
     here = on_this_machine(db, path)
     real = os.path.realpath(here) if here.startswith("/") else here
-    return is_touched(db, [alias.path for alias in spellings(db, real, links=False)])
+    place = repository_path(db, real)
+    repo = place.repo if place and ".git" not in place.relative.split("/") else None
+    return is_touched(db, [alias.path for alias in spellings(db, real, links=False)], repo)
 
 
 def within(lines: list[BlameLine], span: LineSpan) -> list[BlameLine]:

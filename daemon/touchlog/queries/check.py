@@ -65,7 +65,10 @@ def check(
 def live_rivals(db: Store, own: Collection[str], minutes: int) -> set[str]:
     """The main sessions that were active lately, or whose work a subagent or a fork still carries on."""
     since, family = int(time.time() * 1000) - minutes * 60_000, Family(db)
-    active = {session.id for session in recent_sessions(db, Filters(since=since, limit=_MAX_SESSIONS))}
+    active = {
+        session.id
+        for session in recent_sessions(db, Filters(since=since, limit=_MAX_SESSIONS, is_local=True))
+    }
     ours = {main_session_of(db, session).id for session in own}
     return {
         session

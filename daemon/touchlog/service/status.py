@@ -61,7 +61,9 @@ def status_line(engine: Engine, folder: str) -> str:
     tree = find_tree(folder)
     top = storable(tree.real if tree else folder)
     with reading() as db:
-        recent = recent_sessions(db, Filters(since=int(time.time() * 1000) - LIVE_FOR, limit=_MAX_LISTED))
+        recent = recent_sessions(
+            db, Filters(since=int(time.time() * 1000) - LIVE_FOR, limit=_MAX_LISTED, is_local=True)
+        )
         live = {main_session_of(db, session.id) for session in recent}
         agents = Counter(one.agent for one in live if one.cwd and _top_of(one.cwd) == top)
         window = engine.catalog.config.conflicts.window_minutes

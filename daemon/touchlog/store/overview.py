@@ -6,7 +6,7 @@ from typing import NamedTuple
 from touchlog.model import Filters
 from touchlog.store.connection import Store
 from touchlog.store.selection import where, where_touch
-from touchlog.store.sql import TOUCH_JOINS, among, listed
+from touchlog.store.sql import OWN, TOUCH_JOINS, among, listed
 
 _TOUCHES = f"touch t {TOUCH_JOINS}"
 
@@ -53,6 +53,8 @@ def touch_marks(db: Store, sessions: Sequence[str], filters: Filters) -> list[To
     return [TouchMark(*row) for row in db.execute(sql, values | {"sessions": listed(sessions)})]
 
 
-def is_touched(db: Store, paths: Sequence[str]) -> bool:
-    sql = f"SELECT 1 FROM {_TOUCHES} WHERE t.path {among('?')} AND NOT r.hidden"
-    return db.execute(sql, (listed(paths),)).fetchone() is not None
+def is_touched(db: Store, paths: Sequence[str], repo: str | None) -> bool:
+    """Another store's touch counts only if it lies in `repo`."""
+    sql = f"""SELECT 1 FROM {_TOUCHES} WHERE t.path {among("?")} AND NOT r.hidden
+        AND ({OWN} OR (SELECT repo_id FROM touches WHERE id = t.id) = ?)"""
+    return db.execute(sql, (listed(paths), repo)).fetchone() is not None
