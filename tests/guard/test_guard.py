@@ -8,6 +8,7 @@ import pytest
 
 from tests.worktree.conftest import Agent
 from touchlog.config import load_registry
+from touchlog.guard import threats
 from touchlog.guard.reason import reason_for
 from touchlog.guard.threats import Harm
 from touchlog.guard.verdicts import Verdicts
@@ -38,12 +39,13 @@ class Hook:
         return self.find("claude-code", event | fields)
 
     def harms(self, command, **fields):
-        threats = self.call("Bash", {"command": command}, **fields).threats
-        return {claim.file.relative_path: harm.name.lower() for claim, harm in threats}
+        found = self.call("Bash", {"command": command}, **fields).threats
+        return {claim.file.relative_path: harm.name.lower() for claim, harm in found}
 
     def denial(self, tool, arguments, **fields):
         finding = self.call(tool, arguments, **fields)
-        return reason_for(finding.threats, str(self.desk.path)) if self.verdicts.denies(finding) else None
+        is_denied = self.verdicts.denies(finding)
+        return reason_for(finding.threats, finding.unexamined, str(self.desk.path)) if is_denied else None
 
     def edit(self, name, **fields):
         return self.denial("Edit", {"file_path": name, "old_string": "a", "new_string": "b"}, **fields)
@@ -88,9 +90,32 @@ def test_worse_harm_and_new_work_are_news_but_a_retry_always_passes(desk, owner,
     assert hook.edit("cart.py")
     assert "would discard" in hook.run("git reset --hard")
     works("free.py")
-    assert not hook.run("git reset --hard") and not hook.run("git reset --hard")
-    works("free.py")
-    assert hook.run("git reset --hard")
+    assert [bool(hook.run("git reset --hard")) for _ in range(4)] == [False, True, False, False]
+
+
+def test_a_wider_command_is_no_retry(desk, owner, hook):
+    owner.edit("free.py", "1", "2")
+    desk.home.scan()
+    assert "free.py" not in hook.run("git checkout -- cart.py")
+    assert "free.py" in hook.run("git reset --hard")
+
+
+def test_a_denial_that_comes_back_in_a_transcript_is_no_prompt_and_no_change(desk, owner, hook):
+    owner.turn("Exit code: 0\nProcess exited with code 0\nSuccess. Updated the following files:\nM cart.py")
+    owner.edit("cart.py", "b = 2", "b = 3")
+    desk.home.scan()
+    reason, before = hook.run("rm cart.py"), desk.home.touches()
+    claude, codex = desk.claude(9, "stopped").prompt("Tidy"), desk.codex(9, "blocked").prompt("Tidy")
+    for tool, arguments in (("Bash", {"command": "rm cart.py"}), ("Write", {"file_path": "cart.py"})):
+        claude.call(tool, **arguments).result(f"PreToolUse:{tool} hook error: {reason}", error=True)
+    for tool, arguments in (("exec_command", {"cmd": "rm cart.py"}), ("apply_patch", {"input": PATCH})):
+        codex.call(tool, arguments).output(
+            f"Command blocked by PreToolUse hook: {reason}. Command: rm cart.py"
+        )
+    claude.save(), codex.save()
+    desk.home.scan()
+    assert desk.home.touches() == before
+    assert desk.home.texts("prompt", "stopped") == desk.home.texts("prompt", "blocked") == ["Tidy"]
 
 
 def test_the_owner_its_subagents_and_its_forks_pass(desk, hook):
@@ -188,6 +213,16 @@ def test_a_denial_is_bounded_and_quotes_prompts_as_data(desk, owner, hook):
     assert "and 2 more files" in text and "- and 2 more turns; 16 files in all" in text
     assert (len(text) < 2500, "a1B2" in text, "\x1b" in text) == (True, False, False)
     assert text.count("\nThe call did not run") == 1
+
+
+def test_when_time_is_short_it_denies_with_what_it_has_found(desk, owner, hook, monkeypatch):
+    owner.create("a.py", "a = 1\n").edit("free.py", "1", "2").edit("lib/tax.py", "19", "21")
+    desk.home.scan()
+    monkeypatch.setattr(threats, "_FIRST_BATCH", 1)
+    monkeypatch.setattr(threats, "_ENOUGH", -1)
+    text = hook.run("git reset --hard")
+    assert "cart.py" in text and "free.py" in text and "no time to check 1 more file " in text
+    assert not hook.run("git reset --hard")
 
 
 PATCH = "*** Begin Patch\n*** Update File: cart.py\n@@\n-b = 2\n+b = 3\n*** End Patch"

@@ -25,7 +25,7 @@ _VERBS = {
 }
 
 
-def reason_for(threats: list[Threat], cwd: str | None) -> str:
+def reason_for(threats: list[Threat], unexamined: int, cwd: str | None) -> str:
     turns: dict[tuple[Session, Prompt], list[Claim]] = defaultdict(list)
     for claim, _ in sorted(threats, key=lambda threat: threat.claim.owner.at or "", reverse=True):
         turns[claim.owner.session, claim.owner.prompt].append(claim)
@@ -39,6 +39,10 @@ def reason_for(threats: list[Threat], cwd: str | None) -> str:
     if len(turns) > _MAX_TURNS:
         files = counted(len({threat.claim.file.path for threat in threats}), "file")
         lines.append(f"- and {counted(len(turns) - _MAX_TURNS, 'more turn')}; {files} in all")
+    if unexamined:
+        lines.append(
+            f"There was no time to check {counted(unexamined, 'more file')} that other sessions changed."
+        )
     advice = (
         "Read the file again, and keep those lines."
         if harm is Harm.EDIT

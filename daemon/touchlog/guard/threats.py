@@ -2,13 +2,15 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Hashable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from touchlog.queries.check import Claim
+from touchlog.queries.check import Claim, Touched, claims_in
+from touchlog.store.connection import Store
 from touchlog.worktree.checkout import Checkout
 from touchlog.worktrees import find_tree, is_under
 from touchlog_adapters.events import ExactText, Touch
@@ -34,14 +36,30 @@ class Threat(NamedTuple):
     harm: Harm
 
 
+class Threats(NamedTuple):
+    found: list[Threat]
+    unexamined: int = 0
+    """How many more files the rivals have changed there, for which there was no time."""
+
+
 class Target(NamedTuple):
-    """A file or folder that a call acts on, with a test for the claims at or below it."""
+    """A file or folder that a call acts on."""
 
     path: str
     harm: Harm
-    hits: Callable[[Claim], bool]
+    covers: Callable[[str], bool]
+    """Whether the call names a real path. It needs no git."""
+    takes: Callable[[str], bool] = lambda _: True
+    """Whether it would then act on the kind of uncommitted work that is there."""
+    scope: Hashable = None
+    """What tells it from another target with the same path and harm."""
+
+    def hits(self, claim: Claim) -> bool:
+        return any(self.covers(path) and self.takes(path) for path in claim.paths)
 
 
+_FIRST_BATCH = 16  # files
+_ENOUGH = 0.5  # seconds
 _HARMS = {"modify": Harm.EDIT, "rename": Harm.MOVE, "delete": Harm.DELETE}
 
 
@@ -55,13 +73,22 @@ def targets_of(effects: Effects, cwd: str | None) -> list[Target]:
     ]
 
 
-def threats_to(claims: list[Claim], targets: list[Target]) -> list[Threat]:
-    """Each claim comes once, with the worst that would happen to it."""
-    return [
-        Threat(claim, max(harms))
-        for claim in claims
-        if (harms := [target.harm for target in targets if target.hits(claim)])
-    ]
+def threats_to(db: Store, touched: Touched, targets: list[Target]) -> Threats:
+    """Each claim comes once, with the worst that would happen to it.
+
+    Finding the owners of hundreds of files takes seconds, and a late answer lets the call pass just when the
+    most is at stake. So it stops early once it has a reason to deny the call.
+    """
+    # What is no file may have been a folder, of which a target covers only a part.
+    paths = [p for p in sorted(touched.found) if not os.path.isfile(p) or any(t.covers(p) for t in targets)]
+    found: dict[tuple[str, int], Threat] = {}
+    size, deadline = _FIRST_BATCH, time.monotonic() + _ENOUGH
+    while paths and not (found and time.monotonic() > deadline):
+        for claim in claims_in(db, touched._replace(found=frozenset(paths[:size]))):
+            if harms := [target.harm for target in targets if target.hits(claim)]:
+                found[claim.file.path, claim.owner.touch_ids[0]] = Threat(claim, max(harms))
+        paths, size = paths[size:], min(2 * size, 4 * _FIRST_BATCH)
+    return Threats(list(found.values()), len(paths))
 
 
 def _touched(touch: Touch, discards: list[Discard]) -> Iterator[Target]:
@@ -83,7 +110,7 @@ def _whole(path: str, harm: Harm) -> Target:
     """An edit follows a symlink, but removing or moving one leaves alone what it points to."""
     is_spared = harm in (Harm.MOVE, Harm.DELETE) and os.path.islink(path)
     real = os.path.realpath(path)
-    return Target(path, harm, lambda claim: not is_spared and any(is_under(p, real) for p in claim.paths))
+    return Target(path, harm, lambda other: not is_spared and is_under(other, real))
 
 
 def _reached(reach: Reach) -> Target:
@@ -91,11 +118,10 @@ def _reached(reach: Reach) -> Target:
         reach = replace(reach, pattern=reach.moved_from + reach.pattern.removeprefix(reach.folder))
     real = os.path.realpath(reach.folder)
 
-    def hits(claim: Claim) -> bool:
-        path = claim.file.path
+    def covers(path: str) -> bool:
         return is_under(path, real) and reach.covers(reach.folder + path.removeprefix(real))
 
-    return Target(reach.folder, _HARMS.get(reach.op, Harm.WRITE), hits)
+    return Target(reach.folder, _HARMS.get(reach.op, Harm.WRITE), covers, scope=reach.pattern)
 
 
 def _discarded(discard: Discard, cwd: str | None) -> Iterator[Target]:
@@ -105,17 +131,13 @@ def _discarded(discard: Discard, cwd: str | None) -> Iterator[Target]:
     checkout, here = Checkout(tree.real), replace(discard, folder=os.path.realpath(folder))
     codes = functools.cache(lambda: {one.name: one.code for one in checkout.status})
 
-    def hits(claim: Claim) -> bool:
-        if claim.root != tree.real:
-            return False
-        return any(
-            here.covers(os.path.join(tree.real, name), tree.real)
-            and _takes(here, checkout, name, codes()[name])
-            for name in (claim.file.relative_path, claim.file.from_path)
-            if name and name in codes()
-        )
+    def takes(path: str) -> bool:
+        """Git lists no file of a work tree that lies within this one."""
+        name = os.path.relpath(path, checkout.root)
+        return name in codes() and _takes(here, checkout, name, codes()[name])
 
-    yield Target(tree.root, Harm.STASH if discard.recoverable else Harm.DISCARD, hits)
+    harm = Harm.STASH if discard.recoverable else Harm.DISCARD
+    yield Target(tree.root, harm, lambda path: here.covers(path, checkout.root), takes, scope=here)
 
 
 def _takes(discard: Discard, checkout: Checkout, name: str, code: str) -> bool:

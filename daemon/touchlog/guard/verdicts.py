@@ -2,11 +2,12 @@
 
 import os
 import threading
+import time
 from collections.abc import Hashable
 from typing import NamedTuple
 
 from touchlog.guard.threats import Harm, Target, Threat, targets_of, threats_to
-from touchlog.queries.check import claims_in, live_rivals, touched_by
+from touchlog.queries.check import live_rivals, touched_by
 from touchlog.store.connection import Store
 from touchlog.store.sessions import sessions_known_as
 from touchlog.text import storable
@@ -14,6 +15,7 @@ from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.hooks import HookEvent
 
 _MAX_REMEMBERED = 20_000
+_RETRY_WITHIN = 600  # seconds
 
 
 class Listener(NamedTuple):
@@ -28,15 +30,22 @@ class Finding(NamedTuple):
     targets: list[Target]
     threats: list[Threat]
     is_session_known: bool
+    unexamined: int = 0
     edit: Hashable = None
     """For a call that only edits files: the listener, those files, and the rivals' changes to them."""
+
+    @property
+    def call(self) -> Hashable:
+        """A retry may be worded otherwise, but does the same to the same files."""
+        return self.listener, hash(frozenset((one.path, one.harm, one.scope) for one in self.targets))
 
 
 class Verdicts:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._told: dict[Hashable, None] = {}
-        self._retries: dict[Hashable, None] = {}
+        self._retries: dict[Hashable, float] = {}
+        """Until when each denied call may be repeated without a look."""
 
     def examine(self, db: Store, event: HookEvent, window_minutes: int) -> Finding:
         """Some editors run the hooks of other agents, so the session's id is looked for under every agent."""
@@ -45,25 +54,26 @@ class Verdicts:
             event = event._replace(cwd=own[0].cwd)
         targets = targets_of(event.effects(), event.cwd)
         finding = Finding(Listener(event.session, event.subagent), targets, [], bool(own))
-        if not targets or not (rivals := live_rivals(db, [session.id for session in own], window_minutes)):
+        if not targets or time.monotonic() < self._retries.get(finding.call, 0):
+            return finding
+        if not (rivals := live_rivals(db, [session.id for session in own], window_minutes)):
             return finding
         touched = touched_by(db, rivals, {target.path for target in targets})
         if all(target.harm is Harm.EDIT and not os.path.isdir(target.path) for target in targets):
             finding = finding._replace(edit=(finding.listener, hash((touched.asked, touched.touch_ids))))
         if finding.edit in self._told:  # git could tell nothing new, so a run of edits does not wait for it
             return finding
-        return finding._replace(threats=threats_to(claims_in(db, touched), targets))
+        threats = threats_to(db, touched, targets)
+        return finding._replace(threats=threats.found, unexamined=threats.unexamined)
 
     def denies(self, finding: Finding) -> bool:
         """The retry of a denied call passes even if the owner has done more in the meantime."""
-        call = (finding.listener, hash(frozenset((target.path, target.harm) for target in finding.targets)))
         facts: list[Hashable] = [(finding.listener, _fact(threat)) for threat in finding.threats]
         with self._lock:
-            is_retry = call in self._retries
-            is_denied = not is_retry and any(fact not in self._told for fact in facts)
-            self._retries.pop(call, None)
+            is_denied = any(fact not in self._told for fact in facts)
+            self._retries.pop(finding.call, None)
             if is_denied:
-                keep_recent(self._retries, call, None, _MAX_REMEMBERED)
+                keep_recent(self._retries, finding.call, time.monotonic() + _RETRY_WITHIN, _MAX_REMEMBERED)
             for fact in [*facts, finding.edit] if facts and finding.edit else facts:
                 keep_recent(self._told, fact, None, _MAX_REMEMBERED)
         return is_denied

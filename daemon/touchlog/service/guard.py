@@ -20,7 +20,8 @@ from touchlog.service.logs import log
 from touchlog.service.methods import parsed
 from touchlog.service.status import status_line
 from touchlog.store.connection import reading
-from touchlog.text import SHORT_ID
+from touchlog.store.sessions import sessions_known_as
+from touchlog.text import SHORT_ID, storable
 
 if TYPE_CHECKING:
     from touchlog.guard.verdicts import Finding, Verdicts
@@ -77,7 +78,8 @@ class Guard:
             # A fork or a subagent may call before the transcript that says whose it is has been read.
             with suppress(TimeoutError):
                 self._engine.scan().result(_CATCHING_UP)
-            finding = self._examine(verdicts, event)
+            if _is_known(event):
+                finding = self._examine(verdicts, event)
         if time.monotonic() > deadline:  # a denial that nobody hears must not count as given
             log.warning("guard too slow", agent=adapter.id, result="the call passed unchecked")
             return ""
@@ -86,8 +88,15 @@ class Guard:
         claims = [threat.claim for threat in finding.threats]
         owners = sorted({claim.owner.session.id[:SHORT_ID] for claim in claims})
         log.info("call denied", agent=adapter.id, path=claims[0].file.path, owners=", ".join(owners))
-        return denial(hook, reason_for(finding.threats, event.cwd and os.path.realpath(event.cwd)))
+        return denial(
+            hook, reason_for(finding.threats, finding.unexamined, event.cwd and os.path.realpath(event.cwd))
+        )
 
     def _examine(self, verdicts: "Verdicts", event: "HookEvent") -> "Finding":
         with reading() as db:
             return verdicts.examine(db, event, self._engine.catalog.config.conflicts.window_minutes)
+
+
+def _is_known(event: "HookEvent") -> bool:
+    with reading() as db:
+        return bool(sessions_known_as(db, storable(event.session)))
