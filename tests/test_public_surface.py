@@ -30,7 +30,13 @@ QUERIES = [
     *("who cart.py", "blame cart.py", "sessions", "show claude-1", "files claude-1", "diff claude-1"),
     *("commit HEAD", "search cart", "conflicts", "scan", "status", "doctor", "agents", "prompt"),
     "forget claude-1 --dry-run",
-    "report --by session",
+    *(
+        "report --by session",
+        "repos",
+        "dirty",
+        "stage claude-1 tax.py --dry-run",
+        "undo codex-1 tax.py --dry-run",
+    ),
 ]
 REQUESTS = [
     "sessions",
@@ -117,13 +123,18 @@ def test_json_keys_of_commands_socket_and_api(home):
 
     start = datetime.now(UTC) - timedelta(minutes=1)
     claude = Claude(home, cwd=home.path, start=start).prompt("A cart").write("cart.py", "items = []\n").save()
-    Codex(home, cwd=home.path, start=claude.clock).prompt("More").edit(
-        "cart.py", "items = []", "cart = []"
-    ).save()
+    codex = Codex(home, cwd=home.path, start=claude.clock).prompt("More")
+    codex.edit("cart.py", "items = []", "cart = []").save()
     home.write("cart.py", "cart = []\n")
     git("init", "-q")
+    home.write(".git/info/exclude", "/.*\ndaemon.out\n")
     git("add", "cart.py")
     git("commit", "-qm", "Add the cart")
+    claude.clock = datetime.now(UTC) + timedelta(seconds=2)
+    claude.write("tax.py", "rate = 1\n").save()
+    codex.clock = claude.clock
+    codex.edit("tax.py", "rate = 1", "rate = 1\nfee = 2").save()
+    home.write("tax.py", "rate = 1\nfee = 2\n")
     home.daemon()
     assert_pinned("json", [f"{q.split()[0]} {key}" for q in QUERIES for key in keys(home.json(*q.split()))])
 
