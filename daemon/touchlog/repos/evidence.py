@@ -8,6 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from touchlog.repos import git
@@ -98,10 +99,12 @@ def gather(
     )
     proofs = _proofs(db, root, remotes, sessions)
     tops = set(folders)
-    for own in traces.values():
-        tops.update(
-            top for t in own for top, name in _splits(t, contents) if _found(t.written, t, name, contents)
+    for trace in (trace for own in traces.values() for trace in own):
+        # Only the outermost: a file that was later moved up does not make its old folder a top.
+        holding = (
+            top for top, name in _splits(trace, contents) if _found(trace.written, trace, name, contents)
         )
+        tops.update(islice(holding, 1))
     homes = {
         visit.session: _top_of(visit, traces[visit.session], contents, tops)
         for visit in sessions

@@ -191,9 +191,12 @@ def save_link(db: Store, link: Link, sessions: Iterable[str]) -> None:
 
 
 def placed_folders(db: Store) -> list[PlacedFolder]:
-    """The most recently active first. Of the unknown folders, only those in which a session began."""
+    """The most recently active first, each with the reason of its latest session.
+
+    Of the unknown folders, only those in which a session began are listed.
+    """
     sql = f"""SELECT p.repo, p.folder, p.reason, count(*), {iso("max(s.updated_at)")}
         FROM placement p JOIN session s ON s.id = p.session
         WHERE s.visible AND (p.reason != 'unknown' OR p.folder = s.cwd)
-        GROUP BY 1, 2, 3 ORDER BY max(s.updated_at) DESC, 2, 3"""
+        GROUP BY 1, 2 ORDER BY max(s.updated_at) DESC, 2, 3"""
     return [PlacedFolder(*row) for row in db.execute(sql)]
