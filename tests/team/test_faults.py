@@ -214,3 +214,12 @@ def test_a_frozen_server_does_not_delay_recording(team, bob):
         team.server.send(signal.SIGCONT)
     bob.sync()
     assert team.held() == bob.held()
+
+
+def test_a_store_that_is_made_anew_can_still_take_back_what_the_old_one_shared(team, bob):
+    bob.sync()
+    shutil.rmtree(bob.store.parent)
+    bob.scan()
+    bob.json("forget", "cart")
+    assert bob.sync() == {"withdrawn_sessions": 1}
+    assert (team.held(), team.sql("SELECT machine FROM touchlog.machines")) == ([], ["box"])

@@ -19,12 +19,18 @@ def own_row(local: Local, server: Server) -> StoreState | None:
     """None if the server has none, or if the one with this store's id is another store's by now.
 
     That is so if a copy of this store has pushed from another place since this one last did. A new host
-    name or path alone changes nothing.
+    name or path alone changes nothing. A store that was made anew takes over the row of the one that lay
+    in its place, which nobody could otherwise withdraw.
     """
     with local.reading() as db:
-        saved = owners.this_store(db)
-    row = server.store(saved.store)
-    if not row or row.member != server.role():
+        saved, known = owners.this_store(db), {owner.store for owner in owners.all_owners(db).values()}
+    row, role = server.store(saved.store), server.role()
+    if not row:
+        here = (role, _place(local))
+        return next(
+            (one for one in server.stores() if (one.member, one.place) == here and one.id not in known), None
+        )
+    if row.member != role:
         return None
     return row if row.place == _place(local) or row.version <= saved.version else None
 
@@ -40,7 +46,16 @@ def claim(local: Local, server: Server) -> StoreState:
         saved = saved._replace(store=uuid.uuid4().hex)
         remember(local, saved)  # first, or a crash would leave a row on the server that nobody owns
     state = StoreState(
-        saved.store, role, machine_name(local), _place(local), uuid.uuid4().hex, 0, 0, False, [], 0
+        row.id if row else saved.store,
+        role,
+        machine_name(local),
+        _place(local),
+        uuid.uuid4().hex,
+        0,
+        0,
+        False,
+        [],
+        0,
     )
     if row and (row.epoch, row.version) == (saved.epoch, saved.version):
         state = row._replace(machine=state.machine, place=state.place)
