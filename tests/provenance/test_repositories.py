@@ -80,6 +80,15 @@ def test_a_renamed_folder_keeps_its_history_and_its_successor_gets_none(
     assert_follows(Project(home, "store", shop.zero))
 
 
+def test_a_successor_does_not_inherit_the_work_trees_either(shop, home, monkeypatch):
+    shop.worktree("topic").claude(2, "claude-2").prompt("Aside").edit("lib/pay.py").save()
+    home.scan()
+    assert prompts(shop) == ["Aside", "Take payments"]
+    monkeypatch.chdir(home.path)
+    shutil.rmtree(shop.path)
+    assert prompts(another_project(home, "shop", shop.zero)) == []
+
+
 @pytest.mark.parametrize("has_git", [True, False])
 def test_a_successor_without_a_commit_gets_nothing_either(shop, home, monkeypatch, has_git):
     home.scan()

@@ -75,14 +75,16 @@ def recognize(db: Store, path: str) -> None:
             or known[0].fingerprint != fingerprint(tree)
             or known[0].searched < stored.last_noted(db)
         ):
-            from touchlog.repos.placing import examine
+            from touchlog.repos.examining import examine
 
             examine(db, tree)
 
 
 def list_repositories(db: Store, here: str) -> list[Repository]:
     """The most recently active first. The evidence in the repository around `here` is weighed afresh."""
-    from touchlog.repos.placing import examine, place_all, work_tree_at
+    from touchlog.repos.examining import examine
+    from touchlog.repos.identity import work_tree_at
+    from touchlog.repos.placing import place_all
 
     with suppress(sqlite3.OperationalError):
         if tree := work_tree_at(here):
@@ -103,8 +105,8 @@ def list_repositories(db: Store, here: str) -> list[Repository]:
 
 def link(db: Store, old: str, new: str) -> int:
     """Say that the recorded folder `old` is the folder `new`. Return how many sessions that concerns."""
-    from touchlog.repos.identity import identify, identify_plain
-    from touchlog.repos.placing import relink, work_tree_at
+    from touchlog.repos.identity import identify, identify_plain, work_tree_at
+    from touchlog.repos.placing import relink
 
     _check_recorded(db, old)
     if not os.path.isdir(new):

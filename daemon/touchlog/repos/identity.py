@@ -40,6 +40,11 @@ def identify_plain(db: Store, folder: str) -> Checkout:
     return _saved(db, root, "", [f"{COPY_KEY}{inode_of(folder)}:{root}"])
 
 
+def work_tree_at(folder: str) -> Tree | None:
+    tree = find_tree(folder)
+    return tree if tree and tree.git_dir else None
+
+
 def normalized_remote(url: str | None) -> str | None:
     """`host/owner/name`, for ssh and https alike. A path on this machine is no name, and gives None."""
     if not url:

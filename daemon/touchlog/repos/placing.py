@@ -6,19 +6,18 @@ some work tree on this machine holds evidence for it, or the user links it.
 
 import functools
 import os
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 
-from touchlog.repos import evidence, reflog
-from touchlog.repos.evidence import Findings
-from touchlog.repos.identity import identify
+from touchlog.repos import reflog
+from touchlog.repos.examining import examine, folders_by_session, is_below
+from touchlog.repos.identity import identify, work_tree_at
 from touchlog.store import repositories, traces
 from touchlog.store.connection import Store
-from touchlog.store.repositories import Checkout, Link, Placement, briefly_writing
+from touchlog.store.repositories import Link, Placement, briefly_writing
 from touchlog.store.traces import Visit
 from touchlog.text import storable
-from touchlog.worktrees import Tree, ancestors, find_tree, is_under
+from touchlog.worktrees import ancestors, is_under
 
 _MAX_OPEN_FOLDERS = 4  # of one session
 
@@ -48,7 +47,7 @@ def place_new(db: Store) -> None:
     links = repositories.links(db)
     missing_top = functools.cache(_outermost_missing)
     earlier = repositories.placements_of(db, unseen.folders)
-    proved = _folders_by_session(one for one in earlier if one.reason not in ("git", "path", "unknown"))
+    proved = folders_by_session(one for one in earlier if one.reason not in ("git", "path", "unknown"))
 
     def placements(visit: Visit, folder: str) -> Iterator[Placement]:
         tree = tree_at(folder)
@@ -82,37 +81,13 @@ def place_new(db: Store) -> None:
             for one in placements(visit, folder)
         )
         unknown = [
-            one for one, _ in own.most_common() if one.reason == "unknown" and not _is_below(one, proved)
+            one for one, _ in own.most_common() if one.reason == "unknown" and not is_below(one, proved)
         ]
         found += [one for one in own if one.reason != "unknown"]
         found += sorted(unknown, key=lambda one: one.folder != visit.cwd)[:_MAX_OPEN_FOLDERS]
     with briefly_writing(db):
         repositories.place(db, found)
         traces.mark_seen(db, unseen)
-
-
-def examine(db: Store, tree: Tree, afresh: bool = False) -> Checkout:
-    """Identify a work tree, and look in it for evidence on the open folders that it has not been asked of."""
-    checkout = identify(db, tree)
-    mark = repositories.last_noted(db)
-    if mark <= checkout.searched and not afresh:
-        return checkout
-    root = checkout.root
-    candidates = [
-        one
-        for one in repositories.open_placements(db, 0 if afresh else checkout.searched)
-        if one.reason != "unknown" or _lies_in(one.folder, tree) or not _is_own_project(db, one)
-    ]
-    verdicts = list(_verdicts(db, tree, checkout, candidates)) if candidates else []
-    tops = _folders_by_session(one for one in verdicts if one.repo)
-    closed = [one for one in candidates if _is_below(one, tops) or _lies_in(one.folder, tree)]
-    with briefly_writing(db):
-        is_current = repositories.last_noted(db) == mark
-        repositories.place(db, list(set(verdicts).difference(candidates)), closed)
-        (checkout,) = repositories.checkouts(db, [root]) or [checkout]
-        searched = max(repositories.last_noted(db), mark) if is_current else mark
-        repositories.save_checkout(db, checkout._replace(searched=searched))
-    return checkout
 
 
 def relink(db: Store, link: Link) -> int:
@@ -124,85 +99,5 @@ def relink(db: Store, link: Link) -> int:
     return len(sessions)
 
 
-def work_tree_at(folder: str) -> Tree | None:
-    tree = find_tree(folder)
-    return tree if tree and tree.git_dir else None
-
-
 def _outermost_missing(folder: str) -> str | None:
     return next((path for path in (*ancestors(folder), folder) if not os.path.isdir(path)), None)
-
-
-def _folders_by_session(placements: Iterable[Placement]) -> dict[str, list[str]]:
-    folders = defaultdict(list)
-    for one in placements:
-        folders[one.session].append(one.folder)
-    return folders
-
-
-def _is_below(placement: Placement, folders: dict[str, list[str]]) -> bool:
-    return any(is_under(placement.folder, folder) for folder in folders.get(placement.session, ()))
-
-
-def _lies_in(folder: str, tree: Tree) -> bool:
-    theirs = work_tree_at(folder)
-    return theirs is not None and theirs.real == tree.real
-
-
-def _is_own_project(db: Store, placement: Placement) -> bool:
-    """A folder outside git that still holds what the session wrote has not moved anywhere."""
-    if not os.path.isdir(placement.folder):
-        return False
-    paths = [writing.path for writing in traces.writings_of(db, placement.session, 20)]
-    inside = [path for path in paths if is_under(path, placement.folder)]
-    return not inside or any(map(os.path.lexists, inside))
-
-
-def _verdicts(db: Store, tree: Tree, checkout: Checkout, candidates: list[Placement]) -> Iterator[Placement]:
-    open_folders = _folders_by_session(candidates)
-    visits = traces.visits(db, open_folders)
-    trees = filter(None, map(work_tree_at, {one.folder for one in candidates}))
-    here = {storable(own.root) for own in trees if own.real == tree.real}
-    established = set(repositories.folders_with_evidence(db, checkout.repo))
-    removed = _removed_work_trees(db, tree, visits)
-    remotes = repositories.remotes_of(db, checkout.repo)
-    known = here | established | removed
-    for folder, findings in evidence.gather(db, tree.real, remotes, visits, known).items():
-        if folder not in known and not evidence.is_enough(findings):
-            continue
-        # A project that lies at the folder's path now needs no proof, but is ruled out by a contradiction.
-        witnesses = [
-            one for one in findings if one.supports or (one.contradicts if folder in here else one.opposes)
-        ]
-        witnesses.sort(key=lambda one: one.visit.at)
-        speaking = {one.visit.session for one in witnesses}
-        for one in findings:
-            session = one.visit.session
-            witness = one if session in speaking else _nearest(witnesses, one)
-            if not any(is_under(own, folder) or is_under(folder, own) for own in open_folders[session]):
-                continue
-            if folder in removed and one.visit.repo == tree.repo:
-                yield Placement(session, folder, checkout.repo, "git")
-            elif witness and witness.supports:
-                yield Placement(session, folder, checkout.repo, witness.proof or "text")
-            elif witness:
-                yield Placement(session, folder, None, "replaced" if folder in here else "unknown")
-            elif not witness and (folder in here or not work_tree_at(folder)):
-                yield Placement(session, folder, checkout.repo, "path")
-
-
-def _nearest(witnesses: list[Findings], one: Findings) -> Findings | None:
-    """A session without evidence of its own goes with the nearest in time that has some."""
-    later = bisect_left(witnesses, one.visit.at, key=lambda other: other.visit.at)
-    near = witnesses[max(later - 1, 0) : later + 1]
-    return min(near, key=lambda other: abs(other.visit.at - one.visit.at), default=None)
-
-
-def _removed_work_trees(db: Store, tree: Tree, visits: list[Visit]) -> set[str]:
-    """Those that `.git` named as this repository's when their sessions were recorded."""
-    if not any(visit.repo == tree.repo for visit in visits):
-        return set()
-    begun = reflog.begun_at(tree.git_dir or "")
-    folders = [visit.cwd for visit in visits if visit.cwd and visit.repo == tree.repo and visit.at >= begun]
-    roots = traces.recorded_work_trees(db, storable(tree.repo))
-    return {root for root in roots if not os.path.isdir(root) and any(is_under(f, root) for f in folders)}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from touchlog.store.connection import Store
 from touchlog.store.sql import among, listed, under
 from touchlog.text import storable
-from touchlog.worktrees import ancestors, find_tree, is_under
+from touchlog.worktrees import Tree, ancestors, find_tree, is_under
 
 _MAX_RENAMES = 100
 _ENDLESS = 2**63 - 1
@@ -32,6 +32,13 @@ class RepositoryPath(NamedTuple):
     """Empty for the top folder."""
     root: str
     """The folder that the asked path lies in."""
+
+
+class _Folder(NamedTuple):
+    path: str
+    subfolder: str
+    """Where it lies in its repository."""
+    strangers: frozenset[str]
 
 
 def aliases_of(db: Store, path: str) -> list[Alias]:
@@ -122,18 +129,21 @@ def _is_tree(folder: str) -> bool:
     return folder.startswith("/") and os.path.lexists(f"{folder}/.git")
 
 
-def _folders_of(db: Store, place: RepositoryPath) -> list[tuple[str, str, frozenset[str]]]:
-    """The repository's folders, where each lies in it, and the sessions that knew another project there."""
+def _folders_of(db: Store, place: RepositoryPath) -> list[_Folder]:
+    """The repository's folders, each with the sessions that knew another project there.
+
+    A session that is not placed is one of those only where evidence has placed others.
+    """
     sql = """SELECT DISTINCT folder, subfolder FROM placement WHERE repo = ?1
         UNION SELECT root, '' FROM checkout WHERE repo = ?1
-        UNION SELECT t.root, '' FROM checkout c JOIN tree t ON t.real = c.root WHERE c.repo = ?1"""
+        UNION SELECT t.root, '' FROM checkout c JOIN tree t ON c.root IN (t.real, t.repo) WHERE c.repo = ?1"""
     folders = db.execute(sql, (place.repo,)).fetchall()
     unrelated: dict[str, set[str]] = defaultdict(set)
-    sql = f"""SELECT folder, session FROM placement
-        WHERE folder {among("?")} AND repo IS NOT ? AND (reason != 'unknown' OR folder != ?)"""
+    sql = f"""SELECT folder, session FROM placement WHERE folder {among("?")} AND repo IS NOT ?
+        AND (reason != 'unknown' OR (folder != ? AND folder NOT IN (SELECT root FROM tree)))"""
     for folder, session in db.execute(sql, (listed(folder for folder, _ in folders), place.repo, place.root)):
         unrelated[folder].add(session)
-    return [(folder, subfolder, frozenset(unrelated[folder])) for folder, subfolder in folders]
+    return [_Folder(folder, subfolder, frozenset(unrelated[folder])) for folder, subfolder in folders]
 
 
 def _earlier_names_of(db: Store, place: RepositoryPath) -> set[str]:
@@ -146,24 +156,20 @@ def _in_known_trees(db: Store, names: set[str], real: str) -> tuple[set[str], se
     """The spellings in this work tree and in its siblings, by what was read from `.git` when recording."""
     holders = listed(folder for name in names for folder in (name, *ancestors(name)))
     sql = f"SELECT root, real, repo FROM tree WHERE root {among('?1')} OR real {among('?1')}"
-    trees = db.execute(sql, (holders,)).fetchall()
+    trees = [Tree(*row) for row in db.execute(sql, (holders,))]
     if tree := find_tree(real if os.path.isdir(real) else os.path.dirname(real)):
-        trees.append((storable(tree.root), storable(tree.real), storable(tree.repo)))
+        trees.append(Tree(storable(tree.root), storable(tree.real), storable(tree.repo)))
     own, others = set(names), set[str]()
     for name in names:
-        tops = [(top, resolved, repo) for root, resolved, repo in trees for top in (root, resolved)]
+        around = {top: tree for tree in trees for top in (tree.root, tree.real) if is_under(name, top)}
         # Only the innermost: a work tree often lies inside the main one.
-        for top, resolved, repo in sorted((t for t in tops if is_under(name, t[0])), key=_depth)[-1:]:
-            for column, same, found in (("real", resolved, own), ("repo", repo, others)):
+        for top in sorted(around, key=len)[-1:]:
+            for column, same, found in (("real", around[top].real, own), ("repo", around[top].repo, others)):
                 pairs = db.execute(f"SELECT root, real FROM tree WHERE {column} = ?", (same,)).fetchall()
                 found |= {other + name.removeprefix(top) for pair in [(same,), *pairs] for other in pair}
     # A folder above the trees: what lies in it may have been recorded through a symlink from elsewhere.
     sql = f"SELECT root FROM tree WHERE root != real AND {under('real', '?1')}"
     return own | {root for (root,) in db.execute(sql, (storable(real),))}, others
-
-
-def _depth(tree: tuple[str, str, str]) -> int:
-    return len(tree[0])
 
 
 def _links_beside(real: str) -> list[str]:

@@ -5,8 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from touchlog.repos.identity import normalized_remote
-from touchlog.repos.placing import work_tree_at
+from touchlog.repos.identity import normalized_remote, work_tree_at
 from touchlog.store import outgoing, repositories
 from touchlog.store.connection import Store
 from touchlog.store.outgoing import OwnFolder
