@@ -29,7 +29,7 @@ PINNED = (PROJECT / "tests/public-surface.txt").read_text().splitlines()
 QUERIES = [
     *("who cart.py", "blame cart.py", "sessions", "show claude-1", "files claude-1", "diff claude-1"),
     *("commit HEAD", "search cart", "conflicts", "scan", "status", "doctor", "agents", "prompt"),
-    "forget claude-1 --dry-run",
+    *("forget claude-1 --dry-run", "check tax.py", "hook status"),
     *(
         "report --by session",
         "repos",
@@ -136,7 +136,8 @@ def test_json_keys_of_commands_socket_and_api(home):
     codex.edit("tax.py", "rate = 1", "rate = 1\nfee = 2").save()
     home.write("tax.py", "rate = 1\nfee = 2\n")
     home.daemon()
-    assert_pinned("json", [f"{q.split()[0]} {key}" for q in QUERIES for key in keys(home.json(*q.split()))])
+    printed = [(q.split()[0], json.loads(home.cli(*q.split(), "--json").stdout)) for q in QUERIES]
+    assert_pinned("json", [f"{command} {key}" for command, answer in printed for key in keys(answer)])
 
     viewer = Viewer(0)
     thread = threading.Thread(target=viewer.run)
