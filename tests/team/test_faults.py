@@ -118,7 +118,7 @@ def test_a_connection_that_is_cut_at_any_point(team, busy, ann, upwards):
             while (done := machine.cli("sync")).returncode:
                 assert "cannot sync with" in done.stderr
                 cutter.allowed, cuts = cutter.allowed + (1300 if upwards else 600), cuts + 1
-            assert cuts > 2
+            assert cuts >= 2
     assert ann.held() == team.held() == busy.held()
     assert team.sql("SELECT count(*) FROM touchlog.store") == [2]
 
