@@ -91,6 +91,9 @@ def test_lowering_unlisting_and_forgetting_take_it_back_everywhere(team, bob, an
         (lambda: team.configure(bob, "prompts"), 3),
         (lambda: team.configure(bob, "prompts", repos=["example.invalid/acme/other"]), 0),
         (lambda: team.configure(bob, "prompts"), 3),
+        (lambda: team.configure(bob, "prompts", store_text=False), 2),
+        (lambda: team.configure(bob, "prompts", exclude=[str(bob.shop)]), 0),
+        (lambda: team.configure(bob, "prompts"), 3),
         (lambda: bob.json("forget", "cart"), 0),
     ]
     for step, count in steps:

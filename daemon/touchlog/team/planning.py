@@ -43,8 +43,15 @@ class _Candidate(NamedTuple):
     fingerprint: int
 
 
+class _Scope(msgspec.Struct):
+    """The fields of a head that say how much of its session was shared."""
+
+    folders: list[Folder] = []
+    withheld: int = 0
+
+
 class _Sent(NamedTuple):
-    folders: list[Folder]
+    scope: _Scope
     digests: dict[int, int]
 
 
@@ -83,7 +90,7 @@ class Planner:
             self._sent.pop(session, None)
         self._offers |= {offer.id: offer for offer in (*offers, *batch.unchanged)}
         for upload in batch.uploads:
-            sent = _Sent(upload.head.folders, upload.digests)
+            sent = _Sent(_Scope(upload.head.folders, upload.head.withheld), upload.digests)
             keep_recent(self._sent, upload.offer.id, sent, _REMEMBERED_SESSIONS)
 
     def _is_offered(self, session: str, fingerprint: int) -> bool:
@@ -149,18 +156,22 @@ class Planner:
 
     def _compare(self, candidate: _Candidate, head: Head, records: list[Record], batch: Batch) -> None:
         share, before = self._local.settings.share, self._offers.get(candidate.session)
+        if (policy := self._local.policy).withholds:
+            head.withheld = self._digest((policy.store_text, policy.store_diffs, policy.exclude))
         digests = {record.key: self._digest(record) for record in records}
         digest = self._digest((head, share, sum(digests.values())))
         if before and before.digest == digest:
             batch.unchanged.append(before._replace(fingerprint=candidate.fingerprint))
             return
-        sent = self._last_sent(before) if before else _Sent([], {})
+        sent = self._last_sent(before) if before else _Sent(_Scope(), {})
         changed = [one for one in records if sent.digests.get(one.key) != digests[one.key]]
         changed = list(map(sharing.mask, changed)) if self._lists_records else []
         removed = sorted(sent.digests.keys() - digests.keys())
-        takes_back = bool(
-            removed or set(sent.folders) - set(head.folders) or (before and self._is_lowered(before))
+        is_narrower = set(sent.scope.folders) - set(head.folders) or head.withheld not in (
+            0,
+            sent.scope.withheld,
         )
+        takes_back = bool(before and (removed or is_narrower or self._is_lowered(before)))
         remotes = sorted({folder.remote for folder in head.folders})
         offer = Offer(candidate.session, 0, remotes, share, candidate.fingerprint, digest, len(records), 0, 0)
         batch.uploads.append(Upload(offer, head, changed, digests, removed, takes_back))
@@ -170,14 +181,9 @@ class Planner:
             return sent
         assert self._server, "an offer comes from a server"
         head = self._server.heads([offer.number]).get(offer.number)
-        folders = msgspec.json.decode(head, type=_Folders).folders if head else []
-        return _Sent(folders, self._server.digests(offer.number))
+        return _Sent(msgspec.json.decode(head or "{}", type=_Scope), self._server.digests(offer.number))
 
     def _digest(self, value: object) -> int:
         hasher = self._hasher.copy()
         hasher.update(msgspec.json.encode(value))
         return int.from_bytes(hasher.digest(), signed=True)
-
-
-class _Folders(msgspec.Struct):
-    folders: list[Folder]

@@ -41,6 +41,9 @@ class Shareable(NamedTuple):
 
 def shareable(db: Store, session: str, folders: Folders, share: Share, policy: Policy) -> Shareable | None:
     """Of a session that began in a folder that is not listed, only its changes to listed ones go."""
+    own = outgoing.own_session(db, session)
+    if policy.excludes(own.cwd):
+        return None
     listed = [folder for folder in folders.values() if folder]
     at_home = any(folder.is_home for folder in listed)
     with_text = at_home and share == "prompts" and policy.store_text
@@ -55,7 +58,7 @@ def shareable(db: Store, session: str, folders: Folders, share: Share, policy: P
     ]
     records += calls
     records += _usage(db, session) if at_home else ()
-    head = _head(outgoing.own_session(db, session), listed, at_home, with_text)
+    head = _head(own, listed, at_home, with_text)
     if times := [record.at for record in records if record.at is not None]:
         head.started_at, head.updated_at = min(times), max(times)
     return Shareable(head, records)

@@ -45,6 +45,8 @@ class Head(Struct, omit_defaults=True):
     branch: Name | None = None
     model: Name | None = None
     title: Name | None = None
+    withheld: int = 0
+    """A digest of the settings that keep more back than the level does, if there are any."""
 
 
 class Touch(Struct, omit_defaults=True, gc=False):
