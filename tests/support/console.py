@@ -10,8 +10,14 @@ def examples_in(page):
 
 
 def assert_shows(shown, printed):
-    """`…` stands for any text, and the width of a gap does not matter."""
-    pieces = (re.escape(" ".join(piece.split())) for piece in shown.split("…"))
-    assert re.fullmatch(".*".join(pieces), " ".join(printed.split())), (
-        f"The page shows\n{shown}\nbut it printed\n{printed}"
+    """`…` stands for any text within a line or, alone, for any lines. Blank lines and gaps do not matter."""
+    pattern = "".join(
+        "(.*\n)*" if line == "…" else ".*".join(map(re.escape, line.split("…"))) + "\n"
+        for line in _lines(shown)
     )
+    is_same = re.fullmatch(pattern, "".join(f"{line}\n" for line in _lines(printed)))
+    assert is_same, f"The page shows\n{shown}\nbut it printed\n{printed}"
+
+
+def _lines(text):
+    return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
