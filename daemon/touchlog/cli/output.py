@@ -3,6 +3,7 @@
 `who` prints through this module, so it does not import click.
 """
 
+import functools
 import os
 import re
 import sys
@@ -102,12 +103,13 @@ def _squeeze(widths: list[int], columns: Sequence[Column], available: int) -> No
             widths[widths.index(max(widths))] -= 1
 
 
+@functools.lru_cache(maxsize=256)  # a prompt stands in many rows, and each cell is measured three times
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
     from unicodedata import combining, east_asian_width
 
-    others = re.findall(r"[^\0-\x7f]", text)
+    others = (c for c in text if c > "\x7f")
     return len(text) + sum(-1 if combining(c) else east_asian_width(c) in "WF" for c in others)
 
 
