@@ -19,7 +19,7 @@ from tests.bench import report
 from tests.bench.corpus import shape
 from tests.bench.isolation import isolate
 from tests.bench.measure import BenchError
-from tests.bench.rows import live, queries, resting, review, scans, starts, team
+from tests.bench.rows import commits, live, queries, resting, review, scans, starts, team
 from tests.bench.trackers import Agentsview, Touchlog, without_launcher
 from tests.bench.workspace import Workspace, note
 
@@ -39,6 +39,7 @@ ROWS = {
     "huge": (scans.huge, 6),
     "team": (team.team, 2),
     "blame": (queries.blame, 0.2),
+    "commits": (commits.commits, 0.2),
 }
 
 

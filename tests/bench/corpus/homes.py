@@ -131,6 +131,44 @@ def edited_file(project, lines, touches, seed):
     return project / "module.py", sessions, authors
 
 
+def committed_work(project, commits, seed):
+    """Return sessions, and a stream for `git fast-import` that commits each of their turns.
+
+    A commit's subject ends in the id of its session. One file is in every commit, as a busy one is.
+    """
+    text = Text(seed, pool_size=1_000_000)
+
+    def new_lines(count):
+        return [text.fill("    {n} = {w}.{n}({w}, {d})\n") for _ in range(count)]
+
+    def commit(subject, at, names):
+        def data(content):
+            return f"data {len(content.encode())}\n{content}\n"
+
+        head = f"commit refs/heads/main\ncommitter bench <bench@example.invalid> {int(at)} +0000\n"
+        changes = "".join(f"M 100644 inline {name}\n{data(''.join(files[name]))}" for name in names)
+        return (head + data(subject) + changes).encode()
+
+    files = {f"module{number}.py": new_lines(500) for number in range(20)}
+    busy, *others = files
+    sessions, stream = [], [commit("Start", _START.timestamp() - 86_400, files)]
+    for number in range(commits):
+        if number % 5 == 0:
+            sessions.append(Claude(text, project, _START.timestamp() + len(sessions) * 86_400))
+        session, names = sessions[-1], [busy, *text.random.sample(others, 2)]
+        session.prompt(text.prose(100))
+        for name in names * 2:
+            content, count = files[name], text.random.randint(1, 8)
+            start = text.random.randrange(len(content) - count)
+            end, new = start + count, new_lines(count)
+            around = "".join(content[:start]), "".join(content[end:])
+            session.edit(name, "".join(content[start:end]), "".join(new), around=around)
+            content[start:end] = new
+        stream.append(commit(f"Step {number} of {session.id}", session.clock + 60, names))
+        session.clock += 120
+    return sessions, b"".join(stream)
+
+
 def save(folder, sessions):
     totals = Counter()
     for session in sessions:
