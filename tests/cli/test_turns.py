@@ -35,6 +35,15 @@ def test_last_is_the_latest_session_of_this_folder(shop, monkeypatch):
     assert (done.returncode, "no session has worked in" in done.stderr) == (1, True)
 
 
+@pytest.mark.parametrize(("name", "turns"), [("last", 3), ("last:2", 1)])
+def test_show_prints_the_same_however_a_session_is_cut_into_pieces(shop, monkeypatch, name, turns):
+    whole = shop.cli("show", name, "--full").stdout
+    assert whole.count("  turn ") == turns
+    for records in (1, 2, 3):
+        monkeypatch.setattr("touchlog.cli.sessions._RECORDS_AT_ONCE", records)
+        assert shop.cli("show", name, "--full").stdout == whole
+
+
 def test_a_turn_holds_its_subagents_work(shop):
     assert [touch["added"] for touch in shop.json("diff", "last:2")] == [1, 1]
     assert [(touch["turn"], touch["op"]) for touch in shop.json("files", "last:2")] == [(2, "modify")]

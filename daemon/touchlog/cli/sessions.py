@@ -8,14 +8,17 @@ from touchlog.cli import options
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
 from touchlog.cli.output import ORIGIN, Column, note, paint, print_json, print_table
 from touchlog.describe import describe_change, describe_origin, describe_span, describe_tokens
-from touchlog.model import Call, Conversation, Filters, Hit, Message, Session, Touch
+from touchlog.model import Call, Filters, Hit, Message, Session, Touch, Work
 from touchlog.queries import sessions as queries
 from touchlog.queries.search import LOOSENED
 from touchlog.queries.search import search as find_text
-from touchlog.store.connection import reading
-from touchlog.store.turns import prompts_of
+from touchlog.store.connection import Store, reading
+from touchlog.store.entries import entries_of, pieces_of, usage_of
+from touchlog.store.touches import touches_in
+from touchlog.store.turns import Stretch, own_stretch, turn_numbers
 from touchlog.text import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
 
+_RECORDS_AT_ONCE = 2000
 _SPEAKERS = {"prompt": "green", "command": "green", "reply": "blue", "thinking": "dim"}
 _STATUS_COLOURS = {"failed": "red", "denied": "red", "pending": "yellow"}
 
@@ -68,21 +71,21 @@ def show(session: str, full: bool, temporary: bool, as_json: bool) -> None:
     Nth turn.
     """
     with reading() as db:
-        found = queries.conversation(db, queries.find_work(db, session), temporary)
-        turns = {prompt.seq: prompt.turn for prompt in prompts_of(db, found.session.id)}
+        work = queries.find_work(db, session)
+        if as_json:
+            found = queries.conversation(db, work, temporary)
+        else:
+            heading, pieces = _heading(db, work), pieces_of(db, own_stretch(work), _RECORDS_AT_ONCE)
     if as_json:
         print_json(found)
         return
-    touches = defaultdict(list)
-    for touch in found.touches:
-        touches[touch.seq, touch.call_id].append(touch)
-    lines = _heading(found)
-    for entry in found.entries():
-        if isinstance(entry, Call):
-            lines += _call(entry, touches[entry.seq, entry.call_id], found.session.cwd, full)
-        elif full or entry.kind != "thinking":
-            lines += _message(entry, turns.get(entry.seq), found.session.agent, full)
-    click.echo("\n".join(lines))
+    click.echo("\n".join(heading))
+    for piece in pieces:
+        # No transaction stays open while a pager waits, because the store's log could not be trimmed.
+        with reading() as db:
+            lines = _entries(db, work.session, piece, full, temporary)
+        if lines:
+            click.echo("\n".join(lines))
 
 
 @click.command()
@@ -125,8 +128,8 @@ def _place_of(hit: Hit) -> str:
     return hit.session_id[:SHORT_ID] + (f":{hit.turn}" if hit.turn else "")
 
 
-def _heading(conversation: Conversation) -> list[str]:
-    session = conversation.session
+def _heading(db: Store, work: Work) -> list[str]:
+    session = work.session
     gone = " (gone, so it cannot be resumed)" if session.transcript_gone else ""
     facts = {
         "session": session.id,
@@ -136,15 +139,28 @@ def _heading(conversation: Conversation) -> list[str]:
         "folder": short_path(session.cwd),
         "branch": session.branch,
         "active": describe_span(session),
-        "tokens": describe_tokens(conversation.usage),
+        "tokens": describe_tokens(usage_of(db, own_stretch(work))),
         "parent": (session.parent_id or "")[:SHORT_ID],
         "forked from": (session.forked_from_id or "")[:SHORT_ID],
         "took over": (session.handoff_from_id or "")[:SHORT_ID],
-        "subagents": ", ".join(child.id[:SHORT_ID] for child in conversation.subagents),
+        "subagents": ", ".join(child.id[:SHORT_ID] for child in queries.subagents_of(db, work)),
         "transcript": short_path(session.transcript) + gone if session.is_local else "",
     }
     lines = [f"{paint(name.ljust(12), 'dim')}{safe(value)}" for name, value in facts.items() if value]
     return [paint(safe(session.title or "(no title)"), "bold"), *lines]
+
+
+def _entries(db: Store, session: Session, stretch: Stretch, full: bool, temporary: bool) -> list[str]:
+    turns, touches = turn_numbers(db, stretch), defaultdict(list)
+    for touch in touches_in(db, [stretch], Filters(temporary=temporary)):
+        touches[touch.seq, touch.call_id].append(touch)
+    lines = []
+    for entry in entries_of(db, stretch):
+        if isinstance(entry, Call):
+            lines += _call(entry, touches[entry.seq, entry.call_id], session.cwd, full)
+        elif full or entry.kind != "thinking":
+            lines += _message(entry, turns.get(entry.seq), session.agent, full)
+    return lines
 
 
 def _message(message: Message, turn: int | None, agent: str, full: bool) -> list[str]:

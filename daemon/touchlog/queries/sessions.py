@@ -45,15 +45,20 @@ def find_work(db: Store, name: str) -> Work:
 def conversation(db: Store, work: Work, temporary: bool = False) -> Conversation:
     stretch = own_stretch(work)
     entries = entries_of(db, stretch)
-    started = {other.session for other in stretches_of(db, work)}
     return Conversation(
         work.session,
         [entry for entry in entries if isinstance(entry, Message)],
         [entry for entry in entries if isinstance(entry, Call)],
         touches_in(db, [stretch], Filters(temporary=temporary)),
         usage_of(db, stretch),
-        [child for child in children_of(db, work.session.id) if child.id in started],
+        subagents_of(db, work),
     )
+
+
+def subagents_of(db: Store, work: Work) -> list[Session]:
+    """Those that the work itself started."""
+    started = {other.session for other in stretches_of(db, work)}
+    return [child for child in children_of(db, work.session.id) if child.id in started]
 
 
 def subagents_conversations(db: Store, work: Work, temporary: bool = False) -> list[Conversation]:

@@ -28,6 +28,17 @@ def count_entries(db: Store, stretch: Stretch) -> int:
     return int(db.execute(f"SELECT count(*) {_ENTRIES}", stretch._asdict()).fetchone()[0])
 
 
+def pieces_of(db: Store, stretch: Stretch, records: int) -> list[Stretch]:
+    """Cut a stretch into pieces of about so many records, in order."""
+    sql = f"""SELECT seq FROM record WHERE session = :session AND seq > :start AND seq < :end
+        ORDER BY seq LIMIT 1 OFFSET {records:d}"""
+    pieces = []
+    while cut := db.execute(sql, stretch._asdict()).fetchone():
+        pieces.append(stretch._replace(end=cut[0]))
+        stretch = stretch._replace(start=cut[0])
+    return [*pieces, stretch]
+
+
 def last_messages(db: Store, stretch: Stretch, kinds: Sequence[str], most: int = -1) -> list[Message]:
     """The oldest of them first."""
     sql = f"""SELECT {", ".join(Message._fields[:-1])} FROM messages

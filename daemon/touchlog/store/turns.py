@@ -60,6 +60,11 @@ def prompts_of(db: Store, session: str) -> list[Prompt]:
     return [Prompt(*row) for row in db.execute(f"{_PROMPT} ORDER BY seq", (session,))]
 
 
+def turn_numbers(db: Store, stretch: Stretch) -> dict[int, int]:
+    """By the seq of the message that starts the turn."""
+    return dict(db.execute(f"SELECT seq, turn {_STARTS} AND seq >= ? AND seq < ?", stretch))
+
+
 def prompt_behind(db: Store, session: str, seq: int) -> Prompt:
     """For a subagent that has no prompt, it is the one behind the call that started the subagent."""
     return with_reply(db, next(_prompts_outwards(db, session, seq), Prompt()))
