@@ -90,6 +90,11 @@ class Agent:
         self.desk.write(name, text)
         return self.record(lambda transcript: transcript.write(name, text))
 
+    def overwrite(self, name, text):
+        before = self.desk.read(name).decode()
+        self.desk.write(name, text)
+        return self.record(lambda transcript: transcript.write(name, text, before))
+
     def edit(self, name, old, new, with_original=False):
         """Claude Code records a CRLF file as if it had LF, and its former text only if that is short."""
         raw = self.desk.read(name).decode()

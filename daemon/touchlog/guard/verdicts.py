@@ -84,5 +84,5 @@ def _fact(threat: Threat) -> Hashable:
     anything worse, each new change is.
     """
     file, owner = threat.claim.file, threat.claim.owner
-    work = owner.prompt.seq if threat.harm is Harm.EDIT else max(owner.touch_ids)
+    work = owner.prompt.seq if threat.harm is Harm.EDIT else max(owner.touch_ids, default=0)
     return file.path, owner.session.id, threat.harm, work

@@ -86,7 +86,7 @@ def _runs(a: Sequence[str], b: Sequence[str], i: int, j: int, depth: int) -> lis
         return [Run(i, j, head), *middle, Run(i + len(a) - tail, j + len(b) - tail, tail)]
     runs: list[Run] = []
     x = y = 0
-    anchors = _anchors(a, b) if depth < _MAX_DEPTH else []
+    anchors = anchors_of(a, b) if depth < _MAX_DEPTH else []
     if not anchors:
         return _piece_by_piece(a, b, i, j)
     for next_x, next_y in anchors:
@@ -114,7 +114,7 @@ def _common_start(a: Sequence[str], b: Sequence[str]) -> int:
     return low
 
 
-def _anchors(a: Sequence[str], b: Sequence[str]) -> list[tuple[int, int]]:
+def anchors_of(a: Sequence[str], b: Sequence[str]) -> list[tuple[int, int]]:
     """The longest chain, rising in both texts, of lines that occur once in each (patience diff)."""
     in_a, in_b = Counter(a), Counter(b)
     places = {line: j for j, line in enumerate(b) if in_b[line] == 1}

@@ -12,7 +12,7 @@ from touchlog.store.connection import Store
 from touchlog.store.sessions import is_own_session, main_session_of
 from touchlog.store.touches import touches_by_id, touches_in
 from touchlog.store.turns import main_prompt_behind, stretches_of
-from touchlog.text import SHORT_ID, short_path
+from touchlog.text import SHORT_ID, iso_time, short_path
 from touchlog.worktree.checkout import Checkout
 from touchlog.worktree.owners import OwnedFile, Share, owned_files
 from touchlog.worktree.weave import NOBODY
@@ -148,6 +148,12 @@ def _dirty_file(db: Store, tree: Tree, file: OwnedFile) -> DirtyFile:
             "likely" if share.is_likely else earlier.confidence,
             touch.at,
             [*earlier.touch_ids, touch.id],
+        )
+    if chmod := file.chmod:
+        session = main_session_of(db, chmod.session_id)
+        prompt = main_prompt_behind(db, chmod.session_id, chmod.seq)
+        owners.setdefault(
+            (session.id, prompt), Owner(session, prompt, 0, 0, "confirmed", iso_time(chmod.at), [])
         )
     unowned = file.shares.get(NOBODY, Share())
     path = os.path.join(tree.root, file.name)

@@ -109,6 +109,13 @@ def calls_holding(db: Store, stretch: Stretch, text: str) -> list[TimedCall]:
     return [TimedCall(*row) for row in db.execute(sql, (*stretch, text))]
 
 
+def calls_in_folder_holding(db: Store, folder: str, text: str, sessions: int) -> list[TimedCall]:
+    """As `calls_holding`, for the latest sessions that began in a folder."""
+    sql = f"SELECT id FROM session WHERE {under('cwd', '?1')} ORDER BY updated_at DESC LIMIT ?2"
+    ids = db.execute(sql, (folder, sessions)).fetchall()
+    return [call for (session,) in ids for call in calls_holding(db, Stretch(session, -(2**62), 2**62), text)]
+
+
 def outputs_naming(db: Store, session: str, seq: int, name: str) -> list[Shown]:
     """What the session's last reads and commands that hold a file's name showed, before `seq`."""
     sql = """SELECT input, output FROM (

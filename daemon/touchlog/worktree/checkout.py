@@ -10,6 +10,7 @@ import tempfile
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from touchlog.errors import GitError, TouchlogError
@@ -17,7 +18,7 @@ from touchlog.provenance.blame import MAX_BYTES
 from touchlog.repos import git
 from touchlog.repos.reflog import git_dir_of
 
-PLAIN, EXECUTABLE = "100644", "100755"
+PLAIN, EXECUTABLE, LINK = "100644", "100755", "120000"
 _MAX_COMMITS = 2000
 _MAX_PATHSPECS = 50_000  # characters
 _MAX_RESTORED_BYTES = 40 * MAX_BYTES
@@ -33,6 +34,10 @@ class Entry(NamedTuple):
 
     mode: str
     blob: str
+
+    @property
+    def is_plain(self) -> bool:
+        return self.mode in (PLAIN, EXECUTABLE)
 
 
 class Status(NamedTuple):
@@ -85,12 +90,14 @@ class Checkout:
         return [Status(field[3:], field[:2]) for field in git.fields(self._git("status", *options))]
 
     def read(self, name: str) -> Content | None:
-        """None if there is no such file."""
+        """None if there is no such file, or a folder has taken its place."""
         path = os.path.join(self.root, name)
         if os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
             raise UnusableFileError("a folder above it is a symbolic link")
         try:
             info = os.lstat(path)
+            if stat.S_ISDIR(info.st_mode):
+                return None
             if not stat.S_ISREG(info.st_mode):
                 raise UnusableFileError(
                     "it is a symbolic link" if stat.S_ISLNK(info.st_mode) else "it is not a plain file"
@@ -99,7 +106,7 @@ class Checkout:
                 raise UnusableFileError("it is too large")
             with open(path, "rb") as file:
                 return Content(file.read(), bool(info.st_mode & stat.S_IXUSR))
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
             raise UnusableFileError(f"it cannot be read: {error.strerror}") from None
@@ -113,7 +120,7 @@ class Checkout:
         """With the line endings that git would check it out with, unless the disk has it otherwise."""
         if not entry:
             return None
-        if entry.mode not in (PLAIN, EXECUTABLE):
+        if not entry.is_plain:
             raise UnusableFileError(
                 "it has a merge conflict"
                 if entry.mode == "unmerged"
@@ -123,7 +130,7 @@ class Checkout:
         if (data := self._blobs.get(entry.blob)) is None:
             raise UnusableFileError("git's version of it is missing or too large")
         on_disk = self.read(name)
-        if b"\r\n" not in data and (not on_disk or b"\r\n" in on_disk.data):
+        if b"\r\n" not in data and (not on_disk or b"\r\n" in on_disk.data) and self._may_convert(name):
             data = self._git("cat-file", "--filters", f"--path={name}", entry.blob)
             if (
                 on_disk
@@ -158,15 +165,45 @@ class Checkout:
         later = bisect_left(versions, moment - 999, key=lambda version: version.at)
         return versions[later].before if later < len(versions) else self.head.get(name)
 
+    def has_commit_before(self, moment: int) -> bool:
+        return self._first_commit_at + 999 < moment
+
+    @functools.cached_property
+    def _first_commit_at(self) -> int:
+        return min(commit.at for commit in git.commits(self.root, "--max-parents=0", "HEAD", "--"))
+
     def known_names(self) -> set[str]:
         return {*self.head, *self.index, *self._versions, *(one.name for one in self.status)}
 
+    def links(self) -> dict[str, str]:
+        """The symbolic links that git knows of and that stay in the work tree, with what they lead to."""
+        names = {
+            *(name for name, entry in self.index.items() if entry.mode == LINK),
+            *(one.name for one in self.status),
+        }
+        paths = filter(os.path.islink, (os.path.join(self.root, name) for name in names))
+        top = f"{self.root}/"
+        return {
+            path.removeprefix(top): real.removeprefix(top)
+            for path in paths
+            if (real := os.path.realpath(path)).startswith(top)
+        }
+
     def filtered(self, names: Iterable[str]) -> set[str]:
         """Those that git passes through a filter, as for Git LFS, or through another encoding."""
+        return self._with_attributes(names, "filter", "working-tree-encoding")
+
+    def _may_convert(self, name: str) -> bool:
+        """Asking git about each file takes a process, and most repositories convert nothing."""
+        return not {"core.autocrlf", "core.eol"}.isdisjoint(self._settings) or name in self._converted
+
+    @functools.cached_property
+    def _converted(self) -> set[str]:
+        return self._with_attributes(self.known_names(), "text", "eol", "crlf", "ident")
+
+    def _with_attributes(self, names: Iterable[str], *attributes: str) -> set[str]:
         asked = b"".join(os.fsencode(name) + b"\0" for name in names)
-        fields = git.fields(
-            self._git("check-attr", "-z", "--stdin", "filter", "working-tree-encoding", stdin=asked)
-        )
+        fields = git.fields(self._git("check-attr", "-z", "--stdin", *attributes, stdin=asked))
         return {
             name
             for name, value in zip(fields[::3], fields[2::3], strict=True)
@@ -194,9 +231,9 @@ class Checkout:
 
     def write_index(self, contents: Mapping[str, Content | None]) -> None:
         """git replaces the index in one step. It must still hold what was read from it."""
+        blobs = self._stored({name: content.data for name, content in contents.items() if content})
         entries = {
-            name: content
-            and Entry(EXECUTABLE if content.is_executable else PLAIN, self._blob_of(name, content.data, "-w"))
+            name: content and Entry(EXECUTABLE if content.is_executable else PLAIN, blobs[name])
             for name, content in contents.items()
         }
         now = Checkout(self.root).index
@@ -213,6 +250,21 @@ class Checkout:
         ]
         self._git("update-index", "-z", "--index-info", stdin=os.fsencode("".join(lines)))
 
+    def _stored(self, files: Mapping[str, bytes]) -> dict[str, str]:
+        """The ids of the new blobs. One process stores all the files that git takes as they are."""
+        blobs = {
+            name: self._blob_of(name, data, "-w")
+            for name, data in files.items()
+            if (b"\r" in data or b"$Id" in data) and self._may_convert(name)
+        }
+        rest = [name for name in files if name not in blobs]
+        with tempfile.TemporaryDirectory() as scratch:
+            for number, name in enumerate(rest):
+                Path(scratch, str(number)).write_bytes(files[name])
+            paths = os.fsencode("".join(f"{scratch}/{number}\n" for number in range(len(rest))))
+            ids = self._git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=paths)
+        return blobs | dict(zip(rest, ids.decode().split(), strict=True))
+
     def _blob_of(self, name: str, data: bytes, *options: str) -> str:
         return self._git("hash-object", *options, "--stdin", f"--path={name}", stdin=data).decode().strip()
 
@@ -220,9 +272,12 @@ class Checkout:
         return git.run(self.root, *self._without_filters, *arguments, stdin=stdin)
 
     @functools.cached_property
+    def _settings(self) -> list[str]:
+        return git.fields(git.run(self.root, "config", "-z", "--list", "--name-only"))
+
+    @functools.cached_property
     def _without_filters(self) -> list[str]:
-        settings = git.fields(git.run(self.root, "config", "-z", "--list", "--name-only"))
-        filters = {name.rpartition(".")[0] for name in settings if name.startswith("filter.")}
+        filters = {name.rpartition(".")[0] for name in self._settings if name.startswith("filter.")}
         if any("=" in name for name in filters):
             raise GitError(
                 "this repository has a filter whose name holds `=`", "rename it in git's configuration"

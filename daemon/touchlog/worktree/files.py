@@ -13,7 +13,7 @@ from touchlog.store.exact import ExactText, exact_texts
 from touchlog.store.replays import replays_of
 from touchlog.worktree.checkout import Checkout, Content, UnusableFileError
 from touchlog.worktree.lines import decoded, joined, split
-from touchlog.worktree.replay import Departure, Replayed, replay
+from touchlog.worktree.replay import Departure, Replayed, edited, replay
 from touchlog.worktree.swap import SAVED
 from touchlog.worktree.tracking import Step, TrackedFile
 from touchlog.worktrees import Tree
@@ -77,8 +77,8 @@ class Loom:
                 checkout.read(name),
             )
         )
-        added, removed = set(filter(is_telling, now - head)), set(filter(is_telling, head - now))
         last_commit = self._last_commit(file, 2**62)
+        added, removed = set(filter(is_telling, now - head)), set(filter(is_telling, head - now))
 
         def matters(step: Step) -> bool:
             if step.change.at >= last_commit:
@@ -95,6 +95,10 @@ class Loom:
 
         start = max(len(file.steps) - _MAX_STEPS_BACK, 0)
         return next((n for n in range(start, len(file.steps)) if matters(file.steps[n])), len(file.steps))
+
+    def since_last_commit(self, file: TrackedFile) -> list[Step]:
+        last_commit = self._last_commit(file, 2**62)
+        return [step for step in file.steps if step.change.at >= last_commit]
 
     def _departures(self, file: TrackedFile, gone_at: dict[int, int]) -> dict[int, Departure]:
         """The copy that `undo` saved tells exactly where the lines stood among everyone else's."""
@@ -125,20 +129,34 @@ class Loom:
         self, file: TrackedFile, steps: list[Step], now: Content | None, gone: dict[int, Departure]
     ) -> Replayed:
         checkout, name = self._checkout, steps[0].from_name or steps[0].name
-        is_fresh = file.reuses_name and steps[0] is file.steps[0]
-        base = (
-            None if is_fresh else checkout.content(name, checkout.entry_at(name, steps[0].change.started_at))
-        )
-        later = [v.before for v in checkout.versions(name) if v.at + 999 >= steps[0].change.started_at]
-        entries = dict.fromkeys(
-            [] if is_fresh else [*later[:2], checkout.head.get(name), checkout.index.get(name)]
-        )
-        others = [content for entry in entries if (content := checkout.content(name, entry))]
         exact = exact_texts(self._db, (step.change.id for step in steps))
         for step in steps:
             if step.source and (text := self._text_when_moved(step.source, step)) is not None:
-                exact[step.change.id] = ExactText(None, text, ())
+                edits = exact[step.change.id].edits if step.change.id in exact else ()
+                exact[step.change.id] = ExactText(None, edited(text, edits, []), ())
+        if file.reuses_name and steps[0] is file.steps[0]:
+            return replay(steps, None, now, exact, gone, [])
+        began = steps[0].change.started_at
+        then, head = checkout.entry_at(name, began), checkout.head.get(name)
+        # Where all commits are younger than the work, their dates do not say what it began with.
+        is_undated = (
+            bool(head) and not then and steps[0].op != "create" and not checkout.has_commit_before(began)
+        )
+        if is_undated:
+            replayed = replay(steps, checkout.content(name, head), now, exact, gone, [])
+            if replayed.is_seamless and (gone or replayed.base != now):
+                return replayed
+        later = [version.before for version in checkout.versions(name) if version.at + 999 >= began]
+        entries = dict.fromkeys([*later[:2], head, checkout.index.get(name)])
+        others = [
+            content
+            for entry in entries
+            if entry and entry.is_plain and (content := checkout.content(name, entry))
+        ]
+        base = checkout.content(name, then)
         replayed = replay(steps, base, now, exact, gone, [decoded(content.data) for content in others])
+        if is_undated and not replayed.existed[steps[0].change.id]:
+            replayed.blind.add(steps[0].change.id)
         replayed.base = base or next(iter(others), None)
         return replayed
 

@@ -1,6 +1,8 @@
 """Whose are the uncommitted lines of each file that `git status` lists?"""
 
 import os
+import re
+import stat
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -8,14 +10,21 @@ from typing import NamedTuple
 
 from touchlog.errors import TouchlogError
 from touchlog.provenance.blame import blame_file
+from touchlog.store.calls import calls_in_folder_holding
+from touchlog.store.changes import Change
 from touchlog.store.connection import Store
-from touchlog.worktree.checkout import Checkout, Content, UnusableFileError
+from touchlog.worktree.checkout import EXECUTABLE, Checkout, Content, UnusableFileError
 from touchlog.worktree.files import Loom, WovenFile
 from touchlog.worktree.lines import NO_NEWLINE, decoded, split
-from touchlog.worktree.tracking import TrackedFile, track
+from touchlog.worktree.modes import CHMOD, mode_steps
+from touchlog.worktree.replay import Replayed
+from touchlog.worktree.tracking import Folders, TrackedFile, track
 from touchlog.worktree.weave import NOBODY, Line, Weave
 from touchlog.worktree.work import folders_of
 from touchlog.worktrees import Tree
+
+_CHMOD_SESSIONS = 50
+_NOT_A_WORD = re.compile(r"\W")
 
 
 class Share(NamedTuple):
@@ -31,10 +40,17 @@ class OwnedFile(NamedTuple):
     """The two letters of `git status --short`."""
     shares: dict[int, Share]
     """By a touch's id, or NOBODY. A touch that renamed the file, or whose text is not known, has no lines."""
+    chmod: Change | None = None
+    """The command that changed whether it is executable."""
 
 
 def owned_files(db: Store, tree: Tree, checkout: Checkout, names: Collection[str]) -> Iterator[OwnedFile]:
     """`names` are among those of `checkout.status`. A file that was renamed comes once."""
+    chmods = _chmods(db, checkout, folders_of(db, tree), names)
+    return (file._replace(chmod=chmods.get(file.name)) for file in _by_text(db, tree, checkout, names))
+
+
+def _by_text(db: Store, tree: Tree, checkout: Checkout, names: Collection[str]) -> Iterator[OwnedFile]:
     codes = {one.name: one.code for one in checkout.status}
     checkout.load(checkout.head.get(name) for name in names)
     explained: set[str] = set()
@@ -44,17 +60,47 @@ def owned_files(db: Store, tree: Tree, checkout: Checkout, names: Collection[str
         tracked = track(db, checkout, folders, rest)
         loom = Loom(db, tree, checkout, tracked)
         for file in reversed(tracked):
-            if not rest.isdisjoint(file.names) and file.names[0] not in explained:
-                with suppress(UnusableFileError):
-                    woven = loom.woven(file, loom.first_uncommitted)
-                    if woven.name in codes or any(
-                        name in codes for name in woven.names if name in checkout.head
-                    ):
-                        owned = _owned(db, checkout, file, woven, codes)
-                        explained.update([owned.name, owned.from_name or ""])
-                        yield owned
+            is_wanted = not rest.isdisjoint(file.names) and file.names[0] not in explained
+            if is_wanted and (owned := _if_dirty(db, checkout, loom, file, codes)):
+                explained.update([owned.name, owned.from_name or ""])
+                yield owned
     for name in set(names) - explained:
         yield OwnedFile(name, None, codes[name], {NOBODY: _unowned(checkout, name)})
+
+
+def _chmods(db: Store, checkout: Checkout, folders: Folders, names: Collection[str]) -> dict[str, Change]:
+    """For each file whose mode is not the committed one, the last command that gave it its present mode."""
+    changed = {}
+    for name in names:
+        with suppress(OSError):
+            is_executable = bool(os.lstat(os.path.join(checkout.root, name)).st_mode & stat.S_IXUSR)
+            if (
+                (entry := checkout.head.get(name))
+                and entry.is_plain
+                and (entry.mode == EXECUTABLE) != is_executable
+            ):
+                changed[name] = is_executable
+    tops = folders.recorded if changed else []
+    calls = (call for top in tops for call in calls_in_folder_holding(db, top, CHMOD, _CHMOD_SESSIONS))
+    last = {
+        step.name: step
+        for step in sorted(mode_steps(calls, folders, checkout), key=lambda step: step.change.order)
+    }
+    return {name: step.change for name, step in last.items() if changed.get(name) == step.is_executable}
+
+
+def _if_dirty(
+    db: Store, checkout: Checkout, loom: Loom, file: TrackedFile, codes: dict[str, str]
+) -> OwnedFile | None:
+    try:
+        woven = loom.woven(file, loom.first_uncommitted)
+        is_dirty = woven.name in codes or any(name in codes for name in woven.names if name in checkout.head)
+        return _owned(db, checkout, file, woven, codes) if is_dirty else None
+    except UnusableFileError:  # a link or a huge file has no lines to go by
+        name = file.names[0]
+        shares = {step.change.id: Share(is_likely=True) for step in loom.since_last_commit(file)}
+        from_name = file.first_name if file.first_name != name and file.first_name in codes else None
+        return OwnedFile(name, from_name, codes[name], shares) if shares and name in codes else None
 
 
 def _owned(
@@ -71,7 +117,12 @@ def _owned(
     def owner(change: int) -> int:
         return NOBODY if change in woven.gone else change
 
-    added = {n: owner(line.added_by.change) for n, line in enumerate(present) if line not in committed}
+    authors = _before_formatting(replayed, committed)
+    added = {
+        n: owner(authors.get(line, line.added_by.change))
+        for n, line in enumerate(present)
+        if line not in committed
+    }
     removed = Counter(
         owner(line.removed_by.change) for line in committed if line.removed_by and _counts(line)
     )
@@ -101,6 +152,24 @@ def _owned(
     return OwnedFile(
         woven.name, from_name, codes.get(woven.name) or codes[committed_as], dict(shares) or {NOBODY: Share()}
     )
+
+
+def _before_formatting(replayed: Replayed, committed: set[Line]) -> dict[Line, int]:
+    """An uncommitted line that a command only laid out anew stays with the change that wrote its words."""
+    commands = {step.change.id for step in replayed.steps if step.change.via != "tool"}
+    authors: dict[Line, int] = {}
+    for hunk in (hunk for hunk in replayed.weave.hunks if hunk.change in commands):
+        old, new = ([_NOT_A_WORD.sub("", line.text) for line in side] for side in (hunk.removed, hunk.added))
+        if "".join(old) != "".join(new) or not any(old):
+            continue
+        source_of_letter = [line for line, words in zip(hunk.removed, old, strict=True) for _ in words]
+        start = 0
+        for line, words in zip(hunk.added, new, strict=True):
+            sources = source_of_letter[start : start + len(words)] or [source_of_letter[max(start - 1, 0)]]
+            if source := next((one for one in sources if one not in committed), None):
+                authors[line] = authors.get(source, source.added_by.change)
+            start += len(words)
+    return authors
 
 
 def _by_blame(db: Store, path: str, added: dict[int, int]) -> dict[int, int]:

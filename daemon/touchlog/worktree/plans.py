@@ -58,16 +58,19 @@ class OwnPart:
         chosen = present - self._added - self._passing | restored
         if self._deletes and self._existed and file.now and restored:
             raise OverlapError("it has been created again since", self._later_step())
+        if restored and not file.now and not self._deletes:
+            raise OverlapError("it does not exist any more", self._later_step())
         exists = bool(chosen) or (self._existed and (file.now is not None or self._deletes))
         name = file.name
         if self._moves and name != self._moves[0].from_name:
             if name != self._moves[-1].name:
                 raise OverlapError("it has been renamed again since", self._later_step())
             name = self._moves[0].from_name or name
-        kept = file.replayed.base if self._modes or not file.now else file.now
-        return self._edit(
-            file.name, file.now, name, chosen if exists else None, bool(kept and kept.is_executable)
-        )
+        was_executable = bool(file.replayed.base and file.replayed.base.is_executable)
+        is_executable = file.now.is_executable if file.now else was_executable
+        if self._modes and self._modes[-1].is_executable == is_executable:
+            is_executable = was_executable
+        return self._edit(file.name, file.now, name, chosen if exists else None, is_executable)
 
     def redone(self) -> FileEdit:
         file, present = self._file, set(self._weave.present())
@@ -92,7 +95,7 @@ class OwnPart:
         file, present = self._file, set(self._weave.present())
         name = next((name for name in file.names if name in checkout.index), file.name)
         old = checkout.content(name, checkout.index.get(name))
-        indexed = self._weave.find(split(decoded(old.data)) if old else [])
+        indexed = self._weave.find(split(decoded(old.data)) if old else [], unlikely=self._changes)
         if not self._steps or (name == file.name and old == file.now):
             return FileEdit(Placed(name, old), Placed(name, old))
         self._check_exact()
@@ -119,7 +122,7 @@ class OwnPart:
         """The changes on top of the committed text and the `earlier` changes, or of all before them."""
         self._check_exact()
         start = self._state(lambda hunk: hunk.change in earlier)
-        if not self._removed <= start or (self._existed and not start and not self._file.replayed.base):
+        if not self._removed <= start or (self._existed and not start):
             first = self._weave.hunks.index(self._hunks[0]) if self._hunks else 0
             before = set(self._weave.hunks[:first])
             start = self._state(before.__contains__) | self._removed

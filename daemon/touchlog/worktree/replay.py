@@ -4,17 +4,18 @@ Between the changes, people edit too. Whenever the file's whole text is known, w
 weave is put down to nobody.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from touchlog.provenance.hunks import hunks_in, loose
 from touchlog.provenance.matching import is_telling, shared_runs, telling_runs
 from touchlog.store.exact import Edit, ExactText
 from touchlog.worktree.checkout import Content
 from touchlog.worktree.lines import decoded, joined, plain, restyled, split
 from touchlog.worktree.tracking import Step
-from touchlog.worktree.weave import Weave
+from touchlog.worktree.weave import NOBODY, Weave
 from touchlog_adapters import diffs, events
 
 _UNKNOWN = ExactText(None, None, ())
@@ -32,6 +33,13 @@ class Replayed:
     """The changes whose effect on the text is not known."""
     blind: set[int] = field(default_factory=set)
     """The changes that overwrote a text that is only presumed."""
+
+    @property
+    def is_seamless(self) -> bool:
+        """Every step did something, and together they lead from the base to the present file."""
+        writers = {step.change.id for step in self.steps if step.op not in ("rename", "chmod")}
+        changes = {hunk.change for hunk in self.weave.hunks}
+        return not self.inexact and NOBODY not in changes and writers <= changes
 
 
 class Departure(NamedTuple):
@@ -79,7 +87,10 @@ def edited(text: str, edits: tuple[Edit, ...], models: list[str | None]) -> str 
     result: str | None = plain(text) if is_recorded_plain else text
     for edit in edits:
         forms = [events.Edit(*edit), events.Edit(*edit._replace(line=None))]
-        fits = (diffs.applied(result or "", [form]) for form in forms)
+        # A hunk does not always say that the file's last line had no newline.
+        is_open = edit.where == "lines" and not (result or "\n").endswith("\n")
+        texts = [result or "", *[f"{result}\n"] * is_open]
+        fits = (diffs.applied(text, [form]) for text in texts for form in forms)
         if (result := next((fit for fit in fits if fit is not None), None)) is None:
             return None
     return restyled(result or "", [*models, text]) if is_recorded_plain and text != plain(text) else result
@@ -94,14 +105,31 @@ def _grafted(text: str, edits: tuple[Edit, ...]) -> str | None:
         old = split(edit.old)
         runs = telling_runs(shared_runs(old, lines), old)
         start, end = (runs[0].b, runs[-1].b + runs[-1].size) if runs else (0, 0)
-        is_unique = any(
-            lines.count(line) == 1 and is_telling(line) for line in lines[start:end] if line in old
-        )
-        if not is_unique or sum(run.size for run in runs) * 2 < len(old) or end - start > 2 * len(old):
+        unique = sum(lines.count(line) == 1 and is_telling(line) for line in lines[start:end] if line in old)
+        is_found = unique >= (1 if edit.line else 2) and sum(run.size for run in runs) * 2 >= len(old)
+        if not is_found or end - start > 2 * len(old):
             return None
         lines[start:end] = old
     grafted = restyled(joined(lines), [text])
     return grafted if edits and edited(grafted, edits, []) is not None else None
+
+
+def _writes(step: Step, exact: ExactText) -> bool:
+    """A patch can move a file and edit it at once."""
+    if step.op == "rename":
+        return bool(exact.edits or exact.after is not None or step.change.diff)
+    return step.op != "chmod"
+
+
+def _is_diff_between(diff: str | None, before: str, after: str) -> bool:
+    """A diff for reading has lost some white space, but it can bear out a text that is known otherwise."""
+    hunks = hunks_in(diff)
+    old, new = (Counter(plain(text).splitlines()) for text in (before, after))
+    removed, added = (Counter(loose(list(lines.elements()))) for lines in (old - new, new - old))
+    said_removed = Counter(line for hunk in hunks for line in hunk.before)
+    said_added = Counter(line for hunk in hunks for line in hunk.after)
+    is_same_change = removed + said_added == added + said_removed
+    return bool(said_removed) and is_same_change and removed <= said_removed
 
 
 class _Player:
@@ -142,10 +170,10 @@ class _Player:
         if exact.before is not None:
             self.observe(restyled(exact.before, [self._text(), self.now]))
         elif (step.op in ("rename", "delete", "chmod") and not self._exists) or (
-            exact.edits and exact.after is None and self._after(exact) is None
+            exact.edits and exact.after is None and self._after(exact, number) is None
         ):
             self._recall(number)
-        elif exact.after is not None and not self._exists and not self._is_first_version(exact.after, number):
+        elif not self._exists and not self._makes_first_version(exact, number):
             self.observe(self._versions[0])
         self.result.existed.setdefault(
             change, self._exists or step.op in ("modify", "rename", "delete", "chmod")
@@ -155,16 +183,18 @@ class _Player:
             self.result.inexact.update(self._unconfirmed)
             self._weave.apply([], change)
             self._exists, self._unconfirmed = False, []
-        elif step.op not in ("rename", "chmod"):
-            self._write(step, exact)
+        elif _writes(step, exact):
+            self._write(number, exact)
 
-    def _write(self, step: Step, exact: ExactText) -> None:
+    def _write(self, number: int, exact: ExactText) -> None:
+        step = self._steps[number]
         change = step.change.id
-        if (after := self._after(exact)) is None:
+        if (after := self._after(exact, number)) is None:
             (self.result.inexact.add if exact.edits or not self._exists else self._unconfirmed.append)(change)
             return
         if exact.before is None and not exact.edits and self.result.existed[change]:
-            if self._last_writer != step.change.session_id or self._unconfirmed:
+            is_presumed = self._last_writer != step.change.session_id or self._unconfirmed
+            if is_presumed and not _is_diff_between(step.change.diff, self._text(), after):
                 self.result.blind.add(change)
             self._unconfirmed = []
         self._weave.apply(split(after), change, self._lines_below(exact, after))
@@ -174,9 +204,16 @@ class _Player:
             step.change.session_id if is_whole or self._last_writer == step.change.session_id else None
         )
 
-    def _after(self, exact: ExactText) -> str | None:
+    def _after(self, exact: ExactText, number: int) -> str | None:
         if exact.after is not None:
-            return restyled(exact.after, [self.now] if self.now is not None else [self._text()])
+            if exact.before and exact.before != plain(exact.before):  # this record keeps line endings
+                return exact.after
+            # The next whole text shows how the lines were really ended, if it still has any of them.
+            model = next((text for n, text in sorted(self._seen.items()) if n >= number), self.now)
+            new = set(plain(exact.after).splitlines()) - set(plain(self._text()).splitlines())
+            if exact.before is None and new and new.isdisjoint(plain(model or "").splitlines()):
+                return exact.after
+            return restyled(exact.after, [self._text() if model is None else model])
         appends = exact.edits and all(edit.where == "end" for edit in exact.edits)
         if not exact.edits or not (self._exists or appends):
             return None
@@ -224,7 +261,7 @@ class _Player:
         text = self.now if is_from_now else text
         for step, exact in reversed(later[:count]):
             is_missing = is_from_now and step.change.id in self._gone
-            if is_missing or step.op in ("rename", "chmod") or (exact == _UNKNOWN and step.op == "modify"):
+            if is_missing or not _writes(step, exact) or (exact == _UNKNOWN and step.op == "modify"):
                 continue
             if (
                 text is None
@@ -241,12 +278,15 @@ class _Player:
             else None
         )
 
-    def _is_first_version(self, written: str, number: int) -> bool:
+    def _makes_first_version(self, exact: ExactText, number: int) -> bool:
         """A file that is in no commit older than the change may yet be older: clocks and rebases mislead."""
         if number or not self._versions or self._steps[0].op == "create":
             return True
+        if exact.after is None and not exact.edits:
+            return True
+        written = "".join(edit.new for edit in exact.edits) if exact.after is None else exact.after
         lines = set(split(plain(self._versions[0])))
-        return len(lines.intersection(split(plain(written)))) * 2 > len(lines) or not lines
+        return len(lines.intersection(split(plain(written)))) * 2 > len(lines)
 
     def _exact_of(self, step: Step) -> ExactText:
         """A record that had to repair a file's bytes cannot give them back."""

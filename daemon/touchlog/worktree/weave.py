@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from touchlog.provenance.matching import Run, shared_runs
+from touchlog.provenance.matching import shared_runs, telling_runs
+from touchlog.worktree.alignment import aligned
 
 NOBODY = 0
 """In place of a touch's id: the text that was there at first, and whatever no record explains."""
@@ -50,12 +51,7 @@ class Weave:
 
     def apply(self, texts: list[str], change: int, last: int = 0) -> None:
         """A recorded change leaves the file with these lines. It left the `last` lines alone."""
-        present = self.present()
-        runs = _shared([line.text for line in present], texts, last)
-        self._become(
-            self._woven(texts, {run.b + n: present[run.a + n] for run in runs for n in range(run.size)}),
-            change,
-        )
+        self._become(self._woven(texts, self._matched(texts, last)), change)
 
     def observe(self, texts: list[str]) -> bool:
         """The file was seen with these lines. Return whether that differs from what the changes gave."""
@@ -64,17 +60,24 @@ class Weave:
         self._become(self.find(texts), NOBODY)
         return True
 
-    def find(self, texts: list[str]) -> set[Line]:
-        """The lines of another version of the file, such as the index's. Unknown ones are woven in."""
-        if (chosen := self._as_choice(texts)) is not None:
-            return chosen
-        present = self.present()
-        runs = _shared([line.text for line in present], texts)
-        matched = {run.b + n: present[run.a + n] for run in runs for n in range(run.size)}
+    def find(self, texts: list[str], unlikely: Collection[int] = ()) -> set[Line]:
+        """The lines of another version of the file, such as the index's. Unknown ones are woven in.
+
+        Where it can be explained without the `unlikely` changes, it is.
+        """
+        if texts == self.texts(original := self.original()):
+            return original
+        for barred in (unlikely, ()) if unlikely else [()]:
+            if (chosen := self._as_choice(texts, barred)) is not None:
+                return chosen
+        matched = self._matched(texts)
         for gap, span in list(self._gaps(matched, len(texts))):
             gone = [line for line in gap if line.removed_by]
-            for run in shared_runs([line.text for line in gone], texts[span.start : span.stop]):
-                matched.update({span.start + run.b + n: gone[run.a + n] for n in range(run.size)})
+            seen = texts[span.start : span.stop]
+            runs = shared_runs(seen, [line.text for line in gone])
+            # A brace among new lines is no sign that a removed one has come back.
+            for run in runs if sum(run.size for run in runs) == len(seen) else telling_runs(runs, seen):
+                matched.update({span.start + run.a + n: gone[run.b + n] for n in range(run.size)})
         return self._woven(texts, matched)
 
     def revert(self, change: int) -> None:
@@ -85,6 +88,17 @@ class Weave:
                 line.removed_by = line.removed_by or reversal
             for line in hunk.removed if hunk.change == change else ():
                 line.removed_by = None if line.removed_by is hunk else line.removed_by
+
+    def _matched(self, texts: list[str], last: int = 0) -> dict[int, Line]:
+        """The present lines that these texts still have, by their indexes there."""
+        present = self.present()
+
+        def is_seam(n: int) -> bool:
+            hunk = present[n].added_by if 0 < n < len(present) else self._origin
+            return hunk is self._origin or hunk is not present[n - 1].added_by
+
+        runs = aligned([line.text for line in present], texts, is_seam, last)
+        return {run.b + n: present[run.a + n] for run in runs for n in range(run.size)}
 
     def _woven(self, texts: list[str], matched: dict[int, Line]) -> set[Line]:
         """Give the unmatched texts lines of their own, which the file does not have yet.
@@ -141,7 +155,7 @@ class Weave:
             else:
                 line.removed_by = None
 
-    def _as_choice(self, texts: list[str]) -> set[Line] | None:
+    def _as_choice(self, texts: list[str], barred: Collection[int]) -> set[Line] | None:
         """If whole hunks, each in or out, give exactly these texts. That settles which of equal lines."""
         blocks = [
             list(lines) for _, lines in groupby(self.lines, lambda line: (line.added_by, line.removed_by))
@@ -149,6 +163,8 @@ class Weave:
         # For each number of texts that the blocks so far can give, the best choice, as a bit for each block.
         choices = {0: 0}
         for number, block in enumerate(blocks):
+            if block[0].added_by.change in barred:
+                continue
             own = [line.text for line in block]
             is_present = not block[0].removed_by
             is_optional = not is_present or block[0].added_by is not self._origin
@@ -163,13 +179,3 @@ class Weave:
         if (best := choices.get(len(texts))) is None:
             return None
         return {line for number, block in enumerate(blocks) if best >> number & 1 for line in block}
-
-
-def _shared(old: list[str], new: list[str], last: int = 0) -> list[Run]:
-    """What is equal at both ends is kept: the `last` lines, then the beginning, then the end."""
-    most = min(len(old), len(new))
-    head = next((n for n in range(most - last) if old[n] != new[n]), most - last)
-    tail = next((n for n in range(most - head) if old[-1 - n] != new[-1 - n]), most - head)
-    middle = shared_runs(old[head : len(old) - tail], new[head : len(new) - tail])
-    inner = [Run(head + run.a, head + run.b, run.size) for run in middle]
-    return [Run(0, 0, head), *inner, Run(len(old) - tail, len(new) - tail, tail)]

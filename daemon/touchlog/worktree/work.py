@@ -3,23 +3,21 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
 from touchlog.model import Filters, Touch, Work
-from touchlog.provenance.commands import command_of, load_agents
 from touchlog.store.aliases import spellings
 from touchlog.store.calls import calls_holding
-from touchlog.store.changes import Change
 from touchlog.store.connection import Store
 from touchlog.store.replays import Replay, note_replay
 from touchlog.store.touches import touches_by_id, touches_in
-from touchlog.store.turns import Stretch, stretches_of
+from touchlog.store.turns import stretches_of
 from touchlog.worktree.checkout import Checkout, Content, UnusableFileError
 from touchlog.worktree.files import Loom, with_changes
+from touchlog.worktree.modes import CHMOD, mode_steps
 from touchlog.worktree.plans import FileEdit, OverlapError, OwnPart
 from touchlog.worktree.swap import Replacement, swap
-from touchlog.worktree.tracking import Folders, Step, TrackedFile, track
+from touchlog.worktree.tracking import Folders, TrackedFile, track
 from touchlog.worktree.weave import NOBODY
 from touchlog.worktrees import Tree, is_under
 
@@ -80,11 +78,10 @@ def plan(db: Store, tree: Tree, checkout: Checkout, work: Work, paths: Sequence[
     named = [
         touch for touch in touches if touch.via != "observed" and touch.session_id not in folders.strangers
     ]
-    modes = list(_mode_steps(db, stretches, folders, checkout))
+    chmods = (call for stretch in stretches for call in calls_holding(db, stretch, CHMOD))
+    modes = list(mode_steps(chmods, folders, checkout))
     own = {touch.id for touch in named} | {step.change.id for step in modes}
-    names = {
-        name for touch in named for path in (touch.path, touch.from_path) if (name := folders.name_of(path))
-    }
+    names = {name for touch in named for name in folders.names_of(touch) if name}
     tracked = track(db, checkout, folders, names, modes)
     files = [
         file
@@ -211,37 +208,3 @@ def _earlier_turns(db: Store, work: Work) -> set[int]:
         return set()
     turns = Work(work.session, work.turn._replace(seq=-(2**62), end=work.turn.seq))
     return {touch.id for touch in touches_in(db, stretches_of(db, turns), Filters(temporary=True))}
-
-
-def _mode_steps(db: Store, stretches: list[Stretch], folders: Folders, checkout: Checkout) -> Iterator[Step]:
-    """`chmod` changes no text, so it is no touch. Its steps get ids below those of touches."""
-    for call in (call for stretch in stretches for call in calls_holding(db, stretch, "chmod ")):
-        from touchlog_adapters import shell
-
-        for mode in shell.mode_changes(command_of(load_agents(), call) or "", call.cwd):
-            at = call.ended_at or call.at
-            change = Change(
-                -call.id,
-                max(call.seq, at * 1000) + 1,
-                mode.path,
-                "chmod",
-                None,
-                "confirmed",
-                call.session_id,
-                call.seq,
-                at,
-                call.at,
-            )
-            pattern = folders.name_of(mode.path)
-            names = (
-                [
-                    name
-                    for name in checkout.known_names()
-                    if fnmatchcase(name, pattern) and name.count("/") == pattern.count("/")
-                ]
-                if pattern and mode.is_glob
-                else [pattern]
-            )
-            yield from (
-                Step(change, "chmod", name, is_executable=mode.is_executable) for name in names if name
-            )
