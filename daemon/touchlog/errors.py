@@ -36,3 +36,8 @@ class NoDaemonError(TouchlogError):
 
 class SyncError(TouchlogError):
     """The team's server cannot be reached or used. Its text holds no password."""
+
+
+def how_to_add_extra(name: str) -> str:
+    """touchlog is installed from a clone. By its name alone, a package index could serve something else."""
+    return f"in touchlog's clone, run `pipx install --force '.[{name}]'`, or `pip install '.[{name}]'`"

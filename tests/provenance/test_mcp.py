@@ -82,7 +82,7 @@ def test_without_the_extra_it_names_the_remedy(home, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp.server", None)
     done = home.cli("mcp")
     assert (done.returncode, done.stdout) == (1, "")
-    assert "touchlog[mcp]" in done.stderr
+    assert "'.[mcp]'" in done.stderr
 
 
 def test_a_repository_may_be_named_and_a_limit_of_zero_is_the_most(project, home):

@@ -2,7 +2,7 @@
 
 import click
 
-from touchlog.errors import TouchlogError
+from touchlog.errors import TouchlogError, how_to_add_extra
 
 
 @click.command()
@@ -16,5 +16,5 @@ def mcp() -> None:
     except ImportError as error:
         if (error.name or "").partition(".")[0] != "mcp":
             raise
-        raise TouchlogError("this needs version 2 of the MCP SDK", "install touchlog[mcp]") from None
+        raise TouchlogError("this needs version 2 of the MCP SDK", how_to_add_extra("mcp")) from None
     build_server().run("stdio")

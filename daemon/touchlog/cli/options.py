@@ -105,7 +105,7 @@ def shown(page: Page[Item]) -> list[Item]:
 def explain_empty(db: Store, filters: Filters, what: str, advice: str) -> None:
     """Say what to do next when a list is empty."""
     if not is_known_agent(db, None):
-        note("The store is empty. Run `touchlog scan` to read your agents' transcripts.")
+        note("The store is empty. Run `touchlog scan`; if that finds nothing, `touchlog doctor` says why.")
     elif filters.agent and not is_known_agent(db, filters.agent):
         note(f"There are no sessions of {filters.agent}; `touchlog doctor` says why.")
     elif filters.narrows:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from touchlog.errors import SyncError
+from touchlog.errors import SyncError, how_to_add_extra
 from touchlog.text import safe
 
 try:
@@ -15,7 +15,7 @@ try:
     from psycopg import errors
     from psycopg.conninfo import conninfo_to_dict
 except ImportError:
-    raise SyncError("syncing needs the extra `team`", "run `pip install 'touchlog[team]'`") from None
+    raise SyncError("syncing needs the extra `team`", how_to_add_extra("team")) from None
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from touchlog.config import McpServer
-from touchlog.errors import TouchlogError
+from touchlog.errors import TouchlogError, how_to_add_extra
 from touchlog.launch.prompts.command import Command, Expansion, Loader, Request
 from touchlog.launch.workspace import Workspace
 from touchlog.text import shorten
@@ -134,7 +134,7 @@ def _text(content: ContentBlock) -> str:
 
 def _ask(server: Server, question: Callable[[Client], Awaitable[T]]) -> T:
     if not find_spec("mcp"):
-        raise TouchlogError("the MCP library is missing", "install touchlog[mcp]")
+        raise TouchlogError("the MCP library is missing", how_to_add_extra("mcp"))
     # Imported only here, because it is optional and takes most of a second.
     import anyio
     from mcp import Client, StdioServerParameters, stdio_client
