@@ -122,7 +122,7 @@ def varied(desk):
 
 
 def test_every_kind_of_change_is_undone_and_redone(desk, varied):
-    assert all(owners and owners[-1][0] for name, owners in desk.owners().items() if name != "tool.sh")
+    assert all(owners and owners[-1][0] for owners in desk.owners().values())
     desk.do("undo", "one", "--yes")
     assert (desk.files(), desk.git("status", "--porcelain")) == (varied[0], "")
     assert not (desk.path / "deep").exists()

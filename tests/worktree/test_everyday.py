@@ -282,3 +282,72 @@ def test_a_session_that_is_older_than_the_repository(desk):
     desk.run("undo", "one", "a.py", "--yes")
     assert desk.read("b.py") is None
     assert desk.read("a.py").startswith(changed())
+
+
+def test_a_removed_line_that_another_session_wrote_again_is_not_doubled(desk):
+    desk.begin(**{"a.py": TEXT})
+    desk.agent("one").edit("a.py", "line_2 = 2\nline_3", "line_3")
+    desk.agent("two").edit("a.py", "line_3", "line_2 = 2\nline_3")
+    desk.do("undo", "one", "--yes")
+    assert desk.read("a.py") == changed()
+
+
+def test_a_folder_that_has_taken_a_deleted_files_place_stays(desk):
+    desk.begin(a=TEXT)
+    desk.agent("one").run("rm a")
+    desk.write("a/mine", TEXT)
+    assert "a/mine stands in its way" in desk.refused("undo", "one", "--yes")
+
+
+def test_work_that_was_stashed_for_a_while_is_still_the_sessions(desk):
+    desk.begin(**{"a.py": TEXT})
+    before = desk.files()
+    agent = change(desk.agent("one"), 2)
+    desk.write("a.py", TEXT)
+    change(agent, 5, with_original=True)
+    desk.write("a.py", changed(2, 5))
+    round_trip(desk, before)
+
+
+@pytest.mark.parametrize("again", [(), (2,)])
+def test_what_a_session_took_back_itself_is_no_part_of_its_work(desk, again):
+    desk.begin(**{"a.py": TEXT, "b.py": TEXT})
+    before = desk.files()
+    agent = change(change(desk.agent("one"), 2), 2, "b.py").run("git checkout a.py b.py")
+    for n in (*again, 3):
+        change(agent, n)
+    round_trip(desk, before)
+
+
+def test_a_session_gets_back_what_it_threw_away_itself(desk):
+    desk.begin(**{"a.py": TEXT})
+    change(desk.agent("one"), 2).run("git reset --hard")
+    desk.do("redo", "one", "--yes")
+    assert desk.read("a.py") == changed(2)
+
+
+def test_empty_files_and_passing_files(desk):
+    desk.begin(**{"a.py": TEXT})
+    before = desk.files()
+    agent = desk.agent("one").run("mkdir p && touch p/__init__.py a.py").run("cp a.py a.py.bak")
+    change(agent, 2).run("rm a.py.bak")
+    round_trip(desk, before)
+
+
+def test_removing_a_file_that_git_never_had_hinders_only_undo(desk):
+    desk.begin(**{"a.py": TEXT})
+    change(desk.agent("one"), 2).run("rm -f notes.txt")
+    assert "notes.txt" not in desk.do("diff", "one", "--patch").stdout
+    assert "notes.txt" in desk.refused("undo", "one", "--yes")
+    desk.git("reset", "--hard")
+    desk.do("redo", "one", "--yes")
+    assert desk.read("a.py") == changed(2)
+
+
+def test_a_line_that_the_session_removed_and_wrote_again_stays(desk):
+    desk.begin(**{"a.py": TEXT})
+    desk.agent("one").edit("a.py", "line_2 = 2\nline_3", "line_3").edit(
+        "a.py", "line_3", "line_2 = 2\nline_3"
+    )
+    desk.do("undo", "one", "--yes")
+    assert desk.read("a.py") == changed()

@@ -113,7 +113,7 @@ def calls_in_folder_holding(db: Store, folder: str, text: str, sessions: int) ->
     """As `calls_holding`, for the latest sessions that began in a folder."""
     sql = f"SELECT id FROM session WHERE {under('cwd', '?1')} ORDER BY updated_at DESC LIMIT ?2"
     ids = db.execute(sql, (folder, sessions)).fetchall()
-    return [call for (session,) in ids for call in calls_holding(db, Stretch(session, -(2**62), 2**62), text)]
+    return [call for (session,) in ids for call in calls_holding(db, Stretch(session), text)]
 
 
 def outputs_naming(db: Store, session: str, seq: int, name: str) -> list[Shown]:

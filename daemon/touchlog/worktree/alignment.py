@@ -50,7 +50,7 @@ def _patiently(old: list[str], new: list[str], i: int, j: int, depth: int) -> li
 def _shift_to_seam(
     old: list[str], new: list[str], above: Run, below: Run, is_seam: Callable[[int], bool]
 ) -> int:
-    """A block that was only added or only removed can slide along equal lines, so that it splits no change."""
+    """A block that was only added or removed can slide along equal lines, so that it splits no change."""
     i, j = above.a + above.size, above.b + above.size
     if (i == below.a) == (j == below.b):
         return 0

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from touchlog.provenance.discards import Survival
 from touchlog.provenance.hunks import hunks_in, loose
 from touchlog.provenance.matching import is_telling
+from touchlog.store.calls import TimedCall
 from touchlog.store.connection import Store
 from touchlog.store.exact import ExactText, exact_texts
 from touchlog.store.replays import replays_of
@@ -95,6 +96,12 @@ class Loom:
 
         start = max(len(file.steps) - _MAX_STEPS_BACK, 0)
         return next((n for n in range(start, len(file.steps)) if matters(file.steps[n])), len(file.steps))
+
+    def discarders(self, file: TrackedFile) -> dict[int, TimedCall]:
+        """The commands that threw changes to the file away, by the changes' ids."""
+        return self._survival.discarders(
+            [step.change for step in file.steps if step.op != "chmod"], file.names[0]
+        )
 
     def since_last_commit(self, file: TrackedFile) -> list[Step]:
         last_commit = self._last_commit(file, 2**62)

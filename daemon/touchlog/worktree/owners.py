@@ -126,7 +126,7 @@ def _owned(
     removed = Counter(
         owner(line.removed_by.change) for line in committed if line.removed_by and _counts(line)
     )
-    likely = _by_blame(db, os.path.join(checkout.root, woven.name), added) if replayed.steps else {}
+    likely = _by_blame(db, os.path.join(checkout.root, woven.name), added) if _has_strays(replayed) else {}
     steps = {step.change.id for step in replayed.steps}
     likely = {n: change for n, change in likely.items() if change in steps}
     counts = Counter(change for n, change in (added | likely).items() if _counts(present[n]))
@@ -170,6 +170,12 @@ def _before_formatting(replayed: Replayed, committed: set[Line]) -> dict[Line, i
                 authors[line] = authors.get(source, source.added_by.change)
             start += len(words)
     return authors
+
+
+def _has_strays(replayed: Replayed) -> bool:
+    """Whether a change may have lines in the file that the weave does not know as its own."""
+    unexplained = (line for hunk in replayed.weave.hunks if hunk.change == NOBODY for line in hunk.removed)
+    return bool(replayed.inexact) or any(line.added_by.change != NOBODY for line in unexplained)
 
 
 def _by_blame(db: Store, path: str, added: dict[int, int]) -> dict[int, int]:

@@ -33,90 +33,79 @@ class OwnPart:
 
     def __init__(self, file: WovenFile, changes: Collection[int]) -> None:
         self._file, self._weave, self._changes = file, file.replayed.weave, changes
+        self._present = set(self._weave.present())
         self._steps = [step for step in file.replayed.steps if step.change.id in changes]
         self._hunks = [hunk for hunk in self._weave.hunks if hunk.change in changes]
         removed = {line for hunk in self._hunks for line in hunk.removed}
         self._added = {line for hunk in self._hunks for line in hunk.added} - removed
         self._removed = {line for line in removed if line.added_by.change not in changes}
         self._passing = removed - self._removed
+        """The lines that these changes added and then removed again."""
         self._moves = [step for step in self._steps if step.from_name]
-        self._modes = [step for step in self._steps if step.op == "chmod"]
+        self._mode = next((step.is_executable for step in self._steps[::-1] if step.op == "chmod"), None)
+        """Whether they left it executable, or None if they did not say."""
         self._existed = file.replayed.existed[self._steps[0].change.id] if self._steps else True
         self._deletes = bool(self._steps) and self._steps[-1].op == "delete"
 
     def undone(self) -> FileEdit:
-        file, present = self._file, set(self._weave.present())
+        file = self._file
         self._check_exact(undoing=True)
         for hunk in self._hunks:
-            self._check_untouched(hunk, present)
-        # A line whose own change has been taken out does not come back.
-        restored = {
-            line
-            for line in self._removed
-            if line.added_by.change not in file.gone and self._is_ours(line.removed_by)
-        }
-        chosen = present - self._added - self._passing | restored
-        if self._deletes and self._existed and file.now and restored:
+            self._check_untouched(hunk)
+        restored = self._lines_to_restore()
+        if restored and self._deletes and self._existed and file.now:
             raise OverlapError("it has been created again since", self._later_step())
-        if restored and not file.now and not self._deletes:
+        if restored and not self._deletes and not file.now:
             raise OverlapError("it does not exist any more", self._later_step())
+        chosen = self._present - self._added - self._passing | restored
         exists = bool(chosen) or (self._existed and (file.now is not None or self._deletes))
-        name = file.name
-        if self._moves and name != self._moves[0].from_name:
-            if name != self._moves[-1].name:
-                raise OverlapError("it has been renamed again since", self._later_step())
-            name = self._moves[0].from_name or name
-        was_executable = bool(file.replayed.base and file.replayed.base.is_executable)
-        is_executable = file.now.is_executable if file.now else was_executable
-        if self._modes and self._modes[-1].is_executable == is_executable:
-            is_executable = was_executable
-        return self._edit(file.name, file.now, name, chosen if exists else None, is_executable)
+        is_executable = _is_executable(file.now or file.replayed.base)
+        if self._mode == is_executable:
+            is_executable = _is_executable(file.replayed.base)
+        new = self._content(chosen, is_executable) if exists else None
+        return FileEdit(Placed(file.name, file.now), Placed(self._former_name(), new))
 
     def redone(self) -> FileEdit:
-        file, present = self._file, set(self._weave.present())
+        file, present = self._file, self._present
         self._check_exact()
         if file.now and not self._existed and not self._deletes and present and not present & self._added:
             raise OverlapError("another file of this name is there now")
         if not file.now and self._existed and not self._deletes:
             raise OverlapError("it does not exist any more", self._later_step())
-        reverted = {line for hunk in self._hunks for line in self._put_back_over(hunk, present)}
-        for hunk in (hunk for hunk in self._hunks if not self._put_back_over(hunk, present)):
-            self._check_repeatable(hunk, present)
-        chosen = present - reverted - self._removed - self._passing | self._added
+        chosen = present - self._removed - self._passing | self._added
+        for hunk in self._hunks:
+            if reverted := self._put_back_over(hunk):
+                chosen.difference_update(reverted)
+            else:
+                self._check_repeatable(hunk)
         if self._deletes and chosen:
             raise OverlapError("it has lines now that it did not have when it was deleted", _author(chosen))
         name = self._moves[-1].name if self._moves and file.name == self._moves[0].from_name else file.name
-        is_executable = (
-            self._modes[-1].is_executable if self._modes else bool(file.now and file.now.is_executable)
-        )
-        return self._edit(file.name, file.now, name, None if self._deletes else chosen, is_executable)
+        new = None if self._deletes else self._content(chosen, self._mode_over(file.now))
+        return FileEdit(Placed(file.name, file.now), Placed(name, new))
 
     def staged(self, checkout: Checkout) -> FileEdit:
-        file, present = self._file, set(self._weave.present())
+        file, present = self._file, self._present
         name = next((name for name in file.names if name in checkout.index), file.name)
         old = checkout.content(name, checkout.index.get(name))
-        indexed = self._weave.find(split(decoded(old.data)) if old else [], unlikely=self._changes)
         if not self._steps or (name == file.name and old == file.now):
             return FileEdit(Placed(name, old), Placed(name, old))
         self._check_exact()
         if not old and self._existed and file.now:
             raise OverlapError("it was not created by this work, and is not in git's index", self._creator())
+        indexed = self._weave.find(split(decoded(old.data)) if old else [], unlikely=self._changes)
         for hunk in self._hunks:
-            own = self._added.intersection(hunk.added)
-            if not own or not own <= indexed:
-                self._check_untouched(hunk, present)
-            if own & present - indexed and (lacking := self._removed.intersection(hunk.removed) - indexed):
-                raise OverlapError("it changes lines that are not staged yet", _author(lacking))
+            self._check_stageable(hunk, indexed)
         chosen = indexed - (self._removed | self._passing).difference(present) | self._added & present
-        if self._deletes and not file.now and chosen:
+        is_deleted = self._deletes and not file.now
+        if is_deleted and chosen:
             raise OverlapError("git's index has lines of it that were removed before it was deleted")
-        exists = not (self._deletes and not file.now) and bool(old or file.now)
-        is_moved = self._moves and file.name != self._moves[0].from_name and name != self._moves[-1].name
-        mode = file.now if file.now and (self._modes or not old) else old
-        new_name = (
-            self._moves[-1].name if is_moved and name in (step.from_name for step in self._moves) else name
+        is_executable = _is_executable(file.now if file.now and (self._mode is not None or not old) else old)
+        new = self._content(chosen, is_executable) if not is_deleted and (old or file.now) else None
+        is_moved = (
+            any(name == move.from_name for move in self._moves) and file.name != self._moves[0].from_name
         )
-        return self._edit(name, old, new_name, chosen if exists else None, bool(mode and mode.is_executable))
+        return FileEdit(Placed(name, old), Placed(self._moves[-1].name if is_moved else name, new))
 
     def alone(self, earlier: Collection[int]) -> FileEdit:
         """The changes on top of the committed text and the `earlier` changes, or of all before them."""
@@ -128,11 +117,34 @@ class OwnPart:
             start = self._state(before.__contains__) | self._removed
         name = self._steps[0].from_name or self._steps[0].name
         base = self._file.replayed.base
-        was_executable = bool(base and base.is_executable)
-        old = self._content(start, was_executable) if self._existed else None
-        is_executable = self._modes[-1].is_executable if self._modes else was_executable
-        chosen = None if self._deletes else start - self._removed | self._added
-        return self._edit(name, old, self._steps[-1].name, chosen, is_executable)
+        old = self._content(start, _is_executable(base)) if self._existed and (base or start) else None
+        new = (
+            None
+            if self._deletes
+            else self._content(start - self._removed | self._added, self._mode_over(base))
+        )
+        return FileEdit(Placed(name, old), Placed(self._steps[-1].name, new))
+
+    def _lines_to_restore(self) -> set[Line]:
+        """A line does not come back if its own change has been taken out, or if it is back already."""
+        return {
+            line
+            for hunk in self._hunks
+            if not self._weave.is_written_again(hunk, apart_from=self._changes)
+            for line in self._removed.intersection(hunk.removed)
+            if line.added_by.change not in self._file.gone and self._is_ours(line.removed_by)
+        }
+
+    def _former_name(self) -> str:
+        name = self._file.name
+        if not self._moves or name == self._moves[0].from_name:
+            return name
+        if name != self._moves[-1].name:
+            raise OverlapError("it has been renamed again since", self._later_step())
+        return self._moves[0].from_name or name
+
+    def _mode_over(self, content: Content | None) -> bool:
+        return _is_executable(content) if self._mode is None else self._mode
 
     def _state(self, counts: Callable[[Hunk], bool]) -> set[Line]:
         lines = self._weave.original()
@@ -144,6 +156,8 @@ class OwnPart:
         replayed = self._file.replayed
         if self._deletes and not self._existed:  # whatever it held, it came and went
             return
+        if self._deletes and not (undoing or replayed.weave.lines or replayed.base):
+            return  # git never had it, so only bringing it back needs its text
         for step in self._steps:
             if step.change.id in replayed.inexact:
                 raise OverlapError("the exact text of a change to it is not known", step.change.id)
@@ -152,50 +166,55 @@ class OwnPart:
                     "it was overwritten, and the exact text before that is not known", step.change.id
                 )
 
-    def _check_untouched(self, hunk: Hunk, present: set[Line]) -> None:
+    def _check_untouched(self, hunk: Hunk) -> None:
         """Its lines must all be there, unless the whole hunk has been taken back."""
-        own = self._added.intersection(hunk.added)
+        own, present = self._added.intersection(hunk.added), self._present
         if missing := own - present:
             removers = [line.removed_by for line in missing if line.removed_by]
             is_taken_back = missing == own and present.issuperset(self._removed.intersection(hunk.removed))
             is_gone = hunk.change in self._file.gone
-            if not is_gone and (
-                not is_taken_back or any(self._is_in_effect(other, present) for other in removers)
-            ):
+            if not is_gone and (not is_taken_back or any(self._is_in_effect(other) for other in removers)):
                 raise OverlapError(
                     "later work changed the same lines", max(other.change for other in removers)
                 )
 
-    def _check_repeatable(self, hunk: Hunk, present: set[Line]) -> None:
+    def _check_stageable(self, hunk: Hunk, indexed: set[Line]) -> None:
+        own = self._added.intersection(hunk.added)
+        if not own or not own <= indexed:
+            self._check_untouched(hunk)
+        if (own & self._present) - indexed and (
+            lacking := self._removed.intersection(hunk.removed) - indexed
+        ):
+            raise OverlapError("it changes lines that are not staged yet", _author(lacking))
+
+    def _check_repeatable(self, hunk: Hunk) -> None:
+        """What it replaced must be there, and nobody else's lines may have taken the place of its own."""
+        present = self._present
         own, taken = self._added.intersection(hunk.added), self._removed.intersection(hunk.removed)
         if own - present or (taken & present):
             for line in (own | taken) - present:
                 if (
                     line.removed_by
                     and not self._is_ours(line.removed_by)
-                    and self._is_in_effect(line.removed_by, present)
+                    and self._is_in_effect(line.removed_by)
                 ):
                     raise OverlapError("later work changed the same lines", line.removed_by.change)
         if own and not own & present and not taken <= present and self._added.isdisjoint(present):
             raise OverlapError("the lines that it changed are not there", _author(taken - present))
 
-    def _put_back_over(self, hunk: Hunk, present: set[Line]) -> list[Line]:
+    def _put_back_over(self, hunk: Hunk) -> list[Line]:
         """The lines with which a later change restored just what this hunk had replaced."""
         later = {
             line.removed_by for line in hunk.added if line.removed_by and not self._is_ours(line.removed_by)
         }
-        lines = [line for other in later for line in other.added if line in present]
+        lines = [line for other in later for line in other.added if line in self._present]
         return lines if [line.text for line in lines] == [line.text for line in hunk.removed] else []
 
-    def _is_in_effect(self, hunk: Hunk, present: set[Line]) -> bool:
-        """Whether something that it put in the place of other lines is still there."""
-        return any(self._lives_on(line, present) for line in hunk.added)
-
-    def _lives_on(self, line: Line, present: set[Line]) -> bool:
-        """The line is there, or one that replaced it."""
-        pending, seen = [line], {line}
+    def _is_in_effect(self, hunk: Hunk) -> bool:
+        """Whether a line that it added is still there, or one that replaced such a line."""
+        pending, seen = list(hunk.added), set(hunk.added)
         for one in pending:
-            if one in present:
+            if one in self._present:
                 return True
             following = set(one.removed_by.added if one.removed_by else ()) - seen
             seen |= following
@@ -214,16 +233,12 @@ class OwnPart:
             (change for change, existed in self._file.replayed.existed.items() if not existed), NOBODY
         )
 
-    def _edit(
-        self, name: str, old: Content | None, new_name: str, chosen: set[Line] | None, is_executable: bool
-    ) -> FileEdit:
-        return FileEdit(
-            Placed(name, old),
-            Placed(new_name, None if chosen is None else self._content(chosen, is_executable)),
-        )
-
     def _content(self, chosen: set[Line], is_executable: bool) -> Content:
         return Content(encoded(joined(self._weave.texts(chosen))), is_executable)
+
+
+def _is_executable(content: Content | None) -> bool:
+    return bool(content and content.is_executable)
 
 
 def _author(lines: set[Line]) -> int:

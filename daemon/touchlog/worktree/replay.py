@@ -190,7 +190,8 @@ class _Player:
         step = self._steps[number]
         change = step.change.id
         if (after := self._after(exact, number)) is None:
-            (self.result.inexact.add if exact.edits or not self._exists else self._unconfirmed.append)(change)
+            (self.result.inexact.add if exact.edits else self._unconfirmed.append)(change)
+            self._exists = self._exists or not exact.edits  # empty, as after `touch`, until it is seen
             return
         if exact.before is None and not exact.edits and self.result.existed[change]:
             is_presumed = self._last_writer != step.change.session_id or self._unconfirmed

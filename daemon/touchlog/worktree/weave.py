@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from touchlog.provenance.matching import shared_runs, telling_runs
+from touchlog.provenance.matching import is_telling, shared_runs, telling_runs
 from touchlog.worktree.alignment import aligned
 
 NOBODY = 0
@@ -30,6 +30,8 @@ class Line:
     added_by: Hunk
     removed_by: Hunk | None = None
     """None while the file has the line."""
+    returned_from: Hunk | None = None
+    """The hunk that had removed it when it was seen again, as happens during a stash."""
 
 
 class Weave:
@@ -52,6 +54,24 @@ class Weave:
     def apply(self, texts: list[str], change: int, last: int = 0) -> None:
         """A recorded change leaves the file with these lines. It left the `last` lines alone."""
         self._become(self._woven(texts, self._matched(texts, last)), change)
+
+    def is_written_again(self, hunk: Hunk, apart_from: Collection[int]) -> bool:
+        """Whether a later change put the very lines that this one only removed into the same place."""
+        if hunk.added:
+            return False
+        later = {
+            other for other in self.hunks[self.hunks.index(hunk) + 1 :] if other.change not in apart_from
+        }
+        texts = [line.text for line in hunk.removed]
+        place = self.lines.index(hunk.removed[0])
+        above, below = (
+            [line for line in side if not line.removed_by]
+            for side in (self.lines[:place], self.lines[place:])
+        )
+        return any(map(is_telling, texts)) and any(
+            [line.text for line in lines if line.added_by in later] == texts
+            for lines in (above[-len(texts) :], below[: len(texts)])
+        )
 
     def observe(self, texts: list[str]) -> bool:
         """The file was seen with these lines. Return whether that differs from what the changes gave."""
@@ -108,6 +128,9 @@ class Weave:
         chosen, absent = set(matched.values()), Hunk(NOBODY)
         lines: list[Line] = []
         for gap, span in self._gaps(matched, len(texts)):
+            if not gap and not span:
+                lines += [matched[span.stop]] if span.stop in matched else []
+                continue
             new = [Line(texts[n], absent, absent) for n in span]
             chosen.update(new)
             replaced = [line for line in gap if not line.removed_by]
@@ -144,6 +167,10 @@ class Weave:
             if (line in chosen) == (not line.removed_by):
                 hunk = hunk if line.removed_by else None
                 continue
+            earlier = line.returned_from if change == NOBODY and line not in chosen else None
+            if earlier and chosen.issuperset(earlier.added):
+                line.removed_by = earlier
+                continue
             if not hunk:
                 self.hunks.append(hunk := Hunk(change))
             if line not in chosen:
@@ -153,7 +180,7 @@ class Weave:
                 line.added_by, line.removed_by = hunk, None
                 hunk.added.append(line)
             else:
-                line.removed_by = None
+                line.returned_from, line.removed_by = line.removed_by, None
 
     def _as_choice(self, texts: list[str], barred: Collection[int]) -> set[Line] | None:
         """If whole hunks, each in or out, give exactly these texts. That settles which of equal lines."""

@@ -2,14 +2,16 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from touchlog.model import Filters, Touch, Work
 from touchlog.store.aliases import spellings
 from touchlog.store.calls import calls_holding
 from touchlog.store.connection import Store
-from touchlog.store.replays import Replay, note_replay
+from touchlog.store.replays import Replay, note_replay, replays_of
 from touchlog.store.touches import touches_by_id, touches_in
 from touchlog.store.turns import stretches_of
 from touchlog.worktree.checkout import Checkout, Content, UnusableFileError
@@ -18,7 +20,6 @@ from touchlog.worktree.modes import CHMOD, mode_steps
 from touchlog.worktree.plans import FileEdit, OverlapError, OwnPart
 from touchlog.worktree.swap import Replacement, swap
 from touchlog.worktree.tracking import Folders, TrackedFile, track
-from touchlog.worktree.weave import NOBODY
 from touchlog.worktrees import Tree, is_under
 
 Action = Literal["stage", "undo", "redo", "patch"]
@@ -83,55 +84,57 @@ def plan(db: Store, tree: Tree, checkout: Checkout, work: Work, paths: Sequence[
     own = {touch.id for touch in named} | {step.change.id for step in modes}
     names = {name for touch in named for name in folders.names_of(touch) if name}
     tracked = track(db, checkout, folders, names, modes)
-    files = [
-        file
-        for file in with_changes(tracked, own)
-        if not paths or any(is_under(n, p) or not p for n in file.names for p in paths)
-    ]
+    files = [file for file in with_changes(tracked, own) if _is_among(file, paths)]
     loom = Loom(db, tree, checkout, tracked)
     earlier = _earlier_turns(db, work) if action == "patch" else set()
-    acts: dict[Action, Callable[[OwnPart], FileEdit]] = {
-        "stage": lambda part: part.staged(checkout),
-        "undo": OwnPart.undone,
-        "redo": OwnPart.redone,
-        "patch": lambda part: part.alone(earlier),
-    }
-    left_out = [] if paths else list(_left_out(touches_in(db, stretches, Filters()), folders))
-    ignored = checkout.ignored(file.names[0] for file in files)
-    edits: list[FileEdit] = []
-    refusals: list[Refusal] = []
-    for file in files:
-        if action in ("stage", "patch") and file.names[0] in ignored:
-            left_out.append(Refusal(file.names[0], "git ignores it"))
-            continue
-        try:
-            if nested := _nested_repository(tree.real, file):
-                left_out.append(Refusal(file.names[0], f"it belongs to the repository in {nested}"))
-                continue
-            woven = loom.woven(file, loom.first_uncommitted if action == "stage" else loom.first_of(own))
-            edit = acts[action](OwnPart(woven, own))
-            edits += [edit] if edit.old != edit.new and (edit.old.content or edit.new.content) else []
-        except (OverlapError, UnusableFileError) as error:
-            touch = touches_by_id(db, [error.change if isinstance(error, OverlapError) else NOBODY])
-            # Build output that a session removed must not keep the rest of its work from being undone.
-            is_junk = file.names[0] in ignored and file.steps[-1].op == "delete"
-            (left_out if is_junk else refusals).append(
-                Refusal(file.names[0], error.cause, next(iter(touch), None))
+    is_undone = any(replay.is_undone for replay in replays_of(db, own).values())
+
+    def own_in(file: TrackedFile) -> set[int]:
+        """What the work itself threw away is no part of it, unless that is all that `redo` can mean."""
+        seqs = {step.change.id: step.change.seq for step in file.steps if step.change.id in own}
+        return seqs.keys() - {
+            change
+            for change, call in loom.discarders(file).items()
+            if change in seqs
+            and any(
+                call.session_id == session and start <= call.seq < end for session, start, end in stretches
             )
-    refusals += _clashes(checkout, edits, action)
-    ids = [
-        step.change.id
-        for file in files
-        for step in file.steps
-        if step.change.id in own and step.op != "chmod"
-    ]
-    return Plan(
-        tree.real,
-        sorted(edits, key=lambda edit: edit.new.name),
-        sorted(refusals, key=lambda one: one.name),
-        left_out,
-        ids,
-    )
+            and (action != "redo" or is_undone or max(seqs.values()) > call.seq)
+        }
+
+    def edit_of(file: TrackedFile, changes: set[int]) -> FileEdit:
+        if action == "stage":
+            return OwnPart(loom.woven(file, loom.first_uncommitted), changes).staged(checkout)
+        part = OwnPart(loom.woven(file, loom.first_of(changes)), changes)
+        return (
+            part.undone() if action == "undo" else part.redone() if action == "redo" else part.alone(earlier)
+        )
+
+    found = Plan(tree.real, edits=[], refusals=[], left_out=[], touches=[])
+    if not paths:
+        found.left_out.extend(_left_out(touches_in(db, stretches, Filters()), folders))
+    ignored = checkout.ignored(file.names[0] for file in files)
+    for file in files:
+        name = file.names[0]
+        if name in ignored and action in ("stage", "patch"):
+            found.left_out.append(Refusal(name, "git ignores it"))
+        elif nested := _nested_repository(tree.real, file):
+            found.left_out.append(Refusal(name, f"it belongs to the repository in {nested}"))
+        elif changes := own_in(file):
+            try:
+                edit = edit_of(file, changes)
+            except (OverlapError, UnusableFileError) as error:
+                # Build output that a session removed must not keep the rest of its work from being undone.
+                is_junk = name in ignored and file.steps[-1].op == "delete"
+                (found.left_out if is_junk else found.refusals).append(_refusal(db, name, error))
+                continue
+            if edit.old != edit.new and (edit.old.content or edit.new.content):
+                found.edits.append(edit)
+            found.touches.extend(change for change in changes if change > 0)  # a `chmod` is no touch
+    found.refusals.extend(_clashes(checkout, found.edits, action))
+    found.edits.sort(key=lambda edit: edit.new.name)
+    found.refusals.sort(key=lambda refusal: refusal.name)
+    return found
 
 
 def stage(checkout: Checkout, found: Plan) -> None:
@@ -158,6 +161,15 @@ def rewrite(db: Store, checkout: Checkout, lock: int, found: Plan, is_undo: bool
     return saved
 
 
+def _is_among(file: TrackedFile, paths: Sequence[str]) -> bool:
+    return not paths or any(not path or is_under(name, path) for name in file.names for path in paths)
+
+
+def _refusal(db: Store, name: str, error: OverlapError | UnusableFileError) -> Refusal:
+    culprits = touches_by_id(db, [error.change]) if isinstance(error, OverlapError) else []
+    return Refusal(name, error.cause, next(iter(culprits), None))
+
+
 def _outcome(found: Plan) -> dict[str, Content | None]:
     outcome: dict[str, Content | None] = {edit.old.name: None for edit in found.edits if edit.old.content}
     return outcome | {edit.new.name: edit.new.content for edit in found.edits if edit.new.content}
@@ -178,9 +190,22 @@ def _clashes(checkout: Checkout, edits: list[FileEdit], action: Action) -> Itera
             yield Refusal(name, "another file of this name is there now")
         elif action != "stage" and os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
             yield Refusal(name, "a folder above it is a symbolic link")
+        elif action != "stage" and (obstacle := _in_the_way(checkout.root, name, freed)):
+            yield Refusal(name, f"{obstacle} stands in its way")
         taken.add(name)
     for name in sorted(checkout.filtered(freed | taken)):
         yield Refusal(name, "git passes it through a filter, which touchlog does not run")
+
+
+def _in_the_way(root: str, name: str, freed: set[str]) -> str | None:
+    """A file that stays in a folder of this name, or where this name needs a folder."""
+    path = Path(root, name)
+    others = (
+        str(other.relative_to(root))
+        for other in chain(path.rglob("*"), path.parents[: name.count("/")])
+        if other.is_file()
+    )
+    return next((other for other in others if other not in freed), None)
 
 
 def _left_out(touches: list[Touch], folders: Folders) -> Iterator[Refusal]:
