@@ -18,6 +18,8 @@ from touchlog.store.batch import Batch
 STRETCH = 4 * 2**20
 """How much of a backlog goes into one transaction. Live sessions wait for no more than that."""
 _MAX_SOURCES = 300  # in one transaction, however small they are
+# Otherwise glibc gives a stretch's memory back to the system, and the next one faults it in page by page.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(4 * STRETCH), "MALLOC_MMAP_THRESHOLD_": str(2 * STRETCH)}
 
 
 class Worker:
@@ -31,7 +33,11 @@ class Worker:
             # -P: the folder that touchlog was started in must not be searched for modules.
             command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
             self._process = subprocess.Popen(
-                command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+                command,
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                env=_KEEP_MEMORY | os.environ,
             )
             self.connection = Connection(ours.detach())
         self.jobs: list[Job] = []
@@ -70,7 +76,7 @@ def _serve(connection: Connection) -> None:
 
     def send(batches: list[Batch]) -> None:
         nonlocal sent
-        message = pickle.dumps(batches)
+        message = pickle.dumps(batches, pickle.HIGHEST_PROTOCOL)
         sent.result()
         sent = sender.submit(connection.send_bytes, message)
 
