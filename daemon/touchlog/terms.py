@@ -10,6 +10,7 @@ from touchlog.text import storable
 
 # Thai to Khmer, Chinese, Japanese and Korean, in which the index cannot find where a word begins.
 _UNSPACED = "[\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
+_ASCII = bytes(range(128))
 _ACCENTS = "\u0300-\u036f"
 _TYPOGRAPHY = {
     "'": "\u2018\u2019\u02bc\u2032",
@@ -80,7 +81,11 @@ def spans_in(text: str, terms: Iterable[Term]) -> list[Span]:
 
 
 def is_unspaced(text: str) -> bool:
-    return not text.isascii() and _unspaced().search(text) is not None
+    if text.isascii():
+        return False
+    # Most such texts are English with a dash or two, and the pattern is slow to pass over the rest.
+    others = text.encode(errors="ignore").translate(None, _ASCII).decode()
+    return _unspaced().search(others) is not None
 
 
 class _Folds(dict[int, str]):

@@ -1,5 +1,6 @@
 """Parse a script with tree-sitter, and keep from it the input that it cannot cope with."""
 
+import functools
 import re
 import threading
 
@@ -41,7 +42,9 @@ _JOINERS = ("&&", "||", "|", "|&", "!")
 _per_thread = threading.local()
 
 
+@functools.lru_cache(maxsize=1)
 def parse(script: str) -> Node:
+    """Several questions about one command share its tree, so callers must not change it."""
     if len(script) > MAX_SCRIPT:
         return Unparsed()
     code, bodies = heredocs.extract(script)

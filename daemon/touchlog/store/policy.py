@@ -25,7 +25,9 @@ class Policy(Struct, frozen=True):
         return bool(self.exclude or not self.store_text or not self.store_diffs)
 
     def excludes(self, path: str | None) -> bool:
-        return path is not None and any(
+        if not self.exclude or path is None:
+            return False
+        return any(
             is_under(path, folder) or fnmatchcase(f"{path}/", f"{folder}/*") for folder in self.exclude
         )
 
