@@ -236,7 +236,8 @@ def test_an_import_from_an_agents_own_folder_is_that_agents(home):
 
 def test_the_code_of_an_agent_that_is_not_installed_is_never_loaded(home):
     Claude(home).prompt("Go").save()
-    program = "import sys, touchlog.cli as c\ntry: c.touchlog(['scan'])\nfinally: print(*sys.modules)"
-    modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split()
+    program = "import sys, touchlog.cli as c\ntry: c.main()\nfinally: print(*sys.modules)"
+    command = [sys.executable, "-c", program, "scan"]
+    modules = subprocess.run(command, capture_output=True, text=True).stdout.split()
     loaded = {name.split(".")[2] for name in modules if name.startswith("touchlog_adapters.agents.")}
     assert (loaded, home.texts("prompt")) == ({"claude_code"}, ["Go"])
