@@ -80,6 +80,16 @@ def test_a_renamed_folder_keeps_its_history_and_its_successor_gets_none(
     assert_follows(Project(home, "store", shop.zero))
 
 
+def test_an_empty_repository_contradicts_nothing(project, home):
+    claude = project.claude(-600).prompt("Take payments")
+    for name in ("lib/pay.py", "b.py", "c.py"):
+        claude.edit(name, PAY, OTHER)
+    claude.save()
+    project.git("init", "-q")
+    home.scan()
+    assert prompts(project) == ["Take payments"]
+
+
 def test_a_successor_does_not_inherit_the_work_trees_either(shop, home, monkeypatch):
     shop.worktree("topic").claude(2, "claude-2").prompt("Aside").edit("lib/pay.py").save()
     home.scan()

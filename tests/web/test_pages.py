@@ -194,3 +194,12 @@ def test_diff_lines_are_numbered_only_where_the_numbers_are_known():
         Line("add", "d", None, None),
     ]
     assert left_out == 1
+
+
+def test_now_says_how_to_restore_work_that_was_destroyed(home, site):
+    home.write("shop/.git/HEAD", "ref: refs/heads/main\n")
+    start = datetime.now(UTC) - timedelta(minutes=5)
+    first = Claude(home, cwd=home.path / "shop", start=start).prompt("go").write("a.py").save()
+    Claude(home, "claude-2", first.cwd, first.clock).prompt("go").bash("rm a.py").save()
+    home.scan()
+    assert "<code>touchlog redo " in site.page("/")

@@ -10,7 +10,7 @@ from touchlog.model import Json
 Keys = tuple[str | int, ...]
 """The way from the top of a document to one of its values."""
 
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//[^\r\n]*|/\*.*?\*/|\A\ufeff', re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r'("(?>(?:[^"\\\n]|\\.)*)")|//[^\r\n]*|/\*.*?\*/|\A\ufeff', re.DOTALL)
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 

@@ -137,7 +137,7 @@ def _weigh(visit: Visit, top: str, traces: list[Trace], contents: Contents) -> F
         name = trace.writing.path[len(top) + 1 :]
         findings.written |= trace.written
         if name not in contents.names:
-            missing.update([name] if trace.seen else [])
+            missing.update([name] if trace.seen and contents.names else [])
         elif found := _found(trace.written, trace, name, contents):
             findings.found |= found
             findings.files.add(name)

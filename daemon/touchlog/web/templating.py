@@ -14,6 +14,7 @@ from touchlog import __version__, text
 from touchlog.describe import (
     compact,
     describe_cost,
+    describe_loss,
     describe_pricing,
     describe_prompt,
     doubt,
@@ -83,6 +84,7 @@ def _environment() -> Environment:
         brief_time=brief_time,
         compact=compact,
         counted=text.counted,
+        describe_loss=describe_loss,
         describe_prompt=describe_prompt,
         cost=describe_cost,
         pricing=describe_pricing,

@@ -32,9 +32,6 @@ def starts(space):
     with space.temporary() as tracker:
         project = _shared_project(Home(tracker.home))
         tracker.run("scan", corpus.folder)
-        tracker.run(
-            "link", corpus.folder / "project", corpus.folder / "project"
-        )  # it is newer than its sessions
         commands = _commands(tracker, project)
         runs = [[] for _ in commands]
         with tracker.serving():
