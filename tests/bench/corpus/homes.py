@@ -90,7 +90,10 @@ def many_touches(folder, count, seed):
     text = Text(seed, pool_size=1_000_000)
     files = sorted({text.path() for _ in range(2000)})
     project = folder / "project"
-    (project / ".git").mkdir(parents=True)
+    (project / ".git" / "logs").mkdir(parents=True)
+    # The reflog shows that the repository is older than its sessions, and no other project at their path.
+    cloned = f"{'0' * 40} {'1' * 40} bench <bench@example.invalid> {_START.timestamp():.0f} +0000\n"
+    (project / ".git" / "logs" / "HEAD").write_text(cloned)
     (project / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
 
     def session():
