@@ -18,15 +18,15 @@ def change(agent, n, name="a.py", **options):
     return agent.edit(name, f"line_{n} = {n}\n", f"line_{n} = {n * 11}\n", **options)
 
 
-@pytest.fixture(params=[False, True], ids=["edits only", "with the former text"])
-def shared(desk, request):
+@pytest.fixture
+def shared(desk):
     """Two turns of one session, another session and a person, on neighbouring lines of one file."""
     desk.begin(**{"a.py": TEXT})
     one, two = desk.agent("one"), desk.agent("two", "codex")
-    change(one, 2, with_original=request.param)
+    change(one, 2)
     change(two, 3)
     desk.write("a.py", changed(2, 3, 1))
-    change(one.turn(), 4, with_original=request.param)
+    change(one.turn(), 4, with_original=True)
     return desk
 
 

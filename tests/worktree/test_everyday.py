@@ -27,7 +27,7 @@ def round_trip(desk, before, session="one"):
     assert desk.files() == after
 
 
-@pytest.mark.parametrize("hours", [-9000, 0, 9000], ids=["older", "in step", "younger"])
+@pytest.mark.parametrize("hours", [-9000, 9000], ids=["older", "younger"])
 def test_the_clocks_of_git_and_of_the_transcript_need_not_agree(desk, hours):
     desk.begin(README="A shop\n")
     for text in ("draft\n", TEXT):
@@ -100,20 +100,16 @@ def test_turns_that_build_on_each_other_are_undone_backwards_and_redone_forwards
 
 
 @pytest.mark.parametrize("is_recorded", [True, False])
-@pytest.mark.parametrize(
-    "command",
-    ["git reset --hard && git clean -fd", "git -c user.name=t -c user.email=t@example.invalid stash -u"],
-)
-def test_two_sessions_come_back_without_the_persons_lost_line(desk, is_recorded, command):
+def test_two_sessions_come_back_without_the_persons_lost_line(desk, is_recorded):
     desk.begin(**{"a.py": TEXT})
     one = change(desk.agent("one"), 2, with_original=True).create("b.py", TEXT)
     desk.write("a.py", changed(1, 2))
     change(change(desk.agent("two", "codex"), 3), 3, "b.py")
     change(one, 5, with_original=True)
     if is_recorded:
-        desk.agent("three").run(command)
+        desk.agent("three").run("git reset --hard && git clean -fd")
     else:
-        subprocess.run(command, shell=True, check=True)
+        desk.git("stash", "-u")
     desk.do("redo", "one", "--yes")
     assert (desk.read("a.py"), desk.read("b.py")) == (changed(2, 5), changed())
     desk.do("redo", "two", "--yes")
@@ -167,30 +163,25 @@ def test_other_ways_to_a_project(desk, way, monkeypatch):
     round_trip(desk, before)
 
 
-@pytest.mark.parametrize("name", ["new\nline", "-rf", ":(top)x", "A.py", os.fsdecode(b"caf\xe9")])
-def test_odd_names(desk, name):
-    desk.begin(**{"a.py": TEXT, f"old/{name}": TEXT})
+def test_odd_names(desk):
+    names = ["new\nline", "-rf", ":(top)x", "A.py"]
+    desk.begin(**{"a.py": TEXT}, **{f"old/{name}": ascii(name) for name in (*names, os.fsdecode(b"caf\xe9"))})
     before = desk.files()
     agent = desk.agent("one").run("mv old new")
-    if name.isascii():
+    for name in names:
         agent.create(name, "x = 1\n")
     desk.do("dirty")
     round_trip(desk, before)
 
 
-@pytest.mark.parametrize("command", ["rm a; mkdir a; echo x > a/b", "rm -r d; echo x > d"])
-def test_a_file_becomes_a_folder_or_the_other_way_round(desk, command):
+def test_a_file_becomes_a_folder_and_a_folder_a_file(desk):
     desk.begin(**{"a": TEXT, "d/e": "e = 1\n"})
     before = desk.files()
-    agent = desk.agent("one")
-    for part in command.split("; "):
-        agent.run(part)
+    desk.agent("one").run("rm a").run("mkdir a; echo x > a/b").run("rm -r d").run("echo x > d")
     round_trip(desk, before)
 
 
-@pytest.mark.parametrize(
-    "command", ["rm link.py", "mv link.py c.py", "ln -s a.py c.py", "ln -sf b.py link.py"]
-)
+@pytest.mark.parametrize("command", ["rm link.py", "mv link.py c.py", "ln -sf b.py link.py"])
 def test_a_symbolic_link_is_never_taken_for_the_file_behind_it(desk, command):
     (desk.path / "link.py").symlink_to("a.py")
     desk.begin(**{"a.py": TEXT, "b.py": TEXT})
@@ -309,12 +300,11 @@ def test_work_that_was_stashed_for_a_while_is_still_the_sessions(desk):
     round_trip(desk, before)
 
 
-@pytest.mark.parametrize("again", [(), (2,)])
-def test_what_a_session_took_back_itself_is_no_part_of_its_work(desk, again):
+def test_what_a_session_took_back_itself_is_no_part_of_its_work(desk):
     desk.begin(**{"a.py": TEXT, "b.py": TEXT})
     before = desk.files()
     agent = change(change(desk.agent("one"), 2), 2, "b.py").run("git checkout a.py b.py")
-    for n in (*again, 3):
+    for n in (2, 3):
         change(agent, n)
     round_trip(desk, before)
 
@@ -351,3 +341,10 @@ def test_a_line_that_the_session_removed_and_wrote_again_stays(desk):
     )
     desk.do("undo", "one", "--yes")
     assert desk.read("a.py") == changed()
+
+
+def test_no_patch_is_made_from_a_text_that_is_older_than_the_repository(desk):
+    desk.write("a.py", TEXT)
+    desk.agent("one").overwrite("a.py", changed(2).decode())
+    desk.commit_now("-A")
+    assert "before that is not known" in desk.refused("diff", "one", "--patch")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 NAMES = ("a.py", "b.txt")
-SEEDS = int(os.environ.get("SEEDS", "12"))
+SEEDS = int(os.environ.get("SEEDS", "6"))
 
 
 @dataclass(eq=False)

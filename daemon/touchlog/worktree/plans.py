@@ -9,6 +9,8 @@ from touchlog.worktree.files import WovenFile
 from touchlog.worktree.lines import decoded, encoded, joined, split
 from touchlog.worktree.weave import NOBODY, Hunk, Line
 
+_OVERWRITTEN = "it was overwritten, and the exact text before that is not known"
+
 
 class Placed(NamedTuple):
     name: str
@@ -115,6 +117,9 @@ class OwnPart:
             first = self._weave.hunks.index(self._hunks[0]) if self._hunks else 0
             before = set(self._weave.hunks[:first])
             start = self._state(before.__contains__) | self._removed
+        first_change = self._steps[0].change.id
+        if self._existed and first_change in self._file.replayed.blind and not start:
+            raise OverlapError(_OVERWRITTEN, first_change)
         name = self._steps[0].from_name or self._steps[0].name
         base = self._file.replayed.base
         old = self._content(start, _is_executable(base)) if self._existed and (base or start) else None
@@ -162,9 +167,7 @@ class OwnPart:
             if step.change.id in replayed.inexact:
                 raise OverlapError("the exact text of a change to it is not known", step.change.id)
             if undoing and step.change.id in replayed.blind and step.change.id not in self._file.gone:
-                raise OverlapError(
-                    "it was overwritten, and the exact text before that is not known", step.change.id
-                )
+                raise OverlapError(_OVERWRITTEN, step.change.id)
 
     def _check_untouched(self, hunk: Hunk) -> None:
         """Its lines must all be there, unless the whole hunk has been taken back."""
