@@ -96,6 +96,13 @@ def edited(text: str, edits: tuple[Edit, ...], models: list[str | None]) -> str 
     return restyled(result or "", [*models, text]) if is_recorded_plain and text != plain(text) else result
 
 
+def _unedited(text: str, edits: tuple[Edit, ...]) -> str | None:
+    """The text before these edits, if they can be reversed."""
+    if not edits or any(edit.where not in ("once", "lines") or edit.if_present for edit in edits):
+        return None
+    return edited(text, tuple(edit._replace(old=edit.new, new=edit.old) for edit in reversed(edits)), [])
+
+
 def _grafted(text: str, edits: tuple[Edit, ...]) -> str | None:
     """A hunk shows a part of the file as it was. Where most of that part is found, the rest is put in."""
     lines = split(plain(text))
@@ -167,6 +174,11 @@ class _Player:
     def play(self, number: int) -> None:
         step = self._steps[number]
         change, exact = step.change.id, self._exact_of(step)
+        if exact.before is None and exact.after is not None and exact.edits:
+            # The whole result may hold a person's lines too, so only the edits say what the change did.
+            exact = exact._replace(before=_unedited(exact.after, exact.edits))
+            if exact.before is None and edited(self._text(), exact.edits, []) != exact.after:
+                self.result.inexact.add(change)
         if exact.before is not None:
             self.observe(restyled(exact.before, [self._text(), self.now]))
         elif (step.op in ("rename", "delete", "chmod") and not self._exists) or (
@@ -264,15 +276,8 @@ class _Player:
             is_missing = is_from_now and step.change.id in self._gone
             if is_missing or not _writes(step, exact) or (exact == _UNKNOWN and step.op == "modify"):
                 continue
-            if (
-                text is None
-                or not exact.edits
-                or any(edit.where not in ("once", "lines") or edit.if_present for edit in exact.edits)
-            ):
+            if text is None or (text := _unedited(text, exact.edits)) is None:
                 return None
-            text = edited(
-                text, tuple(edit._replace(old=edit.new, new=edit.old) for edit in reversed(exact.edits)), []
-            )
         return (
             text
             if text is None or not later[0][1].edits or edited(text, later[0][1].edits, []) is not None
