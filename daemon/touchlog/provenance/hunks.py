@@ -41,7 +41,7 @@ def comparable(lines: list[str]) -> list[str]:
 
 def loose(lines: list[str]) -> list[str]:
     """Without indentation and alignment too, which formatters change. The lines of hunks are like this."""
-    return [" ".join(line.split()) for line in comparable(lines)]
+    return [" ".join(line.replace("\ufeff", "").split()) for line in lines]
 
 
 def lines_within(lines: list[str], texts: list[str], loosely: bool = True) -> set[int]:
@@ -78,12 +78,12 @@ def written_lines(diff: str | None) -> frozenset[str]:
     return frozenset(line for hunk in hunks_in(diff) for line in hunk.added() if is_telling(line))
 
 
-@functools.lru_cache(maxsize=_REMEMBERED_DIFFS)
 def spaced_lines(diff: str | None) -> set[str]:
     """The lines as the change left them, with their indentation."""
     return {line for hunk in _spaced_hunks(diff) for line in hunk.after}
 
 
+@functools.lru_cache(maxsize=_REMEMBERED_DIFFS)
 def _spaced_hunks(diff: str | None) -> list[Hunk]:
     hunks = []
     for part in f"\n{diff or ''}".removesuffix("\n").split("\n@@")[1:]:
