@@ -11,7 +11,7 @@ from touchlog.model import Conflict, Filters, Loss, Party, Session
 from touchlog.provenance.commit_times import CommitTimes
 from touchlog.provenance.family import Family
 from touchlog.provenance.losses import Destruction, Destructions
-from touchlog.store.aliases import spellings
+from touchlog.store.aliases import spellings_here
 from touchlog.store.changes import Change, changes_by
 from touchlog.store.connection import Store
 from touchlog.store.replays import replays_of
@@ -41,7 +41,7 @@ def find_conflicts(
     }
     if len(sessions) < 2:
         return []
-    names = paths and {name.path for path in paths for name in spellings(db, path) if not name.elsewhere}
+    names = paths and {name for path in paths for name in spellings_here(db, path)}
     changes = changes_by(db, list(sessions), names, MAX_TOUCHES)
     if not changes:
         return []

@@ -76,8 +76,7 @@ def spellings(db: Store, path: str, links: bool = True) -> list[Alias]:
 
     `links` adds the symlinks to it that lie beside it.
     """
-    real = os.path.realpath(path) if path.startswith("/") else path
-    given = {storable(name) for name in (path, real, *(_links_beside(real) if links else ()))}
+    given, real = _given(path, links)
     own, others = _in_known_trees(db, given, real)
     placed: dict[str, Alias] = {}
     for place in filter(None, {repository_path(db, name) for name in given}):
@@ -90,6 +89,11 @@ def spellings(db: Store, path: str, links: bool = True) -> list[Alias]:
     return [
         placed.get(name, Alias(name))._replace(elsewhere=name not in own) for name in sorted(own | others)
     ]
+
+
+def spellings_here(db: Store, path: str) -> set[str]:
+    """Only those that lead to this very file through symlinks, which are much quicker to find."""
+    return _in_known_trees(db, *_given(path, links=True))[0]
 
 
 def repository_path(db: Store, path: str) -> RepositoryPath | None:
@@ -123,6 +127,12 @@ def copies_here(db: Store, path: str) -> list[str]:
         return []
     roots = db.execute("SELECT root FROM checkout WHERE repo = ? ORDER BY length(root)", (place.repo,))
     return [os.path.join(root, place.relative).rstrip("/") for (root,) in roots]
+
+
+def _given(path: str, links: bool) -> tuple[set[str], str]:
+    """The names that the disk gives a path, and the one without symlinks."""
+    real = os.path.realpath(path) if path.startswith("/") else path
+    return {storable(name) for name in (path, real, *(_links_beside(real) if links else ()))}, real
 
 
 def _is_tree(folder: str) -> bool:

@@ -37,6 +37,8 @@ class Changes(Struct):
     """Those that got facts which bear on their older records."""
     reopened: set[str] = set()
     """Those that held some of the same records as a session that has been erased or has changed them."""
+    turns_from: dict[str, int] = {}
+    """For a session that only grew, the seq before which its turns have stayed as they were."""
 
 
 class _Claim(NamedTuple):
@@ -57,7 +59,10 @@ def settle(db: Store, changes: Changes) -> list[str]:
     unsettled = changes.unsettled | changes.reopened | recredited
     for session in sessions | unsettled:
         _hide(db, session, 0 if session in unsettled else changes.mark)
-        order.number_turns(db, session)
+        changed_from = (
+            order.FIRST_SEQ if session in unsettled else changes.turns_from.get(session, order.FIRST_SEQ)
+        )
+        order.number_turns(db, session, changed_from)
     if unsettled:
         _name_origins(db, unsettled)
     return [session for session in sorted(sessions | unsettled) if summarize(db, session)]

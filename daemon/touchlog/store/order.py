@@ -11,6 +11,7 @@ from typing import NamedTuple
 from touchlog.store.connection import Store
 
 SEQ_PER_MILLISECOND = 1000
+FIRST_SEQ, LAST_SEQ = -(2**63), 2**63 - 1
 
 
 class _Placed(NamedTuple):
@@ -19,11 +20,16 @@ class _Placed(NamedTuple):
     position: int
 
 
-def number_turns(db: Store, session: str) -> None:
-    """Count from 1 the messages that start a turn. The history that a fork copied does not count."""
-    sql = """SELECT id, turn FROM record INDEXED BY record_turns
-        WHERE session = ? AND starts_turn AND NOT hidden ORDER BY seq, key"""
-    starts = enumerate(db.execute(sql, (session,)), 1)
+def number_turns(db: Store, session: str, changed_from: int = FIRST_SEQ) -> None:
+    """Count from 1 the messages that start a turn, of which those before `changed_from` are numbered.
+
+    The history that a fork copied does not count.
+    """
+    turns = "FROM record INDEXED BY record_turns WHERE session = ?1 AND starts_turn AND NOT hidden"
+    sql = f"SELECT turn {turns} AND seq < ?2 ORDER BY seq DESC, turn DESC LIMIT 1"
+    (earlier,) = db.execute(sql, (session, changed_from)).fetchone() or (0,)
+    later = db.execute(f"SELECT id, turn {turns} AND seq >= ?2 ORDER BY seq, key", (session, changed_from))
+    starts = enumerate(later, earlier + 1)
     wrong = [(number, record) for number, (record, turn) in starts if turn != number]
     db.executemany("UPDATE record SET turn = ? WHERE id = ?", wrong)
 
@@ -42,7 +48,7 @@ def place_touches(db: Store, session: str, changed_from: int = 0) -> None:
     sql = """SELECT r.id, r.seq, t.id, t.at, t.position FROM record r INDEXED BY record_order
         CROSS JOIN touch t ON t.record = r.id WHERE r.session = ? ORDER BY r.seq DESC, r.key DESC"""
     moved: list[tuple[int, int]] = []
-    position = 2**63 - 1
+    position = LAST_SEQ
     with closing(db.execute(sql, (session,))) as rows:
         for (_, seq), of_call in groupby(rows, key=itemgetter(0, 1)):
             touches = [_Placed(*row[2:]) for row in of_call]

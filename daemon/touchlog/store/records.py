@@ -41,6 +41,9 @@ def write_records(db: Store, session: str, source: int, part: SessionRows, chang
             changes.reopened |= {session, *rivals}
     touches.save(part.contents)
     changes.grown.add(session)
+    if source > 0:  # another store's records are also withdrawn, so all their turns are counted again
+        starts = [row.seq for row in (*messages.rows.values(), *messages.stored.values()) if row.starts_turn]
+        changes.turns_from[session] = min([changes.turns_from.get(session, order.LAST_SEQ), *starts])
 
 
 def add_touches(
