@@ -29,14 +29,14 @@ def cold(space):
     met, remark = peaks[0] <= 200e6, f"Cold scan: {'; '.join(stored.values())}."
     if len(times) > 1:
         cells[0] += f"; {times[1] / times[0]:.1f} times as fast"
-        met = met and times[1] >= 4 * times[0]
+        met = met and times[1] >= 5 * times[0]
         remark += (
             " agentsview keeps more tool output, computes more statistics and counts messages its own way."
         )
     else:
         remark += " Without agentsview, only the memory is judged."
     title = f"Cold scan of {corpus.megabytes:,.0f} MB, search index included (median of {_RUNS})"
-    yield Result(title, cells, "4 times as fast as agentsview; 200 MB over all processes", met, remark)
+    yield Result(title, cells, "5 times as fast as agentsview; 200 MB over all processes", met, remark)
 
 
 def tenfold(space):
