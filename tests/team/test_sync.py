@@ -146,6 +146,17 @@ def test_daemons_follow_each_other_and_record_on_without_the_server(team, bob, a
     wait_for(lambda: ann.held() == [])
 
 
+def test_sync_tells_what_the_daemon_moved_for_settings_that_were_just_edited(team, bob):
+    bob.daemon()
+    bob.json("sync")
+    for _ in range(2):  # the daemon's own round for new settings may come before the request's, or after
+        team.configure(bob, repos=[])
+        assert bob.json("sync")["withdrawn_sessions"] == 1
+        team.configure(bob)
+        assert bob.json("sync")["pushed_sessions"] == 1
+    assert not any(bob.json("sync").values())
+
+
 def test_without_the_setting_nothing_of_it_is_loaded(home):
     home.daemon()
     assert home.json("status")["sync"] is None

@@ -34,7 +34,7 @@ from touchlog.service.notify import Notifier
 from touchlog.service.observer import Observer
 from touchlog.service.placer import Placer
 from touchlog.service.reporter import Reporter
-from touchlog.service.server import Server
+from touchlog.service.server import Method, Server
 from touchlog.service.sync import Syncer
 from touchlog.service.watcher import Watcher
 from touchlog.store.connection import explained, older_format, open_for_writing
@@ -124,10 +124,17 @@ class Daemon(Listener):
         self._watcher = Watcher(self._engine)
         self._syncer = Syncer(self._engine, self._store, self._publish)
         self._methods = Methods(self._engine, self._syncer, self._publish, time.time())
-        methods = {"status": self._status, "scan": self._methods.scan, "forget": self._methods.forget}
-        methods |= {"import": self._methods.merge, "sync": self._sync}
         guard = Guard(self._engine)
-        self._server = Server(locations.socket_file(), methods | {"hook": guard.hook, "line": guard.line})
+        methods: dict[str, Method] = {
+            "status": self._status,
+            "scan": self._methods.scan,
+            "forget": self._methods.forget,
+            "import": self._methods.merge,
+            "sync": lambda _: self._methods.sync(self._obey_sync_settings),
+            "hook": guard.hook,
+            "line": guard.line,
+        }
+        self._server = Server(locations.socket_file(), methods)
 
     async def serve(self, signals: AsyncIterator[signal.Signals]) -> None:
         listener = await self._server.listen()
@@ -252,14 +259,13 @@ class Daemon(Listener):
         self._check_store()
         return await self._methods.status(request)
 
-    async def _sync(self, request: Json) -> Json:
+    async def _obey_sync_settings(self) -> None:
         """Whoever has just edited the settings must not have the old ones obeyed."""
         config = await anyio.to_thread.run_sync(load_config)
         if config != self._engine.catalog.config:
             await self._reload()
         if not config.sync or config.sync != self._engine.catalog.config.sync:
             raise SyncError("the daemon has other settings for `sync`", "see `touchlog logs`, and restart it")
-        return await self._methods.sync(request)
 
     def _publish(self, event: Json) -> None:
         self._in_loop(self._server.publish, event)

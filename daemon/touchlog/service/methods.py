@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
@@ -74,13 +74,17 @@ class Methods:
 
         return await asyncio.wrap_future(self._engine.write(job))
 
-    async def sync(self, _request: Json) -> Json:
+    async def sync(self, obey_settings: Callable[[], Awaitable[None]]) -> Json:
+        """New settings start a round of their own, so the answer counts all that moved since the request."""
+        before = self._syncer.moved_so_far()
+        await obey_settings()
         done = asyncio.wrap_future(self._syncer.sync_now())
         while not (await asyncio.wait([done], timeout=1))[0]:
             if stalled := self._syncer.stalled():
                 done.cancel()
                 raise stalled
-        return asdict(done.result())
+        done.result()
+        return asdict(self._syncer.moved_so_far().since(before))
 
     async def merge(self, request: Json) -> Json:
         from touchlog.team.importing import merge

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
@@ -39,14 +39,15 @@ class Syncer:
         self._doorbell, self._button = os.pipe()
         for end in (self._doorbell, self._button):
             os.set_blocking(end, False)
-        self._requests: SimpleQueue[Future[Moved]] = SimpleQueue()
+        self._requests: SimpleQueue[Future[None]] = SimpleQueue()
         self._thread: threading.Thread | None = None
         self._closed = False
         self._server: str | None = None
         self._synced_at: float | None = None
         self._waiting_since: float | None = None
         self._problem: Problem | None = None
-        self._skipped = 0
+        self._moved = Moved()
+        self._announced = Moved()
 
     def settings_changed(self) -> None:
         if self._engine.catalog.config.sync and not self._thread:
@@ -60,8 +61,12 @@ class Syncer:
             with suppress(BlockingIOError):
                 os.write(self._button, b".")
 
-    def sync_now(self) -> Future[Moved]:
-        self._requests.put(request := Future[Moved]())
+    def moved_so_far(self) -> Moved:
+        return replace(self._moved)
+
+    def sync_now(self) -> Future[None]:
+        """It is done when a whole round has followed, under the settings of now or later ones."""
+        self._requests.put(request := Future[None]())
         self.wake()
         return request
 
@@ -80,7 +85,7 @@ class Syncer:
             share=settings.share,
             state="failing" if problem else "syncing" if is_busy else "up to date",
             synced_at=iso_time(self._synced_at and self._synced_at * 1000),
-            skipped_records=self._skipped,
+            skipped_records=self._moved.skipped_records,
             cause=problem.cause if problem else None,
             remedy=problem.remedy if problem else None,
         )
@@ -94,8 +99,10 @@ class Syncer:
 
     def _work(self) -> None:
         retry_after = 0.25
+        waiting: list[Future[None]] = []
         while not self._closed:
-            catalog, waiting, last = self._engine.catalog, self._take_requests(), self._synced_at
+            waiting += self._take_requests()
+            catalog, last = self._engine.catalog, self._synced_at
             try:
                 if not catalog.config.sync:
                     raise SyncError("the settings have no `sync` any more")
@@ -106,12 +113,12 @@ class Syncer:
                 if catalog.config.sync and problem != self._problem and not self._closed:
                     log.warning("sync failed", reason=problem.reason)
                     self._problem = problem
-                for request in waiting:
-                    request.set_exception(TouchlogError(problem.cause, problem.remedy))
+                while waiting:
+                    waiting.pop().set_exception(TouchlogError(problem.cause, problem.remedy))
                 retry_after = min(retry_after * 2, _LONGEST_RETRY) if self._synced_at == last else 0.25
                 self._rest(retry_after, catalog)
 
-    def _follow(self, catalog: Catalog, settings: SyncSettings, waiting: list[Future[Moved]]) -> None:
+    def _follow(self, catalog: Catalog, settings: SyncSettings, waiting: list[Future[None]]) -> None:
         """Return when the settings change. The requests in `waiting` are answered and taken out."""
         from touchlog.team.connection import Address
         from touchlog.team.local import Local
@@ -124,24 +131,23 @@ class Syncer:
             lambda job: self._engine.write(job).result(),
             is_recording=True,
         )
-        self._server, moved = str(Address(settings.url)), Moved()
+        self._server = str(Address(settings.url))
         self._got_further()
-        with closing(Sync(local, moved, self._got_further)) as sync:
+        with closing(Sync(local, self._moved, self._got_further)) as sync:
             sync.listen()
             afresh_at, news = 0.0, set[str]()
             while not self._closed and self._engine.catalog is catalog:
                 if afresh := bool(waiting) or time.monotonic() >= afresh_at:
                     afresh_at = time.monotonic() + _AFRESH_EVERY
                 self._got_further()
-                sync.push(moved, afresh)
+                sync.push(self._moved, afresh)
                 if news or afresh:
-                    sync.pull(moved, None if afresh else news)
-                self._report(moved)
+                    sync.pull(self._moved, None if afresh else news)
+                self._report()
                 while waiting:
-                    waiting.pop().set_result(moved)
-                moved, news = Moved(), self._wait(sync)
-                if self._engine.catalog is catalog:
-                    waiting += self._take_requests()
+                    waiting.pop().set_result(None)
+                news = self._wait(sync)
+                waiting += self._take_requests()
 
     def _wait(self, sync: "Sync") -> set[str]:
         """Until the bell rings, other stores have news, or it is time to look. Return those stores."""
@@ -151,11 +157,11 @@ class Syncer:
         time.sleep(max(began + _PAUSE - time.monotonic(), 0))
         return news | sync.wait_for_news(0, self._doorbell)
 
-    def _report(self, moved: Moved) -> None:
+    def _report(self) -> None:
         if self._problem or self._synced_at is None:
             log.info("sync connected", server=self._server)
         self._problem, self._waiting_since, self._synced_at = None, None, time.time()
-        self._skipped += moved.skipped_records
+        moved, self._announced = self._moved.since(self._announced), self.moved_so_far()
         if counts := {name: count for name, count in asdict(moved).items() if count}:
             log.debug("synced", **counts)
         if moved.pulled_sessions or moved.removed_sessions:
@@ -165,7 +171,7 @@ class Syncer:
     def _got_further(self) -> None:
         self._waiting_since = time.monotonic()
 
-    def _take_requests(self) -> list[Future[Moved]]:
+    def _take_requests(self) -> list[Future[None]]:
         requests = (self._requests.get() for _ in range(self._requests.qsize()))
         return [request for request in requests if request.set_running_or_notify_cancel()]
 

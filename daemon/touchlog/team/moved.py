@@ -1,6 +1,6 @@
 """What a sync did. It needs no driver, so the daemon can import it without the extra `team`."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 
 @dataclass
@@ -15,3 +15,6 @@ class Moved:
     """Other stores', from this one."""
     skipped_records: int = 0
     """They were not as a store would have sent them."""
+
+    def since(self, earlier: "Moved") -> "Moved":
+        return Moved(*(now - then for now, then in zip(astuple(self), astuple(earlier), strict=True)))
