@@ -14,6 +14,7 @@ from touchlog.web.server import Viewer
 
 _QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 _QUIET += ["--disable-component-update", "--disable-sync"]
+_LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 class Answer(NamedTuple):
@@ -109,30 +110,39 @@ def shop(home):
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    """For one module only: while Playwright runs, no other test can start an event loop."""
+    """One window for a whole module, as opening one takes a second of CPU.
+
+    It cannot last longer: while Playwright runs, no other test can start an event loop.
+    """
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("chromium is not on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        environment = {"HOME": str(tmp_path_factory.mktemp("browser")), "PATH": "/usr/bin:/bin"}
-        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET, env=environment)
+        folder = tmp_path_factory.mktemp("browser")
+        with playwright.chromium.launch_persistent_context(
+            folder / "profile",
+            executable_path=chromium,
+            args=[*_QUIET, _LOOPBACK_ONLY],
+            env={"HOME": str(folder), "PATH": "/usr/bin:/bin"},
+            permissions=["clipboard-read", "clipboard-write"],
+            reduced_motion="reduce",
+        ) as window:
+            yield window
 
 
 @pytest.fixture
 def tab(browser, site):
-    """A tab that has the cookie. The test fails if it logs an error, or so much as tries another site."""
+    """A tab that has the cookie. The test fails if it logs an error, or so much as tries another site.
+
+    `tab.expected` lists words of the errors that a test provokes.
+    """
     faults = []
-
-    def is_foreign(url):
-        return not url.startswith(f"{site.origin}/")
-
-    with browser.new_context(base_url=site.origin) as context:
-        context.route(is_foreign, lambda route: route.abort())
-        context.on("request", lambda request: is_foreign(request.url) and faults.append(request.url))
-        context.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-        context.add_cookies([{"name": f"touchlog-{site.port}", "value": site.token, "url": site.origin}])
-        tab = context.new_page()
-        tab.faults = faults
+    browser.add_cookies([{"name": f"touchlog-{site.port}", "value": site.token, "url": site.origin}])
+    with browser.new_page() as tab:
+        tab.on("request", lambda sent: sent.url.startswith(f"{site.origin}/") or faults.append(sent.url))
+        tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        tab.on("pageerror", lambda error: faults.append(str(error)))
+        tab.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        tab.visit = lambda target: tab.goto(site.origin + target)
+        tab.expected = []
         yield tab
-    assert faults == []
+    assert [fault for fault in faults if not any(words in fault for words in tab.expected)] == []

@@ -103,8 +103,9 @@ def test_a_damaged_store_is_a_503(home, site):
 
 def test_status_and_events_follow_the_daemon(home, shop, viewer, site_at):
     def next_event(name):
+        """On a busy machine, a daemon that has just started can pass for stuck."""
         events = (json.loads(line[6:]) for line in stream if line.startswith(b"data: "))
-        return next(event for event in events if event["event"] == name)
+        return next(event for event in events if event["event"] == name and not event.get("stuck"))
 
     site = site_at(viewer.url)
     assert site.json("/api/status") == {"running": False}

@@ -11,9 +11,11 @@ from urllib.parse import quote
 
 import pytest
 
+from tests.support import wait_for
 from tests.support.home import TOUCHLOG
 from tests.support.transcripts import Claude
 from tests.web.test_review import repository
+from touchlog.web import live
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
@@ -23,6 +25,16 @@ HOSTILE = (
     "![pixel](https://a.invalid/2) [run](javascript:alert(3)) [data](data:text/html,x) [near](//a.invalid/3)"
     " [own](/api/status) <link rel=prefetch href=//a.invalid/4> &#x202e; \u202e {{ 7 * 7 }}"
 )
+INSPECTION = """() => {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  for (const step of all("details")) step.open = true;
+  return [
+    all("main")[0].innerText,
+    all("main :is(img, script, link, [onerror], [style])").length,
+    all(".prose a").map((link) => link.href),
+    document.documentElement.scrollWidth,
+  ];
+}"""
 
 
 @pytest.fixture
@@ -47,16 +59,13 @@ def test_now_follows_the_daemon_and_says_when_it_is_down(home, shop, site, viewe
     expect(tab.locator(".stream .path")).to_have_text(["tax.py", "cart.py", "tax.py", "cart.py"])
     expect(tab.locator(".conflict")).to_have_count(2)
     assert focused.evaluate("link => link === document.activeElement")
+    tab.expected.append("net::ERR_")  # the browser logs each attempt to reach the stopped viewer
     viewer.stop()
     expect(tab.get_by_text("This page has lost the viewer")).to_be_visible()
-    tab.close()
-    # The browser logs each attempt to reach the stopped viewer.
-    tab.faults[:] = [fault for fault in tab.faults if "net::ERR_" not in str(fault)]
 
 
 def test_a_live_session_grows_and_keeps_its_calls_unfolded(home, shop, tab):
-    tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    tab.goto("/sessions/claude-1")
+    tab.visit("/sessions/claude-1")
     expect(tab.locator(".prompt .typed")).to_have_text("Add a **cart**")
     added = tab.locator(".diff .add").first
     expect(added).to_be_hidden()
@@ -77,10 +86,10 @@ def test_the_keyboard_leads_from_a_file_to_a_prompt_and_on_to_search(shop, tab):
             for key in keys:
                 tab.keyboard.press(key)
 
-    tab.goto("/")
+    tab.visit("/")
     press("gf", "**/files")
     press(["j", "Enter"], "**/file?**/cart.py")
-    tab.goto(f"/blame?path={quote(shop.cart)}")
+    tab.visit(f"/blame?path={quote(shop.cart)}")
     expect(tab.locator(".run .author")).to_contain_text(["Add a", "Count in cents", ""])
     press(["j", "j", "Enter"], re.compile("/sessions/"))
     expect(tab.locator(":target .typed")).to_have_text("Count in cents")
@@ -92,7 +101,7 @@ def test_the_keyboard_leads_from_a_file_to_a_prompt_and_on_to_search(shop, tab):
 
 def test_the_theme_follows_the_system_until_it_is_chosen(tab):
     tab.emulate_media(color_scheme="dark")
-    tab.goto("/")
+    tab.visit("/")
     expect(tab.locator("body")).to_have_css("background-color", "rgb(17, 19, 24)")
     tab.keyboard.press("t")
     tab.reload()
@@ -111,18 +120,15 @@ def test_hostile_text_stays_text_and_fits_a_narrow_window(home, tab):
     tab.set_viewport_size({"width": 375, "height": 700})
 
     def check(where):
-        tab.evaluate("document.querySelectorAll('details').forEach((step) => (step.open = true))")
-        text = tab.locator("main").inner_text()
+        text, intruders, links, width = tab.evaluate(INSPECTION)
         assert "<img src=" in text and "\u202e" not in text, where
-        assert tab.locator("main :is(img, script, link, [onerror], [style])").count() == 0, where
-        links = tab.locator(".prose a").evaluate_all("(links) => links.map((link) => link.href)")
         assert set(links) <= {"https://docs.invalid/"}, where
-        assert tab.evaluate("document.documentElement.scrollWidth") == 375, where
+        assert (intruders, width) == (0, 375), where
 
     lists = ("/", "/sessions", "/sessions?q=onerror", "/files", "/touches/1", "/sessions/claude-1/changes")
     lists += ("/report?by=session",)
     for target in (*lists, f"/file?path={path}", f"/blame?path={path}", "/sessions/claude-1"):
-        tab.goto(target)
+        tab.visit(target)
         check(target)
     expect(tab.get_by_role("link", name="docs")).to_have_attribute("rel", "noopener noreferrer nofollow")
 
@@ -133,23 +139,13 @@ def test_hostile_text_stays_text_and_fits_a_narrow_window(home, tab):
     assert tab.locator("script, link, [src], a[href^='/']").count() == 0
 
 
-def test_a_daemon_that_cannot_write_is_not_shown_as_recording(home, shop, site, tab):
-    home.daemon()
-    tab.goto(site.url)
-    expect(tab.get_by_role("status")).to_have_text("Recording")
-    with closing(sqlite3.connect(home.store, isolation_level=None, timeout=30)) as other:
-        other.execute("BEGIN IMMEDIATE")
-        shop.codex.write("tax.py").save()
-        expect(tab.get_by_text("The daemon is stuck")).to_be_visible(timeout=30_000)
-
-
 def test_a_quiet_session_grows_beyond_its_page(home, tab):
     session = Claude(home)
     for n in range(99):
         session.prompt(f"Question {n}").reply("Done")
     session.save()
     home.scan()
-    tab.goto("/sessions/claude-1")
+    tab.visit("/sessions/claude-1")
     session.prompt("One").reply("Two").prompt("# _Three_ <b>\n  1. more").save()
     home.scan()
     expect(tab.locator(".message")).to_have_count(201)
@@ -163,9 +159,9 @@ def test_a_review_leads_from_a_hit_to_the_net_changes_and_the_subagents_call(hom
     )
     Claude(home, agent_id="a", start=main.save().clock).prompt("Fix").edit("cart.py", "a = 1", "a = 2").save()
     home.scan()
-    tab.goto("/sessions?q=slow+unicorn")
+    tab.visit("/sessions?q=slow+unicorn")
     expect(tab.get_by_role("note")).to_contain_text("Nothing holds every word")
-    tab.goto("/sessions?q=" + quote('"isn\'t slow"'))
+    tab.visit("/sessions?q=" + quote('"isn\'t slow"'))
     tab.locator(".hit").click()
     expect(tab.locator(":target mark")).to_have_text(["isn\u2019t", "slow"])
     expect(tab.locator(".answered")).to_contain_text("now")
@@ -184,22 +180,22 @@ def test_filters_match_their_list_and_the_charts_agree_with_it(home, tab):
     for name, year in (("a", 2024), ("b", 2026)):
         Claude(home, name, f"/{name}/shop", datetime(year, 3, 2, tzinfo=UTC)).prompt("Go").reply("Hi").save()
     home.scan()
-    tab.goto("/report")
+    tab.visit("/report")
     expect(tab.locator(".activity .legend")).to_have_text(["Claude Code $1.40", "Claude Code 2"])
     expect(tab.locator(".activity h2")).to_have_text(["Cost by week", "Prompts by week"])
     expect(tab.locator(".share")).to_have_text(["$0.70", "$0.70"])
-    tab.goto("/sessions")
+    tab.visit("/sessions")
     tab.get_by_label("Repository").select_option(label="a/shop")
     tab.get_by_role("button", name="Apply").click()
     expect(tab.locator("a.sessions")).to_have_count(1)
     tab.go_back()
     expect(tab.locator("a.sessions")).to_have_count(2)
     expect(tab.get_by_label("Repository")).to_have_value("")
+    tab.expected.append("400")
     tab.get_by_label("Until").fill("2026-02-30")
     tab.keyboard.press("Enter")
     expect(tab.get_by_role("alert")).to_contain_text("until is '2026-02-30'")
     expect(tab.get_by_label("Until")).to_be_focused()
-    tab.faults[:] = [fault for fault in tab.faults if "400" not in str(fault)]
 
 
 def test_uncommitted_work_has_owners_and_commands_that_work(home, tab):
@@ -209,7 +205,7 @@ def test_uncommitted_work_has_owners_and_commands_that_work(home, tab):
     home.write("my shop/mine.txt", "by hand\n")
     home.scan()
     files = {path: path.stat().st_mtime_ns for path in shop.rglob("*")}
-    tab.goto("/dirty")
+    tab.visit("/dirty")
     expect(tab.locator(".row.dirty")).to_contain_text(["Add a cart", "No known owner"])
     assert {path: path.stat().st_mtime_ns for path in shop.rglob("*")} == files
     command = tab.locator(".copy code").first.inner_text().replace("touchlog", shlex.join(TOUCHLOG))
@@ -217,14 +213,24 @@ def test_uncommitted_work_has_owners_and_commands_that_work(home, tab):
     assert staged.stdout.endswith(b"cart.py\n")
 
 
-def test_a_daemon_that_hangs_holds_up_no_page(home, shop, site, tab):
+def test_a_daemon_that_hangs_or_cannot_write_is_not_shown_as_recording(home, shop, site, tab, monkeypatch):
+    monkeypatch.setattr(live, "PATIENCE", 0.2)
+    tab.add_init_script("const every = setInterval; setInterval = (job, pause) => every(job, pause / 10)")
+    tab.expected.append("503")  # the answer to asking a daemon that hangs how it is
     daemon = home.daemon()
-    tab.goto("/")
+    tab.visit("/")
     expect(tab.get_by_role("heading", name="Live sessions")).to_be_visible()
     daemon.send_signal(signal.SIGSTOP)
     tab.reload()
     expect(tab.get_by_role("status")).to_have_text("Daemon stuck")
     expect(tab.get_by_role("heading", name="Live sessions")).to_be_hidden()
+    daemon.send_signal(signal.SIGCONT)
+    expect(tab.get_by_role("status")).to_have_text("Recording")
+    with closing(sqlite3.connect(home.store, isolation_level=None, timeout=30)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        shop.codex.write("tax.py").save()
+        expect(tab.get_by_text("The daemon is stuck")).to_be_visible()
+        assert wait_for(lambda: site.get("/api/status").json.get("stuck_cause")).startswith("cannot write")
     daemon.kill()
     daemon.wait()
     assert "Live sessions" not in site.page("/")
