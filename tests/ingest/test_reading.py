@@ -160,6 +160,9 @@ def test_workers_give_the_rows_that_one_process_gives(home, monkeypatch):
     home.scan()
     assert hired
     assert (len(with_workers["touches"]), with_workers) == (37, home.public_rows())
+    home.store.unlink()
+    assert home.run("scan").returncode == 0  # a process without other threads forks its workers
+    assert home.public_rows() == with_workers
 
 
 def test_an_adapter_that_throws_is_reported_and_cured_by_reading_again(home, monkeypatch):

@@ -70,6 +70,15 @@ def test_a_worker_that_dies_is_replaced_and_all_leave_with_the_backlog(home):
     wait_for(lambda: not daemon.children() and not home.json("status")["problems"])
 
 
+def test_the_workers_of_a_killed_scan_leave_and_hold_no_lock(home):
+    _, expected = backlog(home, sessions=2, turns=600)
+    scan = psutil.Process(home.start("scan", stderr=subprocess.DEVNULL).pid)
+    workers = wait_for(lambda: [scan] if is_gone(scan) else scan.children())
+    scan.kill()
+    wait_for(lambda: all(map(is_gone, workers)))
+    assert (home.cli("scan").returncode, paths(home)) == (0, sorted(expected))
+
+
 def test_a_locked_store(home):
     chat = Claude(home).prompt("Go").save()
     home.daemon()

@@ -4,8 +4,8 @@ import gc
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -40,20 +40,20 @@ def scan(paths: tuple[str, ...], as_json: bool) -> int:
     """
     upgrade_if_older()
     files = [os.path.realpath(path) for path in paths]
-    engines: list[Engine] = []
 
     def here() -> Json:
         from touchlog.ingest.once import scan_once
 
+        # The bar's thread starts only now, so that the workers could be forked.
+        def watch(engine: "Engine") -> None:
+            bar.show(lambda: engine.progress().unread.bytes.total())
+
         gc.freeze()  # a scan makes many short-lived objects, and each collection would visit all the code
-        return dict(to_json(scan_once(locations.store_file(), files, engines.append)))
+        return dict(to_json(scan_once(locations.store_file(), files, watch)))
 
-    def bytes_left() -> int:
-        if engines:
-            return engines[0].progress().unread.bytes.total()
-        return sum(agent.backlog_bytes for agent in Status.from_json(client.request("status")).agents)
-
-    with _progress_bar(bytes_left):
+    with closing(_ProgressBar()) as bar:
+        if locations.socket_file().exists():
+            bar.show(_daemons_backlog)
         answer = through_the_writer("scan", {"paths": files}, here, lambda: note("Waiting for another scan…"))
     result = ScanResult.from_json(answer)
     with reading() as db, suppress(FileNotFoundError):  # so that the SQL views know this clone too
@@ -85,13 +85,29 @@ def _report(result: ScanResult) -> None:
         note(f"… and {len(problems) - _LISTED_PROBLEMS} more; see `touchlog doctor`.")
 
 
-@contextmanager
-def _progress_bar(bytes_left: Callable[[], int]) -> Iterator[None]:
-    """On a terminal, and only once the scan has taken a moment."""
-    done = threading.Event()
+def _daemons_backlog() -> int:
+    return sum(agent.backlog_bytes for agent in Status.from_json(client.request("status")).agents)
 
-    def draw() -> None:
-        if done.wait(0.3):
+
+class _ProgressBar:
+    """It is drawn only on a terminal, and only once the scan has taken a moment."""
+
+    def __init__(self) -> None:
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._draw, daemon=True)
+
+    def show(self, bytes_left: Callable[[], int]) -> None:
+        self._bytes_left = bytes_left
+        if sys.stderr.isatty() and not self._thread.ident:
+            self._thread.start()
+
+    def close(self) -> None:
+        self._done.set()
+        if self._thread.ident:
+            self._thread.join()
+
+    def _draw(self) -> None:
+        if self._done.wait(0.3):
             return
         from rich import progress
         from rich.console import Console
@@ -99,18 +115,8 @@ def _progress_bar(bytes_left: Callable[[], int]) -> Iterator[None]:
         columns = ("Reading", progress.BarColumn(), progress.DownloadColumn(), progress.TimeElapsedColumn())
         with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
             task, total = bar.add_task("", total=None), 0
-            while not done.wait(0.1):
+            while not self._done.wait(0.1):
                 with suppress(TouchlogError):
-                    left = bytes_left()
+                    left = self._bytes_left()
                     total = max(total, left)
                     bar.update(task, total=total or None, completed=total - left)
-
-    thread = threading.Thread(target=draw, daemon=True)
-    if sys.stderr.isatty():
-        thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        if thread.ident:
-            thread.join()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from touchlog.ingest.catalog import load_catalog
 from touchlog.ingest.engine import Engine
-from touchlog.ingest.listener import Listener
+from touchlog.ingest.listener import Commit, Listener
 from touchlog.ingest.totals import ScanResult
 from touchlog.repos.placing import place_all
 from touchlog.store.connection import explained, open_for_writing
@@ -15,14 +15,20 @@ from touchlog.store.scrub import finish_erasing
 from touchlog.store.tallies import tally_ahead
 
 
-def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] | None = None) -> ScanResult:
-    """Read what is new, or import the given paths. The caller holds the writer's lock."""
+def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] = lambda _: None) -> ScanResult:
+    """Read what is new, or import the given paths. The caller holds the writer's lock.
+
+    `watch` is called after each transaction.
+    """
+
+    class Watching(Listener):
+        def committed(self, commit: Commit) -> None:
+            watch(engine)
+
     catalog = load_catalog()
     imports = [source for path in paths for source in catalog.identify(path)] if paths else None
     db = open_for_writing(store)
-    with explained(store), closing(Engine(db, catalog, Listener())) as engine:
-        if watch:
-            watch(engine)
+    with explained(store), closing(Engine(db, catalog, Watching())) as engine:
         scan = engine.scan(imports)
         engine.run(until=scan)
         if days := catalog.config.retention_days:

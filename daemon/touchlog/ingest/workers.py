@@ -5,8 +5,8 @@ import os
 import pickle
 import signal
 import socket
-import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -18,30 +18,20 @@ from touchlog.store.batch import Batch
 STRETCH = 4 * 2**20
 """How much of a backlog goes into one transaction. Live sessions wait for no more than that."""
 _MAX_SOURCES = 300  # in one transaction, however small they are
-# Otherwise glibc gives a stretch's memory back to the system, and the next one faults it in page by page.
-_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(4 * STRETCH), "MALLOC_MMAP_THRESHOLD_": str(2 * STRETCH)}
 
 
 class Worker:
     """Takes a list of jobs, and answers with lists of batches until the last job's last batch."""
 
     def __init__(self, catalog: Catalog) -> None:
+        self.jobs: list[Job] = []
+        """Those that it has not finished, in order."""
         # Sent whole: the files that it was loaded from may have been edited since.
         settings = pickle.dumps(catalog)
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            # -P: the folder that touchlog was started in must not be searched for modules.
-            command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
-            self._process = subprocess.Popen(
-                command,
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                env=_KEEP_MEMORY | os.environ,
-            )
+            self._pid = _start(theirs.fileno())
             self.connection = Connection(ours.detach())
-        self.jobs: list[Job] = []
-        """Those that it has not finished, in order."""
         with suppress(OSError):  # if it is dead already, `receive` says so
             self.connection.send_bytes(settings)
 
@@ -62,14 +52,48 @@ class Worker:
     def stop(self) -> None:
         """It holds nothing that could be lost: what it has not delivered is read again."""
         self.connection.close()
-        self._process.kill()
-        self._process.wait()
+        os.kill(self._pid, signal.SIGKILL)
+        os.waitpid(self._pid, 0)
+
+
+def _start(connection: int) -> int:
+    """Start a process that has the connection as its standard input, and return its id.
+
+    A fork saves the worker all its imports. It is safe only without other threads, and never on macOS.
+    """
+    if sys.platform != "linux" or threading.active_count() > 1:
+        # -P: the folder that touchlog was started in must not be searched for modules.
+        command = [sys.executable, "-P", "-m", __name__]
+        streams = [(os.POSIX_SPAWN_DUP2, connection, 0), (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+        return os.posix_spawn(sys.executable, command, os.environ, file_actions=streams)
+    if pid := os.fork():
+        return pid
+    try:
+        os.dup2(connection, 0)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        os.closerange(3, 1024)  # such as the writer's lock
+        _main()
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        os._exit(0)
+
+
+def _main() -> None:
+    # A terminal sends these to the whole group; the daemon decides what they mean.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    os.nice(5)
+    gc.freeze()
+    gc.set_threshold(50_000)
+    # Once glibc has freed a block this large, it keeps a stretch's memory for the next one.
+    bytes(2 * STRETCH)
+    with suppress(EOFError, ConnectionError):  # the daemon is gone
+        _serve(Connection(0))
 
 
 def _serve(connection: Connection) -> None:
     catalog = connection.recv()
-    gc.freeze()
-    gc.set_threshold(50_000)
     # The next stretch is read while the last one waits for the writer, which may be waiting for the disk.
     sender = ThreadPoolExecutor(1)
     sent = sender.submit(lambda: None)
@@ -95,9 +119,4 @@ def _serve(connection: Connection) -> None:
 
 
 if __name__ == "__main__":
-    # A terminal sends these to the whole group; the daemon decides what they mean.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    os.nice(5)
-    with suppress(EOFError, ConnectionError):  # the daemon is gone
-        _serve(Connection(int(sys.argv[1])))
+    _main()
