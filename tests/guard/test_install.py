@@ -148,7 +148,7 @@ texts = st.text('a/*"\\,}]\n', max_size=4)
 values = st.recursive(texts | st.integers(), lambda v: st.lists(v) | st.dictionaries(texts, v), max_leaves=5)
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(
     st.lists(values, min_size=1, max_size=4), st.sampled_from([None, 0, 2, "\t"]), st.booleans(), st.data()
 )

@@ -100,14 +100,19 @@ def test_the_plugins_throw_or_block_once(home, guarded):
 
 
 def test_the_status_line_tells_of_this_work_tree(home, guarded):
-    assert home.run("status", "--line").stdout == "1 live (codex)\n"
+    def line(**options):
+        """A busy machine can make the daemon miss the half second that it is given."""
+        runs = (home.run("status", "--line", **options).stdout for _ in range(30))
+        return next(printed for printed in runs if printed != "touchlog off\n")
+
+    assert line() == "1 live (codex)\n"
     guarded.agent("second").edit("cart.py", "b = 2", "b = 3")
     guarded.agent("second", agent_id="helper")
     guarded.agent("third")
     expected = {"output": "3 live (2 claude-code, codex), 1 conflict\n"}
     wait_for(lambda: client.request("line", folder=str(guarded.path)) == expected)
     guarded.commit_now("cart.py")
-    assert home.run("status", "--line", cwd=home.path).stdout == ""
+    assert line(cwd=home.path) == ""
 
 
 def test_without_a_daemon_both_succeed_and_import_nothing_slow(home):

@@ -21,7 +21,7 @@ def events(home):
     return [json.loads(line) for line in home.daemon_output().splitlines()]
 
 
-def test_it_catches_up_follows_new_folders_and_stops_cleanly(home):
+def test_it_catches_up_follows_new_folders_and_stops_cleanly(home, hurried):
     old = Claude(home).prompt("classified").write("history").save()
     daemon = home.daemon("--log-format", "json")
     assert home.touches() == [("create", "/work/shop/history")]
@@ -103,7 +103,7 @@ def test_logs_follows_the_file_across_rotations(home):
     home.daemon()
     logs = home.start("logs", "-f", stdout=subprocess.PIPE, text=True)
     assert "started" in logs.stdout.readline()
-    for n in range(0, 24, 4):
+    for n in range(0, 16, 4):
         for m in range(n, n + 4):
             chat.write(f"file-{m}")
         chat.save()

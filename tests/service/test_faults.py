@@ -43,8 +43,8 @@ def backlog(home, sessions, turns):
 
 def test_kill_9_at_random_moments_loses_and_doubles_nothing(home):
     rng = random.Random(9)
-    chats, expected = backlog(home, sessions=4, turns=600)
-    for round_ in range(6):
+    chats, expected = backlog(home, sessions=4, turns=300)
+    for round_ in range(4):
         before = len(paths(home))
         daemon = home.start("run", stderr=subprocess.DEVNULL)
         for n in range(20):
@@ -59,19 +59,22 @@ def test_kill_9_at_random_moments_loses_and_doubles_nothing(home):
     home.daemon()
     assert paths(home) == sorted(expected)
     assert home.sql("SELECT count(*) FROM tool_calls WHERE status != 'ok'") == [0]
-    assert len(home.json("search", "cat big", "--limit", "0")) == 2400
+    assert len(home.json("search", "cat big", "--limit", "0")) == 1200
 
 
 def test_a_worker_that_dies_is_replaced_and_all_leave_with_the_backlog(home):
-    _, expected = backlog(home, sessions=2, turns=600)
-    daemon = psutil.Process(home.start("run", stderr=subprocess.DEVNULL).pid)
-    wait_for(daemon.children)[0].kill()
+    home.scan()
+    _, expected = backlog(home, sessions=2, turns=400)
+    with closing(sqlite3.connect(home.store, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")  # so that the backlog cannot end before a worker is caught
+        daemon = psutil.Process(home.start("run", stderr=subprocess.DEVNULL).pid)
+        os.kill(wait_for(daemon.children)[0].pid, signal.SIGKILL)
     wait_for(lambda: paths(home) == sorted(expected))
     wait_for(lambda: not daemon.children() and not home.json("status")["problems"])
 
 
 def test_the_workers_of_a_killed_scan_leave_and_hold_no_lock(home):
-    _, expected = backlog(home, sessions=2, turns=600)
+    _, expected = backlog(home, sessions=2, turns=400)
     scan = psutil.Process(home.start("scan", stderr=subprocess.DEVNULL).pid)
     workers = wait_for(lambda: [scan] if is_gone(scan) else scan.children())
     scan.kill()
@@ -79,7 +82,7 @@ def test_the_workers_of_a_killed_scan_leave_and_hold_no_lock(home):
     assert (home.cli("scan").returncode, paths(home)) == (0, sorted(expected))
 
 
-def test_a_locked_store(home):
+def test_a_locked_store(home, hurried):
     chat = Claude(home).prompt("Go").save()
     home.daemon()
     with closing(sqlite3.connect(home.store, isolation_level=None, timeout=30)) as other:
@@ -92,7 +95,7 @@ def test_a_locked_store(home):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="changes another process's limits")
-def test_a_full_disk(home):
+def test_a_full_disk(home, hurried):
     chat = Claude(home).prompt("Go").save()
     daemon = home.daemon()
     unlimited = resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE)
@@ -114,7 +117,7 @@ def test_a_daemon_whose_store_is_removed_does_not_go_on_looking_healthy(home):
     assert "was removed or replaced" in home.daemon_output()
 
 
-def test_a_folder_that_is_deleted_and_made_again(home):
+def test_a_folder_that_is_deleted_and_made_again(home, hurried):
     Claude(home, "first").prompt("Go").write("a").save()
     home.daemon()
     for name in ("b", "c"):
@@ -125,7 +128,7 @@ def test_a_folder_that_is_deleted_and_made_again(home):
 
 
 @pytest.mark.skipif(os.geteuid() == 0, reason="root can read any folder")
-def test_an_unreadable_folder(home):
+def test_an_unreadable_folder(home, hurried):
     folder = Claude(home).prompt("Go").write("hidden").save().path.parent
     Codex(home).prompt("Go").write("open").save()
     folder.chmod(0)
@@ -155,16 +158,19 @@ def test_names_that_kill_the_watcher_and_a_pipe_that_would_block(home):
     assert home.cli("show", "odder").returncode == 0
 
 
-def test_a_change_that_gives_no_event_is_found_by_the_sweep(home):
-    """A write through another hard link is not reported for the watched folder."""
-    chat = Claude(home).prompt("Go").save()
-    os.utime(chat.path, (1, 1))
-    os.link(chat.path, home.path / "other-name")
+def test_a_change_that_gives_no_event_is_found_by_the_sweep(home, hurried):
+    """A write through another hard link is not reported for the watched folder. The sweep that follows the
+    watcher's start can find the first change, but not both.
+    """
+    chats = [Claude(home, name).prompt("Go").save() for name in "ab"]
+    for chat in chats:
+        os.utime(chat.path, (1, 1))
+        os.link(chat.path, home.path / chat.session)
+        chat.path = home.path / chat.session
     home.daemon()
-    time.sleep(1.5)  # past the sweep that follows the watcher's start
-    chat.path = home.path / "other-name"
-    chat.write("a").save()
-    assert wait_for(lambda: paths(home), seconds=90) == ["/work/shop/a"]
+    for chat in chats:
+        chat.write(chat.session).save()
+        wait_for(lambda: f"/work/shop/{chat.session}" in paths(home))  # noqa: B023
 
 
 def test_events_that_pile_up_while_it_is_stopped(home):

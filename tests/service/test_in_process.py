@@ -13,7 +13,7 @@ from tests.support.transcripts import Claude
 from touchlog import locations
 from touchlog.ingest import engine
 from touchlog.ingest.catalog import load_catalog
-from touchlog.service import server
+from touchlog.service import client, doctor, server
 from touchlog.service.daemon import Daemon, LogOverrides
 from touchlog.service.logs import configure_logs
 from touchlog.service.messages import Status
@@ -43,7 +43,7 @@ async def serving():
         async with anyio.create_task_group() as group:
             group.start_soon(Daemon(catalog, LogOverrides(), Notifier()).serve, signals)
             try:
-                await until(locations.socket_file().exists)
+                await until(client.is_running)
                 await ask("scan")
                 yield sender.send_nowait
             finally:
@@ -85,11 +85,14 @@ async def test_a_wrong_config_on_sighup_is_logged_each_time_and_the_old_one_stay
 async def test_status_says_why_it_is_stuck_with_cause_and_remedy_apart(home, monkeypatch):
     async with serving():
         monkeypatch.setattr(engine, "HUNG_AFTER", -1)
-        answer = await ask("status")
-        findings = await anyio.to_thread.run_sync(lambda: json.loads(home.run("doctor", "--json").stdout))
+        # The engine does not count as hung during a job, such as tidying up after the scan.
+        while (answer := await ask("status"))["healthy"]:
+            await anyio.sleep(0.02)
+        monkeypatch.setattr(engine.Engine, "is_hung", True)
+        findings = await anyio.to_thread.run_sync(doctor.examine)
     stuck = Status.from_json(answer).stuck
     assert (answer["healthy"], answer["stuck"]) == (False, f"{stuck.cause}; {stuck.remedy}")
-    assert {"area": "daemon", "level": "error", "message": stuck.cause, "remedy": stuck.remedy} in findings
+    assert doctor.Finding("daemon", "error", stuck.cause, stuck.remedy) in findings
 
 
 async def test_a_tail_that_was_paused_and_dropped_says_so_and_misses_no_change(home, monkeypatch):

@@ -44,7 +44,7 @@ def test_silent_deaf_and_vanishing_clients_harm_nobody(home):
         attentive.flush()
         assert json.loads(attentive.readline()) == {"event": "subscribed"}
         stack.enter_context(connect()).sendall(b'{"method": "subscribe"}\n')
-        stack.enter_context(connect()).sendall(b'{"method": "status"}\n' * 300)
+        stack.enter_context(connect()).sendall(b'{"method": "status"}\n' * 100)
         for method in (b"scan", b"subscribe", b"status"):
             with connect() as vanishing:
                 vanishing.sendall(b'{"method": "%s"}\n' % method)

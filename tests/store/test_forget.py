@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.disks import run_on_small_disk
 from tests.support.transcripts import START, Claude
+from touchlog.store import connection
 
 
 def is_in_the_files(home, word):
@@ -127,7 +128,8 @@ def test_an_age_that_could_be_minutes_or_months_is_refused(home, secret):
     assert (home.cli("forget", "--before", "1200mo").returncode, len(names(home))) == (0, 3)
 
 
-def test_erasing_that_a_reader_holds_up_is_told_and_finished_later(home, secret):
+def test_erasing_that_a_reader_holds_up_is_told_and_finished_later(home, secret, monkeypatch):
+    monkeypatch.setattr(connection, "BUSY_TIMEOUT", 0.05)
     home.scan()
     with closing(sqlite3.connect(home.store, isolation_level=None)) as reader:
         reader.execute("BEGIN")

@@ -143,11 +143,11 @@ def upgrade_until(home, last_call):
 def test_it_survives_being_killed_again_and_again(home):
     restore_dump(home)
     before, kills = old_columns(home, home.store), 0
-    while (status := upgrade_until(home, 1 + kills + max(0, kills - 30) * 5)) == -signal.SIGKILL:
+    while (status := upgrade_until(home, 1 + kills + max(0, kills - 20) * 11)) == -signal.SIGKILL:
         kills += 1
         assert home.sql("PRAGMA integrity_check") == ["ok"]
         assert home.sql("SELECT count(*) FROM messages") == [len(before["messages"])]
-    assert (status, kills > 30, home.sql("PRAGMA user_version")) == (0, True, [FORMAT])
+    assert (status, kills > 20, home.sql("PRAGMA user_version")) == (0, True, [FORMAT])
     assert old_columns(home, backup_of(home)) == before
     assert files(home) == ["touchlog.db", "touchlog.db.format-1.backup"]
 

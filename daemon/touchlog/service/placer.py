@@ -37,5 +37,3 @@ class Placer:
                 place(db)
             if place is place_all:
                 give_back_memory()
-            if place is place_all:
-                give_back_memory()

@@ -10,6 +10,7 @@ from touchlog.ingest.problems import Problem
 # the step only bounds how soon a quiet one is noticed.
 _BUSY_STEP_MS, _QUIET_STEP_MS = 100, 250
 _QUIET_AFTER_MS = 300_000
+_TRIAL_MS = 2000
 _LONGEST_PAUSE = 300
 _MAYBE_OVERFLOW = 500  # the kernel drops events silently once its queue is full
 
@@ -40,19 +41,20 @@ class Watcher:
 
     async def _keep_following(self, root: str, restart: anyio.Event) -> None:
         pause = 1
-        while not restart.is_set() and (cause := await self._follow([root], restart)):
+        while not restart.is_set() and (cause := await self._follow([root], restart, is_retry=True)):
             if not restart.is_set():
                 self._engine.set_watched(root, Problem("watcher", root, cause, "polling it instead"))
             with anyio.move_on_after(pause):
                 await restart.wait()
             pause = min(pause * 2, _LONGEST_PAUSE)
 
-    async def _follow(self, roots: list[str], restart: anyio.Event) -> str | None:
+    async def _follow(self, roots: list[str], restart: anyio.Event, is_retry: bool = False) -> str | None:
         """Return at a restart, or with the reason why the watch failed."""
         try:
             with RustNotify(roots, False, False, 0, True, False) as watch:
-                # Some faults show only at the first wait.
-                changes = await anyio.to_thread.run_sync(watch.watch, 1, _BUSY_STEP_MS, 1, restart)
+                # Some faults show only after a moment, and a root that has failed must not seem to recover.
+                trial = _TRIAL_MS if is_retry else 1
+                changes = await anyio.to_thread.run_sync(watch.watch, trial, _BUSY_STEP_MS, trial, restart)
                 for root in roots:
                     self._engine.set_watched(root, None)
                 self._engine.look_everywhere()  # what happened before this moment gave no event

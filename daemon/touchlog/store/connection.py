@@ -24,6 +24,7 @@ FORMAT = 2
 """The number of steps in `migrations`, which a query need not import."""
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 APPLICATION_ID = 0x74636C67  # "tclg"
+BUSY_TIMEOUT = 2.0  # seconds for which a write waits for another program
 _CHECKED_AT_START = 32 * 2**20  # a larger store takes too long; `doctor` checks any
 # SQLite 3.44.0 to 3.45.0 must write to check the search index, and report a fault if they cannot.
 _COULD_NOT_CHECK = ("attempt to write a readonly database", "database is locked")
@@ -47,7 +48,7 @@ def open_for_writing(path: "Path", progress: Progress = silently) -> Store:
         if not os.access(path, os.W_OK):
             raise StoreError(f"the store {path} is read-only", "make it writable, as with `chmod 600`")
         _unlock_side_files(path)
-        db = sqlite3.connect(path, isolation_level=None, timeout=2, check_same_thread=False)
+        db = sqlite3.connect(path, isolation_level=None, timeout=BUSY_TIMEOUT, check_same_thread=False)
         try:
             version = _supported_format(db, path)
             if path.stat().st_size <= _CHECKED_AT_START and (fault := integrity_fault(db)):
