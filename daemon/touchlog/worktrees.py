@@ -4,6 +4,8 @@ import os
 import re
 from typing import NamedTuple
 
+from touchlog_adapters.nesting import is_under as is_under
+
 _ORIGIN = re.compile(r'^\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)', re.MULTILINE)
 _ANY_REMOTE = re.compile(r'^\[remote "[^\[]*?^\s*url\s*=\s*(\S+)', re.MULTILINE)
 
@@ -47,11 +49,6 @@ def find_tree(folder: str) -> Tree | None:
 
 def without_password(url: str) -> str:
     return re.sub(r"^(https?://)[^/]*@", r"\1", url)
-
-
-def is_under(path: str, folder: str) -> bool:
-    """Whether a path is the folder or lies below it."""
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def is_absolute(path: str) -> bool:

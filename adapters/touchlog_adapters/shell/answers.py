@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from touchlog_adapters.events import ExactText, Op
+from touchlog_adapters.nesting import is_under
 from touchlog_adapters.paths import absolute
 
 _WILDCARD = re.compile(r"[*?\[]")
@@ -103,10 +104,6 @@ class Reach(Struct, frozen=True):
         return is_under(path, self.pattern) or (
             is_under(path, self.folder) and glob_covers(self.pattern, path)
         )
-
-
-def is_under(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
 
 
 def glob_covers(pattern: str, path: str) -> bool:

@@ -1,31 +1,15 @@
 """What a stored shell call ran, and where."""
 
-import functools
 import json
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from touchlog import locations
 from touchlog.store.calls import TimedCall, calls_before
 from touchlog.store.connection import Store
 from touchlog.worktrees import Tree
 
 if TYPE_CHECKING:
     from touchlog_adapters import Registry
-
-
-def load_agents() -> "Registry":
-    """Loaded when a command must first be read, which takes time, and again if agents.yaml changes."""
-    path = locations.agents_file()
-    return _load_agents(path, path.stat().st_mtime_ns if path.exists() else 0)
-
-
-@functools.lru_cache(maxsize=1)
-def _load_agents(path: Path, _version: int) -> "Registry":
-    from touchlog_adapters import Registry
-
-    return Registry([path])
 
 
 def command_of(registry: "Registry", call: TimedCall) -> str | None:

@@ -3,7 +3,8 @@
 import os
 import re
 
-from touchlog.provenance.commands import command_of, folder_of, load_agents, mentions, start_of
+from touchlog.known_agents import current_registry
+from touchlog.provenance.commands import command_of, folder_of, mentions, start_of
 from touchlog.provenance.subjects import names_subject
 from touchlog.repos.git import Commit
 from touchlog.store.aliases import repository_path
@@ -41,9 +42,9 @@ def _committing_calls(db: Store, tree: Tree, commit: Commit, at: int) -> list[Ti
             found.append(call)
         if "git" not in call.input:
             continue
-        if start_of(db, load_agents(), call) > at + 999:
+        if start_of(db, current_registry(), call) > at + 999:
             continue
-        command = command_of(load_agents(), call) or ""
+        command = command_of(current_registry(), call) or ""
         # A call that printed other shas, or failed, needs the message to speak for it.
         is_plausible = (call.status == "ok" and not call.commits) or _quotes(call, commit)
         if (
@@ -57,7 +58,7 @@ def _committing_calls(db: Store, tree: Tree, commit: Commit, at: int) -> list[Ti
 
 
 def _quotes(call: TimedCall, commit: Commit) -> bool:
-    command = command_of(load_agents(), call) or ""
+    command = command_of(current_registry(), call) or ""
     return bool(commit.subject) and (commit.subject in command or names_subject(call, commit.subject))
 
 

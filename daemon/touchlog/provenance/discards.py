@@ -8,9 +8,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from touchlog.errors import GitError
-from touchlog.provenance.commands import command_of, load_agents
+from touchlog.known_agents import current_registry
+from touchlog.provenance.commands import command_of
 from touchlog.repos import git
-from touchlog.store.calls import TimedCall, git_calls_since
+from touchlog.store.calls import DISCARDING, TimedCall, git_calls_since
 from touchlog.store.changes import Change
 from touchlog.store.connection import Store
 from touchlog.store.replays import replays_of
@@ -19,7 +20,6 @@ from touchlog.worktrees import Tree, is_under
 if TYPE_CHECKING:
     from touchlog_adapters.shell import Discard
 
-_DISCARDING = re.compile(r"\b(?:checkout|restore|reset|clean|switch|stash)\b")
 _STAGING = re.compile(r"\bgit\b[^;&|]* (?:add|mv)\b")
 _SECONDS = 5
 
@@ -36,9 +36,9 @@ def discards_in(calls: Iterable[TimedCall]) -> list[Discarding]:
     return [
         Discarding(call, discard)
         for call in calls
-        if call.kind == "shell" and call.status == "ok" and _DISCARDING.search(call.input)
+        if call.kind == "shell" and call.status == "ok" and any(word in call.input for word in DISCARDING)
         for discard in shell.discards(
-            command_of(load_agents(), call) or "", call.cwd, shell.Outcome(exit_code=0)
+            command_of(current_registry(), call) or "", call.cwd, shell.Outcome(exit_code=0)
         )
         if discard.certain and discard.folder and not discard.comes_back
     ]

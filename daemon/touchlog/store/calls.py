@@ -7,6 +7,9 @@ from touchlog.store.connection import Store
 from touchlog.store.sql import OWN, among, listed, under
 from touchlog.store.turns import Stretch
 
+DISCARDING = ("checkout", "clean", "reset", "restore", "stash", "switch")
+"""The subcommands of git in which `shell.discards` can find anything. No other command need be parsed."""
+
 _SELECT = """SELECT r.id, r.session, r.key, r.seq, r.tool, r.tool_kind, r.status,
     coalesce(r.at, 0), r.ended_at, coalesce(r.input, ''), coalesce(r.commits, ''),
     coalesce(r.cwd, s.cwd), s.agent, max(-r.source, 0)"""
@@ -93,7 +96,7 @@ def calls_committing_since(db: Store, since: int) -> list[TimedCall]:
 
 def git_calls_since(db: Store, folder: str, since: int) -> list[TimedCall]:
     """The commands that may have staged, committed or discarded work in a folder, as they ended."""
-    words = ("add", "commit", "mv", "checkout", "restore", "reset", "clean", "switch", "stash")
+    words = ("add", "commit", "mv", *DISCARDING)
     sql = f"""{_SELECT} FROM record r INDEXED BY record_git CROSS JOIN session s ON s.id = r.session
         WHERE r.tool_kind = 'shell' AND instr(r.input, 'git ') AND r.at >= ?2 AND NOT r.hidden
         AND ({under("coalesce(r.cwd, s.cwd)", "?1")} OR instr(r.input, ?1))

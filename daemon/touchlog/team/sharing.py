@@ -8,8 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from touchlog.config import Share
+from touchlog.known_agents import current_registry
 from touchlog.masking import mask_text, masked
-from touchlog.provenance.commands import command_of, folder_of, load_agents
+from touchlog.provenance.commands import command_of, folder_of
 from touchlog.provenance.subjects import subjects_in
 from touchlog.store import outgoing
 from touchlog.store.calls import calls_that_may_commit, output_of
@@ -123,7 +124,7 @@ def _committing(
     for call in calls_that_may_commit(db, session):
         if not call.commits and not with_subjects:
             continue
-        command = command_of(load_agents(), call) or ""
+        command = command_of(current_registry(), call) or ""
         folder = folder_of(call, command) if _MOVES.search(command) else call.cwd
         if not folder or not places.folder_of(f"{folder}/"):
             continue

@@ -2,9 +2,8 @@
 
 import functools
 import zlib
-from pathlib import Path
 
-from touchlog import locations
+from touchlog.known_agents import current_registry
 from touchlog_adapters import Adapter, AdapterError, Registry
 from touchlog_adapters.spec import AgentSpec
 
@@ -32,18 +31,13 @@ class Agents:
 
 
 def load_agents() -> Agents:
-    """Loaded again only when the user's agents.yaml has changed."""
-    path = locations.agents_file()
+    """If the user's agents.yaml is wrong, the bundled agents are shown, with what is wrong."""
     try:
-        info = path.stat()
-    except OSError:
-        return _load(path, None)
-    return _load(path, (info.st_mtime_ns, info.st_size))
+        return _shown(current_registry(), None)
+    except AdapterError as error:
+        return _shown(None, str(error))
 
 
 @functools.lru_cache(maxsize=1)
-def _load(path: Path, _version: object) -> Agents:
-    try:
-        return Agents(Registry([path]))
-    except AdapterError as error:
-        return Agents(Registry(), str(error))
+def _shown(registry: Registry | None, problem: str | None) -> Agents:
+    return Agents(registry or Registry(), problem)

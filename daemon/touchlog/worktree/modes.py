@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
-from touchlog.provenance.commands import command_of, load_agents
+from touchlog.known_agents import current_registry
+from touchlog.provenance.commands import command_of
 from touchlog.store.calls import TimedCall
 from touchlog.store.changes import Change
 from touchlog.worktree.checkout import Checkout
@@ -18,7 +19,7 @@ def mode_steps(calls: Iterable[TimedCall], folders: Folders, checkout: Checkout)
 
         at = call.ended_at or call.at
         position = max(call.seq, at * 1000) + 1
-        for mode in shell.mode_changes(command_of(load_agents(), call) or "", call.cwd):
+        for mode in shell.mode_changes(command_of(current_registry(), call) or "", call.cwd):
             if not (pattern := folders.name_of(mode.path)):
                 continue
             change = Change(

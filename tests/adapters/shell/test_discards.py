@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from touchlog_adapters.shell import Outcome, discards, pretest
+from touchlog.store.calls import DISCARDING
+from touchlog_adapters.shell import Outcome, discarding, discards, pretest
 
 SETUP = """git init -qb main . && mkdir lib new && echo '*.log' > .gitignore
 for f in a.py staged.py lib/b.py lib/c.md; do echo old > $f; done
@@ -94,3 +95,7 @@ def test_the_outcome_decides_for_a_stored_command():
 @pytest.mark.parametrize("command", ["git status", "git stash pop", "git checkout -b x", "git reset HEAD~"])
 def test_everyday_commands_are_spared_the_parser(command):
     assert not pretest.may_discard(command)
+
+
+def test_the_store_looks_for_every_subcommand_that_has_a_rule():
+    assert set(DISCARDING) == set(discarding._RULES)
