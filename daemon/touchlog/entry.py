@@ -16,8 +16,8 @@ def main() -> None:
     else:
         import gc
 
-        if words[:1] == ["who"]:
-            gc.disable()  # it ends before it has made garbage worth collecting
+        if words[:1] in (["who"], ["files"], ["sessions"], ["status"]):
+            gc.disable()  # these end before they have made garbage worth collecting
         from touchlog import cli
 
         cli.main()

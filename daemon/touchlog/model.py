@@ -205,26 +205,6 @@ class Tokens(NamedTuple):
     cache_write_tokens: int
 
 
-class Conversation(NamedTuple):
-    """A session, or one turn of it, with all that belongs to it."""
-
-    session: Session
-    messages: list[Message]
-    tool_calls: list[Call]
-    touches: list[Touch]
-    usage: list[Tokens]
-    subagents: list[Session]
-
-    def entries(self) -> list[Message | Call]:
-        entries: list[Message | Call] = [*self.messages, *self.tool_calls]
-        return sorted(entries, key=lambda entry: entry.seq)
-
-    def json_fields(self) -> Json:
-        parts = self._asdict()
-        del parts["session"]
-        return self.session._asdict() | parts
-
-
 class Hit(NamedTuple):
     """A record that a search found. One of the kind `title` has the `seq` of its session's first record."""
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 # C0 and C1 controls, line separators, the marks that reorder text, and lone surrogates.
@@ -41,6 +42,17 @@ def both_ends(text: str, length: int) -> str:
         return text
     head, left_out = length // 2, len(text) - length
     return f"{text[:head]}\n[… {left_out} characters left out …]\n{text[head + left_out :]}"
+
+
+def in_blocks(parts: Iterable[str], size: int = 2**16) -> Iterator[str]:
+    """Join small parts into blocks that are worth a write."""
+    block, length = [], 0
+    for part in parts:
+        block.append(part)
+        if (length := length + len(part)) >= size:
+            yield "".join(block)
+            block, length = [], 0
+    yield "".join(block)
 
 
 def shorten(text: str, length: int) -> str:

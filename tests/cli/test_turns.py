@@ -40,7 +40,7 @@ def test_show_prints_the_same_however_a_session_is_cut_into_pieces(shop, monkeyp
     whole = shop.cli("show", name, "--full").stdout
     assert whole.count("  turn ") == turns
     for records in (1, 2, 3):
-        monkeypatch.setattr("touchlog.cli.sessions._RECORDS_AT_ONCE", records)
+        monkeypatch.setattr("touchlog.queries.paging.ROWS_AT_ONCE", records)
         assert shop.cli("show", name, "--full").stdout == whole
 
 

@@ -1,10 +1,17 @@
 import json
 import re
+from itertools import takewhile
 
 import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.transcripts import Claude
+from touchlog.json_text import json_parts
+from touchlog.model import Todo, as_json
+from touchlog.queries import paging
+from touchlog.queries.conversation import Conversation
+from touchlog.queries.sessions import find_work
+from touchlog.store.connection import reading
 
 NOISE = "a1B2" * 10
 
@@ -74,3 +81,46 @@ def test_an_export_holds_tool_input_to_dos_and_subagents(home, form):
     text = home.cli("export", "claude-1", "--format", form).stdout
     assert "cart-files" in text and "found [masked]" in text and "Subagent" in text
     assert ("- [ ] Plan it (in progress)" if form == "markdown" else "Plan it") in text
+
+
+def long_session(home):
+    session = Claude(home)
+    for n in range(4):
+        session.prompt(f"Step {n}").write(f"{n}.py", f"key = 'ghp_{NOISE}'\n").bash("ls").reply("Done")
+    session.save()
+    home.scan()
+    return session
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["show --json", "diff", "files --json", "export", "export --format=html", "export --format=json"],
+)
+def test_it_does_not_matter_how_much_is_read_at_once(home, monkeypatch, command):
+    long_session(home)
+    whole = home.cli(*command.split(), "claude-1").stdout
+    monkeypatch.setattr(paging, "ROWS_AT_ONCE", 3)
+    assert "3.py" in whole and home.cli(*command.split(), "claude-1").stdout == whole
+
+
+def test_a_slow_reader_holds_up_no_writer_and_gets_the_session_as_it_was(home, monkeypatch):
+    session = long_session(home)
+    whole = home.cli("show", "claude-1", "--json").stdout
+    monkeypatch.setattr(paging, "ROWS_AT_ONCE", 3)
+    with reading() as db:
+        parts = json_parts(Conversation(db, find_work(db, "claude-1")).document())
+    start = "".join(takewhile(lambda part: "Step 1" not in part, parts))
+    session.prompt("Later").write("late.py").save()
+    home.scan()
+    assert home.sql("PRAGMA wal_checkpoint(TRUNCATE)") == [(0, 0, 0)]
+    rest = "".join(parts)
+    assert "Step 3" in rest and whole.startswith(start) and whole.endswith(rest)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_json_in_parts_is_what_the_library_writes(indent):
+    def data(sequence):
+        todos = sequence([Todo("a\nü", "pending"), Todo("", "")])
+        return {"none": sequence([]), "empty": {}, "todos": todos, "deep": [{"a": [1, None]}]}
+
+    assert "".join(json_parts(data(iter), indent)) == json.dumps(as_json(data(list)), indent=indent) + "\n"

@@ -60,6 +60,7 @@ SECTIONS = {
         "backup": ("data", "Copy the store to a file, even while the daemon runs."),
     },
 }
+QUICK_COMMANDS = ("who", "files", "sessions", "status")
 
 
 def main() -> None:
@@ -87,13 +88,11 @@ def main() -> None:
 
 
 def _run(words: list[str]) -> object:
-    """Importing click takes twice as long as answering `who`, so the plain forms of that do without it."""
-    if words[:1] == ["who"]:
-        from touchlog.cli import history
+    if words and words[0] in QUICK_COMMANDS:
+        from touchlog.cli import quick
 
-        if question := history.plain_question(words[1:]):
-            history.answer(*question)
-            return 0
+        if (code := quick.run(words[0], words[1:])) is not None:
+            return code
     from touchlog.cli import group
 
     return group.run()

@@ -9,9 +9,9 @@ import click
 
 from touchlog import locations
 from touchlog.cli import options
+from touchlog.cli.lists import print_sessions
 from touchlog.cli.options import json_option
 from touchlog.cli.output import note, print_json
-from touchlog.cli.sessions import print_sessions
 from touchlog.cli.upgrade import upgrade_if_older
 from touchlog.errors import InputError, TouchlogError
 from touchlog.model import Json

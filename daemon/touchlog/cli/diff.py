@@ -11,7 +11,7 @@ from touchlog.describe import describe_change, turn_name
 from touchlog.model import Filters, Touch
 from touchlog.queries.inputs import absolute
 from touchlog.queries.sessions import find_work
-from touchlog.queries.touches import changes_in
+from touchlog.queries.touches import change_ids_in, read_touches
 from touchlog.store.connection import reading
 from touchlog.text import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
 
@@ -40,20 +40,19 @@ def diff(session: str, path: str | None, filters: Filters, patch: bool, as_json:
     target = None if path is None else absolute(path)
     with reading() as db:
         work = find_work(db, session)
-        touches = options.shown(changes_in(db, work, filters, subagents=True, path=target))
-        if not touches:
+        ids = options.shown(change_ids_in(db, work, filters, subagents=True, path=target))
+        if not ids:
             what = f"did not change {short_path(target)}" if target else "changed no files"
             advice = f"`touchlog show {work.session.id[:SHORT_ID]}` shows what it did."
             options.explain_empty(db, filters, f"This {'turn' if work.turn else 'session'} {what}", advice)
+    touches = read_touches(ids)
     if as_json:
-        print_json([touch._replace(prompt_seq=touch.prompt.seq) for touch in touches])
+        print_json(touch._replace(prompt_seq=touch.prompt.seq) for touch in touches)
         return 0
-    for _, group in groupby(touches, key=lambda touch: touch.prompt):
-        changes = list(group)
-        lines = _prompt_heading(changes[0], work.session.id)
-        for touch in changes:
-            lines += ["", *_change(touch, work.session.cwd)]
-        click.echo("\n".join(lines) + "\n")
+    for _, changes in groupby(touches, key=lambda touch: touch.prompt):
+        for n, touch in enumerate(changes):
+            heading = [] if n else [*_prompt_heading(touch, work.session.id), ""]
+            click.echo("\n".join([*heading, *_change(touch, work.session.cwd), ""]))
     return 0
 
 

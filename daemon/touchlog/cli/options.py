@@ -7,15 +7,16 @@ from typing import Any
 
 import click
 
-from touchlog.cli.output import note, note_more
+from touchlog.cli.advice import explain_empty as explain_empty
+from touchlog.cli.advice import scan_advice as scan_advice
+from touchlog.cli.output import note_more
 from touchlog.errors import TouchlogError
 from touchlog.model import Filters, Item, Page
 from touchlog.queries.inputs import FILTER_NAMES, agent_names, filters_of
 from touchlog.queries.inputs import here as here
 from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.times import TIME_FORMS
-from touchlog.store.connection import Store, reading
-from touchlog.store.selection import is_known_agent
+from touchlog.store.connection import reading
 from touchlog.text import safe
 
 Command = Callable[..., Any]
@@ -102,32 +103,9 @@ def shown(page: Page[Item]) -> list[Item]:
     return page.items
 
 
-def explain_empty(db: Store, filters: Filters, what: str, advice: str) -> None:
-    """Say what to do next when a list is empty."""
-    if not is_known_agent(db, None):
-        note("The store is empty. Run `touchlog scan`; if that finds nothing, `touchlog doctor` says why.")
-    elif filters.agent and not is_known_agent(db, filters.agent):
-        note(f"There are no sessions of {filters.agent}; `touchlog doctor` says why.")
-    elif filters.narrows:
-        note(f"{what} with these filters. Try without them.")
-    else:
-        note(f"{what}. {advice}".strip())
-
-
 def catch_up() -> None:
     """Let a running daemon read what is new, so that a command does not act on a stale history."""
     from touchlog.service import client
 
     with suppress(TouchlogError):
         client.request("scan", timeout=5)
-
-
-def scan_advice(db: Store) -> str:
-    """Only if a scan would help: no daemon runs, and a transcript has changed since the last one."""
-    from touchlog.ingest.unread import has_unread_sources
-    from touchlog.service import client
-
-    with suppress(TouchlogError):
-        if not client.is_running() and has_unread_sources(db):
-            return "Some transcripts have not been read yet; run `touchlog scan`."
-    return ""

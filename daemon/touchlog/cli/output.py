@@ -1,17 +1,17 @@
 """Data goes to stdout and all else to stderr. Nothing stored reaches either without `safe`.
 
-`who` prints through this module, so it does not import click.
+The commands of `quick.py` print through this module, so it does not import click.
 """
 
 import functools
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from touchlog.model import as_json
-from touchlog.text import UNSAFE, safe, shorten
+from touchlog.json_text import json_parts
+from touchlog.text import UNSAFE, in_blocks, safe, shorten
 
 _PIPED_CELL = 200
 _MIN_WIDTH = 12
@@ -35,16 +35,19 @@ ORIGIN = Column("FROM", "cyan", if_filled=True)
 
 
 def print_json(data: object, compact: bool = False) -> None:
-    import json
+    indent = 2 if sys.stdout.isatty() and not compact else None
+    print_utf8(map(_escape_controls, in_blocks(json_parts(data, indent, ensure_ascii=False))))
 
-    text = json.dumps(
-        as_json(data), ensure_ascii=False, indent=2 if sys.stdout.isatty() and not compact else None
-    )
-    if not text.isascii() or "\x7f" in text:
-        text = re.sub(UNSAFE, lambda match: f"\\u{ord(match[0]):04x}", text)
+
+def print_utf8(blocks: Iterable[str]) -> None:
+    """For a file's format, which the terminal's encoding must not change."""
     sys.stdout.flush()
-    sys.stdout.buffer.write(f"{text}\n".encode())
+    sys.stdout.buffer.writelines(block.encode() for block in blocks)
     sys.stdout.buffer.flush()
+
+
+def print_line(text: str = "", colour: str | None = None) -> None:
+    print(paint(safe(text), colour if sys.stdout.isatty() else None), flush=True)
 
 
 def note(message: str) -> None:
@@ -88,6 +91,12 @@ def print_table(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> 
                 parts.append(gap + painted if column.right else painted + gap)
         lines.append("  ".join(parts).rstrip())
     print("\n".join(lines), flush=True)
+
+
+def _escape_controls(json_text: str) -> str:
+    if json_text.isascii() and "\x7f" not in json_text:
+        return json_text
+    return re.sub(UNSAFE, lambda match: f"\\u{ord(match[0]):04x}", json_text)
 
 
 def _squeeze(widths: list[int], columns: Sequence[Column], available: int) -> None:

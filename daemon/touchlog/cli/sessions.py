@@ -4,21 +4,18 @@ from collections import defaultdict
 
 import click
 
-from touchlog.cli import options
+from touchlog.cli import lists, options
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
 from touchlog.cli.output import ORIGIN, Column, note, paint, print_json, print_table
 from touchlog.describe import describe_change, describe_origin, describe_span, describe_tokens
-from touchlog.model import Call, Filters, Hit, Message, Session, Touch, Work
-from touchlog.queries import sessions as queries
+from touchlog.model import Call, Filters, Hit, Message, Touch
+from touchlog.queries.conversation import Conversation, Piece
 from touchlog.queries.search import LOOSENED
 from touchlog.queries.search import search as find_text
-from touchlog.store.connection import Store, reading
-from touchlog.store.entries import entries_of, pieces_of, usage_of
-from touchlog.store.touches import touches_in
-from touchlog.store.turns import Stretch, own_stretch, turn_numbers
+from touchlog.queries.sessions import find_work
+from touchlog.store.connection import reading
 from touchlog.text import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
 
-_RECORDS_AT_ONCE = 2000
 _SPEAKERS = {"prompt": "green", "command": "green", "reply": "blue", "thinking": "dim"}
 _STATUS_COLOURS = {"failed": "red", "denied": "red", "pending": "yellow"}
 
@@ -28,35 +25,7 @@ _STATUS_COLOURS = {"failed": "red", "denied": "red", "pending": "yellow"}
 @json_option
 def sessions(filters: Filters, as_json: bool) -> None:
     """List sessions, the most recently active first. Subagents are marked with ↳."""
-    with reading() as db:
-        found = options.shown(queries.list_sessions(db, filters))
-        if not found:
-            options.explain_empty(db, filters, "No sessions", "Run `touchlog scan`.")
-    if as_json:
-        print_json(found)
-    elif found:
-        print_sessions(found)
-
-
-def print_sessions(found: list[Session]) -> None:
-    columns = [Column("SESSION", "yellow"), Column("AGENT", "blue"), ORIGIN, Column("LAST ACTIVE", "dim")]
-    columns += [Column("FOLDER", None, 3, cut_left=True), Column("TITLE", None, 1)]
-    print_table(
-        columns,
-        [
-            (
-                *(
-                    one.id[:SHORT_ID],
-                    one.agent,
-                    describe_origin(one),
-                    local_time(one.updated_at),
-                    short_path(one.cwd),
-                ),
-                ("↳ " if one.parent_id else "") + (one.title or ""),
-            )
-            for one in found
-        ],
-    )
+    lists.sessions(filters, as_json)
 
 
 @click.command()
@@ -71,20 +40,13 @@ def show(session: str, full: bool, temporary: bool, as_json: bool) -> None:
     Nth turn.
     """
     with reading() as db:
-        work = queries.find_work(db, session)
-        if as_json:
-            found = queries.conversation(db, work, temporary)
-        else:
-            heading, pieces = _heading(db, work), pieces_of(db, own_stretch(work), _RECORDS_AT_ONCE)
+        conversation = Conversation(db, find_work(db, session), temporary)
     if as_json:
-        print_json(found)
+        print_json(conversation.document())
         return
-    click.echo("\n".join(heading))
-    for piece in pieces:
-        # No transaction stays open while a pager waits, because the store's log could not be trimmed.
-        with reading() as db:
-            lines = _entries(db, work.session, piece, full, temporary)
-        if lines:
+    click.echo("\n".join(_heading(conversation)))
+    for piece in conversation.pieces():
+        if lines := _entries(conversation, piece, full):
             click.echo("\n".join(lines))
 
 
@@ -128,8 +90,8 @@ def _place_of(hit: Hit) -> str:
     return hit.session_id[:SHORT_ID] + (f":{hit.turn}" if hit.turn else "")
 
 
-def _heading(db: Store, work: Work) -> list[str]:
-    session = work.session
+def _heading(conversation: Conversation) -> list[str]:
+    session = conversation.session
     gone = " (gone, so it cannot be resumed)" if session.transcript_gone else ""
     facts = {
         "session": session.id,
@@ -139,27 +101,27 @@ def _heading(db: Store, work: Work) -> list[str]:
         "folder": short_path(session.cwd),
         "branch": session.branch,
         "active": describe_span(session),
-        "tokens": describe_tokens(usage_of(db, own_stretch(work))),
+        "tokens": describe_tokens(conversation.usage),
         "parent": (session.parent_id or "")[:SHORT_ID],
         "forked from": (session.forked_from_id or "")[:SHORT_ID],
         "took over": (session.handoff_from_id or "")[:SHORT_ID],
-        "subagents": ", ".join(child.id[:SHORT_ID] for child in queries.subagents_of(db, work)),
+        "subagents": ", ".join(child.id[:SHORT_ID] for child in conversation.subagents),
         "transcript": short_path(session.transcript) + gone if session.is_local else "",
     }
     lines = [f"{paint(name.ljust(12), 'dim')}{safe(value)}" for name, value in facts.items() if value]
     return [paint(safe(session.title or "(no title)"), "bold"), *lines]
 
 
-def _entries(db: Store, session: Session, stretch: Stretch, full: bool, temporary: bool) -> list[str]:
-    turns, touches = turn_numbers(db, stretch), defaultdict(list)
-    for touch in touches_in(db, [stretch], Filters(temporary=temporary)):
+def _entries(conversation: Conversation, piece: Piece, full: bool) -> list[str]:
+    session, touches = conversation.session, defaultdict(list)
+    for touch in piece.touches:
         touches[touch.seq, touch.call_id].append(touch)
     lines = []
-    for entry in entries_of(db, stretch):
+    for entry in piece.entries:
         if isinstance(entry, Call):
             lines += _call(entry, touches[entry.seq, entry.call_id], session.cwd, full)
         elif full or entry.kind != "thinking":
-            lines += _message(entry, turns.get(entry.seq), session.agent, full)
+            lines += _message(entry, conversation.turns.get(entry.seq), session.agent, full)
     return lines
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from touchlog.cli import history, options
+from touchlog.cli import lists, options
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
 from touchlog.cli.output import ORIGIN, note, paint, print_json
 from touchlog.describe import (
@@ -15,7 +15,7 @@ from touchlog.describe import (
 from touchlog.errors import TouchlogError
 from touchlog.model import Conflict, Filters, Touch
 from touchlog.queries.paging import DEFAULT_LIMIT
-from touchlog.queries.touches import changes_in, latest_changes
+from touchlog.queries.touches import latest_changes
 from touchlog.store.connection import reading
 from touchlog.store.selection import sessions_matching
 from touchlog.store.touches import last_touch_id, touches_after
@@ -34,7 +34,7 @@ def who(path: str, filters: Filters, as_json: bool) -> None:
     It follows symlinks, renames and the repository's other work trees and clones. With a line, it lists
     the change that wrote that line.
     """
-    history.answer(path, filters, as_json)
+    lists.who(path, filters, as_json)
 
 
 @click.command()
@@ -45,27 +45,7 @@ def who(path: str, filters: Filters, as_json: bool) -> None:
 @json_option
 def files(session: str, subagents: bool, filters: Filters, as_json: bool) -> None:
     """List the files that a session or a turn changed, in order, with the prompt behind each change."""
-    from touchlog.queries.sessions import find_work
-
-    with reading() as db:
-        work = find_work(db, session)
-        touches = options.shown(changes_in(db, work, filters, subagents=subagents))
-        if not touches:
-            advice = f"`touchlog show {work.session.id[:SHORT_ID]}` shows what it did."
-            advice += "" if filters.temporary else " `--all` includes temporary files."
-            options.explain_empty(
-                db, filters, f"This {'turn' if work.turn else 'session'} changed no files", advice
-            )
-        everything = (
-            [] if subagents else changes_in(db, work, filters._replace(limit=None), subagents=True).items
-        )
-        delegated = sum(touch.session_id != work.session.id for touch in everything)
-    if as_json:
-        print_json(touches)
-    elif touches:
-        history.print_touches(touches, work.session.cwd or "/", with_session=subagents)
-    if delegated:
-        note(f"Its subagents made {counted(delegated, 'change')} more; add `--subagents`.")
+    lists.files(session, subagents, filters, as_json)
 
 
 @click.command()

@@ -5,7 +5,7 @@ import gc
 import click
 
 from touchlog.cli.options import temporary_option, work_argument
-from touchlog.cli.output import note
+from touchlog.cli.output import note, print_utf8
 from touchlog.store.connection import reading
 
 
@@ -58,5 +58,5 @@ def export(session: str, form: str, no_mask: bool, temporary: bool) -> None:
     from touchlog.web.export import export_session
 
     with reading() as db:
-        text = export_session(db, find_work(db, session), form, temporary, mask=not no_mask)
-    click.echo(text.encode(), nl=False)
+        blocks = export_session(db, find_work(db, session), form, temporary, mask=not no_mask)
+    print_utf8(blocks)

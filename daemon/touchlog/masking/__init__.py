@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from touchlog.masking.blocks import MASK, mask_kubernetes_data, mask_private_keys
@@ -40,6 +41,8 @@ def masked(value: Any, name: str = "") -> Any:
         return {mask_text(key): masked(item, key) for key, item in value.items()}
     if isinstance(value, list):
         return [masked(item, name) for item in value]
+    if isinstance(value, Iterator):
+        return (masked(item, name) for item in value)
     if not isinstance(value, str) or not value:
         return value
     if SECRET_FIELD.search(name):

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from touchlog.model import Filters, Item, Page
 
 DEFAULT_LIMIT = 50
+ROWS_AT_ONCE = 500
+"""How much of a long answer is in memory at a time."""
 
 
 def paged(filters: Filters, query: Callable[[Filters], list[Item]]) -> Page[Item]:

@@ -1,18 +1,16 @@
-"""Find sessions and turns, and read their conversations."""
+"""Find sessions and turns by the names that users give them."""
 
 import os
 import re
 
 from touchlog.errors import InputError, NotFoundError
-from touchlog.model import Call, Conversation, Filters, Message, Page, Session, Work
+from touchlog.model import Filters, Page, Session, Work
 from touchlog.queries.paging import paged
 from touchlog.queries.repositories import recognize
 from touchlog.store.connection import Store
-from touchlog.store.entries import entries_of, usage_of
 from touchlog.store.selection import find_session_id, sessions_named
-from touchlog.store.sessions import children_of, main_session_of, recent_sessions, sessions_by_id
-from touchlog.store.touches import touches_in
-from touchlog.store.turns import count_turns, nth_turn, own_stretch, stretches_of
+from touchlog.store.sessions import main_session_of, recent_sessions, sessions_by_id
+from touchlog.store.turns import count_turns, nth_turn
 from touchlog.text import SHORT_ID, counted, short_path, storable
 from touchlog.worktrees import find_tree
 
@@ -40,32 +38,6 @@ def find_work(db: Store, name: str) -> Work:
         cause = f"session {short} has {counted(total, 'turn')}, and none is number {match[2]}"
         raise NotFoundError(cause, f"`touchlog show {short}` numbers them, from 1")
     return Work(session, turn)
-
-
-def conversation(db: Store, work: Work, temporary: bool = False) -> Conversation:
-    stretch = own_stretch(work)
-    entries = entries_of(db, stretch)
-    return Conversation(
-        work.session,
-        [entry for entry in entries if isinstance(entry, Message)],
-        [entry for entry in entries if isinstance(entry, Call)],
-        touches_in(db, [stretch], Filters(temporary=temporary)),
-        usage_of(db, stretch),
-        subagents_of(db, work),
-    )
-
-
-def subagents_of(db: Store, work: Work) -> list[Session]:
-    """Those that the work itself started."""
-    started = {other.session for other in stretches_of(db, work)}
-    return [child for child in children_of(db, work.session.id) if child.id in started]
-
-
-def subagents_conversations(db: Store, work: Work, temporary: bool = False) -> list[Conversation]:
-    """Of the subagents that the work started, and of theirs, in the order in which they began."""
-    subagents = sessions_by_id(db, [stretch.session for stretch in stretches_of(db, work)[1:]])
-    subagents.sort(key=lambda session: session.started_at or "")
-    return [conversation(db, Work(session), temporary) for session in subagents]
 
 
 def _split_turn(db: Store, name: str) -> re.Match[str] | None:

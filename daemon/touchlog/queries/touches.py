@@ -1,14 +1,15 @@
 """Lists of changes: to a path, by a session or a turn, and the latest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from touchlog.describe import doubt
 from touchlog.model import ChangedFile, Filters, Page, Touch, Work
+from touchlog.queries import paging
 from touchlog.queries.paging import paged, sliced
 from touchlog.queries.repositories import recognize
 from touchlog.store.aliases import aliases_of
-from touchlog.store.connection import Store
-from touchlog.store.touches import recent_touches, touches_at, touches_in
+from touchlog.store.connection import Store, reading
+from touchlog.store.touches import recent_touches, touch_ids_in, touches_at, touches_by_id
 from touchlog.store.turns import own_stretch, stretches_of
 from touchlog.worktrees import is_under
 
@@ -23,18 +24,37 @@ def latest_changes(db: Store, filters: Filters) -> Page[Touch]:
     return paged(filters, lambda some: recent_touches(db, some))
 
 
-def changes_in(
+def changes_in(db: Store, work: Work, filters: Filters, *, subagents: bool) -> Page[Touch]:
+    """In the order in which they happened."""
+    ids, more = change_ids_in(db, work, filters, subagents=subagents)
+    return Page(touches_by_id(db, ids), more)
+
+
+def change_ids_in(
     db: Store, work: Work, filters: Filters, *, subagents: bool, path: str | None = None
-) -> Page[Touch]:
-    """In order. `path` narrows them to a file or folder, even a temporary one."""
+) -> Page[int]:
+    """For `read_touches`. `path` narrows them to a file or folder, even a temporary one."""
     if path is not None:
         recognize(db, path)
     stretches = stretches_of(db, work) if subagents else [own_stretch(work)]
     if path is None:
-        return paged(filters, lambda some: touches_in(db, stretches, some))
+        return paged(filters, lambda some: touch_ids_in(db, stretches, some))
     names = {alias.path for alias in aliases_of(db, path)}
-    touches = touches_in(db, stretches, filters._replace(limit=None, offset=0, temporary=True))
-    return sliced(filters, [touch for touch in touches if any(_concerns(touch, name) for name in names)])
+    ids = touch_ids_in(db, stretches, filters._replace(limit=None, offset=0, temporary=True))
+    touches = (touch for some in _batches(ids) for touch in touches_by_id(db, some))
+    return sliced(filters, [touch.id for touch in touches if any(_concerns(touch, name) for name in names)])
+
+
+def count_subagents_changes(db: Store, work: Work, filters: Filters) -> int:
+    return len(touch_ids_in(db, stretches_of(db, work)[1:], filters._replace(limit=None)))
+
+
+def read_touches(ids: list[int]) -> Iterator[Touch]:
+    """A few at a time, and with no transaction left open while the caller deals with them."""
+    for some in _batches(ids):
+        with reading() as db:
+            touches = touches_by_id(db, some)
+        yield from touches
 
 
 def changed_files(touches: Iterable[Touch]) -> list[ChangedFile]:
@@ -57,6 +77,11 @@ def changed_files(touches: Iterable[Touch]) -> list[ChangedFile]:
             touch.at or file.at,
         )
     return list(files.values())
+
+
+def _batches(ids: list[int]) -> Iterator[list[int]]:
+    size = paging.ROWS_AT_ONCE
+    return (ids[start : start + size] for start in range(0, len(ids), size))
 
 
 def _concerns(touch: Touch, name: str) -> bool:

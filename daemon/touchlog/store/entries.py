@@ -19,6 +19,14 @@ def entries_of(db: Store, stretch: Stretch, limit: int = -1, offset: int = 0) ->
     return _entries(db, stretch, f"ORDER BY seq, id LIMIT {limit:d} OFFSET {offset:d}")
 
 
+def messages_of(db: Store, stretch: Stretch) -> list[Message | Call]:
+    return _entries(db, stretch, "AND kind != 'call' ORDER BY seq, id")
+
+
+def calls_of(db: Store, stretch: Stretch) -> list[Message | Call]:
+    return _entries(db, stretch, "AND kind = 'call' ORDER BY seq, id")
+
+
 def last_entry(db: Store, session: str) -> Message | Call | None:
     found = _entries(db, Stretch(session), "AND kind != 'thinking' ORDER BY seq DESC, id DESC LIMIT 1")
     return next(iter(found), None)
@@ -29,14 +37,16 @@ def count_entries(db: Store, stretch: Stretch) -> int:
 
 
 def pieces_of(db: Store, stretch: Stretch, records: int) -> list[Stretch]:
-    """Cut a stretch into pieces of about so many records, in order."""
+    """Cut a stretch into pieces of about so many records, in order. The last ends with the last record."""
     sql = f"""SELECT seq FROM record WHERE session = :session AND seq > :start AND seq < :end
         ORDER BY seq LIMIT 1 OFFSET {records:d}"""
     pieces = []
     while cut := db.execute(sql, stretch._asdict()).fetchone():
         pieces.append(stretch._replace(end=cut[0]))
         stretch = stretch._replace(start=cut[0])
-    return [*pieces, stretch]
+    sql = "SELECT max(seq) FROM record WHERE session = :session AND seq >= :start AND seq < :end"
+    (last,) = db.execute(sql, stretch._asdict()).fetchone()
+    return [] if last is None else [*pieces, stretch._replace(end=last + 1)]
 
 
 def last_messages(db: Store, stretch: Stretch, kinds: Sequence[str], most: int = -1) -> list[Message]:

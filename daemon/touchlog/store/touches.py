@@ -15,6 +15,10 @@ _COLUMNS = ", ".join(f"t.{name}" for name in Touch._fields[: Touch._fields.index
 
 
 def touches_in(db: Store, stretches: Sequence[Stretch], filters: Filters) -> list[Touch]:
+    return touches_by_id(db, touch_ids_in(db, stretches, filters))
+
+
+def touch_ids_in(db: Store, stretches: Sequence[Stretch], filters: Filters) -> list[int]:
     """In the order in which they happened."""
     condition, values = where_touch(filters)
     sql = f"""SELECT t.id FROM json_each(:stretches) part
@@ -23,7 +27,7 @@ def touches_in(db: Store, stretches: Sequence[Stretch], filters: Filters) -> lis
             AND r.seq >= json_extract(part.value, '$[1]') AND r.seq < json_extract(part.value, '$[2]')
         CROSS JOIN touch t ON t.record = r.id
         WHERE {condition} ORDER BY t.position, t.id LIMIT :limit OFFSET :offset"""
-    return _touches(db, sql, values | {"stretches": listed(stretches)})
+    return [touch for (touch,) in db.execute(sql, values | {"stretches": listed(stretches)})]
 
 
 def recent_touches(db: Store, filters: Filters) -> list[Touch]:

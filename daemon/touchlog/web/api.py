@@ -4,9 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
 from touchlog.errors import InputError, NoDaemonError
+from touchlog.json_text import json_parts
 from touchlog.launch.active import active_agent, is_installed
 from touchlog.model import Filters, Item, Page, Touch
 from touchlog.provenance.commits import Credit
@@ -16,6 +17,7 @@ from touchlog.queries import sessions as queries
 from touchlog.queries import worktree
 from touchlog.queries.blame import changes_behind, within
 from touchlog.queries.commits import credited_commits
+from touchlog.queries.conversation import Conversation
 from touchlog.queries.files import find_file, guarded_blame, has_blame, unknown_file
 from touchlog.queries.inputs import LineSpan, file_lines
 from touchlog.queries.paging import DEFAULT_LIMIT
@@ -25,6 +27,7 @@ from touchlog.queries.search import search as find_text
 from touchlog.queries.touches import changes_in, changes_to, latest_changes
 from touchlog.service import client
 from touchlog.store.connection import Store
+from touchlog.text import in_blocks
 from touchlog.web import params
 from touchlog.web.export import session_document
 from touchlog.web.live import PATIENCE
@@ -39,7 +42,8 @@ def sessions(request: Request) -> Response:
 def session(request: Request) -> Response:
     with reading() as db:
         work = params.work(db, request.path_params["id"])
-        return json_response(session_document(queries.conversation(db, work, params.flag(request, "all"))))
+        document = session_document(Conversation(db, work, params.flag(request, "all")))
+    return StreamingResponse(in_blocks(json_parts(document)), media_type="application/json")
 
 
 def touches(request: Request) -> Response:

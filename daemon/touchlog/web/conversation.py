@@ -2,12 +2,12 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
 
-from touchlog.model import Call, Conversation, Message, Session, Todo, Touch
+from touchlog.model import Call, ChangedFile, Message, Session, Todo, Tokens, Touch
 from touchlog.store.todos import todos_in
 from touchlog.text import short_path
 from touchlog_adapters import Adapter
@@ -59,8 +59,13 @@ class ShownCall(NamedTuple):
 
 
 class ShownConversation(NamedTuple):
-    conversation: Conversation
-    entries: list[Message | ShownCall]
+    """What an export holds of one session."""
+
+    session: Session
+    usage: list[Tokens]
+    subagents: list[Session]
+    files: list[ChangedFile]
+    entries: Iterator[Message | ShownCall]
 
 
 def prepared(

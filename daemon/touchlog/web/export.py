@@ -2,57 +2,67 @@
 
 import base64
 import hashlib
-import json
+from collections.abc import Iterator
+from typing import Any
 
 from markupsafe import Markup
 
+from touchlog.json_text import json_parts
 from touchlog.masking import masked
-from touchlog.model import Conversation, Json, Work, as_json
-from touchlog.queries import sessions as queries
+from touchlog.model import Json, Message, Work
+from touchlog.queries.conversation import Conversation, subagents_conversations
 from touchlog.queries.touches import changed_files
 from touchlog.store.connection import Store
+from touchlog.text import in_blocks
 from touchlog.web.agents import load_agents
-from touchlog.web.conversation import ShownConversation, prepared
+from touchlog.web.conversation import ShownCall, ShownConversation, prepared
 from touchlog.web.export_markdown import as_markdown
-from touchlog.web.templating import STATIC, render
+from touchlog.web.templating import STATIC, render_parts
 
 _STYLE_SHEETS = ("base.css", "session.css")
 
 
-def session_document(conversation: Conversation) -> Json:
+def session_document(conversation: Conversation, mask: bool = False) -> Json:
     """What `touchlog show --json` prints, with an object for each file and the adapter's UI config."""
+    document = conversation.document() | {"files": changed_files(conversation.touches())}
     ui_config = load_agents().adapter(conversation.session.agent).ui_config()
-    return conversation.json_fields() | {
-        "files": changed_files(conversation.touches),
-        "adapter_ui_config": ui_config,
-    }
+    return (masked(document) if mask else document) | {"adapter_ui_config": ui_config}
 
 
-def export_session(db: Store, work: Work, form: str, temporary: bool, mask: bool = True) -> str:
-    """`form` is `json`, `markdown` or `html`. Masking comes first, as markup could split a secret."""
-    found = [queries.conversation(db, work, temporary)]
-    if form != "json":
-        found += queries.subagents_conversations(db, work, temporary)
-    if mask:
-        found = masked(found)
+def export_session(db: Store, work: Work, form: str, temporary: bool, mask: bool = True) -> Iterator[str]:
+    """`form` is `json`, `markdown` or `html`. The text comes in blocks, which no longer need `db`."""
+    main = Conversation(db, work, temporary)
     if form == "json":
-        return json.dumps(as_json(session_document(found[0])), indent=2) + "\n"
-    agents = load_agents()
-    adapter = agents.adapter(work.session.agent)
-    parts = [
-        ShownConversation(one, prepared(one.entries(), one.session, one.touches, one.subagents, adapter))
-        for one in found
-    ]
+        return in_blocks(json_parts(session_document(main, mask), indent=2))
+    parts = (_shown(one, mask) for one in (main, *subagents_conversations(db, work, temporary)))
     if form == "markdown":
-        return as_markdown(parts, adapter.display_name)
+        return in_blocks(as_markdown(parts, load_agents().name(work.session.agent)))
     style = "".join((STATIC / name).read_text(encoding="utf-8") for name in _STYLE_SHEETS)
-    return render(
+    html = render_parts(
         "export.html",
+        main=masked(work.session) if mask else work.session,
         parts=parts,
-        changed_files=changed_files,
-        agents=agents,
+        agents=load_agents(),
         is_masked=mask,
         standalone=True,
         style=Markup(style),
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
     )
+    return in_blocks(html)
+
+
+def _shown(conversation: Conversation, mask: bool) -> ShownConversation:
+    """Masking comes first, as markup could split a secret."""
+
+    def fit_to_share(value: Any) -> Any:
+        return masked(value) if mask else value
+
+    session, subagents = fit_to_share(conversation.session), fit_to_share(conversation.subagents)
+    adapter = load_agents().adapter(conversation.session.agent)
+
+    def entries() -> Iterator[Message | ShownCall]:
+        for piece in map(fit_to_share, conversation.pieces()):
+            yield from prepared(piece.entries, session, piece.touches, subagents, adapter)
+
+    files = fit_to_share(changed_files(conversation.touches()))
+    return ShownConversation(session, fit_to_share(conversation.usage), subagents, files, entries())

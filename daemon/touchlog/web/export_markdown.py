@@ -1,13 +1,13 @@
 """A session as Markdown. It will be rendered elsewhere, so no stored text may act as markup there."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from markdown_it import MarkdownIt
 
 from touchlog.describe import describe_lines, describe_op, describe_span, describe_tokens
 from touchlog.markdown import plain
-from touchlog.model import ChangedFile, Conversation, Json, Message, Todo, Touch
-from touchlog.queries.touches import changed_files
+from touchlog.model import ChangedFile, Json, Message, Todo, Touch
 from touchlog.text import local_time, safe_lines, short_path
 from touchlog.web.conversation import ShownCall, ShownConversation
 from touchlog.web.prose import MAX_MARKDOWN
@@ -26,26 +26,27 @@ class _TrustingParser(MarkdownIt):
 _PARSER = _TrustingParser("commonmark").enable("table")
 
 
-def as_markdown(parts: list[ShownConversation], agent: str) -> str:
+def as_markdown(parts: Iterable[ShownConversation], agent: str) -> Iterator[str]:
     """The first part is the session itself, and the others are its subagents."""
-    blocks = [block for n, part in enumerate(parts) for block in _session(part, agent, is_subagent=n > 0)]
-    return "\n\n".join(blocks) + "\n"
+    blocks = (block for n, part in enumerate(parts) for block in _session(part, agent, is_subagent=n > 0))
+    for n, block in enumerate(blocks):
+        yield f"\n{block}\n" if n else f"{block}\n"
 
 
-def _session(part: ShownConversation, agent: str, is_subagent: bool) -> list[str]:
-    conversation, entries = part
-    session = conversation.session
+def _session(part: ShownConversation, agent: str, is_subagent: bool) -> Iterator[str]:
+    session = part.session
     label = f"Subagent {session.id}: " if is_subagent else ""
-    blocks = [f"# {label}{plain(session.title or 'Untitled session')}", _facts(conversation, agent)]
-    if files := changed_files(conversation.touches):
-        blocks += ["## Files", "\n".join(f"- {_change(file, session.cwd)}" for file in files)]
-    blocks.append("## Conversation")
-    for entry in entries:
-        blocks += _call(entry, session.cwd) if isinstance(entry, ShownCall) else _message(entry, agent)
-    return blocks
+    yield f"# {label}{plain(session.title or 'Untitled session')}"
+    yield _facts(part, agent)
+    if part.files:
+        yield "## Files"
+        yield "\n".join(f"- {_change(file, session.cwd)}" for file in part.files)
+    yield "## Conversation"
+    for entry in part.entries:
+        yield from _call(entry, session.cwd) if isinstance(entry, ShownCall) else _message(entry, agent)
 
 
-def _facts(conversation: Conversation, agent: str) -> str:
+def _facts(conversation: ShownConversation, agent: str) -> str:
     session = conversation.session
     facts = {
         "Agent": agent,

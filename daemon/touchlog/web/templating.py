@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,11 @@ STATIC = Path(__file__).with_name("static")
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render({"standalone": False} | values)
+    return "".join(render_parts(template, **values))
+
+
+def render_parts(template: str, **values: Any) -> Iterator[str]:
+    return _environment().get_template(template).generate({"standalone": False} | values)
 
 
 def brief_time(iso: str) -> str:

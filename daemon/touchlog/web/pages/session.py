@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
 from touchlog.launch.resume import resume_line
 from touchlog.model import LIVE_FOR, Filters, Prompt, Session, Work
@@ -126,10 +126,10 @@ def export(request: Request) -> Response:
     form = params.choice(request, "format", _DOWNLOADS, "html")
     with reading() as db:
         work = params.work(db, request.path_params["id"])
-        text = export_session(db, work, form, params.flag(request, "all"))
+        blocks = export_session(db, work, form, params.flag(request, "all"))
     extension, media_type = _DOWNLOADS[form]
     disposition = f'attachment; filename="session-{work.session.id}.{extension}"'
-    return Response(text, 200, {"Content-Disposition": disposition}, media_type)
+    return StreamingResponse(blocks, 200, {"Content-Disposition": disposition}, media_type)
 
 
 def _outline(request: Request, db: Store, work: Work) -> Outline:

@@ -1,0 +1,36 @@
+"""Write JSON a part at a time, so that a long answer is never in memory as a whole."""
+
+import json
+from collections.abc import Iterator
+
+from touchlog.model import as_json
+
+
+def json_parts(data: object, indent: int | None = None, ensure_ascii: bool = True) -> Iterator[str]:
+    """Together they are what `json.dumps` gives, and a newline.
+
+    A list comes item by item. So does an iterator, which may be the data or a field of it.
+    """
+    encode = json.JSONEncoder(indent=indent, ensure_ascii=ensure_ascii).encode
+
+    def new_line(depth: int) -> str:
+        return "\n" + " " * indent * depth if indent else ""
+
+    def parts(value: object, depth: int) -> Iterator[str]:
+        if isinstance(value, list | Iterator):
+            brackets, members = "[]", (("", item) for item in value)
+        elif isinstance(value, dict):
+            brackets, members = "{}", ((f"{encode(name)}: ", item) for name, item in value.items())
+        else:
+            yield encode(as_json(value)).replace("\n", new_line(depth))
+            return
+        yield brackets[0]
+        separator = ""
+        for label, member in members:
+            yield separator + new_line(depth + 1) + label
+            yield from parts(member, depth + 1)
+            separator = "," if indent else ", "
+        yield (new_line(depth) if separator else "") + brackets[1]
+
+    yield from parts(data, 0)
+    yield "\n"
