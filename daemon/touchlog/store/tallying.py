@@ -5,6 +5,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
 from touchlog.model import FileId
 from touchlog.store.connection import Store
@@ -100,8 +101,7 @@ def requests_of(db: Store, tally: Tally) -> list[Tally]:
 
 def tally_up(db: Store, stretch: Stretch, since: int | None = None, until: int | None = None) -> list[Tally]:
     """Count from the records. A prompt or a change belongs to the model of the request that follows it."""
-    requests = list(requests_in(db, stretch))
-    seqs = [request.first_seq for request in requests]
+    models = _Models()
     work: dict[tuple[object, ...], Tally] = {}
     files: dict[int, set[bytes]] = {}
 
@@ -111,12 +111,13 @@ def tally_up(db: Store, stretch: Stretch, since: int | None = None, until: int |
         return (since is None or at >= since) and (until is None or at < until)
 
     def tally_for(seq: int, at: int | None, temporary: int = 0) -> Tally:
-        model = requests[min(bisect_left(seqs, seq), len(seqs) - 1)].model if seqs else None
+        model = models.following(seq)
         if not (tally := work.get(key := (at and _days_of(at // _QUARTER), model, temporary))):
             tally = work[key] = Tally(stretch.session, at, at, model, temporary)
         _widen(tally, at)
         return tally
 
+    requests = _summed(one for one in map(models.note, requests_in(db, stretch)) if counts(one.first_at))
     sql = f"""SELECT seq, at, starts_turn FROM record r
         WHERE {_WITHIN} AND (starts_turn OR kind IN ('reply', 'call'))"""
     for seq, at, starts_turn in db.execute(sql, stretch._asdict()):
@@ -138,7 +139,24 @@ def tally_up(db: Store, stretch: Stretch, since: int | None = None, until: int |
             files.setdefault(id(tally), set()).add(pack_file(ids.of(stretch.session, path)))
     for tally in work.values():
         tally.files = b"".join(sorted(files.get(id(tally), ())))
-    return [*work.values(), *_summed(one for one in requests if counts(one.first_at))]
+    return [*work.values(), *requests]
+
+
+class _Models:
+    """Which model worked when. It keeps only the last request before each change of model."""
+
+    def __init__(self) -> None:
+        self._last: list[Tally] = []
+
+    def note(self, request: Tally) -> Tally:
+        if self._last and self._last[-1].model == request.model:
+            self._last.pop()
+        self._last.append(request)
+        return request
+
+    def following(self, seq: int) -> str | None:
+        place = bisect_left(self._last, seq, key=attrgetter("first_seq"))
+        return self._last[min(place, len(self._last) - 1)].model if self._last else None
 
 
 def _kind(request: Tally) -> tuple[object, ...]:
