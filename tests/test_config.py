@@ -1,3 +1,4 @@
+import msgspec
 import pytest
 
 from tests.support.transcripts import Claude, Codex
@@ -29,6 +30,19 @@ def test_a_config_as_people_save_it(home, saved):
     assert load_config() == Config(store_text=False, exclude=["/work/größe"])
 
 
+@pytest.mark.parametrize(
+    ("written", "value"), [("named", "named"), ("Named", "named"), ("yes", True), ('"False"', False)]
+)
+def test_a_setting_that_is_a_switch_or_a_word(home, written, value):
+    home.configure(f"observe: {written}")
+    assert load_config().observe == value
+
+
+def test_every_default_may_be_written_out(home):
+    home.configure(msgspec.to_builtins(Config()))
+    assert load_config() == Config()
+
+
 def test_a_choice_may_be_written_in_capitals(home):
     home.configure("log: {level: INFO, format: Json}")
     assert load_config().log == LogSettings(level="info", format="json")
@@ -56,6 +70,7 @@ def test_an_empty_config_gives_the_defaults(home, text):
         ("retention_days: 2026-13-45\n", ":1: wrong value for 'retention_days'"),
         ("retention_days: 2026-01-02\n", ":1: wrong value for 'retention_days'"),
         ("observe: !!int x\n", ":1: wrong value for 'observe'"),
+        ("observe: ture\n", ":1: wrong value for 'observe': 'ture'; did you mean 'true'?"),
         ("retention_days: 0\n", ":1: wrong value for 'retention_days'"),
         ("agents:\n  codex: {}\n  claude: {}\n", ":3: unknown agent 'claude'; did you mean 'claude-code'?"),
         ("agents:\n  codex: false\n", ":2: 'codex' must hold `key: value` lines"),

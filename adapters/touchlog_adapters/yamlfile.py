@@ -16,6 +16,7 @@ from touchlog_adapters.errors import ConfigError
 
 _Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULL = "tag:yaml.org,2002:null"
+_TEXT = "tag:yaml.org,2002:str"
 _SLIPS = {
     "\t": ("the line begins with a tab", "indent with spaces"),
     "```": ("the line is a Markdown fence", "remove it"),
@@ -164,5 +165,8 @@ def _alternative_for(node: yaml.Node, shape: Any) -> Any:
     if typing.get_origin(shape) not in (types.UnionType, typing.Union):
         return shape
     members = [member for member in typing.get_args(shape) if member is not type(None)]
+    words = [word for one in members if typing.get_origin(one) is typing.Literal for word in one.__args__]
+    if words and bool in members and node.tag == _TEXT and node.value.lower() not in ("true", "false"):
+        return typing.Literal[(*words, "true", "false")]  # the last two only for the message
     is_mapping = isinstance(node, yaml.MappingNode)
     return next((member for member in members if _is_struct(member) == is_mapping), members[0])

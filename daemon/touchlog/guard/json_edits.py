@@ -96,7 +96,10 @@ class Document:
 
     def _set(self, text: str) -> None:
         self.text, self._plain = text, _blanked(text)
-        self.data: Json = json.loads(self._plain)
+        try:
+            self.data: Json = json.loads(self._plain)
+        except json.JSONDecodeError as error:
+            raise ValueError(f"it is not valid JSON ({error})") from None
         if not isinstance(self.data, dict):
             raise ValueError("it holds no JSON object")
 
