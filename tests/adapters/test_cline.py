@@ -87,6 +87,21 @@ def test_each_command_of_a_call_has_its_own_folder_and_result(home):
     assert home.touches() == [("delete", "/work/shop/src/a"), ("delete", "/work/shop/b c")]
 
 
+def test_a_command_that_succeeded_exited_with_0_unless_it_still_runs(home):
+    ended = [
+        {"success": True},
+        {"success": True, "result": "[Command is still running. Output will continue in /tmp/log]"},
+        {"success": False, "error": "Command terminated by signal SIGKILL"},
+    ]
+    commands = ["grep -q x a && rm one", "rm two", "rm three; make; rm kept"]
+    save(home, *step("run_commands", {"commands": commands}, ended))
+    home.scan()
+    assert home.sql("SELECT status FROM tool_calls ORDER BY seq") == ["ok", "unknown", "failed"]
+    touches = home.sql("SELECT path, confidence FROM touches ORDER BY seq")
+    assert touches[:2] == [("/work/shop/one", "confirmed"), ("/work/shop/two", "likely")]
+    assert [path for path, _ in touches[2:]] == ["/work/shop/three"]
+
+
 def test_subagents_forks_tokens_and_a_rewritten_file(home):
     metrics = {"inputTokens": 100, "outputTokens": 7, "cacheReadTokens": 30, "cacheWriteTokens": 20}
     history = [say("user", "First"), say("assistant", "Done", metrics=metrics, modelInfo={"id": "m"})]

@@ -87,6 +87,12 @@ def test_a_background_command_is_judged_when_it_ends_and_a_refused_one_never_ran
     assert home.sql("SELECT status FROM tool_calls ORDER BY seq") == ["ok", "failed", "denied"]
 
 
+def test_a_command_without_an_error_exited_with_0(home):
+    save(home, *step("Bash", {"command": "grep -q x a && rm old"}, "Command executed successfully."))
+    home.scan()
+    assert home.sql("SELECT path, confidence FROM touches") == [("/work/shop/old", "confirmed")]
+
+
 def test_subagents_forks_and_tokens(home):
     used = {"type": "usage.record", "model": "alias", "usage": {"inputOther": 5, "output": 7}}
     history = [user("First"), {"type": "llm.request", "model": "k2"}, used]

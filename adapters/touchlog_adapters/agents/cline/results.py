@@ -12,7 +12,8 @@ from touchlog_adapters.values import as_count, as_dict, as_list, as_text, joined
 
 _REFUSED = re.compile(r"denied by user|was not approved|[Uu]ser denied")
 _EXIT_CODE = re.compile(r"Command exited with code (\d{1,9})")
-_KILLED = re.compile(r"timed out|abort", re.IGNORECASE)
+_KILLED = re.compile(r"timed out|abort|Command terminated", re.IGNORECASE)
+_STILL_RUNNING = "[Command is still running"
 
 
 def commands_in(arguments: object) -> list[Any]:
@@ -59,12 +60,10 @@ def patched(touch: Touch, output: str) -> Touch:
 
 
 def _parsed(content: object) -> object:
+    if not isinstance(content, str) or not content.startswith(("{", "[")):
+        return content
     try:
-        return (
-            jsontext.loads(content)
-            if isinstance(content, str) and content.startswith(("{", "["))
-            else content
-        )
+        return jsontext.loads(content)
     except ValueError:
         return content
 
@@ -72,7 +71,10 @@ def _parsed(content: object) -> object:
 def _result(parts: list[Any], is_error: bool, at: int | None) -> Result:
     output = "\n".join(filter(None, map(_text, parts)))
     if not is_error and not all(as_dict(part).get("success") is False for part in parts):
-        return Result("ok", at, output)
+        if output.startswith(_STILL_RUNNING):
+            return Result("unknown", at, output)
+        # Any code but 0 makes a command fail. Results that cannot be told apart prove nothing of one.
+        return Result("ok", at, output, exit_code=0 if len(parts) == 1 else None)
     error = as_text(as_dict(parts[0]).get("error")) or output
     if code := _EXIT_CODE.search(error, 0, 200):
         return Result("failed", at, output, int(code[1]))

@@ -40,7 +40,9 @@ def backup_of(record: dict[str, Any], cwd: str | None) -> Backup:
 def result_of(result: dict[str, Any], is_command: bool, at: int | None) -> Result:
     output = joined_text(result.get("output"))
     if not result.get("isError"):
-        return Result("unknown" if is_command and _IN_BACKGROUND.match(output) else "ok", at, output)
+        if is_command and _IN_BACKGROUND.match(output):
+            return Result("unknown", at, output)
+        return Result("ok", at, output, exit_code=0)  # any other code makes it an error
     if _REFUSED.match(output):
         return Result("denied", at, output)
     if codes := _EXIT_CODE.findall(output):
