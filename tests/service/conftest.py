@@ -11,7 +11,7 @@ from touchlog.store import connection
 
 connection.BUSY_TIMEOUT /= 20
 engine._PAUSE_AFTER_FAILURE /= 20
-schedule._PLACES /= 20
+schedule._PLACES /= 50
 schedule._SHORTEST_PAUSE /= 20
 schedule._ROUND_PER_SOURCE /= 20
 main()

@@ -12,6 +12,7 @@ import pytest
 
 from tests.support import wait_for
 from tests.support.home import jsonl
+from tests.support.machines import Machine
 from tests.support.transcripts import Claude, Codex
 from touchlog import locations
 from touchlog.service.locks import Lock
@@ -52,6 +53,16 @@ def test_it_catches_up_follows_new_folders_and_stops_cleanly(home, hurried):
     assert "classified" not in home.daemon_output() + locations.log_file().read_text()
     for path in (home.path / ".local").rglob("*"):
         assert path.stat().st_mode & 0o777 == (0o700 if path.is_dir() else 0o600), path
+
+
+@pytest.mark.parametrize("sessions", [1, 30], ids=["in its own thread", "in a process"])
+def test_history_is_placed_in_its_repository_unasked(home, sessions):
+    box = Machine(home, "box")
+    box.repository()
+    for n in range(sessions):
+        box.claude(f"s{n}").prompt("Go").write(f"{n}.py").save()
+    box.daemon()
+    wait_for(lambda: box.sql("SELECT count(relative_path) FROM touches") == [sessions])
 
 
 def test_a_second_daemon_is_refused_but_a_one_shot_scan_is_waited_for(home):

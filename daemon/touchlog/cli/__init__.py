@@ -93,6 +93,11 @@ def _run(words: list[str]) -> object:
 
         if (code := quick.run(words[0], words[1:])) is not None:
             return code
+    if words == ["run"]:  # so that the daemon does not hold click in memory
+        from touchlog.service import daemon
+
+        daemon.run(daemon.LogOverrides())
+        return 0
     from touchlog.cli import group
 
     return group.run()

@@ -18,7 +18,7 @@ from touchlog.ingest.tracker import ACTIVE_FOR, RECENT_FOR
 _BUSY_FOR, _BUSY = 5.0, 0.01
 _ACTIVE = 0.02
 _DATABASES_IN_USE, _DATABASES = 0.25, 1.0
-_PLACES, _FIRST_PLACE = 2.0, 0.5
+_PLACES, _FIRST_PLACE = 5.0, 0.5
 _RECENT = 1.0 if sys.platform == "darwin" else 10.0  # elsewhere the watcher reports appends
 # The routine sweep goes a slice at a time, so that it never holds up a live session.
 _SLICE = 300

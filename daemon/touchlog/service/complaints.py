@@ -21,11 +21,14 @@ class Complaints:
         try:
             yield
         except Exception as error:
-            self.add(
-                event, str(error) if isinstance(error, TouchlogError | OSError) else type(error).__name__
-            )
+            self.add(event, reason_of(error))
 
     def add(self, event: str, reason: str) -> None:
         if reason not in self._reasons:
             keep_recent(self._reasons, reason, None, _MAX_REMEMBERED)
             log.warning(event, reason=reason)
+
+
+def reason_of(error: Exception) -> str:
+    """An unforeseen error is only named, because its message may quote a transcript."""
+    return str(error) if isinstance(error, TouchlogError | OSError) else type(error).__name__

@@ -178,7 +178,7 @@ class Daemon(Listener):
         self._reporter.caught_up(totals)
         self._housekeeping.caught_up()
         if totals.sessions or totals.touches:
-            self._placer.wake(everything=True)
+            self._placer.caught_up(totals.sessions)
 
     def problem(self, problem: Problem, is_over: bool) -> None:
         self._reporter.problem(problem, is_over)
