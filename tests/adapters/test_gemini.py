@@ -239,6 +239,15 @@ def test_a_fork_holds_only_its_own_work_even_if_read_before_its_origin(home):
     assert home.sql(origins) == [("s2", "s1")]
 
 
+def test_a_forks_own_work_is_kept_if_the_clock_was_set_back(home):
+    history = [user(3, "One."), gemini(4, "", write("c1", "a.py"))]
+    imported = message("info", 5, f"Imported session from /elsewhere/{LOG}", id="import-5")
+    own = [{"$set": {"sessionId": "s2"}}, user(1, "Two."), gemini(2, "", write("c2", "b.py"))]
+    home.write(f"{PROJECT}/chats/session-5-s2.jsonl", [header("s2", 5), imported, *history, *own])
+    home.scan()
+    assert (home.texts("prompt"), home.touches()) == (["Two."], [("create", f"{CWD}/b.py")])
+
+
 def test_the_files_of_an_upgraded_and_resumed_session_merge_in_either_order(home):
     old = [message("user", 1, "One."), gemini(2, "Did one.", run("rm a", "Output: (empty)"))]
     files = {

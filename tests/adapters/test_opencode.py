@@ -203,6 +203,21 @@ def test_history_that_a_fork_copied_is_credited_to_the_original_alone(home, agen
     assert home.sql("SELECT count(*) FROM record WHERE hidden") == [0]
 
 
+def test_work_done_after_the_clock_was_set_back_is_no_copy(home, agent):
+    session = agent.session()
+    agent.turn(session, "One", edit("a.py"))
+    fork = agent.fork(session, "ses_fork")
+    agent.now -= 600_000
+    agent.turn(fork, "Two", edit("b.py"))
+    agent.turn(session, "Three")
+    home.scan()
+    assert (home.texts("prompt", "ses_fork"), home.touches("ses_fork")) == (
+        ["Two"],
+        [("modify", f"{CWD}/b.py")],
+    )
+    assert sorted(home.texts("prompt", "ses_main")) == ["One", "Three"]
+
+
 @pytest.mark.parametrize("observe", [True, False])
 def test_a_file_that_only_a_script_explains_is_observed_if_the_user_wants(home, agent, observe):
     home.configure(f"observe: {observe}")

@@ -38,6 +38,8 @@ class State(Struct):
     """The id of the model's latest message."""
     copied_until: int = 0
     """When the session was forked. The copies keep their times."""
+    is_copying: bool = False
+    """The copies follow the notice of the fork in one run. Past that, an early time is a wrong clock."""
     has_history: bool = False
     opening: tuple[str, int] | None = None
     """The id of the history's first message, and a checksum of how it begins."""
@@ -75,7 +77,7 @@ class Conversation(Parser[State]):
         if not self.state.cwd and self.state.project_hash:
             self._place(project.mentioned_root(message, self.state.project_hash))
 
-    def is_inherited(self, message: Message) -> bool:
+    def predates_fork(self, message: Message) -> bool:
         at = as_time(message.timestamp)
         return at is not None and at <= self.state.copied_until
 
@@ -83,7 +85,7 @@ class Conversation(Parser[State]):
         at = as_time(message.timestamp)
         key = message.id or f"{message.type}/{at}"
         role = self.adapter.normalize_role(message.type)
-        if self.is_inherited(message):
+        if self.state.is_copying and self.predates_fork(message):
             self.tally.records_since_output = 0
         elif role == "user":
             typed = prompts.typed_in(message, self.adapter)
@@ -109,7 +111,7 @@ class Conversation(Parser[State]):
 
     def _notice(self, text: str, key: str, at: int | None) -> None:
         if key.startswith("import-") and text.startswith(_IMPORTED):
-            self.state.copied_until = at or 0
+            self.state.copied_until, self.state.is_copying = at or 0, True
             origin = self._session_in(text.removeprefix(_IMPORTED))
             self.facts(self.state.session, at, forked_from=origin)
         else:

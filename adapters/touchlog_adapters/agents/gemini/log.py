@@ -58,6 +58,7 @@ class ChatLog(Conversation, LineParser[State]):
         if not state.session:
             self.begin(Record())  # the header is lost, and the file's name must do
         if record.update:
+            state.is_copying = False
             self.pass_over()
             self.name(record.update.summary)
             if record.update.messages is not None:
@@ -126,7 +127,7 @@ class ChatLog(Conversation, LineParser[State]):
     def _summary(self, message: Message) -> None:
         """Report a compression's summary. It is keyed by its text, since copies come under other ids."""
         text = _beginning(message)
-        if text.startswith(_SUMMARY) and not self.is_inherited(message):
+        if text.startswith(_SUMMARY) and not self.predates_fork(message):
             key, at = f"summary/{zlib.crc32(text.encode())}", as_time(message.timestamp)
             summary = inside("state_snapshot", text) or text
             self.message(self.state.session, key, at, "notice", summary, verbatim=True)

@@ -8,12 +8,19 @@ import re
 
 _ID = re.compile(r"[a-z]{3}_([0-9a-f]{9})([0-9a-f]{3})")
 _PERIOD = 2**36
+_LONGEST_WAIT = 3_600_000  # ms for which a queued prompt may have had its id
 
 
 def made_at(name: object, not_before: int) -> int | None:
     """The first time from `not_before` on that fits the id."""
     match = _ID.match(name) if isinstance(name, str) else None
     return not_before + (int(match[1], 16) - not_before) % _PERIOD if match else None
+
+
+def was_made_for(name: str, at: int) -> bool:
+    """Whether an id was made just before a time, as a record's own id is."""
+    made = made_at(name, at - _LONGEST_WAIT)
+    return made is not None and made <= at
 
 
 def ordinal(name: object) -> int:

@@ -54,8 +54,12 @@ class Message(Struct):
         return self.role == "assistant" and is_unfinished and not self.is_abandoned
 
     def is_copy_in(self, session: Session) -> bool:
-        """A fork copies history under new ids, and only the times give it away."""
-        return self.created < session.created
+        """A fork's copies keep their times, but get new ids.
+
+        A message of the session's own is older than the session only if the clock was set back, and then
+        so is its id.
+        """
+        return self.created < session.created and not ids.was_made_for(self.id, self.created)
 
 
 def session_from(info: dict[str, Any]) -> Session:
