@@ -16,6 +16,7 @@ from touchlog_adapters.shell.texts import NO_TEXT, written
 from touchlog_adapters.shell.words import UNKNOWN
 
 MAX_CODE = 200_000
+MAX_COST = 1_000_000
 
 _TOKEN = re.compile(
     r"""//[^\n]*|/\*.*?(?:\*/|\Z)|'(?>(?:[^'\\\n]|\\.)*)'?|"(?>(?:[^"\\\n]|\\.)*)"?|`(?>(?:[^`\\]|\\.)*)`?
@@ -37,7 +38,13 @@ def _node(call: Call) -> list[Change]:
         return []
     names: Names = {}
     changes: list[Change] = []
+    cost = 0
     for tokens in _statements(code):
+        # Each call may go over the rest of its statement, and over all that is known.
+        cost += (tokens.count("(") + tokens.count("+")) * (len(tokens) + len(names) + len(changes))
+        if cost > MAX_COST:
+            _forget_texts(changes)
+            break
         text = "".join(tokens)
         if "process.exit(0)" in text or "process.exit()" in text:
             break
@@ -50,9 +57,7 @@ def _node(call: Call) -> list[Change]:
                 _forget_assigned(tokens, names)
         found = list(_changes(call, tokens, names))
         if len(found) < len(_WRITERS.intersection(tokens)):
-            # A write that is not followed may go to any of the files.
-            for change in changes:
-                change.touch = replace(change.touch, diff=None, exact=None)
+            _forget_texts(changes)
         if found:
             written_to = {change.touch.path for change in found}
             for name, value in names.items():
@@ -60,6 +65,12 @@ def _node(call: Call) -> list[Change]:
                     names[name] = None
         changes += found
     return changes
+
+
+def _forget_texts(changes: list[Change]) -> None:
+    """A write that is not followed may go to any of the files."""
+    for change in changes:
+        change.touch = replace(change.touch, diff=None, exact=None)
 
 
 def _forget_assigned(tokens: list[str], names: Names) -> None:

@@ -5,6 +5,7 @@ The code is parsed, never run. Only statements that run whenever the program end
 
 import ast
 import posixpath
+import re
 import warnings
 
 from touchlog_adapters.shell.calls import Arguments, Call, Change, Rule, name_set
@@ -28,6 +29,8 @@ MAX_CODE = 200_000
 MAX_STEPS = 20_000
 
 _HOLE = "__unknown__"  # Stands for what the shell substituted, since the parser refuses NUL.
+_UNUSABLE = re.compile(f"{_HOLE}|[\ud800-\udfff]")  # Half of a surrogate pair is in no UTF-8 file.
+_CHARACTERS_PER_STEP = 50  # Long texts are costly to compare.
 _PATH_TYPES = name_set("Path pathlib.Path PurePath")
 
 
@@ -81,8 +84,8 @@ class _Reader:
         self._repeats -= 1
         return passes
 
-    def _step(self) -> None:
-        self._steps += 1
+    def _step(self, cost: int = 1) -> None:
+        self._steps += cost
         if self._steps > MAX_STEPS:
             raise _StopError
 
@@ -226,10 +229,14 @@ class _Reader:
 
     def _value(self, node: ast.expr) -> Value:
         """Evaluate an expression as far as it is literal, recording the changes that it makes."""
-        self._step()
+        value = self._evaluated(node)
+        self._step(1 + len(value) // _CHARACTERS_PER_STEP if isinstance(value, str) else 1)
+        return value
+
+    def _evaluated(self, node: ast.expr) -> Value:
         match node:
             case ast.Constant(str(text)):
-                return None if _HOLE in text else text
+                return None if _UNUSABLE.search(text) else text
             case ast.Constant(int(number)):
                 return number
             case ast.Attribute(owner, "parent"):

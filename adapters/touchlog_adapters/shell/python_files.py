@@ -83,7 +83,8 @@ class Files:
         path, mode = self._call.path(file_name(name)), options.get("mode", args[0] if args else "r")
         if path is None or not isinstance(mode, str):
             return None
-        is_utf8 = str(options.get("encoding", "utf8")).lower() in ("utf8", "utf-8")
+        encoding = options.get("encoding", "utf8")
+        is_utf8 = isinstance(encoding, str) and encoding.lower() in ("utf8", "utf-8")
         is_plain &= is_utf8 and len(args) < 2 and options.keys() <= {"mode", "encoding"} and "b" not in mode
         file = File(path, mode.replace("t", ""), self._versions[path], is_plain)
         if mode[:1] in ("w", "a", "x"):

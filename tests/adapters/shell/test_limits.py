@@ -82,6 +82,31 @@ def test_a_value_that_explodes_is_unknown(growth: str) -> None:
     assert [touch.path for touch in touches(f"{growth}rm $x y.py", "/p", Outcome(0))] == ["/p/y.py"]
 
 
+@pytest.mark.parametrize(
+    ("program", "code"),
+    [
+        pytest.param("node", "writeFileSync(p," * 12_000, id="nested calls"),
+        pytest.param("node", "x = 'a'" + " + 'b'" * 3000, id="sum"),
+        pytest.param("python", "a = []\n" + "a = [a, a]\n" * 60 + "open('a', encoding=a)", id="list"),
+        pytest.param(
+            "python",
+            "x = 'a\\nb'\n" + "x += x\n" * 10 + "open('a').read().replace(x, x + x)\n" * 5000,
+            id="texts",
+        ),
+    ],
+)
+def test_inline_code_that_is_too_costly_to_follow_spares_the_other_steps(program: str, code: str) -> None:
+    found = touches(f"{program} - <<'EOF'\n{code}\nEOF\nrm x.py", "/p", Outcome(0))
+
+    assert [touch.path for touch in found] == ["/p/x.py"]
+
+
+def test_half_a_surrogate_pair_is_no_exact_text() -> None:
+    [touch] = touches(r"""python -c 'open("a", "w").write("\ud83d")' """, "/p", Outcome(0))
+
+    assert (touch.path, touch.exact) == ("/p/a", None)
+
+
 def test_a_large_heredoc_does_not_count_against_the_limits() -> None:
     text = "a | (b && {\U000e0100\n" * 20_000
 
