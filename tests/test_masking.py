@@ -27,6 +27,14 @@ def test_values_are_masked_by_their_name():
     ]
 
 
+@pytest.mark.parametrize("before", ["", "İ ", "keys and tokens pass "])
+def test_a_name_is_found_however_far_it_begins_before_its_cue(before):
+    forms = ['x.with_encryption_key("{}")', 'run --database_pass "{}"', f"login {'a' * 80} password {{}}"]
+    assert [mask_text(before + form.format(NOISE[:12])) for form in forms] == [
+        before + form.format("[masked]") for form in forms
+    ]
+
+
 def test_ordinary_code_is_left_alone():
     code = """token = next_token(); password: str; max_tokens = 100000000; secret = sha256hex(data)
     API_KEY=$FROM_VAULT https://shop.invalid:8080/a@b task-list-of-things-to-do-2026 if token == "literal" """

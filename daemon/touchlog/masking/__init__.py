@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from touchlog.masking.blocks import MASK, mask_kubernetes_data, mask_private_keys
-from touchlog.masking.rules import RULES, SECRET_FIELD
+from touchlog.masking.rules import CUES, NAME_CUE, NAME_REACH, RULES, SECRET_FIELD, Rule
 
 __all__ = ["MASK", "mask_text", "masked"]
 
@@ -19,6 +19,7 @@ _CUT = re.compile(
 )
 # It completes the beginning of any secret to one that the rules know.
 _CONTINUATION = "A1" * 25 + "@"
+_WITHOUT_CUES = [rule for rule in RULES if not rule.cues]
 _BROKEN_LINE = re.compile(r"\A[^\n]{1,200}[^\s\"']*")
 
 
@@ -56,10 +57,30 @@ def masked(value: Any, name: str = "") -> Any:
 
 def _mask_whole(text: str) -> str:
     lowered = text.lower()
-    for cues, pattern in RULES:
-        if not cues or any(cue in lowered for cue in cues):
-            text = pattern.sub(rf"\g<lead>{MASK}", text)
+    present = {cue for cue in CUES if cue in lowered}
+    for rule in RULES if present else _WITHOUT_CUES:
+        if not rule.cues or not present.isdisjoint(rule.cues):
+            text = _masked_near_names(rule, text) if rule.begins_at_name else rule.pattern.sub(_kept, text)
     return text
+
+
+def _masked_near_names(rule: Rule, text: str) -> str:
+    """The same as `sub`, which would try a long list of names at every character."""
+    lowered = text.lower()
+    if len(lowered) != len(text):
+        return rule.pattern.sub(_kept, text)
+    parts, done, tried = [], 0, 0
+    for cue in NAME_CUE.finditer(lowered):
+        for start in range(max(cue.start() - NAME_REACH, tried), cue.end()):
+            if start >= done and (match := rule.pattern.match(text, start)):
+                parts += [text[done:start], _kept(match)]
+                done = match.end()
+        tried = cue.end()
+    return "".join(parts) + text[done:]
+
+
+def _kept(match: re.Match[str]) -> str:
+    return match["lead"] + MASK
 
 
 def _mask_up_to_cut(text: str) -> str:

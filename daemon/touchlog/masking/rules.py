@@ -12,10 +12,16 @@ class Rule(NamedTuple):
     cues: tuple[str, ...]
     """The pattern is tried only on text that holds one of these, in any case. That saves most of the time."""
     pattern: re.Pattern[str]
+    begins_at_name: bool = False
+    """A match begins in a `NAME_CUE`, or at most `NAME_REACH` characters before one."""
+
+
+class _AtName(str):
+    """A pattern that begins with a secret's name."""
 
 
 def _rules(cues: str, *patterns: str) -> list[Rule]:
-    return [Rule(tuple(cues.split()), re.compile(pattern)) for pattern in patterns]
+    return [Rule(tuple(cues.split()), re.compile(str(one)), isinstance(one, _AtName)) for one in patterns]
 
 
 # `pass` and `pwd` alone are ordinary words, as in `first_pass`.
@@ -26,6 +32,8 @@ _PASSWORD = (
 _KEY = r"(?:api|app|auth|access|account|client|license|private|secret|signing|encryption|master)[_-]?key"
 _NAME = rf"(?:{_PASSWORD}|token|credentials?|{_KEY}(?:[_-]?(?:base|data))?)"
 _NAME_CUES = "pass pwd _pw secret token credential key"
+NAME_CUE = re.compile("|".join([*_NAME_CUES.split(), "login"]))
+NAME_REACH = len("with_encryption_")
 # In the environment, those words and a numbered or encoded variant are telling enough.
 _VARIABLE = rf"(?:{_NAME.upper()}|_PASS|_PWD|_PW)(?:_(?:[0-9]{{1,2}}|BASE64|B64|HEX|VALUE))?"
 # What stands for a secret that is kept elsewhere, or is masked already. Any other `$` is part of a password.
@@ -120,23 +128,32 @@ _BY_PLACE = [
 # That leaves code such as `token = next_token` alone.
 _BY_NAME = _rules(
     _NAME_CUES,
-    rf"(?P<lead>(?:(?i:{_PASSWORD}){_ASSIGNED}|{_VARIABLE}=|--{_NAME}[ =]|\bPASSWORD ){_OPENING}){_QUOTED}",
-    rf"(?P<lead>(?:(?i:{_NAME}){_ASSIGNED}|{_PASSED})[bru@]?\\?[\"'])(?!{_REFERENCE})[^\s\"'\\]{{6,}}",
+    _AtName(
+        rf"(?P<lead>(?:(?i:{_PASSWORD}){_ASSIGNED}|{_VARIABLE}=|--{_NAME}[ =]|\bPASSWORD )"
+        rf"{_OPENING}){_QUOTED}"
+    ),
+    _AtName(
+        rf"(?P<lead>(?:(?i:{_NAME}){_ASSIGNED}|{_PASSED})[bru@]?\\?[\"'])(?!{_REFERENCE})[^\s\"'\\]{{6,}}"
+    ),
     rf"(?P<lead>[?&](?i:[\w-]{{0,40}}?{_NAME})=)(?!{_REFERENCE})[^\s\"'\\&#]{{6,}}",
     rf"(?P<lead>;{_GAP}(?i:password|pwd)=)(?!{_REFERENCE})[^\s\"';]+",  # a connection string
     rf"(?P<lead>{_VARIABLE}=|--{_NAME}=|\bENV \w{{0,40}}?{_VARIABLE} )(?!{_REFERENCE}|[=\"'`]|\\[\"'])"
     r"(?:(?!\\[nr\"]|[\"'`;](?![\w!#$%&*@^]))\S){4,}",
     rf"(?P<lead>{_LINE_START}[\w.-]{{0,80}}?(?i:{_PASSWORD})(?::[ \t]{{1,20}}|=))"
     rf"(?!{_REFERENCE}|{_CODE}|[\"'`|>&*!\[])\S{{6,200}}+(?<![,;({{])(?={_GAP}(?:#|\r?\n|\Z))",
-    rf"(?i)(?P<lead>{_NAME}{_GAP}[:=]{_GAP}|--{_NAME} |\blogin \S{{1,80}}\s{{1,20}}password )"
-    rf"(?!{_REFERENCE})(?=[\w.+/~!@#$%^&*?-]{{0,80}}\d)[\w.+/=~!@#$%^&*?-]{{8,200}}+(?![(\[])"
-    r"[\w.+/=~!@#$%^&*?-]*",
+    _AtName(
+        rf"(?i)(?P<lead>{_NAME}{_GAP}[:=]{_GAP}|--{_NAME} |\blogin \S{{1,80}}\s{{1,20}}password )"
+        rf"(?!{_REFERENCE})(?=[\w.+/~!@#$%^&*?-]{{0,80}}\d)[\w.+/=~!@#$%^&*?-]{{8,200}}+(?![(\[])"
+        r"[\w.+/=~!@#$%^&*?-]*"
+    ),
     # Any other key, if its value looks random.
     rf"(?P<lead>(?<!PUBLIC)_(?:KEY|SALT){_ASSIGNED}(?:{_QUOTE})?)(?=[\w+/:-]{{0,80}}\d)"
     r"(?![a-z0-9]{1,12}(?:[._:/-][a-z0-9]{1,12}){1,9}(?![\w+/=-]))[\w+/=:-]{16,}+(?![(\[.])",
     # The name and the value as two fields, as Kubernetes and XML have them.
-    rf"(?P<lead>(?i:{_NAME})(?:{_QUOTE})?,?\s[-+\s]{{0,80}}(?:{_QUOTE})?value(?:{_QUOTE})?[:=]{_GAP}"
-    rf"{_ARGUMENT_START}){_ARGUMENT}",
+    _AtName(
+        rf"(?P<lead>(?i:{_NAME})(?:{_QUOTE})?,?\s[-+\s]{{0,80}}(?:{_QUOTE})?value(?:{_QUOTE})?[:=]{_GAP}"
+        rf"{_ARGUMENT_START}){_ARGUMENT}"
+    ),
     rf"(?P<lead><[\w:-]{{0,40}}?(?i:{_NAME})>)(?!{_REFERENCE})[^<\n]{{4,500}}(?=</|\Z)",
 )
 _LITERALS = _rules(
@@ -144,5 +161,6 @@ _LITERALS = _rules(
 )
 
 RULES = [*_BY_SHAPE, *_BY_PLACE, *_LITERALS, *_BY_NAME]
+CUES = sorted({cue for rule in RULES for cue in rule.cues})
 SECRET_FIELD = re.compile(rf"(?:{_NAME}|authorization|\bcookie)\Z", re.IGNORECASE)
 """The name of a JSON field whose whole value is a secret."""
