@@ -16,7 +16,7 @@ from touchlog.describe import (
 from touchlog.model import Filters, Session, Touch
 from touchlog.queries.inputs import file_lines, here
 from touchlog.queries.sessions import find_work, list_sessions
-from touchlog.queries.touches import change_ids_in, changes_to, count_subagents_changes, read_touches
+from touchlog.queries.touches import change_ids_in, change_ids_to, count_subagents_changes, read_touches
 from touchlog.store.connection import reading
 from touchlog.text import SHORT_ID, counted, local_time, short_path
 
@@ -27,20 +27,22 @@ def who(path: str, filters: Filters, as_json: bool) -> None:
         if span:
             from touchlog.queries.blame import changes_behind
 
-            touches, more = changes_behind(db, target, span, filters)
+            found, more = changes_behind(db, target, span, filters)
+            ids = [touch.id for touch in found]
         else:
-            touches, more = changes_to(db, target, filters)
-        if not touches:
+            ids, more = change_ids_to(db, target, filters)
+        if not ids:
             advice = scan_advice(db) or ("" if os.path.lexists(target) else "Check the path.")
             nobody = f"No agent is known to have changed {short_path(target)}{' there' if span else ''}"
             explain_empty(db, filters, nobody, advice)
     if as_json:
-        print_json(touches)
-    elif touches:
+        print_json(read_touches(ids))
+    elif ids:
+        touches = [touch._replace(diff=None) for touch in read_touches(ids)]
         one_file = all(touch.path == target and not touch.from_path for touch in touches)
         _print_touches(touches, None if one_file else here(), with_session=True)
     if more:
-        note_more(len(touches))
+        note_more(len(ids))
 
 
 def files(session: str, subagents: bool, filters: Filters, as_json: bool) -> None:

@@ -9,7 +9,7 @@ from touchlog.errors import TouchlogError, how_to_add_extra
 def mcp() -> None:
     """Answer agents' questions as a read-only MCP server, on stdin and stdout.
 
-    Its tools are who, blame, conflicts, search and session. An agent starts it, not you.
+    An agent starts it, not you. Its tools are who, blame, conflicts, check, search, session and report.
     """
     try:
         from touchlog.mcp.server import build_server

@@ -149,7 +149,8 @@ def session(session: str) -> Json:
             ],
             "last_reply": _picked(replies[0], ("at", "text")) if replies else None,
         }
-        changed = touches.changed_files(touches.changes_in(db, work, Filters(), subagents=True).items)
+        ids = touches.change_ids_in(db, work, Filters(), subagents=True).items
+        changed = touches.changed_files(touches.read_touches(ids))
         files = [
             _picked(file, ("path", "op", "added", "removed", "at"))
             | {"changes": file.touches, "observed": file.via == "observed"}

@@ -62,12 +62,11 @@ def net_files(db: Store, work: Work, temporary: bool = False) -> list[NetFile]:
         if (earlier := names.get(touch.from_path or "")) in histories and file not in histories:
             histories[file] = histories.pop(earlier)
         histories.setdefault(file, []).append(touch)
-    exact = exact_texts(db, [touch.id for touch in touches])
     home = f"{work.session.cwd}/"
     ordered = sorted(
         histories, key=lambda file: (not (file.repo_id or file.path.startswith(home)), file.path)
     )
-    return [_net(histories[file], net_diffs(histories[file], exact)) for file in ordered]
+    return [_net(db, histories[file]) for file in ordered]
 
 
 def by_turn(db: Store, work: Work, touches: list[Touch]) -> list[TurnTouches]:
@@ -80,7 +79,8 @@ def by_turn(db: Store, work: Work, touches: list[Touch]) -> list[TurnTouches]:
     return [TurnTouches(*pair) for pair in turns.items()]
 
 
-def _net(touches: list[Touch], parts: list[str]) -> NetFile:
+def _net(db: Store, touches: list[Touch]) -> NetFile:
+    parts = net_diffs(touches, exact_texts(db, [touch.id for touch in touches]))
     first, last = touches[0], touches[-1]
     origin = next((touch.from_path for touch in touches if touch.from_path), None)
     origin = None if origin == last.path or first.op == "create" else origin

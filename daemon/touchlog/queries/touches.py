@@ -1,4 +1,7 @@
-"""Lists of changes: to a path, by a session or a turn, and the latest."""
+"""Lists of changes: to a path, by a session or a turn, and the latest.
+
+Each also comes as a list of ids, for an answer that may be too long to hold. `read_touches` reads those.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,31 +12,37 @@ from touchlog.queries.paging import paged, sliced
 from touchlog.queries.repositories import recognize
 from touchlog.store.aliases import aliases_of
 from touchlog.store.connection import Store, reading
-from touchlog.store.touches import recent_touches, touch_ids_in, touches_at, touches_by_id
+from touchlog.store.touches import recent_touch_ids, touch_ids_at, touch_ids_in, touches_by_id
 from touchlog.store.turns import own_stretch, stretches_of
 from touchlog.worktrees import is_under
 
 
 def changes_to(db: Store, path: str, filters: Filters) -> Page[Touch]:
+    return _loaded(db, change_ids_to(db, path, filters))
+
+
+def change_ids_to(db: Store, path: str, filters: Filters) -> Page[int]:
     """The changes to a file or folder, under any of its names, the newest first."""
     recognize(db, path)
-    return paged(filters, lambda some: touches_at(db, path, some))
+    return paged(filters, lambda some: touch_ids_at(db, path, some))
 
 
 def latest_changes(db: Store, filters: Filters) -> Page[Touch]:
-    return paged(filters, lambda some: recent_touches(db, some))
+    return _loaded(db, latest_change_ids(db, filters))
+
+
+def latest_change_ids(db: Store, filters: Filters) -> Page[int]:
+    return paged(filters, lambda some: recent_touch_ids(db, some))
 
 
 def changes_in(db: Store, work: Work, filters: Filters, *, subagents: bool) -> Page[Touch]:
-    """In the order in which they happened."""
-    ids, more = change_ids_in(db, work, filters, subagents=subagents)
-    return Page(touches_by_id(db, ids), more)
+    return _loaded(db, change_ids_in(db, work, filters, subagents=subagents))
 
 
 def change_ids_in(
     db: Store, work: Work, filters: Filters, *, subagents: bool, path: str | None = None
 ) -> Page[int]:
-    """For `read_touches`. `path` narrows them to a file or folder, even a temporary one."""
+    """In the order in which they happened. `path` narrows them to a file or folder, even a temporary one."""
     if path is not None:
         recognize(db, path)
     stretches = stretches_of(db, work) if subagents else [own_stretch(work)]
@@ -77,6 +86,10 @@ def changed_files(touches: Iterable[Touch]) -> list[ChangedFile]:
             touch.at or file.at,
         )
     return list(files.values())
+
+
+def _loaded(db: Store, ids: Page[int]) -> Page[Touch]:
+    return Page(touches_by_id(db, ids.items), ids.more)
 
 
 def _batches(ids: list[int]) -> Iterator[list[int]]:

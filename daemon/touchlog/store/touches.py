@@ -27,17 +27,17 @@ def touch_ids_in(db: Store, stretches: Sequence[Stretch], filters: Filters) -> l
             AND r.seq >= json_extract(part.value, '$[1]') AND r.seq < json_extract(part.value, '$[2]')
         CROSS JOIN touch t ON t.record = r.id
         WHERE {condition} ORDER BY t.position, t.id LIMIT :limit OFFSET :offset"""
-    return [touch for (touch,) in db.execute(sql, values | {"stretches": listed(stretches)})]
+    return _ids(db, sql, values | {"stretches": listed(stretches)})
 
 
-def recent_touches(db: Store, filters: Filters) -> list[Touch]:
+def recent_touch_ids(db: Store, filters: Filters) -> list[int]:
     """The newest first."""
     condition, values = where_touch(filters)
     # Only the index on time can skip what lies outside a span of time.
     index = "touch_order" if filters.since is None and filters.until is None else "touch_recent"
     sql = f"""SELECT t.id FROM touch t INDEXED BY {index} {TOUCH_JOINS} WHERE {condition}
         ORDER BY t.position DESC, t.id DESC LIMIT :limit OFFSET :offset"""
-    return _touches(db, sql, values)
+    return _ids(db, sql, values)
 
 
 def touches_after(db: Store, last_id: int, filters: Filters) -> list[Touch]:
@@ -45,7 +45,7 @@ def touches_after(db: Store, last_id: int, filters: Filters) -> list[Touch]:
     condition, values = where_touch(filters)
     sql = f"""SELECT t.id FROM touch t NOT INDEXED {TOUCH_JOINS} WHERE t.id > :last AND {condition}
         ORDER BY t.id LIMIT :limit"""
-    return _touches(db, sql, values | {"last": last_id})
+    return touches_by_id(db, _ids(db, sql, values | {"last": last_id}))
 
 
 def touches_among(db: Store, ids: Iterable[int], filters: Filters) -> list[Touch]:
@@ -53,7 +53,7 @@ def touches_among(db: Store, ids: Iterable[int], filters: Filters) -> list[Touch
     condition, values = where_touch(filters._replace(temporary=True))
     sql = f"""SELECT t.id FROM touch t {TOUCH_JOINS} WHERE t.id {among(":ids")} AND {condition}
         ORDER BY t.position DESC, t.id DESC LIMIT :limit OFFSET :offset"""
-    return _touches(db, sql, values | {"ids": listed(ids)})
+    return touches_by_id(db, _ids(db, sql, values | {"ids": listed(ids)}))
 
 
 def count_touches_after(db: Store, last_id: int) -> int:
@@ -64,7 +64,7 @@ def last_touch_id(db: Store) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM touch").fetchone()[0])
 
 
-def touches_at(db: Store, path: str, filters: Filters) -> list[Touch]:
+def touch_ids_at(db: Store, path: str, filters: Filters) -> list[int]:
     """The changes to an absolute path or below it, under any of its names, the newest first."""
     condition, values = where_touch(filters._replace(temporary=True))
     values["limit"] = filters.limit + filters.offset if filters.limit else -1
@@ -84,7 +84,7 @@ def touches_at(db: Store, path: str, filters: Filters) -> list[Touch]:
                 ORDER BY t.position DESC, t.id DESC LIMIT :limit"""
             found.update(db.execute(sql, values | names))
     ids = [touch for _, touch in sorted(found, reverse=True)]
-    return touches_by_id(db, ids[filters.offset :][: filters.limit or None])
+    return ids[filters.offset :][: filters.limit or None]
 
 
 def touches_by_id(db: Store, ids: Iterable[int]) -> list[Touch]:
@@ -120,5 +120,5 @@ def _ways_to_match(db: Store, names: Values) -> list[tuple[str, str]]:
     ]
 
 
-def _touches(db: Store, sql: str, values: Values) -> list[Touch]:
-    return touches_by_id(db, [touch for (touch,) in db.execute(sql, values)])
+def _ids(db: Store, sql: str, values: Values) -> list[int]:
+    return [touch for (touch,) in db.execute(sql, values)]

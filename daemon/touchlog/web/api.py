@@ -4,12 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 
 from touchlog.errors import InputError, NoDaemonError
-from touchlog.json_text import json_parts
 from touchlog.launch.active import active_agent, is_installed
-from touchlog.model import Filters, Item, Page, Touch
+from touchlog.model import Filters, Item, Page
 from touchlog.provenance.commits import Credit
 from touchlog.queries import check as claims
 from touchlog.queries import conflicts as clashes
@@ -24,15 +23,14 @@ from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.reports import GROUPINGS, report_on
 from touchlog.queries.repositories import list_repositories
 from touchlog.queries.search import search as find_text
-from touchlog.queries.touches import changes_in, changes_to, latest_changes
+from touchlog.queries.touches import change_ids_in, change_ids_to, latest_change_ids, read_touches
 from touchlog.service import client
 from touchlog.store.connection import Store
-from touchlog.text import in_blocks
 from touchlog.web import params
 from touchlog.web.export import session_document
 from touchlog.web.live import PATIENCE
 from touchlog.web.reading import reading
-from touchlog.web.responses import json_response, link
+from touchlog.web.responses import json_response, link, long_json_response
 
 
 def sessions(request: Request) -> Response:
@@ -43,7 +41,7 @@ def session(request: Request) -> Response:
     with reading() as db:
         work = params.work(db, request.path_params["id"])
         document = session_document(Conversation(db, work, params.flag(request, "all")))
-    return StreamingResponse(in_blocks(json_parts(document)), media_type="application/json")
+    return long_json_response(document)
 
 
 def touches(request: Request) -> Response:
@@ -52,17 +50,18 @@ def touches(request: Request) -> Response:
     if name and path:
         raise InputError("`session` and `path` do not go together", "give one of them")
 
-    def query(db: Store, filters: Filters) -> Page[Touch]:
+    def query(db: Store, filters: Filters) -> Page[int]:
         if name:
-            return changes_in(db, params.work(db, name), filters, subagents=False)
+            return change_ids_in(db, params.work(db, name), filters, subagents=False)
         if not path:
-            return latest_changes(db, filters)
+            return latest_change_ids(db, filters)
         target = file_lines(path)
         if target.span and has_blame(db, find_file(db, target.path)):
-            return changes_behind(db, target.path, target.span, filters)
-        return changes_to(db, path, filters)
+            found, more = changes_behind(db, target.path, target.span, filters)
+            return Page([touch.id for touch in found], more)
+        return change_ids_to(db, path, filters)
 
-    return _listed(request, query)
+    return _listed(request, query, read_touches)
 
 
 def conflicts(request: Request) -> Response:
@@ -145,9 +144,16 @@ def cli_adapter(_request: Request) -> Response:
     )
 
 
-def _listed(request: Request, query: Callable[[Store, Filters], Page[Item]]) -> Response:
+def _listed(
+    request: Request,
+    query: Callable[[Store, Filters], Page[Item]],
+    read: Callable[[list[Item]], object] = iter,
+) -> Response:
+    """`read` turns the page's items into those of the answer."""
     limit, offset = params.number(request, "limit", DEFAULT_LIMIT), params.number(request, "offset", 0)
     with reading() as db:
         found = query(db, params.filters(request, db)._replace(limit=limit or None, offset=offset))
     following = request.url.path + link(request, offset=offset + limit)
-    return json_response(found.items, headers={"Link": f'<{following}>; rel="next"'} if found.more else None)
+    return long_json_response(
+        read(found.items), {"Link": f'<{following}>; rel="next"'} if found.more else None
+    )

@@ -7,9 +7,11 @@ from typing import Any
 from urllib.parse import urlencode
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, Response, StreamingResponse
 
+from touchlog.json_text import json_parts
 from touchlog.model import as_json
+from touchlog.text import in_blocks
 from touchlog.web.agents import load_agents
 from touchlog.web.templating import render
 
@@ -33,6 +35,11 @@ def page(request: Request, template: str, **values: Any) -> Response:
 def json_response(data: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     """In ASCII, so that no control character reaches the terminal of someone who uses curl."""
     return Response(json.dumps(as_json(data)) + "\n", status, headers, "application/json")
+
+
+def long_json_response(data: object, headers: Mapping[str, str] | None = None) -> Response:
+    """The same text, sent while it is being made."""
+    return StreamingResponse(in_blocks(json_parts(data)), 200, headers, "application/json")
 
 
 def error_response(request: Request, status: int, message: str) -> Response:
