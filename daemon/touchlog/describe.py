@@ -6,6 +6,8 @@ from typing import Protocol
 from touchlog.model import ChangedFile, Conflict, Loss, Notice, Prompt, Session, Tokens, Touch
 from touchlog.text import SHORT_ID, ago, counted, local_time, short_path
 
+_NAMED_PARTIES = 5
+
 
 class Evidence(Protocol):
     @property
@@ -101,7 +103,10 @@ def describe_notice(notice: Notice, base: str | None = None) -> str:
 
 
 def parties(conflict: Conflict) -> list[str]:
-    return [f"{party.agent} {party.id[:SHORT_ID]}" for party in conflict.sessions]
+    """For a message of one line, so a crowd is only counted."""
+    names = [f"{party.agent} {party.id[:SHORT_ID]}" for party in conflict.sessions]
+    rest = names[_NAMED_PARTIES:]
+    return names[:_NAMED_PARTIES] + ([counted(len(rest), "more session")] if rest else [])
 
 
 def describe_span(session: Session) -> str:

@@ -152,7 +152,7 @@ def test_a_session_resumes_in_its_own_agent_and_folder(home, programs):
 def refusal(home, name):
     (session,) = (row for row in home.json("sessions") if row["agent_session_id"] == name)
     done = home.cli("resume", session["id"])
-    assert (done.returncode, resume_line(Session(**session))) == (1, None)
+    assert done.returncode == 1
     assert f"`touchlog launch /handoff {session['id']}`" in done.stderr
     return done.stderr
 

@@ -180,7 +180,7 @@ def test_the_timeline_places_changes_by_time_and_joins_close_ones(home):
     with reading() as db:
         (lane,) = timeline(db, int(START.timestamp() + 3600) * 1000, "1h", [], False).lanes
         fitted = timeline(db, int(datetime(2027, 1, 1, tzinfo=UTC).timestamp()) * 1000, "", [], False)
-    assert [(round(mark.x), mark.label) for mark in lane.marks] == [(0, "a.py +1"), (50, "c.py")]
+    assert [(round(mark.x), mark.label) for mark in lane.marks] == [(0, "a.py and 1 more"), (50, "c.py")]
     assert fitted.ended_at.startswith("2026-03-02T09:3") and len(fitted.lanes) == 1
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from tests.support.transcripts import Claude, Codex
 from tests.web.test_pages import crawl, words
+from touchlog.describe import describe_conflict
+from touchlog.model import Conflict
 from touchlog.queries.review import net_files
 from touchlog.queries.sessions import find_work
 from touchlog.store import file_list
@@ -186,3 +188,32 @@ def test_recorded_agents_commands_have_their_output(home, cases):
     home.scan()
     sql = "SELECT DISTINCT agent FROM record JOIN session s ON s.id = session WHERE kind = 'command' AND "
     assert {"copilot", "gemini"} <= set(home.sql(sql + "text LIKE '!git%' AND output LIKE '%M s%'"))
+
+
+def test_a_crowd_of_sessions_or_turns_is_folded_away(home, site):
+    def unfolded(page):
+        return words(re.sub(r"(?s)(<details class=.rest.>.*?</summary>).*?</details>", r"\1", page))
+
+    shop, start = repository(home, "shop"), datetime.now(UTC)
+    long = Claude(home, "long", shop, start)
+    for n in range(10):
+        long.prompt(f"Step {n}.").write("steps.py", f"step = {n}\n")
+        one = Claude(home, f"s{n}", shop, start + timedelta(minutes=n + 1)).prompt(f"Task {n}.")
+        one.write(f"own{n}.py").edit("README", "Begin", f"Begin {n}").save()
+        home.write(f"shop/own{n}.py", "x = 1\n")
+    long.save()
+    home.scan()
+    changes = site.page("/sessions/long/changes")
+    assert "Step 9." in changes and "Step 7. call 2 more turns" in unfolded(changes)
+    cards = unfolded(site.page("/dirty")).partition("4 more sessions")[0]
+    assert re.findall(r"Task (\d)", cards) == list("987654")
+    assert "4 more sessions" in unfolded(site.page("/"))
+    (conflict,) = map(Conflict.from_json, home.json("conflicts"))
+    assert describe_conflict(conflict).endswith(" and 5 more sessions")
+
+
+def test_a_session_that_cannot_be_resumed_says_why(home, site):
+    Claude(home).prompt("Go").save()
+    home.scan()
+    page = words(site.page("/sessions/claude-1"))
+    assert "its folder /work/shop is gone" in page and "touchlog launch /handoff" in page

@@ -11,12 +11,9 @@ from touchlog.launch.workspace import Workspace, open_workspace
 from touchlog.model import Session
 
 
-def resume_line(session: Session) -> str | None:
-    """The shell line that resumes a session, or None if it cannot be resumed."""
-    try:
-        return resume_invocation(session, workspace_of(session)).shell_line()
-    except (TouchlogError, OSError):
-        return None
+def resume_line(session: Session) -> str:
+    """The shell line that resumes a session. If there is none, the error says why."""
+    return resume_invocation(session, workspace_of(session)).shell_line()
 
 
 def workspace_of(session: Session) -> Workspace:

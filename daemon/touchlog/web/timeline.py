@@ -143,7 +143,7 @@ def _clusters(points: list[tuple[float, Item]]) -> dict[float, list[Item]]:
 def _mark(x: float, touches: list[TouchMark], contested: set[str]) -> Mark:
     lead = next((touch for touch in touches if touch.path in contested), touches[0])
     others = len({touch.path for touch in touches}) - 1
-    label = shorten(os.path.basename(lead.path), 20) + (f" +{others}" if others else "")
+    label = shorten(os.path.basename(lead.path), 20) + (f" and {others} more" if others else "")
     return Mark(x, lead, iso_time(lead.at), touches, lead.path in contested, label)
 
 

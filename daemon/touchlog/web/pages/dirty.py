@@ -50,6 +50,7 @@ def uncommitted(request: Request) -> Response:
 
 
 def _authors(files: list[DirtyFile], root: str) -> list[Author]:
+    """The newest first. They go by their start, so that no command moves away while it is being copied."""
     shares: dict[Session, list[tuple[str, Owner]]] = defaultdict(list)
     for file in files:
         for owner in file.owners:
@@ -62,5 +63,5 @@ def _authors(files: list[DirtyFile], root: str) -> list[Author]:
             sum(owner.removed for _, owner in some),
             [f"cd {shlex.quote(root)} && touchlog {verb} {session.id[:SHORT_ID]}" for verb in _VERBS],
         )
-        for session, some in shares.items()
+        for session, some in sorted(shares.items(), key=lambda pair: pair[0].started_at or "", reverse=True)
     ]

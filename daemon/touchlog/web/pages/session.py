@@ -7,6 +7,7 @@ from typing import NamedTuple
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
+from touchlog.errors import TouchlogError
 from touchlog.launch.resume import resume_line
 from touchlog.model import LIVE_FOR, Filters, Prompt, Session, Work
 from touchlog.queries.ledger import entries_in, summed_by
@@ -47,6 +48,11 @@ class Origin(NamedTuple):
     seq: int | None = None
 
 
+class Resume(NamedTuple):
+    command: str | None
+    refusal: str | None
+
+
 class Outline(NamedTuple):
     """What a session's heading and side bar show. The files and sums include its subagents'."""
 
@@ -57,7 +63,7 @@ class Outline(NamedTuple):
     prompts: list[Prompt]
     subagents: list[Session]
     origins: list[Origin]
-    resume: str | None
+    resume: Resume
     is_live: bool
 
 
@@ -132,6 +138,13 @@ def export(request: Request) -> Response:
     return StreamingResponse(blocks, 200, {"Content-Disposition": disposition}, media_type)
 
 
+def _resume(session: Session) -> Resume:
+    try:
+        return Resume(resume_line(session), None)
+    except (TouchlogError, OSError) as error:
+        return Resume(None, str(error))
+
+
 def _outline(request: Request, db: Store, work: Work) -> Outline:
     session, temporary = work.session, params.flag(request, "all")
     family = [stretch.session for stretch in stretches_of(db, Work(session))]
@@ -151,6 +164,6 @@ def _outline(request: Request, db: Store, work: Work) -> Outline:
         prompts=prompts[:-_LISTED_PROMPTS] + [with_reply(db, one) for one in prompts[-_LISTED_PROMPTS:]],
         subagents=children_of(db, session.id),
         origins=[Origin(name, other, session_by_id(db, other), seq) for name, other, seq in origins if other],
-        resume=resume_line(session),
+        resume=_resume(session),
         is_live=is_recent and daemon_listens(),
     )
