@@ -18,6 +18,9 @@ from touchlog_adapters.events import Edit, ExactText
 
 EXCERPT = "@@ excerpt @@"
 _MAX_COMPARED_LINES = 5000  # difflib is quadratic at worst
+_LONG = 200  # From so many lines on, difflib passes over frequent ones, and may take them for changed.
+_CONTEXT = 3
+_START = re.compile(r"(?<=[-+])\d+")
 # It begins a line. Saying so after the literal text, and not with ^, lets the search leap to that text.
 _HUNK_HEADER = re.compile(r"@@ -(?<![^\n]@@ -)\d+(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@[^\n]*\n")
 
@@ -44,9 +47,17 @@ def appended(text: str) -> str:
 def between(before: str, after: str) -> str:
     """Compare two whole versions of a file."""
     old, new = lines_of(before), lines_of(after)
+    head, tail = (max(0, equal - _CONTEXT) for equal in _equal_ends(old, new))
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     if len(old) + len(new) > 2 * _MAX_COMPARED_LINES:
-        return f"@@ -1,{len(old)} +1,{len(new)} @@\n" + _joined(_compared(old, new))
-    return _joined(list(difflib.unified_diff(old, new, lineterm=""))[2:])
+        lines = [f"@@ -1,{len(old)} +1,{len(new)} @@", *_compared(old, new)]
+    else:
+        lines = list(difflib.unified_diff(old, new, n=_CONTEXT, lineterm=""))[2:]
+
+    def moved_down(start: re.Match[str]) -> str:
+        return str(int(start[0]) + head)
+
+    return _joined([_START.sub(moved_down, line) if line.startswith("@@") else line for line in lines])
 
 
 def replacement(old: str, new: str) -> str:
@@ -142,21 +153,26 @@ def _place_of(edit: Edit, text: str) -> int | None:
 
 def _compared(old: list[str], new: list[str]) -> list[str]:
     """Mark every line of both versions, leaving out none of the context."""
-    steps: Iterable[tuple[str, int, int, int, int]]
-    if len(old) + len(new) > 2 * _MAX_COMPARED_LINES:
-        head = _common_start(old, new)
-        tail = _common_start(old[head:][::-1], new[head:][::-1])
-        i, j = len(old) - tail, len(new) - tail
-        steps = [("equal", 0, head, 0, head), ("replace", head, i, head, j), ("equal", i, len(old), j, j)]
-    else:
+    head, tail = _equal_ends(old, new)
+    marked, end = [f" {line}" for line in old[:head]], [f" {line}" for line in old[len(old) - tail :]]
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    steps: Iterable[tuple[str, int, int, int, int]] = [("replace", 0, len(old), 0, len(new))]
+    if len(old) + len(new) <= 2 * _MAX_COMPARED_LINES:
         steps = difflib.SequenceMatcher(None, old, new).get_opcodes()
-    marked: list[str] = []
     for step, i1, i2, j1, j2 in steps:
         if step == "equal":
             marked += [f" {line}" for line in old[i1:i2]]
         else:
             marked += [f"-{line}" for line in old[i1:i2]] + [f"+{line}" for line in new[j1:j2]]
-    return marked
+    return marked + end
+
+
+def _equal_ends(old: list[str], new: list[str]) -> tuple[int, int]:
+    """How many lines at the start and at the end of long versions need not be compared."""
+    if max(len(old), len(new)) < _LONG:
+        return 0, 0
+    head = _common_start(old, new)
+    return head, _common_start(old[head:][::-1], new[head:][::-1])
 
 
 def _common_start(old: list[str], new: list[str]) -> int:

@@ -73,9 +73,21 @@ def test_a_replacement_holds_both_versions(old, new):
     assert [line[1:] for line in lines if line[0] != "-"] == diffs.lines_of(new)
 
 
-def test_very_long_versions_are_compared_at_their_ends():
-    before = "".join(f"{n}\n" for n in range(9000))
-    assert diffs.count(diffs.between(before, before.replace("\n4500\n", "\nnew\n"))) == (1, 1)
+@pytest.mark.parametrize("length", [600, 12_000])
+def test_one_changed_line_among_many_that_repeat_is_the_only_change(length):
+    lines = [f"{n % 10}\n" for n in range(length)]
+    before, after = "".join(lines), "".join([*lines[:303], "new\n", *lines[304:]])
+    assert diffs.between(before, after) == "@@ -301,7 +301,7 @@\n 0\n 1\n 2\n-3\n+new\n 4\n 5\n 6\n"
+    assert diffs.count(diffs.replacement(before, after)) == (1, 1)
+
+
+@given(
+    st.sampled_from([0, 250]), soup("a\n", "b\n", "@@ -1\n"), soup("a\n", "b\n"), st.sampled_from([0, 2, 250])
+)
+def test_the_diff_of_two_versions_turns_one_into_the_other(head, old, new, tail):
+    before, after = ("a\n" * head + f"{middle}\n" + "b\n" * tail for middle in (old, new))
+    exact = diffs.exact_hunks(diffs.between(before, after))
+    assert diffs.applied(before, exact.edits if exact else ()) == after
 
 
 @pytest.mark.parametrize(
