@@ -1,5 +1,6 @@
 """`touchlog import`."""
 
+import functools
 import shutil
 import sqlite3
 from contextlib import closing
@@ -9,6 +10,11 @@ import zstandard
 
 from tests.store.test_released_formats import DUMP
 from tests.support.machines import CART, Machine
+from touchlog.cli import importing
+from touchlog.store.connection import open_for_writing
+from touchlog.store.policy import Policy
+from touchlog.store.writer import Writer
+from touchlog.team.importing import merge, prepared
 
 OF_THE_MACHINE = ["transcript", "transcript_gone", "machine", "user", "is_local"]
 
@@ -161,7 +167,9 @@ SPOILED = {
 }
 
 
-def test_a_damaged_file_changes_nothing(box, laptop):
+def test_a_damaged_file_changes_nothing(box, laptop, monkeypatch):
+    """Not even in a daemon, which commits the first session before it reads the second."""
+    monkeypatch.setattr(importing, "merge", functools.partial(merge, records_at_a_time=1))
     whole, file, before = box.backup(), laptop.path / "spoiled.db", dump(laptop)
     for name, (spoil, words) in SPOILED.items():
         spoil(shutil.copy(whole, file))
@@ -171,8 +179,19 @@ def test_a_damaged_file_changes_nothing(box, laptop):
     assert list(laptop.store.parent.glob(".*import*")) == []
 
 
+def test_an_import_in_portions_that_is_cut_off_is_completed_by_the_next(box, laptop):
+    file = box.backup()
+    with prepared(file, laptop.store, None, None) as copy, closing(open_for_writing(laptop.store)) as db:
+        portions = merge(Writer(db, Policy()), copy, file.name, records_at_a_time=1)
+        assert (next(portions).sessions, laptop.held()) == (1, [("cart", "cart.py")])
+        portions.close()
+        assert [done.sessions for done in merge(Writer(db, Policy()), copy, file.name, 1)] == [0, 1, 1]
+    assert laptop.public_rows(OF_THE_MACHINE) == box.public_rows(OF_THE_MACHINE)
+
+
 def test_the_daemon_imports_while_it_runs_and_no_imported_session_is_resumed(box, laptop):
     laptop.daemon()
-    assert laptop.json("import", box.backup())["sessions"] == 2
+    file = box.backup()
+    assert laptop.json("import", file)["sessions"] == 2
     done = laptop.cli("resume", "cart")
     assert (done.returncode, "recorded by bob@box" in done.stderr) == (1, True)

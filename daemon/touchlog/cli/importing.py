@@ -35,7 +35,8 @@ def import_(file: Path, machine: str | None, user: str | None, as_json: bool) ->
     def merge_here() -> Json:
         with explained(store), closing(open_for_writing(store)) as db:
             set_cache(db, large=True)
-            return merge(Writer(db, load_catalog().policy), copy, name)._asdict()
+            (done,) = merge(Writer(db, load_catalog().policy), copy, name)
+            return done._asdict()
 
     with steps_shown() as progress, prepared(file, store, machine, user, progress) as copy:
         progress("Merging", 0)

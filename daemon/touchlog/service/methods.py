@@ -22,6 +22,8 @@ from touchlog.store.writer import Writer
 
 Request = TypeVar("Request", bound=msgspec.Struct)
 
+_IMPORTED_AT_A_TIME = 2000  # records
+
 
 class _ScanRequest(msgspec.Struct):
     paths: list[str] = []
@@ -87,10 +89,16 @@ class Methods:
         return asdict(self._syncer.moved_so_far().since(before))
 
     async def merge(self, request: Json) -> Json:
+        """A portion at a time, between which the engine records what is live."""
         from touchlog.team.importing import merge
 
-        asked = parsed(request, _ImportRequest)
-        done = await asyncio.wrap_future(self._engine.write(lambda w: merge(w, Path(asked.copy), asked.name)))
+        asked, write = parsed(request, _ImportRequest), self._engine.write
+        portions = await asyncio.wrap_future(
+            write(lambda writer: merge(writer, Path(asked.copy), asked.name, _IMPORTED_AT_A_TIME))
+        )
+        done = await asyncio.wrap_future(write(lambda _: next(portions)))
+        while more := await asyncio.wrap_future(write(lambda _: next(portions, None))):
+            done = more
         log.info("store imported", machine=done.machine, sessions=done.sessions, touches=done.touches)
         return done._asdict()
 

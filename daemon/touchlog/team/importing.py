@@ -1,5 +1,6 @@
-"""Merge another store's backup into this one, all or nothing."""
+"""Merge another store's backup into this one. All of the file is checked before any of it is written."""
 
+import math
 import os
 import sqlite3
 import tempfile
@@ -23,10 +24,10 @@ from touchlog.store.connection import (
     transaction,
 )
 from touchlog.store.foreign import ForeignSession
-from touchlog.store.health import counts
 from touchlog.store.migrations import migrate
 from touchlog.store.repositories import COPY_KEY, Placement
 from touchlog.store.rows import Result
+from touchlog.store.touches import count_touches_after
 from touchlog.store.writer import Writer
 from touchlog.text import storable
 from touchlog.worktrees import is_under
@@ -66,26 +67,46 @@ def prepared(
                 own = own._replace(store="", machine=storable(file.stem))
             own = own._replace(machine=storable(machine or own.machine), user=storable(user or own.user))
             owners.save_owner(copy, owners.THIS_STORE, own)
+            progress("Checking its sessions", 0)
+            for _ in other_store.sessions_of(copy):
+                pass
+            progress("Checking its sessions", 1)
         yield path
 
 
-def merge(writer: Writer, copy: Path, name: str) -> Imported:
-    """`copy` comes from `prepared`, and `name` is what the user calls it."""
-    db, refused = writer.db, 0
-    with closing(open_any_format(copy)) as other, transaction(db):
-        before, own = counts(db), owners.this_store(other)
-        changes = credit.Changes(mark=last_id(db, "record"))
-        for owner, is_its_own, session in _checked(other, name):
-            if is_its_own:
-                owner = owners.Owner(f"{owner.store}@{owner.machine}", owner.machine, owner.user)
-            session.placements = list(_placements(db, other, session))
-            refused += not foreign.write(db, writer.policy, owner, session, changes)
-        credit.settle(db, changes)
-        repositories.drop_unused(db)
-        after = counts(db)
-    disk.empty_log(db)
-    return Imported(
-        own.machine, own.user, after.sessions - before.sessions, after.touches - before.touches, refused
+def merge(writer: Writer, copy: Path, name: str, records_at_a_time: float = math.inf) -> Iterator[Imported]:
+    """Write whole sessions, and after each transaction yield what has been imported so far.
+
+    `copy` comes from `prepared`, and `name` is what the user calls it.
+    """
+    db, sessions, touches, refused = writer.db, 0, 0, 0
+    with closing(open_any_format(copy)) as other:
+        own, waiting, has_more = owners.this_store(other), _checked(other, name), True
+        while has_more:
+            with transaction(db):
+                changes, last_touch = credit.Changes(mark=last_id(db, "record")), last_id(db, "touch")
+                records = 0
+                while records < records_at_a_time and (held := next(waiting, None)):
+                    rows = held.session.rows
+                    records += len(rows.messages) + len(rows.calls) + len(rows.usage)
+                    held.session.placements = list(_placements(db, other, held.session))
+                    refused += not foreign.write(db, writer.policy, _owner_here(held), held.session, changes)
+                sessions += len(credit.settle(db, changes))
+                touches += count_touches_after(db, last_touch)
+                if not (has_more := records >= records_at_a_time):
+                    repositories.drop_unused(db)
+            if not has_more:
+                disk.empty_log(db)
+            yield Imported(own.machine, own.user, sessions, touches, refused)
+
+
+def _owner_here(held: other_store.Held) -> owners.Owner:
+    """A copy of this store has its id, so the other store's own sessions are also told by their machine."""
+    owner = held.owner
+    return (
+        owners.Owner(f"{owner.store}@{owner.machine}", owner.machine, owner.user)
+        if held.is_its_own
+        else owner
     )
 
 
