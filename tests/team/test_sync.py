@@ -230,6 +230,22 @@ def test_a_quiet_commit_is_found_by_its_subject_even_after_a_rebase(team, bob, a
         assert ("the tax" in team.text(), "PRIVATE" in team.text()) == (bool(found), False)
 
 
+def test_both_machines_name_the_same_maker_whatever_the_message_says_or_wraps_git(team, bob, ann):
+    commands = {
+        "Tax": "git commit -q -F - <<'EOF'\nTax\n\nHTTP is native; ssh is not, and make -C fails.\nEOF",
+        "Fee": "some-proxy git commit -m Fee",
+    }
+    for minute, (subject, command) in enumerate(commands.items(), 10):
+        bob.claude(subject, minute).prompt("Commit").bash(command).save()
+        bob.git("commit", "-q", "--allow-empty", "-m", subject, minute=minute + 0.04)
+    ann.git("pull", "-q", bob.shop, "main")
+    team.configure(bob, "diffs")
+    for machine in (bob, ann):
+        machine.sync()
+        made = [(c["subject"], c["agent_session_id"]) for c in machine.json("commit", "HEAD~2..HEAD")]
+        assert sorted(made) == [("Fee", "Fee"), ("Tax", "Tax")]
+
+
 @pytest.mark.parametrize(
     "command",
     [

@@ -5,7 +5,7 @@ import re
 
 from touchlog.known_agents import current_registry
 from touchlog.provenance.commands import command_of, folder_of, mentions, start_of
-from touchlog.provenance.subjects import names_subject
+from touchlog.provenance.subjects import names_subject, subjects_in
 from touchlog.repos.git import Commit
 from touchlog.store.aliases import repository_path
 from touchlog.store.calls import TimedCall, calls_during, calls_printing, repository_of
@@ -50,7 +50,7 @@ def _committing_calls(db: Store, tree: Tree, commit: Commit, at: int) -> list[Ti
         if (
             is_plausible
             and _COMMIT.search(command)
-            and makes_commits(command)
+            and (makes_commits(command) or commit.subject in subjects_in(command, ""))
             and _ran_in(db, call, command, tree)
         ):
             found.append(call)

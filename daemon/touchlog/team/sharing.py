@@ -27,6 +27,8 @@ Folders = dict[str, Folder | None]
 
 _NAME_LENGTH = 1000
 _FIRST_CD = re.compile(r"\A\s*cd\s")
+# A commit's message in a here-document is prose, in which "; ssh " or " -C" moves nothing.
+_MESSAGE = re.compile(r"""(?ms)(\scommit\s[^\n;&|<]*<<-?\s*['"]?(\w+)['"]?[^\n]*\n).*?^\s*\2$""")
 _MOVES = re.compile(
     r"(?:^|[;&|(\"'])\s*(?:cd|pushd|ssh|Set-Location)\s"
     r"|\s(?:-C|--git-dir|--work-tree)|\bGIT_DIR=",
@@ -125,10 +127,11 @@ def _committing(
         if not call.commits and not with_subjects:
             continue
         command = command_of(current_registry(), call) or ""
-        folder = folder_of(call, command) if _MOVES.search(command) else call.cwd
+        steps = _MESSAGE.sub(r"\1", command)
+        folder = folder_of(call, command) if _MOVES.search(steps) else call.cwd
         if not folder or not places.folder_of(f"{folder}/"):
             continue
-        stays = not _MOVES.search(_FIRST_CD.sub("", command, 1))
+        stays = not _MOVES.search(_FIRST_CD.sub("", steps, 1))
         subjects = subjects_in(command, output_of(db, call.id)) if with_subjects and stays else []
         if call.commits or subjects:
             yield call.key, wire.Committed(folder, call.commits.split(), subjects)
