@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.transcripts import Claude
+from tests.support.transcripts import Claude, Codex
 from touchlog import handoff
 from touchlog.store.connection import open_for_reading
 from touchlog.store.exact import Edit, exact_texts
@@ -52,6 +52,25 @@ def test_the_settings_withhold_them(home, setting, texts, todos):
     work(home)
     home.scan()
     assert home.sql("SELECT (SELECT count(*) FROM content), count(todos) FROM record") == [(texts, todos)]
+
+
+def test_no_text_of_an_excluded_folder_comes_along_by_a_move_or_a_persons_command(home):
+    home.configure("exclude: [/work/private]")
+    move = "*** Update File: /work/private/keys\n*** Move to: keys\n@@\n zanzibar\n-one\n+two"
+    Codex(home).prompt("Go").patch(move).save()
+    chat = Claude(home).prompt("<bash-input>cat ../private/keys</bash-input>")
+    chat.prompt("<bash-stdout>zanzibar</bash-stdout>").prompt("Go").save()
+    home.scan()
+    assert (home.touches(), stored_texts(home)) == ([("rename", "/work/shop/keys")], [])
+    assert b"zanzibar" not in home.store.read_bytes()
+
+
+def test_a_remote_is_stored_without_its_password(home):
+    chat = Codex(home).prompt("Go")
+    chat.records[0]["payload"]["git"] = {"repository_url": "https://dev:zanzibar@example.invalid/shop"}
+    chat.save()
+    home.scan()
+    assert home.sql("SELECT remote FROM sessions") == ["https://example.invalid/shop"]
 
 
 def test_a_setting_does_not_blank_what_was_stored_before(home):

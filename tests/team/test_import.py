@@ -110,10 +110,13 @@ def test_what_was_forgotten_here_stays_forgotten(box, laptop):
 
 
 def test_the_settings_here_apply(box, laptop):
+    chat = box.claude("typed").prompt("Look").prompt("<bash-input>cat key</bash-input>")
+    chat.prompt("<bash-stdout>zanzibar</bash-stdout>").save()
+    box.scan()
     laptop.configure("store_text: false\nstore_diffs: false")
     laptop.json("import", box.backup())
     assert laptop.held() == box.held()
-    assert [word for word in (b"Add a total", b"item.price") if word in laptop.store.read_bytes()] == []
+    assert laptop.files_hold("Add a total", "item.price", "zanzibar") == []
     assert laptop.sql("SELECT count(*) FROM content") == [0]
 
 

@@ -188,8 +188,7 @@ def _message_row(agent: str, rank: int, event: Message, policy: Policy) -> Messa
         starts_turn=1 if event.starts_turn else 0,
         unspaced=1 if text and is_unspaced(text) else 0,
         text=text,
-        # The command may be in another record, so there is no telling whether it read an excluded file.
-        output=_output(event.output, policy) if event.output and not policy.exclude else None,
+        output=_output(event.output, policy) if event.output and not policy.hides_own_output else None,
     )
 
 
@@ -242,8 +241,8 @@ def _output(text: str, policy: Policy, is_report: bool = False) -> str | None:
 def _touch_row(touch: Touch, at: int | None, policy: Policy, contents: dict[bytes, bytes]) -> TouchRow:
     added, removed = diffs.count(touch.diff) if touch.diff is not None else (None, None)
     before = after = edits = None
-    # A file that was moved out of an excluded folder would bring that folder's text along.
-    if (text := touch.exact) and policy.store_diffs and not policy.excludes(touch.from_path):
+    keeps_text = not policy.hides_diff(touch.from_path)
+    if keeps_text and (text := touch.exact):
         before, after = exact.pack(text.before, contents), exact.pack(text.after, contents)
         edits = exact.pack_edits(
             [exact.Edit(e.old, e.new, e.where, e.line, e.if_present) for e in text.edits], contents
@@ -257,7 +256,7 @@ def _touch_row(touch: Touch, at: int | None, policy: Policy, contents: dict[byte
         added=added,
         removed=removed,
         at=at,
-        diff=clean(touch.diff) if policy.store_diffs else None,
+        diff=clean(touch.diff) if keeps_text else None,
         before_hash=before,
         after_hash=after,
         edits_hash=edits,

@@ -67,8 +67,11 @@ def withhold(policy: Policy, part: SessionRows) -> None:
     """Take out of another store's rows what the settings would have kept out of this one's."""
     if not policy.withholds:
         return
-    for message in part.messages if not policy.store_text else ():
-        message.text, message.unspaced = None, 0
+    for message in part.messages:
+        if not policy.store_text:
+            message.text, message.unspaced = None, 0
+        if policy.hides_own_output:
+            message.output = None
     for row in part.calls:
         if not isinstance(row, CallRow):
             row.touches = tuple(_withheld(policy, t) for t in row.touches if not policy.excludes(t.path))
@@ -77,9 +80,9 @@ def withhold(policy: Policy, part: SessionRows) -> None:
 
 
 def _withheld(policy: Policy, touch: TouchRow) -> TouchRow:
-    if not policy.store_diffs or policy.excludes(touch.from_path):
-        touch = replace(touch, before_hash=None, after_hash=None, edits_hash=None)
-    return touch if policy.store_diffs else replace(touch, diff=None)
+    if policy.hides_diff(touch.from_path):
+        return replace(touch, diff=None, before_hash=None, after_hash=None, edits_hash=None)
+    return touch
 
 
 def _drop_records(db: Store, part: SessionRows, forgotten: _Forgotten) -> bool:

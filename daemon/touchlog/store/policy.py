@@ -31,6 +31,15 @@ class Policy(Struct, frozen=True):
             is_under(path, folder) or fnmatchcase(f"{path}/", f"{folder}/*") for folder in self.exclude
         )
 
+    def hides_diff(self, from_path: str | None) -> bool:
+        """A file that was moved out of an excluded folder would bring that folder's text along."""
+        return not self.store_diffs or self.excludes(from_path)
+
+    @property
+    def hides_own_output(self) -> bool:
+        """Of a person's `!command`. There is no telling whether that read an excluded file."""
+        return not self.store_text or bool(self.exclude)
+
     def hides_call(self, cwd: str | None, summary: str, as_json: str) -> bool:
         """Whether a call's input and output are left out: so are they if it names an excluded path."""
         if not self.store_text or not self.exclude:
