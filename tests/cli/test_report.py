@@ -61,6 +61,16 @@ def test_costs_equal_the_librarys_for_each_request_at_its_date_size_and_speed(ho
     assert dict(picked(home.json("report", "--by", "model"), "model", "cost")) == pytest.approx(expected)
 
 
+def test_a_prompt_belongs_to_the_model_that_answers_it(home):
+    session = Claude(home)
+    for model in ("one", "two", "two", "one", "three"):
+        request(session.prompt("Go"), model, output=1)
+    session.prompt("Not answered").save()
+    home.scan()
+    prompts = dict(picked(home.json("report", "--by", "model"), "model", "prompts"))
+    assert prompts == {"one": 2, "two": 2, "three": 2}
+
+
 def test_an_unknown_price_is_never_zero(home):
     session = Claude(home).prompt("Go").reply("Hi").save()
     Codex(home).prompt("Go").reply("No tokens are recorded").save()

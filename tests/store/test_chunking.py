@@ -130,6 +130,25 @@ def test_any_events_in_any_pieces_and_order(seed):
         assert (set(holders), max(copies) > 1) == ({1}, True)
 
 
+@pytest.mark.parametrize("vaguer", ["pending", "unknown"])
+def test_a_vaguer_result_does_not_undo_the_end_of_a_call(vaguer):
+    call = ToolCall("s", "k", "k", 1, 1, "Write", "edit", "a", "{}", "/work")
+    ended = ToolResult("s", "k", 2, "ok", touches=[Touch("/work/a", "create")])
+    with closing((writer := new_writer()).db):
+        writer.write([batch_of("file", [call, ended], True)])
+        writer.write([batch_of("file", [call, ToolResult("s", "k", 3, vaguer)], True)])
+        sql = "SELECT status, path FROM tool_calls, touches"
+        assert writer.db.execute(sql).fetchall() == [("ok", "/work/a")]
+
+
+def test_reading_again_does_not_give_a_session_to_the_project_that_now_lies_at_its_path():
+    with closing((writer := new_writer()).db):
+        for name in ("shop", "blog"):
+            facts = SessionFacts("s", 1, cwd="/work", repo=f"/{name}", remote=name)
+            writer.write([batch_of("file", [facts, Message("s", "k", 1, 1, "prompt", "Go", True)], True)])
+        assert writer.db.execute("SELECT repo, remote FROM sessions").fetchall() == [("/shop", "shop")]
+
+
 def awkward_transcripts(home):
     claude = Claude(home).prompt("Start")
     claude.clock -= timedelta(seconds=5)

@@ -156,6 +156,19 @@ def test_nobody_can_add_to_another_persons_session_or_hide_it(team, bob, ann):
     assert (ann.sql("SELECT * FROM touches"), team.held()[:1]) == (before, [("hers", "mine.py")])
 
 
+def test_a_teammates_copy_of_a_session_does_not_take_its_work(team, bob, ann):
+    hers = ann.claude("hers").prompt("Mine").write("mine.py")
+    copy = bob.claude("copy")
+    copy.records = [record | {"sessionId": "copy", "cwd": copy.cwd} for record in hers.records]
+    hers.prompt("More").reply("Done").save()  # so the copy ends inside it, as an original would
+    copy.save()
+    ann.scan()
+    team.configure(bob, "prompts")
+    bob.sync()
+    ann.sync()
+    assert (ann.texts("prompt", "hers"), len(ann.touches("hers"))) == (["Mine", "More"], 1)
+
+
 def test_made_up_rows_are_skipped_and_their_text_stays_text(team, bob, ann):
     team.configure(bob, "prompts")
     escape = "\x1b]0;owned\x07\x1b[2J"
