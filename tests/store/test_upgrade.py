@@ -78,6 +78,18 @@ def test_it_backs_up_first_shows_its_steps_and_derives_what_it_can(home):
     assert (old_columns(home, home.store), home.sql("PRAGMA user_version")) == (before, [1])
 
 
+@pytest.mark.parametrize("text", ["Stop hook feedback: lint", "<query>[SYSTEM NOTIFICATION]</query>"])
+def test_an_injected_message_that_was_taken_for_a_prompt_becomes_a_notice(home, text):
+    restore_dump(home)
+    with closing(sqlite3.connect(home.store)) as db, db:
+        db.execute("UPDATE record SET text = ? WHERE text = 'Try a list'", (text,))
+    before = home.sql("SELECT sum(prompts) FROM sessions")[0]
+    home.scan()
+    assert (text in home.texts("notice"), text in home.texts("prompt")) == (True, False)
+    assert home.sql("SELECT sum(prompts) FROM sessions") == [before - 1]
+    assert home.sql("SELECT count(*) FROM record WHERE starts_turn AND text = ?", text) == [0]
+
+
 def test_a_store_of_the_first_release_becomes_what_this_one_would_have_written(home, first_release):
     kept = Claude(home, "kept").prompt("One").write("a", "exact\r\n").prompt("Two").edit("a").save()
     fork = Claude(home, "fork", start=kept.clock)

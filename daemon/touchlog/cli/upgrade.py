@@ -40,7 +40,7 @@ def upgrade_if_older() -> None:
             with steps_shown() as progress:
                 open_for_writing(store, progress).close()
             backup = short_path(str(backup_file(store, version)))
-            note(f"The store now has format {FORMAT}. Its backup is {backup}, until you forget a session.")
+            note(f"The store now has format {FORMAT}. The old one is kept as {backup}.")
 
 
 @contextmanager

@@ -3,13 +3,14 @@
 import functools
 import getpass
 import os
+import re
 import uuid
 
 from touchlog.store import credit, order
 from touchlog.store.batch import todos_as_json
 from touchlog.store.connection import Progress, Store, last_id
 from touchlog.text import storable
-from touchlog_adapters import Registry, todos
+from touchlog_adapters import Adapter, Registry, todos
 
 # Format 1 kept only a tool's icon. The other icons have the names of their kinds.
 _KINDS_OF_ICONS = {"file": "read", "terminal": "shell", "default": "other"}
@@ -40,9 +41,25 @@ def fill_sessions(db: Store, progress: Progress) -> None:
         db.executemany("UPDATE record SET tool_kind = ? WHERE id = ?", kinds)
         for call in (call for kind, call in kinds if kind == "todo"):
             _fill_todos(db, call)
+        if agent in registry:
+            _demote_injected_prompts(db, session, registry.get(agent))
         credit.settle(db, credit.Changes(mark, unsettled={session}))
         order.place_touches(db, session)
         progress("Converting the store", done / len(sessions))
+
+
+def _demote_injected_prompts(db: Store, session: str, agent: Adapter) -> None:
+    """Format 1 took some of a program's own messages for prompts, at times with a tag left around them.
+
+    Reading again would not correct those that today's adapter passes over, and the transcript may be gone.
+    """
+    sql = "SELECT id, text FROM record WHERE session = ? AND kind = 'prompt' AND text IS NOT NULL"
+    injected = [
+        (record,)
+        for record, text in db.execute(sql, (session,))
+        if agent.is_injected(text) or agent.is_injected(re.sub(r"\A<\w+>", "", text))
+    ]
+    db.executemany("UPDATE record SET kind = 'notice', starts_turn = 0 WHERE id = ?", injected)
 
 
 def _fill_todos(db: Store, call: int) -> None:
