@@ -3,10 +3,12 @@
 import os
 import re
 import shlex
+import sqlite3
 import subprocess
 import sys
 import tomllib
 import typing
+from contextlib import closing
 
 import click
 import msgspec
@@ -125,7 +127,12 @@ def test_the_example_adapter_works_beside_one_that_fails_to_load(home, monkeypat
     ((name, target),) = tomllib.loads(block("adapters.md", "toml"))["project"]["entry-points"][
         "touchlog.adapters"
     ].items()
-    home.write("site/touchlog_quill.py", block("adapters.md", "python"))
+    code = re.findall(r"```python\n(.*?)```", page("adapters.md"), re.DOTALL)
+    home.write("site/touchlog_quill.py", "".join([*code, 'Quill.parsers["usage.db"] = Requests']))
+    used = '{"in": 5, "out": 7, "time": "2026-03-02T09:00:02Z", "model": "m"}'
+    with closing(sqlite3.connect(home.write(".quill/usage.db", b""), isolation_level=None)) as db:
+        db.execute("CREATE TABLE request (session, data)")
+        db.execute("INSERT INTO request VALUES ('q-7', 'damaged'), ('q-7', ?)", [used])
     home.write("site/touchlog_quill-1.0.dist-info/METADATA", "Name: touchlog-quill\nVersion: 1.0\n")
     home.write(
         "site/touchlog_quill-1.0.dist-info/entry_points.txt",
@@ -139,3 +146,4 @@ def test_the_example_adapter_works_beside_one_that_fails_to_load(home, monkeypat
         ("quill", "write", "/work/shop/LICENSE", "Add a licence"),
         ("quill", "delete", "/work/shop/COPYING", "Add a licence"),
     ]
+    assert home.sql("SELECT input_tokens, output_tokens FROM usage") == [(5, 7)]

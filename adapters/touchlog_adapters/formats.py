@@ -38,6 +38,8 @@ class LineParser(Parser[S]):
         try:
             try:
                 record = self.decode(line)
+            except RecursionError:
+                self.handle(self.decode(jsontext.mend(line)))
             except ValueError as error:
                 if isinstance(error, msgspec.ValidationError) and line.startswith(b"{"):
                     raise
@@ -56,7 +58,7 @@ class LineParser(Parser[S]):
             return False
         try:
             record = jsontext.mend(line)
-        except (ValueError, RecursionError):
+        except ValueError:
             return False
         self.feed(record)
         return True
@@ -72,11 +74,9 @@ class LineParser(Parser[S]):
                 self.unfinished.fragments = [line]
         for record in records:
             self.tally.records_since_output += 1
-            try:
-                self.unfinished.fragments = []
+            self.unfinished.fragments = []
+            with self.one_record():
                 self.handle(self.decode(record))
-            except Exception as error:
-                self.failed(error)
 
     def _rejoin(self, line: bytes) -> bool:
         """Some agents write raw newlines inside strings. The pieces count as skipped until they fit."""

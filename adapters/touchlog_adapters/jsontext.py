@@ -10,20 +10,27 @@ _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _FIRST_KEY = re.compile(r'\{\s*"([^"]{1,100})"')
 _SPACE = re.compile(r"[\s\ufeff]*")
+_STRING_OR_BRACKET = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"?|[][{}]', re.DOTALL)
+_MAX_DEPTH = 100
+_HOPELESS_DEPTH = 100_000
 _SEARCH_BUDGET = 200_000_000  # characters; a failed attempt costs up to the length of the line
 
 
 def loads(data: bytes | str) -> Any:
-    """Decode one JSON value, repairing what can be repaired. Raises ValueError or RecursionError."""
+    """Decode one JSON value, repairing what can be repaired. Raises ValueError."""
     try:
         return msgspec.json.decode(data)
-    except ValueError:
+    except (ValueError, RecursionError):
         return msgspec.json.decode(mend(data))
 
 
 def mend(data: bytes | str) -> bytes:
     """Return one JSON value in a form that strict decoders accept."""
-    return _strict(_LENIENT.decode(_text(data)))
+    text = _text(data)
+    try:
+        return _strict(_LENIENT.decode(text))
+    except RecursionError:
+        return _strict(_LENIENT.decode(_pruned(text)))
 
 
 def salvage(line: bytes) -> tuple[list[bytes], bool]:
@@ -33,6 +40,21 @@ def salvage(line: bytes) -> tuple[list[bytes], bool]:
     if end == len(text):
         return [_strict(record) for record in records], False
     return [_strict(record) for record in records + _records_after_a_cut(text, end)], True
+
+
+def _pruned(text: str) -> str:
+    """Put null for what is nested too deeply to decode, so that one value does not cost a whole document."""
+    kept, depth, position = [], 0, 0
+    for token in _STRING_OR_BRACKET.finditer(text):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if depth == _MAX_DEPTH + 1 and token[0] in "[{":
+            kept += [text[position : token.start()], "null"]
+            position = len(text)
+        elif depth == _MAX_DEPTH and token[0] in "]}":
+            position = token.end()
+        elif depth > _HOPELESS_DEPTH:
+            raise ValueError("nested too deeply")
+    return "".join(kept) + text[position:]
 
 
 def _run_of_records(text: str, position: int) -> tuple[list[dict[str, Any]], int]:

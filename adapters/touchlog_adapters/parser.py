@@ -3,6 +3,9 @@
 A parser reads one source. It does no I/O of its own: what it needs of other files, it asks of `SideFiles`.
 """
 
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -280,7 +283,7 @@ class Parser(Generic[S]):
         """Read a side file that holds a JSON object. One that is missing or damaged is empty."""
         try:
             return as_dict(jsontext.loads(self.side_file(path) or b"{}"))
-        except (ValueError, RecursionError):
+        except ValueError:
             return {}
 
     def pass_over(self) -> None:
@@ -299,6 +302,16 @@ class Parser(Generic[S]):
         """Count a record that could not be read. The reason is logged, so it must not quote the record."""
         self.tally.skipped += 1
         self.tally.skip_reason = reason
+
+    @contextmanager
+    def one_record(self) -> Iterator[None]:
+        """An error within costs only this record. If a database fails, its page must be read again."""
+        try:
+            yield
+        except sqlite3.Error:
+            raise
+        except Exception as error:
+            self.failed(error)
 
     def failed(self, error: Exception) -> None:
         """Count a record on which the adapter raised, so that the records after it are still read."""

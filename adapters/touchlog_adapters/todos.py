@@ -48,7 +48,7 @@ def numbered(tool_input: object, output: str) -> TodoUpdate | None:
 def _parsed(value: object) -> object:
     try:
         return jsontext.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
+    except ValueError:
         return value
 
 

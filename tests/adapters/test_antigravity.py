@@ -139,6 +139,10 @@ def test_the_database_gives_the_folder_and_the_tokens_also_after_going_back(home
             "CREATE TABLE gen_metadata (idx PRIMARY KEY, data); CREATE TABLE trajectory_metadata_blob (data)"
         )
         db.execute("INSERT INTO trajectory_metadata_blob VALUES (?)", [field(1, field(1, b"file:///shop"))])
+        odd = [(None, b""), ("x", b""), (1e308, b""), (2**63 - 1, b"")]
+        db.executemany("INSERT INTO gen_metadata VALUES (?, ?)", odd)
+        assert home.scan()["skipped"] == 3
+        db.execute("DELETE FROM gen_metadata")
         for rows in ([(0, request(b"a", 1)), (1, request(b"b", 2))], [(0, request(b"c", 3)), (1, b"\xff")]):
             db.executemany("REPLACE INTO gen_metadata VALUES (?, ?)", rows)
             home.scan()

@@ -102,6 +102,19 @@ def test_a_command_that_succeeded_exited_with_0_unless_it_still_runs(home):
     assert [path for path, _ in touches[2:]] == ["/work/shop/three"]
 
 
+def test_a_bad_message_or_a_value_that_is_nested_too_deeply_costs_only_itself(home):
+    path = save(
+        home,
+        say("user", 'First "]]'),
+        {"role": "assistant", "content": [7]},
+        *step("editor", {"path": "a", "new_text": "x", "extra": "DEEP"}, report("File created")),
+        say("user", "Last"),
+    )
+    path.write_text(path.read_text().replace('"DEEP"', '{"a":[' * 3000 + "]}" * 3000))
+    assert home.scan()["skipped"] == 1
+    assert (home.texts("prompt"), home.touches()) == (['First "]]', "Last"], [("create", "/work/shop/a")])
+
+
 def test_subagents_forks_tokens_and_a_rewritten_file(home):
     metrics = {"inputTokens": 100, "outputTokens": 7, "cacheReadTokens": 30, "cacheWriteTokens": 20}
     history = [say("user", "First"), say("assistant", "Done", metrics=metrics, modelInfo={"id": "m"})]

@@ -8,6 +8,7 @@ import pytest
 from tests.adapters.opencode_builder import CWD, DATA, Database, DatabaseV2, bash, connect, edit
 from touchlog.ingest import readers
 from touchlog.ingest.stat import stat_source
+from touchlog_adapters import Registry
 from touchlog_adapters.agents.opencode import database
 
 with_and_without_the_log = pytest.mark.parametrize("agent", ["log", "no log"], indirect=True)
@@ -39,6 +40,16 @@ def read_afresh(home, monkeypatch):
     monkeypatch.setenv("TOUCHLOG_DB", str(home.path / "afresh.db"))
     home.scan()
     return home.public_rows()
+
+
+def test_a_row_without_an_id_leaves_a_state_that_can_be_restored(home, agent):
+    agent.turn(agent.session(), "Go")
+    agent.db.execute("INSERT INTO part VALUES (NULL, 'msg_gone', 'ses_main', 1, 1, '{}')")
+    path = home.path / DATA / "opencode.db"
+    parser, later = (database.Database(Registry().get("opencode"), path) for _ in range(2))
+    list(parser.read(agent.db))
+    later.restore(*parser.save())
+    assert later.state == parser.state
 
 
 def test_reading_after_every_write_gives_the_rows_of_reading_once(home, monkeypatch):

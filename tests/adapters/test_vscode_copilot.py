@@ -49,6 +49,12 @@ def replacement(name):
     return {"filePath": f"/work/shop/{name}", "oldString": "old", "newString": "new"}
 
 
+def test_a_chat_without_its_list_of_requests_is_counted_and_an_empty_one_is_not(home):
+    save(home, session="empty")
+    home.write(LOG, [{"kind": 0, "v": {"sessionId": "s1", "requests": "lost"}}])
+    assert home.scan()["skipped"] == 1
+
+
 def test_prompts_and_replies_leave_out_what_the_editor_adds(home):
     link = {"kind": "inlineReference", "inlineReference": {"path": "/work/shop/a.py"}}
     fence = {"value": "\n```\n"}

@@ -46,14 +46,19 @@ class Database(DatabaseParser[State]):
             self.facts(self.path.stem, cwd=absolute(protobuf.text(about or b"", *_WORKSPACE_URL)))
         # Going back in a conversation removes requests, and later ones take their numbers.
         state = self.state
-        if [_key(*row) for row in _requests(db, state.index, 1)] != [state.key]:
+        if [_key(*row) for row in _requests(db, state.index - 1, 1)] != [state.key]:
             state.index = 0
-        start = state.index
-        while rows := _requests(db, start, _PAGE_ROWS):
+        after = state.index - 1
+        while rows := _requests(db, after, _PAGE_ROWS):
             for index, request in rows:
-                state.index, state.key, start = index, _key(index, request), index + 1
+                state.index, state.key, after = index, _key(index, request), index
                 self._usage(state.key, request)
             yield
+        (unnumbered,) = db.execute(
+            "SELECT count(*) FROM gen_metadata WHERE typeof(idx) != 'integer'"
+        ).fetchone()
+        while self.tally.skipped < unnumbered:
+            self.skip("a request has no number")
 
     def _usage(self, key: str, request: bytes) -> None:
         fresh, output, read, written = (protobuf.number(request, _USAGE, field) for field in _TOKENS)
@@ -61,9 +66,10 @@ class Database(DatabaseParser[State]):
         self.usage(self.path.stem, key, at, protobuf.text(request, _MODEL), (fresh, output, read, written))
 
 
-def _requests(db: sqlite3.Connection, start: int, limit: int) -> list[tuple[int, bytes]]:
-    sql = "SELECT idx, CAST(data AS BLOB) FROM gen_metadata WHERE idx >= ? ORDER BY idx LIMIT ?"
-    rows = db.execute(sql, (start, limit)).fetchall()
+def _requests(db: sqlite3.Connection, after: int, limit: int) -> list[tuple[int, bytes]]:
+    sql = """SELECT idx, CAST(data AS BLOB) FROM gen_metadata
+        WHERE idx > ? AND typeof(idx) = 'integer' ORDER BY idx LIMIT ?"""
+    rows = db.execute(sql, (after, limit)).fetchall()
     return [(index, protobuf.message(data or b"", _REQUEST)) for index, data in rows]
 
 

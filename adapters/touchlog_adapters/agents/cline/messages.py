@@ -35,13 +35,13 @@ class Messages(DocumentParser[NoState]):
         file = jsontext.loads(document)
         if file.get("version", 1) != 1:
             raise UnsupportedFormatError("it is not in version 1 of Cline's format", "update touchlog")
-        messages = _without_copied_task(as_list(file.get("messages")))
+        if not isinstance(file.get("messages"), list):
+            raise UnsupportedFormatError("the file holds no list of messages")
+        messages = _without_copied_task(file["messages"])
         self._begin(file, as_time(as_dict(messages[0]).get("ts")) if messages else None)
         for n, message in enumerate(messages):
-            try:
+            with self.one_record():
                 self._message(message, as_text(message.get("id")) or f"{self._session}/{n}")
-            except Exception as error:
-                self.failed(error)
         self.unfinished.calls.clear()  # they are read again with the rest
 
     def touches(self, call: Call, result: Result) -> list[Touch]:

@@ -42,7 +42,7 @@ class Task(DocumentParser[NoState]):
         at = as_time(int(self._session)) if self._session.isdecimal() else None
         for index, message in enumerate(jsontext.loads(document)):
             self._index = index
-            try:
+            with self.one_record():
                 at = as_time(message.get("ts")) or shown.times.get(index) or at
                 key = f"{at}/{index}"  # restoring a checkpoint removes messages, and others take their places
                 content = message.get("content")
@@ -52,8 +52,6 @@ class Task(DocumentParser[NoState]):
                 else:
                     waiting = self._assistant(blocks, key, at)
                     self._usage(message, shown.requests.get(index - 1, {}), key, at)
-            except Exception as error:
-                self.failed(error)
 
     def touches(self, call: Call, result: Result) -> list[Touch]:
         touches, path = super().touches(call, result), self.adapter.tool_path(call.tool, call.input) or ""

@@ -62,10 +62,8 @@ class CliStore(Dialogue[State], DatabaseParser[State]):
 
     def _meta(self, db: sqlite3.Connection) -> dict[str, Any]:
         for (value,) in db.execute("SELECT CAST(value AS TEXT) FROM meta WHERE key = '0'").fetchall():
-            try:
+            with self.one_record():
                 return as_dict(jsontext.loads(value if value.startswith("{") else bytes.fromhex(value)))
-            except Exception as error:
-                self.failed(error)
         return {}
 
     def _describe(self, meta: dict[str, Any]) -> None:
@@ -140,17 +138,15 @@ class CliStore(Dialogue[State], DatabaseParser[State]):
 
     def _is_system_prompt(self, name: bytes) -> bool:
         data = self._blob(name.hex())
-        with suppress(ValueError, RecursionError):
+        with suppress(ValueError):
             return data.startswith(b"{") and jsontext.loads(data).get("role") == "system"
         return False
 
     def _take(self, name: str, index: int) -> None:
         data = self._blob(name)
         self.tally.records_since_output += 1
-        try:
+        with self.one_record():
             self._message(jsontext.loads(data), name, index)
-        except Exception as error:
-            self.failed(error)
 
     def _message(self, message: dict[str, Any], name: str, index: int) -> None:
         role, content = message.get("role"), message.get("content")

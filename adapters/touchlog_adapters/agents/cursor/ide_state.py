@@ -130,11 +130,9 @@ class IdeState(DatabaseParser[State]):
 
     def _chat(self, chat_id: str, own_rows: dict[str, bytes | None]) -> Chat:
         """A chat that is missing or unreadable lists nothing, so its bubbles wait."""
-        try:
+        with self.one_record():
             return load_chat(self._rows, chat_id, own_rows)
-        except Exception as error:
-            self.failed(error)
-            return Chat(self._rows, chat_id, Composer(), [])
+        return Chat(self._rows, chat_id, Composer(), [])
 
     def _affected(self, chat: Chat, before: Visit | None, visit: Visit) -> set[str]:
         affected: set[str] = set()
@@ -185,17 +183,13 @@ class IdeState(DatabaseParser[State]):
         """Report a bubble. Return False if it has to wait until the chat lists it."""
         key = chat.key_of(bubble_id)
         value, unsettled = self._rows.get(key), False
-        try:
+        with self.one_record():
             bubble = decode(value, Bubble) if value else chat.inline.get(bubble_id)
             if bubble and chat.is_early(bubble_id, bubble):
                 self._rows.watch(key, value)
                 return False
             if bubble and (bubble_id in chat.listed or self._was_rewound(chat, bubble_id, bubble)):
                 unsettled = not self._bubble(chat, bubble_id, bubble)
-        except sqlite3.Error:
-            raise
-        except Exception as error:
-            self.failed(error)
         self._rows.watch(key, value, unsettled)
         return True
 

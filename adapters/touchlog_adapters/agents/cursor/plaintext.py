@@ -102,7 +102,7 @@ def _value(key: str, text: str) -> Any:
     if key in _FOLLOWERS:
         return text
     if text.startswith(('[{"', '["', '{"')):
-        with suppress(ValueError, RecursionError):
+        with suppress(ValueError):
             return jsontext.loads(text)
     return text.strip("\n")
 

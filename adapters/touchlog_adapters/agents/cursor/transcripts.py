@@ -171,15 +171,13 @@ class TextTranscript(Transcript, DocumentParser[State]):
         if not found and text.strip() not in ("user:", "assistant:"):
             raise UnsupportedFormatError("the text has none of the markers of a Cursor transcript")
         for entry in found:
-            try:
+            with self.one_record():
                 if entry.kind == "user":
                     self.user(entry.text)
                 elif entry.kind == "call":
                     self.tool_use(entry.text, entry.arguments)
                 else:
                     self.assistant(entry.kind, entry.text)
-            except Exception as error:
-                self.failed(error)
 
 
 def _numbered(seen: dict[str, int], content: object) -> str:

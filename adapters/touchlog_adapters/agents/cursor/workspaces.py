@@ -93,7 +93,7 @@ class Workspaces:
 
 
 def _item(rows: list[Any]) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
+    with suppress(ValueError):
         return as_dict(jsontext.loads(rows[0][0])) if rows and rows[0][0] else {}
     return {}
 

@@ -27,18 +27,14 @@ class ChatDocument(Conversation, DocumentParser[State]):
         self.begin(chat)
         messages = []
         for raw in chat.messages:
-            try:
+            with self.one_record():
                 messages.append(decode_message(raw))
-            except ValueError as error:
-                self.failed(error)
         # First, since a late message may tell the folder that an early one's paths are relative to.
         for message in messages:
             self.locate(message)
         for message in messages:
-            try:
+            with self.one_record():
                 self.report(message)
-            except Exception as error:
-                self.failed(error)
 
 
 def _decoded(document: bytes) -> Record:
@@ -47,5 +43,5 @@ def _decoded(document: bytes) -> Record:
         return decode_record(document)
     except msgspec.ValidationError:
         raise
-    except ValueError:
+    except (ValueError, RecursionError):
         return decode_record(jsontext.mend(document))

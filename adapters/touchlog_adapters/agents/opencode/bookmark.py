@@ -26,7 +26,8 @@ class Bookmark(Struct, array_like=True):
 
     def move(self, db: sqlite3.Connection, table: str, rowid: int) -> None:
         """Call it in the transaction that read the rows up to there."""
-        sql = f"SELECT rowid, id FROM {table} WHERE rowid <= ? ORDER BY rowid DESC LIMIT 1"
+        sql = f"""SELECT rowid, id FROM {table} WHERE rowid <= ? AND typeof(id) = 'text'
+            ORDER BY rowid DESC LIMIT 1"""
         self.marks, step = [], 1
         while found := db.execute(sql, (rowid,)).fetchall():
             self.marks += found

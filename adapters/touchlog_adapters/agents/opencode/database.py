@@ -8,7 +8,6 @@ The same file holds the person's logins. Those tables are never read.
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 
 from msgspec import Struct, field
@@ -163,7 +162,7 @@ class _Follower:
 
     def _recent_sessions(self) -> bool:
         for name in self._progress.recent:
-            with self._one_record():
+            with self._parser.one_record():
                 self._session(name)
         return False
 
@@ -178,7 +177,7 @@ class _Follower:
         while done < len(rows) and not (removed and rows[done][3] not in eventlog.REMOVALS):
             rowid, name, seq, event_type = rows[done]
             done += 1
-            with self._one_record():
+            with self._parser.one_record():
                 if event_type in eventlog.REMOVALS:
                     ((data,),) = tables.rows("SELECT data FROM event WHERE rowid = ?", rowid)
                     removed.setdefault(name, {})[tables.decode(data)["messageID"]] = seq
@@ -193,18 +192,18 @@ class _Follower:
         return done < len(rows) or done == _PAGE_EVENTS
 
     def _read_removed(self, session_id: str, removed_at: dict[str, int]) -> None:
-        with self._one_record():
+        with self._parser.one_record():
             if session := self._session(session_id):
                 last, failed = max(removed_at.values()), self._parser.failed
                 for message in eventlog.removed_messages(self._tables, session, last, {*removed_at}, failed):
-                    with self._one_record():
+                    with self._parser.one_record():
                         self._report(message, session)
 
     def _read_message(self, name: str, session_id: str, is_abandoned: bool = False) -> None:
         progress = self._progress
         progress.open.pop(name, None)
         self._fresh.add(name)
-        with self._one_record():
+        with self._parser.one_record():
             if not (session := self._session(session_id)):
                 return
             progress.recent = [session_id, *(other for other in progress.recent if other != session_id)]
@@ -245,16 +244,6 @@ class _Follower:
         if session := self._sessions[name]:
             self._parser.agent_version = session.version
         return session
-
-    @contextmanager
-    def _one_record(self) -> Iterator[None]:
-        """A bad row costs only itself. If the database fails, the page must be read again."""
-        try:
-            yield
-        except sqlite3.Error:
-            raise
-        except Exception as error:
-            self._parser.failed(error)
 
 
 def _has(db: sqlite3.Connection, wanted: dict[str, set[str]]) -> bool:

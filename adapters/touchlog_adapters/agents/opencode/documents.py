@@ -96,7 +96,7 @@ class Export(_Document):
         for entry in entries:
             if entry.get("type") in records_v2.SILENT_TYPES:
                 continue
-            try:
+            with self.one_record():
                 message = (
                     _flat_message(entry, session, notices) if "type" in entry else _message(entry, session)
                 )
@@ -105,8 +105,6 @@ class Export(_Document):
                     self.tally.records_since_output = 0
                 else:
                     self.report_message(message)
-            except Exception as error:
-                self.failed(error)
         if "location" in export["info"]:
             requests = (tokens_from(entry, reasoning_apart=True) for entry in entries)
             totals = tokens_from(export["info"], reasoning_apart=True)

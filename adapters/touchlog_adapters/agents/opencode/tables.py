@@ -125,5 +125,5 @@ class TablesV1(Tables):
         for name, data in self.rows("SELECT id, data FROM part WHERE message_id = ? ORDER BY id", message.id):
             try:
                 message.parts.append(self.decode(data) | {"id": name})
-            except (ValueError, TypeError, RecursionError) as error:
+            except (ValueError, TypeError) as error:
                 message.damage.append(error)

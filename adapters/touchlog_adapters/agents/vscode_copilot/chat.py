@@ -49,11 +49,11 @@ class Chat(DocumentParser[NoState]):
         self.facts(self._session, created, cwd=self._cwd, title=title, may_be_copy=self._is_fork or None)
         for n, (name, request) in enumerate(replay.requests.items(), 1):
             self._request, self._at = name, as_time(request.get("timestamp")) or self._at or created
-            try:
+            with self.one_record():
                 self._read_request(request, is_last=n == len(replay.requests))
-            except Exception as error:
-                self.failed(error)
-        if not replay.requests and "requests" in chat:
+        if not isinstance(chat.get("requests"), list):
+            self.skip("the chat holds no list of requests")
+        elif not replay.requests:
             self.tally.records_since_output = 0  # a chat is saved as soon as it is opened
 
     def _replayed(self, document: bytes) -> operations.Replay:

@@ -48,7 +48,7 @@ def _load_folder(folder: Path) -> list[Command]:
 def _content_of(extension: Path) -> Path:
     """The folder of a linked extension holds only a note of where it really is."""
     for note in extension.glob(".*-extension-install.json"):
-        with suppress(OSError, ValueError, RecursionError):
+        with suppress(OSError, ValueError):
             install = as_dict(jsontext.loads(note.read_bytes()))
             if install.get("type") == "link" and (source := as_text(install.get("source"))):
                 return extension / source
