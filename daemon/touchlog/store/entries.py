@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from touchlog.model import Call, Message, Tokens
+from touchlog.model import Call, Json, Message, Tokens
 from touchlog.store.connection import Store
 from touchlog.store.sql import among, iso, listed
 from touchlog.store.todos import todos_in
@@ -10,8 +10,15 @@ from touchlog.store.turns import Stretch
 
 _WITHIN = "session = :session AND seq >= :start AND seq < :end AND NOT hidden"
 _ENTRIES = f"FROM record WHERE {_WITHIN} AND kind != 'usage'"
-_COLUMNS = f"""kind, session, seq, call_id, tool, icon, text, status, {iso("at")}, {iso("ended_at")},
-    cwd, input, output, commits, tool_kind, todos"""
+_RENAMED = {
+    "session_id": "session",
+    "summary": "text",
+    "kind": "tool_kind",
+    "at": iso("at"),
+    "ended_at": iso("ended_at"),
+}
+"""Every other field of `Call` has the name of its column in `record`."""
+_COLUMNS = ", ".join(["kind", *(_RENAMED.get(name, name) for name in Call._fields)])
 
 
 def entries_of(db: Store, stretch: Stretch, limit: int = -1, offset: int = 0) -> list[Message | Call]:
@@ -64,13 +71,12 @@ def usage_of(db: Store, stretch: Stretch) -> list[Tokens]:
 
 
 def _entries(db: Store, stretch: Stretch, ending: str) -> list[Message | Call]:
-    entries: list[Message | Call] = []
-    for kind, *fields, todos in db.execute(f"SELECT {_COLUMNS} {_ENTRIES} {ending}", stretch._asdict()):
-        call = Call._make([*fields, todos_in(todos)])
-        role = "assistant" if kind in ("reply", "thinking") else "user"
-        entries.append(
-            call
-            if kind == "call"
-            else Message(call.session_id, call.seq, role, kind, call.summary, call.at, call.output)
-        )
-    return entries
+    rows = db.execute(f"SELECT {_COLUMNS} {_ENTRIES} {ending}", stretch._asdict())
+    return [_entry(kind, dict(zip(Call._fields, values, strict=True))) for kind, *values in rows]
+
+
+def _entry(kind: str, row: Json) -> Message | Call:
+    if kind == "call":
+        return Call(**row | {"todos": todos_in(row["todos"])})
+    role = "assistant" if kind in ("reply", "thinking") else "user"
+    return Message(row["session_id"], row["seq"], role, kind, row["summary"], row["at"], row["output"])
