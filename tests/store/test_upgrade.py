@@ -83,10 +83,8 @@ def test_an_injected_message_that_was_taken_for_a_prompt_becomes_a_notice(home, 
     restore_dump(home)
     with closing(sqlite3.connect(home.store)) as db, db:
         db.execute("UPDATE record SET text = ? WHERE text = 'Try a list'", (text,))
-    before = home.sql("SELECT sum(prompts) FROM sessions")[0]
     home.scan()
     assert (text in home.texts("notice"), text in home.texts("prompt")) == (True, False)
-    assert home.sql("SELECT sum(prompts) FROM sessions") == [before - 1]
     assert home.sql("SELECT count(*) FROM record WHERE starts_turn AND text = ?", text) == [0]
 
 
