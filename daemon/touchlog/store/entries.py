@@ -77,6 +77,6 @@ def _entries(db: Store, stretch: Stretch, ending: str) -> list[Message | Call]:
 
 def _entry(kind: str, row: Json) -> Message | Call:
     if kind == "call":
-        return Call(**row | {"todos": todos_in(row["todos"])})
+        return Call(**row)._replace(todos=todos_in(row["todos"]))
     role = "assistant" if kind in ("reply", "thinking") else "user"
     return Message(row["session_id"], row["seq"], role, kind, row["summary"], row["at"], row["output"])
