@@ -1,6 +1,7 @@
 """`touchlog import`."""
 
 import functools
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -190,6 +191,13 @@ def test_an_import_in_portions_that_is_cut_off_is_completed_by_the_next(box, lap
         portions.close()
         assert [done.sessions for done in merge(Writer(db, Policy()), copy, file.name, 1)] == [0, 1, 1]
     assert laptop.public_rows(OF_THE_MACHINE) == box.public_rows(OF_THE_MACHINE)
+
+
+def test_the_copy_of_an_import_that_was_killed_is_removed_but_not_one_in_use(box, laptop):
+    with prepared(box.backup(), laptop.store, None, None) as in_use:
+        left = shutil.copytree(in_use.parent, f"{in_use.parent}-killed")
+        laptop.scan()
+        assert (in_use.exists(), os.path.exists(left)) == (True, False)
 
 
 def test_the_daemon_imports_while_it_runs_and_no_imported_session_is_resumed(box, laptop):

@@ -5,12 +5,13 @@ other pages, and the log has old versions of pages. What is still to be done is 
 is done even after a crash, or once there is room for it.
 """
 
+import fcntl
 import glob
 import os
 import shutil
-import time
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from touchlog.errors import StoreError
@@ -21,7 +22,6 @@ from touchlog.store.upgrade import remove_backups
 _THEN = "the daemon or the next `touchlog scan` finishes the job"
 _PURPOSE = "clearing the last pieces of forgotten text out of the store"
 _LOG_OVERHEAD = 1.02
-_LONGEST_IMPORT = 3600
 
 
 @contextmanager
@@ -48,16 +48,26 @@ def is_withdrawal_due(db: Store) -> bool:
     return db.execute("SELECT 1 FROM erasure_due WHERE place = 'withdrawn'").fetchone() is not None
 
 
-def import_prefix(store: Path) -> str:
-    """How the folder's name begins in which an import keeps its copy. One that was killed leaves it."""
-    return f".{store.name}.import-"
+@contextmanager
+def folder_for_import(store: Path) -> Iterator[Path]:
+    """Beside the store, for an import's copy. It is locked while in use, and a killed import leaves it."""
+    remove_abandoned_imports(store)
+    with tempfile.TemporaryDirectory(prefix=_import_prefix(store), dir=store.parent) as name, _locked(name):
+        yield Path(name)
+
+
+def remove_abandoned_imports(store: Path) -> None:
+    for folder in store.parent.glob(f"{glob.escape(_import_prefix(store))}*"):
+        with suppress(OSError), _locked(folder):
+            shutil.rmtree(folder)
 
 
 def finish_erasing(db: Store, withdrawn_too: bool = True) -> StoreError | None:
     """Do what is due. Return what stands in the way of the rest."""
     store = path_of(db)
+    remove_abandoned_imports(store)
     if _due(db):
-        _remove_copies(store)  # they hold nothing that was pulled
+        remove_backups(store)  # they hold nothing that was pulled
     elif withdrawn_too and is_withdrawal_due(db):
         mark_due(db)
     if not (due := _due(db)):
@@ -82,11 +92,18 @@ def _due(db: Store) -> set[str]:
     return {place for (place,) in db.execute("SELECT place FROM erasure_due WHERE place != 'withdrawn'")}
 
 
-def _remove_copies(store: Path) -> None:
-    remove_backups(store)
-    for folder in store.parent.glob(f"{glob.escape(import_prefix(store))}*"):
-        if time.time() - folder.stat().st_mtime > _LONGEST_IMPORT:
-            shutil.rmtree(folder, ignore_errors=True)
+def _import_prefix(store: Path) -> str:
+    return f".{store.name}.import-"
+
+
+@contextmanager
+def _locked(folder: Path | str) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _rebuild_index(db: Store, folder: Path) -> None:

@@ -3,7 +3,6 @@
 import math
 import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -53,9 +52,9 @@ def prepared(
     """A checked copy in today's format, beside the store. The file itself is only read."""
     if store.exists() and file.samefile(store):
         raise InputError(f"{file} is this store itself", "name another store's backup")
-    disk.require_room(store.parent, file.stat().st_size * _ROOM_NEEDED, "the import")
-    with tempfile.TemporaryDirectory(prefix=scrub.import_prefix(store), dir=store.parent) as folder:
-        path = Path(folder, "copy.db")
+    with scrub.folder_for_import(store) as folder:
+        disk.require_room(folder.parent, file.stat().st_size * _ROOM_NEEDED, "the import")
+        path = folder / "copy.db"
         with _blaming(file), closing(sqlite3.connect(path, isolation_level=None)) as copy:
             progress("Checking the file", 0)
             version = _copy(file, copy)
