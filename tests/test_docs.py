@@ -117,6 +117,18 @@ def test_the_tutorial_prints_what_it_shows(home):
     assert len(examples) > 10 and list(home.path.iterdir()) == []
 
 
+def test_the_examples_of_search_and_report_print_what_they_show(home, monkeypatch):
+    subprocess.run([sys.executable, PROJECT / "demo/play.py", "--into", "tour"], check=True)
+    monkeypatch.chdir("tour/teashop")
+    home.configure(block("reports.md", "yaml"))
+    home.scan(home.path / "tour/.claude", home.path / "tour/.codex")
+    subprocess.run("git checkout -qb topic && git add . && git commit -qm Work", shell=True, check=True)
+    examples = examples_in(PROJECT / "docs/search.md") + examples_in(PROJECT / "docs/reports.md")
+    for command, shown in examples:
+        assert_shows(shown, home.cli(*shlex.split(command)[1:]).stdout)
+    assert len(examples) == 5
+
+
 def test_the_example_settings_load(home):
     home.configure(block("configuration.md", "yaml"))
     home.write(locations.agents_file(), block("agents.md", "yaml"))
