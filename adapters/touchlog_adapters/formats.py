@@ -1,5 +1,6 @@
 """The three kinds of source: appended lines, a document rewritten whole, and an SQLite database."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from typing import Any
@@ -11,6 +12,7 @@ from touchlog_adapters.parser import Parser, S
 
 _MAX_FRAGMENT_BYTES = 2**20
 _MAX_FRAGMENTS = 5000
+_BETWEEN_RECORDS = re.compile(rb"\r(?<=\}\r)(?=\{)")
 _NOT_JSON = "not valid JSON"
 
 
@@ -56,11 +58,12 @@ class LineParser(Parser[S]):
         """Take a last line that has no newline yet, if it is whole. Return whether it was."""
         if not line.rstrip(b"\0 \r").endswith(b"}"):
             return False
-        try:
-            record = jsontext.mend(line)
+        try:  # An editor may have saved the file with carriage returns alone, as one line.
+            records = [jsontext.mend(piece) for piece in _BETWEEN_RECORDS.split(line)]
         except ValueError:
             return False
-        self.feed(record)
+        for record in records:
+            self.feed(record)
         return True
 
     def _feed_damaged(self, line: bytes) -> None:

@@ -26,7 +26,7 @@ def loads(data: bytes | str) -> Any:
 
 def mend(data: bytes | str) -> bytes:
     """Return one JSON value in a form that strict decoders accept."""
-    text = _text(data)
+    text = decoded(data)
     try:
         return _strict(_LENIENT.decode(text))
     except RecursionError:
@@ -35,7 +35,7 @@ def mend(data: bytes | str) -> bytes:
 
 def salvage(line: bytes) -> tuple[list[bytes], bool]:
     """Return the whole records in a damaged line, and whether anything else was in it."""
-    text = _text(line)
+    text = decoded(line)
     records, end = _run_of_records(text, 0)
     if end == len(text):
         return [_strict(record) for record in records], False
@@ -91,7 +91,8 @@ def _only_like(record: dict[str, Any], first_key: str | None) -> bool:
     return first_key != "type" and next(iter(record), None) == first_key
 
 
-def _text(data: bytes | str) -> str:
+def decoded(data: bytes | str) -> str:
+    """JSON as text, without a byte order mark or what a crash leaves around it."""
     if isinstance(data, bytes):
         data = data.lstrip(b"\0")  # a crash leaves them in place of the lines that it lost
         data = data.decode(json.detect_encoding(data), "replace")

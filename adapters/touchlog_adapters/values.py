@@ -20,7 +20,9 @@ def as_list(value: object) -> list[Any]:
 
 
 def as_count(value: object) -> int:
-    return value if type(value) is int and 0 <= value < 2**40 else 0
+    if type(value) is int:
+        return value if 0 <= value < 2**40 else 0
+    return as_count(int(value)) if type(value) is float and value.is_integer() else 0
 
 
 def as_time(value: object) -> int | None:

@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from tests.adapters.opencode_builder import CWD, DATA, Database, Writer, bash, edit
 
 
@@ -109,6 +111,17 @@ def test_exports_are_told_by_their_content_and_a_bad_message_costs_only_itself(h
     assert (home.texts("prompt", "ses_main"), home.texts("prompt", "ses_fork")) == (["One"], ["Two"])
     assert home.touches() == [("modify", f"{CWD}/a.py"), ("delete", f"{CWD}/b.py")]
     assert home.sql("SELECT skipped FROM source ORDER BY name") == [1, 0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_export_that_powershell_has_redirected_to_a_file_is_recognized(home, encoding):
+    agent = Writer()
+    session = agent.session()
+    agent.turn(session, "Grüße")
+    home.scan(
+        home.write("export.json", json.dumps(agent.export(session), ensure_ascii=False).encode(encoding))
+    )
+    assert home.texts("prompt") == ["Grüße"]
 
 
 def test_an_export_of_a_session_in_the_database_adds_nothing(home):

@@ -1,5 +1,6 @@
 """pi's sessions, in the shapes that it writes, through the real store."""
 
+from tests.support.home import jsonl
 from tests.support.parsing import events_of, exact_texts
 from touchlog_adapters.events import Edit, ExactText, Usage
 
@@ -27,6 +28,13 @@ def call(second, tool, stop="toolUse", **arguments):
 
 def result(second, text="", **fields):
     return message("toolResult", second, [{"type": "text", "text": text}], toolCallId="c", **fields)
+
+
+def test_a_session_that_was_saved_with_carriage_returns_and_decimal_points_is_read(home):
+    records = [header(), message("user", 1, "Go"), message("assistant", 2, [], usage={"output": 7.0})]
+    home.write(LOG, jsonl(records).replace(b"\n", b"\r"))
+    home.scan()
+    assert (home.texts("prompt"), home.sql("SELECT output_tokens FROM usage")) == (["Go"], [7])
 
 
 def test_only_what_the_person_typed_is_a_prompt(home):

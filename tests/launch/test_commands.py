@@ -62,7 +62,7 @@ def test_an_extensions_command_gives_way_in_a_clash(home, project, define):
     ("content", "complaint"),
     [
         ('prompt = "open', "not valid TOML"),
-        (b'prompt = "\xff"', "not valid TOML"),
+        ('prompt = "x"'.encode("utf-16"), "it is not saved as UTF-8"),
         ('description = "no prompt"', "it needs a `prompt"),
         ('prompt = "x"\ndescription = 3', "`description` must be a string"),
     ],
@@ -76,6 +76,12 @@ def test_a_broken_file_is_reported_and_what_it_overrides_is_not_sent(home, defin
     used = home.cli("prompt", "review")
     assert (used.returncode, used.stdout) == (1, "")
     assert complaint in used.stderr
+
+
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_a_command_is_read_as_an_editor_saves_it(home, line_end):
+    home.write(".gemini/commands/x.TOML", '\ufeffprompt = """\nOne\nTwo"""\n'.replace("\n", line_end))
+    assert home.cli("prompt", "x").stdout == "One\nTwo\n"
 
 
 def test_a_description_cannot_control_the_terminal(home):

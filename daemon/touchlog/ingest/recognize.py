@@ -25,6 +25,7 @@ def recognize(path: str, parsers: list[type]) -> type | None:
         tables = _tables(path)
         return next((p for p in parsers if issubclass(p, DatabaseParser) and p.recognizes(tables)), None)
     # Documents go first: one that is written on a single line can pass for a log's first record.
+    head = jsontext.decoded(head).encode()
     for parser in parsers:
         if issubclass(parser, DocumentParser) and parser.recognizes(head):
             return parser

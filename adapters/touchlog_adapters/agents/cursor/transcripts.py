@@ -108,7 +108,7 @@ class Transcript(Dialogue[State]):
     def _trusted_folder(self) -> str | None:
         """The command line notes the folder when the person trusts it, which is before any chat."""
         note = self._project and self.side_files.read(self._project / ".workspace-trusted")
-        with suppress(ValueError, RecursionError):
+        with suppress(ValueError):
             return absolute(as_dict(jsontext.loads(note or b"{}")).get("workspacePath"))
         return None
 

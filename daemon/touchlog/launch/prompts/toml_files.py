@@ -69,7 +69,7 @@ def _toml_files(folder: Path, above: frozenset[str]) -> Iterator[Path]:
     for entry in _entries(folder):
         if os.path.isdir(entry):
             yield from _toml_files(entry, above | {real})
-        elif entry.suffix == ".toml" and os.path.isfile(entry):
+        elif entry.suffix.lower() == ".toml" and os.path.isfile(entry):
             yield entry
 
 
@@ -99,7 +99,9 @@ def _read(file: Path) -> tuple[str, str]:
     if file.stat().st_size > _MAX_FILE_BYTES:
         raise ValueError("it is larger than 1 MiB")
     try:
-        data = tomllib.loads(file.read_bytes().decode("utf-8-sig"))
+        data = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError("it is not saved as UTF-8") from None
     except ValueError as error:
         raise ValueError(f"not valid TOML: {error}") from None
     template, description = data.get("prompt"), data.get("description", "")
