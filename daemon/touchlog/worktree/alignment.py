@@ -50,11 +50,19 @@ def _patiently(old: list[str], new: list[str], i: int, j: int, depth: int) -> li
 def _shift_to_seam(
     old: list[str], new: list[str], above: Run, below: Run, is_seam: Callable[[int], bool]
 ) -> int:
-    """A block that was only added or removed can slide along equal lines, so that it splits no change."""
+    """A block that was only added or removed slides along equal lines, to lie between paragraphs.
+
+    Failing that, it should split no change.
+    """
     i, j = above.a + above.size, above.b + above.size
     if (i == below.a) == (j == below.b):
         return 0
     text, start, end = (new, j, below.b) if i == below.a else (old, i, below.a)
     up = next((n for n in range(above.size) if text[start - 1 - n] != text[end - 1 - n]), above.size)
     down = next((n for n in range(below.size) if text[start + n] != text[end + n]), below.size)
-    return max(range(-up, down + 1), key=lambda n: (is_seam(i + n) + is_seam(below.a + n), -abs(n)))
+
+    def merit(n: int) -> tuple[bool, int, int]:
+        is_between_paragraphs = not text[end + n - 1].strip() or not text[start + n].strip()
+        return is_between_paragraphs, is_seam(i + n) + is_seam(below.a + n), -abs(n)
+
+    return max(range(-up, down + 1), key=merit)

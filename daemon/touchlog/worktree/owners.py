@@ -155,10 +155,12 @@ def _owned(
 
 
 def _before_formatting(replayed: Replayed, committed: set[Line]) -> dict[Line, int]:
-    """An uncommitted line that a command only laid out anew stays with the change that wrote its words."""
-    commands = {step.change.id for step in replayed.steps if step.change.via != "tool"}
+    """An uncommitted line that a formatter only laid out anew stays with the change that wrote its words."""
+    formatters = replayed.formatters
     authors: dict[Line, int] = {}
-    for hunk in (hunk for hunk in replayed.weave.hunks if hunk.change in commands):
+    for hunk in (hunk for hunk in replayed.weave.hunks if hunk.change in formatters):
+        if hunk.change == NOBODY and not hunk.laid_out:  # a person may have changed a sign on purpose
+            continue
         old, new = ([_NOT_A_WORD.sub("", line.text) for line in side] for side in (hunk.removed, hunk.added))
         if "".join(old) != "".join(new) or not any(old):
             continue

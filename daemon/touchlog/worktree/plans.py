@@ -1,6 +1,6 @@
 """What one file must become, for some of its changes to be taken out, put back, staged or shown."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import NamedTuple
 
 from touchlog.errors import TouchlogError
@@ -37,10 +37,11 @@ class OwnPart:
         self._file, self._weave, self._changes = file, file.replayed.weave, changes
         self._present = set(self._weave.present())
         self._steps = [step for step in file.replayed.steps if step.change.id in changes]
-        self._hunks = [hunk for hunk in self._weave.hunks if hunk.change in changes]
+        self._hunks = dict.fromkeys(self._weave.hunks_of(changes, file.replayed.formatters))
+        """In order. Where a formatter only laid their lines out anew, that is a part of them."""
         removed = {line for hunk in self._hunks for line in hunk.removed}
         self._added = {line for hunk in self._hunks for line in hunk.added} - removed
-        self._removed = {line for line in removed if line.added_by.change not in changes}
+        self._removed = {line for line in removed if line.added_by not in self._hunks}
         self._passing = removed - self._removed
         """The lines that these changes added and then removed again."""
         self._moves = [step for step in self._steps if step.from_name]
@@ -60,6 +61,7 @@ class OwnPart:
         if restored and not self._deletes and not file.now:
             raise OverlapError("it does not exist any more", self._later_step())
         chosen = self._present - self._added - self._passing | restored
+        self._check_untangled(self._present, chosen, "later work changed the same lines")
         exists = bool(chosen) or (self._existed and (file.now is not None or self._deletes))
         is_executable = _is_executable(file.now or file.replayed.base)
         if self._mode == is_executable:
@@ -80,6 +82,8 @@ class OwnPart:
                 chosen.difference_update(reverted)
             else:
                 self._check_repeatable(hunk)
+        self._check_fits(present, "the lines that it changed are not there")
+        self._check_untangled(present, chosen, "the lines that it changed are not there")
         if self._deletes and chosen:
             raise OverlapError("it has lines now that it did not have when it was deleted", _author(chosen))
         name = self._moves[-1].name if self._moves and file.name == self._moves[0].from_name else file.name
@@ -98,7 +102,9 @@ class OwnPart:
         indexed = self._weave.find(split(decoded(old.data)) if old else [], unlikely=self._changes)
         for hunk in self._hunks:
             self._check_stageable(hunk, indexed)
+        self._check_fits(indexed, "it changes lines that are not staged yet")
         chosen = indexed - (self._removed | self._passing).difference(present) | self._added & present
+        self._check_untangled(indexed, chosen, "it changes lines that are not staged yet")
         is_deleted = self._deletes and not file.now
         if is_deleted and chosen:
             raise OverlapError("git's index has lines of it that were removed before it was deleted")
@@ -112,11 +118,10 @@ class OwnPart:
     def alone(self, earlier: Collection[int]) -> FileEdit:
         """The changes on top of the committed text and the `earlier` changes, or of all before them."""
         self._check_exact()
-        start = self._state(lambda hunk: hunk.change in earlier)
+        start = self._state(self._weave.hunks_of(earlier, self._file.replayed.formatters))
         if not self._removed <= start or (self._existed and not start):
-            first = self._weave.hunks.index(self._hunks[0]) if self._hunks else 0
-            before = set(self._weave.hunks[:first])
-            start = self._state(before.__contains__) | self._removed
+            first = self._weave.hunks.index(next(iter(self._hunks))) if self._hunks else 0
+            start = self._state(self._weave.hunks[:first]) | self._removed
         first_change = self._steps[0].change.id
         if self._existed and first_change in self._file.replayed.blind and not start:
             raise OverlapError(_OVERWRITTEN, first_change)
@@ -137,7 +142,7 @@ class OwnPart:
             for hunk in self._hunks
             if not self._weave.is_written_again(hunk, apart_from=self._changes)
             for line in self._removed.intersection(hunk.removed)
-            if line.added_by.change not in self._file.gone and self._is_ours(line.removed_by)
+            if line.added_by.change not in self._file.gone and line.removed_by in self._hunks
         }
 
     def _former_name(self) -> str:
@@ -151,10 +156,11 @@ class OwnPart:
     def _mode_over(self, content: Content | None) -> bool:
         return _is_executable(content) if self._mode is None else self._mode
 
-    def _state(self, counts: Callable[[Hunk], bool]) -> set[Line]:
+    def _state(self, hunks: list[Hunk]) -> set[Line]:
         lines = self._weave.original()
-        for hunk in filter(counts, self._weave.hunks):
-            lines = lines.difference(hunk.removed).union(hunk.added)
+        for hunk in hunks:
+            lines.difference_update(hunk.removed)
+            lines.update(hunk.added)
         return lines
 
     def _check_exact(self, undoing: bool = False) -> None:
@@ -164,7 +170,10 @@ class OwnPart:
         if self._deletes and not (undoing or replayed.weave.lines or replayed.base):
             return  # git never had it, so only bringing it back needs its text
         for step in self._steps:
-            if step.change.id in replayed.inexact:
+            # A command whose text is not known did no harm if only their own lines' layout has changed.
+            unexplained = replayed.unexplained.get(step.change.id, [])
+            is_harmless = unexplained and all(hunk in self._hunks for hunk in unexplained)
+            if step.change.id in replayed.inexact and not is_harmless:
                 raise OverlapError("the exact text of a change to it is not known", step.change.id)
             if undoing and step.change.id in replayed.blind and step.change.id not in self._file.gone:
                 raise OverlapError(_OVERWRITTEN, step.change.id)
@@ -174,31 +183,54 @@ class OwnPart:
         own, present = self._added.intersection(hunk.added), self._present
         if missing := own - present:
             removers = [line.removed_by for line in missing if line.removed_by]
-            is_taken_back = missing == own and present.issuperset(self._removed.intersection(hunk.removed))
+            is_taken_back = missing == own and present >= self._replaced_by(hunk, present)
             is_gone = hunk.change in self._file.gone
             if not is_gone and (not is_taken_back or any(self._is_in_effect(other) for other in removers)):
                 raise OverlapError(
                     "later work changed the same lines", max(other.change for other in removers)
                 )
 
+    def _replaced_by(self, hunk: Hunk, target: set[Line]) -> set[Line]:
+        """Others' lines that it took the place of, also by way of own lines that the target lacks."""
+        hunks, passing = [hunk], self._passing - target
+        for one in hunks:
+            hunks += {line.added_by for line in one.removed if line in passing}.difference(hunks)
+        return {line for one in hunks for line in one.removed if line in self._removed}
+
+    def _check_fits(self, target: set[Line], cause: str) -> None:
+        """Where the target lacks others' lines, these changes can neither remove nor split them."""
+        reached = set(target)
+        for hunk in self._hunks:
+            if not (lacking := set(hunk.removed) - reached):
+                reached.update(hunk.added)
+            elif not target.isdisjoint(hunk.removed):
+                raise OverlapError(cause, _author(lacking))
+
+    def _check_untangled(self, old: set[Line], new: set[Line], cause: str) -> None:
+        known = {*self._weave.tangles(old), *self._weave.tangles(self._present)}
+        for hunk, line in self._weave.tangles(new):
+            if (hunk, line) not in known:
+                others = (
+                    one for one in (hunk, line.added_by, line.removed_by) if one and one not in self._hunks
+                )
+                raise OverlapError(cause, max((one.change for one in others), default=NOBODY))
+
     def _check_stageable(self, hunk: Hunk, indexed: set[Line]) -> None:
         own = self._added.intersection(hunk.added)
         if not own or not own <= indexed:
             self._check_untouched(hunk)
-        if (own & self._present) - indexed and (
-            lacking := self._removed.intersection(hunk.removed) - indexed
-        ):
+        if (own & self._present) - indexed and (lacking := self._replaced_by(hunk, indexed) - indexed):
             raise OverlapError("it changes lines that are not staged yet", _author(lacking))
 
     def _check_repeatable(self, hunk: Hunk) -> None:
         """What it replaced must be there, and nobody else's lines may have taken the place of its own."""
         present = self._present
-        own, taken = self._added.intersection(hunk.added), self._removed.intersection(hunk.removed)
+        own, taken = self._added.intersection(hunk.added), self._replaced_by(hunk, present)
         if own - present or (taken & present):
             for line in (own | taken) - present:
                 if (
                     line.removed_by
-                    and not self._is_ours(line.removed_by)
+                    and line.removed_by not in self._hunks
                     and self._is_in_effect(line.removed_by)
                 ):
                     raise OverlapError("later work changed the same lines", line.removed_by.change)
@@ -208,24 +240,21 @@ class OwnPart:
     def _put_back_over(self, hunk: Hunk) -> list[Line]:
         """The lines with which a later change restored just what this hunk had replaced."""
         later = {
-            line.removed_by for line in hunk.added if line.removed_by and not self._is_ours(line.removed_by)
+            line.removed_by for line in hunk.added if line.removed_by and line.removed_by not in self._hunks
         }
         lines = [line for other in later for line in other.added if line in self._present]
         return lines if [line.text for line in lines] == [line.text for line in hunk.removed] else []
 
     def _is_in_effect(self, hunk: Hunk) -> bool:
-        """Whether a line that it added is still there, or one that replaced such a line."""
+        """Whether a line that it added, or one that replaced such a line, is there but for these changes."""
         pending, seen = list(hunk.added), set(hunk.added)
         for one in pending:
-            if one in self._present:
+            if one in self._present or one in self._removed:
                 return True
             following = set(one.removed_by.added if one.removed_by else ()) - seen
             seen |= following
             pending += following
         return False
-
-    def _is_ours(self, hunk: Hunk | None) -> bool:
-        return hunk is not None and hunk.change in self._changes
 
     def _later_step(self) -> int:
         last = self._file.replayed.steps[-1].change.id

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from touchlog.provenance.hunks import hunks_in, loose
-from touchlog.provenance.matching import is_telling, shared_runs, telling_runs
+from touchlog.provenance.matching import anchors_of, is_telling, shared_runs
 from touchlog.store.exact import Edit, ExactText
 from touchlog.worktree.checkout import Content
 from touchlog.worktree.lines import decoded, joined, plain, restyled, split
 from touchlog.worktree.tracking import Step
-from touchlog.worktree.weave import NOBODY, Weave
+from touchlog.worktree.weave import NOBODY, Hunk, Weave
 from touchlog_adapters import diffs, events
 
 _UNKNOWN = ExactText(None, None, ())
@@ -31,8 +31,15 @@ class Replayed:
     """By a change's id, whether the file was there before it."""
     inexact: set[int] = field(default_factory=set)
     """The changes whose effect on the text is not known."""
+    unexplained: dict[int, list[Hunk]] = field(default_factory=dict)
+    """For those of them that have no text at all, how the file differed when it was next seen."""
     blind: set[int] = field(default_factory=set)
     """The changes that overwrote a text that is only presumed."""
+
+    @property
+    def formatters(self) -> set[int]:
+        """The changes that may be a formatter's: commands, and what no record explains."""
+        return {NOBODY, *(step.change.id for step in self.steps if step.change.via != "tool")}
 
     @property
     def is_seamless(self) -> bool:
@@ -110,11 +117,15 @@ def _grafted(text: str, edits: tuple[Edit, ...]) -> str | None:
         if edit.where != "lines" or edited(joined(lines), (edit,), []) is not None:
             continue
         old = split(edit.old)
-        runs = telling_runs(shared_runs(old, lines), old)
-        start, end = (runs[0].b, runs[-1].b + runs[-1].size) if runs else (0, 0)
-        unique = sum(lines.count(line) == 1 and is_telling(line) for line in lines[start:end] if line in old)
-        is_found = unique >= (1 if edit.line else 2) and sum(run.size for run in runs) * 2 >= len(old)
-        if not is_found or end - start > 2 * len(old):
+        anchors = [(i, j) for i, j in anchors_of(old, lines) if is_telling(old[i])]
+        if len(anchors) < (1 if edit.line else 2):
+            return None
+        # Braces beyond the outermost anchors may be a neighbour's, unless all of the hunk's end is there.
+        (above, start), (below, end) = anchors[0], anchors[-1]
+        start -= above if lines[max(start - above, 0) : start] == old[:above] else 0
+        end += len(old) - below if lines[end : end + len(old) - below] == old[below:] else 1
+        shared = sum(run.size for run in shared_runs(old, lines[start:end]))
+        if shared * 2 < len(old) or end - start > 2 * len(old):
             return None
         lines[start:end] = old
     grafted = restyled(joined(lines), [text])
@@ -162,8 +173,10 @@ class _Player:
         self.result = Replayed(self._weave, steps, base)
 
     def observe(self, text: str | None) -> None:
+        known = len(self._weave.hunks)
         if self._weave.observe(split(text or "")) or self._exists != (text is not None):
             self.result.inexact.update(self._unconfirmed)
+            self.result.unexplained |= dict.fromkeys(self._unconfirmed, self._weave.hunks[known:])
         self._exists, self._unconfirmed = text is not None, []
 
     def revert(self, change: int) -> None:

@@ -4,12 +4,14 @@ Any mix of those changes is then a choice of lines. Unlike a three-way merge, it
 changes to neighbouring lines.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from touchlog.provenance.matching import is_telling, shared_runs, telling_runs
+from touchlog.provenance.matching import is_telling, shared_runs
 from touchlog.worktree.alignment import aligned
+from touchlog.worktree.layout import pieces_laid_out
 
 NOBODY = 0
 """In place of a touch's id: the text that was there at first, and whatever no record explains."""
@@ -22,6 +24,15 @@ class Hunk:
     change: int
     added: list["Line"] = field(default_factory=list)
     removed: list["Line"] = field(default_factory=list)
+    neighbours: list["Line"] = field(default_factory=list)
+    """The unchanged lines just above and below it."""
+    laid_out: list["Line"] = field(default_factory=list)
+    """If it changed only the layout, the lines whose text it holds, or between which it put blank ones."""
+
+    @property
+    def is_loose(self) -> bool:
+        """It holds a line like one of its neighbours, so its edges could have been drawn elsewhere."""
+        return any(own.text == line.text for line in self.neighbours for own in self.added + self.removed)
 
 
 @dataclass(eq=False, slots=True)
@@ -73,6 +84,17 @@ class Weave:
             for lines in (above[-len(texts) :], below[: len(texts)])
         )
 
+    def tangles(self, chosen: set[Line]) -> Iterator[tuple[Hunk, Line]]:
+        """The chosen lines that lie within a loose hunk's added or removed lines, none of which is chosen.
+
+        Had that hunk's edges been drawn elsewhere, such a line would stand in another place.
+        """
+        index = {line: n for n, line in enumerate(self.lines)}
+        for hunk in (hunk for hunk in self.hunks if hunk.is_loose):
+            for side in (side for side in (hunk.added, hunk.removed) if side and chosen.isdisjoint(side)):
+                within = self.lines[index[side[0]] : index[side[-1]]]
+                yield from ((hunk, line) for line in within if line in chosen and line.added_by is not hunk)
+
     def observe(self, texts: list[str]) -> bool:
         """The file was seen with these lines. Return whether that differs from what the changes gave."""
         if texts == self.texts():
@@ -91,22 +113,36 @@ class Weave:
             if (chosen := self._as_choice(texts, barred)) is not None:
                 return chosen
         matched = self._matched(texts)
+        unique = {text for text, count in Counter(texts).items() if count == 1 and is_telling(text)}
         for gap, span in list(self._gaps(matched, len(texts))):
             gone = [line for line in gap if line.removed_by]
             seen = texts[span.start : span.stop]
             runs = shared_runs(seen, [line.text for line in gone])
-            # A brace among new lines is no sign that a removed one has come back.
-            for run in runs if sum(run.size for run in runs) == len(seen) else telling_runs(runs, seen):
-                matched.update({span.start + run.a + n: gone[run.b + n] for n in range(run.size)})
+            # A common line among new ones, such as a brace, is no sign that a removed one has come back.
+            is_all_back = sum(run.size for run in runs) == len(seen)
+            for run in runs:
+                if is_all_back or not unique.isdisjoint(seen[run.a : run.a + run.size]):
+                    matched.update({span.start + run.a + n: gone[run.b + n] for n in range(run.size)})
         return self._woven(texts, matched)
+
+    def hunks_of(self, changes: Collection[int], formatters: Collection[int] = (NOBODY,)) -> list[Hunk]:
+        """Their hunks, and those in which `formatters` only laid out the lines of those, oldest first."""
+        found: dict[Hunk, None] = {}
+        for hunk in self.hunks:
+            is_layout = hunk.change in formatters and hunk.laid_out
+            if hunk.change in changes or (
+                is_layout and all(line.added_by in found for line in hunk.laid_out)
+            ):
+                found[hunk] = None
+        return list(found)
 
     def revert(self, change: int) -> None:
         """The change was undone or thrown away."""
         reversal = Hunk(NOBODY)
-        for hunk in self.hunks:
-            for line in hunk.added if hunk.change == change else ():
+        for hunk in reversed(self.hunks_of([change])):
+            for line in hunk.added:
                 line.removed_by = line.removed_by or reversal
-            for line in hunk.removed if hunk.change == change else ():
+            for line in hunk.removed:
                 line.removed_by = None if line.removed_by is hunk else line.removed_by
 
     def _matched(self, texts: list[str], last: int = 0) -> dict[int, Line]:
@@ -162,17 +198,20 @@ class Weave:
         yield gap, range(start, length)
 
     def _become(self, chosen: set[Line], change: int) -> None:
-        hunk = None
+        hunk, above, known = None, None, len(self.hunks)
         for line in self.lines:
             if (line in chosen) == (not line.removed_by):
-                hunk = hunk if line.removed_by else None
+                if not line.removed_by:
+                    if hunk:
+                        hunk.neighbours.append(line)
+                    hunk, above = None, line
                 continue
             earlier = line.returned_from if change == NOBODY and line not in chosen else None
             if earlier and chosen.issuperset(earlier.added):
                 line.removed_by = earlier
                 continue
             if not hunk:
-                self.hunks.append(hunk := Hunk(change))
+                self.hunks.append(hunk := Hunk(change, neighbours=[above] if above else []))
             if line not in chosen:
                 line.removed_by = hunk
                 hunk.removed.append(line)
@@ -181,6 +220,29 @@ class Weave:
                 hunk.added.append(line)
             else:
                 line.returned_from, line.removed_by = line.removed_by, None
+        self.hunks[known:] = [piece for hunk in self.hunks[known:] for piece in self._by_layout(hunk)]
+
+    def _by_layout(self, hunk: Hunk) -> list[Hunk]:
+        """Split a hunk that only changed the layout, so that each author's lines can go their own way."""
+        pieces = pieces_laid_out([line.text for line in hunk.removed], [line.text for line in hunk.added])
+        if len(pieces) < 2:
+            hunk.laid_out = (hunk.removed or hunk.neighbours) if pieces else []
+            return [hunk]
+        hunks = [
+            Hunk(hunk.change, hunk.added[new], hunk.removed[old], laid_out=hunk.removed[old])
+            for old, new in pieces
+        ]
+        for piece in hunks:
+            for line in piece.added:
+                line.added_by = piece
+            for line in piece.removed:
+                line.removed_by = piece
+        if any(len(piece.added) != len(piece.removed) for piece in hunks):
+            moved, after = set(hunk.added), {piece.removed[-1]: piece.added for piece in hunks}
+            self.lines = [
+                one for line in self.lines if line not in moved for one in (line, *after.get(line, ()))
+            ]
+        return hunks
 
     def _as_choice(self, texts: list[str], barred: Collection[int]) -> set[Line] | None:
         """If whole hunks, each in or out, give exactly these texts. That settles which of equal lines."""
