@@ -348,3 +348,20 @@ def test_no_patch_is_made_from_a_text_that_is_older_than_the_repository(desk):
     desk.agent("one").overwrite("a.py", changed(2).decode())
     desk.commit_now("-A")
     assert "before that is not known" in desk.refused("diff", "one", "--patch")
+
+
+@pytest.mark.parametrize("commits_before", [0, 1])
+def test_an_overwrite_by_an_agent_that_records_no_earlier_text_is_no_creation(desk, commits_before):
+    """Not even if the file's first commit is younger than the session, and much like the new text."""
+    if commits_before:
+        desk.begin(README="A shop\n")
+    desk.write("a.py", TEXT)
+    desk.commit(10)
+    desk.agent("one").run(f"cat > a.py <<'EOF'\n{changed(2).decode()}EOF")
+    desk.write("a.py", changed(2) + b"mine\n")
+    patch = desk.do("diff", "one", "--patch").stdout
+    desk.git("reset", "--hard")
+    if not commits_before:
+        assert "before that is not known" in desk.refused("diff", "one", "--patch")
+    subprocess.run(["git", "apply"], input=patch.encode(), check=True)
+    assert desk.read("a.py") == changed(2)

@@ -133,6 +133,8 @@ class OwnPart:
             if self._deletes
             else self._content(start - self._removed | self._added, self._mode_over(base))
         )
+        if not self._existed and first_change in self._file.replayed.blind and base == self._file.now != new:
+            raise OverlapError(_OVERWRITTEN, first_change)  # git's text may be the older one
         return FileEdit(Placed(name, old), Placed(self._steps[-1].name, new))
 
     def _lines_to_restore(self) -> set[Line]:

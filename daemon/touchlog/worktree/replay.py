@@ -304,8 +304,9 @@ class _Player:
         if exact.after is None and not exact.edits:
             return True
         written = "".join(edit.new for edit in exact.edits) if exact.after is None else exact.after
-        lines = set(split(plain(self._versions[0])))
-        return len(lines.intersection(split(plain(written)))) * 2 > len(lines)
+        first, own, now = (set(split(plain(text))) for text in (self._versions[0], written, self.now or ""))
+        # Had that version come after the change, the lines that it lacks would not be in the file now.
+        return len(first & own) * 2 > len(first) and not any(map(is_telling, (own - first) & now))
 
     def _exact_of(self, step: Step) -> ExactText:
         """A record that had to repair a file's bytes cannot give them back."""
