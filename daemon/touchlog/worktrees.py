@@ -47,6 +47,17 @@ def find_tree(folder: str) -> Tree | None:
     return Tree(spelled, root, repo, git_dir, without_password(remote[1]) if remote else None)
 
 
+def work_tree_at(folder: str) -> Tree | None:
+    """As `find_tree`, but None outside git."""
+    tree = find_tree(folder)
+    return tree if tree and tree.git_dir else None
+
+
+def nearest_folder(path: str) -> str:
+    """The path itself if it is a folder, and otherwise the one above it."""
+    return path if os.path.isdir(path) else os.path.dirname(path)
+
+
 def without_password(url: str) -> str:
     return re.sub(r"^(https?://)[^/]*@", r"\1", url)
 

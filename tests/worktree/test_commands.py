@@ -67,6 +67,16 @@ def test_undo_takes_out_one_turn_and_redo_puts_it_back(shared):
     assert shared.read("a.py") == changed(1, 2, 3, 4)
 
 
+def test_forget_tells_of_the_saved_copies_and_leaves_them_to_the_user(shared):
+    shared.agent("three").create("b.py", TEXT)
+    assert "rm -r" not in shared.do("forget", "three").stderr
+    shared.do("undo", "one", "--yes")
+    said = shared.do("forget", "two").stderr
+    assert [copy.read_bytes() for copy in shared.path.glob(".git/touchlog/*/*")] == [changed(1, 2, 3, 4)]
+    subprocess.run(said[said.index("rm -r") :], shell=True, check=True)
+    assert not (shared.path / ".git/touchlog").exists()
+
+
 def test_committed_work_can_be_undone(shared):
     shared.commit_now("-A")
     shared.do("undo", "two", "--yes")

@@ -1,6 +1,7 @@
 """`touchlog forget` and `touchlog backup`."""
 
 import re
+import shlex
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -18,6 +19,7 @@ from touchlog.model import Json
 from touchlog.model import as_json as to_json
 from touchlog.queries.inputs import filters_of, moment
 from touchlog.queries.sessions import find_session
+from touchlog.queries.worktree import saved_copies
 from touchlog.service.locks import through_the_writer
 from touchlog.store.backup import back_up
 from touchlog.store.connection import explained, open_for_writing, reading
@@ -64,7 +66,7 @@ def forget(
         named = session and find_session(db, session).id
         criteria = Criteria(named, filters_of(db, repo=repo).repo, before)
         chosen = choose_to_forget(db, criteria)
-        has_pushed = bool(this_store(db).version)
+        has_pushed, copies = bool(this_store(db).version), saved_copies(db, chosen.ids)
     what = _described(len(chosen.sessions), chosen.touches, before)
     confirms = sys.stdin.isatty() and sys.stderr.isatty() and not yes and not dry_run
     if chosen.sessions and not as_json and (dry_run or confirms):
@@ -86,6 +88,8 @@ def forget(
     note(f"Forgot {what}." if answer["sessions"] else _NO_MATCH)
     for file in answer["removed_backups"]:
         note(f"Removed {file}, a backup from the upgrade, which held the same text.")
+    for folder in copies:
+        note(f"Their lines may remain in files that `undo` saved. To remove all: rm -r {shlex.quote(folder)}")
     if answer["sessions"] and has_pushed:
         note("What you had shared leaves the team's server with the next sync; a daemon syncs at once.")
     if delay := answer["delay"]:

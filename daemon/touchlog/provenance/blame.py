@@ -18,7 +18,7 @@ from touchlog.store.changes import Change
 from touchlog.store.connection import Store
 from touchlog.store.touches import touches_by_id
 from touchlog.text import byte_size
-from touchlog.worktrees import find_tree
+from touchlog.worktrees import work_tree_at
 from touchlog_adapters.diffs import lines_of
 
 MAX_BYTES = 5_000_000
@@ -48,8 +48,8 @@ def blame_file(db: Store, path: str) -> list[BlameLine]:
     history = history_of(db, path)
     if not any(change.op == "create" for change in history):
         history += renamed_by_hand(db, path, lines, history[-1].started_at if history else math.inf)
-    tree = find_tree(os.path.dirname(real := os.path.realpath(path)))
-    if tree and tree.git_dir:
+    real = os.path.realpath(path)
+    if tree := work_tree_at(os.path.dirname(real)):
         history = Survival(db, tree).lasting(history, os.path.relpath(real, tree.real))
     claims = claims_to(db, lines, history, Committed(path, lines, history), history)
     touches = {touch.id: touch for touch in touches_by_id(db, {c.change.id for c in claims.values()})}

@@ -31,7 +31,7 @@ def added_claims(db: Store, source: CommitFiles, file: FileChange, history: list
     if not text.added:
         return {}
     relevant = [change for change in history if not change.diff or text.may_hold(change)]
-    authored = [change for change in relevant if change.started_at <= source.commit.authored_at + 999]
+    authored = [change for change in relevant if change.started_at <= source.authored_until]
     # Work that went into other commits can mislead the unwinding, so each change is also tried alone.
     attempts = [authored, relevant] if len(authored) < len(relevant) else [relevant]
     attempts += [[change] for change in relevant if change.diff] if len(relevant) > 1 else []
@@ -79,7 +79,7 @@ class _Commit:
     def may_hold(self, change: Change) -> bool:
         written = written_lines(change.diff)
         # After a rebase, a later overwrite holds this commit's lines too, and is told by having more.
-        if is_whole(change) and change.started_at > self._source.commit.authored_at + 999:
+        if is_whole(change) and change.started_at > self._source.authored_until:
             return written.issubset(self.after)
         if self._is_recent(change) or not self._new.isdisjoint(written):
             return True
@@ -120,8 +120,7 @@ class _Commit:
 
     def _is_recent(self, change: Change) -> bool:
         return (
-            self._source.parent_authored_at <= change.at
-            and change.started_at <= self._source.commit.authored_at + 999
+            self._source.parent_authored_at <= change.at and change.started_at <= self._source.authored_until
         )
 
     def _brings(self, change: Change, lines: list[int]) -> bool:

@@ -6,6 +6,7 @@ import re
 from touchlog.known_agents import current_registry
 from touchlog.provenance.commands import command_of, folder_of, mentions, start_of
 from touchlog.provenance.subjects import names_subject, subjects_in
+from touchlog.repos import git
 from touchlog.repos.git import Commit
 from touchlog.store.aliases import repository_path
 from touchlog.store.calls import TimedCall, calls_during, calls_printing, repository_of
@@ -38,11 +39,11 @@ def _committing_calls(db: Store, tree: Tree, commit: Commit, at: int) -> list[Ti
     for call in calls_during(db, at, at + _RECORDED_LATE):
         if call.kind != "shell" or (call.ended_at or 0) < at:
             continue
-        if names_subject(call, commit.subject) and call.at <= at + 999:
+        if names_subject(call, commit.subject) and call.at <= at + git.ROUNDING:
             found.append(call)
         if "git" not in call.input:
             continue
-        if start_of(db, current_registry(), call) > at + 999:
+        if start_of(db, current_registry(), call) > at + git.ROUNDING:
             continue
         command = command_of(current_registry(), call) or ""
         # A call that printed other shas, or failed, needs the message to speak for it.

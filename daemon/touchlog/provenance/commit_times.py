@@ -9,7 +9,7 @@ from touchlog.errors import GitError
 from touchlog.repos import git, reflog
 from touchlog.store.calls import calls_committing_since
 from touchlog.store.connection import Store
-from touchlog.worktrees import find_tree, is_under
+from touchlog.worktrees import is_under, work_tree_at
 
 _GIT_SECONDS = 2.0  # for all the questions to one `CommitTimes`
 _MAX_COMMITS = 500
@@ -34,13 +34,13 @@ class CommitTimes:
     def __init__(self, db: Store, since: int) -> None:
         self._db, self._since = db, since
         self._deadline = time.monotonic() + _GIT_SECONDS
-        self._tree_of = functools.cache(find_tree)
+        self._tree_of = functools.cache(work_tree_at)
         self._commits_in = functools.cache(self._read_commits)
 
     def of(self, path: str) -> list[Span]:
         """`path` has its symlinks resolved."""
         tree = self._tree_of(os.path.dirname(path))
-        commits = self._commits_in(tree.real) if tree and tree.git_dir else None
+        commits = self._commits_in(tree.real) if tree else None
         if commits is not None:
             return [commit.span for commit in commits if commit.files is None or path in commit.files]
         return [span for folder, span in self._recorded if is_under(path, folder)]
@@ -60,16 +60,16 @@ class CommitTimes:
             entries = self._ask_for_entries(root)
         if entries is None:
             return None
-        made = [entry for entry in entries if entry.is_commit and entry.at + 999 >= self._since]
+        made = [entry for entry in entries if entry.is_commit and entry.at + git.ROUNDING >= self._since]
         files: dict[str, frozenset[str]] = {}
         if made and time.monotonic() < self._deadline:
             files = _files_of(root, tuple(entry.sha for entry in made))
-        return [_Commit(Span(entry.at, entry.at + 999), files.get(entry.sha)) for entry in made]
+        return [_Commit(Span(entry.at, entry.at + git.ROUNDING), files.get(entry.sha)) for entry in made]
 
     def _ask_for_entries(self, root: str) -> list[reflog.Entry] | None:
         if time.monotonic() > self._deadline:
             return None
-        limits = (f"--max-count={_MAX_COMMITS}", f"--max-age={self._since // 1000}")
+        limits = (f"--max-count={_MAX_COMMITS}", git.made_since(self._since))
         try:
             commits = git.commits(root, *limits, "HEAD", "--", seconds=_GIT_SECONDS)
         except GitError:

@@ -125,7 +125,7 @@ def _credits(db: Store, tree: Tree, source: CommitFiles, histories: _Histories) 
     by_touch: dict[int, dict[str, _Lines]] = defaultdict(dict)
     with_evidence: set[str] = set()
     for file in source.files:
-        history = histories.until(file, commit.at + 999)
+        history = histories.until(file, commit.at + git.ROUNDING)
         for n, claim in added_claims(db, source, file, history).items():
             by_touch[claim.change.id].setdefault(file.name, {})[n + 1] = confidence_of(claim) == "likely"
             if has_word(file.after[n]):

@@ -11,7 +11,7 @@ from touchlog.provenance.history import is_whole
 from touchlog.provenance.hunks import lines_within, loose, written_lines
 from touchlog.repos import git
 from touchlog.store.changes import Change
-from touchlog.worktrees import find_tree, is_under
+from touchlog.worktrees import is_under, work_tree_at
 from touchlog_adapters.diffs import lines_of
 
 _MAX_BYTES = 5_000_000
@@ -47,7 +47,7 @@ class Committed:
     def __init__(self, path: str, lines: list[str], history: list[Change]) -> None:
         self._path, self._lines = os.path.realpath(path), lines
         self._history = [change for change in history if change.diff]
-        self._tree = find_tree(os.path.dirname(self._path))
+        self._tree = work_tree_at(os.path.dirname(self._path))
         renamed = [
             self._name(old, change) for change in history for old in (change.path, change.from_path) if old
         ]
@@ -89,7 +89,7 @@ class Committed:
     @functools.cached_property
     def _versions(self) -> dict[git.Commit, dict[str, str]]:
         """Commits' texts by name, the newest commit first."""
-        if not self._tree or not self._tree.git_dir or not self._history:
+        if not self._tree or not self._history:
             return {}
         sources = [self._name(path, change) for change in self._history for path in change.sources]
         names = [name for name in dict.fromkeys([*self._names, *sources]) if name and "\n" not in name][
@@ -123,7 +123,7 @@ class Committed:
         commits = sorted(dict.fromkeys(found[::-1]), key=lambda commit: commit.at)
         around = set()
         for change in self._history:
-            following = bisect_left(commits, change.started_at - 999, key=lambda commit: commit.at)
+            following = bisect_left(commits, change.started_at - git.ROUNDING, key=lambda commit: commit.at)
             around |= {following - 1, following} if change.elsewhere else {following - 1}
             if is_whole(change):
                 rewritten = [
@@ -138,4 +138,4 @@ class Committed:
 
 
 def _precedes(committed_at: int, change: Change) -> bool:
-    return committed_at + 999 < change.started_at  # git rounds down to a second
+    return committed_at + git.ROUNDING < change.started_at

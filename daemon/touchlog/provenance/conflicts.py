@@ -14,7 +14,7 @@ from touchlog.provenance.losses import Destruction, Destructions
 from touchlog.store.aliases import spellings_here
 from touchlog.store.changes import Change, changes_by
 from touchlog.store.connection import Store
-from touchlog.store.replays import replays_of
+from touchlog.store.replays import undone_among
 from touchlog.store.selection import sessions_matching
 from touchlog.store.sessions import recent_sessions
 from touchlog.store.turns import prompt_behind
@@ -48,9 +48,7 @@ def find_conflicts(
     wanted = sessions_matching(db, list(sessions), filters)
     family, commits = Family(db), CommitTimes(db, changes[0].started_at)
     destructions = Destructions(db, changes[0].started_at)
-    undone = {
-        change for change, replay in replays_of(db, (c.id for c in changes)).items() if replay.is_undone
-    }
+    undone = undone_among(db, (change.id for change in changes))
     found = []
     for path, history in _by_file([change for change in changes if change.id not in undone]).items():
         if all(change.temporary for change in history) or (

@@ -21,12 +21,23 @@ if TYPE_CHECKING:
     from touchlog_adapters.shell import Discard
 
 _STAGING = re.compile(r"\bgit\b[^;&|]* (?:add|mv)\b")
+_STASHING = re.compile(r"\bgit\b[^;&|]* stash\b")
 _SECONDS = 5
 
 
 class Discarding(NamedTuple):
     call: TimedCall
     discard: "Discard"
+
+
+class Ending(NamedTuple):
+    """How a change left its work tree."""
+
+    at: int
+    call: TimedCall | None
+    """The command that threw it away, if one did."""
+    saved: str | None = None
+    """If `undo` took it out, the name of the folder with the files as they were just before."""
 
 
 def discards_in(calls: Iterable[TimedCall]) -> list[Discarding]:
@@ -45,41 +56,34 @@ def discards_in(calls: Iterable[TimedCall]) -> list[Discarding]:
 
 
 class Survival:
-    """Which changes to the files of one repository lasted. It reads the store once for each folder."""
+    """Which changes to the files of one work tree lasted. It reads the store once for each folder."""
 
-    def __init__(self, db: Store, tree: Tree | None, since: int = 0) -> None:
+    def __init__(self, db: Store, tree: Tree, since: int = 0) -> None:
         self._db, self._tree = db, tree
         self._calls = functools.cache(lambda root: git_calls_since(db, root, since))
         self._discards = functools.cache(lambda call: discards_in([call]))
+        self.has_discards = functools.cache(lambda root: any(map(self._discards, self._calls(root))))
+        """Whether any command threw work away in a folder."""
 
     def lasting(self, history: list[Change], name: str) -> list[Change]:
-        gone = self.gone_at(history, name)
-        return [change for change in history if change.id not in gone]
+        """`name` is the file's, relative to the work tree."""
+        endings = self.endings(history, name)
+        return [change for change in history if change.id not in endings]
 
-    def gone_at(self, history: list[Change], name: str) -> dict[int, int]:
-        """When changes were undone or thrown away, by their ids. `name` is relative to the work tree."""
-        replays = replays_of(self._db, (change.id for change in history))
-        gone = {change: replay.at for change, replay in replays.items() if replay.is_undone}
-        return gone | {
-            change: call.ended_at or call.at
-            for change, call in self.discarders(history, name).items()
-            if change not in gone
-        }
-
-    def discarders(self, history: list[Change], name: str) -> dict[int, TimedCall]:
-        """The call that threw each change away, unless `redo` has put it back since."""
+    def endings(self, history: list[Change], name: str) -> dict[int, Ending]:
+        """By the ids of the changes that were undone or thrown away, unless `redo` has put them back."""
         replays = replays_of(self._db, (change.id for change in history))
         commits = functools.cache(lambda: self._commit_times(name, history))
         created = min((change.at for change in history if change.op == "create"), default=None)
-        return {
-            change.id: call
-            for change in history
-            if (
-                call := self._discarder(
-                    change, replays[change.id].at if change.id in replays else change.at, created, commits
-                )
-            )
-        }
+        endings = {}
+        for change in history:
+            replay = replays.get(change.id)
+            call = self._discarder(change, replay.at if replay else change.at, created, commits)
+            if replay and replay.is_undone:
+                endings[change.id] = Ending(replay.at, call, replay.saved)
+            elif call:
+                endings[change.id] = Ending(call.ended_at or call.at, call)
+        return endings
 
     def _discarder(
         self, change: Change, since: int, created: int | None, commits: Callable[[], list[int]]
@@ -95,7 +99,7 @@ class Survival:
                 is_own and call.seq < change.seq + bool(change.diff)
             ):
                 continue
-            if re.search(r"\bgit\b[^;&|]* stash\b", call.input) or (is_own and call.commits):
+            if _STASHING.search(call.input) or (is_own and call.commits):
                 return None
             is_staged = is_staged or _STAGING.search(call.input) is not None
             for _, discard in self._discards(call):
@@ -104,7 +108,8 @@ class Survival:
                 ):
                     continue
                 if any(
-                    change.started_at <= at + 999 and at <= (call.ended_at or call.at) for at in commits()
+                    change.started_at <= at + git.ROUNDING and at <= (call.ended_at or call.at)
+                    for at in commits()
                 ):
                     return None
                 is_new = (
@@ -118,18 +123,9 @@ class Survival:
 
     def _commit_times(self, name: str, history: list[Change]) -> list[int]:
         """On any branch, and before a rebase too."""
-        if self._tree:
-            since = f"--max-age={max(min(change.started_at for change in history) // 1000 - 1, 1)}"
-            with suppress(GitError):
-                commits = git.commits(
-                    self._tree.real,
-                    "--all",
-                    "--reflog",
-                    "--full-history",
-                    since,
-                    "--",
-                    name,
-                    seconds=_SECONDS,
-                )
-                return [at for commit in commits for at in (commit.at, commit.authored_at)]
+        since = git.made_since(min(change.started_at for change in history))
+        with suppress(GitError):
+            options = ("--all", "--reflog", "--full-history", since, "--", name)
+            commits = git.commits(self._tree.real, *options, seconds=_SECONDS)
+            return [at for commit in commits for at in (commit.at, commit.authored_at)]
         return []

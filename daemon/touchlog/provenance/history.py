@@ -12,7 +12,7 @@ from touchlog.store.aliases import Alias, names_before_move, spellings
 from touchlog.store.changes import Change, changes_to, last_move_of, paths_below, project_around, removed_by
 from touchlog.store.connection import Store
 from touchlog.text import storable
-from touchlog.worktrees import find_tree, is_under
+from touchlog.worktrees import is_under, work_tree_at
 
 MAX_CHANGES = 5000
 REMOVAL = "removal"
@@ -132,8 +132,8 @@ def is_whole(change: Change) -> bool:
 
 def renamed_by_hand(db: Store, path: str, lines: list[str], before: float) -> list[Change]:
     """The history of a file of the project that is gone, if most of what agents wrote in it is in `lines`."""
-    tree = find_tree(os.path.dirname(path))
-    project = tree.root if tree and tree.git_dir else project_around(db, storable(path))
+    tree = work_tree_at(os.path.dirname(path))
+    project = tree.root if tree else project_around(db, storable(path))
     if not project:
         return []
     name, suffix = os.path.basename(path), os.path.splitext(path)[1]

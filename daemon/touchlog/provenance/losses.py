@@ -5,13 +5,12 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from touchlog.provenance.discards import Survival, discards_in
+from touchlog.provenance.discards import Survival
 from touchlog.provenance.hunks import hunks_in, written_lines
-from touchlog.store.calls import git_calls_since
 from touchlog.store.changes import Change, diffs_of
 from touchlog.store.connection import Store
 from touchlog.store.replays import replays_of
-from touchlog.worktrees import Tree, find_tree
+from touchlog.worktrees import Tree, work_tree_at
 
 
 class Destruction(NamedTuple):
@@ -29,14 +28,12 @@ class Destructions:
 
     def __init__(self, db: Store, since: int) -> None:
         self._db = db
-        self._tree_of = functools.cache(find_tree)
+        self._tree_of = functools.cache(work_tree_at)
         self._survival = functools.cache(lambda tree: Survival(db, tree, since))
-        self._has_discards = functools.cache(lambda root: bool(discards_in(git_calls_since(db, root, since))))
 
     def of(self, path: str, history: list[Change]) -> Iterator[Destruction]:
         """`history` holds the file's uncommitted changes, the oldest first. A session may destroy its own."""
-        tree = self._tree_of(os.path.dirname(path))
-        if tree and tree.git_dir:
+        if tree := self._tree_of(os.path.dirname(path)):
             yield from self._by_git(tree, path, history)
             if len({change.session_id for change in history}) > 1:
                 yield from self._by_writing(history)
@@ -44,11 +41,12 @@ class Destructions:
     def _by_git(self, tree: Tree, path: str, history: list[Change]) -> Iterator[Destruction]:
         name = path[len(tree.real) + 1 :]
         changes = [change._replace(root=change.path.removesuffix(f"/{name}")) for change in history]
-        if any(self._has_discards(change.root) for change in changes):
+        survival = self._survival(tree)
+        if any(survival.has_discards(change.root) for change in changes):
             diffs = diffs_of(self._db, (change.id for change in changes))
-            calls = self._survival(tree).discarders([c._replace(diff=diffs[c.id]) for c in changes], name)
+            endings = survival.endings([c._replace(diff=diffs[c.id]) for c in changes], name)
             for change in history:
-                if call := calls.get(change.id):
+                if change.id in endings and (call := endings[change.id].call):
                     yield Destruction(change, call.session_id, call.seq, call.ended_at or call.at, "discard")
 
     def _by_writing(self, history: list[Change]) -> Iterator[Destruction]:

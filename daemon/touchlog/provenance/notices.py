@@ -18,7 +18,7 @@ from touchlog.store.aliases import RepositoryPath, repository_path
 from touchlog.store.calls import calls_committing_since
 from touchlog.store.changes import LastChange, changes_by, last_changes
 from touchlog.store.connection import Store
-from touchlog.store.replays import replays_of
+from touchlog.store.replays import undone_among
 from touchlog.store.sessions import recent_sessions
 from touchlog.text import iso_time
 from touchlog.worktrees import is_under
@@ -50,7 +50,7 @@ def find_notices(db: Store, window_minutes: int, filters: Filters, paths: Sequen
         work = [
             RemoteWork(s.id, s.agent, s.agent_session_id, s.title, s.user, s.machine, c.op, iso_time(c.at))
             for s, c in ((theirs[change.session], change) for change in changes)
-            if not any(at + 999 >= c.started_at for at in fetched) and not _is_committed_there(db, c)
+            if not any(at + git.ROUNDING >= c.started_at for at in fetched) and not _is_committed_there(db, c)
         ]
         if work:
             found.append(Notice(path, max(one.at or "" for one in work), work))
@@ -63,9 +63,7 @@ def _uncommitted_here(db: Store, since: int, paths: Sequence[str]) -> set[str]:
         one.id for one in recent_sessions(db, Filters(since=since, limit=MAX_SESSIONS, is_local=True))
     ]
     changes = changes_by(db, sessions, None, MAX_TOUCHES) if sessions else []
-    undone = {
-        change for change, replay in replays_of(db, (c.id for c in changes)).items() if replay.is_undone
-    }
+    undone = undone_among(db, (change.id for change in changes))
     last = {os.path.realpath(change.path): change for change in changes if change.id not in undone}
     commits = CommitTimes(db, min((change.started_at for change in changes), default=0))
     return {
@@ -89,7 +87,7 @@ def _fetched_commits(place: RepositoryPath, since: int, own: list[Span], deadlin
     """When the file was committed, on any branch that is here, other than in this work tree."""
     if (seconds := deadline - time.monotonic()) > 0:
         with suppress(GitError):
-            options = ("--all", "--full-history", "--no-merges", f"--max-age={max(since // 1000 - 1, 1)}")
+            options = ("--all", "--full-history", "--no-merges", git.made_since(since))
             commits = git.commits(place.root, *options, "--", place.relative, seconds=seconds)
             return [c.authored_at for c in commits if not any(span.start <= c.at <= span.end for span in own)]
     return []

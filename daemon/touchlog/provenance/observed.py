@@ -11,7 +11,7 @@ from touchlog.provenance.versions import CLOCK_TICK
 from touchlog.repos import git, reflog
 from touchlog.store.calls import TimedCall, calls_during, paths_touched_by
 from touchlog.store.connection import Store
-from touchlog.worktrees import Tree, ancestors, find_tree, is_under
+from touchlog.worktrees import Tree, ancestors, is_under, work_tree_at
 from touchlog_adapters import Registry, Touch, shell
 
 MAX_FILES = 500
@@ -31,8 +31,8 @@ def look(db: Store, registry: Registry, call: TimedCall) -> Sighting | None:
     command = command_of(registry, call)
     if not command or not shell.may_write(command) or shell.moves_head(command):
         return None
-    tree = find_tree(folder_of(call, command) or "")
-    if not tree or not tree.git_dir:
+    tree = work_tree_at(folder_of(call, command) or "")
+    if not tree:
         return None
     call = call._replace(at=start_of(db, registry, call))
     deadline = time.monotonic() + _SECONDS
@@ -93,7 +93,10 @@ def listed_files(tree: Tree) -> dict[str, str | None]:
 
 def moved_head(folder: str, start: int, end: int) -> bool:
     """A checkout, merge, rebase or reset rewrites files. The reflog's times are whole seconds."""
-    return any(not e.is_commit and start - 999 <= e.at <= end + 999 for e in reflog.entries(folder) or ())
+    return any(
+        not e.is_commit and start - git.ROUNDING <= e.at <= end + git.ROUNDING
+        for e in reflog.entries(folder) or ()
+    )
 
 
 def _was_running(call: TimedCall, moment: int) -> bool:
@@ -111,9 +114,5 @@ def _may_write_in(registry: Registry, call: TimedCall, tree: Tree) -> bool:
     folder = folder_of(call, command)
     if not folder or mentions(call, tree):
         return True
-    theirs = find_tree(folder)
-    return (
-        theirs.real == tree.real
-        if theirs and theirs.git_dir
-        else is_under(tree.real, os.path.realpath(folder))
-    )
+    theirs = work_tree_at(folder)
+    return theirs.real == tree.real if theirs else is_under(tree.real, os.path.realpath(folder))

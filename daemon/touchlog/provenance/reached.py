@@ -13,7 +13,7 @@ from touchlog.provenance.observed import MAX_FILES, listed_files, moved_head
 from touchlog.provenance.versions import CLOCK_TICK, Version, Versions, stamp_of
 from touchlog.store.calls import TimedCall, calls_before, calls_during, output_of, paths_touched_by
 from touchlog.store.connection import Store
-from touchlog.worktrees import ancestors, find_tree
+from touchlog.worktrees import ancestors, work_tree_at
 from touchlog_adapters import Registry, Touch, diffs, shell
 from touchlog_adapters.events import ExactText
 
@@ -75,7 +75,7 @@ class Resolver:
                 touches.append(self._touch(file, causes, call, told[file.path]))
             elif [(own.op, own.diff) for own in told[file.path]] == [("modify", None)]:
                 touches.append(_left_as_it_was(file.path, quiet_since))
-        trees = {tree.real for reach in reaches if (tree := find_tree(reach.folder)) and tree.git_dir}
+        trees = {tree.real for reach in reaches if (tree := work_tree_at(reach.folder))}
         found = [touch for touch in touches if touch][:MAX_FILES]
         return Finding(call, trees, found) if found else None
 
@@ -107,10 +107,10 @@ class Resolver:
     def _candidates(self, reaches: list[shell.Reach]) -> list[_Candidate]:
         """The files that are named, and those within reach that git does not ignore."""
         blobs: dict[str, str | None] = {reach.pattern: None for reach in reaches if reach.is_named}
-        trees = {find_tree(reach.folder) for reach in reaches if not reach.is_named}
-        for tree in trees:
-            for name, blob in listed_files(tree).items() if tree and tree.git_dir else ():
-                path = os.path.join(tree.root if tree else "", name)
+        trees = {work_tree_at(reach.folder) for reach in reaches if not reach.is_named}
+        for tree in filter(None, trees):
+            for name, blob in listed_files(tree).items():
+                path = os.path.join(tree.root, name)
                 if any(reach.covers(path) for reach in reaches):
                     blobs[path] = blob
         return [_Candidate(path, blob) for path, blob in sorted(blobs.items()) if not self._hides(path)]

@@ -37,6 +37,11 @@ class CommitFiles(NamedTuple):
     gone: dict[str, list[str]]
     """The texts of the files that it deletes."""
 
+    @property
+    def authored_until(self) -> int:
+        """The latest moment at which the commit can first have been made."""
+        return self.commit.authored_at + git.ROUNDING
+
 
 class _Lines(NamedTuple):
     added: set[int]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from touchlog.provenance import placing
+from touchlog.provenance import locating
 from touchlog.provenance.committed import EarlierTexts
 from touchlog.provenance.hunks import Hunk, as_formatting, hunks_in, in_notebook, loose
 from touchlog.store.changes import Change
@@ -55,8 +55,8 @@ def _as_whole_lines(excerpt: Hunk, known: list[str]) -> list[Hunk]:
     """`known` holds lines that the file had at some time, the latest last."""
     if len(excerpt.before) == len(excerpt.after) == 1 and excerpt.before[0] and not excerpt.kept:
         return _in_each_line(excerpt.before[0], excerpt.after[0], known) or [excerpt]
-    rest = placing.surroundings(excerpt.before, "\n".join(known), last=True)
-    return [placing.widened(excerpt, *rest) if rest else excerpt]
+    rest = locating.surroundings(excerpt.before, "\n".join(known), last=True)
+    return [locating.widened(excerpt, *rest) if rest else excerpt]
 
 
 def _in_each_line(old: str, new: str, known: list[str]) -> list[Hunk]:

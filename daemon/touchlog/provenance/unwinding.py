@@ -7,7 +7,7 @@ as it left them. What a person did in between is not undone, and matches no chan
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from touchlog.provenance import placing
+from touchlog.provenance import locating
 from touchlog.provenance.committed import EarlierTexts
 from touchlog.provenance.history import REMOVAL
 from touchlog.provenance.hunks import Hunk, loose
@@ -89,11 +89,13 @@ class _Text:
     def undo(self, hunk: Hunk, change: Change) -> None:
         partial = False
         within_lines = (
-            hunk.kind == "excerpt" and hunk.after and not placing.occurrences(hunk.after, self._lines)
+            hunk.kind == "excerpt" and hunk.after and not locating.occurrences(hunk.after, self._lines)
         )
-        if within_lines and (rest := placing.surroundings(hunk.after, "\n".join(self._lines))):
-            hunk, partial = placing.widened(hunk, *rest), bool("".join(rest).strip())
-        if runs := [run for run in placing.place(hunk, self._lines) if not self._predates(run, hunk, change)]:
+        if within_lines and (rest := locating.surroundings(hunk.after, "\n".join(self._lines))):
+            hunk, partial = locating.widened(hunk, *rest), bool("".join(rest).strip())
+        if runs := [
+            run for run in locating.locate(hunk, self._lines) if not self._predates(run, hunk, change)
+        ]:
             self._put_back(hunk, runs, Claim(change, partial=partial))
 
     def _predates(self, run: Run, hunk: Hunk, change: Change) -> bool:

@@ -12,7 +12,7 @@ from touchlog.queries.repositories import recognize
 from touchlog.store.aliases import copies_here
 from touchlog.store.connection import Store
 from touchlog.store.sessions import recent_sessions
-from touchlog.worktrees import Tree, find_tree
+from touchlog.worktrees import Tree, work_tree_at
 
 
 def credited_commits(db: Store, revision: str, filters: Filters) -> Page[CreditedCommit]:
@@ -35,8 +35,7 @@ def work_tree(db: Store, folder: str) -> Tree:
         for session in recent_sessions(db, Filters(repo=folder, limit=1, is_local=True)):
             recorded = session.repo or session.cwd or folder
             folders = [*filter(os.path.isdir, [recorded, *copies_here(db, recorded)]), recorded]
-    for tree in filter(None, map(find_tree, folders)):
-        if tree.git_dir:
-            recognize(db, tree.real)
-            return tree
+    for tree in filter(None, map(work_tree_at, folders)):
+        recognize(db, tree.real)
+        return tree
     raise NotFoundError(f"{folders[0]} is not in a git repository", "run this inside one, or give --repo")

@@ -13,7 +13,7 @@ from touchlog.store.connection import Store
 from touchlog.store.repositories import Link, PlacedFolder
 from touchlog.store.traces import has_unseen_touches, sessions_in
 from touchlog.text import short_path, storable
-from touchlog.worktrees import ancestors, find_tree
+from touchlog.worktrees import ancestors, nearest_folder, work_tree_at
 
 WHY = {
     "git": "it was a work tree of this repository",
@@ -60,13 +60,13 @@ def recognize(db: Store, path: str) -> None:
     if not path.startswith("/"):
         return
     real = os.path.realpath(path)
-    tree = find_tree(real if os.path.isdir(real) else os.path.dirname(real))
+    tree = work_tree_at(nearest_folder(real))
     with suppress(sqlite3.OperationalError):
         if has_unseen_touches(db):
             from touchlog.repos.placing import place_new
 
             place_new(db)
-        if not (tree and tree.git_dir):
+        if not tree:
             _notice_replacement(db, real)
             return
         known = stored.checkouts(db, [storable(tree.real)])
@@ -83,12 +83,11 @@ def recognize(db: Store, path: str) -> None:
 def list_repositories(db: Store, here: str) -> list[Repository]:
     """The most recently active first. The evidence in the repository around `here` is weighed afresh."""
     from touchlog.repos.examining import examine
-    from touchlog.repos.identity import work_tree_at
-    from touchlog.repos.placing import place_all
+    from touchlog.repos.placing import place_all, place_new
 
     with suppress(sqlite3.OperationalError):
         if tree := work_tree_at(here):
-            place_all(db)
+            place_new(db)
             examine(db, tree, afresh=True)
         place_all(db)
     folders: dict[str | None, list[PlacedFolder]] = {}
@@ -105,7 +104,7 @@ def list_repositories(db: Store, here: str) -> list[Repository]:
 
 def link(db: Store, old: str, new: str) -> int:
     """Say that the recorded folder `old` is the folder `new`. Return how many sessions that concerns."""
-    from touchlog.repos.identity import identify, identify_plain, work_tree_at
+    from touchlog.repos.identity import identify, identify_plain
     from touchlog.repos.placing import relink
 
     _check_recorded(db, old)

@@ -2,22 +2,26 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from touchlog.errors import InputError, NotFoundError
 from touchlog.model import Filters, Json, Prompt, Session, Work
 from touchlog.queries.repositories import recognize
+from touchlog.repos.reflog import git_dir_of
 from touchlog.store.aliases import repository_path
 from touchlog.store.connection import Store
+from touchlog.store.repositories import roots_of
 from touchlog.store.sessions import is_own_session, main_session_of
 from touchlog.store.touches import touches_by_id, touches_in
 from touchlog.store.turns import main_prompt_behind, stretches_of
 from touchlog.text import SHORT_ID, iso_time, short_path
 from touchlog.worktree.checkout import Checkout
 from touchlog.worktree.owners import OwnedFile, Share, owned_files
+from touchlog.worktree.swap import SAVED
 from touchlog.worktree.weave import NOBODY
 from touchlog.worktree.work import folders_of
-from touchlog.worktrees import Tree, find_tree, is_under
+from touchlog.worktrees import Tree, is_under, work_tree_at
 
 
 class Owner(NamedTuple):
@@ -58,9 +62,8 @@ class DirtyFile(NamedTuple):
 
 
 def tree_around(db: Store, path: str) -> Tree:
-    real = os.path.realpath(path)
-    tree = find_tree(path if os.path.isdir(path) else os.path.dirname(real))
-    if not tree or not tree.git_dir:
+    tree = work_tree_at(path if os.path.isdir(path) else os.path.dirname(os.path.realpath(path)))
+    if not tree:
         raise NotFoundError(f"{short_path(path)} is not in a git repository", "run this inside one")
     recognize(db, tree.real)
     return tree
@@ -110,8 +113,8 @@ def tree_of(db: Store, work: Work, here: str, any_tree: bool = False) -> Tree:
     folders = dict.fromkeys(
         [here, *filter(None, [session.cwd]), *(os.path.dirname(touch.path) for touch in touches)]
     )
-    trees = [tree for tree in dict.fromkeys(map(find_tree, folders)) if tree and tree.git_dir]
-    ours = find_tree(here)
+    trees = [tree for tree in dict.fromkeys(map(work_tree_at, folders)) if tree]
+    ours = work_tree_at(here)
     for tree in trees:
         recognize(db, tree.real)
         known = folders_of(db, tree, touches)
@@ -132,6 +135,12 @@ def tree_of(db: Store, work: Work, here: str, any_tree: bool = False) -> Tree:
         f"session {session.id[:SHORT_ID]} changed no file in a git work tree that is here",
         "run this in its repository",
     )
+
+
+def saved_copies(db: Store, sessions: Sequence[str]) -> list[str]:
+    """The folders in which `undo` and `redo` have saved files that may hold these sessions' lines."""
+    folders = (Path(git_dir_of(root), SAVED) for root in roots_of(db, sessions))
+    return [str(folder) for folder in folders if any(folder.glob("*"))]
 
 
 def _dirty_file(db: Store, tree: Tree, file: OwnedFile) -> DirtyFile:

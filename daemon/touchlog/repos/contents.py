@@ -59,12 +59,12 @@ class Contents:
 
     def _blobs_near(self, moment: Moment) -> list[str]:
         versions = self._versions.get(moment.name, [])
-        first = bisect_left(versions, _Version(moment.at - 999, "", ""))
+        first = bisect_left(versions, _Version(moment.at - git.ROUNDING, "", ""))
         later = versions[first : first + _LATER_VERSIONS]
         return [*(version.blob for version in later), *(version.old_blob for version in later[:1])]
 
     def _list_versions(self, since: int) -> None:
-        limits = (f"--max-count={_MAX_COMMITS}", f"--max-age={max(since // 1000 - 1, 1)}")
+        limits = (f"--max-count={_MAX_COMMITS}", git.made_since(since))
         commits = git.commits(self._root, "--all", "--no-merges", *limits, seconds=_SECONDS)
         times = {commit.sha: commit.at for commit in commits}
         for entry in git.changed_files(self._root, times, seconds=_SECONDS):

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 
 from touchlog.repos import evidence, reflog
 from touchlog.repos.evidence import Findings
-from touchlog.repos.identity import identify, work_tree_at
+from touchlog.repos.identity import identify
 from touchlog.store import repositories, traces
 from touchlog.store.connection import Store
 from touchlog.store.repositories import Checkout, Placement, briefly_writing
 from touchlog.store.traces import Visit
 from touchlog.text import storable
-from touchlog.worktrees import Tree, is_under
+from touchlog.worktrees import Tree, is_under, work_tree_at
 
 
 def examine(db: Store, tree: Tree, afresh: bool = False) -> Checkout:

@@ -12,6 +12,9 @@ from typing import NamedTuple
 
 from touchlog.errors import GitError
 
+ROUNDING = 999
+"""git rounds its times down to a second, so a commit may be this many milliseconds younger than it says."""
+
 _OPTIONS = ("--no-pager", "--literal-pathspecs", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null")
 _VARIABLES = {
     "GIT_OPTIONAL_LOCKS": "0",
@@ -108,6 +111,11 @@ def commits(folder: str, *arguments: str, seconds: float = 60) -> list[Commit]:
         Commit(sha, int(at or 0) * 1000, int(authored_at or 0) * 1000, tuple(parents.split()), subject)
         for sha, at, authored_at, parents, subject in (parts[n : n + 5] for n in range(1, len(parts) - 5, 6))
     ]
+
+
+def made_since(moment: int) -> str:
+    """The option that leaves out the commits which are certainly older than a time in milliseconds."""
+    return f"--max-age={max(moment // 1000 - 1, 1)}"
 
 
 def commits_among(folder: str, shas: Iterable[str]) -> set[str]:

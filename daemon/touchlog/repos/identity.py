@@ -20,7 +20,7 @@ from touchlog.store.repositories import (
     save_checkout,
 )
 from touchlog.text import storable
-from touchlog.worktrees import Tree, find_tree
+from touchlog.worktrees import Tree, work_tree_at
 
 _SECONDS = 20
 
@@ -38,11 +38,6 @@ def identify_plain(db: Store, folder: str) -> Checkout:
     """Give a folder outside git a repository of its own, so that others can be linked to it or kept out."""
     root = storable(folder)
     return _saved(db, root, "", [f"{COPY_KEY}{inode_of(folder)}:{root}"])
-
-
-def work_tree_at(folder: str) -> Tree | None:
-    tree = find_tree(folder)
-    return tree if tree and tree.git_dir else None
 
 
 def normalized_remote(url: str | None) -> str | None:
@@ -79,8 +74,8 @@ def _keys(db: Store, tree: Tree) -> list[str]:
     # A clone of a folder, or a shallow one, is the repository that holds its oldest commit.
     source = unquote((tree.remote or "").removeprefix("file://")).rstrip("/").removesuffix("/.git")
     folders = [source, *(known.root for known in checkouts(db) if is_shallow)]
-    for other in filter(None, map(find_tree, filter(os.path.isdir, folders))):
-        if other.git_dir and other.git_dir != tree.git_dir and git.commits_among(other.real, [oldest]):
+    for other in filter(None, map(work_tree_at, filter(os.path.isdir, folders))):
+        if other.git_dir != tree.git_dir and git.commits_among(other.real, [oldest]):
             root = None if os.path.exists(f"{other.git_dir}/shallow") else _oldest_commit(other)
             return [*keys, _copy_key(other), *([ROOT_KEY + root] if root else [])]
     if is_shallow and not os.path.exists(source):

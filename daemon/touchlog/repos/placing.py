@@ -11,13 +11,13 @@ from collections.abc import Iterator
 
 from touchlog.repos import reflog
 from touchlog.repos.examining import examine, folders_by_session, is_below
-from touchlog.repos.identity import identify, work_tree_at
+from touchlog.repos.identity import identify
 from touchlog.store import repositories, traces
 from touchlog.store.connection import Store
 from touchlog.store.repositories import Link, Placement, briefly_writing
 from touchlog.store.traces import Visit
 from touchlog.text import storable
-from touchlog.worktrees import ancestors, is_under
+from touchlog.worktrees import ancestors, is_under, work_tree_at
 
 _MAX_OPEN_FOLDERS = 4  # of one session
 

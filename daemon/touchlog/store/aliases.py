@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from touchlog.store.connection import Store
+from touchlog.store.order import LAST_SEQ
 from touchlog.store.sql import among, listed, under
 from touchlog.text import storable
-from touchlog.worktrees import Tree, ancestors, find_tree, is_under
+from touchlog.worktrees import Tree, ancestors, find_tree, is_under, nearest_folder, work_tree_at
 
 _MAX_RENAMES = 100
-_ENDLESS = 2**63 - 1
 
 
 class Alias(NamedTuple):
@@ -20,7 +20,7 @@ class Alias(NamedTuple):
     """It lies in another work tree or clone of the repository."""
     strangers: frozenset[str] = frozenset()
     """The sessions for which this path lay in another project."""
-    until: int = _ENDLESS
+    until: int = LAST_SEQ
     """For an earlier name, the position of the rename."""
     root: str = ""
     """The repository's folder that it lies in, if it lies in one."""
@@ -100,8 +100,8 @@ def repository_path(db: Store, path: str) -> RepositoryPath | None:
     """By the work tree that holds the path now; failing that, by the folder that sessions recorded."""
     path = storable(path)
     real = os.path.realpath(path) if path.startswith("/") else path
-    tree = find_tree(real if os.path.isdir(real) else os.path.dirname(real))
-    root = storable(tree.real) if tree and tree.git_dir else ""
+    tree = work_tree_at(nearest_folder(real))
+    root = storable(tree.real) if tree else ""
     places = [
         RepositoryPath(repo, real[len(top) + 1 :], top)
         for top, repo in db.execute(
@@ -113,7 +113,7 @@ def repository_path(db: Store, path: str) -> RepositoryPath | None:
         WHERE p.folder {among("?")} AND p.repo IS NOT NULL AND (p.reason != 'told' OR ?)
         ORDER BY length(p.folder) DESC, p.reason = 'told', s.updated_at DESC LIMIT 1"""
     # Only a folder inside the work tree, such as another work tree that was removed, says more than it does.
-    inner = [name for name in (path, *ancestors(path)) if len(name) > len(tree.root if tree and root else "")]
+    inner = [name for name in (path, *ancestors(path)) if len(name) > len(tree.root if tree else "")]
     # What another machine has at this path says nothing of what lies there on this one.
     values = (listed(name for name in inner if not _is_tree(name)), not root and not os.path.lexists(path))
     for folder, repo, subfolder in db.execute(sql, values):
@@ -167,7 +167,7 @@ def _in_known_trees(db: Store, names: set[str], real: str) -> tuple[set[str], se
     holders = listed(folder for name in names for folder in (name, *ancestors(name)))
     sql = f"SELECT root, real, repo FROM tree WHERE root {among('?1')} OR real {among('?1')}"
     trees = [Tree(*row) for row in db.execute(sql, (holders,))]
-    if tree := find_tree(real if os.path.isdir(real) else os.path.dirname(real)):
+    if tree := find_tree(nearest_folder(real)):
         trees.append(Tree(storable(tree.root), storable(tree.real), storable(tree.repo)))
     own, others = set(names), set[str]()
     for name in names:

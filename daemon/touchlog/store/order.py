@@ -11,6 +11,7 @@ from typing import NamedTuple
 from touchlog.store.connection import Store
 
 SEQ_PER_MILLISECOND = 1000
+"""A record's `seq` is at least its time in microseconds, so `record_order` can find recent records."""
 FIRST_SEQ, LAST_SEQ = -(2**63), 2**63 - 1
 
 

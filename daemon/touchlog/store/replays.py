@@ -24,6 +24,10 @@ def replays_of(db: Store, touches: Iterable[int]) -> dict[int, Replay]:
     return {touch: Replay(bool(is_undone), at, saved) for touch, is_undone, at, saved in rows}
 
 
+def undone_among(db: Store, touches: Iterable[int]) -> set[int]:
+    return {touch for touch, replay in replays_of(db, touches).items() if replay.is_undone}
+
+
 def note_replay(db: Store, touches: Iterable[int], replay: Replay) -> None:
     with briefly_writing(db):
         db.executemany(

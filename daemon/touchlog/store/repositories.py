@@ -81,6 +81,13 @@ def checkouts(db: Store, roots: Iterable[str] | None = None) -> list[Checkout]:
     return [Checkout(*row) for row in rows]
 
 
+def roots_of(db: Store, sessions: Iterable[str]) -> list[str]:
+    """The known work trees of the repositories in which these sessions worked."""
+    repos = f"SELECT repo FROM placement WHERE session {among('?')}"
+    sql = f"SELECT root FROM checkout WHERE repo IN ({repos}) ORDER BY root"
+    return [root for (root,) in db.execute(sql, (listed(sessions),))]
+
+
 def save_checkout(db: Store, checkout: Checkout) -> None:
     db.execute("INSERT OR REPLACE INTO checkout VALUES (?, ?, ?, ?, ?)", checkout)
 

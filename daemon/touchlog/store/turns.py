@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from touchlog.model import Prompt, Turn, Work
 from touchlog.store.connection import Store
+from touchlog.store.order import FIRST_SEQ, LAST_SEQ
 from touchlog.store.selection import with_subagents
 from touchlog.store.sql import iso
 
@@ -14,7 +15,6 @@ SHORT_PROMPT = 25
 
 _STARTS = "FROM record WHERE session = ? AND starts_turn AND NOT hidden"
 _PROMPT = f"SELECT session, seq, turn, {iso('at')}, text {_STARTS}"
-_ENDLESS = 2**63 - 1
 _REPLY_END = 200
 
 
@@ -22,14 +22,14 @@ class Stretch(NamedTuple):
     """A session's records from the seq `start` up to `end`, which is not included."""
 
     session: str
-    start: int = -_ENDLESS
-    end: int = _ENDLESS
+    start: int = FIRST_SEQ
+    end: int = LAST_SEQ
 
 
 def nth_turn(db: Store, session: str, number: int) -> Turn | None:
     for (seq,) in db.execute(f"SELECT seq {_STARTS} AND turn = ?", (session, number)):
         (end,) = db.execute(f"SELECT min(seq) {_STARTS} AND seq > ?", (session, seq)).fetchone()
-        return Turn(session, number, seq, end or _ENDLESS)
+        return Turn(session, number, seq, end or LAST_SEQ)
     return None
 
 

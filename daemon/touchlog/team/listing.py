@@ -5,12 +5,13 @@ import os
 import re
 from collections.abc import Iterable
 
-from touchlog.repos.identity import normalized_remote, work_tree_at
+from touchlog.repos.identity import normalized_remote
 from touchlog.store import outgoing, repositories
 from touchlog.store.connection import Store
 from touchlog.store.outgoing import OwnFolder
 from touchlog.store.repositories import ROOT_KEY
 from touchlog.team.wire import Folder
+from touchlog.worktrees import work_tree_at
 
 
 class Patterns:

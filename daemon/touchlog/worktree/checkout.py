@@ -146,7 +146,7 @@ class Checkout:
             return
         names = sorted(names)
         pathspecs = names if sum(map(len, names)) < _MAX_PATHSPECS else []
-        limits = (f"--max-count={_MAX_COMMITS}", f"--max-age={max(since // 1000 - 1, 1)}")
+        limits = (f"--max-count={_MAX_COMMITS}", git.made_since(since))
         commits = git.commits(self.root, "--first-parent", *limits, "HEAD", "--")
         times = {commit.sha: commit.at for commit in commits}
         with_parents = [" ".join([commit.sha, *commit.parents[:1]]) for commit in reversed(commits)]
@@ -162,11 +162,11 @@ class Checkout:
     def entry_at(self, name: str, moment: int) -> Entry | None:
         """As it was last committed before a time. A commit in the same second counts as later."""
         versions = self.versions(name)
-        later = bisect_left(versions, moment - 999, key=lambda version: version.at)
+        later = bisect_left(versions, moment - git.ROUNDING, key=lambda version: version.at)
         return versions[later].before if later < len(versions) else self.head.get(name)
 
     def has_commit_before(self, moment: int) -> bool:
-        return self._first_commit_at + 999 < moment
+        return self._first_commit_at + git.ROUNDING < moment
 
     @functools.cached_property
     def _first_commit_at(self) -> int:

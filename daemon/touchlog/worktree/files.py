@@ -1,17 +1,18 @@
 """The files of a work tree, each with its changes replayed."""
 
+import functools
+import math
 import os
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from touchlog.provenance.discards import Survival
+from touchlog.provenance.discards import Ending, Survival
 from touchlog.provenance.hunks import hunks_in, loose
 from touchlog.provenance.matching import is_telling
-from touchlog.store.calls import TimedCall
+from touchlog.repos import git
 from touchlog.store.connection import Store
 from touchlog.store.exact import ExactText, exact_texts
-from touchlog.store.replays import replays_of
 from touchlog.worktree.checkout import Checkout, Content, UnusableFileError
 from touchlog.worktree.lines import decoded, joined, split
 from touchlog.worktree.replay import Departure, Replayed, edited, replay
@@ -54,7 +55,7 @@ class Loom:
         )
         now = self._checkout.read(name) if self._taken.get(name, file) is file else None
         steps = self._since_commit(file, first_step(file, name))
-        gone = self._survival.gone_at([step.change for step in steps if step.op != "chmod"], name)
+        gone = self.endings(steps, name)
         replayed = (
             self._replayed(file, steps, now, self._departures(file, gone))
             if steps
@@ -78,7 +79,7 @@ class Loom:
                 checkout.read(name),
             )
         )
-        last_commit = self._last_commit(file, 2**62)
+        last_commit = self._last_commit(file)
         added, removed = set(filter(is_telling, now - head)), set(filter(is_telling, head - now))
 
         def matters(step: Step) -> bool:
@@ -97,38 +98,36 @@ class Loom:
         start = max(len(file.steps) - _MAX_STEPS_BACK, 0)
         return next((n for n in range(start, len(file.steps)) if matters(file.steps[n])), len(file.steps))
 
-    def discarders(self, file: TrackedFile) -> dict[int, TimedCall]:
-        """The commands that threw changes to the file away, by the changes' ids."""
-        return self._survival.discarders(
-            [step.change for step in file.steps if step.op != "chmod"], file.names[0]
-        )
+    def endings(self, steps: list[Step], name: str) -> dict[int, Ending]:
+        """By the ids of those that were undone or thrown away."""
+        return self._survival.endings([step.change for step in steps if step.op != "chmod"], name)
 
     def since_last_commit(self, file: TrackedFile) -> list[Step]:
-        last_commit = self._last_commit(file, 2**62)
+        last_commit = self._last_commit(file)
         return [step for step in file.steps if step.change.at >= last_commit]
 
-    def _departures(self, file: TrackedFile, gone_at: dict[int, int]) -> dict[int, Departure]:
+    def _departures(self, file: TrackedFile, endings: dict[int, Ending]) -> dict[int, Departure]:
         """The copy that `undo` saved tells exactly where the lines stood among everyone else's."""
-        departures = {change: Departure(at) for change, at in gone_at.items()}
-        for change, (is_undone, at, saved) in replays_of(self._db, gone_at).items():
-            copies = (
-                [Path(self._checkout.git_dir, SAVED, saved, name) for name in file.names]
-                if saved and is_undone
-                else []
-            )
-            for copy in filter(Path.is_file, copies[::-1]):
-                departures[change] = Departure(at, decoded(copy.read_bytes()))
-        return departures
 
-    def _last_commit(self, file: TrackedFile, before: int) -> int:
+        @functools.cache
+        def saved_text(folder: str) -> str | None:
+            copies = (Path(self._checkout.git_dir, SAVED, folder, name) for name in file.names)
+            return next((decoded(copy.read_bytes()) for copy in copies if copy.is_file()), None)
+
+        return {
+            change: Departure(ending.at, saved_text(ending.saved) if ending.saved else None)
+            for change, ending in endings.items()
+        }
+
+    def _last_commit(self, file: TrackedFile, before: float = math.inf) -> int:
         times = (version.at for name in file.names for version in self._checkout.versions(name))
-        return max((at for at in times if at + 999 < before), default=0)
+        return max((at for at in times if at + git.ROUNDING < before), default=0)
 
     def _since_commit(self, file: TrackedFile, first: int) -> list[Step]:
         """From the step `first` on, with the earlier ones that had not been committed by then."""
         if first < len(file.steps):
             last_commit = self._last_commit(file, file.steps[first].change.started_at)
-            while first and file.steps[first - 1].change.started_at > last_commit + 999:
+            while first and file.steps[first - 1].change.started_at > last_commit + git.ROUNDING:
                 first -= 1
         return file.steps[first:]
 
@@ -153,7 +152,7 @@ class Loom:
             replayed = replay(steps, checkout.content(name, head), now, exact, gone, [])
             if replayed.is_seamless and (gone or replayed.base != now):
                 return replayed
-        later = [version.before for version in checkout.versions(name) if version.at + 999 >= began]
+        later = [version.before for version in checkout.versions(name) if version.at + git.ROUNDING >= began]
         entries = dict.fromkeys([*later[:2], head, checkout.index.get(name)])
         others = [
             content

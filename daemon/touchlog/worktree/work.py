@@ -11,7 +11,8 @@ from touchlog.model import Filters, Touch, Work
 from touchlog.store.aliases import spellings
 from touchlog.store.calls import calls_holding
 from touchlog.store.connection import Store
-from touchlog.store.replays import Replay, note_replay, replays_of
+from touchlog.store.order import FIRST_SEQ
+from touchlog.store.replays import Replay, note_replay, undone_among
 from touchlog.store.touches import touches_by_id, touches_in
 from touchlog.store.turns import stretches_of
 from touchlog.worktree.checkout import Checkout, Content, UnusableFileError
@@ -87,15 +88,16 @@ def plan(db: Store, tree: Tree, checkout: Checkout, work: Work, paths: Sequence[
     files = [file for file in with_changes(tracked, own) if _is_among(file, paths)]
     loom = Loom(db, tree, checkout, tracked)
     earlier = _earlier_turns(db, work) if action == "patch" else set()
-    is_undone = any(replay.is_undone for replay in replays_of(db, own).values())
+    is_undone = bool(undone_among(db, own))
 
     def own_in(file: TrackedFile) -> set[int]:
         """What the work itself threw away is no part of it, unless that is all that `redo` can mean."""
         seqs = {step.change.id: step.change.seq for step in file.steps if step.change.id in own}
         return seqs.keys() - {
             change
-            for change, call in loom.discarders(file).items()
-            if change in seqs
+            for change, (_, call, _) in loom.endings(file.steps, file.names[0]).items()
+            if call
+            and change in seqs
             and any(
                 call.session_id == session and start <= call.seq < end for session, start, end in stretches
             )
@@ -231,5 +233,5 @@ def _earlier_turns(db: Store, work: Work) -> set[int]:
     """The touches on top of which a turn's patch is made."""
     if not work.turn:
         return set()
-    turns = Work(work.session, work.turn._replace(seq=-(2**62), end=work.turn.seq))
+    turns = Work(work.session, work.turn._replace(seq=FIRST_SEQ, end=work.turn.seq))
     return {touch.id for touch in touches_in(db, stretches_of(db, turns), Filters(temporary=True))}

@@ -15,7 +15,7 @@ _ENOUGH_SHARE = 0.4
 _SAME_PLACE = 3
 
 
-def place(hunk: Hunk, text: list[str]) -> list[Run]:
+def locate(hunk: Hunk, text: list[str]) -> list[Run]:
     """Return the runs that `hunk.after` shares with the text; none where its place is in doubt."""
     if not any(map(is_telling, hunk.after)):
         return []
