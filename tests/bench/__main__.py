@@ -53,7 +53,7 @@ def parse_options():
         "--corpus",
         metavar="FOLDER",
         type=Path,
-        help="use a copy of this home's Claude Code and Codex transcripts for cold, active, new and load",
+        help="use this home's Claude Code and Codex transcripts for cold, active, new, load and idle",
     )
     add("--work", metavar="DIR", type=Path, help="keep the generated corpora here for the next run")
     add("--touchlog", metavar="PROGRAM", help="default: from PATH, or beside this Python")

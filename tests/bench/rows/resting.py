@@ -13,11 +13,16 @@ _RESTARTS = 3
 
 
 def idle(space):
+    yield _idle(space, space.corpus, space.trackers(space.corpus), most_bytes=50e6, most_cpu=0.0005)
+    yield _idle(space, space.crowd, space.crowded, most_bytes=60e6, most_cpu=0.002)
+
+
+def _idle(space, corpus, trackers, most_bytes, most_cpu):
     """These are the daemons that did the catching up, so memory that they fail to give back counts."""
-    seconds = space.scaled(60, least=5)
+    seconds = space.scaled(120, least=5)
     # Idle daemons hardly disturb each other, and watching both at once halves the wait.
     with ExitStack() as daemons:
-        pids = [daemons.enter_context(tracker.serving()).daemon.pid for tracker in space.crowded]
+        pids = [daemons.enter_context(tracker.serving()).daemon.pid for tracker in trackers]
         time.sleep(_SETTLE)
         began, before, sizes = time.monotonic(), [cpu_seconds(family(pid)) for pid in pids], []
         for _ in range(seconds):
@@ -25,14 +30,14 @@ def idle(space):
             sizes.append([resident_bytes(family(pid)) for pid in pids])
         elapsed = time.monotonic() - began
         shares = [(cpu_seconds(family(pid)) - used) / elapsed for pid, used in zip(pids, before, strict=True)]
-        for tracker in space.crowded:
-            check_complete(tracker, space.crowd)
+        for tracker in trackers:
+            check_complete(tracker, corpus)
     peaks = [max(column) for column in zip(*sizes, strict=True)]
-    yield Result(
-        f"Idle for {seconds} s, with {space.crowd.totals['files']:,} transcripts on disk",
+    return Result(
+        f"Idle for {seconds} s, with {corpus.totals['files']:,} transcripts on disk",
         [f"{megabytes(peak)}; {share:.2%} of a core" for peak, share in zip(peaks, shares, strict=True)],
-        "60 MB; 0.2% of a core",
-        peaks[0] <= 60e6 and shares[0] <= 0.002,
+        f"{megabytes(most_bytes)}; {most_cpu:.2%} of a core",
+        peaks[0] <= most_bytes and shares[0] <= most_cpu,
     )
 
 
