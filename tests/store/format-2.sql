@@ -11,7 +11,7 @@ CREATE TABLE content (hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
 INSERT INTO "content" VALUES(X'D3D9089D6558B64DF74A1E5C4A1ACDB5',X'28B52FFD200B590000096974656D73203D205B5D');
 INSERT INTO "content" VALUES(X'9B6EFAE3A5F06FD20506F2FB0A3FE653',X'28B52FFD20242101005B5B226974656D73222C2263617274222C226F6E6365222C6E756C6C2C66616C73655D5D');
 CREATE TABLE digest_key (key BLOB NOT NULL);
-INSERT INTO "digest_key" VALUES(X'89AE25A0B447A0CC01ECC4A501AC93ED');
+INSERT INTO "digest_key" VALUES(X'C3B09A3A145111CE311BEA61EB408B2C');
 CREATE TABLE erasure_due (place TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE forgotten_record (key INTEGER NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (key, at)) WITHOUT ROWID;
 INSERT INTO "forgotten_record" VALUES(2014674077713951657,1772442001000);
@@ -22,8 +22,13 @@ CREATE TABLE owner (
     id INTEGER PRIMARY KEY,
     store TEXT NOT NULL UNIQUE,             -- a random id
     machine TEXT NOT NULL,
-    user TEXT NOT NULL
-, is_pulled INTEGER NOT NULL DEFAULT 0, epoch TEXT NOT NULL DEFAULT '', version INTEGER NOT NULL DEFAULT 0);
+    user TEXT NOT NULL,
+    -- Its rows come from a team's server, and go when they go there. Those of an import stay.
+    is_pulled INTEGER NOT NULL DEFAULT 0,
+    -- How far its history has been pulled or, for this store itself, pushed. An epoch belongs to one server.
+    epoch TEXT NOT NULL DEFAULT '',
+    version INTEGER NOT NULL DEFAULT 0
+);
 INSERT INTO "owner" VALUES(1,'f2','laptop','dev',0,'',0);
 CREATE TABLE placement (
     session TEXT NOT NULL,
@@ -88,7 +93,7 @@ INSERT INTO "record" VALUES(9,-3028321741992253078,'45caa8440db6b9',2,1772442007
 CREATE TABLE replay (touch INTEGER PRIMARY KEY, is_undone INTEGER NOT NULL, at INTEGER NOT NULL, saved TEXT);
 CREATE TABLE repository_key (key TEXT PRIMARY KEY, repo TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE revision (session TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
-INSERT INTO "revision" VALUES('45caa8440db6b9',4228595465719574883);
+INSERT INTO "revision" VALUES('45caa8440db6b9',900795823191494373);
 PRAGMA writable_schema=ON;
 INSERT INTO sqlite_master(type,name,tbl_name,rootpage,sql)VALUES('table','search','search',0,'CREATE VIRTUAL TABLE search USING fts5 (
     text, content = ''searchable'', content_rowid = ''id'', tokenize = ''unicode61 remove_diacritics 2''

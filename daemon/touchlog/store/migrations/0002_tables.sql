@@ -12,7 +12,12 @@ CREATE TABLE owner (
     id INTEGER PRIMARY KEY,
     store TEXT NOT NULL UNIQUE,             -- a random id
     machine TEXT NOT NULL,
-    user TEXT NOT NULL
+    user TEXT NOT NULL,
+    -- Its rows come from a team's server, and go when they go there. Those of an import stay.
+    is_pulled INTEGER NOT NULL DEFAULT 0,
+    -- How far its history has been pulled or, for this store itself, pushed. An epoch belongs to one server.
+    epoch TEXT NOT NULL DEFAULT '',
+    version INTEGER NOT NULL DEFAULT 0
 );
 ALTER TABLE session ADD COLUMN owner INTEGER NOT NULL DEFAULT 1;
 -- The session that this one carries on, after `touchlog` handed its work to another agent.

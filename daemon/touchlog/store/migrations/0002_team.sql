@@ -1,12 +1,6 @@
 -- What other stores have given this one, and what it gives them. See store/foreign.py and touchlog/team.
 -- A record that came from another store has no source file. Its `source` is minus that store's owner.
 
--- Its rows come from a team's server, and go when they go there. Those of an import stay.
-ALTER TABLE owner ADD COLUMN is_pulled INTEGER NOT NULL DEFAULT 0;
--- How far its history has been pulled or, for this store itself, pushed. An epoch belongs to one server.
-ALTER TABLE owner ADD COLUMN epoch TEXT NOT NULL DEFAULT '';
-ALTER TABLE owner ADD COLUMN version INTEGER NOT NULL DEFAULT 0;
-
 -- The state in which each session was pulled from each store that offers it.
 CREATE TABLE pulled (
     owner INTEGER NOT NULL,
