@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.support.transcripts import Claude, Codex
+from touchlog.web import live
 from touchlog.web.server import Viewer
 
 _QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
@@ -71,8 +72,9 @@ def _serve():
 
 
 @pytest.fixture
-def viewer(home):
+def viewer(home, monkeypatch):
     """A viewer of the test's own, for streams of events, which must end before the scratch home does."""
+    monkeypatch.setattr(live, "_TICK", 0.1)
     yield from _serve()
 
 

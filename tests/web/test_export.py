@@ -19,7 +19,7 @@ NOISE = "a1B2" * 10
 @pytest.mark.parametrize("form", ["json", "markdown", "html"])
 def test_exports_mask_unless_told_not_to(home, form):
     key = f"ghp_{NOISE}"
-    session = Claude(home).prompt(f"Use {key}").write(".env", f"{key}\n").bash(f"echo {key}", key)
+    session = Claude(home).prompt(f"Use {key}").write(f"{key}.env", f"{key}\n").bash(f"echo {key}", key)
     session.reply(f"\x1b]0;x\x07\x9b\u202e `{key}`").save()
     home.scan()
     safe, whole = (home.cli("export", "claude-1", "--format", form, *more) for more in ([], ["--no-mask"]))

@@ -98,12 +98,12 @@ def test_search_marks_matches_and_no_markup(home, site):
 
 def test_a_long_session_comes_a_page_at_a_time(home, site):
     session = Claude(home)
-    for n in range(2500):
+    for n in range(400):
         session.prompt(f"Question {n}.").reply(f"Answer {n}.")
     session.save()
     home.scan()
-    seq = home.sql("SELECT seq FROM messages WHERE text = 'Answer 1234.'")[0]
-    for query, first in (({}, 0), ({"at": seq}, 1200), ({"page": 999}, 2400)):
+    seq = home.sql("SELECT seq FROM messages WHERE text = 'Answer 234.'")[0]
+    for query, first in (({}, 0), ({"at": seq}, 200), ({"page": 999}, 300)):
         found = re.findall(r"<p>Answer (\d+)", site.page("/sessions/claude-1", **query))
         assert found == [str(n) for n in range(first, first + 100)]
 

@@ -1,4 +1,4 @@
-"""The entries from which reports and totals are summed."""
+"""The ledger from which reports and totals are summed: the store's tallies, each with its cost."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -38,10 +38,10 @@ def entries_in(
     """All that happened within the filters, or only in some sessions. Without `prices`, none has a cost."""
     recognize(db, "/")
     chosen = list(facts_of_sessions(db, filters)) if sessions is None else sessions
-    return entries_of(db, tallies_of(db, chosen, filters), prices, filters.temporary)
+    return priced_entries(db, tallies_of(db, chosen, filters), prices, filters.temporary)
 
 
-def entries_of(db: Store, tallies: list[Tally], prices: Prices | None, temporary: bool) -> list[Entry]:
+def priced_entries(db: Store, tallies: list[Tally], prices: Prices | None, temporary: bool) -> list[Entry]:
     facts = facts_of_sessions(db, Filters())
     metered = {tally.session for tally in tallies if tally.most_context}
     return [

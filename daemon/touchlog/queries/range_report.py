@@ -7,7 +7,7 @@ from touchlog.model import FileId, Filters, Prompt, Session, Work
 from touchlog.provenance.commits import Credit
 from touchlog.queries.commits import credited_commits, work_tree
 from touchlog.queries.inputs import absolute
-from touchlog.queries.ledger import Entry, configured_prices, entries_of
+from touchlog.queries.ledger import Entry, configured_prices, priced_entries
 from touchlog.store.connection import Store
 from touchlog.store.repositories import checkouts
 from touchlog.store.sessions import session_by_id
@@ -61,7 +61,7 @@ def work_behind(db: Store, revisions: str, filters: Filters) -> RangeWork:
         len(commits),
         sum(bool(commit.credits) for commit in commits),
         sorted(turns.values(), key=lambda turn: turn.prompt.at or ""),
-        entries_of(db, tallies, configured_prices(), filters.temporary),
+        priced_entries(db, tallies, configured_prices(), filters.temporary),
     )
 
 

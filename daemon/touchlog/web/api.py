@@ -65,19 +65,17 @@ def touches(request: Request) -> Response:
 
 
 def conflicts(request: Request) -> Response:
-    window = params.number(request, "window", 0, 1, 10**7)
-    paths = [params.path(request)] if params.text(request, "path") else []
+    window, paths = _window(request), _paths(request)
     return _listed(request, lambda db, filters: clashes.conflicts(db, filters, paths, window))
 
 
 def notices(request: Request) -> Response:
-    window = params.number(request, "window", 0, 1, 10**7)
-    paths = [params.path(request)] if params.text(request, "path") else []
+    window, paths = _window(request), _paths(request)
     return _listed(request, lambda db, filters: clashes.notices(db, filters, paths, window))
 
 
 def check(request: Request) -> Response:
-    window, asker = params.number(request, "window", 0, 1, 10**7), params.text(request, "as")
+    window, asker = _window(request), params.text(request, "as")
     with reading() as db:
         return json_response(claims.check(db, [params.path(request)], asker, window))
 
@@ -142,6 +140,15 @@ def cli_adapter(_request: Request) -> Response:
             "is_installed": is_installed(adapter),
         }
     )
+
+
+def _window(request: Request) -> int:
+    """In minutes; 0 stands for the configured one."""
+    return params.number(request, "window", 0, 1, 10**7)
+
+
+def _paths(request: Request) -> list[str]:
+    return [params.path(request)] if params.text(request, "path") else []
 
 
 def _listed(

@@ -74,7 +74,7 @@ def chart(entries: list[Entry], value_of: Callable[[Entry], float | None]) -> Ch
     )
 
 
-def prompts_of(entry: Entry) -> int:
+def prompt_count(entry: Entry) -> int:
     return 0 if entry.session.parent else entry.tally.prompts
 
 

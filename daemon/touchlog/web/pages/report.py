@@ -9,7 +9,7 @@ from touchlog.queries.reports import GROUPINGS, report_on
 from touchlog.report_markdown import as_markdown
 from touchlog.store.connection import Store
 from touchlog.web import params
-from touchlog.web.charts import chart, prompts_of
+from touchlog.web.charts import chart, prompt_count
 from touchlog.web.pages.filtering import Choices, filtered
 from touchlog.web.pages.paging import NumberedPage, page_filters, page_number
 from touchlog.web.responses import page
@@ -30,6 +30,6 @@ def report(request: Request, db: Store, filters: Filters, choices: Choices) -> R
         groups=NumberedPage(found.groups.items, page_number(request), found.groups.more),
         groupings=GROUPINGS,
         costs=chart(found.entries, lambda entry: entry.cost),
-        prompts=chart(found.entries, prompts_of),
+        prompts=chart(found.entries, prompt_count),
         markdown=as_markdown(found) if revisions else None,
     )

@@ -15,7 +15,7 @@ from touchlog.store.connection import Store
 from touchlog.store.overview import count_sessions
 from touchlog.terms import terms_of
 from touchlog.web import params
-from touchlog.web.charts import chart, prompts_of
+from touchlog.web.charts import chart, prompt_count
 from touchlog.web.pages.filtering import Choices, filtered
 from touchlog.web.pages.paging import PAGE_SIZE, NumberedPage, last_page, page_filters, page_number, paged
 from touchlog.web.responses import page
@@ -43,7 +43,7 @@ def sessions(request: Request, db: Store, filters: Filters, choices: Choices) ->
         subagents=subagents,
         total=total_of(sums.values()),
         sums=sums,
-        activity=chart(entries, prompts_of),
+        activity=chart(entries, prompt_count),
     )
 
 
