@@ -4,10 +4,11 @@ import functools
 import glob
 import importlib
 import os
+import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -15,6 +16,9 @@ from touchlog_adapters.adapter import Adapter
 from touchlog_adapters.errors import ConfigError, UnknownAgentError
 from touchlog_adapters.spec import AgentSpec, expand, overlay, with_kinds
 from touchlog_adapters.yamlfile import line_of, load_yaml, suggest
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 DEFAULT_AGENT = "claude-code"
 ENTRY_POINT_GROUP = "touchlog.adapters"
@@ -149,9 +153,7 @@ class Registry:
         return _adapter_in(f"touchlog_adapters.agents.{_bundled()[name].file.parent.name}")
 
     def _load_plugins(self) -> None:
-        from importlib.metadata import entry_points
-
-        for entry_point in entry_points(group=ENTRY_POINT_GROUP):
+        for entry_point in _entry_points(tuple(sys.path)):
             try:
                 plugin = entry_point.load()
                 if not (isinstance(plugin, type) and issubclass(plugin, Adapter)):
@@ -166,6 +168,14 @@ class Registry:
 
     def _failed(self, name: str, error: BaseException) -> None:
         self.failures[name] = f"adapter {name} failed to load: {type(error).__name__}: {error}"
+
+
+@functools.lru_cache(maxsize=1)
+def _entry_points(_search_path: tuple[str, ...]) -> "list[EntryPoint]":
+    """Looking for them opens a file of every installed package, so a process does it once."""
+    from importlib.metadata import entry_points
+
+    return list(entry_points(group=ENTRY_POINT_GROUP))
 
 
 class _Bundled(NamedTuple):

@@ -42,7 +42,7 @@ def test_tags(text, kept):
 )
 def test_a_flood_of_openers_is_left_alone(piece):
     """At this size, quadratic matching would not finish."""
-    text = "x" + piece * 100_000 + "x"
+    text = "x" + piece * (400_000 // len(piece)) + "x"
     assert all(adapter.strip_tags(text) == text for adapter in Registry())
 
 

@@ -13,8 +13,8 @@ def greet(name: str, manner: str = "plainly") -> str:
 
 
 @server.prompt()
-def review() -> list[dict[str, str]]:
-    return [{"role": "user", "content": "Look."}, {"role": "assistant", "content": "At what?"}]
+def review() -> str:
+    return "Look."
 
 
 if __name__ == "__main__":

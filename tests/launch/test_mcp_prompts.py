@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from mcp.types import Prompt, PromptArgument
+from mcp.types import Prompt, PromptArgument, PromptMessage, TextContent
 
 from touchlog.launch.prompts import mcp_prompts
 
@@ -52,9 +52,10 @@ def test_a_trusted_projects_server_fills_in_a_prompt_that_is_not_expanded(home, 
     assert not (project / "ran").exists()
 
 
-def test_a_dialogue_becomes_one_message(home):
-    home.configure(servers(notes=NOTES))
-    assert home.cli("prompt", "notes.review").stdout == "user: Look.\n\nassistant: At what?\n"
+def test_a_dialogue_becomes_one_message():
+    turns = {"user": "Look.", "assistant": "At what?"}
+    messages = [PromptMessage(role=role, content=TextContent(text=text)) for role, text in turns.items()]
+    assert mcp_prompts.as_one_message(messages) == "user: Look.\n\nassistant: At what?"
 
 
 def test_a_projects_server_starts_only_as_it_was_trusted(home, project):

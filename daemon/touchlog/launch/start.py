@@ -27,12 +27,11 @@ def start_invocation(
     values = {"prompt": prompt}
     data = as_bytes(prompt)
     form = adapter.spec.prompt_format if once else adapter.spec.interactive_format
-    if ("once" if once else "interactive") not in adapter.spec.prompt_modes:
-        remedy = "leave out --once" if once else "add --once, or start it without a prompt"
-        raise TouchlogError(
-            f"{adapter.id} takes no prompt for {'a single answer' if once else 'an interactive session'}",
-            remedy,
-        )
+    if once and "once" not in adapter.spec.prompt_modes:
+        raise TouchlogError(f"{adapter.id} takes no prompt for a single answer", "leave out --once")
+    if not once and "interactive" not in adapter.spec.prompt_modes:
+        remedy = "add --once, or start it without a prompt"
+        raise TouchlogError(f"{adapter.id} takes no prompt for an interactive session", remedy)
     fits = len(data) <= MAX_ARGUMENT_BYTES and b"\0" not in data
     passes_for_an_option = prompt.startswith("-") and "--" not in form.split()
     if once and adapter.spec.stdin_format and (passes_for_an_option or not fits):

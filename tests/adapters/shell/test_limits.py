@@ -90,7 +90,7 @@ def test_a_value_that_explodes_is_unknown(growth: str) -> None:
         pytest.param("python", "a = []\n" + "a = [a, a]\n" * 60 + "open('a', encoding=a)", id="list"),
         pytest.param(
             "python",
-            "x = 'a\\nb'\n" + "x += x\n" * 10 + "open('a').read().replace(x, x + x)\n" * 5000,
+            "x = 'a\\nb'\n" + "x += x\n" * 10 + "open('a').read().replace(x, x + x)\n" * 200,
             id="texts",
         ),
     ],

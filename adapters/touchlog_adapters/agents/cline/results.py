@@ -53,9 +53,8 @@ def edited(touch: Touch, arguments: dict[str, Any], output: str) -> Touch:
 
 def patched(touch: Touch, output: str) -> Touch:
     if touch.op == "create" and touch.exact and touch.exact.after is not None:
-        return replace(
-            touch, exact=ExactText(after=touch.exact.after.removesuffix("\n"))
-        )  # as Cline writes it
+        # Cline writes no last newline.
+        return replace(touch, exact=ExactText(after=touch.exact.after.removesuffix("\n")))
     return replace(touch, exact=None) if "\nNote: Patch applied with fuzz" in output else touch
 
 

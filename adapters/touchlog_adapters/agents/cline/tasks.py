@@ -96,14 +96,8 @@ class Task(DocumentParser[NoState]):
                     )
                     self.finish(listed, Result("ok", at))
                 if tool in _ANSWERS:
-                    self.message(
-                        session,
-                        name,
-                        at,
-                        "reply",
-                        as_text(arguments.get(_ANSWERS[tool])) or "",
-                        verbatim=True,
-                    )
+                    answer = as_text(arguments.get(_ANSWERS[tool])) or ""
+                    self.message(session, name, at, "reply", answer, verbatim=True)
                 else:
                     made.append(self.call(session, name, at, tool, arguments, self._cwd, wait=False))
         return made
@@ -116,10 +110,5 @@ class Task(DocumentParser[NoState]):
         )
         fresh = given - read if given >= read and not written else given
         self.facts(self._session, at, model=model)
-        self.usage(
-            self._session,
-            key,
-            at,
-            model,
-            Tokens(fresh, used.get("tokensOut"), read, written, cost=used.get("cost")),
-        )
+        tokens = Tokens(fresh, used.get("tokensOut"), read, written, cost=used.get("cost"))
+        self.usage(self._session, key, at, model, tokens)

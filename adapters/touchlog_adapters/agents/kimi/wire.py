@@ -145,14 +145,11 @@ class Wire(LineParser[State]):
         elif source == "shell_command" and (command := inside("bash-input", text)):
             self._say("command", f"!{html.unescape(command.strip())}", at)
         elif origin.get("trigger") == "user-slash":
-            is_skill = source == "skill_activation"
-            name = (
-                f"skill:{origin['skillName']}"
-                if is_skill
-                else f"{origin['pluginId']}:{origin['commandName']}"
-            )
-            arguments = as_text(origin.get("skillArgs" if is_skill else "commandArgs")) or ""
-            self._say("command", f"/{name} {arguments}", at, asks=True)
+            if source == "skill_activation":
+                name, arguments = f"skill:{origin['skillName']}", origin.get("skillArgs")
+            else:
+                name, arguments = f"{origin['pluginId']}:{origin['commandName']}", origin.get("commandArgs")
+            self._say("command", f"/{name} {as_text(arguments) or ''}", at, asks=True)
 
     def _step(self, event: dict[str, Any], backup: Backup | None, at: int | None) -> None:
         kind, state = event.get("type"), self.state
@@ -160,14 +157,8 @@ class Wire(LineParser[State]):
             part = event["part"]
             is_thought = part.get("type") == "think"
             text = as_text(part.get("think" if is_thought else "text")) or ""
-            self.message(
-                state.session,
-                state.keys.next(at),
-                at,
-                "thinking" if is_thought else "reply",
-                text,
-                verbatim=True,
-            )
+            said: Kind = "thinking" if is_thought else "reply"
+            self.message(state.session, state.keys.next(at), at, said, text, verbatim=True)
         elif kind == "tool.call":
             key, call_id = state.keys.next(at), str(event["toolCallId"])
             self.call(state.session, call_id, at, str(event["name"]), event.get("args"), state.cwd, key=key)

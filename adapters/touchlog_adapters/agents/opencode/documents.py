@@ -60,9 +60,8 @@ class PartFile(_Document):
         session, name = part["sessionID"], part["messageID"]
         if not _NAME.fullmatch(session + name):
             raise ValueError("not an id")
-        self.tally.records_since_output = (
-            0  # a large part may rightly give nothing: an image, an attached file
-        )
+        # A large part may rightly give nothing: an image, an attached file.
+        self.tally.records_since_output = 0
         info = self.side_file(self.path.parent.parent.parent / "message" / session / f"{name}.json")
         if info is None:
             return

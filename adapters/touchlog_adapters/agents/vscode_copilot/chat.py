@@ -110,16 +110,8 @@ class Chat(DocumentParser[NoState]):
         kind: Kind = (
             "command" if any(as_dict(part).get("kind") in _COMMAND_PARTS for part in parts) else "prompt"
         )
-        self.message(
-            self._session,
-            self._request,
-            self._at,
-            kind,
-            text,
-            asks=True,
-            shared=True,
-            seq=self._first_seq - 1,
-        )
+        seq = self._first_seq - 1
+        self.message(self._session, self._request, self._at, kind, text, asks=True, shared=True, seq=seq)
 
     def _say(self, session: str, place: int, kind: Kind, text: str) -> None:
         key, seq = f"{self._request}/{place}/{kind}", self._first_seq + 2 * place + 1

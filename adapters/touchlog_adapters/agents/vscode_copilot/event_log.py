@@ -10,7 +10,7 @@ from msgspec import Struct
 from touchlog_adapters.agents.vscode_copilot import tools
 from touchlog_adapters.agents.vscode_copilot.uris import path_of
 from touchlog_adapters.calls import Call, Result
-from touchlog_adapters.events import Kind, Touch
+from touchlog_adapters.events import Kind, Status, Touch
 from touchlog_adapters.formats import LineParser
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.values import as_dict, as_text, as_time
@@ -51,12 +51,7 @@ class EventLog(LineParser[State]):
                 self.state.cwd = None
         elif kind == "tool.execution_complete":
             if call := self.take(data.get("toolCallId")):
-                tool_spec = self.adapter.tool(call.tool)
-                is_doubtful = tool_spec.modifies or tool_spec.command
-                self.finish(
-                    call,
-                    Result("failed" if not data.get("success") else "unknown" if is_doubtful else "ok", at),
-                )
+                self.finish(call, Result(self._status(call) if data.get("success") else "failed", at))
         elif kind not in ("assistant.turn_start", "assistant.turn_end"):
             self.unknown(kind)
 
@@ -64,6 +59,11 @@ class EventLog(LineParser[State]):
         if self.adapter.tool(call.tool).modifies:
             return tools.asked_touches(self.adapter, call, result.status)
         return super().touches(call, result)
+
+    def _status(self, call: Call) -> Status:
+        """Of a call that the log calls a success."""
+        tool = self.adapter.tool(call.tool)
+        return "unknown" if tool.modifies or tool.command else "ok"
 
     def _begin(self, data: dict[str, Any], at: int | None) -> None:
         self.agent_version = as_text(data.get("copilotVersion"))

@@ -24,6 +24,8 @@ _HERE_STRING = re.compile(r"""(@(['"])[ \t]*\r?\n)(.*?)(\n\2@|\Z)""", re.DOTALL)
 _DASHES = re.compile(r"(?<=\s)(?:--(?=\s)|-(?= *(?:[\n;|]|$)))")
 _REDIRECT = re.compile(r"([\d*]?)(>>?)(?!&)\s*(.*)", re.DOTALL)
 _CHANGES_FOLDER = re.compile(r"-location|\b(?:cd|chdir|sl|pushd)\b", re.IGNORECASE)
+_AS_IN_BASH = re.compile(r"exit \d+|break|continue")
+_REMOVES_IF_PRESENT = re.compile(r"if ?\(test-path [^(){}]*\)\s*\{\s*(?:remove-item|rm) [^;\n{}]*\s*\}")
 _FILE_METHODS = {"delete": "rm -f", "move": "mv -T", "copy": "cp -T"}
 
 
@@ -74,20 +76,14 @@ class _Translator:
             case "assignment_expression":
                 return self._assignment(node)
             case "flow_control_statement" | "exit" | "return" | "throw" | "break" | "continue":
-                return (
-                    "exit 1"
-                    if text.startswith("throw")
-                    else text
-                    if re.fullmatch(r"exit \d+|break|continue", text)
-                    else "exit"
-                )
+                if _AS_IN_BASH.fullmatch(text):
+                    return text
+                return "exit 1" if text.startswith("throw") else "exit"
             case "foreach_statement":
                 return self._foreach(node)
             case "try_statement" if "catch_clauses" not in [child.type for child in node.children]:
                 return "\n".join(map(self.block, _within(node, "statement_block")))
-            case "if_statement" if re.fullmatch(
-                r"if ?\(test-path [^(){}]*\)\s*\{\s*(?:remove-item|rm) [^;\n{}]*\s*\}", text
-            ):
+            case "if_statement" if _REMOVES_IF_PRESENT.fullmatch(text):
                 return re.sub(r"(?m)^rm ", "rm -f ", self.block(next(_within(node, "statement_block"))))
         if node.type.endswith("_statement"):
             return self._maybe(node)

@@ -20,7 +20,7 @@ from touchlog.text import shorten
 
 if TYPE_CHECKING:
     from mcp import Client
-    from mcp.types import ContentBlock, Prompt
+    from mcp.types import ContentBlock, Prompt, PromptMessage
 
 ANSWER_SECONDS = 10.0
 
@@ -85,10 +85,13 @@ def _expand(server: Server, prompt: Prompt, request: Request) -> Expansion:
         result = _ask(server, lambda client: client.get_prompt(prompt.name, values))
     except TouchlogError as error:
         raise TouchlogError(f"the MCP server {server.name} gave no /{request.name}: {error}") from None
-    # An agent takes one message, so in a dialogue each turn says whose it is.
-    is_dialogue = any(message.role != "user" for message in result.messages)
-    turns = ((f"{each.role}: " if is_dialogue else "") + _text(each.content) for each in result.messages)
-    return Expansion("\n\n".join(turns))
+    return Expansion(as_one_message(result.messages))
+
+
+def as_one_message(messages: list[PromptMessage]) -> str:
+    """An agent takes one message, so in a dialogue each turn says whose it is."""
+    is_dialogue = any(message.role != "user" for message in messages)
+    return "\n\n".join((f"{each.role}: " if is_dialogue else "") + _text(each.content) for each in messages)
 
 
 def bind_arguments(prompt: Prompt, words: list[str]) -> dict[str, str]:

@@ -143,9 +143,8 @@ def _collect(process: subprocess.Popen[bytes]) -> tuple[bytes, str | None]:
             if ready and (chunk := os.read(process.stdout.fileno(), 2**16)):
                 output += chunk
                 if len(output) > MAX_OUTPUT_BYTES:
-                    return output[
-                        :MAX_OUTPUT_BYTES
-                    ], f"was stopped after {MAX_OUTPUT_BYTES:,} bytes of output"
+                    stopped = f"was stopped after {MAX_OUTPUT_BYTES:,} bytes of output"
+                    return output[:MAX_OUTPUT_BYTES], stopped
             elif code is not None:
                 failure = f"exited with code {code}" if code > 0 else f"was ended by signal {-code}"
                 return output, failure if code else None
