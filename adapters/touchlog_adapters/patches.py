@@ -9,7 +9,7 @@ from touchlog_adapters.events import Edit, ExactText, Touch
 from touchlog_adapters.paths import absolute
 
 _FILE = re.compile(r"^[ \t]?\*\*\* (Add|Update|Delete) File: ([^\n]*)\n?", re.MULTILINE)
-_CRLF = re.compile(r"\r+\n")
+_CRLF = re.compile(r"(?<!\r)\r+\n")
 _HUNK_START = re.compile(r"^@@([^\n]*)\n?", re.MULTILINE)
 _MOVE = re.compile(r"\*\*\* Move to: ([^\n]*)\n?")
 
