@@ -6,6 +6,8 @@ import psycopg
 import pytest
 
 from tests.support.machines import CART
+from touchlog.store import connection
+from touchlog.store.connection import reading
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
 
@@ -42,6 +44,11 @@ def test_only_listed_repositories_leave(team, bob, ann):
     ann.sync()
     assert team.held() == ann.held() == [("cart", "cart.py"), ("visitor", "in.py"), ("visitor", "moved.py")]
     assert [word for word in ("PRIVATE", "NESTED", "FORK", "LOOSE", "SCRATCH") if word in team.text()] == []
+
+
+def test_a_pattern_that_matches_nothing_is_named(team, bob):
+    team.configure(bob, repos=["example.invalid/acne/*"])
+    assert "No known repository matches 'example.invalid/acne/*'" in bob.cli("sync").stderr
 
 
 def test_only_listed_repositories_are_pulled(team, bob, ann):
@@ -103,6 +110,24 @@ def test_lowering_unlisting_and_forgetting_take_it_back_everywhere(team, bob, an
         assert [word for word in words if word in team.text()] == words[:count]
         assert ann.files_hold(*words[1:]) == words[1:count]
         assert len(ann.held()) == min(count, 1)
+
+
+def test_text_that_is_withdrawn_while_a_reader_holds_up_erasing_is_erased_too(team, bob, ann, monkeypatch):
+    """None of it is a reason to remove the backup from an upgrade, which holds nothing that was pulled."""
+    monkeypatch.setattr(connection, "BUSY_TIMEOUT", 0.05)
+    bob.claude("other").prompt("zanzibar").write("other.py").save()
+    team.configure(bob, "prompts")
+    bob.sync()
+    ann.sync()
+    backup = ann.write(f"{ann.store}.format-1.backup", "old")
+    with reading(ann.store) as reader:
+        reader.execute("SELECT * FROM sessions").fetchall()
+        for session in ("cart", "other"):
+            bob.json("forget", session)
+            bob.sync()
+            assert "may still lie" in ann.cli("sync").stderr
+    ann.sync()
+    assert (ann.files_hold("zanzibar"), backup.exists()) == ([], True)
 
 
 def test_a_teammates_session_that_is_forgotten_here_stays_away_and_stays_on_the_server(team, bob, ann):

@@ -44,7 +44,7 @@ def forget(db: Store, criteria: Criteria) -> Forgotten:
     for portion in _portions(db, chosen.ids):
         with scrub.overwriting(db), transaction(db):
             _delete(db, portion, for_ever=not criteria.by_age_alone)
-            scrub.mark_due(db)
+            scrub.mark_forgotten(db)
     delay = scrub.finish_erasing(db)
     removed = [str(file) for file in backups if not file.exists()]
     return Forgotten(chosen.sessions, chosen.touches, removed, delay)

@@ -22,6 +22,7 @@ from touchlog.store.upgrade import remove_backups
 _THEN = "the daemon or the next `touchlog scan` finishes the job"
 _PURPOSE = "clearing the last pieces of forgotten text out of the store"
 _LOG_OVERHEAD = 1.02
+_MARK_ALL_FILES = "INSERT OR IGNORE INTO erasure_due VALUES ('index'), ('file'), ('log')"
 
 
 @contextmanager
@@ -35,8 +36,9 @@ def overwriting(db: Store) -> Iterator[None]:
         db.execute(f"PRAGMA secure_delete = {before}")
 
 
-def mark_due(db: Store) -> None:
-    db.execute("INSERT OR IGNORE INTO erasure_due VALUES ('index'), ('file'), ('log')")
+def mark_forgotten(db: Store) -> None:
+    """Sessions have been deleted, whose text the backups from upgrades hold too."""
+    db.execute(f"{_MARK_ALL_FILES}, ('backups')")
 
 
 def mark_withdrawn(db: Store) -> None:
@@ -66,12 +68,13 @@ def finish_erasing(db: Store, withdrawn_too: bool = True) -> StoreError | None:
     """Do what is due. Return what stands in the way of the rest."""
     store = path_of(db)
     remove_abandoned_imports(store)
-    if _due(db):
-        remove_backups(store)  # they hold nothing that was pulled
-    elif withdrawn_too and is_withdrawal_due(db):
-        mark_due(db)
+    if withdrawn_too and is_withdrawal_due(db):
+        db.execute(_MARK_ALL_FILES)
+        db.execute("DELETE FROM erasure_due WHERE place = 'withdrawn'")
     if not (due := _due(db)):
         return None
+    if "backups" in due:
+        remove_backups(store)
     try:
         if "index" in due:
             _rebuild_index(db, store.parent)
@@ -84,7 +87,7 @@ def finish_erasing(db: Store, withdrawn_too: bool = True) -> StoreError | None:
     if not is_empty:
         cause = "a program that is reading the store keeps the old text in its files"
         return StoreError(cause, f"close it, and {_THEN}")
-    db.execute("DELETE FROM erasure_due")
+    db.execute("DELETE FROM erasure_due WHERE place != 'withdrawn'")
     return None
 
 
