@@ -12,14 +12,16 @@ from touchlog import locations
 from touchlog.cli.options import json_option
 from touchlog.cli.output import Column, note, paint, print_json, print_table
 from touchlog.cli.upgrade import upgrade_if_older
+from touchlog.config import load_config
 from touchlog.errors import NoDaemonError, TouchlogError
 from touchlog.ingest.catalog import load_catalog
 from touchlog.model import Json
 from touchlog.service import client
 from touchlog.service.locks import Lock
-from touchlog.store.connection import explained, open_for_writing, set_cache
+from touchlog.store.connection import explained, open_for_writing, reading, set_cache
 from touchlog.store.scrub import finish_erasing
 from touchlog.store.writer import Writer
+from touchlog.team.listing import unmatched_patterns
 from touchlog.team.local import Local, settings_of
 from touchlog.team.moved import Moved
 from touchlog.text import SHORT_ID, ago, counted, safe
@@ -45,7 +47,10 @@ def sync(context: click.Context, dry_run: bool, as_json: bool) -> None:
     elif dry_run:
         _show_plan(as_json)
     else:
-        _report(_sync_once(), as_json)
+        moved = _sync_once()
+        _report(moved, as_json)
+        if moved == Moved():
+            _note_unmatched_patterns()
 
 
 @sync.command()
@@ -155,6 +160,13 @@ def _report(moved: Moved, as_json: bool) -> None:
         note(f"Removed {counted(moved.removed_sessions, 'session')} that this machine is no longer to hold.")
     if moved.skipped_records:
         note(f"Skipped {counted(moved.skipped_records, 'record')} that no store would have sent like that.")
+
+
+def _note_unmatched_patterns() -> None:
+    """A mistyped pattern would otherwise look like a sync that has nothing to do."""
+    with reading() as db:
+        for pattern in unmatched_patterns(db, settings_of(load_config()).repos):
+            note(f"No known repository matches {pattern!r}; `touchlog repos` lists their remotes.")
 
 
 def _show_plan(as_json: bool) -> None:

@@ -18,7 +18,7 @@ _MAX_REMEMBERED = 20_000
 _RETRY_WITHIN = 600  # seconds
 
 
-class Listener(NamedTuple):
+class Caller(NamedTuple):
     """One model's context. A subagent has not heard what its parent was told."""
 
     session: str
@@ -26,18 +26,18 @@ class Listener(NamedTuple):
 
 
 class Finding(NamedTuple):
-    listener: Listener
+    caller: Caller
     targets: list[Target]
     threats: list[Threat]
     is_session_known: bool
     unexamined: int = 0
     edit: Hashable = None
-    """For a call that only edits files: the listener, those files, and the rivals' changes to them."""
+    """For a call that only edits files: the caller, those files, and the rivals' changes to them."""
 
     @property
     def call(self) -> Hashable:
         """A retry may be worded otherwise, but does the same to the same files."""
-        return self.listener, hash(frozenset((one.path, one.harm, one.scope) for one in self.targets))
+        return self.caller, hash(frozenset((one.path, one.harm, one.scope) for one in self.targets))
 
 
 class Verdicts:
@@ -53,14 +53,14 @@ class Verdicts:
         if own and not event.cwd:
             event = event._replace(cwd=own[0].cwd)
         targets = targets_of(event.effects(), event.cwd)
-        finding = Finding(Listener(event.session, event.subagent), targets, [], bool(own))
+        finding = Finding(Caller(event.session, event.subagent), targets, [], bool(own))
         if not targets or time.monotonic() < self._retries.get(finding.call, 0):
             return finding
         if not (rivals := live_rivals(db, [session.id for session in own], window_minutes)):
             return finding
         touched = touched_by(db, rivals, {target.path for target in targets})
         if all(target.harm is Harm.EDIT and not os.path.isdir(target.path) for target in targets):
-            finding = finding._replace(edit=(finding.listener, hash((touched.asked, touched.touch_ids))))
+            finding = finding._replace(edit=(finding.caller, hash((touched.asked, touched.touch_ids))))
         if finding.edit in self._told:  # git could tell nothing new, so a run of edits does not wait for it
             return finding
         threats = threats_to(db, touched, targets)
@@ -68,13 +68,15 @@ class Verdicts:
 
     def denies(self, finding: Finding) -> bool:
         """The retry of a denied call passes even if the owner has done more in the meantime."""
-        facts: list[Hashable] = [(finding.listener, _fact(threat)) for threat in finding.threats]
+        facts: list[Hashable] = [(finding.caller, _fact(threat)) for threat in finding.threats]
         with self._lock:
             is_denied = any(fact not in self._told for fact in facts)
             self._retries.pop(finding.call, None)
             if is_denied:
                 keep_recent(self._retries, finding.call, time.monotonic() + _RETRY_WITHIN, _MAX_REMEMBERED)
-            for fact in [*facts, finding.edit] if facts and finding.edit else facts:
+            if facts and finding.edit:
+                facts.append(finding.edit)
+            for fact in facts:
                 keep_recent(self._told, fact, None, _MAX_REMEMBERED)
         return is_denied
 

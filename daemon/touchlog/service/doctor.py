@@ -14,6 +14,7 @@ from touchlog.service.messages import Status
 from touchlog.store import health
 from touchlog.store.connection import damaged, integrity_fault, reading
 from touchlog.store.sources import known_sources
+from touchlog.team.listing import unmatched_patterns
 from touchlog.text import ago, byte_size, counted, duration, short_path
 from touchlog_adapters import AdapterError
 
@@ -252,12 +253,12 @@ def _sync(catalog: Catalog) -> Iterator[Finding]:
     if not (settings := catalog.config.sync):
         return
     try:
-        from touchlog.team.inspecting import reach, unmatched_patterns
+        from touchlog.team.inspecting import reach
 
         server, role = reach(settings)
         yield Finding("sync", "ok", f"{server}, as {role}, sharing {settings.share}")
         with reading() as db:
-            unmatched = unmatched_patterns(db, settings)
+            unmatched = unmatched_patterns(db, settings.repos)
     except SyncError as error:
         yield _failed("sync", error, "check `sync` in config.yaml")
         return

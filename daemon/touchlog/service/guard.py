@@ -46,10 +46,10 @@ class Guard:
         self._verdicts: Verdicts | None = None
 
     async def hook(self, request: Json) -> Json:
+        deadline = time.monotonic() + HOOK_PATIENCE - _MARGIN  # the first import counts too
         from touchlog.guard.verdicts import Verdicts
 
         self._verdicts = self._verdicts or Verdicts()
-        deadline = time.monotonic() + HOOK_PATIENCE - _MARGIN
         answer = functools.partial(self._answer, parsed(request, _HookRequest), self._verdicts, deadline)
         return {"output": await anyio.to_thread.run_sync(answer, abandon_on_cancel=True)}
 

@@ -16,9 +16,9 @@ _LONGEST_NAME = 255
 
 
 def own_row(local: Local, server: Server) -> StoreState | None:
-    """None if the server has none, or if the one with this store's id is another store's by now.
+    """This store's row on the server. None if there is none, or if another store has taken its id.
 
-    That is so if a copy of this store has pushed from another place since this one last did. A new host
+    It is taken if a copy of this store has pushed from another place since this one last did. A new host
     name or path alone changes nothing. A store that was made anew takes over the row of the one that lay
     in its place, which nobody could otherwise withdraw.
     """
@@ -36,7 +36,9 @@ def own_row(local: Local, server: Server) -> StoreState | None:
 
 
 def claim(local: Local, server: Server) -> StoreState:
-    """Whenever the server's version is not the one that was saved here, either side may have been restored
+    """Make this store's row on the server, or take it up again.
+
+    Whenever the server's version is not the one that was saved here, either side may have been restored
     or have crashed. A new epoch then makes the other machines compare everything.
     """
     with local.reading() as db:
@@ -46,16 +48,7 @@ def claim(local: Local, server: Server) -> StoreState:
         saved = saved._replace(store=uuid.uuid4().hex)
         remember(local, saved)  # first, or a crash would leave a row on the server that nobody owns
     state = StoreState(
-        row.id if row else saved.store,
-        role,
-        machine_name(local),
-        _place(local),
-        uuid.uuid4().hex,
-        0,
-        0,
-        False,
-        [],
-        0,
+        row.id if row else saved.store, role, machine_name(local), _place(local), uuid.uuid4().hex
     )
     if row and (row.epoch, row.version) == (saved.epoch, saved.version):
         state = row._replace(machine=state.machine, place=state.place)

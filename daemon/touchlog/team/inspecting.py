@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from touchlog.config import SyncSettings
 from touchlog.errors import SyncError
-from touchlog.store import owners, pulled, repositories
-from touchlog.store.connection import Store
+from touchlog.store import owners, pulled
 from touchlog.team import claiming
 from touchlog.team.connection import Address
-from touchlog.team.listing import Patterns
 from touchlog.team.local import Local
 from touchlog.team.planning import Batch, Planner
 from touchlog.team.pulling import behind
@@ -86,8 +84,3 @@ def reach(settings: SyncSettings) -> tuple[str, str]:
     address = Address(settings.url)
     with address.explained(), closing(address.connect()) as connection:
         return str(address), Server(connection).role()
-
-
-def unmatched_patterns(db: Store, settings: SyncSettings) -> list[str]:
-    remotes, each = repositories.known_remotes(db), [Patterns([given]) for given in settings.repos]
-    return [pattern.names[0] for pattern in each if not any(remote in pattern for remote in remotes)]

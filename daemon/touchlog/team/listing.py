@@ -56,11 +56,11 @@ class Listing:
 
     def _remotes_of(self, folder: str, repo: str, recorded: str | None) -> list[str]:
         """All of them must be listed, and the first is the name under which the folder is shared."""
-        own = [remote for remote in (self._url_of(folder, repo), recorded) if remote is not None]
-        if own and own[0] == "":
+        url = self._url_of(folder, repo)
+        if url == "":  # a work tree without a remote stays private
             return []
-        if named := [name for url in own if (name := url if url == recorded else normalized_remote(url))]:
-            return named
+        if own := [name for name in (normalized_remote(url), recorded) if name]:
+            return own
         urls = (self._url_of(root, repo) for root, other in self._repos.items() if other == repo)
         return sorted({name for url in urls if (name := normalized_remote(url))})
 
@@ -75,3 +75,8 @@ class Listing:
     def _root_commit_of(self, repo: str) -> str | None:
         keys = repositories.keys_of(self._db, repo)
         return next((key.removeprefix(ROOT_KEY) for key in keys if key.startswith(ROOT_KEY)), None)
+
+
+def unmatched_patterns(db: Store, patterns: Iterable[str]) -> list[str]:
+    remotes, each = repositories.known_remotes(db), [Patterns([given]) for given in patterns]
+    return [pattern.names[0] for pattern in each if not any(remote in pattern for remote in remotes)]

@@ -24,7 +24,7 @@ from touchlog.team.wire import Folder, Head, Record
 from touchlog_adapters.bounded import keep_recent
 
 _LEVELS: tuple[Share, ...] = get_args(Share)
-_RECORDS_PER_BATCH = 5000
+_SESSIONS_PER_BATCH, _RECORDS_PER_BATCH = 100, 5000
 _REMEMBERED_SESSIONS = 16
 _UNFINISHED = 0
 """The fingerprint of a session that must be looked at again, whether or not it changes."""
@@ -134,8 +134,8 @@ class Planner:
         found: list[tuple[_Candidate, sharing.Shareable]] = []
         with local.reading() as db:
             unplaced = outgoing.unplaced_sessions(db)
-            candidates = self._candidates(db, set(due[-100:]), revisions)
-            for session in reversed(due[-100:]):
+            candidates = self._candidates(db, set(due[-_SESSIONS_PER_BATCH:]), revisions)
+            for session in reversed(due[-_SESSIONS_PER_BATCH:]):
                 due.pop()
                 one = candidates.get(session)
                 shared = one and sharing.shareable(
@@ -167,10 +167,8 @@ class Planner:
         changed = [one for one in records if sent.digests.get(one.key) != digests[one.key]]
         changed = list(map(sharing.mask, changed)) if self._lists_records else []
         removed = sorted(sent.digests.keys() - digests.keys())
-        is_narrower = set(sent.scope.folders) - set(head.folders) or head.withheld not in (
-            0,
-            sent.scope.withheld,
-        )
+        withholds_more = head.withheld not in (0, sent.scope.withheld)
+        is_narrower = withholds_more or not set(sent.scope.folders) <= set(head.folders)
         takes_back = bool(before and (removed or is_narrower or self._is_lowered(before)))
         remotes = sorted({folder.remote for folder in head.folders})
         offer = Offer(candidate.session, 0, remotes, share, candidate.fingerprint, digest, len(records), 0, 0)

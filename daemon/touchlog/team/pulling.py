@@ -18,8 +18,8 @@ from touchlog.team.moved import Moved
 from touchlog.team.receiving import Received, placement_of, receive
 from touchlog.team.server import Offer, Server, StoreState
 
-_RECORDS_PER_TRANSACTION = 1000  # the daemon records nothing while it writes them
-_WITHOUT_DAEMON = 20  # times as many, because each transaction writes again the pages of the indexes
+_RECORDS_PER_TRANSACTION = 20_000  # each transaction writes the pages of the indexes again
+_RECORDS_IN_A_DAEMON = 1000  # which records nothing while it writes them
 
 
 class _Wanted(NamedTuple):
@@ -66,15 +66,19 @@ class Puller:
                 local.write(lambda db: _remove(db, number, gone))
                 self._moved.removed_sessions += len(gone)
             wanted = [one for o in offers if (one := self._wanted(o, held.get(o.id), same_epoch=bool(since)))]
-            for portion in _portions(wanted, 1 if local.is_recording else _WITHOUT_DAEMON):
+            most = _RECORDS_IN_A_DAEMON if local.is_recording else _RECORDS_PER_TRANSACTION
+            for portion in _portions(wanted, most):
                 self._fetch(owner, portion)
         local.write(lambda db: owners.save_owner(db, owners.number_of(db, owner), owner))
 
     def _wanted(self, offer: Offer, held: Pulled | None, same_epoch: bool) -> _Wanted | None:
+        """What to fetch of a session: all of it, only its newer records, or nothing."""
         remotes = "\n".join(remote for remote in offer.remotes if remote in self._local.patterns)
         state = Pulled(offer.version, offer.digest, remotes)
-        if not held or held == state:
-            return None if held else _Wanted(offer, state, 0, replaces=False)
+        if not held:
+            return _Wanted(offer, state, 0, replaces=False)
+        if held == state:
+            return None
         if (held.digest, held.remotes) == (state.digest, state.remotes):
             return _Wanted(offer, state, offer.version if held.version else 0, replaces=False)
         if same_epoch and offer.rewritten <= held.version:
@@ -130,16 +134,12 @@ def behind(db: Store, local: Local, stores: list[StoreState]) -> Iterator[StoreS
 
 def drop_unlisted(local: Local, moved: Moved) -> None:
     """Take out the sessions of repositories that are no longer listed. It needs no server."""
+    unlisted: dict[int, list[str]] = defaultdict(list)
     with local.reading() as db:
-        unlisted = {
-            number: sessions
-            for number in pulled.sessions_per_owner(db)
-            if (
-                sessions := [
-                    s for s, one in pulled.pulled_from(db, number).items() if _is_unlisted(local, one)
-                ]
-            )
-        }
+        for number in pulled.sessions_per_owner(db):
+            for session, state in pulled.pulled_from(db, number).items():
+                if not all(remote in local.patterns for remote in state.remotes.split("\n")):
+                    unlisted[number].append(session)
 
     def drop(db: Store) -> None:
         for number, owner in owners.all_owners(db).items():
@@ -160,10 +160,6 @@ def _remove(db: Store, owner: int, sessions: list[str]) -> None:
     repositories.drop_unused(db)
 
 
-def _is_unlisted(local: Local, state: Pulled) -> bool:
-    return not all(remote in local.patterns for remote in state.remotes.split("\n"))
-
-
 def _is_outdated(state: StoreState, cursor: Owner | None) -> bool:
     """A server that was restored has less than this store, until the owner has pushed everything again."""
     if not cursor or not cursor.version:
@@ -177,10 +173,10 @@ def _epoch(local: Local, state: StoreState) -> str:
     return " ".join([state.epoch, *local.patterns.names]) + " "
 
 
-def _portions(wanted: list[_Wanted], times: int) -> Iterator[list[_Wanted]]:
+def _portions(wanted: list[_Wanted], most_records: int) -> Iterator[list[_Wanted]]:
     start = size = 0
     for end, one in enumerate(wanted, 1):
         size += 10 + (0 if one.after else max(one.offer.size, 0))
-        if size >= _RECORDS_PER_TRANSACTION * times or end == len(wanted):
+        if size >= most_records or end == len(wanted):
             yield wanted[start:end]
             start, size = end, 0

@@ -22,16 +22,18 @@ class Overtaken(Exception):
 
 
 class StoreState(NamedTuple):
+    """A store's row on the server. schema_1.sql explains the fields."""
+
     id: str
     member: str
     machine: str
     place: str
     epoch: str
-    version: int
-    removed: int
-    is_complete: bool
-    remotes: list[str]
-    pushed_at: float
+    version: int = 0
+    removed: int = 0
+    is_complete: bool = False
+    remotes: Sequence[str] = ()
+    pushed_at: float = 0
     """In milliseconds."""
 
 
