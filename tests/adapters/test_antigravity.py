@@ -112,6 +112,13 @@ def test_a_background_command_is_judged_when_it_ends(home):
     assert home.sql("SELECT status FROM tool_calls ORDER BY seq") == ["ok", "failed"]
 
 
+def test_a_command_whose_text_was_cut_gives_no_changes(home):
+    ended = result("RUN_COMMAND", "The command exited with code 0.")
+    save(home, calls(run("rm old.py; echo a\n<truncated 90 bytes>\necho b")), ended)
+    home.scan()
+    assert (home.sql("SELECT status FROM tool_calls"), home.touches()) == (["ok"], [])
+
+
 def test_a_subagent_is_named_by_the_result_that_began_it(home):
     created = '{\n  "conversationId":  "s2",\n  "workspaceUris":  [\n    "file:///work/my%20app"\n  ]\n}'
     save(home, calls(("invoke_subagent", {})), result("INVOKE_SUBAGENT", created))

@@ -102,6 +102,13 @@ def test_a_command_that_succeeded_exited_with_0_unless_it_still_runs(home):
     assert [path for path, _ in touches[2:]] == ["/work/shop/three"]
 
 
+def test_results_that_do_not_pair_up_with_their_commands_prove_none_of_them(home):
+    ended = [{"success": True}, {"success": False}]
+    save(home, *step("run_commands", {"commands": ["rm a", "rm b", "rm c"]}, ended))
+    home.scan()
+    assert home.sql("SELECT DISTINCT confidence FROM touches") == ["likely"]
+
+
 def test_a_bad_message_or_a_value_that_is_nested_too_deeply_costs_only_itself(home):
     path = save(
         home,

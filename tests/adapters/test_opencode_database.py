@@ -42,6 +42,20 @@ def read_afresh(home, monkeypatch):
     return home.public_rows()
 
 
+def test_a_message_is_read_again_if_the_database_failed_on_it(home, agent, on_open):
+    def refuse_data(_action, table, column, *_):
+        return sqlite3.SQLITE_DENY if (table, column) == ("message", "data") else sqlite3.SQLITE_OK
+
+    session = agent.session()
+    agent.prompt(session, "One")
+    on_open.append(lambda db: db.set_authorizer(refuse_data))
+    assert home.scan()["skipped"] == 0
+    on_open.clear()
+    agent.prompt(session, "Two")
+    home.scan()
+    assert home.texts("prompt") == ["One", "Two"]
+
+
 def test_a_row_without_an_id_leaves_a_state_that_can_be_restored(home, agent):
     agent.turn(agent.session(), "Go")
     agent.db.execute("INSERT INTO part VALUES (NULL, 'msg_gone', 'ses_main', 1, 1, '{}')")
