@@ -5,14 +5,20 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
 
+import anyio
 import platformdirs
 import pytest
 
 from tests.support import wait_for
 from touchlog import locations, relay
-from touchlog.service import client
+from touchlog.ingest.catalog import load_catalog
+from touchlog.ingest.engine import Engine
+from touchlog.ingest.listener import Listener
+from touchlog.service import client, guard
+from touchlog.store.connection import open_for_writing
 
 
 def installed_command(home):
@@ -32,12 +38,17 @@ def ask(agent, event):
 
 
 @pytest.fixture
-def guarded(desk):
+def owned(desk):
     desk.begin(**{"cart.py": "a = 1\nb = 2\n"})
     desk.clock = datetime.now(UTC)
     desk.agent("owner", "codex").turn("Prices in €").edit("cart.py", "a = 1", "a = 2")
-    desk.home.daemon()
     return desk
+
+
+@pytest.fixture
+def guarded(owned):
+    owned.home.daemon()
+    return owned
 
 
 def test_the_installed_command_denies_once_and_every_agent_gets_its_own_form(home, guarded):
@@ -72,6 +83,18 @@ def test_the_installed_command_denies_once_and_every_agent_gets_its_own_form(hom
     ):
         done = home.run("hook", "run", agent, input=text)
         assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_a_denial_that_comes_too_late_to_be_heard_does_not_count(home, owned, monkeypatch):
+    home.scan()
+    request = {"agent": "codex", "event": json.dumps(reset_by("visitor", owned))}
+    with closing(Engine(open_for_writing(home.store), load_catalog(), Listener())) as engine:
+        monkeypatch.setattr(guard, "_CATCHING_UP", 0)
+        hook, is_denied = guard.Guard(engine).hook, []
+        for patience in (0, 60, 60):
+            monkeypatch.setattr(guard, "HOOK_PATIENCE", patience)
+            is_denied.append(bool(anyio.run(hook, request)["output"]))
+    assert is_denied == [False, True, False]
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="it needs Node.js")

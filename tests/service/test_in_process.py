@@ -3,7 +3,7 @@
 import json
 import signal
 import subprocess
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 
 import anyio
 import pytest
@@ -18,6 +18,8 @@ from touchlog.service.daemon import Daemon, LogOverrides
 from touchlog.service.logs import configure_logs
 from touchlog.service.messages import Status
 from touchlog.service.notify import Notifier
+from touchlog.store import scrub
+from touchlog.store.connection import open_for_writing
 
 pytestmark = pytest.mark.anyio
 
@@ -80,6 +82,21 @@ async def test_a_wrong_config_on_sighup_is_logged_each_time_and_the_old_one_stay
         await ask("scan")
     assert home.texts("prompt") == ["Yes"]
     assert all(cause in line and "earlier settings" in line for line in logged("config not reloaded"))
+
+
+async def test_the_daemon_applies_retention_and_erases_what_teammates_withdrew(home, monkeypatch):
+    monkeypatch.setattr("touchlog.service.daemon._CHECKS_EVERY", 0.05)
+    Claude(home, "old").prompt("zanzibar").save()
+    config = home.configure("")
+    async with serving() as send:
+        home.write(config, "retention_days: 30")
+        send(signal.SIGHUP)
+        await until(lambda: logged("sessions forgotten"))
+    assert (home.texts("prompt"), b"zanzibar" in home.store.read_bytes()) == ([], False)
+    with closing(open_for_writing(home.store)) as db:
+        scrub.mark_withdrawn(db)
+    async with serving():
+        await until(lambda: not home.sql("SELECT place FROM erasure_due"))
 
 
 async def test_status_says_why_it_is_stuck_with_cause_and_remedy_apart(home, monkeypatch):

@@ -17,11 +17,13 @@ def test_each_level_shares_no_more_than_it_says_and_text_is_masked(team, bob):
         bob.claude("deploy").prompt(f"PROMPT with {TOKEN}").block({"type": "thinking", "thinking": "THOUGHT"})
     )
     chat.bash("echo COMMAND", "OUTPUT").reply("REPLY").write("ci.py", f"DIFF = '{TOKEN}'\n").save()
+    chat.bash(f"git commit -qm 'Rotate {TOKEN}'").record("system", gitBranch=f"fix/{TOKEN}").save()
     words = ("ci.py", "DIFF", "PROMPT", "THOUGHT", "COMMAND", "OUTPUT", "REPLY", TOKEN[:12])
     for share, count in ((None, 1), ("diffs", 2), ("prompts", 3)):
         team.configure(bob, share)
         bob.sync()
         assert [word for word in words if word in team.text()] == list(words[:count])
+    assert ("Rotate [masked]" in team.text(), "fix/[masked]" in team.text()) == (True, True)
 
 
 def test_only_listed_repositories_leave(team, bob, ann):
