@@ -8,10 +8,12 @@ from touchlog.text import both_ends
 
 NOISE = "a1B2" * 10
 EDGE = "-----{} RSA PRIVATE " + "KEY-----"
-SHAPES = [
-    prefix + NOISE for prefix in ("ghp_", "github_pat_", "sk-ant-", "sk_live_", "xoxb-", "AIza", "npm_")
-]
-SHAPES += ["AKIA" + NOISE.upper()[:16], ".".join(["eyJ" + NOISE] * 3)]
+PREFIXES = """ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt- gldt- glptt- sk-ant- sk_live_ rk_test_ whsec_
+    xoxb- xapp- AIza ya29. GOCSPX- npm_ hf_ gsk_ xai- dop_v1_ shpat_ sbp_ lin_api_ hvs. pypi- dckr_pat_
+    LS0tLS1CRUdJTi"""
+SHAPES = [prefix + NOISE for prefix in PREFIXES.split()]
+SHAPES += [prefix + NOISE.upper()[:16] for prefix in ("AKIA", "ASIA")]
+SHAPES += ["AGE-SECRET-" + f"KEY-1{NOISE.upper()}", f"SG.{NOISE}.{NOISE}", ".".join(["eyJ" + NOISE] * 3)]
 SETTINGS = ["DB_PASSWORD={}", 'api_key = "{}"', '{{"clientSecret": "{}"}}', "token: {}", "--password {} -v"]
 SETTINGS += ["postgres://app:{}@db.invalid/shop", "Authorization: Basic {}", "/v1?access_token={}&page=2"]
 

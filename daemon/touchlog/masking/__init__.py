@@ -19,14 +19,14 @@ _CUT = re.compile(
 )
 # It completes the beginning of any secret to one that the rules know.
 _CONTINUATION = "A1" * 25 + "@"
-_WITHOUT_CUES = [rule for rule in RULES if not rule.cues]
 _BROKEN_LINE = re.compile(r"\A[^\n]{1,200}[^\s\"']*")
 
 
 def mask_text(text: str) -> str:
     """Colour codes can stand between a name and its value, so text that holds a secret loses them."""
     plain = _COLOUR.sub("", text)
-    parts = _CUT.split(mask_kubernetes_data(mask_private_keys(plain)))
+    whole = mask_kubernetes_data(mask_private_keys(plain))
+    parts = _CUT.split(whole) if "…" in whole or "..." in whole else [whole]
     for index in range(0, len(parts), 2):
         part = _mask_up_to_cut(parts[index]) if index + 1 < len(parts) else _mask_whole(parts[index])
         # After a cut, the name or prefix that would give a secret away may be gone.
@@ -58,8 +58,8 @@ def masked(value: Any, name: str = "") -> Any:
 def _mask_whole(text: str) -> str:
     lowered = text.lower()
     present = {cue for cue in CUES if cue in lowered}
-    for rule in RULES if present else _WITHOUT_CUES:
-        if not rule.cues or not present.isdisjoint(rule.cues):
+    for rule in RULES if present else ():
+        if not present.isdisjoint(rule.cues):
             text = _masked_near_names(rule, text) if rule.begins_at_name else rule.pattern.sub(_kept, text)
     return text
 

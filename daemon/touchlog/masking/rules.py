@@ -68,6 +68,9 @@ _SHAPES = (
     r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+(?:\.[\w-]*)?",  # a JSON Web Token
     r"LS0tLS1CRUdJTi[A-Za-z0-9+/]{20,}=*",  # a PEM file in base64
 )
+_SHAPE_CUES = """akia asia ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt- gldt- glptt- sk- k_live_ k_test_
+    whsec_ xox xapp- aiza ya29. gocspx- npm_ hf_ gsk_ xai- dop_v1_ shpat_ sbp_ lin_api_ hvs. pypi- dckr_pat_
+    age-secret sg. eyj ls0tls1"""
 
 
 def _option(programs: str, option: str) -> str:
@@ -75,7 +78,9 @@ def _option(programs: str, option: str) -> str:
     return rf"\b(?:{programs})\b(?:\\\n|(?!&&)[^\n|;]){{0,500}}?\s(?:{option})"
 
 
-_BY_SHAPE = _rules("", rf"(?m)(?P<lead>^-|\\[nrt]|%[0-9A-F]{{2}}|(?<![A-Za-z0-9_-]))(?:{'|'.join(_SHAPES)})")
+_BY_SHAPE = _rules(
+    _SHAPE_CUES, rf"(?m)(?P<lead>^-|\\[nrt]|%[0-9A-F]{{2}}|(?<![A-Za-z0-9_-]))(?:{'|'.join(_SHAPES)})"
+)
 
 _BY_PLACE = [
     *_rules(
