@@ -11,6 +11,7 @@ HERE = "\ue000"  # Stands for the working folder, which only the walk through th
 
 _EXPANSION = re.compile(r'`(.)|\$\{([^{}]*)\}|\$(\w+(?::\w+)?)|(\$\(.*)|""', re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": "\n"}
+_OPERATORS = ("+", "-replace", "-creplace")
 _WORDS = frozenset(["generic_token", "expandable_bareword", "command_name", "command_parameter", "variable"])
 _LISTS = frozenset(["array_literal_expression", "bareword_argument_list", "argument_expression_list"])
 _WHOLE = frozenset(["command", "variable", "expandable_string_literal", "expandable_here_string_literal"])
@@ -78,8 +79,8 @@ class Evaluator:
             match self.value(parts[0]), method, args:
                 case Contents() as contents, "replace", [str(old), str(new)]:
                     return _replaced(contents, re.escape(old), new)
-        elif len(parts) == 3:
-            match self.value(parts[0]), self.text(parts[1]).lower(), self.value(parts[2]):
+        elif len(parts) == 3 and (operator := self.text(parts[1]).lower()) in _OPERATORS:
+            match self.value(parts[0]), operator, self.value(parts[2]):
                 case str(left), "+", str(right) if len(left + right) <= MAX_VALUE:
                     return left + right
                 case Contents() as contents, "-replace" | "-creplace", [str(pattern), str(new)] if (
