@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.transcripts import Claude, Codex
 
+_SETTINGS = ("user.name=test", "user.email=test@example.invalid", "maintenance.auto=false")
+
 
 class Project:
     """A folder in which agents and a person work. Times are minutes after a moment half an hour ago."""
@@ -30,19 +32,17 @@ class Project:
     def git(self, *arguments, at=None):
         date = f"{int((at or self.time(-60)).timestamp())} +0000"
         variables = {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date, "GIT_CONFIG_NOSYSTEM": "1"}
-        command = [
-            "git",
-            "-c",
-            "user.name=test",
-            "-c",
-            "user.email=test@example.invalid",
-            *map(str, arguments),
-        ]
+        command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *map(str, arguments)]
         done = subprocess.run(
             command, cwd=self.path, env=os.environ | variables, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
+
+    def init(self):
+        """Without the sample hooks, which take longer to copy and to remove than many a test takes."""
+        self.git("init", "-q", "-b", "main", "--template=")
+        self.write(".git/description", "")
 
     def commit(self, minute, *names, message="Work", at=None):
         self.git("add", *names or ["-A"])
@@ -77,7 +77,7 @@ def project(home, monkeypatch):
 
 @pytest.fixture
 def repository(project):
-    project.git("init", "-q", "-b", "main")
+    project.init()
     project.write("README", "A shop\n")
     project.commit(-60, message="Begin")
     return project

@@ -15,8 +15,8 @@ class Desk(Project):
 
     def __init__(self, home):
         super().__init__(home)
-        self.clock = self.time(0)
-        self.git("init", "-q", "-b", "main")
+        self.clock, self.is_scanned = self.time(0), False
+        self.init()
 
     def begin(self, **files):
         for name, text in files.items():
@@ -46,8 +46,14 @@ class Desk(Project):
         return Agent(self, getattr(self, kind)(0, name, **options), kind == "codex").turn()
 
     def run(self, *arguments):
-        self.home.scan()
+        self.scan()
         return self.home.cli(*arguments)
+
+    def scan(self):
+        """Only if an agent has recorded something since the last time."""
+        if not self.is_scanned:
+            self.home.scan()
+        self.is_scanned = True
 
     def do(self, *arguments):
         done = self.run(*arguments)
@@ -62,7 +68,7 @@ class Desk(Project):
         return done.stderr
 
     def owners(self):
-        self.home.scan()
+        self.scan()
         return {
             file["relative_path"]: [
                 (o["agent_session_id"], o["turn"], o["added"], o["removed"]) for o in file["owners"]
@@ -80,7 +86,7 @@ class Agent:
     def record(self, write):
         self.transcript.clock = self.desk.clock
         write(self.transcript)
-        self.desk.clock = self.transcript.save().clock
+        self.desk.clock, self.desk.is_scanned = self.transcript.save().clock, False
         return self
 
     def turn(self, prompt="Do the next thing"):

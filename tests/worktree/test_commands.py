@@ -1,9 +1,13 @@
 """dirty, stage, undo, redo and diff --patch, to the byte."""
 
 import os
+import sqlite3
 import subprocess
+from unittest.mock import Mock
 
 import pytest
+
+from touchlog.worktree import work
 
 TEXT = "".join(f"line_{n} = {n}\n" for n in range(1, 7))
 
@@ -87,7 +91,7 @@ def test_committed_work_can_be_undone(shared):
     ("answer", "code", "lines"), [("y\n", 0, (1, 2, 4)), ("n\n", 1, (1, 2, 3, 4)), ("", 2, (1, 2, 3, 4))]
 )
 def test_undo_asks(shared, answer, code, lines):
-    shared.home.scan()
+    shared.scan()
     done = shared.home.run("undo", "two", input=answer)
     assert (done.returncode, shared.read("a.py")) == (code, changed(*lines))
 
@@ -140,6 +144,17 @@ def test_every_kind_of_change_is_undone_and_redone(desk, varied):
     assert desk.files() == varied[1]
 
 
+def test_work_that_came_back_unknown_to_the_store_is_undone_whole(desk, varied, monkeypatch):
+    """As after the saved copies were put back, or after a `redo` that was killed or found the disk full."""
+    desk.do("undo", "one", "--yes")
+    with monkeypatch.context() as patch:
+        patch.setattr(work, "note_replay", Mock(side_effect=sqlite3.OperationalError("disk is full")))
+        desk.do("redo", "one", "--yes")
+    assert "no change here" in desk.do("redo", "one", "--yes").stderr
+    desk.do("undo", "one", "--yes")
+    assert desk.files() == varied[0]
+
+
 def test_every_kind_of_change_is_staged(desk, varied):
     desk.do("stage", "one")
     staged = desk.git("write-tree")
@@ -160,7 +175,7 @@ def test_redo_brings_everything_back_after_a_reset(desk, varied, is_recorded):
 
 
 def test_every_kind_of_change_is_in_the_patch(desk, varied):
-    desk.home.scan()
+    desk.scan()
     patch = desk.home.run("diff", "one", "--patch", text=False).stdout
     desk.git("reset", "--hard")
     desk.git("clean", "-fd")
@@ -245,7 +260,7 @@ def test_without_stored_text_nothing_is_written(desk):
 def test_a_link_out_of_the_work_tree_is_not_followed(desk, linked):
     desk.begin(**{"pkg/a.py": TEXT})
     change(desk.agent("one"), 2, "pkg/a.py")
-    desk.home.scan()
+    desk.scan()
     outside = desk.home.path / "outside"
     (desk.path / linked).rename(outside)
     (desk.path / linked).symlink_to(outside)
@@ -293,7 +308,7 @@ def test_it_acts_only_on_the_work_tree_that_the_session_worked_in(desk, monkeypa
 def test_it_follows_a_renamed_work_tree(desk):
     desk.begin(**{"a.py": TEXT})
     change(desk.agent("one"), 2)
-    desk.home.scan()
+    desk.scan()
     desk.path = desk.path.rename(desk.home.path / "renamed")
     desk.do("undo", "one", "--yes")
     assert desk.read("a.py") == changed()

@@ -9,7 +9,7 @@ from tests.worktree.test_commands import TEXT, change, changed
 
 
 def losses(desk):
-    desk.home.scan()
+    desk.scan()
     return {c["path"].rpartition("/")[2]: c["losses"] for c in desk.home.json("conflicts") if c["losses"]}
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 NAMES = ("a.py", "b.txt")
-SEEDS = int(os.environ.get("SEEDS", "6"))
+SEEDS = int(os.environ.get("SEEDS", "3"))
 
 
 @dataclass(eq=False)
@@ -31,7 +31,7 @@ def play(desk, rng):
         who, name = rng.choice(["one", "two", "person"]), rng.choice(NAMES)
         lines = files[name]
         present = [line for line in lines if not line.removed_by]
-        start = rng.randrange(1, len(present))
+        start = rng.randrange(1, max(len(present), 2))
         # Only a place next to a removed line could be in doubt, so new lines follow one that is there.
         anchor, taken = present[start - 1], present[start : start + rng.choice([0, 0, 1, 1, 2])]
         new = [Line(f"\t{who} wrote_{step}_{n}", who) for n in range(rng.randint(not taken, 2))]

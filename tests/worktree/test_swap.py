@@ -1,56 +1,71 @@
 """All or nothing: under kill -9, on a full disk, and when a file changes meanwhile."""
 
+import itertools
 import os
 import resource
+import signal
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
+from tests.support import PROJECT
 from touchlog.errors import TouchlogError
 from touchlog.worktree import swap, work
-
-DIE_AT_A_RENAME = """
-import os, runpy, signal, sys
-rename, left = os.rename, [int(sys.argv.pop())]
-def dying(*names):
-    if not left[0]:
-        os.kill(os.getpid(), signal.SIGKILL)
-    left[0] -= 1
-    rename(*names)
-os.rename = dying
-runpy.run_module("touchlog.worktree.swap", run_name="__main__")
-"""
 
 
 @pytest.fixture
 def three(desk):
-    desk.begin(a="a = 1\n", b="b = 1\n", c="c = 1\n" * 50_000)
+    desk.begin(a="a = 1\n", b="b = 1\n", c="c" * 300_000 + "\n")
     desk.agent("one").edit("a", "1", "2").run("rm b").create("new/d", "d = 1\n").run("echo end >> c")
-    desk.home.scan()
+    desk.scan()
     return desk
 
 
-@pytest.mark.parametrize("renames", range(6))
-@pytest.mark.parametrize("with_parent", [False, True])
-def test_a_kill_between_any_two_renames_changes_nothing(three, monkeypatch, renames, with_parent):
+def before_a_rename(patch, number, act):
+    """Act in the process that renames the files, when it has made so many renames."""
+    rename, count = os.rename, itertools.count()
+
+    def renaming(old, new):
+        if os.getpid() != command and next(count) == number:
+            act()
+        rename(old, new)
+
+    command = os.getpid()
+    patch.setattr(os, "rename", renaming)
+
+
+def test_a_kill_between_any_two_renames_changes_nothing(three, monkeypatch):
     """If the command dies too, as when the power fails, the next one takes the renames back."""
-    before, run = three.files(), subprocess.run
+    before = three.files()
+    for renames in range(6):
+        with monkeypatch.context() as patch:
+            before_a_rename(patch, renames, lambda: os.kill(os.getpid(), signal.SIGKILL))
+            if renames == 5:
+                assert "nothing was changed" in three.refused("undo", "one", "--yes")
+            patch.setattr(swap, "_clean_up", Mock())
+            assert three.run("undo", "one", "--yes").returncode
+        assert three.files() != before
+        with swap.locked(str(three.path), str(three.path / ".git")):
+            assert three.files() == before
 
-    def dying(command, **options):
-        if command[-2:-1] != [swap.__name__]:
-            return run(command, **options)
-        done = run([sys.executable, "-c", DIE_AT_A_RENAME, command[-1], str(renames)], **options)
-        assert done.returncode == -9
-        if with_parent:
-            raise KeyboardInterrupt
-        return done
 
-    with monkeypatch.context() as patch:
-        patch.setattr(subprocess, "run", dying)
-        assert three.run("undo", "one", "--yes").returncode
-    if with_parent:
-        three.do("undo", "one", "--dry-run")
+def test_the_renames_go_on_if_the_command_is_killed(three):
+    before = three.files()
+    script = f"""
+import os, runpy, signal
+from unittest.mock import Mock
+from {__name__} import before_a_rename
+group = os.getpgid(0)
+before_a_rename(Mock(setattr=setattr), 3, lambda: os.killpg(group, signal.SIGKILL))
+runpy.run_module("touchlog", run_name="__main__")
+"""
+    command = [sys.executable, "-c", script, "undo", "one", "--yes"]
+    options = {"env": os.environ | {"PYTHONPATH": str(PROJECT)}, "start_new_session": True}
+    assert subprocess.run(command, capture_output=True, **options).returncode == -9
+    assert three.git("status", "--porcelain", "--ignored") == ""
+    three.do("redo", "one", "--yes")
     assert three.files() == before
 
 

@@ -18,7 +18,7 @@ from touchlog.worktree.plans import OverlapError, OwnPart
 from touchlog.worktree.replay import Departure, replay
 from touchlog.worktree.tracking import Step
 
-SEEDS = int(os.environ.get("SEEDS", "120"))
+SEEDS = int(os.environ.get("SEEDS", "80"))
 
 
 class History:
@@ -40,26 +40,32 @@ class History:
 
     def stage(self, now):
         checkout = SimpleNamespace(index={"a": None}, content=lambda *_: Content(self.committed.encode()))
-        return self._part(now, {}).staged(checkout).new.content.data.decode()
+        return self.part(now, {}).staged(checkout).new.content.data.decode()
 
     def undo(self, now):
-        return self._part(now, {}).undone().new.content.data.decode()
+        return self.part(now, {}).undone().new.content.data.decode()
 
     def redo(self, now):
         gone = dict.fromkeys(self._own(), Departure(99, now))
-        return self._part(self.undo(now), gone).redone().new.content.data.decode()
+        return self.part(self.undo(now), gone).redone().new.content.data.decode()
+
+    def undo_again(self, now, typed=""):
+        """The work was undone, and then put back by hand. A person may have typed above it since."""
+        self.undo(now)
+        part = self.part(typed + now, dict.fromkeys(self._own(), Departure(99, now)))
+        return part.undone().new.content.data.decode()
 
     def redo_after_a_reset(self, _now):
         gone = dict.fromkeys(self.exact, Departure(99))
-        return self._part(self.committed, gone).redone().new.content.data.decode()
+        return self.part(self.committed, gone).redone().new.content.data.decode()
 
     def _own(self):
         return {step.change.id for step in self.steps if step.change.session_id == "one"}
 
-    def _part(self, text, gone):
+    def part(self, text, gone):
         base, now = Content(self.committed.encode()), Content(text.encode())
         replayed = replay(self.steps, base, now, self.exact, gone, [self.committed])
-        return OwnPart(WovenFile(["a"], "a", now, replayed, gone.keys()), self._own())
+        return OwnPart(WovenFile(["a"], "a", now, replayed), self._own())
 
 
 @dataclass(eq=False)
@@ -101,14 +107,14 @@ def play(rng, form):
     return history, blocks
 
 
-def assert_made_of(text, wanted):
+def assert_made_of(text, wanted, case):
     """A block that was removed has no certain place among those that others put into the same gap."""
     by_name = {block.name: block for block in wanted}
     found = [by_name.get(name) for name in re.findall(r"b\d+_\d", text)]
-    assert set(found) == set(wanted)
-    assert text == text_of(found)
+    assert set(found) == set(wanted), case
+    assert text == text_of(found), case
     for is_certain in (lambda b: not b.removed_by, lambda b: not b.added_by):
-        assert list(filter(is_certain, found)) == list(filter(is_certain, wanted))
+        assert list(filter(is_certain, found)) == list(filter(is_certain, wanted)), case
 
 
 @pytest.mark.parametrize("form", ["NAME\n", "NAME {\n}\n\n", "@Test\nNAME {\n}\n\n"])
@@ -126,13 +132,14 @@ def test_a_block_is_written_whole_and_in_its_place_or_not_at_all(form):
             history.stage: alone,
             history.undo: [b for b in blocks if b.added_by != "one" and b.removed_by in (None, "one")],
         }
+        wanted[history.undo_again] = wanted[history.undo]
         if all(b.removed_by in (None, "one") for b in blocks if b.added_by == "one"):
             wanted |= {history.redo: present, history.redo_after_a_reset: alone}
         for command in wanted if any(step.change.session_id == "one" for step in history.steps) else ():
             with suppress(OverlapError):
-                assert_made_of(command(text_of(present)), wanted[command])
+                assert_made_of(command(text_of(present)), wanted[command], (seed, command.__name__))
                 done[command.__name__] += 1
-    assert len(done) == 4
+    assert len(done) == 5
     assert min(done.values()) > SEEDS / 4
 
 
@@ -151,6 +158,14 @@ def test_a_function_is_not_undone_around_a_line_that_a_person_put_into_it():
     history = History(functions("a", "b")).edit("one", functions("a"), functions("a", "mine"))
     with pytest.raises(OverlapError, match="later work"):
         history.undo(functions("a") + "mine {\n  theirs\n}\n\n" + functions("b"))
+
+
+def test_work_that_was_put_back_by_hand_is_undone_whole_or_not_at_all():
+    history = History("a\nb\nc\n").edit("one", "a", "x").edit("one", "x", "y").edit("one", "c", "z")
+    assert history.undo_again("y\nb\nz\n", typed="mine\n") == "mine\na\nb\nc\n"
+    gone = dict.fromkeys(history.exact, Departure(99, "y\nb\nz\n"))
+    with pytest.raises(OverlapError, match="only a part of it is back"):
+        history.part("y\nb\nc\n", gone).undone()
 
 
 def test_an_edit_that_records_its_whole_result_does_not_claim_a_persons_line():

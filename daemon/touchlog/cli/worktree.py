@@ -129,7 +129,7 @@ def _act(
         work = find_work(db, session)
         tree = queries.tree_of(db, work, options.here())
         names, checkout = queries.names_in(tree, [absolute(path) for path in paths]), Checkout(tree.real)
-        with locked(checkout.root, checkout.git_dir) as lock:
+        with locked(checkout.root, checkout.git_dir):
             found = acts.plan(db, tree, checkout, work, names, action)
             is_refused, saved = _is_refused(db, found, "Nothing was changed."), None
             if not is_refused and not found.edits:
@@ -142,7 +142,7 @@ def _act(
                     if action == "stage":
                         acts.stage(checkout, found)
                     else:
-                        saved = acts.rewrite(db, checkout, lock, found, action == "undo")
+                        saved = acts.rewrite(db, checkout, found, action == "undo")
                 note(_summary(action, work, found, dry_run))
     if saved:
         restore = f"cp -Rp {shlex.quote(saved)}/. {shlex.quote(found.root)}"

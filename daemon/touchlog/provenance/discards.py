@@ -55,12 +55,19 @@ def discards_in(calls: Iterable[TimedCall]) -> list[Discarding]:
     ]
 
 
+def _until_last_discard(calls: list[TimedCall]) -> list[TimedCall]:
+    """Most git commands only stage or commit, which matters only if a later one may throw work away."""
+    while calls and not any(f" {word}" in calls[-1].input for word in DISCARDING):
+        calls.pop()
+    return calls
+
+
 class Survival:
     """Which changes to the files of one work tree lasted. It reads the store once for each folder."""
 
     def __init__(self, db: Store, tree: Tree, since: int = 0) -> None:
         self._db, self._tree = db, tree
-        self._calls = functools.cache(lambda root: git_calls_since(db, root, since))
+        self._calls = functools.cache(lambda root: _until_last_discard(git_calls_since(db, root, since)))
         self._discards = functools.cache(lambda call: discards_in([call]))
         self.has_discards = functools.cache(lambda root: any(map(self._discards, self._calls(root))))
         """Whether any command threw work away in a folder."""

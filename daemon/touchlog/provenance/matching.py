@@ -79,8 +79,8 @@ def _runs(a: Sequence[str], b: Sequence[str], i: int, j: int, depth: int) -> lis
     if len(a) * len(b) <= _MAX_PAIRS and a != b:
         blocks = SequenceMatcher(None, a, b, autojunk=False).get_matching_blocks()
         return [Run(i + x, j + y, size) for x, y, size in blocks if size]
-    head = _common_start(a, b)
-    tail = _common_start(a[head:][::-1], b[head:][::-1])
+    head = common_start(a, b)
+    tail = common_start(a[head:][::-1], b[head:][::-1])
     if head or tail:
         middle = _runs(a[head : len(a) - tail], b[head : len(b) - tail], i + head, j + head, depth)
         return [Run(i, j, head), *middle, Run(i + len(a) - tail, j + len(b) - tail, tail)]
@@ -105,8 +105,8 @@ def _piece_by_piece(a: Sequence[str], b: Sequence[str], i: int, j: int) -> list[
     ]
 
 
-def _common_start(a: Sequence[str], b: Sequence[str]) -> int:
-    """By halving, which compares slices at the speed of C."""
+def common_start(a: Sequence[str], b: Sequence[str]) -> int:
+    """How many lines both begin with. Halving compares slices at the speed of C."""
     low, high = 0, min(len(a), len(b))
     while low < high:
         middle = (low + high + 1) // 2

@@ -62,13 +62,10 @@ def _as_whole_lines(excerpt: Hunk, known: list[str]) -> list[Hunk]:
 def _in_each_line(old: str, new: str, known: list[str]) -> list[Hunk]:
     """The record does not say whether one occurrence was replaced or all, but the file will."""
     holders = [line for line in known if old in line]
-    # `x = 1` does not mean `x = 15`, unless nothing else fits.
-    as_word = re.compile(
-        (r"(?<!\w)" if re.match(r"\w", old) else "")
-        + re.escape(old)
-        + (r"(?!\w)" if re.search(r"\w$", old) else "")
-    )
-    lines = Counter([line for line in holders if as_word.search(line)] or holders)
+    lines = Counter(holders)
+    if len(lines) > 1:  # `x = 1` does not mean `x = 15`, unless nothing else fits
+        start, end = r"(?<!\w)" if re.match(r"\w", old) else "", r"(?!\w)" if re.search(r"\w$", old) else ""
+        lines = Counter(filter(re.compile(start + re.escape(old) + end).search, holders)) or lines
     return [
         Hunk("each" if count > 1 and line != old else "lines", [line], loose([replaced]), {})
         for line, count in lines.items()

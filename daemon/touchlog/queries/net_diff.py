@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from touchlog.model import Touch
 from touchlog.provenance.hunks import WHOLE_FILE
-from touchlog.provenance.matching import is_telling, shared_runs
+from touchlog.provenance.matching import common_start, is_telling, shared_runs
 from touchlog.store.exact import ExactText
 from touchlog_adapters import diffs, events
 from touchlog_adapters.diffs import EXCERPT, lines_of
@@ -150,9 +150,8 @@ def _versions(touch: Touch, exact: ExactText | None, known: str | None) -> tuple
 
 def _trimmed(before: list[str], after: list[str]) -> _Hunk:
     """Two whole versions as one hunk, without most of what they begin and end with alike."""
-    most = min(len(before), len(after))
-    head = next((n for n in range(most) if before[n] != after[n]), most)
-    tail = next((n for n in range(most - head) if before[-1 - n] != after[-1 - n]), most - head)
+    head = common_start(before, after)
+    tail = common_start(before[head:][::-1], after[head:][::-1])
     head, tail = max(head - _CONTEXT, 0), max(tail - _CONTEXT, 0)
     return _Hunk(before[head : len(before) - tail], after[head : len(after) - tail], head)
 

@@ -6,7 +6,7 @@ the wrong author, and taking that author's work out then breaks somebody else's.
 
 from collections.abc import Callable
 
-from touchlog.provenance.matching import Run, anchors_of, is_telling, joined, shared_runs
+from touchlog.provenance.matching import Run, anchors_of, common_start, is_telling, joined, shared_runs
 
 _MAX_DEPTH = 20
 
@@ -21,18 +21,18 @@ def aligned(old: list[str], new: list[str], is_seam: Callable[[int], bool], last
         shift = _shift_to_seam(old, new, above, below, is_seam)
         runs[n] = above._replace(size=above.size + shift)
         runs[n + 1] = Run(below.a + shift, below.b + shift, below.size - shift)
-    return runs
+    return joined(runs)
 
 
 def _patiently(old: list[str], new: list[str], i: int, j: int, depth: int) -> list[Run]:
     """Lines that occur once hold the rest in place. `i` and `j` say where these parts begin."""
     most = min(len(old), len(new))
-    head = next((n for n in range(most) if old[n] != new[n]), most)
+    head = common_start(old, new)
     runs = [Run(i, j, head)]
     if head == most:
         return runs
     old, new, i, j, most = old[head:], new[head:], i + head, j + head, most - head
-    tail = next((n for n in range(most) if old[-1 - n] != new[-1 - n]), most)
+    tail = common_start(old[::-1], new[::-1])
     anchors = anchors_of(old, new) if tail < most and depth < _MAX_DEPTH else []
     x = y = 0
     for next_x, next_y in (anchor for anchor in anchors if is_telling(old[anchor[0]])):

@@ -294,12 +294,12 @@ def patch_between(old: Mapping[str, Content], new: Mapping[str, Content]) -> byt
     """As `git apply` takes it. It is made in a scratch repository, so that the user's gains no object."""
     with tempfile.TemporaryDirectory() as scratch:
         git.run(scratch, "init", "-q", "--bare", "--template=")
-        stream = b""
+        stream = bytearray()
         for branch, files in (("old", old), ("new", new)):
             stream += f"commit refs/heads/{branch}\ncommitter touchlog <> 0 +0000\ndata 0\n".encode()
             for name, (data, is_executable) in files.items():
                 quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode(name))
                 header = f'M {EXECUTABLE if is_executable else PLAIN} inline "{quoted}"\ndata {len(data)}\n'
                 stream += header.encode() + data + b"\n"
-        git.run(scratch, "--git-dir=.", "fast-import", "--quiet", stdin=stream)
+        git.run(scratch, "--git-dir=.", "fast-import", "--quiet", stdin=bytes(stream))
         return git.run(scratch, "--git-dir=.", "diff-tree", "-p", "-M", "--binary", "old", "new", "--")

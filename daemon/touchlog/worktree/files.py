@@ -30,8 +30,6 @@ class WovenFile(NamedTuple):
     """Where it is, or where it was last."""
     now: Content | None
     replayed: Replayed
-    gone: Collection[int]
-    """The changes that were undone or thrown away."""
 
 
 FirstStep = Callable[[TrackedFile, str], int]
@@ -61,7 +59,7 @@ class Loom:
             if steps
             else replay([], now, now, {}, {}, [])
         )
-        return WovenFile(file.names, name, now, replayed, gone.keys())
+        return WovenFile(file.names, name, now, replayed)
 
     def first_of(self, changes: Collection[int]) -> FirstStep:
         return lambda file, _: next(

@@ -22,7 +22,7 @@ def split(text: str) -> list[str]:
 
 
 def joined(lines: list[str]) -> str:
-    text = "".join(f"{line}\n" for line in lines if line != NO_NEWLINE)
+    text = "\n".join([*(filter(NO_NEWLINE.__ne__, lines) if NO_NEWLINE in lines else lines), ""])
     return text[:-1] if lines[-1:] == [NO_NEWLINE] else text
 
 

@@ -115,7 +115,7 @@ def _owned(
     committed, present = weave.find(_lines(head)), weave.present()
 
     def owner(change: int) -> int:
-        return NOBODY if change in woven.gone else change
+        return NOBODY if change in replayed.gone else change
 
     authors = _before_formatting(replayed, committed)
     added = {
@@ -140,7 +140,9 @@ def _owned(
         shares[change] = Share(counts[change] * is_text, removed[change] * is_text, change in doubtful)
     is_unexplained = NOBODY in shares or not shares or bool(likely)
     for step in (
-        step for step in replayed.steps if step.change.id not in woven.gone and step.change.id not in shares
+        step
+        for step in replayed.steps
+        if step.change.id not in replayed.gone and step.change.id not in shares
     ):
         is_moved = step.op == "rename" and committed_as != woven.name
         made_or_removed = bool(head) != bool(woven.now) and (

@@ -55,6 +55,7 @@ class OwnPart:
         self._check_exact(undoing=True)
         for hunk in self._hunks:
             self._check_untouched(hunk)
+        self._check_not_partly_back()
         restored = self._lines_to_restore()
         if restored and self._deletes and self._existed and file.now:
             raise OverlapError("it has been created again since", self._later_step())
@@ -144,7 +145,7 @@ class OwnPart:
             for hunk in self._hunks
             if not self._weave.is_written_again(hunk, apart_from=self._changes)
             for line in self._removed.intersection(hunk.removed)
-            if line.added_by.change not in self._file.gone and line.removed_by in self._hunks
+            if line.added_by.change not in self._file.replayed.gone and line.removed_by in self._hunks
         }
 
     def _former_name(self) -> str:
@@ -177,8 +178,17 @@ class OwnPart:
             is_harmless = unexplained and all(hunk in self._hunks for hunk in unexplained)
             if step.change.id in replayed.inexact and not is_harmless:
                 raise OverlapError("the exact text of a change to it is not known", step.change.id)
-            if undoing and step.change.id in replayed.blind and step.change.id not in self._file.gone:
+            if undoing and step.change.id in replayed.blind and step.change.id not in replayed.gone:
                 raise OverlapError(_OVERWRITTEN, step.change.id)
+
+    def _check_not_partly_back(self) -> None:
+        """Work that was undone or thrown away can be undone again only if all of it has come back."""
+        gone = [hunk for hunk in self._hunks if hunk.change in self._file.replayed.gone]
+        is_back = {line in self._present for hunk in gone for line in hunk.added if line in self._added} | {
+            line.removed_by is hunk for hunk in gone for line in hunk.removed if line in self._removed
+        }
+        if len(is_back) > 1:
+            raise OverlapError("it was undone or thrown away, and only a part of it is back")
 
     def _check_untouched(self, hunk: Hunk) -> None:
         """Its lines must all be there, unless the whole hunk has been taken back."""
@@ -186,7 +196,7 @@ class OwnPart:
         if missing := own - present:
             removers = [line.removed_by for line in missing if line.removed_by]
             is_taken_back = missing == own and present >= self._replaced_by(hunk, present)
-            is_gone = hunk.change in self._file.gone
+            is_gone = hunk.change in self._file.replayed.gone
             if not is_gone and (not is_taken_back or any(self._is_in_effect(other) for other in removers)):
                 raise OverlapError(
                     "later work changed the same lines", max(other.change for other in removers)

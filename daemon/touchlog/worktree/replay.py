@@ -27,6 +27,8 @@ class Replayed:
     steps: list[Step]
     base: Content | None
     """As git had it before the first step."""
+    gone: Collection[int]
+    """The changes that were undone or thrown away."""
     existed: dict[int, bool] = field(default_factory=dict)
     """By a change's id, whether the file was there before it."""
     inexact: set[int] = field(default_factory=set)
@@ -66,6 +68,13 @@ def replay(
     other_versions: list[str],
 ) -> Replayed:
     """`other_versions` are more texts that git has of the file."""
+    # A file that is just as it was before an `undo` has been put back.
+    present = now and decoded(now.data)
+    gone = {
+        change: departure
+        for change, departure in gone.items()
+        if departure.text is None or departure.text != present or steps[-1].change.started_at >= departure.at
+    }
     # Each departure follows the last step that began before it, and never comes before its own.
     leaving: dict[int, list[int]] = defaultdict(list)
     for number, step in enumerate(steps):
@@ -170,7 +179,9 @@ class _Player:
         self._unconfirmed: list[int] = []
         """Changes without text. They did nothing if the next whole text holds no surprise."""
         self._last_writer: str | None = None
-        self.result = Replayed(self._weave, steps, base)
+        self._joined_lines: list[str] = []
+        self._joined = ""
+        self.result = Replayed(self._weave, steps, base, gone)
 
     def observe(self, text: str | None) -> None:
         known = len(self._weave.hunks)
@@ -254,7 +265,7 @@ class _Player:
         below = (
             rest if old.endswith("\n") and exact.edits[0].new[-1:] in ("", "\n") else rest.partition("\n")[2]
         )
-        return min(len(split(below)), len(split(after))) if after.endswith(below) else 0
+        return len(split(below)) if after.endswith(below) else 0
 
     def _recall(self, number: int) -> None:
         """The weave lacks the text that a step needs. Later texts, or git's other versions, may give it."""
@@ -321,4 +332,7 @@ class _Player:
         )
 
     def _text(self) -> str:
-        return joined(self._weave.texts())
+        """The present text. A step asks for it several times."""
+        if (lines := self._weave.texts()) is not self._joined_lines:
+            self._joined_lines, self._joined = lines, joined(lines)
+        return self._joined

@@ -11,8 +11,6 @@ import json
 import os
 import shutil
 import stat
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
@@ -45,19 +43,19 @@ class _Rename(NamedTuple):
 
 
 @contextmanager
-def locked(root: str, git_dir: str) -> Iterator[int]:
+def locked(root: str, git_dir: str) -> Iterator[None]:
     """One command at a time acts on a work tree. It begins by taking back what another left halfway."""
     lock = os.open(git_dir, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
         _clean_up(root)
-        yield lock
+        yield
     finally:
         os.close(lock)
 
 
-def swap(root: str, git_dir: str, lock: int, files: Mapping[str, Replacement]) -> str | None:
-    """Return the folder that holds copies of the old files, if there were any."""
+def swap(root: str, git_dir: str, files: Mapping[str, Replacement]) -> str | None:
+    """Call it while `locked`. Return the folder that holds copies of the old files, if there were any."""
     pending, saved = os.path.join(root, _PENDING), None
     try:
         if any(file.old is not None for file in files.values()):
@@ -82,19 +80,40 @@ def swap(root: str, git_dir: str, lock: int, files: Mapping[str, Replacement]) -
         _write(f"{pending}/draft", json.dumps(renames).encode(), 0o600)
         os.rename(f"{pending}/draft", f"{pending}/plan")
         _flush(pending)
-        command = [sys.executable, "-P", "-m", __name__, root]
-        fault = subprocess.run(
-            command, capture_output=True, text=True, start_new_session=True, pass_fds=[lock]
-        )
-        cause = fault.returncode and (fault.stdout.strip() or "the files could not be replaced")
+        cause = _rename_apart(root)
     except OSError as error:
-        cause = f"{error.filename or root}: {error.strerror}"
+        cause = _cause_of(error, root)
     _clean_up(root)
     if cause:
         if saved:
             shutil.rmtree(saved, ignore_errors=True)
         raise TouchlogError(f"nothing was changed, because {cause}", "try again")
     return saved
+
+
+def _rename_apart(root: str) -> str | None:
+    """Rename in a child that outlives this process, and holds its lock. Return why that failed, if it did."""
+    reader, writer = os.pipe()
+    if not (child := os.fork()):
+        try:
+            os.setsid()
+            try:
+                _rename_all(root)
+            except (OSError, TouchlogError) as fault:
+                os.write(writer, os.fsencode(_cause_of(fault, root)))
+            _clean_up(root)
+        finally:
+            os._exit(0)
+    os.close(writer)
+    with open(reader, "rb") as report:
+        cause = os.fsdecode(report.read())
+    os.waitpid(child, 0)
+    is_halfway = os.path.exists(os.path.join(root, _PENDING, "plan"))
+    return cause or ("the files could not be replaced" if is_halfway else None)
+
+
+def _cause_of(fault: OSError | TouchlogError, root: str) -> str:
+    return f"{fault.filename or root}: {fault.strerror}" if isinstance(fault, OSError) else fault.cause
 
 
 def _rename_all(root: str) -> None:
@@ -203,13 +222,3 @@ def _hash_of(path: str) -> str | None:
         return "not a file" if os.path.islink(path) else None
     with open(path, "rb") as file:
         return _hash(file.read())
-
-
-if __name__ == "__main__":
-    try:
-        _rename_all(sys.argv[1])
-    except (OSError, TouchlogError) as fault:
-        _clean_up(sys.argv[1])
-        print(f"{fault.filename}: {fault.strerror}" if isinstance(fault, OSError) else fault.cause)
-        sys.exit(1)
-    _clean_up(sys.argv[1])

@@ -4,12 +4,13 @@ Any mix of those changes is then a choice of lines. Unlike a three-way merge, it
 changes to neighbouring lines.
 """
 
+import functools
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from touchlog.provenance.matching import is_telling, shared_runs
+from touchlog.provenance.matching import Run, is_telling, shared_runs
 from touchlog.worktree.alignment import aligned
 from touchlog.worktree.layout import pieces_laid_out
 
@@ -42,7 +43,7 @@ class Line:
     removed_by: Hunk | None = None
     """None while the file has the line."""
     returned_from: Hunk | None = None
-    """The hunk that had removed it when it was seen again, as happens during a stash."""
+    """The hunk that had removed it before it came back, as it does with a stash or an undo."""
 
 
 class Weave:
@@ -50,21 +51,49 @@ class Weave:
         self._origin = Hunk(NOBODY)
         self.lines = [Line(text, self._origin) for text in texts]
         self.hunks: list[Hunk] = []
+        self._present: list[Line] | None = None
+        self._texts: list[str] = []
 
     def present(self) -> list[Line]:
-        return [line for line in self.lines if not line.removed_by]
+        """The lines that the file has now."""
+        if self._present is None:
+            self._present = [line for line in self.lines if not line.removed_by]
+            self._texts = [line.text for line in self._present]
+        return self._present
 
     def texts(self, chosen: Collection[Line] | None = None) -> list[str]:
-        return [
-            line.text for line in self.lines if (not line.removed_by if chosen is None else line in chosen)
-        ]
+        """Of the chosen lines, or of the present ones."""
+        if chosen is not None:
+            return [line.text for line in self.lines if line in chosen]
+        self.present()
+        return self._texts
 
     def original(self) -> set[Line]:
         return {line for line in self.lines if line.added_by is self._origin}
 
     def apply(self, texts: list[str], change: int, last: int = 0) -> None:
-        """A recorded change leaves the file with these lines. It left the `last` lines alone."""
-        self._become(self._woven(texts, self._matched(texts, last)), change)
+        """A recorded change leaves the file with these lines. It left the `last` lines alone.
+
+        Only the part that differs is visited, with one line on either side, since a file may be long.
+        """
+        present, runs = self.present(), self._aligned(texts, last)
+        if texts == self._texts:
+            return
+        head = max((run.size - 1 for run in runs if run.a == run.b == 0), default=0)
+        ends = (len(present), len(texts))
+        tail = max((run.size - 1 for run in runs if (run.a + run.size, run.b + run.size) == ends), default=0)
+        start = self.lines.index(present[head]) if head else 0
+        end = self.lines.index(present[-tail - 1], start) + 1 if tail else len(self.lines)
+        part, new = self.lines[start:end], texts[head : len(texts) - tail]
+        matched = {
+            n - head: present[n + run.a - run.b]
+            for run in runs
+            for n in range(max(run.b, head), min(run.b + run.size, head + len(new)))
+        }
+        self._become(part, _weave_in(part, new, matched), change)
+        self.lines[start:end] = part
+        kept = [line for line in part if not line.removed_by]
+        self._present, self._texts = present[:head] + kept + present[len(present) - tail :], texts
 
     def is_written_again(self, hunk: Hunk, apart_from: Collection[int]) -> bool:
         """Whether a later change put the very lines that this one only removed into the same place."""
@@ -99,7 +128,8 @@ class Weave:
         """The file was seen with these lines. Return whether that differs from what the changes gave."""
         if texts == self.texts():
             return False
-        self._become(self.find(texts), NOBODY)
+        self._become(self.lines, self.find(texts), NOBODY)
+        self._present = None
         return True
 
     def find(self, texts: list[str], unlikely: Collection[int] = ()) -> set[Line]:
@@ -112,9 +142,10 @@ class Weave:
         for barred in (unlikely, ()) if unlikely else [()]:
             if (chosen := self._as_choice(texts, barred)) is not None:
                 return chosen
-        matched = self._matched(texts)
+        present = self.present()
+        matched = {run.b + n: present[run.a + n] for run in self._aligned(texts) for n in range(run.size)}
         unique = {text for text, count in Counter(texts).items() if count == 1 and is_telling(text)}
-        for gap, span in list(self._gaps(matched, len(texts))):
+        for gap, span in list(_gaps(self.lines, matched, len(texts))):
             gone = [line for line in gap if line.removed_by]
             seen = texts[span.start : span.stop]
             runs = shared_runs(seen, [line.text for line in gone])
@@ -123,7 +154,7 @@ class Weave:
             for run in runs:
                 if is_all_back or not unique.isdisjoint(seen[run.a : run.a + run.size]):
                     matched.update({span.start + run.a + n: gone[run.b + n] for n in range(run.size)})
-        return self._woven(texts, matched)
+        return _weave_in(self.lines, texts, matched)
 
     def hunks_of(self, changes: Collection[int], formatters: Collection[int] = (NOBODY,)) -> list[Hunk]:
         """Their hunks, and those in which `formatters` only laid out the lines of those, oldest first."""
@@ -138,68 +169,29 @@ class Weave:
 
     def revert(self, change: int) -> None:
         """The change was undone or thrown away."""
-        reversal = Hunk(NOBODY)
+        reversal, self._present = Hunk(NOBODY), None
         for hunk in reversed(self.hunks_of([change])):
             for line in hunk.added:
                 line.removed_by = line.removed_by or reversal
             for line in hunk.removed:
-                line.removed_by = None if line.removed_by is hunk else line.removed_by
+                if line.removed_by is hunk:
+                    line.returned_from, line.removed_by = hunk, None
 
-    def _matched(self, texts: list[str], last: int = 0) -> dict[int, Line]:
-        """The present lines that these texts still have, by their indexes there."""
+    def _aligned(self, texts: list[str], last: int = 0) -> list[Run]:
+        """The runs of present lines that these texts still have."""
         present = self.present()
 
         def is_seam(n: int) -> bool:
             hunk = present[n].added_by if 0 < n < len(present) else self._origin
             return hunk is self._origin or hunk is not present[n - 1].added_by
 
-        runs = aligned([line.text for line in present], texts, is_seam, last)
-        return {run.b + n: present[run.a + n] for run in runs for n in range(run.size)}
+        return aligned(self.texts(), texts, is_seam, last)
 
-    def _woven(self, texts: list[str], matched: dict[int, Line]) -> set[Line]:
-        """Give the unmatched texts lines of their own, which the file does not have yet.
-
-        A new line goes right after the one that it replaces, so that nothing can come between the two.
-        """
-        chosen, absent = set(matched.values()), Hunk(NOBODY)
-        lines: list[Line] = []
-        for gap, span in self._gaps(matched, len(texts)):
-            if not gap and not span:
-                lines += [matched[span.stop]] if span.stop in matched else []
-                continue
-            new = [Line(texts[n], absent, absent) for n in span]
-            chosen.update(new)
-            replaced = [line for line in gap if not line.removed_by]
-            after = (
-                dict(zip(replaced, ([line] for line in new), strict=True))
-                if len(replaced) == len(new)
-                else {}
-            )
-            if not after and replaced:
-                after = {replaced[-1]: new}
-            lines += [] if replaced else new
-            for line in gap:
-                lines += [line, *after.get(line, ())]
-            lines += [matched[span.stop]] if span.stop in matched else []
-        self.lines = lines
-        return chosen
-
-    def _gaps(self, matched: dict[int, Line], length: int) -> Iterator[tuple[list[Line], range]]:
-        """Before each matched line and at the end: the weave's other lines, and the texts' other indexes."""
-        index_of = {line: n for n, line in matched.items()}
-        gap: list[Line] = []
-        start = 0
-        for line in self.lines:
-            if line in index_of:
-                yield gap, range(start, index_of[line])
-                gap, start = [], index_of[line] + 1
-            else:
-                gap.append(line)
-        yield gap, range(start, length)
-
-    def _become(self, chosen: set[Line], change: int) -> None:
+    def _become(self, lines: list[Line], chosen: set[Line], change: int) -> None:
+        """Of these lines the file now has the chosen ones. What that changes becomes hunks of `change`."""
         hunk, above, known = None, None, len(self.hunks)
-        for line in self.lines:
+        is_back = functools.cache(lambda earlier: _is_back(earlier, chosen))
+        for line in lines:
             if (line in chosen) == (not line.removed_by):
                 if not line.removed_by:
                     if hunk:
@@ -207,7 +199,7 @@ class Weave:
                     hunk, above = None, line
                 continue
             earlier = line.returned_from if change == NOBODY and line not in chosen else None
-            if earlier and chosen.issuperset(earlier.added):
+            if earlier and is_back(earlier):
                 line.removed_by = earlier
                 continue
             if not hunk:
@@ -220,29 +212,7 @@ class Weave:
                 hunk.added.append(line)
             else:
                 line.returned_from, line.removed_by = line.removed_by, None
-        self.hunks[known:] = [piece for hunk in self.hunks[known:] for piece in self._by_layout(hunk)]
-
-    def _by_layout(self, hunk: Hunk) -> list[Hunk]:
-        """Split a hunk that only changed the layout, so that each author's lines can go their own way."""
-        pieces = pieces_laid_out([line.text for line in hunk.removed], [line.text for line in hunk.added])
-        if len(pieces) < 2:
-            hunk.laid_out = (hunk.removed or hunk.neighbours) if pieces else []
-            return [hunk]
-        hunks = [
-            Hunk(hunk.change, hunk.added[new], hunk.removed[old], laid_out=hunk.removed[old])
-            for old, new in pieces
-        ]
-        for piece in hunks:
-            for line in piece.added:
-                line.added_by = piece
-            for line in piece.removed:
-                line.removed_by = piece
-        if any(len(piece.added) != len(piece.removed) for piece in hunks):
-            moved, after = set(hunk.added), {piece.removed[-1]: piece.added for piece in hunks}
-            self.lines = [
-                one for line in self.lines if line not in moved for one in (line, *after.get(line, ()))
-            ]
-        return hunks
+        self.hunks[known:] = [piece for hunk in self.hunks[known:] for piece in _split_by_layout(lines, hunk)]
 
     def _as_choice(self, texts: list[str], barred: Collection[int]) -> set[Line] | None:
         """If whole hunks, each in or out, give exactly these texts. That settles which of equal lines."""
@@ -268,3 +238,75 @@ class Weave:
         if (best := choices.get(len(texts))) is None:
             return None
         return {line for number, block in enumerate(blocks) if best >> number & 1 for line in block}
+
+
+def _weave_in(lines: list[Line], texts: list[str], matched: dict[int, Line]) -> set[Line]:
+    """Add a line, which the file does not have yet, for each unmatched text. Return the lines of all texts.
+
+    A new line goes right after the one that it replaces, so that nothing can come between the two.
+    """
+    chosen, absent = set(matched.values()), Hunk(NOBODY)
+    has_successor = functools.cache(lambda hunk: hunk and hunk.added and _is_back(hunk, chosen))
+    woven: list[Line] = []
+    for gap, span in _gaps(lines, matched, len(texts)):
+        if gap or span:
+            new = [Line(texts[n], absent, absent) for n in span]
+            chosen.update(new)
+            replaced = [line for line in gap if not (line.removed_by or has_successor(line.returned_from))]
+            if len(replaced) == len(new):
+                after = {old: [line] for old, line in zip(replaced, new, strict=True)}
+            else:
+                after = dict.fromkeys(replaced[-1:], new)
+            woven += [] if replaced else new
+            woven += (one for line in gap for one in (line, *after.get(line, ())))
+        if span.stop in matched:
+            woven.append(matched[span.stop])
+    lines[:] = woven
+    return chosen
+
+
+def _gaps(lines: list[Line], matched: dict[int, Line], length: int) -> Iterator[tuple[list[Line], range]]:
+    """Before each matched line and at the end: the weave's other lines, and the texts' other indexes."""
+    index_of = {line: n for n, line in matched.items()}
+    gap: list[Line] = []
+    start = 0
+    for line in lines:
+        if line in index_of:
+            yield gap, range(start, index_of[line])
+            gap, start = [], index_of[line] + 1
+        else:
+            gap.append(line)
+    yield gap, range(start, length)
+
+
+def _split_by_layout(lines: list[Line], hunk: Hunk) -> list[Hunk]:
+    """Split a hunk that only changed the layout, so that each author's lines can go their own way."""
+    pieces = pieces_laid_out([line.text for line in hunk.removed], [line.text for line in hunk.added])
+    if len(pieces) < 2:
+        hunk.laid_out = (hunk.removed or hunk.neighbours) if pieces else []
+        return [hunk]
+    hunks = [
+        Hunk(hunk.change, hunk.added[new], hunk.removed[old], laid_out=hunk.removed[old])
+        for old, new in pieces
+    ]
+    for piece in hunks:
+        for line in piece.added:
+            line.added_by = piece
+        for line in piece.removed:
+            line.removed_by = piece
+    if any(len(piece.added) != len(piece.removed) for piece in hunks):
+        moved, after = set(hunk.added), {piece.removed[-1]: piece.added for piece in hunks}
+        lines[:] = [one for line in lines if line not in moved for one in (line, *after.get(line, ()))]
+    return hunks
+
+
+def _is_back(hunk: Hunk, chosen: set[Line]) -> bool:
+    """Whether the lines that a hunk added are among the chosen, or those that later took their place."""
+    hunks = [hunk]
+    for one in hunks:
+        for line in (line for line in one.added if line not in chosen):
+            if not line.returned_from:
+                return False
+            if line.returned_from not in hunks:
+                hunks.append(line.returned_from)
+    return True

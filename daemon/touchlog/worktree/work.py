@@ -1,8 +1,10 @@
 """One session's or turn's work in a work tree, and what `stage`, `undo`, `redo` and a patch make of it."""
 
 import os
+import sqlite3
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -143,7 +145,7 @@ def stage(checkout: Checkout, found: Plan) -> None:
     checkout.write_index(_outcome(found))
 
 
-def rewrite(db: Store, checkout: Checkout, lock: int, found: Plan, is_undo: bool) -> str | None:
+def rewrite(db: Store, checkout: Checkout, found: Plan, is_undo: bool) -> str | None:
     """Return the folder with copies of the files that were overwritten or removed."""
     olds = {edit.old.name: edit.old.content for edit in found.edits}
     origins = {edit.new.name: edit.old.name for edit in found.edits if edit.new.content}
@@ -156,10 +158,11 @@ def rewrite(db: Store, checkout: Checkout, lock: int, found: Plan, is_undo: bool
         )
         for name, new in _outcome(found).items()
     }
-    saved = swap(checkout.root, checkout.git_dir, lock, files)
-    note_replay(
-        db, found.touches, Replay(is_undo, int(time.time() * 1000), saved and os.path.basename(saved))
-    )
+    saved = swap(checkout.root, checkout.git_dir, files)
+    replay = Replay(is_undo, int(time.time() * 1000), saved and os.path.basename(saved))
+    # The files have changed, so a full disk must not say otherwise. It will look like a change by hand.
+    with suppress(sqlite3.OperationalError):
+        note_replay(db, found.touches, replay)
     return saved
 
 
