@@ -15,7 +15,6 @@ from touchlog.describe import (
 )
 from touchlog.model import Filters, Session, Touch
 from touchlog.queries.inputs import file_lines, here
-from touchlog.queries.sessions import find_work, list_sessions
 from touchlog.queries.touches import change_ids_in, change_ids_to, count_subagents_changes, read_touches
 from touchlog.store.connection import reading
 from touchlog.text import SHORT_ID, counted, local_time, short_path
@@ -27,18 +26,19 @@ def who(path: str, filters: Filters, as_json: bool) -> None:
         if span:
             from touchlog.queries.blame import changes_behind
 
-            found, more = changes_behind(db, target, span, filters)
-            ids = [touch.id for touch in found]
+            behind, more = changes_behind(db, target, span, filters)
+            ids = [touch.id for touch in behind]
         else:
             ids, more = change_ids_to(db, target, filters)
+        found = read_touches(ids, db)
         if not ids:
             advice = scan_advice(db) or ("" if os.path.lexists(target) else "Check the path.")
             nobody = f"No agent is known to have changed {short_path(target)}{' there' if span else ''}"
             explain_empty(db, filters, nobody, advice)
     if as_json:
-        print_json(read_touches(ids))
+        print_json(found)
     elif ids:
-        touches = [touch._replace(diff=None) for touch in read_touches(ids)]
+        touches = [touch._replace(diff=None) for touch in found]
         one_file = all(touch.path == target and not touch.from_path for touch in touches)
         _print_touches(touches, None if one_file else here(), with_session=True)
     if more:
@@ -46,18 +46,21 @@ def who(path: str, filters: Filters, as_json: bool) -> None:
 
 
 def files(session: str, subagents: bool, filters: Filters, as_json: bool) -> None:
+    from touchlog.queries.sessions import find_work
+
     with reading() as db:
         work = find_work(db, session)
         ids, more = change_ids_in(db, work, filters, subagents=subagents)
+        found = read_touches(ids, db)
         if not ids:
             advice = f"`touchlog show {work.session.id[:SHORT_ID]}` shows what it did."
             advice += "" if filters.temporary else " `--all` includes temporary files."
             explain_empty(db, filters, f"This {'turn' if work.turn else 'session'} changed no files", advice)
         delegated = 0 if subagents else count_subagents_changes(db, work, filters)
     if as_json:
-        print_json(read_touches(ids))
+        print_json(found)
     elif ids:
-        _print_touches(read_touches(ids), work.session.cwd or "/", with_session=subagents)
+        _print_touches(found, work.session.cwd or "/", with_session=subagents)
     if delegated:
         note(f"Its subagents made {counted(delegated, 'change')} more; add `--subagents`.")
     if more:
@@ -65,6 +68,8 @@ def files(session: str, subagents: bool, filters: Filters, as_json: bool) -> Non
 
 
 def sessions(filters: Filters, as_json: bool) -> None:
+    from touchlog.queries.sessions import list_sessions
+
     with reading() as db:
         found, more = list_sessions(db, filters)
         if not found:

@@ -4,6 +4,7 @@ Each also comes as a list of ids, for an answer that may be too long to hold. `r
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from touchlog.describe import doubt
 from touchlog.model import ChangedFile, Filters, Page, Touch, Work
@@ -58,12 +59,14 @@ def count_subagents_changes(db: Store, work: Work, filters: Filters) -> int:
     return len(touch_ids_in(db, stretches_of(db, work)[1:], filters._replace(limit=None)))
 
 
-def read_touches(ids: list[int]) -> Iterator[Touch]:
-    """A few at a time, and with no transaction left open while the caller deals with them."""
-    for some in _batches(ids):
-        with reading() as db:
-            touches = touches_by_id(db, some)
-        yield from touches
+def read_touches(ids: list[int], db: Store | None = None) -> Iterator[Touch]:
+    """A few at a time, and with no transaction left open while the caller deals with them.
+
+    Given `db`, a short list is read from it at once, which spares opening the store again.
+    """
+    if db and len(ids) <= paging.ROWS_AT_ONCE:
+        return iter(touches_by_id(db, ids))
+    return chain.from_iterable(map(_read, _batches(ids)))
 
 
 def changed_files(touches: Iterable[Touch]) -> list[ChangedFile]:
@@ -90,6 +93,11 @@ def changed_files(touches: Iterable[Touch]) -> list[ChangedFile]:
 
 def _loaded(db: Store, ids: Page[int]) -> Page[Touch]:
     return Page(touches_by_id(db, ids.items), ids.more)
+
+
+def _read(ids: list[int]) -> list[Touch]:
+    with reading() as db:
+        return touches_by_id(db, ids)
 
 
 def _batches(ids: list[int]) -> Iterator[list[int]]:
