@@ -46,6 +46,28 @@ def test_what_an_agent_wrote_after_the_commit_is_not_in_it(repository):
     assert credits(repository) == []
 
 
+@pytest.mark.parametrize(("minutes_apart", "is_credited"), [(5, True), (3000, False)])
+def test_a_line_is_the_rest_of_a_change_only_soon_after_that_was_committed(
+    repository, minutes_apart, is_credited
+):
+    repository.claude(-5000).prompt("Add a cart").write("cart.py", "import decimal\n" + CART).save()
+    repository.write("cart.py", CART.replace("return net", "return round(net)"))
+    repository.commit(-5000 + minutes_apart)
+    repository.write("cart.py", "import decimal\n" + CART.replace("return net", "return round(net)"))
+    repository.commit(1)
+    assert credits(repository) == [("Add a cart", False, {"cart.py": [[1, 1]]})] * is_credited
+
+
+def test_an_overwrite_that_waited_for_days_keeps_its_credit(repository):
+    repository.write("cart.py", CART)
+    repository.commit(-6000)
+    repository.codex(-5000).prompt("Import it").write("cart.py", "import decimal\n" + CART).save()
+    repository.commit(-10)
+    repository.write("cart.py", "import decimal\n" + CART)
+    repository.commit(1)
+    assert credits(repository) == [("Import it", False, {"cart.py": [[1, 1]]})]
+
+
 def test_a_printed_sha_names_the_session_that_committed(repository):
     repository.write("cart.py", CART)
     sha = repository.commit(9)

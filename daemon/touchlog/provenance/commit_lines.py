@@ -18,6 +18,7 @@ from touchlog.store.changes import Change
 from touchlog.store.connection import Store
 
 _WORD = re.compile(r"\w\w")
+_LONG_AGO = 12 * 3_600_000  # ms; the commits into which one change is split follow each other sooner
 _SLIDE = 60  # lines by which two diffs of one change may disagree on where it is
 
 
@@ -70,6 +71,7 @@ class _Commit:
         self.after, before = loose(file.after), loose(file.before)
         self.added = {self.after[n] for n in file.added}
         self._new = set(filter(has_word, self.added)).difference(before)
+        self._old = set(filter(has_word, before))
         self._removed = {before[n] for n in file.removed}
         removed = "\n".join(file.before[n] for n in sorted(file.removed))
         self._moved = functools.cache(
@@ -126,10 +128,21 @@ class _Commit:
     def _brings(self, change: Change, lines: list[int]) -> bool:
         """An older change may be in an earlier commit already, and its lines only moved or look alike."""
         added = [self.after[n] for n in lines if n in self._file.added]
+        if self._was_committed_long_ago(change, added):
+            return False
         if self._is_recent(change) or not self._new.isdisjoint(added):
             return bool(added)
         is_wholly_new = not any(has_word(self.after[n]) for n in lines if n not in self._file.added)
         return is_wholly_new and any(has_word(line) and line not in self._removed for line in added)
+
+    def _was_committed_long_ago(self, change: Change, added: list[str]) -> bool:
+        """Most of it is in the parent, so the few of its lines that are added have been typed again."""
+        if change.at > self._source.parent_authored_at - _LONG_AGO:
+            return False
+        written = written_lines(change.diff)
+        if is_whole(change) and written.issubset(self.after):  # an overwrite repeats the parent's lines
+            return False
+        return len(written & self._old) > sum(map(has_word, added))
 
     def _slid(self, spare: dict[int, Claim], added: dict[int, Claim]) -> dict[int, Claim]:
         """Where a new block begins or ends like its neighbour, git may take the other one's lines for new."""
