@@ -221,8 +221,17 @@ def test_when_time_is_short_it_denies_with_what_it_has_found(desk, owner, hook, 
     monkeypatch.setattr(threats, "_FIRST_BATCH", 1)
     monkeypatch.setattr(threats, "_ENOUGH", -1)
     text = hook.run("git reset --hard")
-    assert "cart.py" in text and "free.py" in text and "no time to check 1 more file " in text
+    assert "cart.py" in text and "free.py" not in text and "no time to check 2 more files " in text
     assert not hook.run("git reset --hard")
+
+
+def test_owners_are_not_looked_up_for_files_that_the_call_would_spare(hook, monkeypatch):
+    """With hundreds of changed files, a harmless `git clean` would wait for seconds."""
+    asked = []
+    monkeypatch.setattr(threats, "claims_in", lambda _, touched: asked.append(len(touched.found)) or [])
+    hook.run("git clean -fd")
+    hook.run("git reset --hard")
+    assert asked == [1]
 
 
 PATCH = "*** Begin Patch\n*** Update File: cart.py\n@@\n-b = 2\n+b = 3\n*** End Patch"

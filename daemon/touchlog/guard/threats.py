@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from touchlog.queries.check import Claim, Touched, claims_in
+from touchlog.relay import HOOK_PATIENCE
 from touchlog.store.connection import Store
 from touchlog.worktree.checkout import Checkout
 from touchlog.worktrees import find_tree, is_under
@@ -55,7 +56,10 @@ class Target(NamedTuple):
     """What tells it from another target with the same path and harm."""
 
     def hits(self, claim: Claim) -> bool:
-        return any(self.covers(path) and self.takes(path) for path in claim.paths)
+        return any(map(self.acts_on, claim.paths))
+
+    def acts_on(self, path: str) -> bool:
+        return self.covers(path) and self.takes(path)
 
 
 _FIRST_BATCH = 16  # files
@@ -77,13 +81,13 @@ def threats_to(db: Store, touched: Touched, targets: list[Target]) -> Threats:
     """Each claim comes once, with the worst that would happen to it.
 
     Finding the owners of hundreds of files takes seconds, and a late answer lets the call pass just when the
-    most is at stake. So it stops early once it has a reason to deny the call.
+    most is at stake. So it stops early once it has a reason to deny the call, or nobody waits any more.
     """
     # What is no file may have been a folder, of which a target covers only a part.
-    paths = [p for p in sorted(touched.found) if not os.path.isfile(p) or any(t.covers(p) for t in targets)]
+    paths = [p for p in sorted(touched.found) if not os.path.isfile(p) or any(t.acts_on(p) for t in targets)]
     found: dict[tuple[str, int], Threat] = {}
-    size, deadline = _FIRST_BATCH, time.monotonic() + _ENOUGH
-    while paths and not (found and time.monotonic() > deadline):
+    size, began = _FIRST_BATCH, time.monotonic()
+    while paths and time.monotonic() - began <= (_ENOUGH if found else HOOK_PATIENCE):
         for claim in claims_in(db, touched._replace(found=frozenset(paths[:size]))):
             if harms := [target.harm for target in targets if target.hits(claim)]:
                 found[claim.file.path, claim.owner.touch_ids[0]] = Threat(claim, max(harms))
