@@ -129,7 +129,7 @@ class Daemon(Listener):
             "status": self._status,
             "scan": self._methods.scan,
             "forget": self._methods.forget,
-            "import": self._methods.merge,
+            "import": self._import,
             "sync": lambda _: self._methods.sync(self._obey_sync_settings),
             "hook": guard.hook,
             "line": guard.line,
@@ -258,6 +258,12 @@ class Daemon(Listener):
     async def _status(self, request: Json) -> Json:
         self._check_store()
         return await self._methods.status(request)
+
+    async def _import(self, request: Json) -> Json:
+        """The new sessions are placed now, or the guard's next call would have to wait for that."""
+        imported = await self._methods.merge(request)
+        self._placer.caught_up(imported["sessions"])
+        return imported
 
     async def _obey_sync_settings(self) -> None:
         """Whoever has just edited the settings must not have the old ones obeyed."""

@@ -22,7 +22,7 @@ from touchlog.store.writer import Writer
 
 Request = TypeVar("Request", bound=msgspec.Struct)
 
-_IMPORTED_AT_A_TIME = 2000  # records
+_IMPORTED_AT_A_TIME = 1000  # records
 
 
 class _ScanRequest(msgspec.Struct):
