@@ -86,7 +86,8 @@ class Machine(Home):
 
     def sync(self):
         """Scan and sync, and return the counts that are not 0."""
-        self.scan()
+        if (self.path / ".claude").exists() or not self.store.exists():
+            self.scan()
         return {name: count for name, count in self.json("sync").items() if count}
 
     def files_hold(self, *words):

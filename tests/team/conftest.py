@@ -39,7 +39,12 @@ class Team:
     def text(self):
         """All that the server's tables hold."""
         tables = ("store", "session", "record")
-        return "\n".join(row for name in tables for row in self.sql(f"SELECT t::text FROM touchlog.{name} t"))
+        return "\n".join(self.sql(" UNION ALL ".join(f"SELECT t::text FROM touchlog.{t} t" for t in tables)))
+
+    def holds(self, *words):
+        """Those of the words that lie anywhere in them."""
+        text = self.text()
+        return [word for word in words if word in text]
 
     def held(self):
         sql = """SELECT agent_session_id, relative_path

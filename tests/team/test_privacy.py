@@ -22,7 +22,7 @@ def test_each_level_shares_no_more_than_it_says_and_text_is_masked(team, bob):
     for share, count in ((None, 1), ("diffs", 2), ("prompts", 3)):
         team.configure(bob, share)
         bob.sync()
-        assert [word for word in words if word in team.text()] == list(words[:count])
+        assert team.holds(*words) == list(words[:count])
     assert ("Rotate [masked]" in team.text(), "fix/[masked]" in team.text()) == (True, True)
 
 
@@ -45,7 +45,7 @@ def test_only_listed_repositories_leave(team, bob, ann):
     bob.sync()
     ann.sync()
     assert team.held() == ann.held() == [("cart", "cart.py"), ("visitor", "in.py"), ("visitor", "moved.py")]
-    assert [word for word in ("PRIVATE", "NESTED", "FORK", "LOOSE", "SCRATCH") if word in team.text()] == []
+    assert team.holds("PRIVATE", "NESTED", "FORK", "LOOSE", "SCRATCH") == []
 
 
 def test_a_pattern_that_matches_nothing_is_named(team, bob):
@@ -109,7 +109,7 @@ def test_lowering_unlisting_and_forgetting_take_it_back_everywhere(team, bob, an
         step()
         bob.sync()
         ann.sync()
-        assert [word for word in words if word in team.text()] == words[:count]
+        assert team.holds(*words) == words[:count]
         assert ann.files_hold(*words[1:]) == words[1:count]
         assert len(ann.held()) == min(count, 1)
 
