@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from touchlog.model import as_json
 
+_AT_ONCE = 50  # rows of a list, since starting the encoder takes as long as a row
+
 
 def json_parts(data: object, indent: int | None = None, ensure_ascii: bool = True) -> Iterator[str]:
     """Together they are what `json.dumps` gives, and a newline.
@@ -17,6 +19,11 @@ def json_parts(data: object, indent: int | None = None, ensure_ascii: bool = Tru
         return "\n" + " " * indent * depth if indent else ""
 
     def parts(value: object, depth: int) -> Iterator[str]:
+        if not indent and isinstance(value, list) and value and all(isinstance(v, tuple) for v in value):
+            for start in range(0, len(value), _AT_ONCE):
+                yield (", " if start else "[") + encode(as_json(value[start : start + _AT_ONCE]))[1:-1]
+            yield "]"
+            return
         if isinstance(value, list | Iterator):
             brackets, members = "[]", (("", item) for item in value)
         elif isinstance(value, dict):

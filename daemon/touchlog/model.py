@@ -286,12 +286,15 @@ class Notice(NamedTuple):
     sessions: list[RemoteWork]
 
 
+_PLAIN = frozenset({str, int, bool, type(None)})
+
+
 def as_json(value: Any) -> Any:
     """Turn named tuples into objects, at any depth. One with a `json_fields` method chooses its own form."""
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
         value = getattr(value, "json_fields", value._asdict)()
     if isinstance(value, dict):
-        return {name: as_json(item) for name, item in value.items()}
+        return {name: item if type(item) in _PLAIN else as_json(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [as_json(item) for item in value]
     return value

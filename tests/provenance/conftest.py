@@ -1,10 +1,15 @@
+import functools
 import os
 import subprocess
+import tempfile
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 from tests.support.transcripts import Claude, Codex
+from touchlog import locations
+from touchlog.store.connection import open_for_writing
 
 _SETTINGS = ("user.name=test", "user.email=test@example.invalid", "maintenance.auto=false")
 
@@ -68,8 +73,22 @@ class Project:
         return marker
 
 
+@functools.cache
+def _empty_store():
+    with tempfile.TemporaryDirectory() as folder:
+        open_for_writing(path := Path(folder, "store")).close()
+        return path.read_bytes()
+
+
+def lay_empty_store(home):
+    """Copying one is much quicker than making one, which would take a fifth of these tests' time."""
+    locations.make_folder(home.store.parent)
+    home.write(home.store, _empty_store()).chmod(0o600)
+
+
 @pytest.fixture
 def project(home, monkeypatch):
+    lay_empty_store(home)
     folder = Project(home)
     monkeypatch.chdir(folder.path)
     return folder

@@ -9,6 +9,7 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.provenance.conftest import lay_empty_store
 from touchlog.ingest.once import scan_once
 from touchlog.provenance.blame import claims_to
 from touchlog.provenance.committed import Committed
@@ -59,6 +60,7 @@ def test_the_recordings(cases, home, monkeypatch):
             for folder, _, _ in os.walk(copy):  # the originals may be read-only
                 os.chmod(folder, 0o700)
             monkeypatch.setenv("HOME", str(copy))
+            lay_empty_store(home)
             scan_once(home.store, [])
             with reading() as db:
                 judge(db, expected, counts, faults)

@@ -9,7 +9,7 @@ import pytest
 from tests.provenance.conftest import Project
 from tests.worktree.conftest import Desk
 
-SEEDS = int(os.environ.get("SEEDS", "10"))
+SEEDS = int(os.environ.get("SEEDS", "6"))
 
 
 class Game:

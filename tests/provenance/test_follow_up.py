@@ -102,8 +102,8 @@ def test_a_conflict_is_announced_after_a_long_append_and_in_files_with_old_times
         os.utime(staged, (1, 1))
         staged.replace(chat.path)
 
-    for n in range(600):
-        codex.write(f"filler-{n}", "x" * 2000).clock = repository.time(2)
+    for n in range(12):
+        codex.write(f"filler-{n}", "x" * 100_000).clock = repository.time(2)
     codex.edit("long.py").save()
     wait_for(lambda: f"conflict         path={repository.path}/long.py" in home.daemon_output())
     codex.clock = datetime.now(UTC)

@@ -78,7 +78,6 @@ def test_an_empty_store_says_so_and_stays_absent(home):
 
 
 def test_without_the_extra_it_names_the_remedy(home, monkeypatch):
-    monkeypatch.delitem(sys.modules, "touchlog.provenance.mcp_server", raising=False)
     monkeypatch.setitem(sys.modules, "mcp.server", None)
     done = home.cli("mcp")
     assert (done.returncode, done.stdout) == (1, "")

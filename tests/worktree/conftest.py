@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.provenance.conftest import Project
+from tests.provenance.conftest import Project, lay_empty_store
 from tests.support.transcripts import structured_patch
 
 
@@ -21,7 +21,8 @@ class Desk(Project):
     def begin(self, **files):
         for name, text in files.items():
             self.write(name, text)
-        self.commit(-60)
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", "Work")
 
     def commit_now(self, *names):
         self.clock += timedelta(seconds=4)
@@ -125,6 +126,7 @@ class Agent:
 
 @pytest.fixture
 def desk(home, monkeypatch):
+    lay_empty_store(home)
     folder = Desk(home)
     monkeypatch.chdir(folder.path)
     return folder

@@ -17,9 +17,9 @@ def round_trip(desk, before, session="one"):
     desk.do("stage", session)
     assert desk.git("diff", "--stat") == desk.git("ls-files", "--others") == ""
     desk.git("reset", "-q")
-    desk.do("undo", session, "--yes")
+    desk.do("undo", session, "--yes", "--json")
     assert desk.files() == before
-    desk.do("redo", session, "--yes")
+    desk.do("redo", session, "--yes", "--json")
     assert desk.files() == after
     desk.git("reset", "--hard")
     desk.git("clean", "-fd")

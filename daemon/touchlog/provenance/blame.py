@@ -1,5 +1,6 @@
 """For each line of a file, the session and prompt that wrote it."""
 
+import functools
 import math
 import os
 import stat
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from touchlog.errors import NotFoundError, TouchlogError
 from touchlog.model import Json, Prompt, Touch
-from touchlog.provenance.committed import Committed, EarlierTexts
+from touchlog.provenance.committed import MAX_BYTES, Committed, EarlierTexts
 from touchlog.provenance.discards import Survival
 from touchlog.provenance.history import history_of, renamed_by_hand
 from touchlog.provenance.hunks import comparable, hunks_in, loose, spaced_lines
@@ -21,8 +22,6 @@ from touchlog.text import byte_size
 from touchlog.worktrees import work_tree_at
 from touchlog_adapters.diffs import lines_of
 
-MAX_BYTES = 5_000_000
-
 
 class BlameLine(NamedTuple):
     line: int
@@ -32,14 +31,17 @@ class BlameLine(NamedTuple):
     confidence: str | None = None
 
     def json_fields(self) -> Json:
-        touch = self.touch
-        author = ("agent", "agent_session_id", "session_id", "at", "user", "machine", "is_local")
-        return (
-            {"line": self.line, "text": self.text}
-            | {name: touch and getattr(touch, name) for name in author}
-            | {"touch_id": touch and touch.id, "confidence": self.confidence}
-            | (touch.prompt if touch else Prompt()).flattened()
-        )
+        return {"line": self.line, "text": self.text, **_author_fields(self.touch, self.confidence)}
+
+
+@functools.lru_cache(maxsize=1)  # neighbouring lines mostly have one author
+def _author_fields(touch: Touch | None, confidence: str | None) -> Json:
+    names = ("agent", "agent_session_id", "session_id", "at", "user", "machine", "is_local")
+    return (
+        {name: touch and getattr(touch, name) for name in names}
+        | {"touch_id": touch and touch.id, "confidence": confidence}
+        | (touch.prompt if touch else Prompt()).flattened()
+    )
 
 
 def blame_file(db: Store, path: str) -> list[BlameLine]:
@@ -53,10 +55,8 @@ def blame_file(db: Store, path: str) -> list[BlameLine]:
         history = Survival(db, tree).lasting(history, os.path.relpath(real, tree.real))
     claims = claims_to(db, lines, history, Committed(path, lines, history), history)
     touches = {touch.id: touch for touch in touches_by_id(db, {c.change.id for c in claims.values()})}
-    found = [BlameLine(n + 1, line.removesuffix("\r")) for n, line in enumerate(lines)]
-    for n, claim in claims.items():
-        found[n] = found[n]._replace(touch=touches[claim.change.id], confidence=confidence_of(claim))
-    return found
+    authors = {n: (touches[claim.change.id], confidence_of(claim)) for n, claim in claims.items()}
+    return [BlameLine(n + 1, line.removesuffix("\r"), *authors.get(n, ())) for n, line in enumerate(lines)]
 
 
 def claims_to(
@@ -102,9 +102,9 @@ def _respaced_by_hand(
 
 def _respaced(lines: list[str], known: set[str]) -> list[int]:
     """The lines that are known, but only with other spacing."""
-    bare = set(filter(is_telling, loose(list(known))))
-    now = zip(comparable(lines), loose(lines), strict=True)
-    return [n for n, (line, loosened) in enumerate(now) if line not in known and loosened in bare]
+    unknown = {n: line for n, line in enumerate(comparable(lines)) if line not in known and is_telling(line)}
+    bare = set(loose(list(known))) if unknown else set()
+    return [n for n, line in zip(unknown, loose(list(unknown.values())), strict=True) if line in bare]
 
 
 def _is_excerpts_first_line(claim: Claim, line: str, history: list[Change]) -> bool:

@@ -130,7 +130,7 @@ def _credits(db: Store, tree: Tree, source: CommitFiles, histories: _Histories) 
             by_touch[claim.change.id].setdefault(file.name, {})[n + 1] = confidence_of(claim) == "likely"
             if has_word(file.after[n]):
                 with_evidence.add(claim.change.session_id)
-        for change in _takers(
+        for change in _removals(
             tree, source, file, [change for change in history if change.id not in by_touch]
         ):
             by_touch[change.id][file.name] = {}
@@ -172,10 +172,12 @@ def _ranges(lines: Iterable[int]) -> list[LineRange]:
     return ranges
 
 
-def _takers(tree: Tree, source: CommitFiles, file: FileChange, history: list[Change]) -> list[Change]:
-    """What was done before the file's previous commit belongs to that one."""
-    takers = [change for change in history if took_away(change, file)]
-    if not source.commit.parents or all(change.at >= source.parent_authored_at for change in takers):
-        return takers
+def _removals(tree: Tree, source: CommitFiles, file: FileChange, history: list[Change]) -> list[Change]:
+    """The changes that only took something away. One before the file's previous commit belongs to that."""
+    removals = [change for change in history if took_away(change, file)]
+    if not source.commit.parents or all(change.at >= source.parent_authored_at for change in removals):
+        return removals
     previous = git.commits(tree.real, "-1", source.commit.parents[0], "--", file.old_name)
-    return [change for change in takers if all(change.started_at > commit.authored_at for commit in previous)]
+    return [
+        change for change in removals if all(change.started_at > commit.authored_at for commit in previous)
+    ]

@@ -14,7 +14,8 @@ from touchlog.store.changes import Change
 from touchlog.worktrees import is_under, work_tree_at
 from touchlog_adapters.diffs import lines_of
 
-_MAX_BYTES = 5_000_000
+MAX_BYTES = 5_000_000
+"""Of a file whose lines are credited."""
 _MAX_NAMES = 20
 _MAX_COMMITS = 5000
 _MAX_VERSIONS = 50
@@ -48,6 +49,7 @@ class Committed:
         self._path, self._lines = os.path.realpath(path), lines
         self._history = [change for change in history if change.diff]
         self._tree = work_tree_at(os.path.dirname(self._path))
+        self._resolved = functools.cache(os.path.realpath)
         renamed = [
             self._name(old, change) for change in history for old in (change.path, change.from_path) if old
         ]
@@ -83,7 +85,7 @@ class Committed:
         """Relative to the work tree; empty if it lies outside."""
         if change and change.root and is_under(path, change.root):
             return path[len(change.root) + 1 :]
-        real = os.path.realpath(path)
+        real = self._resolved(path)
         return real[len(self._tree.real) + 1 :] if self._tree and is_under(real, self._tree.real) else ""
 
     @functools.cached_property
@@ -98,7 +100,7 @@ class Committed:
         with suppress(GitError):
             commits = self._commits(self._tree.real, names) if names else []
             blobs = git.blobs(
-                self._tree.real, (f"{c.sha}:{name}" for c in commits for name in names), _MAX_BYTES
+                self._tree.real, (f"{c.sha}:{name}" for c in commits for name in names), MAX_BYTES
             )
             texts = {key: blob.decode(errors="replace") for key, blob in blobs.items()}
             return {

@@ -69,7 +69,7 @@ def _comparable(text: str, separator: str) -> list[str]:
 @functools.lru_cache(maxsize=_REMEMBERED_DIFFS)
 def hunks_in(diff: str | None) -> list[Hunk]:
     """A line whose indentation a hunk changed counts as added."""
-    return [hunk._replace(before=loose(hunk.before), after=loose(hunk.after)) for hunk in _spaced_hunks(diff)]
+    return [Hunk(h.kind, loose(h.before), loose(h.after), h.kept, h.place) for h in _spaced_hunks(diff)]
 
 
 @functools.lru_cache(maxsize=_REMEMBERED_DIFFS)

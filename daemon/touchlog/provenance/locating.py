@@ -19,6 +19,9 @@ def locate(hunk: Hunk, text: list[str]) -> list[Run]:
     """Return the runs that `hunk.after` shares with the text; none where its place is in doubt."""
     if not any(map(is_telling, hunk.after)):
         return []
+    recorded = hunk.place
+    if recorded is not None and recorded >= 0 and text[recorded : recorded + len(hunk.after)] == hunk.after:
+        return [Run(0, recorded, len(hunk.after))]
     if starts := occurrences(hunk.after, text):
         start = _choose(hunk, starts)
         return [] if start is None else [Run(0, start, len(hunk.after))]

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from touchlog.errors import GitError, NotFoundError
 from touchlog.model import Filters
-from touchlog.provenance.blame import MAX_BYTES, text_lines
+from touchlog.provenance.blame import text_lines
+from touchlog.provenance.committed import MAX_BYTES
 from touchlog.repos import git
 from touchlog.repos.git import Commit
 from touchlog.worktrees import Tree

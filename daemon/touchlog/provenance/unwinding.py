@@ -58,8 +58,8 @@ class _Text:
         self.bridged = {""}
         """The gaps beyond which the file has proved to be this one."""
         self._lines = lines
-        self._fates = list(range(len(lines)))
-        """For each line, its index in the file as it is now."""
+        self._finals = list(range(len(lines)))
+        """For each line, its final index: that in the file as it is now, or _GONE."""
 
     def undo_overwrite(self, hunk: Hunk, change: Change) -> None:
         """Claim every line, but keep them all: an earlier change that shows a line has the better claim."""
@@ -68,13 +68,13 @@ class _Text:
             return
         self.bridged.add(change.gap)
         runs = telling_runs(shared_runs(hunk.after, self._lines), hunk.after)
-        fates = [_GONE] * len(hunk.after)
+        finals = [_GONE] * len(hunk.after)
         for run in runs + moved_runs(hunk.after, self._lines, runs):
-            fates[run.a : run.a + run.size] = self._fates[run.b : run.b + run.size]
-        self.claims.update(dict.fromkeys(fates, Claim(change, overwrote=True)))
+            finals[run.a : run.a + run.size] = self._finals[run.b : run.b + run.size]
+        self.claims.update(dict.fromkeys(finals, Claim(change, overwrote=True)))
         # Another work tree's text is not the past of this one, unless it was merged.
         if not change.elsewhere:
-            self._lines, self._fates = list(hunk.after), fates
+            self._lines, self._finals = list(hunk.after), finals
 
     def disown(self, gap: str) -> None:
         self.claims = {n: claim for n, claim in self.claims.items() if claim.change.gap != gap}
@@ -104,35 +104,35 @@ class _Text:
         Some of it is not enough: where a new block begins like its neighbour, either may pass for the old.
         """
         added = [run.b + n for n in range(run.size) if run.a + n not in hunk.kept]
-        fates = [self._fates[j] for j in added if is_telling(self._lines[j])]
-        return bool(fates) and all(self._committed.held(change, fate, loosely=False) for fate in fates)
+        finals = [self._finals[j] for j in added if is_telling(self._lines[j])]
+        return bool(finals) and all(self._committed.held(change, final, loosely=False) for final in finals)
 
     def _put_back(self, hunk: Hunk, runs: list[Run], claim: Claim) -> None:
         """Rebuild the stretch from the first run to the last as it was before the hunk."""
         found = {run.b + n: run.a + n for run in runs for n in range(run.size)}
         start, end = runs[0].b, runs[-1].b + runs[-1].size
         rebuilt: list[tuple[str, int]] = []
-        strays: list[tuple[str, int]] = []
+        unexplained: list[tuple[str, int]] = []
         restored = 0
         for j in range(start, end):
-            line, fate = self._lines[j], self._fates[j]
+            line, final = self._lines[j], self._finals[j]
             if j not in found:
-                strays.append((line, fate))
+                unexplained.append((line, final))
             elif found[j] in hunk.kept:
-                self.claims.pop(fate, None)  # it was there already, whatever a later overwrite claims
+                self.claims.pop(final, None)  # it was there already, whatever a later overwrite claims
                 index = hunk.kept[found[j]]
-                rebuilt += [*_merged(hunk.before[restored:index], strays), (hunk.before[index], fate)]
-                restored, strays = index + 1, []
+                rebuilt += [*_merged(hunk.before[restored:index], unexplained), (hunk.before[index], final)]
+                restored, unexplained = index + 1, []
             elif not hunk.is_layout:
-                self.claims[fate] = claim
-        rebuilt += _merged(hunk.before[restored:], strays)
+                self.claims[final] = claim
+        rebuilt += _merged(hunk.before[restored:], unexplained)
         self._lines[start:end] = [line for line, _ in rebuilt]
-        self._fates[start:end] = [fate for _, fate in rebuilt]
+        self._finals[start:end] = [final for _, final in rebuilt]
 
 
-def _merged(restored: list[str], strays: list[tuple[str, int]]) -> list[tuple[str, int]]:
+def _merged(restored: list[str], unexplained: list[tuple[str, int]]) -> list[tuple[str, int]]:
     """Restore lines in the place of those that no change explains, some of which they may be (a revert)."""
-    fates = [_GONE] * len(restored)
-    for run in shared_runs(restored, [line for line, _ in strays]):
-        fates[run.a : run.a + run.size] = [fate for _, fate in strays[run.b : run.b + run.size]]
-    return list(zip(restored, fates, strict=True))
+    finals = [_GONE] * len(restored)
+    for run in shared_runs(restored, [line for line, _ in unexplained]):
+        finals[run.a : run.a + run.size] = [final for _, final in unexplained[run.b : run.b + run.size]]
+    return list(zip(restored, finals, strict=True))

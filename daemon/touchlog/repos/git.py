@@ -70,7 +70,7 @@ def run(folder: str, *arguments: str, stdin: bytes = b"", seconds: float = 60) -
             timeout=seconds,
         )
     except subprocess.TimeoutExpired:
-        raise GitError(f"git {arguments[0]} took over {seconds:g} s in {folder}", "try again") from None
+        raise GitError(f"git took over {seconds:g} s in {folder}", "try again") from None
     except OSError as error:
         raise GitError(f"cannot run {program}: {error.strerror}", "check the installation") from None
     if done.returncode:
@@ -119,7 +119,7 @@ def made_since(moment: int) -> str:
 
 
 def commits_among(folder: str, shas: Iterable[str]) -> set[str]:
-    """Those of the shas, which may be short, that name a commit here. None if git fails."""
+    """Those of the shas, which may be short, that name a commit here. There are none if git fails."""
     if not (asked := list(shas)):
         return set()
     try:

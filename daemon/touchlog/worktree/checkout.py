@@ -14,14 +14,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from touchlog.errors import GitError, TouchlogError
-from touchlog.provenance.blame import MAX_BYTES
 from touchlog.repos import git
 from touchlog.repos.reflog import git_dir_of
 
 PLAIN, EXECUTABLE, LINK = "100644", "100755", "120000"
 _MAX_COMMITS = 2000
 _MAX_PATHSPECS = 50_000  # characters
-_MAX_RESTORED_BYTES = 40 * MAX_BYTES
+_MAX_RESTORED_BYTES = 200_000_000
 
 
 class Content(NamedTuple):
@@ -67,9 +66,13 @@ class Checkout:
     @functools.cached_property
     def head(self) -> dict[str, Entry]:
         """Empty before the first commit."""
-        if not git.commits_among(self.root, ["HEAD"]):
+        try:
+            listing = self._git("ls-tree", "-r", "-z", "HEAD")
+        except GitError:
+            if git.commits_among(self.root, ["HEAD"]):
+                raise
             return {}
-        listed = (field.split("\t", 1) for field in git.fields(self._git("ls-tree", "-r", "-z", "HEAD")))
+        listed = (field.split("\t", 1) for field in git.fields(listing))
         return {name: Entry(*facts.split()[::2]) for facts, name in listed}
 
     @functools.cached_property

@@ -36,7 +36,7 @@ FirstStep = Callable[[TrackedFile, str], int]
 """Given a file and its present name, the index of the earliest step that matters."""
 
 
-class Loom:
+class Weaver:
     """Weaves the files that `tracking` found."""
 
     def __init__(self, db: Store, tree: Tree, checkout: Checkout, files: list[TrackedFile]) -> None:

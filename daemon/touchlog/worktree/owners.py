@@ -14,7 +14,7 @@ from touchlog.store.calls import calls_in_folder_holding
 from touchlog.store.changes import Change
 from touchlog.store.connection import Store
 from touchlog.worktree.checkout import EXECUTABLE, Checkout, Content, UnusableFileError
-from touchlog.worktree.files import Loom, WovenFile
+from touchlog.worktree.files import Weaver, WovenFile
 from touchlog.worktree.lines import NO_NEWLINE, decoded, split
 from touchlog.worktree.modes import CHMOD, mode_steps
 from touchlog.worktree.replay import Replayed
@@ -58,10 +58,10 @@ def _by_text(db: Store, tree: Tree, checkout: Checkout, names: Collection[str]) 
     for folders in [own] if former == own else [own, former]:
         rest = set(names) - explained
         tracked = track(db, checkout, folders, rest)
-        loom = Loom(db, tree, checkout, tracked)
+        weaver = Weaver(db, tree, checkout, tracked)
         for file in reversed(tracked):
             is_wanted = not rest.isdisjoint(file.names) and file.names[0] not in explained
-            if is_wanted and (owned := _if_dirty(db, checkout, loom, file, codes)):
+            if is_wanted and (owned := _if_dirty(db, checkout, weaver, file, codes)):
                 explained.update([owned.name, owned.from_name or ""])
                 yield owned
     for name in set(names) - explained:
@@ -90,15 +90,15 @@ def _chmods(db: Store, checkout: Checkout, folders: Folders, names: Collection[s
 
 
 def _if_dirty(
-    db: Store, checkout: Checkout, loom: Loom, file: TrackedFile, codes: dict[str, str]
+    db: Store, checkout: Checkout, weaver: Weaver, file: TrackedFile, codes: dict[str, str]
 ) -> OwnedFile | None:
     try:
-        woven = loom.woven(file, loom.first_uncommitted)
+        woven = weaver.woven(file, weaver.first_uncommitted)
         is_dirty = woven.name in codes or any(name in codes for name in woven.names if name in checkout.head)
         return _owned(db, checkout, file, woven, codes) if is_dirty else None
     except UnusableFileError:  # a link or a huge file has no lines to go by
         name = file.names[0]
-        shares = {step.change.id: Share(is_likely=True) for step in loom.since_last_commit(file)}
+        shares = {step.change.id: Share(is_likely=True) for step in weaver.since_last_commit(file)}
         from_name = file.first_name if file.first_name != name and file.first_name in codes else None
         return OwnedFile(name, from_name, codes[name], shares) if shares and name in codes else None
 
@@ -126,7 +126,9 @@ def _owned(
     removed = Counter(
         owner(line.removed_by.change) for line in committed if line.removed_by and _counts(line)
     )
-    likely = _by_blame(db, os.path.join(checkout.root, woven.name), added) if _has_strays(replayed) else {}
+    likely = (
+        _by_blame(db, os.path.join(checkout.root, woven.name), added) if _may_lack_owners(replayed) else {}
+    )
     steps = {step.change.id for step in replayed.steps}
     likely = {n: change for n, change in likely.items() if change in steps}
     counts = Counter(change for n, change in (added | likely).items() if _counts(present[n]))
@@ -176,7 +178,7 @@ def _before_formatting(replayed: Replayed, committed: set[Line]) -> dict[Line, i
     return authors
 
 
-def _has_strays(replayed: Replayed) -> bool:
+def _may_lack_owners(replayed: Replayed) -> bool:
     """Whether a change may have lines in the file that the weave does not know as its own."""
     unexplained = (line for hunk in replayed.weave.hunks if hunk.change == NOBODY for line in hunk.removed)
     return bool(replayed.inexact) or any(line.added_by.change != NOBODY for line in unexplained)

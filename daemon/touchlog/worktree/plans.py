@@ -9,6 +9,9 @@ from touchlog.worktree.files import WovenFile
 from touchlog.worktree.lines import decoded, encoded, joined, split
 from touchlog.worktree.weave import NOBODY, Hunk, Line
 
+_LATER_WORK = "later work changed the same lines"
+_NOT_STAGED = "it changes lines that are not staged yet"
+_NOT_THERE = "the lines that it changed are not there"
 _OVERWRITTEN = "it was overwritten, and the exact text before that is not known"
 
 
@@ -51,6 +54,7 @@ class OwnPart:
         self._deletes = bool(self._steps) and self._steps[-1].op == "delete"
 
     def undone(self) -> FileEdit:
+        """The file on disk, without the changes."""
         file = self._file
         self._check_exact(undoing=True)
         for hunk in self._hunks:
@@ -62,7 +66,7 @@ class OwnPart:
         if restored and not self._deletes and not file.now:
             raise OverlapError("it does not exist any more", self._later_step())
         chosen = self._present - self._added - self._passing | restored
-        self._check_untangled(self._present, chosen, "later work changed the same lines")
+        self._check_untangled(self._present, chosen, _LATER_WORK)
         exists = bool(chosen) or (self._existed and (file.now is not None or self._deletes))
         is_executable = _is_executable(file.now or file.replayed.base)
         if self._mode == is_executable:
@@ -71,6 +75,7 @@ class OwnPart:
         return FileEdit(Placed(file.name, file.now), Placed(self._former_name(), new))
 
     def redone(self) -> FileEdit:
+        """The file on disk, with the changes."""
         file, present = self._file, self._present
         self._check_exact()
         if file.now and not self._existed and not self._deletes and present and not present & self._added:
@@ -83,8 +88,8 @@ class OwnPart:
                 chosen.difference_update(reverted)
             else:
                 self._check_repeatable(hunk)
-        self._check_fits(present, "the lines that it changed are not there")
-        self._check_untangled(present, chosen, "the lines that it changed are not there")
+        self._check_fits(present, _NOT_THERE)
+        self._check_untangled(present, chosen, _NOT_THERE)
         if self._deletes and chosen:
             raise OverlapError("it has lines now that it did not have when it was deleted", _author(chosen))
         name = self._moves[-1].name if self._moves and file.name == self._moves[0].from_name else file.name
@@ -92,6 +97,7 @@ class OwnPart:
         return FileEdit(Placed(file.name, file.now), Placed(name, new))
 
     def staged(self, checkout: Checkout) -> FileEdit:
+        """The file in git's index, with the changes."""
         file, present = self._file, self._present
         name = next((name for name in file.names if name in checkout.index), file.name)
         old = checkout.content(name, checkout.index.get(name))
@@ -103,9 +109,9 @@ class OwnPart:
         indexed = self._weave.find(split(decoded(old.data)) if old else [], unlikely=self._changes)
         for hunk in self._hunks:
             self._check_stageable(hunk, indexed)
-        self._check_fits(indexed, "it changes lines that are not staged yet")
+        self._check_fits(indexed, _NOT_STAGED)
         chosen = indexed - (self._removed | self._passing).difference(present) | self._added & present
-        self._check_untangled(indexed, chosen, "it changes lines that are not staged yet")
+        self._check_untangled(indexed, chosen, _NOT_STAGED)
         is_deleted = self._deletes and not file.now
         if is_deleted and chosen:
             raise OverlapError("git's index has lines of it that were removed before it was deleted")
@@ -160,6 +166,7 @@ class OwnPart:
         return _is_executable(content) if self._mode is None else self._mode
 
     def _state(self, hunks: list[Hunk]) -> set[Line]:
+        """The lines that the committed text has after these hunks."""
         lines = self._weave.original()
         for hunk in hunks:
             lines.difference_update(hunk.removed)
@@ -198,9 +205,7 @@ class OwnPart:
             is_taken_back = missing == own and present >= self._replaced_by(hunk, present)
             is_gone = hunk.change in self._file.replayed.gone
             if not is_gone and (not is_taken_back or any(self._is_in_effect(other) for other in removers)):
-                raise OverlapError(
-                    "later work changed the same lines", max(other.change for other in removers)
-                )
+                raise OverlapError(_LATER_WORK, max(other.change for other in removers))
 
     def _replaced_by(self, hunk: Hunk, target: set[Line]) -> set[Line]:
         """Others' lines that it took the place of, also by way of own lines that the target lacks."""
@@ -219,6 +224,7 @@ class OwnPart:
                 raise OverlapError(cause, _author(lacking))
 
     def _check_untangled(self, old: set[Line], new: set[Line], cause: str) -> None:
+        """The new text may not rest on a doubtful edge, unless a text that really existed does so too."""
         known = {*self._weave.tangles(old), *self._weave.tangles(self._present)}
         for hunk, line in self._weave.tangles(new):
             if (hunk, line) not in known:
@@ -232,7 +238,7 @@ class OwnPart:
         if not own or not own <= indexed:
             self._check_untouched(hunk)
         if (own & self._present) - indexed and (lacking := self._replaced_by(hunk, indexed) - indexed):
-            raise OverlapError("it changes lines that are not staged yet", _author(lacking))
+            raise OverlapError(_NOT_STAGED, _author(lacking))
 
     def _check_repeatable(self, hunk: Hunk) -> None:
         """What it replaced must be there, and nobody else's lines may have taken the place of its own."""
@@ -245,9 +251,9 @@ class OwnPart:
                     and line.removed_by not in self._hunks
                     and self._is_in_effect(line.removed_by)
                 ):
-                    raise OverlapError("later work changed the same lines", line.removed_by.change)
+                    raise OverlapError(_LATER_WORK, line.removed_by.change)
         if own and not own & present and not taken <= present and self._added.isdisjoint(present):
-            raise OverlapError("the lines that it changed are not there", _author(taken - present))
+            raise OverlapError(_NOT_THERE, _author(taken - present))
 
     def _put_back_over(self, hunk: Hunk) -> list[Line]:
         """The lines with which a later change restored just what this hunk had replaced."""
@@ -269,6 +275,7 @@ class OwnPart:
         return False
 
     def _later_step(self) -> int:
+        """The file's last change, if that is someone else's."""
         last = self._file.replayed.steps[-1].change.id
         return NOBODY if last in self._changes else last
 

@@ -160,6 +160,8 @@ def _is_diff_between(diff: str | None, before: str, after: str) -> bool:
 
 
 class _Player:
+    """Plays the steps one by one, and keeps track of which texts are known and which only presumed."""
+
     def __init__(
         self,
         steps: list[Step],
@@ -184,6 +186,7 @@ class _Player:
         self.result = Replayed(self._weave, steps, base, gone)
 
     def observe(self, text: str | None) -> None:
+        """The file is known to have had this text, or not to have existed."""
         known = len(self._weave.hunks)
         if self._weave.observe(split(text or "")) or self._exists != (text is not None):
             self.result.inexact.update(self._unconfirmed)
@@ -242,6 +245,7 @@ class _Player:
         )
 
     def _after(self, exact: ExactText, number: int) -> str | None:
+        """The text that a step leaves. None if it is not recorded, or if its edits do not fit."""
         if exact.after is not None:
             if exact.before and exact.before != plain(exact.before):  # this record keeps line endings
                 return exact.after

@@ -18,7 +18,7 @@ from touchlog.store.replays import Replay, note_replay, undone_among
 from touchlog.store.touches import touches_by_id, touches_in
 from touchlog.store.turns import stretches_of
 from touchlog.worktree.checkout import Checkout, Content, UnusableFileError
-from touchlog.worktree.files import Loom, with_changes
+from touchlog.worktree.files import Weaver, with_changes
 from touchlog.worktree.modes import CHMOD, mode_steps
 from touchlog.worktree.plans import FileEdit, OverlapError, OwnPart
 from touchlog.worktree.swap import Replacement, swap
@@ -36,6 +36,8 @@ class Refusal(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """What a command would do. It may be carried out only if there are no refusals."""
+
     root: str
     edits: list[FileEdit]
     refusals: list[Refusal]
@@ -88,7 +90,7 @@ def plan(db: Store, tree: Tree, checkout: Checkout, work: Work, paths: Sequence[
     names = {name for touch in named for name in folders.names_of(touch) if name}
     tracked = track(db, checkout, folders, names, modes)
     files = [file for file in with_changes(tracked, own) if _is_among(file, paths)]
-    loom = Loom(db, tree, checkout, tracked)
+    weaver = Weaver(db, tree, checkout, tracked)
     earlier = _earlier_turns(db, work) if action == "patch" else set()
     is_undone = bool(undone_among(db, own))
 
@@ -97,7 +99,7 @@ def plan(db: Store, tree: Tree, checkout: Checkout, work: Work, paths: Sequence[
         seqs = {step.change.id: step.change.seq for step in file.steps if step.change.id in own}
         return seqs.keys() - {
             change
-            for change, (_, call, _) in loom.endings(file.steps, file.names[0]).items()
+            for change, (_, call, _) in weaver.endings(file.steps, file.names[0]).items()
             if call
             and change in seqs
             and any(
@@ -108,8 +110,8 @@ def plan(db: Store, tree: Tree, checkout: Checkout, work: Work, paths: Sequence[
 
     def edit_of(file: TrackedFile, changes: set[int]) -> FileEdit:
         if action == "stage":
-            return OwnPart(loom.woven(file, loom.first_uncommitted), changes).staged(checkout)
-        part = OwnPart(loom.woven(file, loom.first_of(changes)), changes)
+            return OwnPart(weaver.woven(file, weaver.first_uncommitted), changes).staged(checkout)
+        part = OwnPart(weaver.woven(file, weaver.first_of(changes)), changes)
         return (
             part.undone() if action == "undo" else part.redone() if action == "redo" else part.alone(earlier)
         )
