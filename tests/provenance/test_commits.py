@@ -261,6 +261,17 @@ def test_a_brace_or_a_blank_line_names_no_session(repository):
     assert credits(repository) == []
 
 
+def test_a_session_that_added_only_a_brace_is_not_named(repository):
+    repository.write("a.c", "void pay() {\n")
+    repository.commit(-5)
+    repository.claude().prompt("go").edit("a.c", "pay() {\n", "pay() {\n}\n", before="void pay() {\n").save()
+    repository.write("a.c", "void pay() {\n}\n")
+    repository.commit(5)
+    repository.home.scan()
+    assert repository.home.json("blame", "a.c")[1]["agent"] == "claude-code"
+    assert repository.home.json("commit") == []
+
+
 def test_lines_and_files_are_counted_apart(repository):
     repository.write("gone.py", "value = 1\n")
     repository.commit(0)

@@ -28,8 +28,7 @@ FORMAT = "sed -i 's/=o/ = o/' src/a.py src/deep/c.py"
 
 
 def at_this_moment(session):
-    """Leave some ticks of the file system's clock between the steps. A record takes the next second."""
-    time.sleep(0.025)
+    """A record takes the next second."""
     session.clock = datetime.now(UTC) - timedelta(seconds=1)
     return session
 
@@ -62,6 +61,7 @@ class Scene:
 
     def run(self, command, effect=None, output="", hides=lambda path: False):
         """Return the touches by their names. `effect` is what happens on disk, if not the command itself."""
+        time.sleep(0.025)  # so that earlier writes lie some ticks of the file system's clock before the call
         at_this_moment(self.session).call("Bash", command=command)
         effect() if callable(effect) else self.bash(effect or command)
         at_this_moment(self.session).result(output).save()

@@ -319,3 +319,25 @@ def test_the_first_commit_can_be_staged_and_ignored_files_are_left_out(desk):
     desk.agent("one").create("a.py", TEXT).create(".env", "KEY=1\n")
     assert "Left out .env: git ignores it" in desk.do("stage", "one").stderr
     assert desk.git("ls-files") == "a.py"
+
+
+def test_what_someone_stages_meanwhile_is_not_overwritten(shared, monkeypatch):
+    stage = work.stage
+
+    def late(*arguments):
+        shared.git("add", "a.py")
+        stage(*arguments)
+
+    monkeypatch.setattr(work, "stage", late)
+    assert "index changed meanwhile for a.py" in shared.run("stage", "one").stderr
+    assert shared.staged("a.py") == changed(1, 2, 3, 4)
+
+
+def test_gits_own_folder_and_a_repository_within_are_left_alone(desk):
+    desk.begin(**{"a.py": TEXT})
+    desk.git("init", "-q", "--template=", "inner")
+    change(desk.agent("one"), 2).create(".git/hooks/pre-push", "true\n").create("inner/b.py", TEXT)
+    said = desk.do("undo", "one", "--yes").stderr
+    assert "Left out inner/b.py: it belongs to the repository in inner" in said
+    assert (desk.read("a.py"), desk.read("inner/b.py")) == (changed(), changed())
+    assert desk.read(".git/hooks/pre-push") == b"true\n"

@@ -24,6 +24,7 @@ def losses(desk):
         (f"cat > a.py <<'EOF'\n{TEXT}EOF", ["a.py"]),
         ("git stash && git stash pop", []),
         ("git checkout -b topic", []),
+        ("test -f nothing && git checkout -- a.py; true", []),
     ],
 )
 def test_conflicts_gives_the_command_that_restores_it(desk, command, names):
