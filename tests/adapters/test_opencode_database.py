@@ -42,6 +42,15 @@ def read_afresh(home, monkeypatch):
     return home.public_rows()
 
 
+def test_a_message_without_its_session_is_a_counted_skip(home, agent):
+    lost, kept = agent.session(), agent.session()
+    agent.prompt(lost, "One")
+    agent.prompt(kept, "Two")
+    agent.db.execute("PRAGMA foreign_keys = OFF")
+    agent.db.execute("DELETE FROM session WHERE id = ?", (lost["id"],))
+    assert (home.scan()["skipped"], home.texts("prompt")) == (1, ["Two"])
+
+
 def test_a_message_is_read_again_if_the_database_failed_on_it(home, agent, on_open):
     def refuse_data(_action, table, column, *_):
         return sqlite3.SQLITE_DENY if (table, column) == ("message", "data") else sqlite3.SQLITE_OK

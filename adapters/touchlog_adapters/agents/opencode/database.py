@@ -205,6 +205,8 @@ class _Follower:
         self._fresh.add(name)
         with self._parser.one_record():
             if not (session := self._session(session_id)):
+                if self._tables.changed_at(name) is not None:  # or it was deleted with its session
+                    self._parser.skip("a message has no session")
                 return
             progress.recent = [session_id, *(other for other in progress.recent if other != session_id)]
             del progress.recent[_MAX_RECENT:]
