@@ -43,7 +43,7 @@ def read_afresh(home, monkeypatch):
 
 
 def test_a_message_without_its_session_is_a_counted_skip(home, agent):
-    lost, kept = agent.session(), agent.session()
+    lost, kept = agent.session("ses_lost"), agent.session()
     agent.prompt(lost, "One")
     agent.prompt(kept, "Two")
     agent.db.execute("PRAGMA foreign_keys = OFF")
