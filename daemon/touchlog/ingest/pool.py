@@ -40,7 +40,7 @@ class Pool:
         """`start` takes a number of bytes, and returns about that much work."""
         for worker in self.workers:
             # Smaller shares towards the end, so that the workers finish together.
-            share = min(max(self._sources.backlog_cost // 6, STRETCH // 4), 4 * STRETCH)
+            share = min(max(self._sources.backlog_cost // 6, STRETCH // 4), 8 * STRETCH)
             if not worker.jobs and (jobs := start(share)):
                 worker.assign(jobs)
 

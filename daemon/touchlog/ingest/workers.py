@@ -7,7 +7,8 @@ import signal
 import socket
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
@@ -18,6 +19,7 @@ from touchlog.store.batch import Batch
 STRETCH = 4 * 2**20
 """How much of a backlog goes into one transaction. Live sessions wait for no more than that."""
 _MAX_SOURCES = 300  # in one transaction, however small they are
+_AHEAD = 4  # stretches that are read while the writer waits for the disk
 
 
 class Worker:
@@ -94,15 +96,13 @@ def _main() -> None:
 
 def _serve(connection: Connection) -> None:
     catalog = connection.recv()
-    # The next stretch is read while the last one waits for the writer, which may be waiting for the disk.
     sender = ThreadPoolExecutor(1)
-    sent = sender.submit(lambda: None)
+    unsent: deque[Future[None]] = deque()
 
     def send(batches: list[Batch]) -> None:
-        nonlocal sent
-        message = pickle.dumps(batches, pickle.HIGHEST_PROTOCOL)
-        sent.result()
-        sent = sender.submit(connection.send_bytes, message)
+        unsent.append(sender.submit(connection.send_bytes, pickle.dumps(batches, pickle.HIGHEST_PROTOCOL)))
+        while unsent and (len(unsent) > _AHEAD or unsent[0].done()):
+            unsent.popleft().result()
 
     while True:
         batches: list[Batch] = []

@@ -55,7 +55,7 @@ def open_for_writing(path: "Path", progress: Progress = silently) -> Store:
                 raise damaged(path, fault)
             db.executescript(
                 "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;"
+                "PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 33554432;"
             )
             if not version:
                 _create(db)
