@@ -8,7 +8,7 @@ run: .venv/.run
 	exec $(BIN)/touchlog run $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/python -m pytest -q -n auto $(ARGS)
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,5 +1,8 @@
+import gc
 import os
+import sqlite3
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -7,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import PROJECT
 from tests.support.home import Home
+from touchlog.store import connection, migrations
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -16,6 +20,16 @@ settings.load_profile("seeded")
 _AGENTS_VARIABLES = ("CLAUDE", "CODEX", "COPILOT", "CURSOR", "GEMINI", "OPENCODE", "XDG_", "TOUCHLOG_")
 _AGENTS_VARIABLES += ("CLINE", "KILO", "KIMI", "PI_", "QWEN", "VSCODE")
 _SERVICE_VARIABLES = ("NOTIFY_SOCKET", "WATCHDOG_", "JOURNAL_STREAM", "DBUS_", "GIT_")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, because many tests wait for a daemon or a server."""
+    return (os.cpu_count() or 1) + 1
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +47,23 @@ def home(monkeypatch):
         yield scratch
         scratch.stop_processes()
         monkeypatch.undo()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _copy_empty_stores():
+    """Migrating each new store would take a tenth of the suite's time. Other processes still migrate."""
+
+    def copy(db):
+        empty.backup(db)
+        db.executescript("DELETE FROM owner; UPDATE digest_key SET key = randomblob(16)")
+        migrations.format_2.name_owner(db)
+
+    with closing(sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)) as empty:
+        empty.execute("PRAGMA page_size = 8192")
+        migrations.migrate(empty, 0)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(connection, "_create", copy)
+            yield
 
 
 @pytest.fixture
