@@ -1,33 +1,32 @@
-"""A store that a release wrote opens, whole, in every later one.
+"""A store that a release wrote opens, whole, in every later one. The dumps never change."""
 
-Until format 2 is released, `python -m tests.store.test_released_formats` writes its dump anew.
-"""
-
-import os
 import sqlite3
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from tests.support.home import Home
 from tests.support.transcripts import Claude
 from touchlog.store import migrations
-from touchlog.store.connection import APPLICATION_ID, reading
+from touchlog.store.connection import reading
 from touchlog.store.exact import ExactText, exact_texts
 from touchlog.store.todos import open_todos
 
-DUMP = Path(__file__).with_name("format-1.sql").read_text(encoding="utf-8")
-FORMAT_2 = Path(__file__).with_name("format-2.sql")
+
+def dump_of_format(version):
+    return Path(__file__).with_name(f"format-{version}.sql").read_text(encoding="utf-8")
+
+
+def restore(home, version):
+    home.store.parent.mkdir(parents=True)
+    with closing(sqlite3.connect(home.store)) as db:
+        db.executescript(dump_of_format(version))
+    home.scan()
 
 
 @pytest.fixture
 def released(home):
-    home.store.parent.mkdir(parents=True)
-    with closing(sqlite3.connect(home.store)) as db:
-        db.executescript(DUMP)
-    home.scan()
+    restore(home, 1)
     return home
 
 
@@ -67,16 +66,18 @@ def schema_made_by(script):
         return schema(db)
 
 
-def test_the_first_migration_still_makes_format_1():
-    first = Path(migrations.__file__).with_name("0001_initial.sql").read_text(encoding="utf-8")
-    assert schema_made_by(first) == schema_made_by(DUMP)
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_migrations_still_make_each_released_format(version):
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+        migrations.migrate(db, 0, migrations.MIGRATIONS[:version])
+        assert schema(db) == schema_made_by(dump_of_format(version))
 
 
-def test_a_new_store_and_an_upgraded_one_both_have_format_2(released):
-    pinned = schema_made_by(FORMAT_2.read_text(encoding="utf-8"))
-    for store in (released.store, released.path / "absent.db"):
-        with reading(store) as db:
-            assert schema(db) == pinned, __doc__
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_upgraded_store_has_the_schema_of_a_new_one(home, version):
+    restore(home, version)
+    with reading() as upgraded, reading(home.path / "absent.db") as new:
+        assert schema(upgraded) == schema(new)
 
 
 def format_2_history(home):
@@ -86,9 +87,7 @@ def format_2_history(home):
 
 
 def test_format_2_gives_its_texts_and_knows_its_records(home):
-    home.store.parent.mkdir(parents=True)
-    with closing(sqlite3.connect(home.store)) as db:
-        db.executescript(FORMAT_2.read_text(encoding="utf-8"))
+    restore(home, 2)
     with reading() as db:
         (session,) = home.sql("SELECT id FROM sessions")
         written, edited = exact_texts(db, home.sql("SELECT id FROM touches")).values()
@@ -100,28 +99,3 @@ def test_format_2_gives_its_texts_and_knows_its_records(home):
     format_2_history(home)
     home.scan()
     assert (home.public_rows(without), home.sql("SELECT hash FROM content")) == before
-
-
-def write_format_2_dump():
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ.clear()
-        os.environ["HOME"] = os.path.realpath(folder)
-        home = Home(os.environ["HOME"])
-        format_2_history(home)
-        home.scan()
-        home.cli("forget", "secret")
-        with closing(sqlite3.connect(home.store)) as db:
-            db.execute("UPDATE owner SET store = 'f2', machine = 'laptop', user = 'dev'")
-            db.execute("UPDATE source SET name = replace(name, ?, '/home/dev')", (str(home.path),))
-            db.execute(
-                "UPDATE source SET path = CAST(name AS BLOB), signature = 0, position = NULL, state = NULL"
-            )
-            # Python dumps the search index twice: as its own tables, and as rows that cannot be loaded.
-            dumped = [line for line in db.iterdump() if not line.startswith('INSERT INTO "search" ')]
-    lines = ["-- A store of format 2. Once that is released, this must never change.", *dumped]
-    lines += [f"PRAGMA application_id = {APPLICATION_ID};", "PRAGMA user_version = 2;", ""]
-    FORMAT_2.write_text("\n".join(lines), encoding="utf-8")
-
-
-if __name__ == "__main__":
-    write_format_2_dump()

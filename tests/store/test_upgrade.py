@@ -166,7 +166,7 @@ def test_a_small_disk_is_refused_before_anything_is_written(home):
     restore_dump(home)
     before = home.store.read_bytes()
     done = run_on_small_disk(home, len(before), "scan")
-    assert (done.returncode, "upgrading the store to format 2 needs" in done.stderr) == (1, True)
+    assert (done.returncode, f"upgrading the store to format {FORMAT} needs" in done.stderr) == (1, True)
     assert (home.store.read_bytes(), files(home)) == (before, ["touchlog.db"])
 
 

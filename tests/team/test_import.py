@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 import zstandard
 
-from tests.store.test_released_formats import DUMP
+from tests.store.test_released_formats import dump_of_format
 from tests.support.machines import CART, Machine
 from touchlog.cli import importing
 from touchlog.store.connection import open_for_writing
@@ -124,7 +124,7 @@ def test_the_settings_here_apply(box, laptop):
 def test_a_store_of_format_1_is_read_and_left_as_it_was(laptop):
     file = laptop.path / "old-mac.db"
     with closing(sqlite3.connect(file)) as db:
-        db.executescript(DUMP)
+        db.executescript(dump_of_format(1))
     before = file.read_bytes()
     file.chmod(0o400)
     assert [laptop.json("import", file)["sessions"] for _ in range(2)] == [4, 0]

@@ -20,7 +20,7 @@ DatabaseError = sqlite3.Error
 Progress = Callable[[str, float], None]
 """Takes the name of a long step, and how much of it is done, from 0 to 1."""
 
-FORMAT = 2
+FORMAT = 3
 """The number of steps in `migrations`, which a query need not import."""
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 APPLICATION_ID = 0x74636C67  # "tclg"

@@ -1,17 +1,16 @@
 """The steps from an empty file to today's format. A step that has been released is never edited."""
 
-import sqlite3
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from touchlog.store.connection import APPLICATION_ID, Progress, Store, silently, transaction
-from touchlog.store.migrations import format_2
+from touchlog.store.migrations import format_2, format_3
+from touchlog.store.migrations.scripts import run_script
 
 Migration = Callable[[Store, Progress], None]
 
 
 def to_format_1(db: Store, _: Progress) -> None:
-    _run_file(db, "0001_initial.sql")
+    run_script(db, "0001_initial.sql")
 
 
 def to_format_2(db: Store, progress: Progress) -> None:
@@ -24,14 +23,14 @@ def to_format_2(db: Store, progress: Progress) -> None:
         "0002_team.sql",
         "0002_views.sql",
     ):
-        _run_file(db, name)
+        run_script(db, name)
     format_2.name_owner(db)
     format_2.fill_sessions(db, progress)
     # Every transcript that still exists is read again, which fills the other new fields.
     db.execute("UPDATE source SET recipe = 0, signature = 0")
 
 
-MIGRATIONS: Sequence[Migration] = (to_format_1, to_format_2)
+MIGRATIONS: Sequence[Migration] = (to_format_1, to_format_2, format_3.convert)
 
 
 def migrate(
@@ -43,13 +42,3 @@ def migrate(
             step(db, progress)
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {len(steps)}")
-
-
-def _run_file(db: Store, name: str) -> None:
-    """Run the statements one by one, because `executescript` would commit the open transaction."""
-    statement = ""
-    for line in Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines(keepends=True):
-        statement += line
-        if sqlite3.complete_statement(statement):
-            db.execute(statement)
-            statement = ""

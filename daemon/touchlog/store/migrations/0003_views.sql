@@ -1,0 +1,2 @@
+-- The public contract (docs/sql.md). A view that changes is dropped and created again here, after all tables
+-- have their columns. New columns go at the end, where `SELECT *` expects them.
