@@ -2,7 +2,6 @@
 
 import difflib
 import functools
-import json
 import re
 import types
 import typing
@@ -18,9 +17,11 @@ _Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULL = "tag:yaml.org,2002:null"
 _TEXT = "tag:yaml.org,2002:str"
 _SLIPS = {
-    "\t": ("the line begins with a tab", "indent with spaces"),
-    "```": ("the line is a Markdown fence", "remove it"),
+    b"\t": ("the line begins with a tab", "indent with spaces"),
+    b"```": ("the line is a Markdown fence", "remove it"),
 }
+# YAML would take it for part of a key or value.
+_NO_BREAK_SPACE = re.compile(rb"(?m)^(?:[^#\n]*[:-])? *\xc2\xa0")
 _SPELLINGS: dict[object, str] = {
     bool: "write true or false",
     int: "write a whole number",
@@ -40,30 +41,30 @@ def load_yaml(path: Path, shape: Any, only: tuple[str, ...] = ()) -> dict[str, A
         return {}
     except OSError as error:
         raise ConfigError(f"{path}: cannot be read ({error.strerror})", "check its permissions") from None
+    if gap := _NO_BREAK_SPACE.search(data):
+        cause = f"{path}:{_line_at(data, gap.start())}: the line has a no-break space"
+        raise ConfigError(cause, "replace it with a plain space")
     try:
-        root = yaml.compose(_decoded(data, path), _Loader)
+        root = yaml.compose(data, _Loader)
         if root is None or root.tag == _NULL:
             return {}
         return dict(_Checker(path, only).check(root, shape, "the file"))
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 1
-        text = "".join(_decoded(data, path).split("\n")[line - 1 : line])
+        text = b"".join(data.split(b"\n")[line - 1 : line])
         slip = next((slip for start, slip in _SLIPS.items() if text.startswith(start)), None)
         problem, remedy = slip or (error.problem, None)
         raise ConfigError(f"{path}:{line}: not valid YAML: {problem}", remedy) from None
+    except yaml.reader.ReaderError as error:
+        cause = f"{path}:{_line_at(data, error.position)}: not valid UTF-8 text ({error.reason})"
+        raise ConfigError(cause, "save the file as plain text in UTF-8") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise ConfigError(f"{path}:1: not valid YAML: {str(error).splitlines()[0]}") from None
 
 
-def _decoded(data: bytes, path: Path) -> str:
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{path}:{line}: not valid UTF-8", "save the file as UTF-8") from None
-    # Text pasted from a web page often has no-break spaces where YAML needs plain ones.
-    return re.sub(r"(?m)(?:^|(?<=[:-]))[ \xa0]+", lambda gap: " " * len(gap[0]), text.rstrip("\0\x1a"))
+def _line_at(data: bytes, offset: int) -> int:
+    return data.count(b"\n", 0, offset) + 1
 
 
 class _Checker:
@@ -128,7 +129,7 @@ class _Checker:
 
 def line_of(path: Path, *keys: str) -> int:
     """Return the line of a nested key or list item, for faults that show only once files are combined."""
-    node = yaml.compose(_decoded(path.read_bytes(), path), _Loader)
+    node = yaml.compose(path.read_bytes(), _Loader)
     line = 1
     for key in keys:
         pairs = node.value if isinstance(node, yaml.MappingNode) else []
