@@ -1,5 +1,6 @@
 """A wrong clock never loses, deletes or reorders work."""
 
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -26,6 +27,42 @@ def test_retention_spares_a_current_session_with_wrong_times(home, wrong):
     home.configure("retention_days: 365\n")
     home.scan()
     assert (names(home), len(home.touches())) == (["current"], 1)
+
+
+@pytest.fixture
+def scan_on(home, monkeypatch):
+    """Scan so many days from now, after a new session if one is named. Return the sessions that are left."""
+    start = datetime.now(UTC)
+
+    def scan(day, session=None):
+        then = start + timedelta(days=day)
+        monkeypatch.setattr(time, "time", then.timestamp)
+        if session:
+            Claude(home, session, start=then - timedelta(minutes=1)).prompt(session).save()
+        home.scan()
+        return names(home)
+
+    home.configure("retention_days: 8\n")
+    return scan
+
+
+def test_a_clock_that_jumps_ahead_and_is_put_right_forgets_nothing(scan_on):
+    scan_on(0, "current")
+    assert scan_on(3650, "meanwhile") == scan_on(3650.5) == scan_on(1) == ["current", "meanwhile"]
+    assert [scan_on(day) for day in (2.5, 4, 5.5, 7, 8.5)][-2:] == [["current", "meanwhile"], ["meanwhile"]]
+
+
+def test_after_a_jump_that_lasts_work_expires_when_it_is_really_old(scan_on):
+    scan_on(0, "before")
+    left = [scan_on(400 + day) for day in (0, 1.5, 3, 4.5, 6, 7.5)]
+    assert left == [["before"]] * 5 + [[]]
+
+
+def test_sessions_show_that_time_passed_between_two_scans(home, scan_on):
+    scan_on(0, "first")
+    for day in range(1, 11):
+        Claude(home, f"day-{day}", start=datetime.now(UTC) + timedelta(days=day)).prompt("Go").save()
+    assert sorted(scan_on(10.5)) == sorted(f"day-{day}" for day in range(3, 11))
 
 
 def test_a_session_stays_as_recent_as_it_was_when_its_clock_falls_back(home):

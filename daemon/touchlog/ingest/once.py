@@ -9,6 +9,7 @@ from touchlog.ingest.engine import Engine
 from touchlog.ingest.listener import Commit, Listener
 from touchlog.ingest.totals import ScanResult
 from touchlog.repos.placing import place_all
+from touchlog.store.clock import note_time
 from touchlog.store.connection import explained, open_for_writing
 from touchlog.store.forget import apply_retention
 from touchlog.store.scrub import finish_erasing
@@ -31,6 +32,7 @@ def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] = l
     with explained(store), closing(Engine(db, catalog, Watching())) as engine:
         scan = engine.scan(imports)
         engine.run(until=scan)
+        note_time(db)
         if days := catalog.config.retention_days:
             apply_retention(db, days)
         finish_erasing(db)

@@ -2,34 +2,54 @@
 
 import ctypes
 import gc
+import math
 import time
 from pathlib import Path
 
 from touchlog.ingest.engine import Engine
 from touchlog.service.logs import log
+from touchlog.store.clock import note_time
 from touchlog.store.forget import apply_retention
 from touchlog.store.scrub import finish_erasing, is_withdrawal_due
 from touchlog.store.writer import Writer
 
-_RETENTION_EVERY = 86400
-_ERASING_EVERY = 30
-_WITHDRAWN_EVERY = 3600
 _M_ARENA_MAX = -8
+
+
+class _Timer:
+    """It goes by the clock, which unlike monotonic time runs during sleep. A step back makes it due."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._started = -math.inf
+
+    @property
+    def is_due(self) -> bool:
+        return not 0 <= time.time() - self._started < self._seconds
+
+    def start(self) -> None:
+        self._started = time.time()
+
+    def expire(self) -> None:
+        self._started = -math.inf
 
 
 class Housekeeping:
     def __init__(self, engine: Engine, store: Path) -> None:
         self._engine = engine
         self._store = store
-        self._retention_due = self._erasing_due = self._withdrawal_due = 0.0
+        self._erasing = _Timer(30)
+        self._withdrawal = _Timer(3600)
+        self._retention = _Timer(86400)
 
     def do_what_is_due(self) -> None:
         """It waits for the end of a backlog, because the newer half of a session may not be read yet."""
-        if time.time() >= self._erasing_due:
+        if self._erasing.is_due:
             self._engine.post(str(self._store), self._erase, area="erasure", when_idle=True)
 
     def settings_changed(self) -> None:
-        self._retention_due = self._erasing_due = 0
+        self._retention.expire()
+        self._erasing.expire()
         self.do_what_is_due()
 
     def caught_up(self) -> None:
@@ -38,15 +58,16 @@ class Housekeeping:
 
     def _erase(self, writer: Writer) -> None:
         """Retention is applied once a day, because erasing rewrites the whole store."""
-        self._erasing_due = time.time() + _ERASING_EVERY
+        self._erasing.start()
+        note_time(writer.db)
         days = self._engine.catalog.config.retention_days
-        if days and time.time() >= self._retention_due:
+        if days and self._retention.is_due:
             if count := apply_retention(writer.db, days):
                 log.info("sessions forgotten", count=count, retention_days=days)
-            self._retention_due = time.time() + _RETENTION_EVERY
+            self._retention.start()
         # In a large team somebody takes text back all the time.
-        if withdrawn_too := time.time() >= self._withdrawal_due and is_withdrawal_due(writer.db):
-            self._withdrawal_due = time.time() + _WITHDRAWN_EVERY
+        if withdrawn_too := self._withdrawal.is_due and is_withdrawal_due(writer.db):
+            self._withdrawal.start()
         if delay := finish_erasing(writer.db, withdrawn_too):
             raise delay
 

@@ -1,13 +1,12 @@
 """Remove sessions from the tables for good, and keep their hashes so that nothing brings them back."""
 
 import shutil
-import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from touchlog.errors import StoreError
 from touchlog.model import Json, Session, as_json
-from touchlog.store import credit, disk, gate, scrub
+from touchlog.store import clock, credit, disk, gate, scrub
 from touchlog.store.connection import Store, last_id, path_of, transaction
 from touchlog.store.erase import erase_records
 from touchlog.store.forgettable import Criteria, choose_to_forget
@@ -52,7 +51,7 @@ def forget(db: Store, criteria: Criteria) -> Forgotten:
 
 def apply_retention(db: Store, days: int) -> int:
     """Return how many sessions were forgotten."""
-    criteria = Criteria(before=int(time.time() * 1000) - days * _DAY, since=_BEFORE_ANY_AGENT)
+    criteria = Criteria(before=clock.trusted_now(db, days) - days * _DAY, since=_BEFORE_ANY_AGENT)
     return len(forget(db, criteria).sessions)
 
 
