@@ -1,7 +1,6 @@
 import json
 
 from tests.support.transcripts import Claude, Codex
-from touchlog.service.messages import Status
 
 
 def findings(home, area):
@@ -22,12 +21,11 @@ def test_cause_and_remedy_stay_apart_whatever_they_hold(home, monkeypatch):
     assert (mistake["message"][-18:], mistake["remedy"]) == ("unknown key 'levl'", "did you mean 'level'?")
 
 
-def test_the_status_of_a_daemon_of_the_first_release_is_understood():
-    problem = {"area": "store", "subject": "writing", "reason": "locked; close it", "agent": None}
-    answer = dict.fromkeys(Status._fields, ()) | {"stuck": "locked; close it", "problems": [problem]}
-    status = Status.from_json(answer | {"live_sessions": [{"id": "3fa9", "agent": "codex"}]})
-    assert (str(status.stuck), status.problems[0].reason) == ("locked; close it", "locked; close it")
-    assert (status.live_sessions[0].agent, status.live_sessions[0].machine) == ("codex", None)
+def test_status_lists_only_the_agents_that_are_there(home):
+    Claude(home).prompt("Hello").save()
+    home.daemon()
+    shown = home.cli("status").stdout
+    assert ("claude-code" in shown, "codex" in shown) == (True, False)
 
 
 def test_imported_transcripts_do_not_hide_those_that_are_unread(home):

@@ -1,5 +1,7 @@
-"""The upgrade from format 1. `format-1.sql` is a dump of a store that the first release wrote."""
+"""The upgrade, mostly from format 1. `format-1.sql` is a dump of a store that the first release wrote."""
 
+import functools
+import json
 import os
 import signal
 import sqlite3
@@ -10,19 +12,24 @@ from pathlib import Path
 
 import pytest
 
+from tests.store.test_released_formats import dump_of_format
 from tests.support import PROJECT, wait_for
 from tests.support.disks import run_on_small_disk
+from tests.support.home import TOUCHLOG
 from tests.support.transcripts import Claude, Codex
+from touchlog.service import install
+from touchlog.service.locks import Lock
 from touchlog.store.connection import FORMAT, open_for_writing
 
-FIRST_RELEASE = "463bd8e51798ece411092503cb9318797605b914"
-DUMP = Path(__file__).with_name("format-1.sql").read_text(encoding="utf-8")
+RELEASES = {1: "463bd8e51798ece411092503cb9318797605b914", 2: "080d1fbe6397d2f5e2aab5f12053450af98fe5e1"}
 
 
 def restore_dump(home, changes=""):
     home.store.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(home.store)) as db:
-        db.executescript(f"PRAGMA synchronous = OFF; {DUMP} {changes}; PRAGMA journal_mode = WAL;")
+        db.executescript(
+            f"PRAGMA synchronous = OFF; {dump_of_format(1)} {changes}; PRAGMA journal_mode = WAL;"
+        )
 
 
 def files(home):
@@ -47,15 +54,40 @@ def old_columns(home, old):
 
 
 @pytest.fixture(scope="session")
-def first_release(tmp_path_factory):
-    """The command that runs it, from this repository's history."""
-    archive = ["git", "-C", PROJECT, "archive", FIRST_RELEASE, "adapters", "daemon"]
-    done = subprocess.run(archive, capture_output=True)
-    if done.returncode:
-        pytest.skip("the checkout has no history")
-    folder = tmp_path_factory.mktemp("first-release")
-    subprocess.run(["tar", "-x", "-C", folder], input=done.stdout, check=True)
-    return ["env", f"PYTHONPATH={folder}/adapters:{folder}/daemon", sys.executable, "-P", "-m", "touchlog"]
+def release(tmp_path_factory):
+    """The command that runs the release of a format, from this repository's history."""
+
+    @functools.cache
+    def command(version):
+        archive = ["git", "-C", PROJECT, "archive", RELEASES[version], "adapters", "daemon"]
+        done = subprocess.run(archive, capture_output=True)
+        if done.returncode:
+            pytest.skip("the checkout has no history")
+        folder = tmp_path_factory.mktemp("release")
+        subprocess.run(["tar", "-x", "-C", folder], input=done.stdout, check=True)
+        return ["env", f"PYTHONPATH={folder}/adapters:{folder}/daemon", *TOUCHLOG]
+
+    return command
+
+
+def older_daemon(home, command):
+    old = subprocess.Popen([*command, "run"], stderr=subprocess.DEVNULL, start_new_session=True)
+    home.processes.append(old)
+    wait_for(lambda: home.store.with_name("touchlog.db.run").joinpath("socket").exists())
+    return old
+
+
+def pretend_service(home, monkeypatch, manager, pid, python):
+    """A stand-in for the service manager, which tells of that process and ends it when told to restart."""
+    shown = {
+        "systemctl": f"MainPID={pid}\nExecStart={{ path={python} ; argv[]={python} -P -m touchlog run ; }}",
+        "launchctl": f"\tstate = running\n\tprogram = {python}\n\tpid = {pid}",
+    }
+    for name, text in shown.items():
+        script = f'#!/bin/sh\ncase "$*" in *restart*|kickstart*) kill {pid};; *) echo "{text}";; esac\n'
+        home.write(f"bin/{name}", script).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home.path}/bin:{os.environ['PATH']}")
+    monkeypatch.setattr(install, "manager", manager)
 
 
 def test_it_backs_up_first_shows_its_steps_and_derives_what_it_can(home):
@@ -64,8 +96,7 @@ def test_it_backs_up_first_shows_its_steps_and_derives_what_it_can(home):
         WHERE id = (SELECT min(id) FROM record WHERE tool = 'Write')"""
     restore_dump(home, as_a_todo_with_the_users_icon)
     before = old_columns(home, home.store)
-    assert "run `touchlog scan` to upgrade it" in home.cli("sessions").stderr
-    told = home.cli("scan").stderr.splitlines()
+    told = home.cli("sessions").stderr.splitlines()
     assert told[:3] == ["Backing up the store…", "Checking the backup…", "Converting the store…"]
     assert backup_of(home).name in told[3]
     assert (old_columns(home, backup_of(home)), home.sql("PRAGMA user_version")) == (before, [FORMAT])
@@ -88,7 +119,7 @@ def test_an_injected_message_that_was_taken_for_a_prompt_becomes_a_notice(home, 
     assert home.sql("SELECT count(*) FROM record WHERE starts_turn AND text = ?", text) == [0]
 
 
-def test_a_store_of_the_first_release_becomes_what_this_one_would_have_written(home, first_release):
+def test_a_store_of_the_first_release_becomes_what_this_one_would_have_written(home, release):
     kept = Claude(home, "kept").prompt("One").write("a", "exact\r\n").prompt("Two").edit("a").save()
     fork = Claude(home, "fork", start=kept.clock)
     fork.records = [record | {"sessionId": "fork"} for record in kept.records]
@@ -96,7 +127,7 @@ def test_a_store_of_the_first_release_becomes_what_this_one_would_have_written(h
     gone = Codex(home, "gone").prompt("Patch").write("b").bash("mv b c").save()
     secret = Claude(home, "secret").prompt("zanzibar").write("z", "zanzibar").save()
     for arguments in (["scan"], ["forget", "secret"]):
-        subprocess.run([*first_release, *arguments], check=True, capture_output=True)
+        subprocess.run([*release(1), *arguments], check=True, capture_output=True)
     assert home.sql("PRAGMA user_version") == [1]
     gone.path.unlink()
     home.scan()
@@ -110,22 +141,75 @@ def test_a_store_of_the_first_release_becomes_what_this_one_would_have_written(h
     assert upgraded == home.public_rows(without)
 
 
-def test_a_daemon_of_the_first_release_is_named_and_then_replaced(home, first_release):
+def test_an_older_daemon_is_named_and_left_alone_and_then_replaced(home, release, monkeypatch):
     chat = Claude(home).prompt("Before").save()
-    old = subprocess.Popen([*first_release, "run"], stderr=subprocess.DEVNULL, start_new_session=True)
-    home.processes.append(old)
-    wait_for(lambda: home.store.with_name("touchlog.db.run").joinpath("socket").exists())
-    done = home.cli("scan")
-    assert (done.returncode, f"`kill {old.pid}`" in done.stderr) == (1, True)
+    old = older_daemon(home, release(1))
+    other_python = home.write("other/python", f"#!/bin/sh\nprintf {home.write('other/__init__.py', '')}\n")
+    other_python.chmod(0o755)
+    for command, pid, python in (("scan", 2**30, sys.executable), ("status", old.pid, other_python)):
+        pretend_service(home, monkeypatch, install.Systemd, pid, python)
+        done = home.cli(command)
+        assert (done.returncode, f"`kill {old.pid}`" in done.stderr) == (1, True)
+    assert (old.poll(), home.sql("PRAGMA user_version"), backup_of(home).exists()) == (None, [1], False)
     assert home.cli("backup", "copy.db").returncode == 0
     old.terminate()
     old.wait()
     chat.prompt("After").save()
     home.daemon()
-    assert (home.texts("prompt"), "Converting the store" in home.daemon_output()) == (
-        ["Before", "After"],
-        True,
-    )
+    assert home.texts("prompt") == ["Before", "After"]
+    assert "Converting the store" in home.daemon_output()
+
+
+@pytest.mark.parametrize("manager", [install.Systemd, install.Launchd])
+def test_an_older_daemon_that_is_our_service_is_restarted(home, release, monkeypatch, manager):
+    Claude(home).prompt("Before").save()
+    old = older_daemon(home, release(2))
+    wait_for(lambda: home.texts("prompt"))
+    pretend_service(home, monkeypatch, manager, old.pid, sys.executable)
+    assert [session["title"] for session in home.json("sessions")] == ["Before"]
+    assert (old.wait(), home.sql("PRAGMA user_version")) == (0, [FORMAT])
+
+
+@pytest.mark.parametrize("command", ["who /work/shop/basket.py", "search cart", "forget claude-1 --dry-run"])
+def test_any_query_upgrades_and_prints_only_its_answer_on_stdout(home, command):
+    restore_dump(home)
+    first, second = (home.cli(*command.split(), "--json") for _ in range(2))
+    assert (first.returncode, first.stdout, bool(json.loads(first.stdout))) == (0, second.stdout, True)
+    assert ("Converting the store" in first.stderr, "Converting" in second.stderr) == (True, False)
+
+
+def test_commands_wait_for_one_upgrade_but_the_guard_and_the_status_line_do_not(home, monkeypatch):
+    restore_dump(home)
+    with closing(Lock("upgrade")) as lock:
+        assert lock.acquire()
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        both = [home.start("sessions", "--json", **pipes) for _ in range(2)]
+        assert all("Waiting" in process.stderr.readline() for process in both)
+        assert home.run("status", "--line").stdout == "touchlog off\n"
+        assert home.run("hook", "run", "claude-code", input="{}").returncode == 0
+        monkeypatch.setenv("_TOUCHLOG_COMPLETE", "bash_complete")
+        monkeypatch.setenv("COMP_WORDS", "touchlog show ")
+        monkeypatch.setenv("COMP_CWORD", "2")
+        assert (home.cli().returncode, home.sql("PRAGMA user_version")) == (0, [1])
+    (first, told), (second, told_too) = (process.communicate() for process in both)
+    assert (first, len(json.loads(first)), (told + told_too).count("Backing up")) == (second, 4, 1)
+
+
+@pytest.mark.parametrize("command", ["sessions", "scan", "run"])
+def test_a_read_only_store_is_never_converted(home, command):
+    restore_dump(home)
+    home.store.chmod(0o400)
+    before = home.store.read_bytes()
+    done = home.run(command) if command == "run" else home.cli(command)
+    assert (done.returncode, "is read-only; name a writable copy" in done.stderr) == (1, True)
+    assert (home.store.read_bytes(), backup_of(home).exists()) == (before, False)
+
+
+def test_the_backup_of_an_earlier_upgrade_stays(home):
+    earlier = home.write(backup_of(home), "precious")
+    with closing(sqlite3.connect(home.store)) as db:
+        db.executescript(dump_of_format(2))
+    assert (len(home.json("sessions")), earlier.read_text()) == (1, "precious")
 
 
 def upgrade_until(home, last_call):

@@ -70,7 +70,7 @@ def main() -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")
     try:
-        code = _run(sys.argv[1:])
+        code = _run_upgrading(sys.argv[1:])
         sys.stdout.flush()
     except KeyboardInterrupt:
         code = 130
@@ -85,6 +85,22 @@ def main() -> None:
     except TouchlogError as error:
         code = _fail(str(error), 2 if isinstance(error, InputError) else 1)
     sys.exit(code if isinstance(code, int) else 0)
+
+
+def _run_upgrading(words: list[str]) -> object:
+    """The daemon upgrades the store itself, and the shell's completion, which has no words, must not wait."""
+    if not words or words[0] == "run":
+        return _run(words)
+    from touchlog.store.connection import upgrading_with
+
+    with upgrading_with(_upgrade):
+        return _run(words)
+
+
+def _upgrade() -> None:
+    from touchlog.cli.upgrade import upgrade_if_older
+
+    upgrade_if_older()
 
 
 def _run(words: list[str]) -> object:

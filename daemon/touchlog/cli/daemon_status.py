@@ -5,17 +5,19 @@ import sys
 from touchlog.cli.output import Column, note, paint, print_json, print_line, print_table
 from touchlog.describe import describe_conflict
 from touchlog.errors import NoDaemonError
+from touchlog.model import Json
 from touchlog.service import client
-from touchlog.service.messages import AgentStatus, Status
+from touchlog.service.messages import AgentStatus, Status, is_of_another_release
 from touchlog.text import SHORT_ID, ago, byte_size, counted, duration, safe, short_path
 
 _MAX_LINES = 10
+_TIME_TO_START = 10  # seconds
 
 
 def report_status(as_json: bool) -> int:
     """Return the exit code."""
     try:
-        answer = client.request("status")
+        answer = _ask()
     except NoDaemonError as error:
         if as_json:
             print_json({"running": False})
@@ -29,6 +31,17 @@ def report_status(as_json: bool) -> int:
     if state.stuck:
         print(f"touchlog: the daemon is stuck: {safe(state.stuck)}", file=sys.stderr)
     return 1 if state.stuck else 0
+
+
+def _ask() -> Json:
+    answer = client.request("status")
+    if not is_of_another_release(answer):
+        return answer
+    from touchlog.cli.upgrade import upgrade_if_older
+
+    upgrade_if_older()  # which restarts the service, or says what to stop
+    client.wait_until_running(_TIME_TO_START)
+    return client.request("status")
 
 
 def _print(state: Status) -> None:
@@ -58,7 +71,7 @@ def _print(state: Status) -> None:
 
 
 def _print_agents(agents: list[AgentStatus]) -> None:
-    """Those of which there is no trace share one line."""
+    """Those of which there is no trace are left to `doctor`."""
     columns = [Column("AGENT", "blue"), *map(Column, ("SESSIONS", "LAST EVENT", "BACKLOG", "SKIPPED"))]
     found = [one for one in agents if one.folders or one.health.sessions or one.backlog]
     rows = [
@@ -72,8 +85,8 @@ def _print_agents(agents: list[AgentStatus]) -> None:
     ]
     if rows:
         print_table([*columns, Column("FOLDERS", "dim", 1)], rows)
-    if absent := [one.agent for one in agents if one not in found]:
-        print_line(f"Not found: {', '.join(absent)}", "dim")
+    else:
+        print_line("No agent was found; `touchlog doctor --all` says where each was looked for.", "dim")
 
 
 def _warnings(state: Status) -> list[str]:

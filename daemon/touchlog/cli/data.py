@@ -13,7 +13,6 @@ from touchlog.cli import options
 from touchlog.cli.lists import print_sessions
 from touchlog.cli.options import json_option
 from touchlog.cli.output import note, print_json
-from touchlog.cli.upgrade import upgrade_if_older
 from touchlog.errors import InputError, TouchlogError
 from touchlog.model import Json
 from touchlog.model import as_json as to_json
@@ -60,8 +59,6 @@ def forget(
     """
     if not session and not repo and before is None:
         raise click.UsageError("name a SESSION, or give --repo or --before")
-    if not dry_run:
-        upgrade_if_older()
     with reading() as db:
         named = session and find_session(db, session).id
         criteria = Criteria(named, filters_of(db, repo=repo).repo, before)

@@ -36,9 +36,7 @@ class Problem(NamedTuple):
 
     @classmethod
     def from_json(cls, fields: Json) -> "Problem":
-        """A daemon of the first release sends only the reason."""
-        cause = fields.get("cause") or fields["reason"]
-        return cls(fields["area"], fields["subject"], cause, fields.get("remedy"), fields["agent"])
+        return cls._make(fields[name] for name in cls._fields)
 
 
 class Problems:

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,6 +22,12 @@ def is_running() -> bool:
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(1)
         return connection.connect_ex(str(locations.socket_file())) == 0
+
+
+def wait_until_running(seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not is_running() and time.monotonic() < deadline:
+        time.sleep(0.05)
 
 
 def subscribe() -> Iterator[Json]:

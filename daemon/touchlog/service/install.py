@@ -1,14 +1,17 @@
 """Run the daemon as a user service: a systemd unit on Linux, a launchd agent on macOS."""
 
 import os
+import re
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 from xml.sax.saxutils import escape
 
+import touchlog
 from touchlog import locations
 from touchlog.config import load_config, load_registry
 from touchlog.errors import TouchlogError
@@ -16,6 +19,12 @@ from touchlog_adapters.spec import variables
 
 _COMMAND = [sys.executable, "-P", "-m", "touchlog", "run"]
 _PLACES = ("HOME", "PATH", "TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+
+
+class _Running(NamedTuple):
+    pid: str
+    python: str
+    """The program with which the service would start again."""
 
 
 class Manager:
@@ -31,6 +40,21 @@ class Manager:
 
     def state(self) -> str:
         """`running`, `stopped`, `failed`, or `unknown` if the manager cannot be asked."""
+        raise NotImplementedError
+
+    def would_replace(self, pid: str) -> bool:
+        """Whether that process is the service's, and a restart would run this very installation."""
+        try:
+            running = self._running()
+            if not running or running.pid != pid:
+                return False
+            code = "import touchlog; print(touchlog.__file__, end='')"
+            return os.path.samefile(_run([running.python, "-E", "-P", "-c", code], ""), touchlog.__file__)
+        except (TouchlogError, OSError):
+            return False
+
+    def restart(self) -> None:
+        """It does not wait for the new daemon, which may have to wait for the caller."""
         raise NotImplementedError
 
     def install(self) -> None:
@@ -61,6 +85,9 @@ class Manager:
         with suppress(TouchlogError):
             self._removed()
         return True
+
+    def _running(self) -> _Running | None:
+        raise NotImplementedError
 
     def _start(self) -> None:
         raise NotImplementedError
@@ -104,6 +131,15 @@ class Systemd(Manager):
             return "unknown"
         return {"active": "running", "inactive": "stopped", "activating": "starting"}.get(state, state)
 
+    def restart(self) -> None:
+        self._systemctl("restart", "--no-block", self.file_name)
+
+    def _running(self) -> _Running | None:
+        shown = self._systemctl("show", "--property=MainPID,ExecStart", self.file_name)
+        pid = re.search(r"(?m)^MainPID=(\d+)", shown)
+        python = re.search(r"(?m)^ExecStart=\{ path=(.+?) ; argv\[\]=.* -m touchlog run ", shown)
+        return _Running(pid[1], python[1]) if pid and python else None
+
     def _start(self) -> None:
         # By its path: the manager may not share this shell's XDG_CONFIG_HOME.
         self._systemctl("enable", str(self.path))
@@ -144,6 +180,14 @@ class Launchd(Manager):
             return "running" if "state = running" in self._launchctl("print", self._target) else "stopped"
         except TouchlogError:
             return "stopped"
+
+    def restart(self) -> None:
+        self._launchctl("kickstart", "-k", self._target)
+
+    def _running(self) -> _Running | None:
+        shown = self._launchctl("print", self._target)
+        pid, python = re.search(r"(?m)^\s*pid = (\d+)", shown), re.search(r"(?m)^\s*program = (.+)", shown)
+        return _Running(pid[1], python[1]) if pid and python else None
 
     @property
     def _target(self) -> str:

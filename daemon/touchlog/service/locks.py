@@ -28,6 +28,12 @@ class Lock:
             return False
         return True
 
+    def wait(self, waiting: Callable[[], None]) -> None:
+        """Take it as soon as it is free. `waiting` is called if that is not at once."""
+        if not self.acquire():
+            waiting()
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+
     def acquire_unless(self, holder: str) -> bool:
         """Wait for it, but give up on a holder who has signed it with that word."""
         while not self.acquire():

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from touchlog.errors import TouchlogError
 from touchlog.ingest.problems import Problem
 from touchlog.model import Conflict, Json, Session
+from touchlog.store.connection import FORMAT
 from touchlog.store.health import AgentHealth, UnknownRecords
 
 _SILENT_SOURCES = "barren_sources"  # the released JSON key
@@ -60,7 +61,7 @@ class Status(NamedTuple):
     def json_fields(self) -> Json:
         stuck = self.stuck
         return (
-            {"running": True, "healthy": stuck is None}
+            {"running": True, "healthy": stuck is None, "store_format": FORMAT}
             | self._asdict()
             | {
                 "stuck": stuck and str(stuck),
@@ -71,13 +72,19 @@ class Status(NamedTuple):
 
     @classmethod
     def from_json(cls, fields: Json) -> "Status":
-        """The daemon may be of an earlier release, which sends fewer keys."""
-        cause = fields.get("stuck_cause") or fields["stuck"]
-        return cls._make(map(fields.get, cls._fields))._replace(
-            sync=SyncStatus(**fields["sync"]) if fields.get("sync") else None,
-            stuck=TouchlogError(cause, fields.get("stuck_remedy")) if cause else None,
+        if is_of_another_release(fields):
+            raise TouchlogError(f"the daemon (pid {fields['pid']}) is of another release", "restart it")
+        return cls._make(fields[name] for name in cls._fields)._replace(
+            sync=fields["sync"] and SyncStatus(**fields["sync"]),
+            stuck=fields["stuck"] and TouchlogError(fields["stuck_cause"], fields["stuck_remedy"]),
             agents=[AgentStatus.from_json(agent) for agent in fields["agents"]],
-            live_sessions=[Session._make(map(one.get, Session._fields)) for one in fields["live_sessions"]],
+            live_sessions=[
+                Session._make(one[name] for name in Session._fields) for one in fields["live_sessions"]
+            ],
             conflicts=[Conflict.from_json(conflict) for conflict in fields["conflicts"]],
             problems=[Problem.from_json(problem) for problem in fields["problems"]],
         )
+
+
+def is_of_another_release(status: Json) -> bool:
+    return status.get("store_format") != FORMAT

@@ -34,6 +34,24 @@ def silently(step: str, done: float) -> None:
     pass
 
 
+def _refuse_older() -> None:
+    raise StoreError("the store has an older format", "run `touchlog scan` to upgrade it")
+
+
+_when_older: Callable[[], None] = _refuse_older
+
+
+@contextmanager
+def upgrading_with(upgrade: Callable[[], None]) -> Iterator[None]:
+    """Meanwhile, a reader in any thread that finds the user's store in an older format calls this first."""
+    global _when_older
+    before, _when_older = _when_older, upgrade
+    try:
+        yield
+    finally:
+        _when_older = before
+
+
 def open_for_writing(path: "Path", progress: Progress = silently) -> Store:
     """The caller holds the writer's lock. The connection may be handed to one other thread."""
     from touchlog import locations
@@ -44,6 +62,10 @@ def open_for_writing(path: "Path", progress: Progress = silently) -> Store:
     with explained(path):
         if not path.exists():
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        if older_format(path):
+            from touchlog.store.upgrade import require_convertible
+
+            require_convertible(path)
         # SQLite would open it for reading, and keep to that even after the mode was put right.
         if not os.access(path, os.W_OK):
             raise StoreError(f"the store {path} is read-only", "make it writable, as with `chmod 600`")
@@ -84,7 +106,10 @@ def open_for_reading(path: File | None = None) -> Store:
                 return db
             db.close()
             if version:
-                raise StoreError(f"{path} has an older format", "run `touchlog scan` to upgrade it")
+                _when_older()
+                if older_format(path):
+                    _refuse_older()
+                return open_for_reading(path)
         db = sqlite3.connect(":memory:", isolation_level=None)
         _create(db)
         return db
