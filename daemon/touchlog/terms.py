@@ -18,13 +18,18 @@ _TYPOGRAPHY = {
     "-": "\u2010\u2011\u2012\u2013\u2014\u2212",
     "\u03c3": "\u03c2",  # Greek has another sigma for the end of a word
 }
-# Between two words of a phrase may stand spaces, Markdown's marks and a link's address, or a line break
-# as a command spells it.
-_BETWEEN_WORDS = r"(?:[\W_]|\]\([^()\s]{1,300}\)|\\[nt]){1,40}?"
+# Between two words of a phrase may stand spaces, Markdown's marks, entities and a link's address, or a
+# line break as a command spells it.
+_BETWEEN_WORDS = r"(?:[\W_]|&#?\w{2,8};|\]\([^()\s]{1,300}\)|\\[nt]){1,40}?"
+_ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos", "|": "vert"}
+ENTITY_MARKS = "".join(_ENTITIES) + _TYPOGRAPHY["'"] + _TYPOGRAPHY['"']
+"""The characters of a query that the text may spell as entities."""
 _SKIPPED = f"[`*{_ACCENTS}]"
 _WITHIN_WORD = _SKIPPED + "{0,4}+"
 _SENTENCE_END = "?!.,;:…\uff1f\uff01\u3002\uff0c"
 _MAX_TERMS, _MAX_LENGTH = 50, 300
+_MAX_COMPARED = 100
+NEARBY = 120
 
 
 class Term(NamedTuple):
@@ -80,6 +85,17 @@ def spans_in(text: str, terms: Iterable[Term]) -> list[Span]:
     return spans
 
 
+def best_span(text: str, spans: list[Span]) -> Span:
+    """The one after which the most of the text matches, within `NEARBY` characters."""
+    spans = spans[:_MAX_COMPARED]
+
+    def matched_from(first: Span) -> int:
+        nearby = {text[a:b].lower() for a, b in spans if first.start <= a < first.start + NEARBY}
+        return sum(map(len, nearby))
+
+    return max(spans, key=matched_from, default=Span(0, 0))
+
+
 def is_unspaced(text: str) -> bool:
     if text.isascii():
         return False
@@ -118,8 +134,8 @@ def _pattern(term: Term) -> re.Pattern[str]:
     if not term.words:
         return re.compile(r"\s+".join(map(re.escape, folded(term.typed).split())))
     words = [
-        re.escape(word[0])
-        + "".join(("" if re.match(_SKIPPED, c) else _WITHIN_WORD) + re.escape(c) for c in word[1:])
+        _spellings(word[0])
+        + "".join(("" if re.match(_SKIPPED, c) else _WITHIN_WORD) + _spellings(c) for c in word[1:])
         for word in map(folded, term.words)
     ]
     # A word may be the start of a longer one, but not its end.
@@ -127,6 +143,15 @@ def _pattern(term: Term) -> re.Pattern[str]:
         r"(?<![a-z0-9])" if words[0][0].isalnum() and not (term.anywhere or is_unspaced(term.typed)) else ""
     )
     return re.compile(start + _BETWEEN_WORDS.join(words))
+
+
+def _spellings(character: str) -> str:
+    """Markdown may have a backslash before punctuation, or an entity in its place."""
+    if character.isalnum() or not character.isascii() or character == "\\":
+        return re.escape(character)
+    code, name = ord(character), _ENTITIES.get(character)
+    entity = f"&(?:{name}|#0*{code}|#x0*{code:x});|" if name else ""
+    return rf"(?:{entity}\\?{re.escape(character)})"
 
 
 @functools.cache

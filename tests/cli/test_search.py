@@ -1,9 +1,12 @@
+import random
 import sqlite3
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
-from tests.support.transcripts import Claude
+from tests.support.transcripts import START, Claude
+from touchlog.store import search
 
 REPLY = """The importer isn\u2019t slow. Call `load_all` **before** the
 [cache](https://docs.invalid/warm-up) is warm:
@@ -37,6 +40,39 @@ def test_text_is_found_as_it_reads_on_the_screen(home, talk):
     }.items():
         assert [hit["kind"] for hit in home.json("search", query)] == kinds, query
     assert home.json("search", "staging")[0]["snippet"].endswith("filler make deploy-staging")
+
+
+def test_what_markdown_escapes_is_found_and_snippets_read_as_the_page_does(home):
+    session = Claude(home).prompt("Keep **this** as typed")
+    session.reply("## Plan\n\n- Ask **AT&amp;T** about `load()`, see [the docs](https://docs.invalid/x)")
+    session.reply(r"AT\&T renamed my\_name to 2\*3").reply("AT&#38;T has a &lt;div&gt; for Q &amp; A")
+    session.reply("```sh\nmake **/*.py\n```").reply("At the top, my name").save()
+    home.scan()
+    escaped, numbered = "AT&T renamed my_name to 2*3", "AT&T has a <div> for Q & A"
+    for query, snippets in {
+        "AT&T": [numbered, escaped, "Plan Ask AT&T about load(), see the docs"],
+        "my_name 2*3": [escaped],
+        '<div> "Q & A"': [numbered],
+        "make": ["make **/*.py"],
+        "typed": ["Keep **this** as typed"],
+        "docs.invalid": ["…about `load()`, see [the docs](https://docs.invalid/x)"],
+    }.items():
+        assert [hit["snippet"] for hit in home.json("search", query)] == snippets, query
+
+
+def test_the_short_cuts_for_common_words_change_no_answer(home, monkeypatch):
+    dice = random.Random(1)
+    for n in range(8):
+        session = Claude(home, f"s{n}", start=START + timedelta(seconds=n * 4.1))
+        for k in range(dice.randrange(3, 12)):
+            session.prompt(dice.choice(["common", "other"]) + " word" * (n * 12 + k))
+        session.save()
+    home.scan()
+    questions = [("common", *more) for more in ([], ["-n3"], ["--any"], ["--until=2026-03-02T09:00:20"])]
+    answers = [home.json("search", *question) for question in questions]
+    monkeypatch.setattr(search, "_FEW", 4)
+    monkeypatch.setattr(search, "_LATEST_SESSIONS", (1, 4))
+    assert all(answers) and [home.json("search", *question) for question in questions] == answers
 
 
 def test_any_word_ranks_rare_words_first_and_only_tables_fall_back_to_it(home, talk):

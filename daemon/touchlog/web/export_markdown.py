@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from markdown_it import MarkdownIt
 
 from touchlog.describe import describe_lines, describe_op, describe_span, describe_tokens
-from touchlog.markdown import plain
+from touchlog.markdown import MAX_MARKDOWN, plain
 from touchlog.model import ChangedFile, Json, Message, Todo, Touch
 from touchlog.text import local_time, safe_lines, short_path
 from touchlog.web.conversation import ShownCall, ShownConversation
-from touchlog.web.prose import MAX_MARKDOWN
 
 _ACTIVE = ("html_block", "html_inline", "image")
 _HARMLESS_LINK = re.compile(r"https?://|mailto:|[^:]*(?:/|\Z)|[\w.-]+:[\d:-]+\Z", re.IGNORECASE)

@@ -3,29 +3,26 @@
 import re
 from collections.abc import Sequence
 from html import unescape
-from itertools import pairwise
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from touchlog.terms import Term, spans_in
+from touchlog.markdown import MAX_MARKDOWN, as_read, reply_parser
+from touchlog.terms import Term, best_span, spans_in
 from touchlog.text import safe, safe_lines
-
-MAX_MARKDOWN = 50_000  # characters; longer texts are pasted logs, and slow to parse
 
 _MAX_MARKS = 200
 _INLINE_TAG = re.compile(r"</?(?:a|code|em|s|span|strong)\b")
 _WEB_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _OUTWARD = {"rel": "noopener noreferrer nofollow", "target": "_blank"}
-_PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
 
 
 def markdown(text: str) -> Markup:
     text = safe_lines(text)
     if len(text) > MAX_MARKDOWN:
         return Markup("<pre>{}</pre>").format(text)
-    tokens = _PARSER.parse(text)
+    parser = reply_parser()
+    tokens = parser.parse(text)
     for token in tokens:
         if style := token.attrs.pop("style", None):  # a column's alignment; the policy forbids styles
             token.attrs["class"] = str(style).removeprefix("text-align:")
@@ -35,13 +32,12 @@ def markdown(text: str) -> Markup:
             token.info = ""
         _disarm(token.children or [])
     # Entities such as &#x202e; are decoded by the parser, so its output is made safe too.
-    return Markup(safe_lines(_PARSER.renderer.render(tokens, _PARSER.options, {})))
+    return Markup(safe_lines(parser.renderer.render(tokens, parser.options, {})))
 
 
 def gist(text: str) -> str:
-    """The first line, without the commonest marks of Markdown."""
-    line = text.lstrip()[:200].partition("\n")[0]
-    return line.lstrip("# ").replace("**", "").replace("`", "")
+    """The first line, as it reads."""
+    return as_read(text.lstrip()[:200].partition("\n")[0])
 
 
 def highlight(text: str, terms: Sequence[Term]) -> Markup:
@@ -50,24 +46,31 @@ def highlight(text: str, terms: Sequence[Term]) -> Markup:
 
 
 def highlight_lines(text: str, terms: Sequence[Term]) -> Markup:
-    return marked(escape(safe_lines(text)), terms)
+    return marked(escape(safe_lines(text)), terms, is_target=True)
 
 
-def marked(html: Markup, terms: Sequence[Term]) -> Markup:
-    """Mark the terms in HTML that we made. A phrase that runs across tags is marked piece by piece."""
+def marked(html: Markup, terms: Sequence[Term], is_target: bool = False) -> Markup:
+    """Mark the terms in HTML that we made. A phrase that runs across tags is marked piece by piece.
+
+    In the target of a search's hit, the match that the snippet showed gets the class `best`.
+    """
     if not terms:
         return html
     pieces = re.split("(<[^>]*>)", str(html))
     texts = [("" if _INLINE_TAG.match(p) else "\n") if n % 2 else unescape(p) for n, p in enumerate(pieces)]
-    spans, start = spans_in("".join(texts), terms)[:_MAX_MARKS], 0
+    whole = "".join(texts)
+    spans, start = spans_in(whole, terms)[:_MAX_MARKS], 0
+    best = best_span(whole, spans) if is_target else None
     for n, text in enumerate(texts):
         end = start + len(text)
-        edges = [
-            min(max(at - start, 0), len(text)) for a, b in spans if a < end and b > start for at in (a, b)
-        ]
-        if edges and text.strip() and n % 2 == 0:
-            parts = [escape(text[a:b]) for a, b in pairwise([0, *edges, len(text)])]
-            pieces[n] = "".join(f"<mark>{part}</mark>" if k % 2 else part for k, part in enumerate(parts))
+        if n % 2 == 0 and text.strip() and (own := [s for s in spans if s.start < end and s.end > start]):
+            parts, done = [], 0
+            for span in own:
+                first, last = max(span.start - start, 0), span.end - start
+                tag = '<mark class="best">' if span == best else "<mark>"
+                parts += [escape(text[done:first]), tag, escape(text[first:last]), "</mark>"]
+                done = last
+            pieces[n] = "".join([*parts, escape(text[done:])])
         start = end
     return Markup("".join(pieces))
 
