@@ -29,10 +29,16 @@ class Filters(NamedTuple):
     machine: str | None = None
     is_local: bool | None = None
     """Only the sessions that this store recorded, or only the others."""
+    project: str | None = None
+    """The key of a `Project`. Unlike `repo`, a folder here does not stand for the projects below it."""
+
+    @property
+    def has_period(self) -> bool:
+        return self.since is not None or self.until is not None
 
     @property
     def narrows(self) -> bool:
-        return any((self.agent, self.repo, self.since, self.until, self.user, self.machine))
+        return any((self.agent, self.repo, self.project, self.since, self.until, self.user, self.machine))
 
 
 class Page(NamedTuple, Generic[Item]):

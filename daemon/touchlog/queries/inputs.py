@@ -74,7 +74,7 @@ def filters_of(
     folder = repository(repo) if repo else None
     if folder and is_absolute(folder):
         recognize(db, folder)
-    return Filters(
+    filters = Filters(
         _agent(db, agent) if agent else None,
         folder,
         moment(since, "since") if since and since.strip() else None,
@@ -82,6 +82,9 @@ def filters_of(
         user=_owner(db, "user", user) if user and user.strip() else None,
         machine=_owner(db, "machine", machine) if machine and machine.strip() else None,
     )
+    if filters.since is not None and filters.until is not None and filters.since >= filters.until:
+        raise InputError(f"`since` is {since!r}, which is not before `until`, {until!r}", "swap them")
+    return filters
 
 
 def repository(value: str) -> str:

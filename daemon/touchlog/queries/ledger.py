@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from touchlog.config import load_config
 from touchlog.model import Filters
 from touchlog.prices import Prices
-from touchlog.queries.repositories import recognize
+from touchlog.queries.repositories import recognize_here
 from touchlog.queries.sums import Sums, cost_of
 from touchlog.store.connection import Store
 from touchlog.store.projects import SessionFacts, facts_of_sessions
@@ -36,7 +36,7 @@ def entries_in(
     db: Store, filters: Filters, sessions: Sequence[str] | None = None, prices: Prices | None = None
 ) -> list[Entry]:
     """All that happened within the filters, or only in some sessions. Without `prices`, none has a cost."""
-    recognize(db, "/")
+    recognize_here(db)
     chosen = list(facts_of_sessions(db, filters)) if sessions is None else sessions
     return priced_entries(db, tallies_of(db, chosen, filters), prices, filters.temporary)
 

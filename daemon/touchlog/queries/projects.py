@@ -4,15 +4,17 @@ import os
 from collections import Counter
 from typing import NamedTuple
 
-from touchlog.queries.repositories import recognize
+from touchlog.model import Session
+from touchlog.queries.repositories import recognize_here
 from touchlog.store.connection import Store
 from touchlog.store.projects import project_folders, worked_in_checkouts
 from touchlog.store.repositories import remotes_of
+from touchlog.store.sessions import main_session_of
 
 
 class Project(NamedTuple):
     key: str
-    """The repository's id, or the folder. Either serves as the filter `repo`."""
+    """The repository's id, or the folder. It serves as the filter `project`."""
     repo_id: str | None
     name: str
     """No other project has it."""
@@ -36,9 +38,15 @@ def projects(db: Store) -> dict[str, Project]:
     }
 
 
+def project_of(db: Store, session: Session) -> str | None:
+    """Its key. A subagent belongs to its main session's project, wherever it worked."""
+    main = main_session_of(db, session.id) if session.parent_id else session
+    return main.repo_id or main.repo or main.cwd
+
+
 def work_trees(db: Store) -> list[str]:
     """Those on this machine in whose repositories sessions have worked, the most recently active first."""
-    recognize(db, "/")
+    recognize_here(db)
     return [root for root in worked_in_checkouts(db) if os.path.lexists(f"{root}/.git")]
 
 

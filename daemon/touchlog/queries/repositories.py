@@ -80,6 +80,15 @@ def recognize(db: Store, path: str) -> None:
             examine(db, tree)
 
 
+def recognize_here(db: Store) -> None:
+    """For a question that names no path. The working folder may be a fresh clone, or have been renamed."""
+    try:
+        folder = os.getcwd()
+    except FileNotFoundError:
+        folder = "/"
+    recognize(db, folder)
+
+
 def list_repositories(db: Store, here: str) -> list[Repository]:
     """The most recently active first. The evidence in the repository around `here` is weighed afresh."""
     from touchlog.repos.examining import examine

@@ -25,7 +25,7 @@ def changes_to(db: Store, path: str, filters: Filters) -> Page[Touch]:
 def change_ids_to(db: Store, path: str, filters: Filters) -> Page[int]:
     """The changes to a file or folder, under any of its names, the newest first."""
     recognize(db, path)
-    return paged(filters, lambda some: touch_ids_at(db, path, some))
+    return paged(filters, lambda some: touch_ids_at(db, aliases_of(db, path), some))
 
 
 def latest_changes(db: Store, filters: Filters) -> Page[Touch]:

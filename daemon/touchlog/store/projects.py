@@ -5,9 +5,7 @@ from typing import NamedTuple
 from touchlog.model import Filters
 from touchlog.store.connection import Store
 from touchlog.store.selection import where
-
-_HOME = "LEFT JOIN placement p ON p.session = s.id AND p.is_home"
-_PROJECT = "coalesce(p.repo, s.repo, s.cwd)"
+from touchlog.store.sql import HOME, IS_MAIN, PROJECT
 
 
 class SessionFacts(NamedTuple):
@@ -32,18 +30,19 @@ class ProjectFolder(NamedTuple):
 def facts_of_sessions(db: Store, filters: Filters) -> dict[str, SessionFacts]:
     """Of those that pass the filters on agent and repository, by their ids."""
     condition, values = where(filters._replace(since=None, until=None), "s.started_at")
-    sql = f"""SELECT s.id, s.agent, s.parent, {_PROJECT}, s.branch, s.model, o.user, o.machine
-        FROM session s JOIN owner o ON o.id = s.owner {_HOME} WHERE s.visible AND {condition}"""
+    sql = f"""SELECT s.id, s.agent, s.parent, {PROJECT}, s.branch, s.model, o.user, o.machine
+        FROM session s JOIN owner o ON o.id = s.owner {HOME} WHERE s.visible AND {condition}"""
     return {row[0]: SessionFacts(*row) for row in db.execute(sql, values)}
 
 
 def project_folders(db: Store) -> list[ProjectFolder]:
-    """The most recently active first."""
-    sql = f"""SELECT {_PROJECT} AS project, coalesce(
+    """The most recently active first. A subagent belongs to its main session's."""
+    sql = f"""SELECT {PROJECT} AS project, coalesce(
             (SELECT root FROM checkout WHERE repo = p.repo ORDER BY length(root) LIMIT 1),
             min(coalesce(p.folder, s.repo, s.cwd))
-        ), p.repo IS NOT NULL FROM session s {_HOME}
-        WHERE s.visible AND project IS NOT NULL GROUP BY project ORDER BY max(s.updated_at) DESC"""
+        ), p.repo IS NOT NULL FROM session s {HOME}
+        WHERE s.visible AND {IS_MAIN} AND project IS NOT NULL
+        GROUP BY project ORDER BY max(s.updated_at) DESC"""
     return [ProjectFolder(*row) for row in db.execute(sql)]
 
 

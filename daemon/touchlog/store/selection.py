@@ -6,7 +6,7 @@ from typing import NamedTuple
 from touchlog.errors import NotFoundError
 from touchlog.model import Filters
 from touchlog.store.connection import Store
-from touchlog.store.sql import among, is_temporary, listed, under
+from touchlog.store.sql import HOME, IS_MAIN, PROJECT, among, is_temporary, listed, under
 from touchlog.text import storable
 from touchlog.worktrees import find_tree, is_absolute
 
@@ -14,6 +14,9 @@ Values = dict[str, str | int | None]
 
 _MAX_LISTED = 5
 _AT_HOME_IN = "s.id IN (SELECT session FROM placement WHERE is_home AND repo IN ({}))"
+_IN_PROJECT = f"""s.id IN (WITH RECURSIVE family (id) AS (
+    SELECT s.id FROM session s {HOME} WHERE {PROJECT} = :project AND s.visible AND {IS_MAIN}
+    UNION SELECT s.id FROM session s JOIN family f ON s.parent = f.id) SELECT id FROM family)"""
 
 
 class Condition(NamedTuple):
@@ -34,6 +37,8 @@ def where(filters: Filters, start: str, end: str | None = None) -> Condition:
         conditions.append("s.owner IN (SELECT id FROM owner WHERE machine = :machine)")
     if filters.is_local is not None:
         conditions.append("(s.owner = 1) = :is_local")
+    if filters.project:
+        conditions.append(_IN_PROJECT)
     if filters.repo:
         repository = _in_folder(filters.repo) if is_absolute(filters.repo) else _in_repository_named()
         conditions.append(repository.sql)

@@ -8,6 +8,11 @@ TOUCH_JOINS = "CROSS JOIN record r ON r.id = t.record CROSS JOIN session s ON s.
 """From a touch to its call and its session."""
 OWN = "r.source > 0"
 """A record that was read on this machine. One from another store has minus its owner as its source."""
+HOME = "LEFT JOIN placement p ON p.session = s.id AND p.is_home"
+PROJECT = "coalesce(p.repo, s.repo, s.cwd)"
+"""With `HOME`: the id of a session's repository or, where that is not known, its top folder."""
+IS_MAIN = "(s.parent IS NULL OR NOT EXISTS (SELECT 1 FROM session WHERE id = s.parent AND visible))"
+"""No subagent, or one whose parent is not in the store."""
 TITLE = "(SELECT title FROM sessions WHERE id = s.id)"
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/var/folders", "/private/tmp", "/private/var/tmp", "/private/var/folders")

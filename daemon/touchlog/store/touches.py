@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from touchlog.model import Filters, Prompt, Touch
-from touchlog.store.aliases import aliases_of
+from touchlog.store.aliases import Alias
 from touchlog.store.connection import Store
 from touchlog.store.selection import Values, where_touch
 from touchlog.store.sql import TOUCH_JOINS, among, listed
@@ -64,12 +64,12 @@ def last_touch_id(db: Store) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM touch").fetchone()[0])
 
 
-def touch_ids_at(db: Store, path: str, filters: Filters) -> list[int]:
-    """The changes to an absolute path or below it, under any of its names, the newest first."""
+def touch_ids_at(db: Store, aliases: Iterable[Alias], filters: Filters) -> list[int]:
+    """The changes at or below any of the names of a path, the newest first."""
     condition, values = where_touch(filters._replace(temporary=True))
     values["limit"] = filters.limit + filters.offset if filters.limit else -1
     found: set[tuple[int, int]] = set()
-    for alias in aliases_of(db, path):
+    for alias in aliases:
         names: Values = {
             "path": alias.path,
             "below": alias.path.rstrip("/") + "/",
