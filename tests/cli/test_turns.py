@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.support.mcp import Tools, tools
 from tests.support.transcripts import Claude, Codex
-from touchlog.mcp import tools
 
 QUESTION = "Shall I round the total too?"
 
@@ -96,6 +96,7 @@ def test_mcp_gives_each_run_of_lines_its_own_confidence_and_hides_temporary_file
     claude.write("/var/tmp/scratch.py").save()
     home.scan()
     confidences = [line["confidence"] for line in home.json("blame", path)]
+    tools = Tools(all_projects=True)
     ranges = tools.blame(str(path))["ranges"]
     assert [r["confidence"] for r in ranges for _ in range(r["start_line"], r["end_line"] + 1)] == confidences
     assert [file["path"] for file in tools.session("claude-1")["files"]] == [str(path)]

@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.support.mcp import tools
 from tests.web.conftest import Site
 from tests.web.conftest import viewer as viewer
-from touchlog.mcp import tools
 
 
 @pytest.fixture

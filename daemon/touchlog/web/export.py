@@ -8,7 +8,8 @@ from typing import Any
 from markupsafe import Markup
 
 from touchlog.json_text import json_parts
-from touchlog.masking import masked
+from touchlog.masking import Masker
+from touchlog.masking.stored import masker_for
 from touchlog.model import Json, Message, Work
 from touchlog.queries.conversation import Conversation, subagents_conversations
 from touchlog.queries.touches import changed_files
@@ -22,25 +23,26 @@ from touchlog.web.templating import STATIC, render_parts
 _STYLE_SHEETS = ("base.css", "session.css")
 
 
-def session_document(conversation: Conversation, mask: bool = False) -> Json:
+def session_document(conversation: Conversation, masker: Masker | None = None) -> Json:
     """What `touchlog show --json` prints, with an object for each file and the adapter's UI config."""
     document = conversation.document() | {"files": changed_files(conversation.touches())}
     ui_config = load_agents().adapter(conversation.session.agent).ui_config()
-    return (masked(document) if mask else document) | {"adapter_ui_config": ui_config}
+    return (masker.data(document) if masker else document) | {"adapter_ui_config": ui_config}
 
 
 def export_session(db: Store, work: Work, form: str, temporary: bool, mask: bool = True) -> Iterator[str]:
     """`form` is `json`, `markdown` or `html`. The text comes in blocks, which no longer need `db`."""
     main = Conversation(db, work, temporary)
+    masker = masker_for(db, [work.session.id]) if mask else None
     if form == "json":
-        return in_blocks(json_parts(session_document(main, mask), indent=2))
-    parts = (_shown(one, mask) for one in (main, *subagents_conversations(db, work, temporary)))
+        return in_blocks(json_parts(session_document(main, masker), indent=2))
+    parts = (_shown(one, masker) for one in (main, *subagents_conversations(db, work, temporary)))
     if form == "markdown":
         return in_blocks(as_markdown(parts, load_agents().name(work.session.agent)))
     style = "".join((STATIC / name).read_text(encoding="utf-8") for name in _STYLE_SHEETS)
     html = render_parts(
         "export.html",
-        main=masked(work.session) if mask else work.session,
+        main=masker.data(work.session) if masker else work.session,
         parts=parts,
         agents=load_agents(),
         is_masked=mask,
@@ -51,11 +53,11 @@ def export_session(db: Store, work: Work, form: str, temporary: bool, mask: bool
     return in_blocks(html)
 
 
-def _shown(conversation: Conversation, mask: bool) -> ShownConversation:
+def _shown(conversation: Conversation, masker: Masker | None) -> ShownConversation:
     """Masking comes first, as markup could split a secret."""
 
     def fit_to_share(value: Any) -> Any:
-        return masked(value) if mask else value
+        return masker.data(value) if masker else value
 
     session, subagents = fit_to_share(conversation.session), fit_to_share(conversation.subagents)
     adapter = load_agents().adapter(conversation.session.agent)

@@ -183,3 +183,85 @@ def test_colour_codes_hide_no_secret(escape):
     assert mask_text(f"{red}ghp_{plain}{NOISE}") == "[masked]"
     assert mask_text(f"API_{red}TOKEN{plain}=teatime") == "API_TOKEN=[masked]"
     assert mask_text(f"{red}failed{plain}") == f"{red}failed{plain}"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "DB_PASSWORD_PROD={}",
+        "export STRIPE_API_KEY_EU_WEST_2='{}'",
+        "PGPASSWORD={} psql",
+        'dbPasswordStaging = "{}"',
+        "GITHUB_PAT={}",
+        'githubPat: "{}"',
+        "  DEPLOY_TOKEN: {}\n",
+        '{{"name":"API_TOKEN","value":"{}"}}',
+        '{{"value": "{}", "name": "API_TOKEN"}}',
+        '<add key="SmtpPassword" value="{}"/>',
+        '<string name="api_key">{}</string>',
+        "ParameterKey=DbPassword,ParameterValue={} --region eu",
+        "**Password:** {}",
+        "- **API key**: `{}` (staging)",
+        "<b>Token:</b> {}",
+        "| Password | {} |",
+        "| `API_TOKEN` | `{}` | for the shop |",
+        "| User | Password |\n|---|---|\n| admin | {} |\n\n| a | longer |",
+        "+User | Password | Role\n+--- | --- | ---\n+admin | {} | operator",
+        "aws configure set aws_secret_access_key {}",
+        "npm config set //registry.invalid/:_authToken {}",
+        "git config --global github.token {}",
+        "gh secret set DEPLOY --body {}",
+        'gh secret set DEPLOY -R a/b -b "{}"',
+        "az keyvault secret set --name db --value '{}'",
+        "aws secretsmanager create-secret --name db --secret-string {}",
+        "aws ssm put-parameter --name DB_PASSWORD --value {}",
+        "fly secrets set SHOP={} --stage",
+        "vault kv put shop/db url={}",
+        "echo {} | docker login -u me --password-stdin",
+        "printf '%s' \"{}\" | helm registry login r.invalid --password-stdin",
+        'echo -n "{}" | wrangler secret put SHOP',
+        "echo '{}' | sudo -S ls",
+        'gh auth login --with-token <<< "{}"',
+        "keytool -list -storepass {} -v",
+        "keytool -importkeystore -srckeypass '{}'",
+        "openssl rsa -passin {}",
+        '["deploy", "--password", "{}"]',
+        "create user app with password '{}';",
+        'The password is "{}".',
+        "get(url, auth=('admin','{}'))",
+        'HTTPBasicAuth(username, "{}")',
+        'smtp.login("me@shop.invalid", "{}")',
+    ],
+)
+@pytest.mark.parametrize("secret", ["kumquat", "Zq7-tea!4x"])
+def test_any_way_of_binding_a_value_to_a_telling_name(form, secret):
+    once = mask_text(form.format(secret))
+    assert once == form.format("[masked]") == mask_text(once)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "--- PASS: TestFetchV2Fails (0.00s)",
+        "TOKEN_URL=https://shop.invalid/token PASSWORD_MIN_LENGTH=12345678 MAX_TOKENS=100000",
+        'tokenType = "Bearer"; password_label = "Your password"; secretName: shop-tls',
+        "| Variable | Type | Meaning |\n|---|---|---|\n| `API_TOKEN` | string | The token to use |",
+        "**Password:** at least twelve characters",
+        "Pass `--password`, `--verbose` or the --password option to it",
+        "The password is required, and the token is refreshed hourly",
+        'echo "$TOKEN" | docker login --password-stdin; gh secret set A --body "$A"',
+        "auth=(user, password); echo hello | grep secret",
+        "token = parser.v2.next; if (a || password || other) { return password || fallback }",
+        "connect(\n    password=password,\n    token=self.token,\n)",
+        "process.env.NODE_ENV:12: x = 1",
+    ],
+)
+def test_code_and_prose_about_secrets_stay(code):
+    assert mask_text(code) == code
+
+
+def test_a_name_and_its_value_may_be_two_fields_of_an_input():
+    call = {
+        "input": json.dumps({"env": [{"name": "API_TOKEN", "value": "tea"}, {"name": "A", "value": "b"}]})
+    }
+    assert [one["value"] for one in json.loads(masked(call)["input"])["env"]] == ["[masked]", "b"]

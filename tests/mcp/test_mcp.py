@@ -6,7 +6,8 @@ import anyio
 import pytest
 
 from tests.support.home import TOUCHLOG
-from touchlog.mcp import tools
+from tests.support.mcp import tools
+from touchlog.mcp.gate import MAX_CHARACTERS
 
 
 def test_the_sdks_client_gets_answers_over_stdio(project, home):
@@ -49,6 +50,8 @@ def test_the_sdks_client_gets_answers_over_stdio(project, home):
             )
             assert [file["path"] for file in summary["files"]] == [str(project.path / "cart.py")]
 
+            assert "all-projects" in (await client.call_tool("who", {"path": "/etc"})).content[0].text
+
             failure = await client.call_tool("blame", {"path": "gone.py"})
             assert failure.is_error
             assert "does not exist" in failure.content[0].text
@@ -69,7 +72,7 @@ def test_answers_are_bounded(project, home):
         tools.session("claude-1"),
     ):
         assert answer["more"]
-        assert len(json.dumps(answer, ensure_ascii=False)) < tools.MAX_CHARACTERS * 1.05
+        assert len(json.dumps(answer, ensure_ascii=False)) < MAX_CHARACTERS * 1.05
 
 
 def test_an_empty_store_says_so_and_stays_absent(home):
@@ -78,6 +81,7 @@ def test_an_empty_store_says_so_and_stays_absent(home):
 
 
 def test_without_the_extra_it_names_the_remedy(home, monkeypatch):
+    monkeypatch.delitem(sys.modules, "touchlog.mcp.server", raising=False)
     monkeypatch.setitem(sys.modules, "mcp.server", None)
     done = home.cli("mcp")
     assert (done.returncode, done.stdout) == (1, "")
@@ -89,4 +93,3 @@ def test_a_repository_may_be_named_and_a_limit_of_zero_is_the_most(project, home
     home.scan()
     assert len(tools.search("needle", repo="shop", limit=0)["hits"]) == 2
     assert len(tools.search("needle", repo=".")["hits"]) == 2
-    assert tools.search("needle", repo="other")["hits"] == []

@@ -1,0 +1,36 @@
+"""Which session is calling a tool. MCP has no field for that, and one server may outlive a session."""
+
+import json
+import time
+from collections.abc import Iterator
+
+from touchlog.store.connection import Store
+from touchlog.store.scope import sessions_identified_by, waiting_calls
+from touchlog.store.sessions import main_session_of
+
+_LONGEST_WAIT = 600_000  # milliseconds, for which a call may wait for the user's permission
+
+
+def find_caller(db: Store, meta: object, tool: str, words: list[str]) -> str | None:
+    """By an id of its session or its call among the request's `_meta`, under any key.
+
+    Failing that, it is the session whose transcript shows that it waits for this tool, with these words
+    in its input. Where several fit it is none, because a wrong guess would hide a rival's work.
+    """
+    since = int(time.time() * 1000) - _LONGEST_WAIT
+    fitting = sessions_identified_by(db, _strings(meta), since) or {
+        session
+        for session, name, text in waiting_calls(db, since)
+        if (name.endswith(tool) or f'"{tool}"' in text)
+        and all(json.dumps(word, ensure_ascii=False) in text for word in words)
+    }
+    families = {main_session_of(db, session).id for session in fitting}
+    return families.pop() if len(families) == 1 else None
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        for item in value.values():
+            yield from _strings(item)
+    elif isinstance(value, str) and value.isprintable():
+        yield value

@@ -1,0 +1,1 @@
+from tests.provenance.conftest import project, repository  # noqa: F401
