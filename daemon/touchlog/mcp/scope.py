@@ -4,7 +4,7 @@ import functools
 import os
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from touchlog.errors import InputError, NotFoundError
 from touchlog.model import Filters, Json
@@ -12,7 +12,7 @@ from touchlog.queries.inputs import absolute, file_lines, repository
 from touchlog.queries.repositories import recognize
 from touchlog.store.aliases import repository_path
 from touchlog.store.connection import Store
-from touchlog.store.scope import last_among, sessions_at_home
+from touchlog.store.scope import last_among, repository_as_recorded, sessions_at_home
 from touchlog.store.selection import sessions_matching, sessions_named, with_subagents
 from touchlog.text import short_path, storable
 from touchlog.worktrees import is_absolute, is_under, nearest_folder, work_tree_at
@@ -24,6 +24,13 @@ _SESSION_FIELDS = ("session_id", "session", "id")
 _FACTS = """agent agent_session_id session_id id at path from_path op via confidence status user machine
     destroyed_by restore"""
 _FACT_FIELDS = frozenset(_FACTS.split())
+
+
+class _Above(NamedTuple):
+    """What the objects around a part of an answer say of it."""
+
+    session: str = ""
+    is_about_file: bool = False
 
 
 class Scope:
@@ -69,25 +76,31 @@ class Project(Scope):
         return {name: value and ARGUMENTS[name](self, value) for name, value in arguments.items()}
 
     def confined(self, answer: Json) -> Json:
-        return self._confined(answer, is_about_file=False) or {}
+        return self._confined(answer, _Above()) or {}
 
-    def _confined(self, item: Json, is_about_file: bool) -> Json | None:
+    def _confined(self, item: Json, above: _Above) -> Json | None:
         """Another project's session appears only where it changed a file of this one, and says nothing."""
-        if path := item.get("path"):
-            if not self._has_path(path):
-                return None
-            is_about_file = True
-        if (origin := item.get("from_path")) and is_absolute(origin) and not self._has_path(origin):
+        sessions = sessions_of(item)
+        session, path, origin = next(iter(sessions), above.session), item.get("path"), item.get("from_path")
+        if path and not self._is_ours(path, session):
+            return None
+        if origin and is_absolute(origin) and not self._is_ours(origin, session):
             item = {name: value for name, value in item.items() if name != "from_path"}
-        if not all(map(self.has_session, sessions_of(item))):
-            facts = {k: v for k, v in item.items() if k in _FACT_FIELDS or isinstance(v, int | float)}
-            return facts | {"note": WITHHELD} if is_about_file else None
-        return {name: self._within(value, is_about_file) for name, value in item.items()}
+        above = _Above(session, above.is_about_file or bool(path))
+        if not all(map(self.has_session, sessions)):
+            facts = {name: value for name, value in item.items() if _is_fact(name, value)}
+            return facts | {"note": WITHHELD} if above.is_about_file else None
+        return {name: self._within(value, above) for name, value in item.items()}
 
-    def _within(self, value: Any, is_about_file: bool) -> Any:
+    def _within(self, value: Any, above: _Above) -> Any:
         if isinstance(value, list):
-            return [kept for item in value if (kept := self._within(item, is_about_file)) is not None]
-        return self._confined(value, is_about_file) if isinstance(value, dict) else value
+            return [kept for item in value if (kept := self._within(item, above)) is not None]
+        return self._confined(value, above) if isinstance(value, dict) else value
+
+    def _is_ours(self, path: str, session: str) -> bool:
+        if self._repo and repository_as_recorded(self._db, session, path) == self._repo:
+            return True
+        return self._has_path(path)
 
     def _lies_inside(self, path: str) -> bool:
         """Links are followed. A submodule is inside, and any other nested repository is not."""
@@ -154,6 +167,10 @@ ARGUMENTS: dict[str, Callable[[Project, Any], Any]] = {
     **dict.fromkeys(_NARROWING.split(), Project._anything),
 }
 """How each argument is checked. A tool with any other cannot be served."""
+
+
+def _is_fact(name: str, value: object) -> bool:
+    return name in _FACT_FIELDS or isinstance(value, int | float)
 
 
 def sessions_of(item: Json) -> list[str]:

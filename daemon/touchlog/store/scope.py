@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from touchlog.store.connection import Store
 from touchlog.store.order import SEQ_PER_MILLISECOND
 from touchlog.store.sessions import main_session_of
-from touchlog.store.sql import OWN, among, listed
+from touchlog.store.sql import OWN, among, listed, under
 
 _RECENT_CALLS = f"""FROM session s CROSS JOIN record r ON r.session = s.id
     WHERE s.visible AND s.updated_at >= :since AND r.seq >= :since * {SEQ_PER_MILLISECOND} AND r.kind = 'call'
@@ -41,3 +41,10 @@ def last_among(db: Store, sessions: Iterable[str]) -> list[str]:
     sql = f"""SELECT id FROM session WHERE visible AND id {among("?")}
         ORDER BY owner != 1, updated_at DESC LIMIT 1"""
     return [main_session_of(db, session).id for (session,) in db.execute(sql, (listed(sessions),))]
+
+
+def repository_as_recorded(db: Store, session: str, path: str) -> str | None:
+    """That in which a path lay for this session, maybe on another machine."""
+    sql = f"""SELECT repo FROM placement WHERE session = :session AND reason != 'unknown'
+        AND {under(":path", "folder")} ORDER BY length(folder) DESC LIMIT 1"""
+    return next((repo for (repo,) in db.execute(sql, {"session": session, "path": path})), None)
