@@ -17,12 +17,11 @@ from touchlog.queries import check as claims
 from touchlog.queries import conflicts as clashes
 from touchlog.queries import reports, sessions, touches
 from touchlog.queries.inputs import LineSpan, absolute, file_lines, filters_of
-from touchlog.queries.search import search as find_text
+from touchlog.queries.search import with_snippet
+from touchlog.store import search as index
 from touchlog.store.connection import Store
 from touchlog.store.entries import last_messages
-from touchlog.store.search import snippet
 from touchlog.store.selection import is_known_agent
-from touchlog.store.texts import searched_text
 from touchlog.store.turns import own_stretch, prompts_of, stretches_of, with_reply
 from touchlog.terms import spans_in, terms_of
 
@@ -216,19 +215,16 @@ def _shown_hits(request: Request, query: str, filters: Filters, any_word: bool) 
     """
     db, terms = request.db, terms_of(query)
     for offset in range(0, _MAX_CANDIDATES, MAX_ITEMS):
-        page = find_text(db, query, filters._replace(limit=MAX_ITEMS, offset=offset), any_word).hits
-        for hit in page.items:
+        page = index.search(db, terms, filters._replace(limit=MAX_ITEMS, offset=offset), any_word)
+        for hit, whole in page:
             if not request.scope.has_session(hit.session_id):
                 continue
             request.masker.study(db, [hit.session_id])
-            whole = hit.text if hit.kind == "title" else searched_text(db, hit.session_id, hit.seq)
             text = request.masker.data(whole, hit.kind)
-            held = [term for term in terms if spans_in(text, [term])]
-            if text == whole:
-                yield hit
-            elif held and (any_word or held == terms):
-                yield hit._replace(snippet=snippet(text, terms))
-        if not page.more:
+            matches = [text == whole or bool(spans_in(text, [term])) for term in terms]
+            if any(matches) if any_word else all(matches):
+                yield with_snippet(hit, text, terms)
+        if len(page) < MAX_ITEMS:
             return
 
 

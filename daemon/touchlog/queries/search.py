@@ -33,10 +33,11 @@ def search(db: Store, query: str, filters: Filters, any_word: bool = False, loos
 
 
 def _hits(db: Store, terms: list[Term], filters: Filters, any_term: bool) -> list[Hit]:
-    return [
-        hit._replace(snippet=_reply_snippet(text, terms) if hit.kind == "reply" else _snippet(text, terms))
-        for hit, text in index.search(db, terms, filters, any_term)
-    ]
+    return [with_snippet(hit, text, terms) for hit, text in index.search(db, terms, filters, any_term)]
+
+
+def with_snippet(hit: Hit, text: str, terms: list[Term]) -> Hit:
+    return hit._replace(snippet=_reply_snippet(text, terms) if hit.kind == "reply" else _snippet(text, terms))
 
 
 def _reply_snippet(text: str, terms: list[Term]) -> str:

@@ -99,10 +99,3 @@ def versions_of(db: Store, path: str, most: int) -> Iterator[str]:
     yield from diffs.values()
     for exact in exact_texts(db, diffs).values():
         yield exact.before or exact.after or ""
-
-
-def searched_text(db: Store, session: str, seq: int) -> str:
-    """All that the search index holds of the records at this place."""
-    sql = """SELECT text FROM searchable
-        WHERE id IN (SELECT id FROM record WHERE session = ? AND seq = ? AND NOT hidden)"""
-    return "\n".join(text for (text,) in db.execute(sql, (session, seq)))
