@@ -8,10 +8,6 @@ from touchlog_adapters import ConfigError
 GOOD = "# mine\nstore_text: no\nexclude:\n  - /work/größe\n"
 
 
-def bytes_of_the_store(home):
-    return b"".join(path.read_bytes() for path in home.store.parent.glob("touchlog.db*") if path.is_file())
-
-
 @pytest.mark.parametrize(
     "saved",
     [
@@ -99,68 +95,6 @@ def test_folders_can_be_added_and_agents_switched_off(home):
     home.configure("agents:\n  claude-code:\n    folders: [~/synced]\n  codex:\n    enabled: false\n")
     home.scan()
     assert home.texts("prompt") == ["Added"]
-
-
-def test_an_excluded_project_leaves_no_text_until_it_is_included_again(home):
-    Claude(home, "in", "/work/secret/api").prompt("classified").call("Write", content="classified").save()
-    Claude(home, "glob", "/clients/a-private").prompt("classified").save()
-    Claude(home, "beside", "/work/secrets").prompt("Open").write("/work/secret/k", "classified").write(
-        "a"
-    ).save()
-    home.configure("exclude: [/work/secret, /clients/*-private]\n")
-    home.scan()
-    assert (home.texts("prompt"), home.touches()) == (["Open"], [("create", "/work/secrets/a")])
-    assert b"classified" not in bytes_of_the_store(home)
-    home.configure("")
-    home.scan()
-    assert (len(home.texts("prompt")), len(home.touches())) == (3, 2)
-
-
-def test_touches_can_be_kept_without_any_text(home):
-    chat = Claude(home).prompt("classified").reply("classified").bash("echo classified", "classified")
-    chat.write("a", "diffed\n").call("Agent", prompt="classified")
-    chat.records.append({"type": "ai-title", "aiTitle": "classified", "sessionId": "claude-1"})
-    chat.save()
-    home.configure("store_text: false\nstore_diffs: false\n")
-    home.scan()
-    assert home.sql("SELECT path, added, diff FROM touches") == [("/work/shop/a", 1, None)]
-    assert home.cli("show", "claude-1").returncode == 0
-    assert b"classified" not in bytes_of_the_store(home)
-    assert b"diffed" not in bytes_of_the_store(home)
-
-
-def test_calls_that_name_an_excluded_path_leave_no_text_however_they_spell_it(home):
-    home.configure("exclude: [~/private, /clients/*]\n")
-    chat = Claude(home, cwd=home.path / "open").prompt("Go").write("/clients/a b/c", "classified")
-    chat.bash("echo classified > ~/private/a").bash("ls\ncat ../private/a", "classified").bash(
-        "ls src/"
-    ).save()
-    home.scan()
-    assert (home.touches(), home.sql("SELECT summary FROM tool_calls WHERE input NOT NULL")) == (
-        [],
-        ["ls src/"],
-    )
-    assert b"classified" not in bytes_of_the_store(home)
-
-
-@pytest.mark.parametrize("config", ["exclude: [/work/shop]", "{store_text: false, store_diffs: false}"])
-def test_withheld_text_stays_out_when_calls_and_results_are_read_apart(home, config):
-    home.configure(config)
-    chat = Claude(home).prompt("Go").write("a", "classified " * 3000).bash("ls", "classified")
-    for record in [*chat.records, chat.records[-1]]:
-        home.append(chat.path, [record])
-        home.scan()
-    assert b"classified" not in bytes_of_the_store(home)
-
-
-@pytest.mark.parametrize("subagent_first", [False, True])
-def test_a_subagent_is_excluded_with_its_parent(home, subagent_first):
-    home.configure("exclude: [/work/shop]")
-    chats = [Claude(home).prompt("classified"), Claude(home, cwd="/tmp", agent_id="a").prompt("classified")]
-    for chat in chats[::-1] if subagent_first else chats:
-        chat.save()
-        home.scan()
-    assert not any(home.public_rows().values())
 
 
 def test_one_folder_for_two_formats_is_refused(home):

@@ -142,6 +142,16 @@ class ToolCall(Struct):
     todos: TodoUpdate | None = None
 
 
+class Request(Struct):
+    """What a call asked for, as it is known when its result comes."""
+
+    kind: str
+    cwd: str | None
+    input: object
+    polls: bool = False
+    """Its output is that of a command which another call started."""
+
+
 class ToolResult(Struct):
     """How a call that was already reported ended. A later result replaces an earlier one, touches too."""
 
@@ -157,6 +167,7 @@ class ToolResult(Struct):
     """In place of the call's, where the result says more, such as a new item's id."""
     is_report: bool = False
     """The output is what a subagent reported, and is worth keeping whole."""
+    request: Request | None = None
 
 
 class Usage(Struct):

@@ -16,9 +16,20 @@ from touchlog_adapters import calls, jsontext, shell, todos
 from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.dialect import Dialect
-from touchlog_adapters.events import Event, Kind, Message, SessionFacts, ToolCall, ToolResult, Touch, Usage
+from touchlog_adapters.events import (
+    Event,
+    Kind,
+    Message,
+    Request,
+    SessionFacts,
+    ToolCall,
+    ToolResult,
+    Touch,
+    Usage,
+)
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.side_files import SideFiles
+from touchlog_adapters.spec import ToolSpec
 from touchlog_adapters.values import as_count, as_dict, as_text, first_of
 
 _MAX_OPEN_CALLS = 500
@@ -265,6 +276,7 @@ class Parser(Generic[S]):
         if tool.kind == "todo":
             event.todos = todos.numbered(call.input, result.output)
         event.is_report = tool.kind == "task"
+        event.request = Request(tool.kind, call.cwd, call.input, polls=_polls(tool, call.input))
         self.events.append(event)
 
     def touches(self, call: Call, result: Result) -> list[Touch]:
@@ -327,6 +339,13 @@ class Parser(Generic[S]):
         self.tally.records += 1
         self.tally.records_since_output = 0
         return self.next_seq(at) if seq is None else seq
+
+
+def _polls(tool: ToolSpec, arguments: object) -> bool:
+    """A tool that asks after a task by its id is answered for a command as well as for a subagent."""
+    if tool.kind == "task":
+        return "task_id" in as_dict(arguments)
+    return tool.kind == "shell" and not tool.command
 
 
 _SAVED = msgspec.json.Decoder(tuple[int, str | None, Tally, msgspec.Raw])

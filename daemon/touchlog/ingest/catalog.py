@@ -49,13 +49,12 @@ class Catalog:
         added = [Place(name, path, True) for name, agent in config.agents.items() for path in agent.folders]
         self.places = [place for place in registry.places() + added if place.agent in self.agents]
         self._refuse_shared_folders()
-        exclude = {name for folder in config.exclude for name in (folder, os.path.realpath(folder))}
         self.policy = Policy(
             config.store_text,
             config.store_diffs,
             config.max_output_chars,
             config.observe is True,
-            (*sorted(exclude),),
+            (*sorted({*config.exclude}),),
         )
         self._kinds: dict[str, dict[type[Parser[Any]], Kind]] = {}
         self._recipes: dict[str, int] = {}

@@ -241,7 +241,7 @@ class Pipeline:
         return source
 
     def _with_cursor(self, job: Job) -> Job:
-        job.cursor = stored_sources.cursor_of(self.writer.db, job.path)
+        job.cursor = self.writer.cursors.of(job.path)
         return job
 
     def _totals_now(self) -> Totals:

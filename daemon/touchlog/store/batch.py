@@ -16,10 +16,11 @@ from touchlog.store.rows import CallRow, MessageRow, Result, TouchRow, UsageRow
 from touchlog.terms import is_unspaced
 from touchlog.text import both_ends, storable
 from touchlog.worktrees import Tree, without_password
-from touchlog_adapters import Call, diffs
+from touchlog_adapters import diffs
 from touchlog_adapters.events import (
     Event,
     Message,
+    Request,
     SessionFacts,
     TodoUpdate,
     ToolCall,
@@ -112,10 +113,6 @@ def session_id(agent: str, session: str) -> str:
     return blake2b(f"{agent}\0{session}".encode(errors="replace"), digest_size=7).hexdigest()
 
 
-def call_key(agent: str, call: Call | ToolCall | ToolResult) -> int:
-    return _key(agent, "c", call)
-
-
 def session_rows(agent: str, rank: int, events: list[Event], policy: Policy) -> dict[str, SessionRows]:
     parts: dict[str, SessionRows] = {}
     for event in events:
@@ -138,11 +135,15 @@ def session_rows(agent: str, rank: int, events: list[Event], policy: Policy) -> 
 
 
 def touch_rows(
-    touches: list[Touch], at: int | None, policy: Policy, contents: dict[bytes, bytes]
+    touches: list[Touch],
+    at: int | None,
+    policy: Policy,
+    contents: dict[bytes, bytes],
+    request: Request | None = None,
 ) -> tuple[TouchRow, ...]:
     """The touches that are wanted. Their exact texts are added to `contents`."""
     return tuple(
-        _touch_row(touch, at, policy, contents)
+        _touch_row(touch, at, policy, contents, request)
         for touch in touches
         if not policy.excludes(touch.path) and not touch.path.startswith("/dev/")
     )
@@ -169,7 +170,7 @@ def _number(value: object) -> int | None:
     return value if type(value) is int and 0 <= value < 2**62 else None
 
 
-def _key(agent: str, kind: str, event: Message | ToolCall | ToolResult | Usage | Call) -> int:
+def _key(agent: str, kind: str, event: Message | ToolCall | ToolResult | Usage) -> int:
     name = f"{agent}\0{kind}{event.key}" if event.shared else f"{agent}\0{event.session}\0{kind}{event.key}"
     digest = _KEY_HASH.copy()  # which is quicker than making one
     digest.update(name.encode("utf-8", "replace"))
@@ -193,7 +194,7 @@ def _message_row(agent: str, rank: int, event: Message, policy: Policy) -> Messa
 
 
 def _call_row(agent: str, rank: int, event: ToolCall, policy: Policy) -> CallRow:
-    shown = not policy.hides_call(event.cwd, event.summary, event.input)
+    shown = not policy.hides_call(event.kind, event.cwd, event.input)
     summary = clean(event.summary) if shown else None
     return CallRow(
         key=_key(agent, "c", event),
@@ -219,6 +220,7 @@ def _result(agent: str, rank: int, event: ToolResult, policy: Policy, contents: 
     touches = event.touches and [
         touch for touch in event.touches if policy.observe or touch.via != "observed"
     ]
+    output = _output(event.output, policy, event.is_report) if event.output else None
     return Result(
         key=_key(agent, "c", event),
         rank=rank,
@@ -226,9 +228,9 @@ def _result(agent: str, rank: int, event: ToolResult, policy: Policy, contents: 
         status=str(event.status),
         ended_at=None if event.status == "pending" else at,
         commits=clean(" ".join(event.commits)) if event.commits else None,
-        output=_output(event.output, policy, event.is_report) if event.output else None,
+        output=None if not output or policy.hides_output(event.request, output) else output,
         todos=todos_as_json(event.todos) if event.todos and policy.store_text else None,
-        touches=touch_rows(touches, at, policy, contents) if touches else (),
+        touches=touch_rows(touches, at, policy, contents, event.request) if touches else (),
     )
 
 
@@ -238,10 +240,12 @@ def _output(text: str, policy: Policy, is_report: bool = False) -> str | None:
     return storable(both_ends(text, max(policy.max_output_chars, _LONGEST_REPORT if is_report else 0)))
 
 
-def _touch_row(touch: Touch, at: int | None, policy: Policy, contents: dict[bytes, bytes]) -> TouchRow:
+def _touch_row(
+    touch: Touch, at: int | None, policy: Policy, contents: dict[bytes, bytes], request: Request | None
+) -> TouchRow:
     added, removed = diffs.count(touch.diff) if touch.diff is not None else (None, None)
     before = after = edits = None
-    keeps_text = not policy.hides_diff(touch.from_path)
+    keeps_text = not (policy.hides_diff(touch.from_path) or policy.may_be_copied_out(request, touch))
     if keeps_text and (text := touch.exact):
         before, after = exact.pack(text.before, contents), exact.pack(text.after, contents)
         edits = exact.pack_edits(

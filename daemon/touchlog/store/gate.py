@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from touchlog.store.batch import TITLES, SessionRows
 from touchlog.store.connection import Store
 from touchlog.store.facts import Facts
-from touchlog.store.policy import Policy
+from touchlog.store.policy import Policy, request_of
 from touchlog.store.rows import CallRow, RecordRow, TouchRow
 from touchlog.store.sql import among, listed
 
@@ -72,11 +72,16 @@ def withhold(policy: Policy, part: SessionRows) -> None:
             message.text, message.unspaced = None, 0
         if policy.hides_own_output:
             message.output = None
+    requests = {}
     for row in part.calls:
-        if not isinstance(row, CallRow):
+        if isinstance(row, CallRow):
+            requests[row.key] = request_of(row.tool_kind, row.cwd, row.input)
+            if policy.hides_call(row.tool_kind, row.cwd, row.input):
+                row.text, row.input, row.output, row.todos, row.unspaced = None, None, None, None, 0
+        else:
             row.touches = tuple(_withheld(policy, t) for t in row.touches if not policy.excludes(t.path))
-        elif policy.hides_call(row.cwd, row.text or "", row.input or ""):
-            row.text, row.input, row.output, row.todos, row.unspaced = None, None, None, None, 0
+        if row.output and policy.hides_output(requests.get(row.key), row.output):
+            row.output = None
 
 
 def _withheld(policy: Policy, touch: TouchRow) -> TouchRow:

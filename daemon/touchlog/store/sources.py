@@ -6,12 +6,15 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
-from touchlog.store.batch import Batch, Cursor, call_key, clean, session_id
+from touchlog.store.batch import Batch, Cursor, clean
 from touchlog.store.connection import Store, transaction
 from touchlog.store.policy import Policy
+from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.parser import Unfinished
+
+_NOTHING_OPEN = msgspec.json.encode(Unfinished())
+_MOST_IN_MEMORY = 256
 
 
 class KnownSource(NamedTuple):
@@ -32,10 +35,32 @@ def known_sources(db: Store) -> Iterator[KnownSource]:
         yield KnownSource(os.fsdecode(path), agent, parser, recipe, signature, gone, faulty, files)
 
 
-def cursor_of(db: Store, path: str) -> Cursor | None:
-    sql = "SELECT recipe, position, state, unfinished FROM source WHERE path = ? AND state IS NOT NULL"
-    row = db.execute(sql, (os.fsencode(path),)).fetchone()
-    return Cursor(*row) if row else None
+class Cursors:
+    """A parser's open calls hold transcript text. Where the store must not, the cursor is kept in memory.
+
+    The store then has only the position. Without the rest, as after a restart, the source is read from its
+    start, which gives the same rows.
+    """
+
+    def __init__(self, db: Store) -> None:
+        self._db = db
+        self._withheld: dict[str, Cursor] = {}
+
+    def of(self, path: str) -> Cursor | None:
+        sql = "SELECT recipe, position, state, unfinished FROM source WHERE path = ?"
+        row = self._db.execute(sql, (os.fsencode(path),)).fetchone()
+        if not row:
+            return None
+        stored, withheld = Cursor(*row), self._withheld.get(path)
+        if stored.state is not None:
+            return stored
+        return withheld if withheld and withheld.position == stored.position else None
+
+    def committed(self, batch: Batch, is_withheld: bool) -> None:
+        if batch.cursor:
+            self._withheld.pop(batch.path, None)
+            if is_withheld:
+                keep_recent(self._withheld, batch.path, batch.cursor, _MOST_IN_MEMORY)
 
 
 def mark_gone(db: Store, paths: Iterable[str]) -> None:
@@ -57,12 +82,15 @@ def source_id(db: Store, batch: Batch) -> int:
     return db.execute(sql, (path, clean(batch.path), batch.agent, batch.parser)).lastrowid or 0
 
 
-def save(db: Store, source: int, batch: Batch, policy: Policy) -> None:
+def save(db: Store, source: int, batch: Batch, policy: Policy) -> bool:
+    """Return whether the cursor was withheld; see `Cursors`."""
     cursor = batch.cursor
     if cursor is None:
         sql = "UPDATE source SET fault = ?, signature = 0, gone = 0 WHERE id = ?"
         db.execute(sql, (clean(batch.fault), source))
-        return
+        return False
+    has_text = cursor.unfinished != _NOTHING_OPEN
+    is_withheld = has_text and (policy.withholds or _is_restricted(db, source))
     db.execute(
         """UPDATE source SET agent = ?, parser = ?, recipe = ?, signature = ?, is_transcript = ?, rank = ?,
             gone = 0, size = ?, unread = ?, yields_nothing = ?, skipped = ?, skip_reason = ?, unknown = ?,
@@ -72,41 +100,20 @@ def save(db: Store, source: int, batch: Batch, policy: Policy) -> None:
             *(batch.size, batch.unread, batch.yields_nothing, batch.skipped, clean(batch.skip_reason)),
             json.dumps(batch.unknown) if batch.unknown else None,
             json.dumps(batch.awaited) if batch.awaited else None,
-            *(clean(batch.fault), cursor.position, cursor.state),
-            _keepable(db, source, cursor.unfinished, policy),
+            *(clean(batch.fault), cursor.position),
+            *((None, None) if is_withheld else (cursor.state, cursor.unfinished)),
             source,
         ),
     )
+    return is_withheld
 
 
 def restrict(db: Store, source: int) -> None:
     """Note that a source holds records which the store must not, and drop what was kept of them."""
-    sql = "UPDATE source SET restricted = 1 WHERE id = ? RETURNING unfinished"
-    ((saved,),) = db.execute(sql, (source,)).fetchall()
-    db.execute(
-        "UPDATE source SET unfinished = ? WHERE id = ?", (_keepable(db, source, saved, Policy()), source)
-    )
+    db.execute("UPDATE source SET restricted = 1 WHERE id = ?", (source,))
+    sql = "UPDATE source SET state = NULL, unfinished = NULL WHERE id = ? AND unfinished != ?"
+    db.execute(sql, (source, _NOTHING_OPEN))
 
 
-def _keepable(db: Store, source: int, saved: bytes | None, policy: Policy) -> bytes | None:
-    """Open calls and early results hold transcript text, which the rules for rows apply to as well."""
-    agent, restricted = db.execute("SELECT agent, restricted FROM source WHERE id = ?", (source,)).fetchone()
-    if not saved or not (restricted or policy.withholds):
-        return saved
-    unfinished = msgspec.json.decode(saved, type=Unfinished)
-    if restricted:
-        sql = "SELECT 1 FROM record WHERE key = ? AND session = ?"
-        unfinished = Unfinished(
-            {
-                name: call
-                for name, call in unfinished.calls.items()
-                if db.execute(sql, (call_key(agent, call), session_id(agent, call.session))).fetchone()
-            }
-        )
-    if policy.withholds:
-        for call in unfinished.calls.values():
-            call.output = ""
-        for result in unfinished.results.values():
-            result.output, result.details = "", None
-            result.touches = result.touches and [replace(touch, exact=None) for touch in result.touches]
-    return msgspec.json.encode(unfinished)
+def _is_restricted(db: Store, source: int) -> bool:
+    return bool(db.execute("SELECT restricted FROM source WHERE id = ?", (source,)).fetchone()[0])

@@ -32,11 +32,12 @@ class Committed(Struct):
 class Writer:
     def __init__(self, db: Store, policy: Policy) -> None:
         self.db = db
+        self.cursors = sources.Cursors(db)
         self.apply(policy)
 
     def apply(self, policy: Policy) -> None:
         self.policy = policy
-        # An open call's input passes through the store, and must leave nothing in freed pages.
+        # What is stored before its session is known to be excluded must leave nothing in freed pages.
         self.db.execute(f"PRAGMA secure_delete = {int(policy.withholds)}")
 
     def write(self, batches: Sequence[Batch]) -> Committed:
@@ -48,10 +49,11 @@ class Writer:
         with transaction(db):
             committed = Committed(touches_after=last_id(db, "touch"))
             changes = credit.Changes(mark=last_id(db, "record"))
-            for batch in batches:
-                self._write(batch, changes, committed)
+            withheld = [self._write(batch, changes, committed) for batch in batches]
             committed.new_sessions = credit.settle(db, changes)
             committed.new_touches = count_touches_after(self.db, committed.touches_after)
+        for batch, is_withheld in zip(batches, withheld, strict=True):
+            self.cursors.committed(batch, is_withheld)
         return committed
 
     def add_touches(self, session: str, key: int, touches: Sequence[Touch], at: int) -> Committed:
@@ -68,7 +70,8 @@ class Writer:
             records.add_touches(self.db, session, key, found, contents)
             return Committed(touches_after=last, new_touches=count_touches_after(self.db, last))
 
-    def _write(self, batch: Batch, changes: credit.Changes, committed: Committed) -> None:
+    def _write(self, batch: Batch, changes: credit.Changes, committed: Committed) -> bool:
+        """Return whether the cursor was withheld."""
         db = self.db
         source = sources.source_id(db, batch)
         verdicts = set()
@@ -95,7 +98,7 @@ class Writer:
             db.executemany("INSERT OR REPLACE INTO tree VALUES (?, ?, ?, ?, ?)", trees)
         if verdicts - {"untouched"}:
             sources.restrict(db, source)
-        sources.save(db, source, batch, self.policy)
+        return sources.save(db, source, batch, self.policy)
 
     def _write_facts(self, session: str, batch: Batch, part: SessionRows, changes: credit.Changes) -> bool:
         """Return False if the session is excluded."""
