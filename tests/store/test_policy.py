@@ -1,7 +1,6 @@
 """What `exclude`, `store_text` and `store_diffs` keep out of the store's files."""
 
 import subprocess
-import time
 from contextlib import closing
 
 import pytest
@@ -167,14 +166,12 @@ def test_what_a_command_copies_out_has_no_diff_but_what_it_spells_out_has(home, 
     assert b"classified" not in bytes_of_the_store(home)
 
 
-def test_a_pattern_covers_a_project_that_is_linked_there_even_later(home, monkeypatch):
+def test_a_pattern_covers_a_project_that_is_linked_there_even_later(home):
     home.configure("exclude: [~/clients/*]")
     home.write("clients/README", "")
     home.scan()
     project = home.write("disk/acme/a", "").parent
     (home.path / "clients/acme").symlink_to(project)
-    monotonic = time.monotonic
-    monkeypatch.setattr(time, "monotonic", lambda: monotonic() + 1)
     Claude(home, "inside", project).prompt("classified").save()
     Claude(home, "outside", home.path / "disk/open").prompt("Open").write(project / "a", "classified").save()
     home.scan()

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from touchlog.store import exact
+from touchlog.store.exclusion import look_again
 from touchlog.store.policy import Policy
 from touchlog.store.rows import CallRow, MessageRow, Result, TouchRow, UsageRow
 from touchlog.terms import is_unspaced
@@ -114,6 +115,7 @@ def session_id(agent: str, session: str) -> str:
 
 
 def session_rows(agent: str, rank: int, events: list[Event], policy: Policy) -> dict[str, SessionRows]:
+    look_again()
     parts: dict[str, SessionRows] = {}
     for event in events:
         part = parts.get(event.session)

@@ -57,10 +57,10 @@ class Policy(Struct, frozen=True):
         reach = self._reach(request)
         if reach.names or (reach.surrounds and request.kind not in _TAKE_TEXT):
             return True
-        return exclusion_of(self.exclude).reach([output], request.cwd, is_command=False).names
+        return exclusion_of(self.exclude).reach((output,), request.cwd, False).names
 
     def _reach(self, request: Request) -> Reach:
-        texts = list(strings_in(request.input))
+        texts = tuple(strings_in(request.input))
         return exclusion_of(self.exclude).reach(texts, request.cwd, request.kind not in _TAKE_TEXT)
 
 
