@@ -74,8 +74,8 @@ def test_a_file_is_found_under_a_folder_that_was_moved_or_removed(home):
 
 def test_who_matches_relative_paths_symlinks_and_worktrees_even_once_they_are_gone(home, monkeypatch):
     main, tree, link = home.path / "main", home.path / "main/.trees/one", home.path / "link"
-    home.write("main/.git/HEAD", "ref: refs/heads/main\n")
-    home.write("main/.git/config", '[remote "origin"]\n\turl = https://name:word@host.invalid/r.git\n')
+    subprocess.run(["git", "init", "-q", main], check=True)
+    home.append("main/.git/config", '[remote "origin"]\n\turl = https://name:word@host.invalid/r.git\n')
     home.write("main/.git/worktrees/one/HEAD", "ref: refs/heads/one\n")
     home.write("main/.git/worktrees/one/commondir", "../..\n")
     pointer = home.write(tree / ".git", f"gitdir: {main}/.git/worktrees/one\n")

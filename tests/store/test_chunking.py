@@ -144,9 +144,9 @@ def test_a_vaguer_result_does_not_undo_the_end_of_a_call(vaguer):
 def test_reading_again_does_not_give_a_session_to_the_project_that_now_lies_at_its_path():
     with closing((writer := new_writer()).db):
         for name in ("shop", "blog"):
-            facts = SessionFacts("s", 1, cwd="/work", repo=f"/{name}", remote=name)
+            facts = SessionFacts("s", 1, cwd="/work", repo=f"/{name}")
             writer.write([batch_of("file", [facts, Message("s", "k", 1, 1, "prompt", "Go", True)], True)])
-        assert writer.db.execute("SELECT repo, remote FROM sessions").fetchall() == [("/shop", "shop")]
+        assert writer.db.execute("SELECT repo FROM sessions").fetchall() == [("/shop",)]
 
 
 def awkward_transcripts(home):

@@ -21,6 +21,7 @@ __all__ = [
     "Outcome",
     "Reach",
     "command_line",
+    "commit_folders",
     "commits",
     "discards",
     "final_cwd",
@@ -98,6 +99,15 @@ def commits(command: str, output: str) -> list[str]:
     if not pretest.may_commit(command) or not (shas := _COMMIT.findall(output)):
         return []
     return list(dict.fromkeys(shas)) if makes_commits(command) else []
+
+
+def commit_folders(
+    command: str, cwd: str | None, outcome: Outcome, home: str | None = None
+) -> list[str | None]:
+    """Return the folder of each step that may have made a commit, or None where that cannot be known."""
+    from touchlog_adapters.shell import committing
+
+    return committing.commit_folders(_as_bash(command, cwd, outcome), cwd, outcome, home)
 
 
 def makes_commits(command: str) -> bool:

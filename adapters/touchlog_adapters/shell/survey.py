@@ -52,7 +52,7 @@ _GIT_LISTINGS = {
 _GIT_MOVERS = name_set(
     "checkout switch pull merge rebase reset stash cherry-pick revert am bisect clean sparse-checkout"
 )
-_GIT_COMMITTERS = frozenset(["commit", "cherry-pick", "revert", "merge", "rebase"])
+GIT_COMMITTERS = frozenset(["commit", "cherry-pick", "revert", "merge", "rebase"])
 
 
 def may_write(script: str) -> bool:
@@ -65,7 +65,7 @@ def moves_head(script: str) -> bool:
 
 def makes_commits(script: str) -> bool:
     return any(
-        call.program == "git" and git.split(call.args)[1] in _GIT_COMMITTERS for call in _invocations(script)
+        call.program == "git" and git.split(call.args)[1] in GIT_COMMITTERS for call in _invocations(script)
     )
 
 

@@ -13,7 +13,7 @@ from touchlog.cli import options
 from touchlog.cli.lists import print_sessions
 from touchlog.cli.options import json_option
 from touchlog.cli.output import note, print_json
-from touchlog.errors import InputError, TouchlogError
+from touchlog.errors import InputError, NotFoundError, TouchlogError
 from touchlog.model import Json
 from touchlog.model import as_json as to_json
 from touchlog.queries.inputs import filters_of, moment
@@ -24,7 +24,8 @@ from touchlog.store.backup import back_up
 from touchlog.store.connection import explained, open_for_writing, reading
 from touchlog.store.forgettable import Criteria, choose_to_forget
 from touchlog.store.owners import this_store
-from touchlog.text import byte_size, counted, iso_time, local_time
+from touchlog.store.selection import sessions_named
+from touchlog.text import byte_size, counted, iso_time, local_time, storable
 
 _NO_MATCH = "No session matches; `touchlog sessions` lists them."
 
@@ -59,13 +60,30 @@ def forget(
     """
     if not session and not repo and before is None:
         raise click.UsageError("name a SESSION, or give --repo or --before")
+    confirms = sys.stdin.isatty() and sys.stderr.isatty() and not yes and not dry_run
+    try:
+        with reading() as db:
+            named = session and find_session(db, session).id
+    except NotFoundError:
+        from touchlog.cli.sync import forget_on_server
+
+        with reading() as db:
+            is_ambiguous = bool(sessions_named(db, storable(session or "").strip(), 1))
+        if (
+            is_ambiguous
+            or repo
+            or before is not None
+            or not forget_on_server(session or "", dry_run, confirms)
+        ):
+            raise
+        if as_json:
+            print_json([])
+        return
     with reading() as db:
-        named = session and find_session(db, session).id
         criteria = Criteria(named, filters_of(db, repo=repo).repo, before)
         chosen = choose_to_forget(db, criteria)
         has_pushed, copies = bool(this_store(db).version), saved_copies(db, chosen.ids)
     what = _described(len(chosen.sessions), chosen.touches, before)
-    confirms = sys.stdin.isatty() and sys.stderr.isatty() and not yes and not dry_run
     if chosen.sessions and not as_json and (dry_run or confirms):
         print_sessions(chosen.sessions)
     if dry_run:
@@ -87,7 +105,7 @@ def forget(
         note(f"Removed {file}, a backup from the upgrade, which held the same text.")
     for folder in copies:
         note(f"Their lines may remain in files that `undo` saved. To remove all: rm -r {shlex.quote(folder)}")
-    if answer["sessions"] and has_pushed:
+    if has_pushed:
         note("What you had shared leaves the team's server with the next sync; a daemon syncs at once.")
     if delay := answer["delay"]:
         raise TouchlogError(delay["cause"], delay["remedy"])

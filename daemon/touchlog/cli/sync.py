@@ -18,13 +18,16 @@ from touchlog.ingest.catalog import load_catalog
 from touchlog.model import Json
 from touchlog.service import client
 from touchlog.service.locks import Lock
+from touchlog.store import recalls, repositories
 from touchlog.store.connection import explained, open_for_writing, reading, set_cache
+from touchlog.store.repositories import briefly_writing
 from touchlog.store.scrub import finish_erasing
 from touchlog.store.writer import Writer
 from touchlog.team.listing import unmatched_patterns
 from touchlog.team.local import Local, settings_of
 from touchlog.team.moved import Moved
-from touchlog.text import SHORT_ID, ago, counted, safe
+from touchlog.text import SHORT_ID, ago, counted, safe, short_path, storable
+from touchlog.worktrees import work_tree_at
 
 if TYPE_CHECKING:
     from touchlog.team.planning import Batch
@@ -51,6 +54,7 @@ def sync(context: click.Context, dry_run: bool, as_json: bool) -> None:
         _report(moved, as_json)
         if moved == Moved():
             _note_unmatched_patterns()
+        _note_unreadable_work_trees()
 
 
 @sync.command()
@@ -102,6 +106,27 @@ def status(as_json: bool) -> None:
                 for m in found.machines
             ],
         )
+
+
+def forget_on_server(name: str, dry_run: bool, confirms: bool) -> bool:
+    """For a session that this store lacks. Return whether it had pushed exactly one of that name."""
+    if not load_config().sync or not (name := storable(name.strip())):
+        return False
+    with _this_machine() as local:
+        from touchlog.team.inspecting import pushed_sessions_named
+
+        if len(found := pushed_sessions_named(local, name)) != 1:
+            return False
+    what = f"session {found[0][:SHORT_ID]}, which only the team's server has"
+    if dry_run:
+        note(f"Would forget {what}.")
+        return True
+    if confirms:
+        click.confirm(f"Forget {what}?", abort=True, err=True)
+    with reading() as db, briefly_writing(db):
+        recalls.add_session(db, found[0])
+    note(f"Forgot {what}. It leaves there with the next sync.")
+    return True
 
 
 def _sync_once() -> Moved:
@@ -159,7 +184,7 @@ def _report(moved: Moved, as_json: bool) -> None:
     if moved.removed_sessions:
         note(f"Removed {counted(moved.removed_sessions, 'session')} that this machine is no longer to hold.")
     if moved.skipped_records:
-        note(f"Skipped {counted(moved.skipped_records, 'record')} that no store would have sent like that.")
+        note(f"Skipped {counted(moved.skipped_records, 'record')} that the server or this store cannot hold.")
 
 
 def _note_unmatched_patterns() -> None:
@@ -167,6 +192,13 @@ def _note_unmatched_patterns() -> None:
     with reading() as db:
         for pattern in unmatched_patterns(db, settings_of(load_config()).repos):
             note(f"No known repository matches {pattern!r}; `touchlog repos` lists their remotes.")
+
+
+def _note_unreadable_work_trees() -> None:
+    with reading() as db:
+        for root in (one.root for one in repositories.checkouts(db) if not one.is_current):
+            if work_tree_at(root):
+                note(f"git fails in {short_path(root)}, so new work there waits. Try `git status` there.")
 
 
 def _show_plan(as_json: bool) -> None:

@@ -125,7 +125,7 @@ def _locate(events: list[Event]) -> list[Tree]:
             if event.cwd not in trees:
                 trees[event.cwd] = find_tree(event.cwd)
             if (tree := trees[event.cwd]) and tree.git_dir:
-                event.repo, event.remote = tree.repo, tree.remote or event.remote
+                event.repo = tree.repo
     return list({tree for tree in trees.values() if tree})
 
 

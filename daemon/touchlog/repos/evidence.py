@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -39,6 +39,12 @@ class Trace(NamedTuple):
     """The lines that it removed or left."""
 
 
+class _Proofs(NamedTuple):
+    reasons: dict[str, Reason]
+    committers: dict[str, bool]
+    """For each session that made commits, whether one of them is here."""
+
+
 @dataclass
 class Findings:
     """What speaks for and against one folder of one session being the repository's top."""
@@ -54,6 +60,9 @@ class Findings:
     """The repository holds lines that the session saw."""
     mismatches: int = 0
     """Files that exist here with none of the session's lines, and one for every three edited that do not."""
+    has_remote: bool = False
+    has_its_commits: bool | None = None
+    """Whether one of those that the session made is here. None if it made none."""
 
     @property
     def supports(self) -> bool:
@@ -68,6 +77,16 @@ class Findings:
     def contradicts(self) -> bool:
         """Text that is merely missing may have been thrown away."""
         return self.opposes and self.mismatches > 0
+
+    @property
+    def proves(self) -> bool:
+        """Without the help of other sessions. Commits that it only saw are in a private fork too."""
+        return self.has_remote or bool(self.has_its_commits) or is_enough([replace(self, proof=None)])
+
+    @property
+    def refutes(self) -> bool:
+        """Commits that it saw are no defence either, if it made others that are not here."""
+        return self.contradicts or (replace(self, proof=None).opposes and self.has_its_commits is False)
 
 
 def is_enough(findings: list[Findings]) -> bool:
@@ -97,7 +116,7 @@ def gather(
     contents.load(
         Moment(name, t.writing.at) for own in traces.values() for t in own for _, name in _splits(t, contents)
     )
-    proofs = _proofs(db, root, remotes, sessions)
+    proofs, committers = _proofs(db, root, remotes, sessions)
     tops = set(folders)
     for trace in (trace for own in traces.values() for trace in own):
         # Only the outermost: a file that was later moved up does not make its old folder a top.
@@ -127,6 +146,9 @@ def gather(
                 findings.contradicts and proofs[visit.session] == "commits"
             ):
                 findings.proof = proofs[visit.session]
+                findings.has_remote = findings.proof == "remote"
+            if homes.get(visit.session, top) == top and visit.cwd and is_under(visit.cwd, top):
+                findings.has_its_commits = committers.get(visit.session)
             by_folder[top].append(findings)
     return by_folder
 
@@ -151,7 +173,7 @@ def _weigh(visit: Visit, top: str, traces: list[Trace], contents: Contents) -> F
 
 def _traces_of(db: Store, visit: Visit, most: int) -> list[Trace]:
     traces = []
-    for writing in writings_of(db, visit.session, most):
+    for writing in writings_of(db, visit, most):
         lines = [] if _COMMON_FILE.search(writing.path) else (writing.diff or "").split("\n")
         written, seen = (
             _distinctive(line[1:] for line in lines if line[:1] in signs) for signs in ("+", "- ")
@@ -192,12 +214,12 @@ def _top_of(visit: Visit, traces: list[Trace], contents: Contents, tops: set[str
     return next((top for top in around & tops if visit.cwd[len(top) + 1 :] in folders), visit.cwd)
 
 
-def _proofs(db: Store, root: str, remotes: list[str], sessions: list[Visit]) -> dict[str, Reason]:
+def _proofs(db: Store, root: str, remotes: list[str], sessions: list[Visit]) -> _Proofs:
     """One short sha that was only seen could be chance."""
     made: dict[str, set[str]] = defaultdict(set)
     seen: dict[str, set[str]] = defaultdict(set)
     for visit in sessions:
-        for command, output, shas in git_outputs_of(db, visit.session, _MAX_COMMITS):
+        for command, output, shas in git_outputs_of(db, visit, _MAX_COMMITS):
             if not _may_run_elsewhere(command, visit):
                 made[visit.session].update(shas.split())
                 seen[visit.session].update(_LISTED_COMMIT.findall(output)[:_MAX_COMMITS])
@@ -208,7 +230,7 @@ def _proofs(db: Store, root: str, remotes: list[str], sessions: list[Visit]) -> 
             proofs[visit.session] = "remote"
         elif made[visit.session] & here or sum(map(len, seen[visit.session] & here)) >= 12:
             proofs[visit.session] = "commits"
-    return proofs
+    return _Proofs(proofs, {session: bool(shas & here) for session, shas in made.items() if shas})
 
 
 def _may_run_elsewhere(command: str, visit: Visit) -> bool:

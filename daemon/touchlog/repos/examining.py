@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from touchlog.repos import evidence, reflog
+from touchlog.repos import evidence
 from touchlog.repos.evidence import Findings
 from touchlog.repos.identity import identify
 from touchlog.store import repositories, traces
@@ -49,7 +49,8 @@ def _is_own_project(db: Store, placement: Placement) -> bool:
     """A folder outside git that still holds what the session wrote has not moved anywhere."""
     if not os.path.isdir(placement.folder):
         return False
-    paths = [writing.path for writing in traces.writings_of(db, placement.session, 20)]
+    visits = traces.visits(db, [placement.session])
+    paths = [writing.path for visit in visits for writing in traces.writings_of(db, visit, 20)]
     inside = [path for path in paths if is_under(path, placement.folder)]
     return not inside or any(map(os.path.lexists, inside))
 
@@ -60,7 +61,7 @@ def _verdicts(db: Store, tree: Tree, checkout: Checkout, candidates: list[Placem
     trees = filter(None, map(work_tree_at, {one.folder for one in candidates}))
     here = {storable(own.root) for own in trees if own.real == tree.real}
     established = set(repositories.folders_with_evidence(db, checkout.repo))
-    removed = _removed_work_trees(db, tree, visits)
+    removed = _removed_work_trees(db, tree, checkout, visits)
     remotes = repositories.remotes_of(db, checkout.repo)
     known = here | established | removed
     for folder, findings in evidence.gather(db, tree.real, remotes, visits, known).items():
@@ -74,7 +75,7 @@ def _verdicts(db: Store, tree: Tree, checkout: Checkout, candidates: list[Placem
         speaking = {one.visit.session for one in witnesses}
         for one in findings:
             session = one.visit.session
-            witness = one if session in speaking else _nearest(witnesses, one)
+            witness = one if session in speaking else nearest_witness(witnesses, one)
             if not any(is_under(own, folder) or is_under(folder, own) for own in open_folders[session]):
                 continue
             if folder in removed and one.visit.repo == tree.repo:
@@ -87,18 +88,18 @@ def _verdicts(db: Store, tree: Tree, checkout: Checkout, candidates: list[Placem
                 yield Placement(session, folder, checkout.repo, "path")
 
 
-def _nearest(witnesses: list[Findings], one: Findings) -> Findings | None:
+def nearest_witness(witnesses: list[Findings], one: Findings) -> Findings | None:
     """A session without evidence of its own goes with the nearest in time that has some."""
     later = bisect_left(witnesses, one.visit.at, key=lambda other: other.visit.at)
     near = witnesses[max(later - 1, 0) : later + 1]
     return min(near, key=lambda other: abs(other.visit.at - one.visit.at), default=None)
 
 
-def _removed_work_trees(db: Store, tree: Tree, visits: list[Visit]) -> set[str]:
+def _removed_work_trees(db: Store, tree: Tree, checkout: Checkout, visits: list[Visit]) -> set[str]:
     """Those that `.git` named as this repository's when their sessions were recorded."""
-    if not any(visit.repo == tree.repo for visit in visits):
+    begun = checkout.made_at
+    if begun is None or not any(visit.repo == tree.repo for visit in visits):
         return set()
-    begun = reflog.begun_at(tree.git_dir or "")
     folders = [visit.cwd for visit in visits if visit.cwd and visit.repo == tree.repo and visit.at >= begun]
     roots = traces.recorded_work_trees(db, storable(tree.repo))
     return {root for root in roots if not os.path.isdir(root) and any(is_under(f, root) for f in folders)}

@@ -9,13 +9,21 @@ from touchlog.worktrees import Tree
 def fingerprint(tree: Tree) -> str:
     """It changes with another repository in this place, a new remote, and commits that came from outside.
 
-    A commit that was made here changes it only if it is the first.
+    A commit that was made here changes it only if it is the first, or if the refs are kept in a reftable.
     """
-    names = ("config", "shallow", "FETCH_HEAD", "ORIG_HEAD", "packed-refs")
+    names = ("config", "shallow", "FETCH_HEAD", "ORIG_HEAD", "packed-refs", "reftable/tables.list")
     marks = [_change_time(f"{tree.git_dir}/{name}") for name in names]
+    marks += map(_change_time, _users_settings())
     head = reflog.git_dir_of(tree.real)
     marks += [_change_time(f"{head}/HEAD"), os.path.exists(f"{head}/logs/HEAD"), inode_of(tree.real)]
     return " ".join(f"{mark:x}" for mark in marks)
+
+
+def _users_settings() -> list[str]:
+    """`url.*.insteadOf` in one of these files changes a remote too."""
+    home = os.path.expanduser("~")
+    folder = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
+    return [os.environ.get("GIT_CONFIG_GLOBAL") or f"{home}/.gitconfig", f"{folder}/git/config"]
 
 
 def inode_of(folder: str) -> int:

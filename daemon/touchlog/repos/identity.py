@@ -2,16 +2,20 @@
 
 import os
 import re
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 from touchlog.errors import GitError
 from touchlog.repos import git
 from touchlog.repos.fingerprint import fingerprint, inode_of
+from touchlog.store import stays
 from touchlog.store.connection import Store
 from touchlog.store.repositories import (
     COPY_KEY,
     ROOT_KEY,
+    UNANSWERED,
     Checkout,
     briefly_writing,
     checkouts,
@@ -20,24 +24,43 @@ from touchlog.store.repositories import (
     save_checkout,
 )
 from touchlog.text import storable
-from touchlog.worktrees import Tree, work_tree_at
+from touchlog.worktrees import Tree, without_password, work_tree_at
 
 _SECONDS = 20
+_FETCH_URL = re.compile(r"^([^\t\n]+)\t(.+) \(fetch\)", re.MULTILINE)
 
 
 def identify(db: Store, tree: Tree) -> Checkout:
-    """git is asked only if the work tree is new, or has changed."""
+    """git is asked only if the work tree is new, or has changed. If it fails, what was known stands."""
     root, mark = storable(tree.real), fingerprint(tree)
-    for known in checkouts(db, [root]):
-        if known.fingerprint == mark:
-            return known
-    return _saved(db, root, mark, _keys(db, tree))
+    known = next(iter(checkouts(db, [root])), None)
+    if known and known.fingerprint == mark:
+        return known
+    found = Checkout(
+        root, "", inode_of(root), UNANSWERED, copy=_copy_key(tree), found_at=int(time.time() * 1000)
+    )
+    if known and (known.copy, known.inode) == (found.copy, found.inode):
+        found = known._replace(fingerprint=UNANSWERED)
+    try:
+        remote = _remote(tree)
+        keys, times = _keys(db, tree, remote), [*_signs_of_life(tree), found.made_at]
+    except GitError:
+        return found if found == known else _saved(db, found, [found.copy])
+    made_at = min(filter(None, times), default=None)
+    return _saved(db, found._replace(fingerprint=mark, searched=0, remote=remote, made_at=made_at), keys)
+
+
+def present_checkouts(db: Store, known: list[Checkout]) -> list[Checkout]:
+    """Those that are still work trees of their repositories, as they are now."""
+    trees = ((one, work_tree_at(one.root)) for one in known)
+    now = ((one, identify(db, tree)) for one, tree in trees if tree and tree.real == one.root)
+    return [new for old, new in now if new.repo == old.repo or new.copy == old.copy]
 
 
 def identify_plain(db: Store, folder: str) -> Checkout:
     """Give a folder outside git a repository of its own, so that others can be linked to it or kept out."""
-    root = storable(folder)
-    return _saved(db, root, "", [f"{COPY_KEY}{inode_of(folder)}:{root}"])
+    root, inode = storable(folder), inode_of(folder)
+    return _saved(db, Checkout(root, "", inode, ""), [f"{COPY_KEY}{inode}:{root}"])
 
 
 def normalized_remote(url: str | None) -> str | None:
@@ -56,39 +79,62 @@ def normalized_remote(url: str | None) -> str | None:
     return storable(f"{parts.hostname.removeprefix('ssh.').removeprefix('www.')}/{path}".lower())
 
 
-def _saved(db: Store, root: str, mark: str, keys: list[str]) -> Checkout:
+def _saved(db: Store, checkout: Checkout, keys: list[str]) -> Checkout:
     with briefly_writing(db):
-        checkout = Checkout(root, register(db, keys), inode_of(root), mark)
+        checkout = checkout._replace(repo=register(db, keys))
         save_checkout(db, checkout)
+        if checkout.remote is not None:
+            stays.note_remote(db, checkout)
     return checkout
 
 
-def _keys(db: Store, tree: Tree) -> list[str]:
-    """Only the first parents lead to the root: a project that was merged in is not this one."""
-    keys = [_copy_key(tree), *filter(None, [normalized_remote(tree.remote)])]
+def _ask(tree: Tree, *arguments: str) -> str:
+    return os.fsdecode(git.run(tree.real, *arguments, seconds=_SECONDS)).strip()
+
+
+def _remote(tree: Tree) -> str:
+    """The URL that git would fetch from: that of `origin`, or else of the first remote."""
+    urls = dict(_FETCH_URL.findall(_ask(tree, "remote", "--verbose")))
+    return storable(without_password(urls.get("origin") or next(iter(urls.values()), "")))
+
+
+def _signs_of_life(tree: Tree) -> Iterator[int]:
+    """Times at which the work tree existed. Its reflog expires, so a file that git writes once counts too."""
+    pointer = f"{tree.real}/.git"
+    with suppress(OSError):
+        yield os.stat(pointer if os.path.isfile(pointer) else f"{pointer}/description").st_mtime_ns // 10**6
+    if _ask(tree, "rev-list", "--ignore-missing", "--max-count=1", "HEAD", "--"):
+        options = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%gd", "HEAD", "--")
+        for seconds in re.findall(r"@\{(\d{1,12})\}", _ask(tree, "log", *options))[-1:]:
+            yield int(seconds) * 1000
+
+
+def _keys(db: Store, tree: Tree, remote: str) -> list[str]:
+    keys = [_copy_key(tree), *filter(None, [normalized_remote(remote)])]
     if not (oldest := _oldest_commit(tree)):
         return keys
-    is_shallow = os.path.exists(f"{tree.git_dir}/shallow")
+    is_shallow = _is_shallow(tree)
     if not is_shallow:
         keys.append(ROOT_KEY + oldest)
     # A clone of a folder, or a shallow one, is the repository that holds its oldest commit.
-    source = unquote((tree.remote or "").removeprefix("file://")).rstrip("/").removesuffix("/.git")
+    source = unquote(remote.removeprefix("file://")).rstrip("/").removesuffix("/.git")
     folders = [source, *(known.root for known in checkouts(db) if is_shallow)]
     for other in filter(None, map(work_tree_at, filter(os.path.isdir, folders))):
         if other.git_dir != tree.git_dir and git.commits_among(other.real, [oldest]):
-            root = None if os.path.exists(f"{other.git_dir}/shallow") else _oldest_commit(other)
+            root = None if _is_shallow(other) else _oldest_commit(other)
             return [*keys, _copy_key(other), *([ROOT_KEY + root] if root else [])]
     if is_shallow and not os.path.exists(source):
         keys += [key for gone in checkouts(db, [storable(source)]) for key in keys_of(db, gone.repo)]
     return keys
 
 
-def _oldest_commit(tree: Tree) -> str | None:
-    """None before the first commit, and without git."""
-    with suppress(GitError):
-        options = ("--max-parents=0", "--first-parent", "HEAD", "--")
-        return git.run(tree.real, "rev-list", *options, seconds=_SECONDS).decode().strip()
-    return None
+def _is_shallow(tree: Tree) -> bool:
+    return _ask(tree, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def _oldest_commit(tree: Tree) -> str:
+    """Empty before the first commit. By first parents: a project that was merged in is not this one."""
+    return _ask(tree, "rev-list", "--ignore-missing", "--max-parents=0", "--first-parent", "HEAD", "--")
 
 
 def _copy_key(tree: Tree) -> str:

@@ -5,19 +5,19 @@ some work tree on this machine holds evidence for it, or the user links it.
 """
 
 import functools
-import os
 from collections import Counter
 from collections.abc import Iterator
 
-from touchlog.repos import reflog
 from touchlog.repos.examining import examine, folders_by_session, is_below
 from touchlog.repos.identity import identify
-from touchlog.store import repositories, traces
+from touchlog.repos.sighting import Surveyor, note_stays
+from touchlog.store import repositories, strays, traces
 from touchlog.store.connection import Store
-from touchlog.store.repositories import Link, Placement, briefly_writing
-from touchlog.store.traces import Visit
+from touchlog.store.repositories import Checkout, Link, Placement, briefly_writing
+from touchlog.store.strays import Stray
+from touchlog.store.traces import Unseen, Visit
 from touchlog.text import storable
-from touchlog.worktrees import ancestors, is_under, work_tree_at
+from touchlog.worktrees import is_under, work_tree_at
 
 _MAX_OPEN_FOLDERS = 4  # of one session
 
@@ -42,16 +42,17 @@ def place_new(db: Store) -> None:
     for tree in trees.values():
         identify(db, tree)
     # Read only now, because identifying one work tree can change the id of another.
-    repos = {checkout.root: checkout.repo for checkout in repositories.checkouts(db)}
-    born = {root: reflog.begun_at(tree.git_dir or "") for root, tree in trees.items()}
+    known = {checkout.root: checkout for checkout in repositories.checkouts(db)}
+    checkouts = {real: known[storable(real)] for real in trees}
     links = repositories.links(db)
-    missing_top = functools.cache(_outermost_missing)
+    surveyor = Surveyor(tree_at)
+    missing_top = surveyor.outermost_missing
     earlier = repositories.placements_of(db, unseen.folders)
     proved = folders_by_session(one for one in earlier if one.reason not in ("git", "path", "unknown"))
 
     def placements(visit: Visit, folder: str) -> Iterator[Placement]:
         tree = tree_at(folder)
-        is_certain = tree is not None and born[tree.real] <= visit.at
+        is_certain = tree is not None and _is_older(checkouts[tree.real], visit)
         link = next((link for link in links if is_under(folder, link.folder)), None)
         if link and not (tree and is_certain and is_under(tree.root, link.folder)):
             yield Placement(
@@ -59,7 +60,7 @@ def place_new(db: Store) -> None:
             )
             return
         if tree:
-            repo = repos[storable(tree.real)]
+            repo = checkouts[tree.real].repo
             yield Placement(visit.session, storable(tree.root), repo, "git" if is_certain else "path")
         # A folder that is gone from a work tree may have been another work tree.
         if not tree and visit.cwd and is_under(folder, visit.cwd):
@@ -85,9 +86,33 @@ def place_new(db: Store) -> None:
         ]
         found += [one for one in own if one.reason != "unknown"]
         found += sorted(unknown, key=lambda one: one.folder != visit.cwd)[:_MAX_OPEN_FOLDERS]
+    homes = {visit: checkouts[home.real] for visit in visits if (home := tree_at(visit.cwd or ""))}
+    remotes = {visit.session: home.remote for visit, home in homes.items() if home.remote}
+    left = folders_by_session(one for one in earlier if one.reason == "git" and missing_top(one.folder))
+    odd = list(_strays(surveyor, unseen, visits, {one.session for one in earlier}, left))
     with briefly_writing(db):
         repositories.place(db, found)
+        strays.add(db, odd)
+        traces.note_remotes(db, remotes)
         traces.mark_seen(db, unseen)
+    note_stays(db, unseen.folders)
+
+
+def _is_older(checkout: Checkout, visit: Visit) -> bool:
+    return checkout.made_at is not None and checkout.made_at <= visit.at
+
+
+def _strays(
+    surveyor: Surveyor, unseen: Unseen, visits: list[Visit], met: set[str], left: dict[str, list[str]]
+) -> Iterator[Stray]:
+    """`met` are the sessions that were looked at before, and `left` their work trees that have gone since."""
+    for visit in visits:
+        session = visit.session
+        first_touch = unseen.first_touch if session in met else 0
+        for folder in {*unseen.folders[session], *([visit.cwd] if visit.cwd and not first_touch else [])}:
+            if not any(is_under(folder, top) for top in left.get(session, ())):
+                for oddity in surveyor.oddities(folder, (session, folder) in unseen.changed):
+                    yield Stray(session, *oddity, first_touch, unseen.last_touch)
 
 
 def relink(db: Store, link: Link) -> int:
@@ -97,7 +122,3 @@ def relink(db: Store, link: Link) -> int:
     with briefly_writing(db):
         repositories.save_link(db, link, sessions)
     return len(sessions)
-
-
-def _outermost_missing(folder: str) -> str | None:
-    return next((path for path in (*ancestors(folder), folder) if not os.path.isdir(path)), None)

@@ -82,13 +82,6 @@ def calls_printing(db: Store, sha: str) -> list[TimedCall]:
     ]
 
 
-def calls_that_may_commit(db: Store, session: str) -> list[TimedCall]:
-    """Of those that were recorded here."""
-    sql = f"""{_SELECT} FROM {_JOINED} WHERE r.session = ? AND r.tool_kind = 'shell' AND NOT r.hidden
-        AND {OWN} AND (r.commits IS NOT NULL OR (instr(r.input, 'git ') AND instr(r.input, ' commit')))"""
-    return [TimedCall(*row) for row in db.execute(sql, (session,))]
-
-
 def calls_committing_since(db: Store, since: int) -> list[TimedCall]:
     return _committing(db, "coalesce(r.ended_at, r.at) >= ?", since)
 

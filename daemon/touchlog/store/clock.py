@@ -10,6 +10,9 @@ from itertools import pairwise
 
 from touchlog.store.connection import Store
 
+BEFORE_ANY_AGENT = 1_577_836_800_000
+"""2020. An earlier time is that of a clock which was never set."""
+
 _HOUR = 3_600_000
 _DAY = 24 * _HOUR
 _BELIEVED_SHARE = 4  # a silence counts in full up to a quarter of the age that is asked for

@@ -12,7 +12,7 @@ from touchlog.store.rows import CallRow
 
 _OF_THE_START = ("cwd", "repo", "remote", "parent_call_id")
 """Of these the first report wins, and of all others the last."""
-_FROM_THE_DISK = ("repo", "remote")
+_FROM_THE_DISK = ("repo",)
 
 
 class Facts(Struct):

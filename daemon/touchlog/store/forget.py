@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from touchlog.errors import StoreError
 from touchlog.model import Json, Session, as_json
-from touchlog.store import clock, credit, disk, gate, scrub
+from touchlog.store import clock, credit, disk, gate, recalls, scrub
 from touchlog.store.connection import Store, last_id, path_of, transaction
 from touchlog.store.erase import erase_records
 from touchlog.store.forgettable import Criteria, choose_to_forget
@@ -14,7 +14,6 @@ from touchlog.store.sql import among, listed
 from touchlog.store.upgrade import backup_files
 
 _DAY = 86_400_000
-_BEFORE_ANY_AGENT = 1_577_836_800_000  # 2020. An earlier time is that of a clock which was never set.
 _BYTES_PER_ROW = 300
 _LOG_PER_BYTE = 2  # the log takes whole pages, and those of the indexes too
 
@@ -40,6 +39,9 @@ def forget(db: Store, criteria: Criteria) -> Forgotten:
     """Of a session that is chosen by its age alone, later work is still recorded."""
     chosen, store = choose_to_forget(db, criteria), path_of(db)
     backups = backup_files(store)
+    if not criteria.session:
+        with transaction(db):
+            recalls.add_project(db, criteria.project, criteria.since, criteria.before)
     for portion in _portions(db, chosen.ids):
         with scrub.overwriting(db), transaction(db):
             _delete(db, portion, for_ever=not criteria.by_age_alone)
@@ -51,7 +53,7 @@ def forget(db: Store, criteria: Criteria) -> Forgotten:
 
 def apply_retention(db: Store, days: int) -> int:
     """Return how many sessions were forgotten."""
-    criteria = Criteria(before=clock.trusted_now(db, days) - days * _DAY, since=_BEFORE_ANY_AGENT)
+    criteria = Criteria(before=clock.trusted_now(db, days) - days * _DAY, since=clock.BEFORE_ANY_AGENT)
     return len(forget(db, criteria).sessions)
 
 

@@ -19,6 +19,9 @@ Reason = Literal[
 ROOT_KEY, COPY_KEY = "root:", "copy:"
 """How the keys begin that are no remotes."""
 
+UNANSWERED = "?"
+"""The fingerprint of a work tree about which git is still to be asked."""
+
 _OPEN = ("unknown", "replaced", "path")
 _ID_LENGTH = 16
 
@@ -29,6 +32,19 @@ class Checkout(NamedTuple):
     inode: int
     fingerprint: str
     searched: int = 0
+    remote: str | None = None
+    """Its URL: empty if it has none, and None if git has not said."""
+    copy: str = ""
+    """The key of its `.git`."""
+    made_at: int | None = None
+    """It has existed at least since then, though perhaps elsewhere. In milliseconds."""
+    found_at: int | None = None
+    """When it was first seen at this root."""
+
+    @property
+    def is_current(self) -> bool:
+        """False while git fails there."""
+        return self.fingerprint != UNANSWERED
 
 
 class Placement(NamedTuple):
@@ -89,7 +105,7 @@ def roots_of(db: Store, sessions: Iterable[str]) -> list[str]:
 
 
 def save_checkout(db: Store, checkout: Checkout) -> None:
-    db.execute("INSERT OR REPLACE INTO checkout VALUES (?, ?, ?, ?, ?)", checkout)
+    db.execute(f"INSERT OR REPLACE INTO checkout VALUES ({', '.join('?' * len(checkout))})", checkout)
 
 
 def keys_of(db: Store, repo: str) -> list[str]:
@@ -124,7 +140,7 @@ def register(db: Store, keys: Iterable[str]) -> str:
     repo = best.removeprefix(ROOT_KEY) if best.startswith(ROOT_KEY) else sha256(best.encode()).hexdigest()
     repo = repo[:_ID_LENGTH]
     db.executemany("INSERT OR REPLACE INTO repository_key VALUES (?, ?)", [(key, repo) for key in keys])
-    for table in ("checkout", "placement", "link") if known - {repo} else ():
+    for table in ("checkout", "placement", "link", "stay") if known - {repo} else ():
         db.execute(f"UPDATE {table} SET repo = ? WHERE repo {among('?')}", (repo, listed(known)))
     return repo
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +14,7 @@ from touchlog.text import safe
 try:
     import psycopg
     from psycopg import errors
-    from psycopg.conninfo import conninfo_to_dict
+    from psycopg.conninfo import conninfo_to_dict, make_conninfo
 except ImportError:
     raise SyncError("syncing needs the extra `team`", how_to_add_extra("team")) from None
 
@@ -34,7 +35,9 @@ _DEFAULTS: dict[str, Any] = {
     "fallback_application_name": "touchlog",
 }
 # A client that has vanished in the middle of a push must not keep its store's row locked for long.
-_SETTINGS = "SET idle_in_transaction_session_timeout = '2min'; SET lock_timeout = '150s'; SET jit = off"
+# They are LOCAL because a pooler would hand any other setting on to its next client.
+_SETTINGS = """SET LOCAL idle_in_transaction_session_timeout = '2min';
+    SET LOCAL lock_timeout = '150s'; SET LOCAL jit = off"""
 _ESCAPING = "write postgresql://USER@HOST/DATABASE, and put the password in ~/.pgpass"
 
 
@@ -57,12 +60,15 @@ class Address:
 
     def connect(self, check_schema: bool = True) -> Connection:
         with self.explained():
+            _point_to_system_certificates()
             given = _DEFAULTS | self._parts | {"client_encoding": "utf8"}
-            connection = psycopg.connect(psycopg.conninfo.make_conninfo(**given), autocommit=True)
+            if self._names_no_authority():
+                given["sslrootcert"] = "system"
+            # Behind a pooler, the next transaction may run where a statement was never prepared.
+            connection = psycopg.connect(make_conninfo(**given), autocommit=True, prepare_threshold=None)
             try:
                 if connection.info.server_version < _OLDEST_SERVER:
                     raise SyncError(f"the server at {self} is too old", "use PostgreSQL 14 or later")
-                connection.execute(_SETTINGS)
                 if check_schema:
                     require_schema(connection)
             except BaseException:
@@ -80,6 +86,15 @@ class Address:
             cause = f"cannot sync with {self}: {safe(self._without_passwords(words))}"
             raise SyncError(cause, _remedy(error)) from None
 
+    def _names_no_authority(self) -> bool:
+        """The server is to be verified, and libpq would find no certificate to verify it with."""
+
+        def option(name: str) -> str | None:
+            return self._parts.get(name) or os.environ.get(f"PG{name.upper()}")
+
+        has_own = option("sslrootcert") or os.path.exists(os.path.expanduser("~/.postgresql/root.crt"))
+        return option("sslmode") == "verify-full" and not has_own and not option("service")
+
     def _without_passwords(self, text: str) -> str:
         passwords = (
             self._parts.get("password"),
@@ -89,6 +104,21 @@ class Address:
         for password in filter(None, passwords):
             text = text.replace(password, "…")
         return text
+
+
+def _point_to_system_certificates() -> None:
+    """psycopg's wheel has an OpenSSL of its own, which looks for them where it was built."""
+    paths = ssl.get_default_verify_paths()
+    for name, path in (("SSL_CERT_FILE", paths.cafile), ("SSL_CERT_DIR", paths.capath)):
+        if path:
+            os.environ.setdefault(name, path)
+
+
+@contextmanager
+def transaction(connection: Connection) -> Iterator[None]:
+    with connection.transaction():
+        connection.execute(_SETTINGS)
+        yield
 
 
 def require_schema(connection: Connection) -> None:
@@ -105,7 +135,7 @@ def initialize(connection: Connection) -> int:
     if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
         remedy = "make one with `createdb --encoding UTF8 --template template0`"
         raise SyncError(f"the database's encoding is {encoding}, which cannot hold all text", remedy)
-    with connection.transaction():
+    with transaction(connection):
         connection.execute("SELECT pg_advisory_xact_lock(%s)", (_INIT_LOCK,))
         version = _schema_version(connection)
         _refuse_newer(version)
@@ -132,6 +162,8 @@ def _remedy(error: psycopg.Error) -> str:
         if "schema" in str(error):
             return "have the database's owner run `GRANT USAGE ON SCHEMA touchlog TO` your role"
         return "`sync init` needs the database's owner, and `sync` a member's role"
+    if "certificate" in str(error):
+        return "check the host's name, or give the certificate's authority as `sslrootcert` in `sync.url`"
     if "password" in str(error):
         return "check the role and its password, which can stand in ~/.pgpass"
     return "check `sync.url` and the server; recording goes on, and nothing is lost"

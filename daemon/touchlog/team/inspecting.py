@@ -79,6 +79,14 @@ def progress_of(local: Local) -> Progress:
     )
 
 
+def pushed_sessions_named(local: Local, name: str) -> list[str]:
+    """Those that the server has from this store, whether or not the store still has them."""
+    address = Address(local.settings.url)
+    with address.explained(), closing(address.connect()) as connection:
+        row = claiming.own_row(local, server := Server(connection))
+        return server.sessions_named(row.id, name) if row else []
+
+
 def reach(settings: SyncSettings) -> tuple[str, str]:
     """Check the connection and the schema. Return the server's name and this machine's role on it."""
     address = Address(settings.url)

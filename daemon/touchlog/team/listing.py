@@ -1,17 +1,19 @@
 """Which repositories `sync.repos` lists, and which of a session's folders lie in one of them."""
 
 import functools
-import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from touchlog.repos.identity import normalized_remote
-from touchlog.store import outgoing, repositories
+from touchlog.store import repositories
 from touchlog.store.connection import Store
+from touchlog.store.order import LAST_SEQ
 from touchlog.store.outgoing import OwnFolder
-from touchlog.store.repositories import ROOT_KEY
+from touchlog.store.repositories import ROOT_KEY, Checkout
+from touchlog.store.stays import Stay
 from touchlog.team.wire import Folder
-from touchlog.worktrees import work_tree_at
 
 
 class Patterns:
@@ -32,45 +34,80 @@ class Patterns:
         return [re.sub(r"[\\%_]", r"\\\g<0>", name).replace("*", "%") for name in self.names]
 
 
+class Span(NamedTuple):
+    """The records for which a folder is known to have been a listed repository."""
+
+    first_seq: int
+    last_seq: int
+    folder: Folder
+
+
+class Place(NamedTuple):
+    """One of a session's folders. An unlisted one has no spans, and still hides the folder around it."""
+
+    path: str
+    spans: list[Span]
+    is_whole: bool = False
+    """It was listed in every stay."""
+
+    def layout(self) -> object:
+        """All of it that does not change as its session grows."""
+        return self.path, self.is_whole, self.spans[:-1], [(s.first_seq, s.folder) for s in self.spans[-1:]]
+
+    def listed_at(self, seq: int) -> Folder | None:
+        for first_seq, last_seq, folder in self.spans:
+            if first_seq <= seq <= last_seq:
+                return folder
+        return None
+
+
 class Listing:
-    """A fork is one repository with its origin, but it may be private. So a folder is judged by its own
-    remote, and by those of the repository's work trees only if it has none. Nothing that another store has
-    said of a repository counts. It holds for one view of the store.
+    """A fork is one repository with its origin, but it may be private. So a stay is judged by its own work
+    tree's remotes, then and now. Nothing that another store has said counts. It holds for one view of the
+    store.
     """
 
     def __init__(self, db: Store, patterns: Patterns) -> None:
         self._db, self._patterns = db, patterns
-        self._repos = {checkout.root: checkout.repo for checkout in repositories.checkouts(db)}
-        self._remotes = functools.cache(self._remotes_of)
+        self._checkouts: dict[str | None, dict[str, Checkout]] = defaultdict(dict)
+        for checkout in repositories.checkouts(db):
+            self._checkouts[checkout.repo][checkout.root] = checkout
         self._root_commit = functools.cache(self._root_commit_of)
+        self._name = functools.cache(normalized_remote)
 
-    def listed(self, folder: OwnFolder) -> Folder | None:
-        if not folder.repo:
-            return None
-        recorded = None if folder.reason == "link" else normalized_remote(folder.remote)
-        remotes = self._remotes(folder.path, folder.repo, recorded)
-        if not remotes or not all(remote in self._patterns for remote in remotes):
-            return None
-        root = self._root_commit(folder.repo)
-        return Folder(folder.path, remotes[0], root, folder.subfolder, bool(folder.is_home))
+    def place(self, folder: OwnFolder, stays: list[Stay], is_shared: bool) -> Place:
+        """While git cannot be asked about a presumed stay, a session that is shared already stays so."""
+        if folder.reason == "unlinked":
+            return Place(folder.path, [])
+        if folder.reason == "link":
+            stays = [Stay(folder.session, folder.path, 0, LAST_SEQ, "proved", folder.repo)]
+        spans = []
+        for stay in stays:
+            is_vouched = stay.standing in ("seen", "proved") or (stay.standing == "presumed" and is_shared)
+            remotes = self._remotes(stay, None if folder.reason == "link" else folder.remote)
+            if stay.repo and is_vouched and remotes and all(name in self._patterns for name in remotes):
+                root = self._root_commit(stay.repo)
+                listed = Folder(folder.path, remotes[0], root, folder.subfolder, bool(folder.is_home))
+                spans.append(Span(stay.first_seq, stay.last_seq, listed))
+        return Place(folder.path, spans, len(spans) == len(stays))
 
-    def _remotes_of(self, folder: str, repo: str, recorded: str | None) -> list[str]:
+    def _remotes(self, stay: Stay, recorded: str | None) -> list[str]:
         """All of them must be listed, and the first is the name under which the folder is shared."""
-        url = self._url_of(folder, repo)
-        if url == "":  # a work tree without a remote stays private
+        checkouts = self._checkouts[stay.repo]
+        here = checkouts.get(stay.folder)
+        if stay.standing != "proved" and stay.last_remote is not None:
+            urls = [stay.last_remote]
+        elif here and here.remote is not None:
+            urls = [here.remote]
+        elif self._name(recorded):
+            urls = [recorded or ""]
+        else:  # the folder may have been any of the repository's work trees
+            known = (stay.last_remote, *(one.remote for one in checkouts.values()))
+            urls = sorted({url for url in known if url and self._name(url)})
+        if not urls or not self._name(urls[0]):  # a work tree without a remote stays private
             return []
-        if own := [name for name in (normalized_remote(url), recorded) if name]:
-            return own
-        urls = (self._url_of(root, repo) for root, other in self._repos.items() if other == repo)
-        return sorted({name for url in urls if (name := normalized_remote(url))})
-
-    def _url_of(self, root: str, repo: str) -> str | None:
-        """The remote of the repository's work tree there: empty if it has none, and None if unknown."""
-        tree = work_tree_at(root)
-        if tree and tree.real == os.path.realpath(root) and self._repos.get(tree.real) == repo:
-            return tree.remote or ""
-        url = outgoing.recorded_remote(self._db, root)
-        return url if normalized_remote(url) in repositories.remotes_of(self._db, repo) else None
+        earlier = None if stay.standing == "proved" else stay.remote
+        return list(filter(None, map(self._name, [*urls, earlier, recorded])))
 
     def _root_commit_of(self, repo: str) -> str | None:
         keys = repositories.keys_of(self._db, repo)

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, get_args
 
 from touchlog import locations
-from touchlog.config import Config, SyncSettings
+from touchlog.config import Config, Share, SyncSettings
 from touchlog.errors import SyncError
 from touchlog.store.connection import Store, reading, transaction
 from touchlog.store.policy import Policy
@@ -37,6 +37,10 @@ class Local:
         self.store, self.settings, self.policy = store, settings, policy
         self.patterns = Patterns(settings.repos)
         self.with_writer = with_writer
+
+    def shares_less_than(self, share: Share) -> bool:
+        levels = get_args(Share)
+        return levels.index(self.settings.share) < levels.index(share)
 
     def reading(self) -> AbstractContextManager[Store]:
         return reading(self.store)

@@ -14,7 +14,7 @@ class Moved:
     removed_sessions: int = 0
     """Other stores', from this one."""
     skipped_records: int = 0
-    """They were not as a store would have sent them."""
+    """The server refused them, or they were not as a store would have sent them."""
 
     def since(self, earlier: "Moved") -> "Moved":
         return Moved(*(now - then for now, then in zip(astuple(self), astuple(earlier), strict=True)))

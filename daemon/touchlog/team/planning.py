@@ -6,26 +6,34 @@ that was cut off therefore need no care of their own: each is only a difference.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from hashlib import blake2b
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import msgspec
 
-from touchlog.config import Share
+from touchlog.repos.identity import normalized_remote, present_checkouts
 from touchlog.repos.placing import place_new
-from touchlog.store import outgoing
+from touchlog.repos.sighting import note_stays
+from touchlog.repos.vouching import vouch
+from touchlog.store import facts, gate, outgoing, repositories, stays
 from touchlog.store.connection import Store
+from touchlog.store.outgoing import Mark, Selection
+from touchlog.store.repositories import Checkout
+from touchlog.store.stays import Stay
 from touchlog.team import sharing
-from touchlog.team.listing import Listing
+from touchlog.team.listing import Listing, Place
 from touchlog.team.local import Local
+from touchlog.team.lost import LostSessions
+from touchlog.team.places import Places
 from touchlog.team.server import Offer, Server, Upload
-from touchlog.team.sharing import Folders
 from touchlog.team.wire import Folder, Head, Record
 from touchlog_adapters.bounded import keep_recent
 
-_LEVELS: tuple[Share, ...] = get_args(Share)
 _SESSIONS_PER_BATCH, _RECORDS_PER_BATCH = 100, 5000
 _REMEMBERED_SESSIONS = 16
+_RULES = b"2"
+"""Part of every digest. Raise it when less may leave than before: all is then sent and pulled anew."""
 _UNFINISHED = 0
 """The fingerprint of a session that must be looked at again, whether or not it changes."""
 
@@ -35,12 +43,61 @@ class Batch(NamedTuple):
     unchanged: list[Offer]
     """They have only a new fingerprint."""
     removed: list[str]
+    refused: tuple[str, ...] = ()
+    """The server would not take their heads, so it must not keep their earlier forms."""
+
+    def without_refused(self, accepted: list[Offer]) -> "Batch":
+        ids = {offer.id for offer in accepted}
+        refused = tuple(upload.offer.id for upload in self.uploads if upload.offer.id not in ids)
+        return self._replace(uploads=[one for one in self.uploads if one.offer.id in ids], refused=refused)
 
 
 class _Candidate(NamedTuple):
     session: str
-    folders: Folders
+    places: list[Place]
+    """The innermost first."""
     fingerprint: int
+
+
+class _Bookmark(NamedTuple):
+    """From where a session's next reading can go on, so that an append costs the same at any length."""
+
+    mark: Mark
+    covered_seq: int
+    """The listed folders' stays reached this far."""
+    layout: int
+    """A digest of all else that decides which records go."""
+
+
+class _Reading(NamedTuple):
+    candidate: _Candidate
+    head: Head
+    records: list[Record]
+    keys: list[int] | None
+    """If only the records with these were read."""
+    bookmark: _Bookmark
+    sent: "_Sent | None"
+
+
+@dataclass
+class _Sent:
+    """What the server has of a session."""
+
+    head: "_Scope"
+    digests: dict[int, int]
+    total: int = 0
+    """Their sum."""
+    bookmark: _Bookmark | None = None
+
+    def replace(self, keys: list[int] | None, digests: dict[int, int]) -> dict[int, int]:
+        """Put these digests in the place of those with the keys, or of all. Return the replaced ones."""
+        if keys is None:
+            replaced, self.digests, self.total = self.digests, dict(digests), sum(digests.values())
+            return replaced
+        replaced = {key: self.digests.pop(key) for key in (*keys, *digests) if key in self.digests}
+        self.digests |= digests
+        self.total += sum(digests.values()) - sum(replaced.values())
+        return replaced
 
 
 class _Scope(msgspec.Struct):
@@ -48,11 +105,8 @@ class _Scope(msgspec.Struct):
 
     folders: list[Folder] = []
     withheld: int = 0
-
-
-class _Sent(NamedTuple):
-    scope: _Scope
-    digests: dict[int, int]
+    started_at: int | None = None
+    updated_at: int | None = None
 
 
 class Planner:
@@ -66,8 +120,10 @@ class Planner:
         self._seen: dict[str, int] = {}
         """The revisions that have been dealt with."""
         self._sent: dict[str, _Sent] = {}
+        """It runs ahead of the server, so a planner is of no more use once a batch has failed."""
+        self._lost = LostSessions(local, server) if server else None
         with local.reading() as db:
-            self._hasher = blake2b(digest_size=8, key=outgoing.digest_key(db))
+            self._hasher = blake2b(digest_size=8, key=outgoing.digest_key(db), person=_RULES)
 
     def batches(self, afresh: bool) -> Iterator[Batch]:
         """Removals come first. `afresh` also looks at unchanged sessions, whose remotes may have changed."""
@@ -75,8 +131,11 @@ class Planner:
             place_new(db)
             revisions = outgoing.revisions(db)
             changed = {s for s, revision in revisions.items() if afresh or self._seen.get(s) != revision}
+            self._gather_evidence(db, changed, afresh)
             candidates = self._candidates(db, changed, revisions)
-            removed = (changed & self._offers.keys()) - candidates.keys() | self._abandoned(db, revisions)
+        removed = (changed & self._offers.keys()) - candidates.keys()
+        if self._lost and (missing := self._offers.keys() - revisions.keys()):
+            removed |= self._lost.due([self._offers[session] for session in missing])
         if removed:
             yield Batch([], [], sorted(removed))
         due = [s for s, one in candidates.items() if not self._is_offered(s, one.fingerprint)]
@@ -85,13 +144,20 @@ class Planner:
         self._seen = revisions
 
     def note_done(self, batch: Batch, offers: list[Offer]) -> None:
-        for session in batch.removed:
-            del self._offers[session]
+        for session in (*batch.removed, *batch.refused):
+            self._offers.pop(session, None)
             self._sent.pop(session, None)
         self._offers |= {offer.id: offer for offer in (*offers, *batch.unchanged)}
-        for upload in batch.uploads:
-            sent = _Sent(_Scope(upload.head.folders, upload.head.withheld), upload.digests)
-            keep_recent(self._sent, upload.offer.id, sent, _REMEMBERED_SESSIONS)
+
+    def _gather_evidence(self, db: Store, sessions: set[str], afresh: bool) -> None:
+        if afresh:
+            present_checkouts(db, repositories.checkouts(db))
+        if sessions:
+            note_stays(db, sessions)
+            vouch(db, sessions, self._is_listed)
+
+    def _is_listed(self, checkout: Checkout) -> bool:
+        return (normalized_remote(checkout.remote) or "") in self._local.patterns
 
     def _is_offered(self, session: str, fingerprint: int) -> bool:
         return session in self._offers and self._offers[session].fingerprint == fingerprint
@@ -101,85 +167,108 @@ class Planner:
         if not sessions:
             return {}
         local, listing = self._local, Listing(db, self._local.patterns)
-        folders: dict[str, Folders] = defaultdict(dict)
+        stays_in: dict[tuple[str, str], list[Stay]] = defaultdict(list)
+        for stay in stays.stays_of(db, sessions):
+            stays_in[stay.session, stay.folder].append(stay)
+        places: dict[str, list[Place]] = defaultdict(list)
         for folder in outgoing.own_folders(db, sessions):
-            is_excluded = local.policy.excludes(folder.path)
-            folders[folder.session][folder.path] = None if is_excluded else listing.listed(folder)
+            place = listing.place(
+                folder, stays_in[folder.session, folder.path], folder.session in self._offers
+            )
+            places[folder.session].append(
+                Place(place.path, []) if local.policy.excludes(place.path) else place
+            )
         settings = (local.settings.share, local.policy)
         return {
             session: _Candidate(session, own, self._digest((revisions.get(session), own, settings)))
-            for session, own in folders.items()
-            if any(own.values())
+            for session, own in places.items()
+            if any(place.spans for place in own)
         }
-
-    def _abandoned(self, db: Store, revisions: dict[str, int]) -> set[str]:
-        """A session that is not here any more goes if it was forgotten, or is more than may now be shared.
-
-        Otherwise this store was restored from a backup, and the server may have the only copy.
-        """
-        missing = self._offers.keys() - revisions.keys()
-        return outgoing.forgotten_among(db, missing) | {
-            session
-            for session in missing
-            if self._is_lowered(self._offers[session])
-            or not all(remote in self._local.patterns for remote in self._offers[session].remotes)
-        }
-
-    def _is_lowered(self, offer: Offer) -> bool:
-        return _LEVELS.index(self._local.settings.share) < _LEVELS.index(offer.share)
 
     def _next_batch(self, due: list[str], revisions: dict[str, int]) -> Batch:
         """Take sessions from `due`. Each is read with its folders, in one view of the store."""
-        local, batch, size = self._local, Batch([], [], []), 0
-        found: list[tuple[_Candidate, sharing.Shareable]] = []
-        with local.reading() as db:
+        batch, size, readings = Batch([], [], []), 0, list[_Reading]()
+        with self._local.reading() as db:
             unplaced = outgoing.unplaced_sessions(db)
             candidates = self._candidates(db, set(due[-_SESSIONS_PER_BATCH:]), revisions)
             for session in reversed(due[-_SESSIONS_PER_BATCH:]):
                 due.pop()
                 one = candidates.get(session)
-                shared = one and sharing.shareable(
-                    db, session, one.folders, local.settings.share, local.policy
-                )
                 if one and session in unplaced:
                     one, revisions[session] = one._replace(fingerprint=_UNFINISHED), _UNFINISHED
-                if one and shared:
-                    found.append((one, shared))
-                    size += len(shared.records)
+                if one and (reading := self._read(db, one)):
+                    readings.append(reading)
+                    size += len(reading.records)
                 elif session in self._offers:
                     batch.removed.append(session)
                 if size >= _RECORDS_PER_BATCH:
                     break
-        for one, shared in found:
-            self._compare(one, shared.head, shared.records, batch)
+        for reading in readings:
+            self._compare(reading, batch)
         return batch
 
-    def _compare(self, candidate: _Candidate, head: Head, records: list[Record], batch: Batch) -> None:
-        share, before = self._local.settings.share, self._offers.get(candidate.session)
-        if (policy := self._local.policy).withholds:
-            head.withheld = self._digest((policy.store_text, policy.store_diffs, policy.exclude))
+    def _read(self, db: Store, candidate: _Candidate) -> _Reading | None:
+        """All that may be shared of the session or, if it was read lately, what has changed since."""
+        local, session = self._local, candidate.session
+        if not (known := facts.load(db, session)) or gate.is_excluded(db, local.policy, known):
+            return None
+        layout = self._digest((known.cwd, [place.layout() for place in candidate.places]))
+        sent = self._sent.get(session)
+        last = sent.bookmark if sent and sent.bookmark and sent.bookmark.layout == layout else None
+        keys = outgoing.changed_since(db, session, last.mark, last.covered_seq) if last else None
+        places = Places(db, session, known.cwd, candidate.places, local.policy)
+        shared = sharing.shareable(db, Selection(session, keys), places, local.settings.share, local.policy)
+        if not shared:
+            return None
+        mark = outgoing.mark_of(db, session, last.mark if last and keys is not None else None)
+        covered_seq = min(place.spans[-1].last_seq for place in candidate.places if place.spans)
+        return _Reading(candidate, *shared, keys, _Bookmark(mark, covered_seq, layout), sent)
+
+    def _compare(self, reading: _Reading, batch: Batch) -> None:
+        candidate, head, records, keys, bookmark, sent = reading
+        local, before = self._local, self._offers.get(candidate.session)
+        head.withheld = self._digest(
+            (local.policy.store_text, local.policy.store_diffs, local.policy.exclude)
+        )
+        times = [record.at for record in records]
+        if sent and keys is not None:
+            times += [sent.head.started_at, sent.head.updated_at]
+        if known_times := [time for time in times if time is not None]:
+            head.started_at, head.updated_at = min(known_times), max(known_times)
+
+        is_remembered, sent = sent is not None, sent or _Sent(_Scope(), {})
         digests = {record.key: self._digest(record) for record in records}
-        digest = self._digest((head, share, sum(digests.values())))
+        old_head, old_digests = sent.head, sent.replace(keys, digests)
+        sent.head, sent.bookmark = (
+            _Scope(head.folders, head.withheld, head.started_at, head.updated_at),
+            bookmark,
+        )
+        keep_recent(self._sent, candidate.session, sent, _REMEMBERED_SESSIONS)
+        digest = self._digest((head, local.settings.share, sent.total))
         if before and before.digest == digest:
             batch.unchanged.append(before._replace(fingerprint=candidate.fingerprint))
             return
-        sent = self._last_sent(before) if before else _Sent(_Scope(), {})
-        changed = [one for one in records if sent.digests.get(one.key) != digests[one.key]]
+        if before and not is_remembered:
+            old_head, old_digests = self._on_server(before)
+
+        changed = [one for one in records if old_digests.get(one.key) != digests[one.key]]
         changed = list(map(sharing.mask, changed)) if self._lists_records else []
-        removed = sorted(sent.digests.keys() - digests.keys())
-        withholds_more = head.withheld not in (0, sent.scope.withheld)
-        is_narrower = withholds_more or not set(sent.scope.folders) <= set(head.folders)
-        takes_back = bool(before and (removed or is_narrower or self._is_lowered(before)))
+        removed = sorted(old_digests.keys() - digests.keys())
+        is_narrower = head.withheld != old_head.withheld or not set(old_head.folders) <= set(head.folders)
+        takes_back = bool(before and (removed or is_narrower or local.shares_less_than(before.share)))
         remotes = sorted({folder.remote for folder in head.folders})
-        offer = Offer(candidate.session, 0, remotes, share, candidate.fingerprint, digest, len(records), 0, 0)
+        state = (local.settings.share, candidate.fingerprint, digest, len(sent.digests))
+        offer = Offer(candidate.session, 0, remotes, *state, 0, 0)
         batch.uploads.append(Upload(offer, head, changed, digests, removed, takes_back))
 
-    def _last_sent(self, offer: Offer) -> _Sent:
-        if sent := self._sent.get(offer.id):
-            return sent
+    def _on_server(self, offer: Offer) -> tuple[_Scope, dict[int, int]]:
         assert self._server, "an offer comes from a server"
         head = self._server.heads([offer.number]).get(offer.number)
-        return _Sent(msgspec.json.decode(head or "{}", type=_Scope), self._server.digests(offer.number))
+        try:
+            scope = msgspec.json.decode(head or "{}", type=_Scope)
+        except msgspec.DecodeError:  # it is about to be replaced
+            scope = _Scope()
+        return scope, self._server.digests(offer.number)
 
     def _digest(self, value: object) -> int:
         hasher = self._hasher.copy()

@@ -1,20 +1,24 @@
 """All SQL on the team's server, apart from its schema."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import msgspec
+from psycopg import errors
 
 from touchlog.config import Share
-from touchlog.team.connection import Connection
+from touchlog.team.connection import Connection, transaction
 from touchlog.team.wire import Head, Record
 
 CHANNEL = "touchlog"
 """A notification holds a store's id and, unless it concerns everybody, a space and the remote with news."""
 
+_LONGEST_NEWS = 1000  # characters; a notification ends at 8,000 bytes
 _ROWS_PER_STATEMENT = 1000
-_BYTES_PER_STATEMENT = 2**24  # a value of the type jsonb ends at 256 MB
+_BYTES_PER_STATEMENT = 2**26  # jsonb ends at 256 MB, and takes more room than the text
+_REFUSALS = (errors.DataError, errors.IntegrityError, errors.ProgramLimitExceeded, UnicodeEncodeError)
+"""They are the fault of a row, so sending it again would not help."""
 
 
 class Overtaken(Exception):
@@ -59,10 +63,17 @@ class Upload(NamedTuple):
     head: Head
     records: list[Record]
     digests: dict[int, int]
-    """Of all its records, by their keys."""
+    """Of those records, by their keys."""
     removed: list[int]
     takes_back: bool
     """Something that others may have pulled is no longer shared."""
+
+
+class Uploaded(NamedTuple):
+    version: int
+    offers: list[Offer]
+    """The new states, without those of the sessions that the server refused."""
+    refused_records: int
 
 
 _STORE = (
@@ -80,6 +91,10 @@ class Server:
 
     def role(self) -> str:
         return str(self._run("SELECT current_user").fetchall()[0][0])
+
+    def is_behind_pooler(self) -> bool:
+        """A pooler makes up the process id that it tells its clients."""
+        return bool(self._run("SELECT pg_backend_pid()").fetchall()[0][0] != self.connection.info.backend_pid)
 
     def stores(self, only: Iterable[str] | None = None) -> list[StoreState]:
         sql = f"SELECT {_STORE} FROM touchlog.store"
@@ -99,6 +114,12 @@ class Server:
         sql = "SELECT number, head::text FROM touchlog.session WHERE number = ANY (%s)"
         return dict(self._run(sql, (sessions,)))
 
+    def sessions_named(self, store: str, beginning: str) -> list[str]:
+        """The ids of those of a store whose id of either kind begins so."""
+        sql = """SELECT id FROM touchlog.session WHERE store = %(store)s
+            AND (starts_with(id, %(name)s) OR starts_with(head->>'agent_session_id', %(name)s))"""
+        return [session for (session,) in self._run(sql, {"store": store, "name": beginning})]
+
     def digests(self, session: int) -> dict[int, int]:
         return dict(self._run("SELECT key, digest FROM touchlog.record WHERE session = %s", (session,)))
 
@@ -112,7 +133,7 @@ class Server:
 
     @contextmanager
     def one_view(self) -> Iterator[None]:
-        with self.connection.transaction():
+        with transaction(self.connection):
             self._run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             yield
 
@@ -124,28 +145,29 @@ class Server:
                 = (excluded.machine, excluded.place, excluded.epoch, excluded.is_complete, excluded.version)
             WHERE s.version = %s AND s.member = current_user RETURNING version"""
         values = (state.id, state.machine, state.place, state.epoch, state.is_complete, state.version)
-        return _version(self._run(sql, (*values, before and before.version)).fetchall())
+        with transaction(self.connection):
+            return _version(self._run(sql, (*values, before and before.version)).fetchall())
 
-    def upload(self, store: str, last: int, uploads: list[Upload]) -> list[Offer]:
-        """`last` is the store's version. Return the new states, all of which have its next one."""
-        with self.connection.transaction():
+    def upload(self, store: str, last: int, uploads: list[Upload]) -> Uploaded:
+        """`last` is the store's version. What the server refuses is left out, and holds up nothing else."""
+        with transaction(self.connection):
             version = self._advance(store, last)
-            offers = [self._save_session(store, version, upload) for upload in uploads]
+            offers, refused = self._save_sessions(store, version, uploads), 0
             rows = []
-            for offer, upload in zip(offers, uploads, strict=True):
-                rows += [(offer.number, upload.digests[record.key], record) for record in upload.records]
-                if upload.removed:
-                    sql = "DELETE FROM touchlog.record WHERE session = %s AND key = ANY (%s)"
-                    self._run(sql, (offer.number, upload.removed))
+            for upload in uploads:
+                if offer := offers.get(upload.offer.id):
+                    rows += [(offer.number, upload.digests[record.key], record) for record in upload.records]
+                    self._delete_records(offer.number, upload.removed)
             for start in range(0, len(rows), _ROWS_PER_STATEMENT):
-                self._save_records(version, rows[start : start + _ROWS_PER_STATEMENT])
+                refused += self._save_records(version, rows[start : start + _ROWS_PER_STATEMENT])
             takes_back = any(upload.takes_back for upload in uploads)
-            remotes = sorted({remote for offer in offers for remote in offer.remotes})
+            remotes = sorted({remote for offer in offers.values() for remote in offer.remotes})
             sql = """UPDATE touchlog.store SET remotes = touchlog.remotes_of(id)
                 WHERE id = %s AND (%s OR NOT remotes @> %s)"""
             self._run(sql, (store, takes_back, remotes))
-            self._notify([store] if takes_back else [f"{store} {remote}" for remote in remotes])
-        return offers
+            concerns_all = takes_back or any(len(remote) > _LONGEST_NEWS for remote in remotes)
+            self._notify([store] if concerns_all else [f"{store} {remote}" for remote in remotes])
+        return Uploaded(version, list(offers.values()), refused)
 
     def note_unchanged(self, offers: list[Offer]) -> None:
         """Save new fingerprints. Nobody needs to pull them."""
@@ -156,7 +178,7 @@ class Server:
         self._run(sql, [list(column) for column in columns])
 
     def remove(self, store: str, last: int, sessions: list[str]) -> int:
-        with self.connection.transaction():
+        with transaction(self.connection):
             self._advance(store, last)
             self._run("DELETE FROM touchlog.session WHERE store = %s AND id = ANY (%s)", (store, sessions))
             return _version(
@@ -164,7 +186,7 @@ class Server:
             )
 
     def mark_complete(self, store: str, last: int) -> int:
-        with self.connection.transaction():
+        with transaction(self.connection):
             version = self._advance(store, last)
             self._run(
                 "UPDATE touchlog.store SET is_complete = true, removed = version WHERE id = %s", (store,)
@@ -176,6 +198,16 @@ class Server:
         sql = """UPDATE touchlog.store SET version = touchlog.next_version(version), pushed_at = now()
             WHERE id = %s AND version = %s RETURNING version"""
         return _version(self._run(sql, (store, last)).fetchall())
+
+    def _save_sessions(self, store: str, version: int, uploads: list[Upload]) -> dict[str, Offer]:
+        try:
+            with self.connection.transaction():
+                return {upload.offer.id: self._save_session(store, version, upload) for upload in uploads}
+        except _REFUSALS:
+            if not (half := len(uploads) // 2):
+                return {}
+        first, second = uploads[:half], uploads[half:]
+        return self._save_sessions(store, version, first) | self._save_sessions(store, version, second)
 
     def _save_session(self, store: str, version: int, upload: Upload) -> Offer:
         sql = f"""INSERT INTO touchlog.session AS s
@@ -191,19 +223,27 @@ class Server:
         values = {"store": store, "version": version, "head": head, "takes_back": upload.takes_back}
         return Offer(*self._run(sql, upload.offer._asdict() | values).fetchall()[0])
 
-    def _save_records(self, version: int, rows: list[tuple[int, int, Record]]) -> None:
-        """They go as one value, because COPY does not work with row-level security."""
-        encoded = msgspec.json.encode(rows)
-        if len(encoded) > _BYTES_PER_STATEMENT and (half := len(rows) // 2):
-            self._save_records(version, rows[:half])
-            self._save_records(version, rows[half:])
-            return
+    def _save_records(self, version: int, rows: list[tuple[int, int, Record]]) -> int:
+        """Return how many were refused. They go as one value: COPY does not work with row-level security."""
         sql = """INSERT INTO touchlog.record (session, key, version, digest, body)
             SELECT (r->0)::bigint, (r->2->'key')::bigint, %s, (r->1)::bigint, r->2
             FROM jsonb_array_elements(%s::jsonb) r
             ON CONFLICT (session, key) DO UPDATE
             SET (version, digest, body) = (excluded.version, excluded.digest, excluded.body)"""
-        self._run(sql, (version, encoded.decode()))
+        with suppress(*_REFUSALS):
+            if len(encoded := msgspec.json.encode(rows)) <= _BYTES_PER_STATEMENT:
+                with self.connection.transaction():
+                    self._run(sql, (version, encoded.decode()))
+                return 0
+        if half := len(rows) // 2:
+            return self._save_records(version, rows[:half]) + self._save_records(version, rows[half:])
+        session, _, record = rows[0]
+        self._delete_records(session, [record.key])  # its earlier form may hold what is now withheld
+        return 1
+
+    def _delete_records(self, session: int, keys: list[int]) -> None:
+        if keys:
+            self._run("DELETE FROM touchlog.record WHERE session = %s AND key = ANY (%s)", (session, keys))
 
     def _notify(self, news: list[str]) -> None:
         self._run("SELECT pg_notify(%s, news) FROM unnest(%s::text[]) news", (CHANNEL, news))

@@ -1,6 +1,6 @@
 """What may leave the machine of one session. docs/team.md has the same rules as a table."""
 
-import re
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,30 +10,21 @@ from msgspec.structs import replace
 from touchlog.config import Share
 from touchlog.known_agents import current_registry
 from touchlog.masking import mask_text, masked
-from touchlog.provenance.commands import command_of, folder_of
+from touchlog.provenance.commands import command_of
 from touchlog.provenance.subjects import subjects_in
 from touchlog.store import outgoing
-from touchlog.store.calls import calls_that_may_commit, output_of
+from touchlog.store.calls import call_of, output_of
 from touchlog.store.connection import Store
-from touchlog.store.outgoing import OwnTouch
+from touchlog.store.outgoing import OwnTouch, Selection
 from touchlog.store.policy import Policy
 from touchlog.team import wire
-from touchlog.team.wire import LATEST_TIME, Folder, Head, Record
-from touchlog.text import shorten
+from touchlog.team.places import Places
+from touchlog.team.wire import LATEST_TIME, Head, Record
+from touchlog.text import shorten, storable
+from touchlog_adapters import shell
 from touchlog_adapters.events import Op
 
-Folders = dict[str, Folder | None]
-"""All of a session's folders by their paths, the innermost first. One that is not listed has None."""
-
 _NAME_LENGTH = 1000
-_FIRST_CD = re.compile(r"\A\s*cd\s")
-# A commit's message in a here-document is prose, in which "; ssh " or " -C" moves nothing.
-_MESSAGE = re.compile(r"""(?ms)(\scommit\s[^\n;&|<]*<<-?\s*['"]?(\w+)['"]?[^\n]*\n).*?^\s*\2$""")
-_MOVES = re.compile(
-    r"(?:^|[;&|(\"'])\s*(?:cd|pushd|ssh|Set-Location)\s"
-    r"|\s(?:-C|--git-dir|--work-tree)|\bGIT_DIR=",
-    re.MULTILINE,
-)
 
 
 class Shareable(NamedTuple):
@@ -42,29 +33,15 @@ class Shareable(NamedTuple):
     """They are not masked yet, which takes long and is left to those that have changed."""
 
 
-def shareable(db: Store, session: str, folders: Folders, share: Share, policy: Policy) -> Shareable | None:
+def shareable(db: Store, chosen: Selection, places: Places, share: Share, policy: Policy) -> Shareable | None:
     """Of a session that began in a folder that is not listed, only its changes to listed ones go."""
-    own = outgoing.own_session(db, session)
-    if policy.excludes(own.cwd):
+    own = outgoing.own_session(db, chosen.session)
+    calls = list(_calls(db, chosen, places, with_diffs=share != "paths" and policy.store_diffs))
+    if not places.home and not calls and chosen.keys is None:
         return None
-    listed = [folder for folder in folders.values() if folder]
-    at_home = any(folder.is_home for folder in listed)
-    with_text = at_home and share == "prompts" and policy.store_text
-    calls = list(
-        _calls(db, session, _Places(folders, policy), share != "paths" and policy.store_diffs, at_home)
-    )
-    if not at_home and not calls:
-        return None
-    records: list[Record] = [
-        wire.Message(m.key, m.seq, _time(m.at), m.rank, m.shared, m.kind, m.starts_turn, m.text)
-        for m in outgoing.own_prompts(db, session, with_text)
-    ]
-    records += calls
-    records += _usage(db, session) if at_home else ()
-    head = _head(own, listed, at_home, with_text)
-    if times := [record.at for record in records if record.at is not None]:
-        head.started_at, head.updated_at = min(times), max(times)
-    return Shareable(head, records)
+    with_text = places.home is not None and share == "prompts" and policy.store_text
+    records: list[Record] = [*_messages(db, chosen, places, with_text), *calls, *_usage(db, chosen, places)]
+    return Shareable(_head(own, places, with_text), records)
 
 
 def mask(record: Record) -> Record:
@@ -79,69 +56,68 @@ def mask(record: Record) -> Record:
     return record
 
 
-class _Places:
-    """In which listed repository a path lies."""
-
-    def __init__(self, folders: Folders, policy: Policy) -> None:
-        self._folders = [(f"{top}/", folder) for top, folder in folders.items()]
-        self._policy = policy
-
-    def folder_of(self, path: str) -> Folder | None:
-        for top, folder in self._folders:
-            if path.startswith(top):
-                return None if self._policy.exclude and self._policy.excludes(path) else folder
-        return None
-
-
-def _head(session: outgoing.OwnSession, folders: list[Folder], at_home: bool, with_text: bool) -> Head:
-    head = Head(session.agent, session.agent_session_id, folders, session.rank, model=session.model)
+def _head(session: outgoing.OwnSession, places: Places, with_text: bool) -> Head:
+    """A title and a branch have no time, so they go only if the session's folder was listed throughout."""
+    head = Head(session.agent, session.agent_session_id, places.folders(), session.rank, model=session.model)
     head.parent_id, head.parent_call_id = session.parent, session.parent_call_id
     head.forked_from_id = session.forked_from
-    if at_home:
+    if places.home and places.home.is_whole:
         head.cwd, head.branch = session.cwd, session.branch and _name(mask_text(session.branch))
-    if with_text and session.title:
-        head.title = _name(masked(session.title, "title"))
+        if with_text and session.title:
+            head.title = _name(masked(session.title, "title"))
+    elif places.home:
+        head.cwd = places.home.path
     return head
 
 
-def _calls(db: Store, session: str, places: _Places, with_diffs: bool, at_home: bool) -> Iterator[wire.Call]:
+def _messages(db: Store, chosen: Selection, places: Places, with_text: bool) -> Iterator[wire.Message]:
+    for m in outgoing.own_prompts(db, chosen, with_text):
+        text = m.text if places.is_at_home(m.seq) else None
+        if m.starts_turn or text:
+            yield wire.Message(m.key, m.seq, _time(m.at), m.rank, m.shared, m.kind, m.starts_turn, text)
+
+
+def _calls(db: Store, chosen: Selection, places: Places, with_diffs: bool) -> Iterator[wire.Call]:
     touches: dict[int, list[wire.Touch]] = defaultdict(list)
-    for own in outgoing.own_touches(db, session, with_diffs):
+    for own in outgoing.own_touches(db, chosen, with_diffs):
         if touch := _touch(own, places):
             touches[own.call].append(touch)
-    committing = dict(_committing(db, session, places, with_subjects=with_diffs))
-    for c in outgoing.own_calls(db, session, committing):
-        if c.key in touches or c.key in committing or (at_home and c.tool_kind == "task"):
+    for c in outgoing.own_calls(db, chosen):
+        made = _committed(db, chosen.session, c.key, places, with_diffs) if c.may_commit else None
+        if made or c.key in touches or (c.tool_kind == "task" and places.is_at_home(c.seq)):
             yield wire.Call(
                 *(c.key, c.seq, _time(c.at), c.rank, c.shared),
                 *(c.call_id, c.tool, c.tool_kind or "other", c.icon or "default", c.status),
-                *(_time(c.ended_at), committing.get(c.key), touches.get(c.key, [])),
+                *(_time(c.ended_at), made, touches.get(c.key, [])),
             )
 
 
-def _committing(
-    db: Store, session: str, places: _Places, with_subjects: bool
-) -> Iterator[tuple[int, wire.Committed]]:
-    """By the calls' keys. A command that may have committed in another folder gives no subject."""
-    for call in calls_that_may_commit(db, session):
-        if not call.commits and not with_subjects:
-            continue
-        command = command_of(current_registry(), call) or ""
-        steps = _MESSAGE.sub(r"\1", command)
-        folder = folder_of(call, command) if _MOVES.search(steps) else call.cwd
-        if not folder or not places.folder_of(f"{folder}/"):
-            continue
-        stays = not _MOVES.search(_FIRST_CD.sub("", steps, 1))
-        subjects = subjects_in(command, output_of(db, call.id)) if with_subjects and stays else []
-        if call.commits or subjects:
-            yield call.key, wire.Committed(folder, call.commits.split(), subjects)
+def _committed(
+    db: Store, session: str, key: int, places: Places, with_subjects: bool
+) -> wire.Committed | None:
+    """Only if each step that commits is known to run in one listed folder, and each subject has its step."""
+    call = call_of(db, session, key)
+    if not call or not (call.commits or with_subjects):
+        return None
+    command, output = command_of(current_registry(), call), output_of(db, call.id)
+    outcome = shell.Outcome(0 if call.status == "ok" else None, output)
+    folders = (
+        shell.commit_folders(command, call.cwd, outcome, os.path.expanduser("~")) if command else [call.cwd]
+    )
+    if len(set(folders)) != 1 or not (folder := folders[0]) or not places.has_folder(folder, call.seq):
+        return None
+    subjects = subjects_in(command, output) if command and with_subjects else []
+    subjects = list(map(storable, subjects)) if len(subjects) <= len(folders) else []
+    return (
+        wire.Committed(storable(folder), call.commits.split(), subjects) if call.commits or subjects else None
+    )
 
 
-def _touch(own: OwnTouch, places: _Places) -> wire.Touch | None:
+def _touch(own: OwnTouch, places: Places) -> wire.Touch | None:
     """A move across the edge of what is listed shows only its inner end, and no text."""
-    path, place = own.path, places.folder_of(own.path)
+    path, place = own.path, places.of_file(own.path, own.seq, own.id)
     if own.from_path:
-        origin = places.folder_of(own.from_path)
+        origin = places.of_file(own.from_path, own.seq, own.id)
         if not (origin and place and origin.remote == place.remote):
             op: Op = "write" if place else "delete"
             path, place = (path, place) if place else (own.from_path, origin)
@@ -155,8 +131,10 @@ def _touch(own: OwnTouch, places: _Places) -> wire.Touch | None:
     )
 
 
-def _usage(db: Store, session: str) -> Iterator[wire.Usage]:
-    for u in outgoing.own_usage(db, session):
+def _usage(db: Store, chosen: Selection, places: Places) -> Iterator[wire.Usage]:
+    for u in outgoing.own_usage(db, chosen) if places.home else ():
+        if not places.is_at_home(u.seq):
+            continue
         yield wire.Usage(
             *(u.key, u.seq, _time(u.at), u.rank, u.shared, u.model),
             *(u.input_tokens, u.output_tokens, u.cache_read_tokens, u.cache_write_tokens),

@@ -1,6 +1,7 @@
 """One connection to the team's server, over which this store pushes and pulls."""
 
 import select
+import time
 from collections.abc import Callable
 
 from touchlog.errors import SyncError
@@ -10,9 +11,10 @@ from touchlog.team.local import Local
 from touchlog.team.moved import Moved
 from touchlog.team.planning import Batch, Planner
 from touchlog.team.pulling import Puller, drop_unlisted
-from touchlog.team.server import CHANNEL, Overtaken, Server, StoreState
+from touchlog.team.server import CHANNEL, Offer, Overtaken, Server, StoreState
 
 _ATTEMPTS = 3
+_POLL_EVERY = 2  # seconds
 
 
 class Sync:
@@ -23,6 +25,9 @@ class Sync:
         drop_unlisted(local, moved)
         self._server = Server(self._address.connect())
         self._claimed: tuple[StoreState, Planner] | None = None
+        self._polled: dict[str, int] | None = None
+        """Each store's version, where notifications cannot be had."""
+        self._poll_at = 0.0
 
     def close(self) -> None:
         self._server.connection.close()
@@ -44,20 +49,37 @@ class Sync:
             Puller(self._local, self._server, moved, self._on_progress).pull(only)
 
     def listen(self) -> None:
+        """Behind a pooler, the notifications would go to whoever has the server's connection next."""
         with self._address.explained():
-            self._server.connection.execute(f"LISTEN {CHANNEL}")
+            if self._server.is_behind_pooler():
+                self._polled = {}
+            else:
+                self._server.connection.execute(f"LISTEN {CHANNEL}")
 
     def wait_for_news(self, seconds: float, doorbell: int) -> set[str]:
-        """The stores that have some of a listed repository. It also returns when `doorbell` can be read."""
+        """The stores that may have some of a listed repository.
+
+        It may return early, and does when `doorbell` can be read.
+        """
         with self._address.explained():
             if not (stores := self._news()):
-                select.select([self._server.connection.fileno(), doorbell], [], [], seconds)
+                longest = seconds if self._polled is None else min(seconds, _POLL_EVERY)
+                select.select([self._server.connection.fileno(), doorbell], [], [], longest)
             return stores | self._news()
+
+    def _poll(self, known: dict[str, int]) -> set[str]:
+        if time.monotonic() < self._poll_at:
+            return set()
+        self._poll_at = time.monotonic() + _POLL_EVERY
+        self._polled = {state.id: state.version for state in self._server.stores()}
+        return {store for store, _ in self._polled.items() - known.items()}
 
     def _news(self) -> set[str]:
         connection = self._server.connection
         others = (one for one in connection.notifies(timeout=0) if one.pid != connection.info.backend_pid)
         news = [one.payload.partition(" ") for one in others]
+        if self._polled is not None:
+            return self._poll(self._polled)
         return {store for store, _, remote in news if not remote or remote in self._local.patterns}
 
     def _push(self, moved: Moved, afresh: bool) -> None:
@@ -70,12 +92,13 @@ class Sync:
         state, planner = self._claimed
         for batch in planner.batches(afresh):
             require_schema(server.connection)
-            version, offers = state.version, []
-            if batch.removed:
-                version = server.remove(state.id, version, batch.removed)
+            version, offers = state.version, list[Offer]()
             if batch.uploads:
-                offers = server.upload(state.id, version, batch.uploads)
-                version = offers[0].version
+                version, offers, refused = server.upload(state.id, version, batch.uploads)
+                batch = batch.without_refused(offers)
+                moved.skipped_records += refused
+            if batch.removed or batch.refused:
+                version = server.remove(state.id, version, [*batch.removed, *batch.refused])
             if batch.unchanged:
                 server.note_unchanged(batch.unchanged)
             state = self._advanced(state._replace(version=version), planner)
@@ -102,3 +125,4 @@ def _count(batch: Batch, moved: Moved) -> None:
     moved.pushed_touches += sum(len(call.touches) for call in calls)
     moved.pushed_sessions += len(batch.uploads)
     moved.withdrawn_sessions += len(batch.removed)
+    moved.skipped_records += len(batch.refused)

@@ -46,7 +46,7 @@ class Head(Struct, omit_defaults=True):
     model: Name | None = None
     title: Name | None = None
     withheld: int = 0
-    """A digest of the settings that keep more back than the level does, if there are any."""
+    """A digest of the rules and settings that keep more back than the level does."""
 
 
 class Touch(Struct, omit_defaults=True, gc=False):

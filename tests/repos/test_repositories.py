@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 from tests.provenance.conftest import Project
-from tests.provenance.test_blame import A, authors
 from tests.support import wait_for
 from tests.support.transcripts import Claude, Codex
 from touchlog.repos import git
@@ -17,6 +16,7 @@ PAY = (
     "def refund(card, amount):\n"
 )
 OTHER = PAY.replace("card", "boat").replace("amount", "knots").replace("receipt", "route")
+A = "claude-1"
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_a_renamed_folder_keeps_its_history_and_its_successor_gets_none(
     successor.git("reflog", "expire", "--expire=all", "--all")
     home.scan()
     assert prompts(successor) == home.json("sessions", "--repo", successor.path) == []
-    assert set(authors(successor, "lib/pay.py")) == {None}
+    assert {line["session_id"] for line in home.json("blame", successor.path / "lib/pay.py")} == {None}
     assert_follows(Project(home, "store", shop.zero))
     successor.codex(25).prompt("Sail").write("lib/pay.py", OTHER).save()
     home.scan()
