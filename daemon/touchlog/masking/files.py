@@ -49,7 +49,7 @@ _PATH = r"[^\s\"'<>|;&]{1,500}"
 _HEADER = re.compile(
     r"\n(?:diff --git \S+ |\+\+\+ |--- |\*\*\* (?:Add|Update|Delete) File: |==> )(?!/dev/null)([^\t\n]+)"
 )
-_HERE_DOCUMENT = re.compile(r"<<-? ?[\"']?(\w+)[\"']?(.*)\n")
+_HERE_DOCUMENT = re.compile(r"<<-? ?[\"']?(\w{1,80}+)[\"']?(.{0,500}+)\n")
 _TARGET = re.compile(rf"(?:>|\btee (?:-a )?) ?[\"']?({_PATH})")
 _ECHOED = re.compile(
     r"(?:echo|printf)(?: -\w+| [\"']%s(?:\\n)?[\"'])* "
@@ -110,7 +110,8 @@ def _written(text: str, judge: Judge) -> Iterator[Found]:
             closing = re.compile(rf"(?m)^\s*{opening[1]}$").search(text, at)
             at = closing.start() if closing else len(text)
             yield from secrets_of_file(text, holds, opening.end(), at)
-    for echo in _ECHOED.finditer(text):
+    is_secret_written = any(map(judge, _TARGET.findall(text)))
+    for echo in _ECHOED.finditer(text) if is_secret_written else ():
         span = max(echo.span(group) for group in (1, 2, 3))
         yield from secrets_of_file(text, judge(echo[4]), *span)
 

@@ -71,9 +71,13 @@ class _Name(NamedTuple):
 
 
 def named_secrets(text: str, lowered: str) -> Iterator[Found]:
+    done = 0
     for name in _telling_names(text, lowered):
+        if name.end < done:
+            continue
         found = _bound_to(name, text)
         if found and (name.hint > Hint.WEAK or looks_random(text[found.start : found.end])):
+            done = found.end
             yield found
         elif "value" in name.before and (pair := _VALUE_FIRST.search(name.before)) and name.hint > Hint.WEAK:
             offset = name.end - len(name.text) - len(name.before)

@@ -120,7 +120,7 @@ _BY_PLACE = [
         rf"{_ARGUMENT_START}){_ARGUMENT}",
     ),
     *_rules(
-        "echo printf",
+        "-stdin with-token passphrase-fd secret kv sudo passwd login",
         rf"(?P<lead>(?:echo|printf)(?: -\w+| [\"']?%s(?:\\n)?[\"']?)*+ {_ARGUMENT_START})"
         rf"(?=(?:\\\n|[^\n|;&]|(?<=\S)[;&|](?=\S)){{1,4000}}\|\s{{0,20}}{_IN_COMMAND}{_READS}){_ARGUMENT}",
     ),
