@@ -1,9 +1,13 @@
 """`check` leaves out the work of the session that asks."""
 
+import time
+from unittest import mock
+
 import anyio
 import pytest
 
 from tests.support.mcp import Tools, tools
+from touchlog.mcp import caller
 
 
 @pytest.fixture
@@ -47,3 +51,13 @@ def test_the_requests_metadata_names_the_session(sessions, home):
 
     home.scan()
     assert claimants(anyio.run(ask).structured_content) == ["claude-code"]
+
+
+def test_a_call_that_reaches_the_transcript_late_is_waited_for(sessions, home):
+    claude, _ = sessions
+    home.daemon()
+    claude.call("mcp__touchlog__check", paths=["."])
+    with mock.patch.object(caller, "time", wraps=time) as clock:
+        clock.monotonic.side_effect = [0, 0, 0, 0, 9]
+        clock.sleep.side_effect = lambda _: claude.save()
+        assert claimants(Tools(meta={"id": claude.last_call}).check(["."])) == ["codex"]

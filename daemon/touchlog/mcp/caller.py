@@ -4,11 +4,35 @@ import json
 import time
 from collections.abc import Iterator
 
-from touchlog.store.connection import Store
+from touchlog.errors import TouchlogError
+from touchlog.service import client
+from touchlog.store.connection import Store, reading
 from touchlog.store.scope import sessions_identified_by, waiting_calls
 from touchlog.store.sessions import main_session_of
 
 _LONGEST_WAIT = 600_000  # milliseconds, for which a call may wait for the user's permission
+_CATCH_UP_SECONDS = 2
+_WRITE_SECONDS = 1.0
+
+
+def catch_up() -> bool:
+    """Let a running daemon read what is new. Return whether it has."""
+    try:
+        client.request("scan", timeout=_CATCH_UP_SECONDS)
+    except TouchlogError:
+        return False
+    return True
+
+
+def await_caller(meta: object, tool: str, words: list[str]) -> str | None:
+    """An agent may write a call to its transcript only just after it has made it."""
+    deadline = time.monotonic() + _WRITE_SECONDS
+    while time.monotonic() < deadline and catch_up():
+        with reading() as db:
+            if caller := find_caller(db, meta, tool, words):
+                return caller
+        time.sleep(_WRITE_SECONDS / 10)
+    return None
 
 
 def find_caller(db: Store, meta: object, tool: str, words: list[str]) -> str | None:

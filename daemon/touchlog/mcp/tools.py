@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from touchlog.errors import InputError
 from touchlog.masking.stored import StoreMasker
-from touchlog.mcp.caller import find_caller
+from touchlog.mcp.caller import await_caller, find_caller
 from touchlog.mcp.scope import Scope
 from touchlog.model import Filters, Hit, Json, as_json
 from touchlog.queries import blame as lines
@@ -19,7 +19,7 @@ from touchlog.queries import reports, sessions, touches
 from touchlog.queries.inputs import LineSpan, absolute, file_lines, filters_of
 from touchlog.queries.search import with_snippet
 from touchlog.store import search as index
-from touchlog.store.connection import Store
+from touchlog.store.connection import Store, reading
 from touchlog.store.entries import last_messages
 from touchlog.store.selection import is_known_agent
 from touchlog.store.turns import own_stretch, prompts_of, stretches_of, with_reply
@@ -126,9 +126,12 @@ def check(request: Request, paths: list[str], session: str | None = None) -> Jso
     """
     if not paths:
         raise InputError("`paths` is empty", "give at least one file or folder")
-    db = request.db
+    db, targets = request.db, [absolute(path) for path in paths]
     caller = session or find_caller(db, request.meta, "check", paths)
-    found = claims.check(db, [absolute(path) for path in paths], caller)
+    found = claims.check(db, targets, caller)
+    if found and not caller and (caller := await_caller(request.meta, "check", paths)):
+        with reading() as later:
+            found = claims.check(later, targets, caller)
     names = (*_AUTHOR, "path", "status", "added", "removed")
     answer = _listing(db, "claims", [_picked(claim, names) for claim in found[: MAX_ITEMS + 1]])
     return answer | ({"note": _UNKNOWN_CALLER} if found and not caller else {})
