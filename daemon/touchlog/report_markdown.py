@@ -6,10 +6,12 @@ from collections.abc import Sequence
 
 from touchlog.describe import compact, describe_cost, describe_pricing, group_label
 from touchlog.markdown import plain
-from touchlog.masking import mask_text, masked
+from touchlog.masking import Masker
+from touchlog.masking.stored import masker_for
 from touchlog.queries.range_report import CreditedTurn
 from touchlog.queries.reports import Report
 from touchlog.queries.sums import Sums
+from touchlog.store.connection import reading
 from touchlog.text import counted, safe, shorten
 
 _PROMPT_LENGTH = 400
@@ -17,7 +19,7 @@ _FOLDED_ABOVE = 15  # items of a list
 
 
 def as_markdown(report: Report) -> str:
-    total, work = report.total, report.work
+    total, work, masker = report.total, report.work, _masker_of(report)
     facts = [
         counted(total.prompts, "prompt"),
         counted(total.sessions, "session"),
@@ -28,12 +30,19 @@ def as_markdown(report: Report) -> str:
     if work:
         commits = f"{work.credited_commits} of {counted(work.commits, 'commit')} in {_code(work.revisions)}"
         blocks[1] = f"Agents worked on {commits}: {summary}"
-        blocks += _section("Prompts", [_prompt(n, turn) for n, turn in enumerate(work.turns, 1)])
+        blocks += _section("Prompts", [_prompt(n, turn, masker) for n, turn in enumerate(work.turns, 1)])
         blocks += _section("Files", _files(work.turns), ["| File | Lines added | Prompts |", "|---|--:|---|"])
         blocks += ["### Cost"] if report.groups.items else []
     if report.groups.items:
-        blocks += [_table(report), plain(describe_pricing(total))]
+        blocks += [_table(report, masker), plain(describe_pricing(total))]
     return "\n\n".join(blocks) + "\n"
+
+
+def _masker_of(report: Report) -> Masker:
+    quoted = [turn.session.id for turn in report.work.turns] if report.work else []
+    titled = [session for group in report.groups.items if (session := group.names.get("session"))]
+    with reading() as db:
+        return masker_for(db, quoted + titled)
 
 
 def _section(title: str, lines: list[str], head: Sequence[str] = ()) -> list[str]:
@@ -43,8 +52,8 @@ def _section(title: str, lines: list[str], head: Sequence[str] = ()) -> list[str
     return [f"### {title}", body] if lines else []
 
 
-def _prompt(number: int, turn: CreditedTurn) -> str:
-    prompt = masked(turn.prompt)
+def _prompt(number: int, turn: CreditedTurn, masker: Masker) -> str:
+    prompt = masker.data(turn.prompt)
     text = _prose(shorten(safe(prompt.text), _PROMPT_LENGTH)) if prompt.text else "*Not recorded*"
     answered = f" *(in reply to “{_prose(prompt.in_reply_to)}”)*" if prompt.in_reply_to else ""
     return f"{number}. {text}{answered} · {plain(turn.session.agent)}"
@@ -58,7 +67,7 @@ def _files(turns: list[CreditedTurn]) -> list[str]:
     return [f"| {_code(path)} | {lines[path]:,} | {', '.join(prompts[path])} |" for path in sorted(lines)]
 
 
-def _table(report: Report) -> str:
+def _table(report: Report, masker: Masker) -> str:
     def row(name: str, sums: Sums) -> str:
         tokens = map(compact, (sums.input_tokens, sums.output_tokens, sums.cached_tokens))
         return (
@@ -66,7 +75,7 @@ def _table(report: Report) -> str:
         )
 
     groups = report.groups.items
-    rows = [row(_prose(shorten(mask_text(group_label(group.names)), 100)), group.sums) for group in groups]
+    rows = [row(_prose(shorten(group_label(masker.data(one.names)), 100)), one.sums) for one in groups]
     rows += [row("**Total**", report.total)] if len(groups) > 1 or report.groups.more else []
     head = f"| {report.by.capitalize()} | Prompts | Files | Tokens in | Out | Cached | Cost |"
     return "\n".join([head, "|---|--:|--:|--:|--:|--:|--:|", *rows])

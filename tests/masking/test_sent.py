@@ -136,3 +136,13 @@ def test_a_keys_lines_are_masked_in_any_file():
         mask_text(f'@@\n "{line}\\n"\n+{line}\n{"f3a9" * 16}')
         == f'@@\n "[masked]\\n"\n+[masked]\n{"f3a9" * 16}'
     )
+
+
+def test_a_report_masks_known_values_in_prompts_and_titles(repository, home):
+    claude = repository.claude().prompt("Log in with kumquat").write("cart.py", "total = 1 + 2\n")
+    claude.bash("DB_PASSWORD=kumquat make").save()
+    repository.write("cart.py", "total = 1 + 2\n")
+    repository.commit(5)
+    home.scan()
+    report = home.cli("report", "HEAD~..HEAD", "--format", "markdown").stdout
+    assert report.count("Log in with") == 2 and "kumquat" not in report
