@@ -3,9 +3,10 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import zstandard
 
 from tests.support.disks import run_on_small_disk
-from tests.support.transcripts import START, Claude
+from tests.support.transcripts import START, Claude, Codex
 from touchlog.store import connection
 
 
@@ -48,6 +49,69 @@ def test_a_forgotten_session_is_gone_from_the_files_and_stays_gone(home, secret,
     assert sorted(home.texts("prompt")) == ["Early", "Harmless", "Late"]
     assert (home.touches(), home.json("search", "zanzibar")) == ([], [])
     assert not is_in_the_files(home, "zanzibar")
+
+
+KEYS = 'host = "example"\nkey = "zanzibar"\nport = 1\n'
+
+
+@pytest.fixture
+def quoter(home):
+    """A session that reads, edits, moves and rewrites the file to which `secret` added a line."""
+    before = KEYS.replace('key = "zanzibar"\n', "")
+    first = (
+        Claude(home, "secret").prompt("Go").edit("keys.py", "port", 'key = "zanzibar"\nport', before).save()
+    )
+    chat = Claude(home, "quoter", start=first.clock).prompt("More").write("cart.py", "items = []\n")
+    chat.call("Read", file_path="/work/shop/keys.py").result(f"1\t{KEYS}")
+    chat.bash("grep -rn key", 'keys.py:2:key = "zanzibar"').bash("head -1 keys.py", 'host = "example"')
+    chat.edit("keys.py", "port = 1", "port = 2", KEYS).bash("mv keys.py conf.py")
+    chat.call("Write", file_path="/work/shop/conf.py", content="KEY = 'zanzibar'\n")
+    chat.result("updated", {"type": "update", "structuredPatch": [], "originalFile": KEYS}).save()
+    Codex(home, start=chat.clock).prompt("Rename").edit("conf.py", "KEY = 'zanzibar'", "K = 1").save()
+    copy_of(chat, "early-fork").prompt("Early").save()
+    return chat
+
+
+def is_anywhere(home, word):
+    texts = map(zstandard.decompress, home.sql("SELECT data FROM content"))
+    return is_in_the_files(home, word) or any(word.encode() in text for text in texts)
+
+
+@pytest.mark.parametrize("with_daemon", [False, True])
+def test_lines_that_other_sessions_hold_are_told_of_and_removed_for_good(home, quoter, with_daemon):
+    home.daemon() if with_daemon else home.scan()
+    told = home.cli("forget", "secret").stderr
+    assert "/work/shop/conf.py, /work/shop/keys.py for 2 other sessions" in told
+    assert ("`touchlog forget --quotes`" in told, is_anywhere(home, "zanzibar")) == (True, True)
+    touches = home.touches()
+    assert "the text of 5 calls in other sessions" in home.cli("forget", "--quotes").stderr
+    assert not is_anywhere(home, "zanzibar")
+    home.write(quoter.path, [{"type": "mode"}, *quoter.records])  # which has it read again
+    fork = copy_of(quoter, "late-fork").prompt("Late")
+    for record in fork.records:
+        home.append(fork.path, [record])
+        home.cli("scan")
+    assert (is_anywhere(home, "zanzibar"), home.touches()) == (False, touches)
+    assert home.sql("SELECT path FROM touches WHERE diff NOT NULL") == ["/work/shop/cart.py"]
+    assert len(home.json("search", "head")) == 1
+    assert "No call is known" in home.cli("forget", "--quotes").stderr
+
+
+@pytest.mark.usefixtures("quoter")
+def test_a_dry_run_tells_of_them_and_one_command_removes_all(home):
+    home.scan()
+    assert "add --quotes" in home.cli("forget", "secret", "--dry-run").stderr
+    assert "and the text of 5 calls" in home.cli("forget", "secret", "--quotes", "--dry-run").stderr
+    assert "and the text of 5 calls" in home.cli("forget", "secret", "--quotes").stderr
+    assert not is_anywhere(home, "zanzibar")
+
+
+def test_other_files_and_earlier_changes_are_no_quotes(home):
+    first = Claude(home, "first").prompt("Go").write("a.py", "import os\n").save()
+    secret = Claude(home, "secret", start=first.clock).prompt("Go").write("a.py", "import sys\n").save()
+    Claude(home, "later", start=secret.clock).prompt("Go").write("b.py", "import sys\n").save()
+    home.scan()
+    assert home.cli("forget", "secret").stderr == "Forgot 1 session with 1 touch.\n"
 
 
 def test_forgetting_a_fork_leaves_its_origin_whole(home, secret):

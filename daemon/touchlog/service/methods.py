@@ -34,6 +34,7 @@ class _ForgetRequest(msgspec.Struct, forbid_unknown_fields=True):
     session: str | None = None
     project: str | None = None
     before: int | None = None
+    quotes: bool = False
 
 
 class _ImportRequest(msgspec.Struct):
@@ -68,7 +69,7 @@ class Methods:
         asked = parsed(request, _ForgetRequest)
 
         def job(writer: Writer) -> Json:
-            gone = forget(writer.db, Criteria(asked.session, asked.project, asked.before))
+            gone = forget(writer.db, Criteria(asked.session, asked.project, asked.before), asked.quotes)
             self._syncer.wake()
             log.info("sessions forgotten", count=len(gone.sessions))
             self._publish({"event": "forgotten", "sessions": [session.id for session in gone.sessions]})

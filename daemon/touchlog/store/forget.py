@@ -9,7 +9,8 @@ from touchlog.model import Json, Session, as_json
 from touchlog.store import clock, credit, disk, gate, recalls, scrub
 from touchlog.store.connection import Store, last_id, path_of, transaction
 from touchlog.store.erase import erase_records
-from touchlog.store.forgettable import Criteria, choose_to_forget
+from touchlog.store.forgettable import Chosen, Criteria, choose_to_forget
+from touchlog.store.quotes import Quote, clear_quotes, find_quotes, note_quotes
 from touchlog.store.sql import among, listed
 from touchlog.store.upgrade import backup_files
 
@@ -21,6 +22,9 @@ _LOG_PER_BYTE = 2  # the log takes whole pages, and those of the indexes too
 class Forgotten(NamedTuple):
     sessions: list[Session]
     touches: int
+    quotes: list[Quote]
+    """The other sessions' calls that hold, or held, lines which these wrote."""
+    cleared_quotes: int
     removed_backups: list[str]
     delay: StoreError | None
     """Why some of the text may still lie in the store's files."""
@@ -29,32 +33,50 @@ class Forgotten(NamedTuple):
         return {
             "sessions": as_json(self.sessions),
             "touches": self.touches,
+            "quoted_by": sorted({quote.session for quote in self.quotes}),
+            "quoted_files": sorted({quote.path for quote in self.quotes}),
+            "cleared_quotes": self.cleared_quotes,
             "removed_backups": self.removed_backups,
             "erased": self.delay is None,
             "delay": self.delay and {"cause": self.delay.cause, "remedy": self.delay.remedy},
         }
 
 
-def forget(db: Store, criteria: Criteria) -> Forgotten:
-    """Of a session that is chosen by its age alone, later work is still recorded."""
-    chosen, store = choose_to_forget(db, criteria), path_of(db)
-    backups = backup_files(store)
-    if not criteria.session:
-        with transaction(db):
-            recalls.add_project(db, criteria.project, criteria.since, criteria.before)
-    for portion in _portions(db, chosen.ids):
+def forget(db: Store, criteria: Criteria, with_quotes: bool = False) -> Forgotten:
+    """`with_quotes` also clears the calls that quote these sessions, or those that were forgotten earlier."""
+    backups = backup_files(path_of(db))
+    chosen, quotes, cleared = Chosen([], [], 0), list[Quote](), 0
+    if criteria != Criteria() or not with_quotes:
+        chosen = choose_to_forget(db, criteria)
+        quotes = find_quotes(db, chosen.ids)
+        note_quotes(db, quotes)
+        _remove(db, criteria, chosen.ids)
+    if with_quotes:
         with scrub.overwriting(db), transaction(db):
-            _delete(db, portion, for_ever=not criteria.by_age_alone)
-            scrub.mark_forgotten(db)
+            if cleared := clear_quotes(db):
+                scrub.mark_forgotten(db)
     delay = scrub.finish_erasing(db)
     removed = [str(file) for file in backups if not file.exists()]
-    return Forgotten(chosen.sessions, chosen.touches, removed, delay)
+    return Forgotten(chosen.sessions, chosen.touches, quotes, cleared, removed, delay)
 
 
 def apply_retention(db: Store, days: int) -> int:
-    """Return how many sessions were forgotten."""
+    """Return how many sessions were forgotten. The caller finishes the erasing."""
     criteria = Criteria(before=clock.trusted_now(db, days) - days * _DAY, since=clock.BEFORE_ANY_AGENT)
-    return len(forget(db, criteria).sessions)
+    chosen = choose_to_forget(db, criteria)
+    _remove(db, criteria, chosen.ids)
+    return len(chosen.sessions)
+
+
+def _remove(db: Store, criteria: Criteria, sessions: list[str]) -> None:
+    """Of a session that is chosen by its age alone, later work is still recorded."""
+    if not criteria.session:
+        with transaction(db):
+            recalls.add_project(db, criteria.project, criteria.since, criteria.before)
+    for portion in _portions(db, sessions):
+        with scrub.overwriting(db), transaction(db):
+            _delete(db, portion, for_ever=not criteria.by_age_alone)
+            scrub.mark_forgotten(db)
 
 
 def _portions(db: Store, sessions: list[str]) -> Iterator[list[str]]:

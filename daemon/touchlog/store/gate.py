@@ -11,7 +11,7 @@ from touchlog.store.policy import Policy, request_of
 from touchlog.store.rows import CallRow, RecordRow, TouchRow
 from touchlog.store.sql import among, listed
 
-Verdict = Literal["untouched", "thinned", "refused"]
+Verdict = Literal["untouched", "blanked", "thinned", "refused"]
 
 
 class _Forgotten(NamedTuple):
@@ -38,8 +38,9 @@ def drop_forgotten(db: Store, session: str, part: SessionRows) -> Verdict:
         db.execute("INSERT OR REPLACE INTO forgotten_session (id, until) VALUES (?, NULL)", (session,))
         return "refused"
     dropped = _drop_records(db, part, forgotten.get(session, _Forgotten()))
+    has_quotes = _blank_quotes(db, session, part)
     if not dropped and forgotten.keys().isdisjoint({session, *origins}):
-        return "untouched"
+        return "blanked" if has_quotes else "untouched"
     mark_derived(db, [session])
     part.facts = [fact for fact in part.facts if fact.name not in TITLES]
     return "thinned"
@@ -77,7 +78,7 @@ def withhold(policy: Policy, part: SessionRows) -> None:
         if isinstance(row, CallRow):
             requests[row.key] = request_of(row.tool_kind, row.cwd, row.input)
             if policy.hides_call(row.tool_kind, row.cwd, row.input):
-                row.text, row.input, row.output, row.todos, row.unspaced = None, None, None, None, 0
+                _blank(row)
         else:
             row.touches = tuple(_withheld(policy, t) for t in row.touches if not policy.excludes(t.path))
         if row.output and policy.hides_output(requests.get(row.key), row.output):
@@ -85,9 +86,31 @@ def withhold(policy: Policy, part: SessionRows) -> None:
 
 
 def _withheld(policy: Policy, touch: TouchRow) -> TouchRow:
-    if policy.hides_diff(touch.from_path):
-        return replace(touch, diff=None, before_hash=None, after_hash=None, edits_hash=None)
-    return touch
+    return _without_text(touch) if policy.hides_diff(touch.from_path) else touch
+
+
+def _without_text(touch: TouchRow) -> TouchRow:
+    return replace(touch, diff=None, before_hash=None, after_hash=None, edits_hash=None)
+
+
+def _blank(call: CallRow) -> None:
+    call.text, call.input, call.output, call.todos, call.unspaced = None, None, None, None, 0
+
+
+def _blank_quotes(db: Store, session: str, part: SessionRows) -> bool:
+    """Take the text out of the calls that `forget --quotes` has cleared, and out of forks' copies."""
+    sql = f"SELECT key, session, at FROM quoting_call WHERE is_cleared AND key {among('?')}"
+    times = {row.key: row.at or 0 for row in part.calls if isinstance(row, CallRow)}
+    found = db.execute(sql, (listed([row.key for row in part.calls]),))
+    cleared = {key for key, holder, at in found if holder == session or times.get(key) == at}
+    for row in (row for row in part.calls if row.key in cleared):
+        if isinstance(row, CallRow):
+            _blank(row)
+            sql = "INSERT OR REPLACE INTO quoting_call VALUES (?, ?, ?, 1)"  # its result may come later
+            db.execute(sql, (row.key, session, row.at or 0))
+        else:
+            row.touches = tuple(map(_without_text, row.touches))
+    return bool(cleared)
 
 
 def _drop_records(db: Store, part: SessionRows, forgotten: _Forgotten) -> bool:
