@@ -1,5 +1,6 @@
 """What `exclude`, `store_text` and `store_diffs` keep out of the store's files."""
 
+import json
 import subprocess
 from contextlib import closing
 
@@ -134,6 +135,18 @@ def test_other_tools_and_edits_through_a_link_leave_no_text(home, shop):
     home.scan()
     assert home.sql("SELECT summary FROM tool_calls WHERE input NOT NULL") == [f"{shop}/src/Cart.java"]
     assert home.touches() == [("create", f"{shop}/src/Cart.java")]
+    assert b"classified" not in bytes_of_the_store(home)
+
+
+def test_a_script_that_calls_tools_leaves_no_text(home, shop):
+    patch = "*** Begin Patch\n*** Add File: my keys/b\n+classified\n*** End Patch"
+    command = {"cmd": "echo classified > private/b", "workdir": str(shop)}
+    inside = Codex(home, "inside", shop).prompt("Go")
+    inside.call("exec", f"await tools.apply_patch({json.dumps(patch)})").output("").save()
+    beside = Codex(home, "beside", home.path / "blog").prompt("Go")
+    beside.call("exec", f"await tools.exec_command({json.dumps(command)})").output("").save()
+    home.scan()
+    assert home.sql("SELECT count(input) FROM tool_calls WHERE tool = 'exec'") == [0]
     assert b"classified" not in bytes_of_the_store(home)
 
 

@@ -19,7 +19,7 @@ _SHELL_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\\.|[^\s"'`\\<>|;&()])+""")
 _QUOTING = re.compile(r""""([^"]*)"|'([^']*)'|\\(.)""")
 _FILE_OF_PATCH = re.compile(r"(?m)^(?:\*\*\* [\w ]+: |(?:---|\+\+\+) (?:[ab]/)?)([^\t\n]+)")
 _VARIABLE = re.compile(r"(?:~|\$HOME|\$\{HOME\}|(\$PWD|\$\{PWD\}))(?=/|$)")
-_CHANGES_FOLDER = ("cd", "pushd", "-C", "--cwd", "--directory", "--prefix")
+_CHANGES_FOLDER = ("cd", "pushd", "-C", "--cwd", "--directory", "--prefix", "workdir", "cwd")
 _LONGEST_PATH = 1024
 _DEEPEST_PATH = 50
 _MOST_BASES = 8
@@ -67,7 +67,8 @@ class Exclusion:
             return Reach(names=True, surrounds=True)
         # Which step a `cd` governs is not worked out: each word is tried in each folder.
         bases, surrounds, previous = [cwd], False, ""
-        for word in (".", *(word for text in texts for word in _words(text, is_command))):
+        words = [".", *(word for text in texts for word in _words(text, is_command))]
+        for word in words:
             for base in bases:
                 if not (place := self._place(word, base)):
                     continue
@@ -77,7 +78,9 @@ class Exclusion:
                 if (place.is_above or previous in _CHANGES_FOLDER) and place.path not in bases:
                     bases = [cwd, place.path, *bases[1:_MOST_BASES]]
             previous = word
-        return Reach(names=False, surrounds=surrounds)
+        # A tool may be given its folder after its command.
+        places = (self._place(word, base) for base in bases[1:] for word in words)
+        return Reach(any(place and place.is_excluded for place in places), surrounds)
 
     def _locate(self, word: str, folder: str | None) -> _Place | None:
         path = _path_of(word, folder)
@@ -146,6 +149,8 @@ def _words(text: str, is_command: bool, depth: int = 0) -> Iterator[str]:
         pieces = text if is_command else " ".join(one for one in text.split() if "/" in one or "\\" in one)
         yield from (word for word in _PLAIN_WORD.findall(pieces) if is_command or "/" in word or "\\" in word)
         return
+    if not depth and "\\n" in text:  # a script's string literal may hold a command or a patch
+        yield from _words(text.replace("\\n", "\n").replace('\\"', '"'), is_command, depth + 1)
     for quoted in _SHELL_WORD.findall(text):
         if "\\" in quoted:  # on Windows it separates folders
             yield quoted.strip("\"'")
