@@ -68,6 +68,10 @@ class Masker:
         """Note a file whose values are secrets, although its name does not say so."""
         self._secret_files |= {path, _base_name(path)}
 
+    def learnt(self) -> int:
+        """It grows whenever a text that was masked before may now be masked further."""
+        return len(self._known) + len(self._secret_files)
+
     def holds(self, path: str) -> Holds:
         is_learnt = (path if path.startswith("/") else _base_name(path)) in self._secret_files
         return holds_by_name(path) or (Holds.SETTINGS if is_learnt else Holds.NOTHING)

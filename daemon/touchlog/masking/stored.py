@@ -29,7 +29,7 @@ class StoreMasker(Masker):
         """Learn from all that these sessions and their families hold, and from any session's secret files."""
         for session in texts.families_of(db, sessions):
             before = self._progress.get(session, Progress())
-            progress = texts.progress_of(db, session)
+            progress = texts.progress_of(db, session, before)
             self._note_manifests(db, session, before)
             for record in texts.records_after(db, session, before):
                 self.learn(record)

@@ -55,3 +55,12 @@ def clear(db: Store, strays: list[Stray]) -> None:
     sessions = [(session,) for session in {one.session for one in strays}]
     db.executemany("INSERT INTO amendment (session) VALUES (?)", sessions)
     db.executemany("UPDATE revision SET value = random() WHERE session = ?", sessions)
+
+
+def ignored_paths(db: Store, session: str) -> set[str]:
+    return {path for (path,) in db.execute("SELECT path FROM ignored WHERE session = ?", (session,))}
+
+
+def add_ignored(db: Store, paths: Iterable[tuple[str, str]]) -> None:
+    """Each with its session."""
+    db.executemany("INSERT OR IGNORE INTO ignored SELECT id, ?2 FROM session WHERE id = ?1", paths)

@@ -9,13 +9,18 @@ from touchlog.store.order import FIRST_SEQ
 from touchlog.store.selection import with_subagents
 from touchlog.store.sql import among, listed
 
-_NEW = f"r.session = :session AND (r.id > :record OR r.seq > :seq OR r.id {among(':unfinished')})"
+# By their ids, so that reading on costs the same however long the session is.
+_NEW = """+r.session = :session AND r.id IN (
+    SELECT id FROM record WHERE session = :session AND seq > :seq
+    UNION SELECT id FROM record NOT INDEXED WHERE id > :record AND session = :session
+    UNION SELECT value FROM json_each(:unfinished))"""
 
 
 class Progress(NamedTuple):
     """How far a session's records have been read."""
 
-    record: int = 0
+    record: int = 2**63 - 1
+    """The last id in the store. At first `seq` covers all, which spares a look at the other sessions."""
     seq: int = FIRST_SEQ
     unfinished: str = "[]"
     """The ids of the calls whose results may yet come, as JSON."""
@@ -49,10 +54,10 @@ def families_of(db: Store, sessions: Iterable[str]) -> list[str]:
     return with_subagents(db, [session for (session,) in db.execute(sql, (listed(sessions),))])
 
 
-def progress_of(db: Store, session: str) -> Progress:
-    sql = f"""SELECT coalesce(max(id), 0), coalesce(max(seq), {FIRST_SEQ}),
-        json_group_array(id) FILTER (WHERE status IN ('pending', 'unknown')) FROM record WHERE session = ?"""
-    return Progress(*db.execute(sql, (session,)).fetchone())
+def progress_of(db: Store, session: str, before: Progress) -> Progress:
+    sql = f"""SELECT (SELECT coalesce(max(id), 0) FROM record), max(coalesce(max(seq), :seq), :seq),
+        json_group_array(id) FILTER (WHERE status IN ('pending', 'unknown')) FROM record r WHERE {_NEW}"""
+    return Progress(*db.execute(sql, before._asdict() | {"session": session}).fetchone())
 
 
 def records_after(db: Store, session: str, after: Progress) -> Iterator[Texts | FileDiff]:

@@ -60,9 +60,7 @@ def progress_of(local: Local) -> Progress:
         role, row, stores = server.role(), claiming.own_row(local, server), server.stores()
         shared = len(server.offers(row.id)) if row else 0
         to_push = to_withdraw = 0
-        for batch in Planner(local, server, row.id if row else None, lists_records=False).batches(
-            afresh=True
-        ):
+        for batch in Planner(local, server, row.id if row else None).batches(afresh=True):
             to_push, to_withdraw = to_push + len(batch.uploads), to_withdraw + len(batch.removed)
     with local.reading() as db:
         known, counts = owners.all_owners(db), pulled.sessions_per_owner(db)

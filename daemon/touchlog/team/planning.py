@@ -12,22 +12,23 @@ from typing import NamedTuple
 
 import msgspec
 
+from touchlog.masking import MASK
 from touchlog.repos.identity import normalized_remote, present_checkouts
 from touchlog.repos.placing import place_new
 from touchlog.repos.sighting import note_stays
 from touchlog.repos.vouching import vouch
-from touchlog.store import facts, gate, outgoing, repositories, stays
+from touchlog.store import outgoing, repositories, stays
 from touchlog.store.connection import Store
-from touchlog.store.outgoing import Mark, Selection
 from touchlog.store.repositories import Checkout
 from touchlog.store.stays import Stay
-from touchlog.team import sharing
+from touchlog.team import wire
+from touchlog.team.ignored import Ignored
 from touchlog.team.listing import Listing, Place
 from touchlog.team.local import Local
 from touchlog.team.lost import LostSessions
-from touchlog.team.places import Places
+from touchlog.team.reading import Bookmark, Reader, Reading
 from touchlog.team.server import Offer, Server, Upload
-from touchlog.team.wire import Folder, Head, Record
+from touchlog.team.wire import Folder, Record
 from touchlog_adapters.bounded import keep_recent
 
 _SESSIONS_PER_BATCH, _RECORDS_PER_BATCH = 100, 5000
@@ -59,35 +60,24 @@ class _Candidate(NamedTuple):
     fingerprint: int
 
 
-class _Bookmark(NamedTuple):
-    """From where a session's next reading can go on, so that an append costs the same at any length."""
+class _Scope(msgspec.Struct):
+    """The fields of a head that say how much of its session was shared."""
 
-    mark: Mark
-    covered_seq: int
-    """The listed folders' stays reached this far."""
-    layout: int
-    """A digest of all else that decides which records go."""
-
-
-class _Reading(NamedTuple):
-    candidate: _Candidate
-    head: Head
-    records: list[Record]
-    keys: list[int] | None
-    """If only the records with these were read."""
-    bookmark: _Bookmark
-    sent: "_Sent | None"
+    folders: list[Folder] = []
+    withheld: int = 0
+    started_at: int | None = None
+    updated_at: int | None = None
 
 
 @dataclass
 class _Sent:
     """What the server has of a session."""
 
-    head: "_Scope"
+    head: _Scope
     digests: dict[int, int]
     total: int = 0
     """Their sum."""
-    bookmark: _Bookmark | None = None
+    bookmark: Bookmark | None = None
 
     def replace(self, keys: list[int] | None, digests: dict[int, int]) -> dict[int, int]:
         """Put these digests in the place of those with the keys, or of all. Return the replaced ones."""
@@ -100,21 +90,10 @@ class _Sent:
         return replaced
 
 
-class _Scope(msgspec.Struct):
-    """The fields of a head that say how much of its session was shared."""
-
-    folders: list[Folder] = []
-    withheld: int = 0
-    started_at: int | None = None
-    updated_at: int | None = None
-
-
 class Planner:
-    def __init__(
-        self, local: Local, server: Server | None, store: str | None, lists_records: bool = True
-    ) -> None:
-        """Without a server, or a row on it, everything is new. A count needs no masked records."""
-        self._lists_records = lists_records
+    def __init__(self, local: Local, server: Server | None, store: str | None) -> None:
+        """Without a server, or a row on it, everything is new."""
+        self._reader = Reader(local)
         self._local, self._server = local, server
         self._offers = {offer.id: offer for offer in server.offers(store)} if server and store else {}
         self._seen: dict[str, int] = {}
@@ -124,6 +103,8 @@ class Planner:
         self._lost = LostSessions(local, server) if server else None
         with local.reading() as db:
             self._hasher = blake2b(digest_size=8, key=outgoing.digest_key(db), person=_RULES)
+        policy = local.policy
+        self._withheld = self._digest((policy.store_text, policy.store_diffs, policy.exclude))
 
     def batches(self, afresh: bool) -> Iterator[Batch]:
         """Removals come first. `afresh` also looks at unchanged sessions, whose remotes may have changed."""
@@ -172,12 +153,12 @@ class Planner:
             stays_in[stay.session, stay.folder].append(stay)
         places: dict[str, list[Place]] = defaultdict(list)
         for folder in outgoing.own_folders(db, sessions):
-            place = listing.place(
-                folder, stays_in[folder.session, folder.path], folder.session in self._offers
-            )
-            places[folder.session].append(
-                Place(place.path, []) if local.policy.excludes(place.path) else place
-            )
+            if local.policy.excludes(folder.path):
+                place = Place(folder.path, [])
+            else:
+                is_shared = folder.session in self._offers
+                place = listing.place(folder, stays_in[folder.session, folder.path], is_shared)
+            places[folder.session].append(place)
         settings = (local.settings.share, local.policy)
         return {
             session: _Candidate(session, own, self._digest((revisions.get(session), own, settings)))
@@ -187,49 +168,36 @@ class Planner:
 
     def _next_batch(self, due: list[str], revisions: dict[str, int]) -> Batch:
         """Take sessions from `due`. Each is read with its folders, in one view of the store."""
-        batch, size, readings = Batch([], [], []), 0, list[_Reading]()
+        batch, size = Batch([], [], []), 0
+        found: list[tuple[_Candidate, Reading, _Sent | None]] = []
         with self._local.reading() as db:
-            unplaced = outgoing.unplaced_sessions(db)
+            unplaced, ignored = outgoing.unplaced_sessions(db), Ignored(db)
             candidates = self._candidates(db, set(due[-_SESSIONS_PER_BATCH:]), revisions)
             for session in reversed(due[-_SESSIONS_PER_BATCH:]):
                 due.pop()
-                one = candidates.get(session)
-                if one and session in unplaced:
-                    one, revisions[session] = one._replace(fingerprint=_UNFINISHED), _UNFINISHED
-                if one and (reading := self._read(db, one)):
-                    readings.append(reading)
+                one, sent = candidates.get(session), self._sent.get(session)
+                bookmark = sent.bookmark if sent else None
+                reading = self._reader.read(db, session, one.places, ignored, bookmark) if one else None
+                if session in unplaced:
+                    revisions[session] = _UNFINISHED
+                if one and reading:
+                    if session in unplaced or not reading.bookmark:
+                        one = one._replace(fingerprint=_UNFINISHED)
+                    found.append((one, reading, sent))
                     size += len(reading.records)
                 elif session in self._offers:
                     batch.removed.append(session)
                 if size >= _RECORDS_PER_BATCH:
                     break
-        for reading in readings:
-            self._compare(reading, batch)
+            ignored.save()
+        for candidate, reading, sent in found:
+            self._compare(candidate, reading, sent, batch)
         return batch
 
-    def _read(self, db: Store, candidate: _Candidate) -> _Reading | None:
-        """All that may be shared of the session or, if it was read lately, what has changed since."""
-        local, session = self._local, candidate.session
-        if not (known := facts.load(db, session)) or gate.is_excluded(db, local.policy, known):
-            return None
-        layout = self._digest((known.cwd, [place.layout() for place in candidate.places]))
-        sent = self._sent.get(session)
-        last = sent.bookmark if sent and sent.bookmark and sent.bookmark.layout == layout else None
-        keys = outgoing.changed_since(db, session, last.mark, last.covered_seq) if last else None
-        places = Places(db, session, known.cwd, candidate.places, local.policy)
-        shared = sharing.shareable(db, Selection(session, keys), places, local.settings.share, local.policy)
-        if not shared:
-            return None
-        mark = outgoing.mark_of(db, session, last.mark if last and keys is not None else None)
-        covered_seq = min(place.spans[-1].last_seq for place in candidate.places if place.spans)
-        return _Reading(candidate, *shared, keys, _Bookmark(mark, covered_seq, layout), sent)
-
-    def _compare(self, reading: _Reading, batch: Batch) -> None:
-        candidate, head, records, keys, bookmark, sent = reading
+    def _compare(self, candidate: _Candidate, reading: Reading, sent: _Sent | None, batch: Batch) -> None:
+        head, records, keys, bookmark = reading
         local, before = self._local, self._offers.get(candidate.session)
-        head.withheld = self._digest(
-            (local.policy.store_text, local.policy.store_diffs, local.policy.exclude)
-        )
+        head.withheld = self._withheld
         times = [record.at for record in records]
         if sent and keys is not None:
             times += [sent.head.started_at, sent.head.updated_at]
@@ -239,10 +207,8 @@ class Planner:
         is_remembered, sent = sent is not None, sent or _Sent(_Scope(), {})
         digests = {record.key: self._digest(record) for record in records}
         old_head, old_digests = sent.head, sent.replace(keys, digests)
-        sent.head, sent.bookmark = (
-            _Scope(head.folders, head.withheld, head.started_at, head.updated_at),
-            bookmark,
-        )
+        sent.head = _Scope(head.folders, head.withheld, head.started_at, head.updated_at)
+        sent.bookmark = bookmark
         keep_recent(self._sent, candidate.session, sent, _REMEMBERED_SESSIONS)
         digest = self._digest((head, local.settings.share, sent.total))
         if before and before.digest == digest:
@@ -252,10 +218,11 @@ class Planner:
             old_head, old_digests = self._on_server(before)
 
         changed = [one for one in records if old_digests.get(one.key) != digests[one.key]]
-        changed = list(map(sharing.mask, changed)) if self._lists_records else []
         removed = sorted(old_digests.keys() - digests.keys())
         is_narrower = head.withheld != old_head.withheld or not set(old_head.folders) <= set(head.folders)
-        takes_back = bool(before and (removed or is_narrower or local.shares_less_than(before.share)))
+        is_redacted = keys is None and any(one.key in old_digests and _is_redacted(one) for one in changed)
+        is_lowered = before is not None and local.shares_less_than(before.share)
+        takes_back = before is not None and (bool(removed) or is_narrower or is_redacted or is_lowered)
         remotes = sorted({folder.remote for folder in head.folders})
         state = (local.settings.share, candidate.fingerprint, digest, len(sent.digests))
         offer = Offer(candidate.session, 0, remotes, *state, 0, 0)
@@ -274,3 +241,13 @@ class Planner:
         hasher = self._hasher.copy()
         hasher.update(msgspec.json.encode(value))
         return int.from_bytes(hasher.digest(), signed=True)
+
+
+def _is_redacted(record: Record) -> bool:
+    """Whether its earlier form may have had text that it lacks. Those who pulled that must then erase it."""
+    if isinstance(record, wire.Usage):
+        return False
+    if isinstance(record, wire.Message):
+        return not record.text or MASK in record.text
+    subjects = record.committed.subjects if record.committed else []
+    return any(not text or MASK in text for text in (*subjects, *(touch.diff for touch in record.touches)))

@@ -5,11 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from touchlog.config import Share
 from touchlog.known_agents import current_registry
-from touchlog.masking import mask_text, masked
+from touchlog.masking import Masker
 from touchlog.provenance.commands import command_of
 from touchlog.provenance.subjects import subjects_in
 from touchlog.store import outgoing
@@ -28,9 +26,10 @@ _NAME_LENGTH = 1000
 
 
 class Shareable(NamedTuple):
+    """It is not masked yet."""
+
     head: Head
     records: list[Record]
-    """They are not masked yet, which takes long and is left to those that have changed."""
 
 
 def shareable(db: Store, chosen: Selection, places: Places, share: Share, policy: Policy) -> Shareable | None:
@@ -44,16 +43,20 @@ def shareable(db: Store, chosen: Selection, places: Places, share: Share, policy
     return Shareable(_head(own, places, with_text), records)
 
 
-def mask(record: Record) -> Record:
-    if isinstance(record, wire.Message) and record.text:
-        return replace(record, text=mask_text(record.text))
-    if isinstance(record, wire.Call) and (made := record.committed):
-        record = replace(record, committed=replace(made, subjects=list(map(mask_text, made.subjects))))
-    if isinstance(record, wire.Call) and any(touch.diff for touch in record.touches):
-        return replace(
-            record, touches=[replace(t, diff=t.diff and mask_text(t.diff)) for t in record.touches]
-        )
-    return record
+def mask(shared: Shareable, masker: Masker) -> None:
+    head = shared.head
+    head.branch = head.branch and shorten(masker.text(head.branch), _NAME_LENGTH)
+    head.title = head.title and shorten(masker.data(head.title, "title"), _NAME_LENGTH)
+    for record in shared.records:
+        if isinstance(record, wire.Message):
+            record.text = record.text and masker.text(record.text)
+        elif isinstance(record, wire.Call):
+            if record.committed:
+                record.committed.subjects = list(map(masker.text, record.committed.subjects))
+            for touch in record.touches:
+                if touch.diff:
+                    names = (touch.path, touch.from_path or touch.path)
+                    touch.diff = masker.text(touch.diff, max(names, key=masker.holds))
 
 
 def _head(session: outgoing.OwnSession, places: Places, with_text: bool) -> Head:
@@ -62,9 +65,8 @@ def _head(session: outgoing.OwnSession, places: Places, with_text: bool) -> Head
     head.parent_id, head.parent_call_id = session.parent, session.parent_call_id
     head.forked_from_id = session.forked_from
     if places.home and places.home.is_whole:
-        head.cwd, head.branch = session.cwd, session.branch and _name(mask_text(session.branch))
-        if with_text and session.title:
-            head.title = _name(masked(session.title, "title"))
+        head.cwd, head.branch = session.cwd, session.branch
+        head.title = session.title if with_text else None
     elif places.home:
         head.cwd = places.home.path
     return head
@@ -144,7 +146,3 @@ def _usage(db: Store, chosen: Selection, places: Places) -> Iterator[wire.Usage]
 
 def _time(at: int | None) -> int | None:
     return at if at is None or at <= LATEST_TIME else None
-
-
-def _name(text: str) -> str:
-    return shorten(text, _NAME_LENGTH)

@@ -33,10 +33,14 @@ CREATE TABLE stray (
     PRIMARY KEY (session, path, kind)
 ) WITHOUT ROWID;
 
+-- The changed files that git was found to ignore.
+CREATE TABLE ignored (session TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (session, path)) WITHOUT ROWID;
+
 CREATE TRIGGER session_left AFTER DELETE ON session
 BEGIN
     DELETE FROM stay WHERE session = old.id;
     DELETE FROM stray WHERE session = old.id;
+    DELETE FROM ignored WHERE session = old.id;
 END;
 
 -- Format 2 noted the remote that was on disk when it read a session, and took that for the session's word.

@@ -1,0 +1,85 @@
+"""The text of a file that git ignores is no part of the repository, so its diffs stay on the machine."""
+
+import os
+from collections import defaultdict
+
+from msgspec.structs import replace
+
+from touchlog.errors import GitError
+from touchlog.repos import git
+from touchlog.repos.identity import normalized_remote
+from touchlog.store import repositories, strays
+from touchlog.store.connection import Store
+from touchlog.store.repositories import briefly_writing
+from touchlog.team import wire
+from touchlog.team.wire import Record
+from touchlog.worktrees import is_under
+
+
+class Ignored:
+    """What git has said is saved, because the work tree may be gone when a session is next read."""
+
+    def __init__(self, db: Store) -> None:
+        self._db = db
+        self._roots: dict[str | None, list[str]] = defaultdict(list)
+        for checkout in repositories.checkouts(db):
+            self._roots[normalized_remote(checkout.remote)].append(checkout.root)
+        self._found: list[tuple[str, str]] = []
+
+    def withhold(self, session: str, records: list[Record]) -> bool:
+        """Take their diffs out of the records. If git fails, take out all in doubt, and return False."""
+        calls = [record for record in records if isinstance(record, wire.Call)]
+        if not (touches := [touch for call in calls for touch in call.touches if touch.diff]):
+            return True
+        withheld, has_answer = strays.ignored_paths(self._db, session), True
+        for root, paths in self._by_work_tree(touches).items():
+            try:
+                ignored = {path for name in _ignored_among(root, list(paths)) for path in paths[name]}
+                self._found += [(session, path) for path in ignored - withheld]
+            except GitError:
+                ignored, has_answer = set().union(*paths.values()), False
+            withheld |= ignored
+        for call in calls if withheld else ():
+            call.touches = [
+                touch if withheld.isdisjoint((touch.path, touch.from_path)) else replace(touch, diff=None)
+                for touch in call.touches
+            ]
+        return has_answer
+
+    def save(self) -> None:
+        if self._found:
+            with briefly_writing(self._db):
+                strays.add_ignored(self._db, self._found)
+
+    def _by_work_tree(self, touches: list[wire.Touch]) -> dict[str, dict[str, set[str]]]:
+        """For each work tree that can be asked, the recorded paths by their names in it."""
+        found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for touch in {(touch.path, touch.from_path): touch for touch in touches}.values():
+            roots = [root for root in self._roots[touch.remote] if os.path.lexists(f"{root}/.git")]
+            if not roots:
+                continue
+            root = max(roots, key=lambda root: (is_under(touch.path, root), len(root)))
+            names = {touch.path: touch.relative_path}
+            if touch.from_path:
+                names[touch.from_path] = touch.from_path.removeprefix(
+                    touch.path.removesuffix(touch.relative_path)
+                )
+            for path, name in names.items():
+                real = os.path.realpath(f"{root}/{name}")
+                if real.startswith(f"{root}/"):
+                    found[root][real[len(root) + 1 :]].add(path)
+        return found
+
+
+def _ignored_among(root: str, names: list[str]) -> set[str]:
+    """Without the index, a submodule cannot make it fail. A tracked file is never ignored."""
+    command = ("--no-literal-pathspecs", "check-ignore", "--no-index", "-z", "--stdin")
+    try:
+        matched = git.run(root, *command, stdin=b"".join(os.fsencode(f"./{name}\0") for name in names))
+    except GitError as error:
+        if error.cause.endswith(": exit code 1"):  # which, without a message, says that none matches
+            return set()
+        raise
+    return {name.removeprefix("./") for name in git.fields(matched)} - set(
+        git.fields(git.run(root, "ls-files", "-z"))
+    )
