@@ -3,11 +3,12 @@
 import click
 
 from touchlog.cli import options
+from touchlog.cli.advice import scan_advice
 from touchlog.cli.options import json_option
 from touchlog.cli.output import Column, note, print_json, print_table
 from touchlog.describe import describe_lines, describe_prompt, turn_name
 from touchlog.queries import check as queries
-from touchlog.queries.inputs import absolute
+from touchlog.queries.inputs import absolute, here
 from touchlog.store.connection import reading
 from touchlog.text import ago, short_path
 
@@ -37,7 +38,7 @@ def check(paths: tuple[str, ...], asker: str | None, window: int | None, as_json
         claims = queries.check(db, [absolute(path) for path in paths], asker, window)
         if not claims:
             who = "No other live session" if asker else "No live session"
-            note(f"{who} has uncommitted work there. {options.scan_advice(db)}".strip())
+            note(f"{who} has uncommitted work there. {scan_advice(db)}".strip())
     if as_json:
         print_json(claims)
     elif claims:
@@ -46,7 +47,7 @@ def check(paths: tuple[str, ...], asker: str | None, window: int | None, as_json
             [*columns, Column("AGENT", "blue"), Column("SESSION", "yellow"), Column("PROMPT", None, 2)],
             [
                 (
-                    *(short_path(file.path, options.here()), describe_lines(owner), ago(owner.at)),
+                    *(short_path(file.path, here()), describe_lines(owner), ago(owner.at)),
                     *(owner.session.agent, turn_name(owner.session.id, owner.prompt)),
                     describe_prompt(owner.prompt),
                 )

@@ -20,8 +20,8 @@ from touchlog.launch.resume import resume_invocation, workspace_of
 from touchlog.launch.start import start_invocation
 from touchlog.queries.sessions import find_session
 from touchlog.store.connection import reading
-from touchlog.worktrees import is_under
 from touchlog_adapters import UnknownAgentError
+from touchlog_adapters.nesting import is_under
 
 print_option = click.option(
     "--print", "only_print", is_flag=True, help="Print the command instead of running it."

@@ -2,12 +2,12 @@
 
 import click
 
-from touchlog.cli import options
+from touchlog.cli.advice import explain_empty
 from touchlog.cli.options import json_option
 from touchlog.cli.output import Column, note, paint, print_json, print_table
 from touchlog.model import Filters
 from touchlog.queries import repositories as queries
-from touchlog.queries.inputs import absolute
+from touchlog.queries.inputs import absolute, here
 from touchlog.store.connection import reading
 from touchlog.text import counted, local_time, safe, short_path
 
@@ -20,9 +20,9 @@ def repos(as_json: bool) -> None:
     Run in a repository, it looks there afresh for evidence on the folders that are not placed.
     """
     with reading() as db:
-        found = queries.list_repositories(db, options.here())
+        found = queries.list_repositories(db, here())
         if not found:
-            options.explain_empty(db, Filters(), "No session has recorded a folder", "")
+            explain_empty(db, Filters(), "No session has recorded a folder", "")
     if as_json:
         print_json(found)
         return

@@ -5,6 +5,7 @@ from collections import defaultdict
 import click
 
 from touchlog.cli import lists, options
+from touchlog.cli.advice import explain_empty
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
 from touchlog.cli.output import ORIGIN, Column, note, paint, print_json, print_table
 from touchlog.describe import describe_change, describe_origin, describe_span, describe_tokens
@@ -68,7 +69,7 @@ def search(text: tuple[str, ...], any_word: bool, filters: Filters, as_json: boo
         if found.is_loosened:
             note(LOOSENED)
         if not hits:
-            options.explain_empty(db, filters, f"Nothing matches {query!r}", "Try fewer or shorter words.")
+            explain_empty(db, filters, f"Nothing matches {query!r}", "Try fewer or shorter words.")
     if as_json:
         print_json(hits)
     elif hits:

@@ -2,7 +2,7 @@
 
 import click
 
-from touchlog.cli import lists, options
+from touchlog.cli import lists
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
 from touchlog.cli.output import ORIGIN, note, paint, print_json
 from touchlog.describe import (
@@ -14,6 +14,7 @@ from touchlog.describe import (
 )
 from touchlog.errors import TouchlogError
 from touchlog.model import Conflict, Filters, Touch
+from touchlog.queries.inputs import here
 from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.touches import latest_changes
 from touchlog.store.connection import reading
@@ -96,7 +97,7 @@ def _print_events(touches: list[Touch], as_json: bool) -> None:
             paint(safe(touch.agent).ljust(11), "blue"),
             paint(touch.session_id[:SHORT_ID], "yellow"),
             paint(safe(describe_op(touch)).ljust(6), _OP_COLOURS.get(touch.op)),
-            paint(safe(describe_path(touch, options.here())), "bold"),
+            paint(safe(describe_path(touch, here())), "bold"),
             paint(describe_lines(touch), "dim"),
             paint(safe(describe_origin(touch)), ORIGIN.colour),
         )
@@ -110,4 +111,4 @@ def _print_conflict(conflict: Conflict, filters: Filters, as_json: bool) -> None
     if as_json:
         print_json({"event": "conflict"} | conflict._asdict(), compact=True)
     else:
-        click.echo(paint(safe(describe_conflict(conflict, options.here())), "red"))
+        click.echo(paint(safe(describe_conflict(conflict, here())), "red"))

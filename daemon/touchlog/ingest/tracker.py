@@ -16,7 +16,7 @@ from touchlog.ingest.sources import Source, Sources, State
 from touchlog.ingest.stat import Stat, stat_source
 from touchlog.store.batch import Batch
 from touchlog.store.sources import KnownSource
-from touchlog.worktrees import is_under
+from touchlog_adapters.nesting import is_under
 
 ACTIVE_FOR = 60.0
 RECENT_FOR = 3600.0

@@ -15,7 +15,8 @@ from touchlog.store.connection import Store
 from touchlog.store.scope import last_among, repository_as_recorded, sessions_at_home
 from touchlog.store.selection import sessions_matching, sessions_named, with_subagents
 from touchlog.text import short_path, storable
-from touchlog.worktrees import is_absolute, is_under, nearest_folder, work_tree_at
+from touchlog.worktrees import is_absolute, nearest_folder, work_tree_at
+from touchlog_adapters.nesting import is_under
 
 WITHHELD = "This session began in another project, so its words are left out."
 _REMEDY = "the user can start the server with `touchlog mcp --all-projects`"

@@ -17,7 +17,8 @@ from touchlog.repos.identity import normalized_remote
 from touchlog.store.connection import Store
 from touchlog.store.repositories import Reason
 from touchlog.store.traces import Visit, Writing, git_outputs_of, writings_of
-from touchlog.worktrees import ancestors, is_under
+from touchlog.worktrees import ancestors
+from touchlog_adapters.nesting import is_under
 
 ENOUGH_CHARACTERS = 120
 _ENOUGH_LINES = 3

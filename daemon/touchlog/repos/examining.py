@@ -13,7 +13,8 @@ from touchlog.store.connection import Store
 from touchlog.store.repositories import Checkout, Placement, briefly_writing
 from touchlog.store.traces import Visit
 from touchlog.text import storable
-from touchlog.worktrees import Tree, is_under, work_tree_at
+from touchlog.worktrees import Tree, work_tree_at
+from touchlog_adapters.nesting import is_under
 
 
 def examine(db: Store, tree: Tree, afresh: bool = False) -> Checkout:

@@ -17,7 +17,8 @@ from touchlog.store.repositories import Checkout, Link, Placement, briefly_writi
 from touchlog.store.strays import Stray
 from touchlog.store.traces import Unseen, Visit
 from touchlog.text import storable
-from touchlog.worktrees import is_under, work_tree_at
+from touchlog.worktrees import work_tree_at
+from touchlog_adapters.nesting import is_under
 
 _MAX_OPEN_FOLDERS = 4  # of one session
 

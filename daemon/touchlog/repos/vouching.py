@@ -19,7 +19,8 @@ from touchlog.store.order import SEQ_PER_MILLISECOND
 from touchlog.store.repositories import Checkout, briefly_writing
 from touchlog.store.stays import Stay
 from touchlog.store.strays import Stray
-from touchlog.worktrees import ancestors, is_under
+from touchlog.worktrees import ancestors
+from touchlog_adapters.nesting import is_under
 
 _MAX_COMMITS = 5000
 

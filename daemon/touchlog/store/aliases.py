@@ -9,7 +9,8 @@ from touchlog.store.connection import Store
 from touchlog.store.order import LAST_SEQ
 from touchlog.store.sql import among, listed, under
 from touchlog.text import storable
-from touchlog.worktrees import Tree, ancestors, find_tree, is_under, nearest_folder, work_tree_at
+from touchlog.worktrees import Tree, ancestors, find_tree, nearest_folder, work_tree_at
+from touchlog_adapters.nesting import is_under
 
 _MAX_RENAMES = 100
 

@@ -29,7 +29,7 @@ from touchlog.store.rows import Result
 from touchlog.store.touches import count_touches_after
 from touchlog.store.writer import Writer
 from touchlog.text import storable
-from touchlog.worktrees import is_under
+from touchlog_adapters.nesting import is_under
 
 # The copy, its upgrade, the new rows, and the log that holds them until they are committed.
 _ROOM_NEEDED = 4

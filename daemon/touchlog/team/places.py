@@ -13,7 +13,8 @@ from touchlog.store.policy import Policy
 from touchlog.store.strays import Stray
 from touchlog.team.listing import Place
 from touchlog.team.wire import Folder
-from touchlog.worktrees import is_under, work_tree_at
+from touchlog.worktrees import work_tree_at
+from touchlog_adapters.nesting import is_under
 
 _BEGINNING = 0
 """In place of a touch's id: the first look at the session."""
