@@ -267,7 +267,7 @@ class Conflict(NamedTuple):
     def from_json(cls, fields: Json) -> "Conflict":
         """As the daemon sends it."""
         parties = [Party(*(party[name] for name in Party._fields)) for party in fields["sessions"]]
-        losses = [Loss(**loss) for loss in fields.get("losses", ())]
+        losses = [Loss(**loss) for loss in fields["losses"]]
         return cls(fields["path"], fields["at"], fields["since"], parties, losses)
 
 
