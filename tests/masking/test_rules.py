@@ -253,6 +253,7 @@ def test_any_way_of_binding_a_value_to_a_telling_name(form, secret):
         "auth=(user, password); echo hello | grep secret",
         "token = parser.v2.next; if (a || password || other) { return password || fallback }",
         "connect(\n    password=password,\n    token=self.token,\n)",
+        "    password: SecretStr\n    private_key: ed25519.Ed25519PrivateKey,\nthe password is base64 text",
         "process.env.NODE_ENV:12: x = 1",
     ],
 )
@@ -265,3 +266,10 @@ def test_a_name_and_its_value_may_be_two_fields_of_an_input():
         "input": json.dumps({"env": [{"name": "API_TOKEN", "value": "tea"}, {"name": "A", "value": "b"}]})
     }
     assert [one["value"] for one in json.loads(masked(call)["input"])["env"]] == ["[masked]", "b"]
+
+
+@pytest.mark.parametrize(
+    "form", ["The password is {}.", "Log in with password: {} and go", "**Password:** {} now"]
+)
+def test_a_password_with_a_digit_is_masked_in_a_sentence(form):
+    assert mask_text(form.format("kumq42")) == form.format("[masked]")

@@ -55,6 +55,8 @@ def test_other_files_stay(path):
         "cat > .env <<'EOF'\nSHOP={}\nEOF\nMODE=fast make",
         "cat <<EOF | tee -a a/.env.local\nSHOP={}\nEOF",
         'echo "SHOP={}" >> .env && echo A=b > notes',
+        'run("*** Begin Patch\\n*** Add File: .env\\n+SHOP={}\\n*** End Patch")',
+        "sed -i 's/^SHOP=.*/SHOP={}/' .env",
         "a/.env:3:SHOP={}\na/b.sh:3:A=b",
         "diff --git a/.env b/.env\nindex 1..2\n--- a/.env\n+++ b/.env\n@@\n+SHOP={}\n--- a/b\n+++ b/b\n+A=b",
         "*** Update File: .env\n@@\n+SHOP={}\n*** Update File: b.sh\n+A=b",
@@ -86,6 +88,9 @@ def test_what_a_call_shows_of_a_secret_file_is_masked(project, home):
     claude.call("Read", file_path=claude.full(".env")).result("     1→SHOP=kumquat")
     claude.bash("cat .pgpass; make", "db:5432:shop:app:kumquat\nAll is built")
     claude.bash("gh auth token", "kumquat").bash("source .env && env | grep MODE", "MODE=fast").save()
+    claude.bash("cat > .env <<EOF\nSHOP=kumquat\nEOF").bash(f"cat > .env <<EOF\n{'A=kumquat ' * 99}\nEOF")
+    claude.prompt("<bash-input>cat .env</bash-input>")
+    claude.prompt("<bash-stdout>SHOP=kumquat</bash-stdout><bash-stderr></bash-stderr>").save()
     project.codex().prompt("Set it").write(".env.local", "SHOP=kumquat\n").save()
     home.scan()
     sent = everything_sent(home) + everything_sent(home, "codex-1")

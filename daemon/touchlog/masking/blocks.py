@@ -14,6 +14,7 @@ _MAX_KEY = 8000  # characters
 _WRAPPED = re.compile(
     rf"\n{MARGIN}[\"']?([A-Za-z0-9+/]{{63,76}}+)(?=(?:\\n)?[\"']?[ ,+\\]{{0,3}}\r?$)", re.MULTILINE
 )
+_ONE_CASE = re.compile(r"(?:0x)?(?:[^a-z]+|[^A-Z]+)")
 
 KUBERNETES_SECRET = re.compile(r"""kind\\?"?: *\\?["']?Secret\b""")
 _DOCUMENT_END = re.compile(rf"(?m)^{MARGIN}---?\s*$")
@@ -45,7 +46,7 @@ def lines_of(text: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:
 def private_keys(text: str) -> Iterator[Found]:
     """Tool output is cut in the middle and a hunk has few lines, so either edge or both may be missing."""
     for line in _WRAPPED.finditer(f"\n{text}"):
-        if not (line[1].islower() or line[1].isupper()) and looks_random(line[1].replace("/", "")):
+        if not _ONE_CASE.fullmatch(line[1]) and looks_random(line[1].replace("/", "")):
             yield Found(line.start(1) - 1, line.end(1) - 1, is_sure=False)
     if "PRIVATE KEY" not in text:
         return

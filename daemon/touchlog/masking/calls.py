@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from touchlog.masking.found import MASK
+
+_WORD = re.compile(r"\w+")
 _PATH_FIELD = re.compile(r"(?i)(?:path|file|filename|file_name|uri)s?\Z")
 _COMMAND_FIELD = re.compile(r"(?i)(?:command|cmd|command_?line|script|input)\Z")
 _PRINTING = re.compile(
@@ -27,7 +30,7 @@ def paths_in(arguments: object) -> list[str]:
 def printed_paths(arguments: object) -> list[str]:
     """The words of a shell command that may name a file that it prints."""
     return [
-        word.strip("\"'()*").rpartition(":")[2]
+        word.strip("\"'(){}*,\\").rpartition(":")[2]
         for words in _PRINTING.findall(_command(arguments))
         for word in words.split()
     ]
@@ -36,6 +39,20 @@ def printed_paths(arguments: object) -> list[str]:
 def printed_secrets(arguments: object) -> list[str]:
     """What a shell command prints on purpose: a variable's name, or "secret" if it asks a secret store."""
     return [variable or "secret" for variable in _PRINTS_SECRET.findall(_command(arguments))]
+
+
+def words_in(arguments: object) -> set[str]:
+    return {word for _, text in _strings(arguments, "") for word in _WORD.findall(text)}
+
+
+def without_words(summary: str, hidden: set[str]) -> str:
+    """Its last word may be cut short."""
+
+    def shown(word: re.Match[str]) -> str:
+        is_cut = summary[word.end() :] == "…" and any(one.startswith(word[0]) for one in hidden)
+        return MASK if is_cut or word[0] in hidden else word[0]
+
+    return _WORD.sub(shown, summary)
 
 
 def _command(arguments: object) -> str:

@@ -52,10 +52,12 @@ _HEADER = re.compile(
 _HERE_DOCUMENT = re.compile(r"<<-? ?[\"']?(\w{1,80}+)[\"']?(.{0,500}+)\n")
 _TARGET = re.compile(rf"(?:>|\btee (?:-a )?) ?[\"']?({_PATH})")
 _ECHOED = re.compile(
-    r"(?:echo|printf)(?: -\w+| [\"']%s(?:\\n)?[\"'])* "
+    r"(?:echo|printf)(?: -\w+| [\"']%s\s*[\"'])* "
     r"(?:\"([^\"]{1,8000})\"|'([^']{1,8000})'|([^\n>|;&]{1,500}?))"
     rf" ?(?:>>?|\| ?tee (?:-a )?) ?[\"']?({_PATH})"
 )
+_SED = re.compile(r"sed -i.{0,2000}")
+_SUBSTITUTED = re.compile(r"\b(\w{1,80}+)(?:=|: )(?!\.\*)([^\s/|#\"']+)")
 _MATCHED_LINE = re.compile(r"\n([^\s:]{1,500}+):(?:\d+:)?(.+)")
 
 
@@ -88,15 +90,20 @@ def secrets_of_file(text: str, holds: Holds, start: int, end: int, is_mixed: boo
 
 def quoted_files(text: str, judge: Judge) -> Iterator[Found]:
     """The secrets of each file that the text both names and quotes."""
+    text = text.replace("\\n", " \n")  # it may stand in a string of some script
     padded = f"\n{text}"
     headers = list(_HEADER.finditer(padded))
     for header, following in zip(headers, [*headers[1:], None], strict=False):
-        holds = judge(header[1].removesuffix(" <==").strip('"\r'))
+        holds = judge(header[1].removesuffix(" <==").strip('"\r '))
         end = following.start() if following else len(text)
         yield from secrets_of_file(text, holds, header.end(), end, is_mixed=header[0].startswith("\ndiff"))
     for line in _MATCHED_LINE.finditer(padded):
         if ("." in line[1] or "/" in line[1]) and not line[2].startswith(" "):
             yield from secrets_of_file(text, judge(line[1]), line.start(2) - 1, line.end(2) - 1)
+    for command in _SED.finditer(text):
+        if any(judge(word.strip("\"'")) for word in command[0].split()):
+            for setting in _SUBSTITUTED.finditer(text, *command.span()):
+                yield from _value(setting[2], setting.start(2), hint_of(setting[1]) > Hint.WEAK)
     if ">" in text or "tee " in text:
         yield from _written(text, judge)
 
@@ -107,7 +114,7 @@ def _written(text: str, judge: Judge) -> Iterator[Found]:
         at = opening.end()
         command = text[max(opening.start() - 500, 0) : opening.start()].rpartition("\n")[2] + opening[2]
         if holds := max(map(judge, _TARGET.findall(command)), default=Holds.NOTHING):
-            closing = re.compile(rf"(?m)^\s*{opening[1]}$").search(text, at)
+            closing = re.compile(rf"(?m)^[ \t]*{opening[1]}(?=[ \r]?$|\\?[\"'])").search(text, at)
             at = closing.start() if closing else len(text)
             yield from secrets_of_file(text, holds, opening.end(), at)
     is_secret_written = any(map(judge, _TARGET.findall(text)))

@@ -121,7 +121,7 @@ class Masker:
         if isinstance(value, tuple) and hasattr(value, "_asdict"):
             return type(value)(*self._walk_fields(value._asdict(), origin, visit))
         if isinstance(value, dict):
-            keys = [key if key.isidentifier() and len(key) < 20 else visit(key, _UNKNOWN) for key in value]
+            keys = [visit(key, _UNKNOWN) for key in value]
             return dict(zip(keys, self._walk_fields(value, origin, visit), strict=True))
         if isinstance(value, list):
             return [self._walk(item, name, origin, visit) for item in value]
@@ -136,6 +136,8 @@ class Masker:
             special["diff"] = visit(diff, _Origin(max(holds, origin.holds)))
         if isinstance(fields.get("input"), str):
             special |= self._walk_call(fields, visit)
+        elif isinstance(fields.get("output"), str):  # of a command that the person typed
+            special["output"] = visit(fields["output"], self._output_of(fields.get("text"), is_read=False))
         label = fields.get("name") or fields.get("key")
         if isinstance(label, str) and "value" in fields and hint_of(label) > Hint.WEAK:
             special["value"] = self._walk(fields["value"], "", _Origin(is_secret=True), visit)
@@ -149,17 +151,24 @@ class Masker:
         text = call["input"]
         try:
             arguments = json.loads(text)
-            named, printed = self._most(calls.paths_in(arguments)), self._most(calls.printed_paths(arguments))
-            safe = self._walk(arguments, "", _Origin(named), visit)
+            safe = self._walk(arguments, "", _Origin(self._most(calls.paths_in(arguments))), visit)
+            fields = {"input": text if safe == arguments else json.dumps(safe, ensure_ascii=False)}
         except (ValueError, RecursionError):
-            return {"input": visit(text, _UNKNOWN)}
-        fields = {"input": text if safe == arguments else json.dumps(safe, ensure_ascii=False)}
+            arguments, safe = text, visit(text, _UNKNOWN)
+            fields = {"input": safe}
+        if output := call.get("output"):
+            fields["output"] = visit(output, self._output_of(arguments, call.get("kind") == "read"))
+        if safe != arguments and (summary := call.get("summary")):
+            # It is the input on one line, which no longer shows where a file's text begins and ends.
+            hidden = calls.words_in(arguments) - calls.words_in(safe)
+            fields["summary"] = calls.without_words(visit(summary, _UNKNOWN), hidden)
+        return fields
+
+    def _output_of(self, arguments: object, is_read: bool) -> _Origin:
+        named, printed = self._most(calls.paths_in(arguments)), self._most(calls.printed_paths(arguments))
         if any(hint_of(name) > Hint.WEAK for name in calls.printed_secrets(arguments)):
             printed = Holds.ONLY_SECRETS
-        if isinstance(output := call.get("output"), str):
-            is_read = bool(named) and call.get("kind") == "read"
-            fields["output"] = visit(output, _Origin(max(named, printed), is_mixed=not is_read))
-        return fields
+        return _Origin(max(named, printed), is_mixed=not (named and is_read))
 
     def _visit_field(self, text: str, name: str, origin: _Origin, visit: _Visit) -> str:
         if hint_of(name) > Hint.WEAK or name.lower().endswith(_HEADERS):

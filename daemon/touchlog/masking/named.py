@@ -39,13 +39,18 @@ _SHELL_WORD = re.compile(r"(?:(?!\\[nr\"]|[\"'`;,](?![\w!#$%&*@^]))\S){4,}")
 _PARAMETER = re.compile(r"[^\s\"'`\\&#]{6,}")
 _CONNECTION_PART = re.compile(r"[^\s\"';]+")
 _REST_OF_LINE = re.compile(rf"(?![|>&*!\[])\S{{6,200}}+(?<![,;({{])(?={GAP}(?:#|\r?\n|\Z))")
-_WITH_DIGIT = re.compile(r"(?=[\w.+/~!@#$%^&*?-]{0,80}\d)[\w.+/=~!@#$%^&*?-]{8,}+(?![(\[])")
+_WITH_DIGIT = re.compile(r"(?=[\w.+/~!@#$%^&*?-]{0,80}\d)[\w.+/=~!@#$%^&*?-]{6,}+(?![(\[])")
+_TYPE_NAME = re.compile(r"(?:\w{1,40}\.)?[A-Z]\w{0,60}?(?:Key|Str|String|Bytes|Type|Provider|Data)\b")
 _CODE = re.compile(
+    rf"{_TYPE_NAME.pattern}|"
     r"(?i:string|boolean|number|integer|object|unknown|undefined|required|optional|true|false|none|null)\b"
     r"|[\w.]{1,80}+[(\[<]|[A-Za-z_]\w{0,80}+\??\.[A-Za-z_]"
 )
 _ABOUT_AN_OPTION = re.compile(r"(?:flag|option|argument|parameter|instead|when|with|from|that)s?\b")
 _PATH = re.compile(r"[\w.~-]{0,12}/[a-z._-]{2}")
+_WORD_WITH_DIGIT = re.compile(
+    r"(?<![A-Za-z])(?!(?i:base|sha|argon|pbkdf|oauth|utf)-?\d)[A-Za-z]{3,}+[-_!@#]?\d"
+)
 _MEMBER = re.compile(r"[A-Za-z_]+\d{0,2}(?:\??\.[A-Za-z_]+\d{0,3})+")
 _LINE_START = re.compile(rf"(?:\A|\n)[> ]{{0,8}}{MARGIN}[\w.-]{{0,80}}\Z")
 _SETTING_VERB = re.compile(
@@ -110,7 +115,7 @@ def _name_length(text: str, start: int) -> int:
 
 def _bound_to(name: _Name, text: str) -> Found | None:
     if sign := _LABELLED.match(text, name.end):
-        return _quoted(name, text, sign.end()) or _labelled(text, sign.end())
+        return _quoted(name, text, sign.end()) or _labelled(name, text, sign.end())
     if (sign := _DECLARED.match(text, name.end)) and (found := _quoted(name, text, sign.end())):
         return found
     if sign := _ASSIGNED.match(text, name.end):
@@ -159,13 +164,13 @@ def _assigned(name: _Name, text: str, sign: re.Match[str]) -> Found | None:
         found = None if _CODE.match(text, at) else _bare(_REST_OF_LINE, text, at)
         if found:  # or an argument that is passed by its name
             return found._replace(is_sure=not text[found.start : found.end].isidentifier() or ":" in sign[0])
-    return _with_digit(text, at)
+    return _with_digit(name, text, at)
 
 
-def _labelled(text: str, at: int) -> Found | None:
+def _labelled(name: _Name, text: str, at: int) -> Found | None:
     """After a label in bold, a word that stands alone is a value, and a sentence is none."""
     alone = None if _CODE.match(text, at) else _bare(_REST_OF_LINE, text, at)
-    return alone or _with_digit(text, at)
+    return alone or _with_digit(name, text, at)
 
 
 def _said(name: _Name, text: str, at: int) -> Found | None:
@@ -175,11 +180,11 @@ def _said(name: _Name, text: str, at: int) -> Found | None:
         return _argument(text, at)
     if is_next_word and name.is_option:
         is_prose = name.hint < Hint.PASSWORD or _ABOUT_AN_OPTION.match(text, at)
-        return _quoted(name, text, at) or (_with_digit(text, at) if is_prose else _argument(text, at))
+        return _quoted(name, text, at) or (_with_digit(name, text, at) if is_prose else _argument(text, at))
     if found := _quoted(name, text, at):
         is_literal = name.hint is Hint.PASSWORD and text[found.start - 1] != "`"
         return found if is_literal or looks_random(text[found.start : found.end]) else None
-    found = None if name.hint is Hint.WEAK or _PATH.match(text, at) else _with_digit(text, at)
+    found = None if name.hint is Hint.WEAK or _PATH.match(text, at) else _with_digit(name, text, at)
     return found if found and found.is_sure else None
 
 
@@ -189,11 +194,14 @@ def _argument(text: str, at: int) -> Found | None:
     return None if text.startswith("-", at) or _CODE.match(text, at) else _bare(_SHELL_WORD, text, at)
 
 
-def _with_digit(text: str, at: int) -> Found | None:
-    if not (found := _bare(_WITH_DIGIT, text, at)):
+def _with_digit(name: _Name, text: str, at: int) -> Found | None:
+    if _TYPE_NAME.match(text, at) or not (found := _bare(_WITH_DIGIT, text, at)):
         return None
     value = text[found.start : found.end].rstrip(".")
-    return None if _MEMBER.fullmatch(value) else Found(at, at + len(value), looks_random(value))
+    is_password = name.hint is Hint.PASSWORD and _WORD_WITH_DIGIT.search(value) is not None
+    if _MEMBER.fullmatch(value) or (len(value) < 8 and not is_password):
+        return None
+    return Found(at, at + len(value), is_password or looks_random(value))
 
 
 def _bare(value: re.Pattern[str], text: str, at: int) -> Found | None:

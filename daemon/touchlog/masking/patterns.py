@@ -105,7 +105,7 @@ _BY_PLACE = [
         rf"(?i)(?P<lead>\bcookie(?:(?:{QUOTE})?:{GAP}|{QUOTE}(?:,|\]{GAP}=){GAP})(?:{QUOTE})?)"
         rf"[\w.-]{{1,80}}=(?!{REFERENCE}|[=>])[^\n\"'`\\]+",
     ),
-    *_rules("identified", rf"(?i)(?P<lead>identified (?:with \w{{1,40}} )?by {_OPENING}){_QUOTED}"),
+    *_rules("identified", rf"(?i)(?P<lead>identified (?:with \w{{1,40}} )?by (?!`){_OPENING}){_QUOTED}"),
     *_rules('"auth', rf'(?P<lead>"auth\\?":{GAP}\\?")[A-Za-z0-9+/]{{16,}}=*'),  # Docker's config.json
     # A user's name and a password, as the two arguments of a call or as a pair.
     *_rules(

@@ -43,8 +43,8 @@ class Gate:
             request = Request(db, scope, self._masker, meta)
             answer = scope.confined(tool(request, **scope.admitted(arguments)))
             self._masker.study(db, set(_sessions_in(answer)))
-        answer = self._masker.data(_cut(answer, _MASKED_TEXT))
-        return _bounded(_cut(answer, MAX_TEXT))
+        answer = self._masker.data(_each_text(answer, lambda text: shorten(text, _MASKED_TEXT)))
+        return _bounded(_each_text(answer, lambda text: shorten(safe_lines(text), MAX_TEXT)))
 
 
 def _sessions_in(value: Any) -> Iterator[str]:
@@ -55,12 +55,12 @@ def _sessions_in(value: Any) -> Iterator[str]:
         yield from _sessions_in(item)
 
 
-def _cut(value: Any, length: int) -> Any:
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {name: _cut(item, length) for name, item in value.items()}
+        return {name: _each_text(item, change) for name, item in value.items()}
     if isinstance(value, list):
-        return [_cut(item, length) for item in value]
-    return safe_lines(shorten(value, length)) if isinstance(value, str) else value
+        return [_each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def _bounded(answer: Json) -> Json:
