@@ -2,7 +2,7 @@ import http.client
 import json
 import shutil
 import threading
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -62,26 +62,31 @@ def site_at():
     return Site
 
 
-def _serve():
-    viewer = Viewer(0)
+@contextmanager
+def serving(port=0):
+    viewer = Viewer(port)
     thread = threading.Thread(target=viewer.run)
     thread.start()
-    yield viewer
-    viewer.stop()
-    thread.join()
+    try:
+        yield viewer
+    finally:
+        viewer.stop()
+        thread.join()
 
 
 @pytest.fixture
 def viewer(home, monkeypatch):
     """A viewer of the test's own, for streams of events, which must end before the scratch home does."""
     monkeypatch.setattr(live, "_TICK", 0.1)
-    yield from _serve()
+    with serving() as viewer:
+        yield viewer
 
 
 @pytest.fixture(scope="module")
 def shared_viewer():
     """It finds the store anew for each request, so it serves whichever home the running test has."""
-    yield from _serve()
+    with serving() as viewer:
+        yield viewer
 
 
 @pytest.fixture

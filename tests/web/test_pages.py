@@ -71,7 +71,7 @@ def test_sessions_are_filtered_summed_and_paged(home, site):
     first, second = (words(site.page("/sessions", page=n)) for n in (1, 2))
     assert re.findall(r"Task (\d+)", first + second) == [str(n) for n in reversed(range(52))]
     assert "Sessions 52 Prompts 52 Files changed 0 Tokens in / out 156 / 364 Cached 6.2k" in first
-    assert re.findall(r"(2026-\d\d-\d\d) · Claude Code (\d+)", first)[1] == ("2026-03-03", "24")
+    assert re.findall(r"(2026-\d\d-\d\d): \d+ · Claude Code (\d+)", first)[1] == ("2026-03-03", "24")
     assert "Sessions 24 " in words(site.page("/sessions", since="2026-03-03", until="2026-03-03"))
     assert "No sessions match" in site.page("/sessions", agent="codex")
 
@@ -85,7 +85,7 @@ def test_files_are_paged_by_their_last_change_and_summed_over_all(home, site):
     first, second = (words(site.page("/files", page=n)) for n in (1, 2))
     listed = [re.findall(r"f(\d+)\.py .*? (\d+) change", page) for page in (first, second)]
     assert listed == [[("0", "3"), *((str(n), "1") for n in range(26, 2, -1))], [("2", "1"), ("1", "1")]]
-    assert "No changed file matches" in site.page("/files", page=3)
+    assert "There is no page 3" in site.page("/files", page=3)
     assert "No changed file matches" in site.page("/files", agent="codex")
 
 

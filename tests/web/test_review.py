@@ -11,9 +11,10 @@ from pathlib import Path
 from tests.support.transcripts import Claude, Codex
 from tests.web.test_pages import crawl, words
 from touchlog.describe import describe_conflict
-from touchlog.model import Conflict
-from touchlog.queries.review import net_files
+from touchlog.model import Conflict, Filters
+from touchlog.queries.review import by_file, net_file
 from touchlog.queries.sessions import find_work
+from touchlog.queries.touches import changes_in
 from touchlog.store import file_list
 from touchlog.store.connection import reading
 
@@ -34,7 +35,9 @@ def repository(home, name, text="Begin\n"):
 
 def net(name):
     with reading() as db:
-        return {file.last.path.rpartition("/")[2]: file for file in net_files(db, find_work(db, name))}
+        work = find_work(db, name)
+        files = by_file(work, changes_in(db, work, Filters(), subagents=True).items)
+        return {file.last.path.rpartition("/")[2]: net_file(db, file) for file in files}
 
 
 def patched(lines, diff):
@@ -81,7 +84,7 @@ def test_files_are_net_and_hold_nobody_elses_lines(home):
     other = Claude(home).prompt("Go").edit("a.py", "one", "two", before="total = one\n")
     other.edit("a.py", "hand", "four", before="total = hand\n").save()
     home.scan()
-    assert {name: (f.op, f.diffs, f.left_nothing) for name, f in net("codex-1").items()} == {
+    assert {name: (f.file.op, f.diffs, f.left_nothing) for name, f in net("codex-1").items()} == {
         "new.py": ("create", ["@@ -0,0 +1,2 @@\n+a = 1\n+b = 2\n"], False),
         "scratch.py": ("delete", [], True),
         "old.py": ("delete", [], False),

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from touchlog.model import Call, Filters, Item, Json, Message, Session, Touch, Work
+from touchlog.model import Call, ChangedFile, Filters, Item, Json, Message, Session, Touch, Work
 from touchlog.queries import paging
-from touchlog.queries.touches import read_touches
+from touchlog.queries.touches import changed_files, read_touches
 from touchlog.store.connection import Store, reading
 from touchlog.store.entries import calls_of, entries_of, messages_of, pieces_of, usage_of
 from touchlog.store.sessions import children_of, sessions_by_id
@@ -34,6 +34,7 @@ class Conversation:
         self._filters = Filters(temporary=temporary)
         self._stretches = pieces_of(db, stretch, paging.ROWS_AT_ONCE)
         self._touch_ids = touch_ids_in(db, [stretch], self._filters)
+        self._family = stretches_of(db, work)
 
     def pieces(self) -> Iterator[Piece]:
         for stretch in self._stretches:
@@ -44,15 +45,29 @@ class Conversation:
     def touches(self) -> Iterator[Touch]:
         return read_touches(self._touch_ids)
 
-    def document(self) -> Json:
-        """What `show --json` prints. Its long lists are iterators, which `json_parts` can write."""
+    def files(self) -> list[ChangedFile]:
+        """Those that its subagents changed too."""
+        with reading() as db:
+            ids = touch_ids_in(db, self._family, self._filters)
+        return changed_files(read_touches(ids))
+
+    def document(self, outer: frozenset[str] = frozenset()) -> Json:
+        """What `show --json` prints. Its long lists are iterators, which `json_parts` can write.
+
+        `outer` holds the sessions that it is nested in, since imported ones could be each other's parents.
+        """
+        outer |= {self.session.id}
         return self.session._asdict() | {
             "messages": self._each(messages_of),
             "tool_calls": self._each(calls_of),
             "touches": self.touches(),
             "usage": self.usage,
-            "subagents": self.subagents,
+            "subagents": (self._of(one).document(outer) for one in self.subagents if one.id not in outer),
         }
+
+    def _of(self, subagent: Session) -> "Conversation":
+        with reading() as db:
+            return Conversation(db, Work(subagent), self._filters.temporary)
 
     def _each(self, query: Callable[[Store, Stretch], list[Item]]) -> Iterator[Item]:
         for stretch in self._stretches:

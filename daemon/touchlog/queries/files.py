@@ -4,18 +4,19 @@ import os
 from typing import NamedTuple
 
 from touchlog.errors import NotFoundError, TouchlogError
-from touchlog.model import FileId, Filters, Page, Touch
+from touchlog.model import FileId, Filters, Page
 from touchlog.provenance.blame import BlameLine
 from touchlog.queries.blame import blame, is_recorded_file, on_this_machine
+from touchlog.queries.inputs import here
 from touchlog.queries.paging import paged
 from touchlog.queries.repositories import recognize
-from touchlog.queries.touches import changes_to
-from touchlog.store import file_list
+from touchlog.queries.touches import change_ids_to
 from touchlog.store import files as stored
 from touchlog.store.aliases import spellings
 from touchlog.store.connection import Store
 from touchlog.store.repositories import checkouts
 from touchlog.text import short_path
+from touchlog.worktrees import work_tree_at
 
 
 class File(NamedTuple):
@@ -28,7 +29,7 @@ class File(NamedTuple):
 def find_file(db: Store, path: str, session: str | None = None) -> File:
     """With the `session` that recorded the path, it is that one's file, even if another lies there now."""
     recognize(db, path)
-    if session is None and not changes_to(db, path, Filters(limit=1)).items:
+    if session is None and not change_ids_to(db, path, Filters(limit=1)).items:
         session = stored.last_session_at(db, path)
     if session is None:
         return File(path, FileId(None, path), path)
@@ -36,17 +37,23 @@ def find_file(db: Store, path: str, session: str | None = None) -> File:
     if file.repo_id is None:
         is_replaced = any(alias.path == path and session in alias.strangers for alias in spellings(db, path))
         return File(path, file, None if is_replaced else path)
-    copies = [os.path.join(root, file.path) for root in _work_trees(db, file.repo_id)]
-    return File(
-        path, file, min(copies, key=lambda p: (not os.path.lexists(p), p != path, len(p)), default=None)
-    )
+    copies = [os.path.join(root, file.path) for root in work_trees_of(db, file.repo_id)]
+    ours = work_tree_at(here())
+
+    def rank(copy: str) -> tuple[bool, bool, bool, int]:
+        is_ours = ours is not None and copy == os.path.join(ours.real, file.path)
+        return not os.path.lexists(copy), copy != path, not is_ours, len(copy)
+
+    return File(path, file, min(copies, key=rank, default=None))
 
 
-def history_of(db: Store, file: File, filters: Filters) -> Page[Touch]:
-    """The newest first."""
-    if file.here and changes_to(db, file.here, Filters(limit=1)).items:
-        return changes_to(db, file.here, filters)
-    return paged(filters, lambda some: stored.touches_of_file(db, file.id, some))
+def history_of(db: Store, file: File, filters: Filters) -> Page[int]:
+    """The ids of its touches, the newest first."""
+    if file.here:
+        found = change_ids_to(db, file.here, filters)
+        if found.items or change_ids_to(db, file.here, Filters(limit=1)).items:
+            return found
+    return paged(filters, lambda some: stored.touch_ids_of_file(db, file.id, some))
 
 
 def guarded_blame(db: Store, file: File) -> list[BlameLine] | None:
@@ -73,14 +80,9 @@ def unknown_file(path: str) -> NotFoundError:
     return NotFoundError(f"no agent is known to have changed {short_path(path)}", "look it up under Files")
 
 
-def _work_trees(db: Store, repo: str) -> list[str]:
+def work_trees_of(db: Store, repo: str) -> list[str]:
     """Each is looked at anew, because another project may have taken its place."""
     roots = [checkout.root for checkout in checkouts(db) if checkout.repo == repo]
     for root in (roots := list(filter(os.path.isdir, roots))):
         recognize(db, root)
     return [checkout.root for checkout in checkouts(db, roots) if checkout.repo == repo]
-
-
-def find_files(db: Store, part: str, filters: Filters) -> Page[file_list.FileActivity]:
-    """The changed files whose path holds `part`, the most recently changed first."""
-    return paged(filters, lambda some: file_list.changed_files(db, part, some))

@@ -5,11 +5,13 @@ from collections import Counter
 from typing import NamedTuple
 
 from touchlog.model import Session
+from touchlog.queries.inputs import here
 from touchlog.queries.repositories import recognize_here
 from touchlog.store.connection import Store
 from touchlog.store.projects import project_folders, worked_in_checkouts
 from touchlog.store.repositories import remotes_of
 from touchlog.store.sessions import main_session_of
+from touchlog.worktrees import work_tree_at
 
 
 class Project(NamedTuple):
@@ -45,9 +47,11 @@ def project_of(db: Store, session: Session) -> str | None:
 
 
 def work_trees(db: Store) -> list[str]:
-    """Those on this machine in whose repositories sessions have worked, the most recently active first."""
+    """The one around the working folder, then those of repositories with sessions, the latest first."""
     recognize_here(db)
-    return [root for root in worked_in_checkouts(db) if os.path.lexists(f"{root}/.git")]
+    ours = work_tree_at(here())
+    others = [root for root in worked_in_checkouts(db) if os.path.lexists(f"{root}/.git")]
+    return list(dict.fromkeys([ours.real, *others] if ours else others))
 
 
 def _shortest_ends(paths: list[str]) -> list[str]:

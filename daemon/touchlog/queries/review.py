@@ -3,29 +3,40 @@
 from typing import NamedTuple
 
 from touchlog.describe import doubt
-from touchlog.model import FileId, Filters, Prompt, Touch, Work
+from touchlog.model import FileId, Prompt, Touch, Work
 from touchlog.queries.net_diff import net_diffs
-from touchlog.queries.touches import changes_in
 from touchlog.store.connection import Store
 from touchlog.store.exact import exact_texts
 from touchlog.store.turns import main_prompt_behind
 from touchlog_adapters import diffs
 
 
-class NetFile(NamedTuple):
-    """What is left of all the changes to one file."""
+class FileChanges(NamedTuple):
+    """All the changes to one file, in order."""
 
-    op: str
-    from_path: str | None
-    diffs: list[str]
-    """There are several if the file was changed in some other way between them."""
-    added: int
-    removed: int
     touches: list[Touch]
+
+    @property
+    def first(self) -> Touch:
+        return self.touches[0]
 
     @property
     def last(self) -> Touch:
         return self.touches[-1]
+
+    @property
+    def from_path(self) -> str | None:
+        origin = next((touch.from_path for touch in self.touches if touch.from_path), None)
+        return None if origin == self.last.path or self.first.op == "create" else origin
+
+    @property
+    def op(self) -> str:
+        """Their net effect."""
+        if self.last.op == "delete":
+            return "delete"
+        if self.first.op == "create":
+            return "create"
+        return "rename" if self.from_path else "write" if self.first.op == "write" else "modify"
 
     @property
     def evidence(self) -> Touch:
@@ -40,11 +51,24 @@ class NetFile(NamedTuple):
         ]
 
     @property
+    def is_fleeting(self) -> bool:
+        """It was made and deleted again."""
+        return self.first.op == "create" and self.last.op == "delete"
+
+
+class NetFile(NamedTuple):
+    """What is left of all the changes to one file."""
+
+    file: FileChanges
+    diffs: list[str]
+    """There are several if the file was changed in some other way between them."""
+    added: int
+    removed: int
+
+    @property
     def left_nothing(self) -> bool:
-        """It was made and deleted again, or all its changes were taken back."""
-        if self.op == "delete":
-            return self.touches[0].op == "create"
-        return self.op == "modify" and not self.diffs and not self.unrecorded
+        is_changed_back = self.file.op == "modify" and not self.diffs and not self.file.unrecorded
+        return self.file.is_fleeting or is_changed_back
 
 
 class TurnTouches(NamedTuple):
@@ -52,45 +76,41 @@ class TurnTouches(NamedTuple):
     touches: list[Touch]
 
 
-def net_files(db: Store, work: Work, temporary: bool = False) -> list[NetFile]:
-    """By their paths, with those outside the project last. A renamed file is listed under its last name."""
+def by_file(work: Work, touches: list[Touch]) -> list[FileChanges]:
+    """By their last names. Those outside the project come later, and those that were deleted again last."""
     histories: dict[FileId, list[Touch]] = {}
     names: dict[str, FileId] = {}
-    touches = changes_in(db, work, Filters(temporary=temporary), subagents=True).items
     for touch in touches:
         file = names[touch.path] = FileId(touch.repo_id, touch.relative_path or touch.path)
         if (earlier := names.get(touch.from_path or "")) in histories and file not in histories:
             histories[file] = histories.pop(earlier)
         histories.setdefault(file, []).append(touch)
-    home = f"{work.session.cwd}/"
-    ordered = sorted(
-        histories, key=lambda file: (not (file.repo_id or file.path.startswith(home)), file.path)
-    )
-    return [_net(db, histories[file]) for file in ordered]
+
+    def place(file: FileId) -> tuple[bool, bool, str]:
+        is_outside = not file.repo_id and not file.path.startswith(f"{work.session.cwd}/")
+        return FileChanges(histories[file]).is_fleeting, is_outside, file.path
+
+    return [FileChanges(histories[file]) for file in sorted(histories, key=place)]
 
 
 def by_turn(db: Store, work: Work, touches: list[Touch]) -> list[TurnTouches]:
     """A subagent's touches belong to the turn that started it."""
     turns: dict[Prompt, list[Touch]] = {}
+    started_by: dict[str, Prompt] = {}
     for touch in touches:
-        is_own = touch.session_id == work.session.id
-        prompt = touch.prompt if is_own else main_prompt_behind(db, touch.session_id, touch.seq)
-        turns.setdefault(prompt, []).append(touch)
+        if touch.session_id != work.session.id and touch.session_id not in started_by:
+            started_by[touch.session_id] = main_prompt_behind(db, touch.session_id, touch.seq)
+        turns.setdefault(started_by.get(touch.session_id, touch.prompt), []).append(touch)
     return [TurnTouches(*pair) for pair in turns.items()]
 
 
-def _net(db: Store, touches: list[Touch]) -> NetFile:
-    parts = net_diffs(touches, exact_texts(db, [touch.id for touch in touches]))
-    first, last = touches[0], touches[-1]
-    origin = next((touch.from_path for touch in touches if touch.from_path), None)
-    origin = None if origin == last.path or first.op == "create" else origin
-    if last.op == "delete" or first.op == "create":
-        op = "delete" if last.op == "delete" else "create"
-    else:
-        op = "rename" if origin else "write" if first.op == "write" else "modify"
-    if op == "delete" and (first.op == "create" or last.diff is None):
-        parts = []
+def net_file(db: Store, file: FileChanges) -> NetFile:
+    """It takes time in proportion to the changes, so ask only for the files that are shown."""
+    is_deleted = file.op == "delete"
+    if file.is_fleeting or (is_deleted and file.last.diff is None):
+        return NetFile(file, [], 0, 0)
+    parts = net_diffs(file.touches, exact_texts(db, [touch.id for touch in file.touches]))
     counts = [diffs.count(part) for part in parts]
     # Without stored diffs, the touches' own counts are all there is.
-    counts += [(t.added or 0, t.removed or 0) for t in touches if t.diff is None and op != "delete"]
-    return NetFile(op, origin, parts, sum(n for n, _ in counts), sum(n for _, n in counts), touches)
+    counts += [(t.added or 0, t.removed or 0) for t in file.touches if t.diff is None and not is_deleted]
+    return NetFile(file, parts, sum(n for n, _ in counts), sum(n for _, n in counts))

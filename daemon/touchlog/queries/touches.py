@@ -10,6 +10,7 @@ from touchlog.describe import doubt
 from touchlog.model import ChangedFile, Filters, Page, Touch, Work
 from touchlog.queries import paging
 from touchlog.queries.paging import paged, sliced
+from touchlog.queries.renames import earlier_names
 from touchlog.queries.repositories import recognize
 from touchlog.store.aliases import aliases_of
 from touchlog.store.connection import Store, reading
@@ -25,7 +26,12 @@ def changes_to(db: Store, path: str, filters: Filters) -> Page[Touch]:
 def change_ids_to(db: Store, path: str, filters: Filters) -> Page[int]:
     """The changes to a file or folder, under any of its names, the newest first."""
     recognize(db, path)
-    return paged(filters, lambda some: touch_ids_at(db, aliases_of(db, path), some))
+    names = aliases_of(db, path)
+    found = paged(filters, lambda some: touch_ids_at(db, names, some))
+    # Changes under an earlier name are older, so a full page has no need of git.
+    if found.more or not (earlier := list(earlier_names(db, path))):
+        return found
+    return paged(filters, lambda some: touch_ids_at(db, names + earlier, some))
 
 
 def latest_changes(db: Store, filters: Filters) -> Page[Touch]:

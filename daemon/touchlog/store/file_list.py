@@ -1,5 +1,6 @@
 """The changed files, each once, in whichever work trees and clones it was changed."""
 
+import json
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -8,15 +9,23 @@ from touchlog.store.connection import Store, last_id
 from touchlog.store.files import FileIds
 from touchlog.store.selection import where, where_touch
 from touchlog.store.sql import TOUCH_JOINS, among, iso, listed
-from touchlog.terms import folded
 
 _FEW = 20_000  # touches; so many can all be read
 
 
-class FileActivity(NamedTuple):
-    """All the changes to one file. The fields from `path` on are those of the latest."""
+class NamedFile(NamedTuple):
+    """A file, with the path and the session of one change to it."""
 
-    file: FileId
+    position: int
+    session: str | None
+    """None for a name that only git knows."""
+    path: str
+    id: FileId
+
+
+class Activity(NamedTuple):
+    """Some changes summed up. The fields from `session` on are those of the latest."""
+
     touches: int
     added: int
     removed: int
@@ -24,9 +33,7 @@ class FileActivity(NamedTuple):
     agents: list[str]
     is_certain: bool
     """Whether any of the changes is."""
-    path: str
     session: str
-    folder: str | None
     op: str
     via: str
     confidence: str
@@ -40,18 +47,39 @@ class _Latest(NamedTuple):
     path: str
 
 
-def changed_files(db: Store, part: str, filters: Filters) -> list[FileActivity]:
-    """Those with a path that holds `part`, in any case; the most recently changed first."""
+def changed_files(db: Store, filters: Filters) -> list[NamedFile]:
+    """The most recently changed first. A file comes again for each other path that it was changed under."""
     latest = sorted(_latest_touches(db, filters), reverse=True)
     ids = FileIds(db, {one.session for one in latest})
-    names: dict[FileId, list[_Latest]] = defaultdict(list)
-    for one in latest:
-        names[ids.of(one.session, one.path)].append(one)
-    wanted = folded(part.replace("\\", "/"))
-    files = [file for file, some in names.items() if any(wanted in folded(one.path) for one in some)]
-    return _summed(
-        db, {file: names[file] for file in files[filters.offset :][: filters.limit or None]}, filters
-    )
+    files: dict[tuple[str, FileId], NamedFile] = {}
+    for position, _, session, path in latest:
+        file = ids.of(session, path)
+        files.setdefault((path, file), NamedFile(position, session, path, file))
+    return list(files.values())
+
+
+def recorded_renames(db: Store) -> dict[FileId, list[NamedFile]]:
+    """The new names that agents gave to each file, the oldest first."""
+    sql = f"""SELECT t.position, s.id, t.path, t.from_path FROM touch t INDEXED BY touch_from {TOUCH_JOINS}
+        WHERE t.from_path IS NOT NULL AND t.op = 'rename' AND NOT r.hidden ORDER BY t.position"""
+    rows = db.execute(sql).fetchall()
+    ids = FileIds(db, {session for _, session, *_ in rows})
+    renames = defaultdict(list)
+    for position, session, new, old in rows:
+        renames[ids.of(session, old)].append(NamedFile(position, session, new, ids.of(session, new)))
+    return renames
+
+
+def activity_of(db: Store, touches: list[int]) -> Activity:
+    """Given the ids of at least one touch, the newest first."""
+    sql = f"""SELECT count(*), coalesce(sum(t.added), 0), coalesce(sum(t.removed), 0),
+            count(DISTINCT s.id), json_group_array(DISTINCT s.agent),
+            max(t.via != 'observed' AND t.confidence = 'confirmed')
+        FROM touch t {TOUCH_JOINS} WHERE t.id {among("?")}"""
+    *sums, agents, is_certain = db.execute(sql, (listed(touches),)).fetchone()
+    sql = f"SELECT s.id, t.op, t.via, t.confidence, {iso('t.at')} FROM touch t {TOUCH_JOINS} WHERE t.id = ?"
+    latest = db.execute(sql, touches[:1]).fetchone()
+    return Activity._make([*sums, sorted(json.loads(agents)), bool(is_certain), *latest])
 
 
 def _latest_touches(db: Store, filters: Filters) -> list[_Latest]:
@@ -75,27 +103,3 @@ def _latest_touches(db: Store, filters: Filters) -> list[_Latest]:
                 SELECT t.id FROM touch t INDEXED BY touch_path {TOUCH_JOINS} WHERE t.path = name AND {shown}
                 ORDER BY t.position DESC LIMIT 1)"""
     return [_Latest(*row) for row in db.execute(sql, values)]
-
-
-def _summed(db: Store, files: dict[FileId, list[_Latest]], filters: Filters) -> list[FileActivity]:
-    shown, values = where_touch(filters)
-    paths = {one.path for some in files.values() for one in some}
-    # Through their ids, the touches are read in the order in which they lie in the file.
-    sql = f"""SELECT s.id, t.path, s.agent, t.added, t.removed,
-            t.via != 'observed' AND t.confidence = 'confirmed'
-        FROM touch t {TOUCH_JOINS}
-        WHERE t.id IN (SELECT id FROM touch WHERE path {among(":paths")}) AND {shown}"""
-    rows = db.execute(sql, values | {"paths": listed(paths)}).fetchall()
-    ids = FileIds(db, {session for session, *_ in rows})
-    touches = defaultdict(list)
-    for row in rows:
-        touches[ids.of(row[0], row[1])].append(row)
-    sql = f"""SELECT t.path, s.id, coalesce(s.repo, s.cwd), t.op, t.via, t.confidence, {iso("t.at")}
-        FROM touch t {TOUCH_JOINS} WHERE t.id = ?"""
-    found = []
-    for file, (newest, *_) in files.items():
-        sessions, _, agents, added, removed, certain = zip(*touches[file], strict=True)
-        sums = (len(sessions), sum(filter(None, added)), sum(filter(None, removed)), len(set(sessions)))
-        last = db.execute(sql, (newest.touch,)).fetchone()
-        found.append(FileActivity._make([file, *sums, sorted(set(agents)), any(certain), *last]))
-    return found

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from touchlog.model import FileId, Filters, Touch
+from touchlog.model import FileId, Filters
 from touchlog.store.connection import Store
+from touchlog.store.order import LAST_SEQ
+from touchlog.store.selection import where_touch
 from touchlog.store.sql import TOUCH_JOINS, among, listed
-from touchlog.store.touches import touches_among
 from touchlog.text import storable
 
 
@@ -47,16 +48,29 @@ def last_session_at(db: Store, path: str) -> str | None:
     return next((session for (session,) in db.execute(sql, (storable(path),))), None)
 
 
-def touches_of_file(db: Store, file: FileId, filters: Filters) -> list[Touch]:
+def touch_ids_of_file(db: Store, file: FileId, filters: Filters) -> list[int]:
     """By the store alone, with no look at what lies at the recorded paths now. The newest first."""
+    found, names = set(), [(file, LAST_SEQ)]
+    sql = f"""SELECT t.id, t.position, s.id, t.path, t.from_path FROM touch t {TOUCH_JOINS}
+        WHERE (t.path {among("?1")} OR t.from_path {among("?1")}) AND +t.position <= ?2 AND NOT r.hidden"""
+    for name, until in names:  # which grows as earlier names are found
+        rows = db.execute(sql, (listed(_recorded_paths(db, name)), until)).fetchall()
+        ids = FileIds(db, {session for _, _, session, *_ in rows})
+        for touch, position, session, path, from_path in rows:
+            new, old = ids.of(session, path), ids.of(session, from_path or path)
+            if touch not in found and name in (new, old):
+                found.add(touch)
+                names += [(old, position)] if old != name else []
+    condition, values = where_touch(filters._replace(temporary=True))
+    sql = f"""SELECT t.id FROM touch t {TOUCH_JOINS} WHERE t.id {among(":ids")} AND {condition}
+        ORDER BY t.position DESC, t.id DESC LIMIT :limit OFFSET :offset"""
+    return [touch for (touch,) in db.execute(sql, values | {"ids": listed(found)})]
+
+
+def _recorded_paths(db: Store, file: FileId) -> list[str]:
     sql = "SELECT DISTINCT folder, subfolder FROM placement WHERE repo = ?"
-    paths = [
+    return [
         f"{folder}/{file.path.removeprefix(subfolder)}"
         for folder, subfolder in db.execute(sql, (file.repo_id,))
         if file.path.startswith(subfolder)
     ] or [storable(file.path)]
-    sql = f"""SELECT t.id, s.id, iif(t.path {among("?1")}, t.path, t.from_path) FROM touch t {TOUCH_JOINS}
-        WHERE t.path {among("?1")} OR t.from_path {among("?1")}"""
-    rows = db.execute(sql, (listed(paths),)).fetchall()
-    ids = FileIds(db, {session for _, session, _ in rows})
-    return touches_among(db, [touch for touch, *place in rows if ids.of(*place) == file], filters)

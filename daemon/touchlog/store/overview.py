@@ -5,15 +5,10 @@ from typing import NamedTuple
 
 from touchlog.model import Filters
 from touchlog.store.connection import Store
-from touchlog.store.selection import where, where_touch
+from touchlog.store.selection import where_touch
 from touchlog.store.sql import OWN, TOUCH_JOINS, among, listed
 
 _TOUCHES = f"touch t {TOUCH_JOINS}"
-
-
-class SessionCount(NamedTuple):
-    all: int
-    subagents: int
 
 
 class TouchMark(NamedTuple):
@@ -37,12 +32,6 @@ def change_mark(db: Store) -> tuple[int | None, ...]:
 
 def agents_seen(db: Store) -> list[str]:
     return [agent for (agent,) in db.execute("SELECT DISTINCT agent FROM session WHERE visible ORDER BY 1")]
-
-
-def count_sessions(db: Store, filters: Filters) -> SessionCount:
-    condition, values = where(filters, "s.started_at", "s.updated_at")
-    sql = f"SELECT count(*), count(s.parent) FROM session s WHERE s.visible AND {condition}"
-    return SessionCount(*db.execute(sql, values).fetchone())
 
 
 def touch_marks(db: Store, sessions: Sequence[str], filters: Filters) -> list[TouchMark]:

@@ -39,7 +39,7 @@ def project_folders(db: Store) -> list[ProjectFolder]:
     """The most recently active first. A subagent belongs to its main session's."""
     sql = f"""SELECT {PROJECT} AS project, coalesce(
             (SELECT root FROM checkout WHERE repo = p.repo ORDER BY length(root) LIMIT 1),
-            min(coalesce(p.folder, s.repo, s.cwd))
+            min(iif(p.repo IS NULL, {PROJECT}, p.folder))
         ), p.repo IS NOT NULL FROM session s {HOME}
         WHERE s.visible AND {IS_MAIN} AND project IS NOT NULL
         GROUP BY project ORDER BY max(s.updated_at) DESC"""
@@ -52,3 +52,11 @@ def worked_in_checkouts(db: Store) -> list[str]:
         JOIN session s ON s.id = p.session WHERE s.visible
         GROUP BY c.root ORDER BY max(s.updated_at) DESC, max(iif(p.folder = c.root, s.updated_at, 0)) DESC"""
     return [root for (root,) in db.execute(sql)]
+
+
+def first_activity_in(db: Store, repo: str) -> int | None:
+    """When the first session that worked in the repository began, in milliseconds."""
+    sql = """SELECT min(coalesce(s.started_at, 0)) FROM placement p JOIN session s ON s.id = p.session
+        WHERE p.repo = ? AND s.visible"""
+    moment: int | None = db.execute(sql, (repo,)).fetchone()[0]
+    return moment

@@ -43,6 +43,11 @@ def recent_sessions(db: Store, filters: Filters) -> list[Session]:
     return sessions_by_id(db, [session for (session,) in db.execute(sql, values)])
 
 
+def latest_first(db: Store, ids: Iterable[str]) -> list[str]:
+    sql = f"SELECT id FROM session WHERE id {among('?')} ORDER BY updated_at DESC, id"
+    return [session for (session,) in db.execute(sql, (listed(ids),))]
+
+
 def sessions_known_as(db: Store, agent_session_id: str) -> list[Session]:
     """Those to which any agent gives exactly this id."""
     sql = "SELECT id FROM session WHERE agent_session_id = ? AND visible"

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from touchlog.queries.ledger import Entry
 
-_MIN_BARS, _MAX_BARS = 21, 120
+_MAX_BARS = 120
+_WIDEST = 6  # percent
+_MAX_LABELS = 4
 # A bar takes in as many days as it must for all of the time to fit.
 _PERIODS = {1: "day", 7: "week"}
 
@@ -25,6 +27,15 @@ class Bar(NamedTuple):
     x: float
     parts: list[Part]
 
+    @property
+    def total(self) -> float:
+        return sum(part.value for part in self.parts)
+
+
+class Label(NamedTuple):
+    day: date
+    x: float
+
 
 class Chart(NamedTuple):
     period: str
@@ -32,13 +43,14 @@ class Chart(NamedTuple):
     width: float
     """Of one bar."""
     most: float
-    labels: list[date]
+    labels: list[Label]
     totals: dict[str, float]
     """By agent, the largest first. They include `undated`."""
     undated: float
 
 
 def chart(entries: list[Entry], value_of: Callable[[Entry], float | None]) -> Chart | None:
+    """It runs from the first day with a value to the last, so it draws no day that was filtered out."""
     by_day: dict[str | None, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     totals: dict[str, float] = defaultdict(float)
     for entry in entries:
@@ -50,25 +62,31 @@ def chart(entries: list[Entry], value_of: Callable[[Entry], float | None]) -> Ch
     first, last = min(days), max(days)
     span = (last - first).days + 1
     step = 1 if span <= _MAX_BARS else 7 * -(-span // (7 * _MAX_BARS))
-    last += timedelta(days=0 if step == 1 else 6 - last.weekday())
-    count = max((last - first).days // step + 1, _MIN_BARS)
-    start = last - timedelta(days=count * step - 1)
+    start = first - timedelta(days=0 if step == 1 else first.weekday())
+    count = (last - start).days // step + 1
     stacks: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for day, values in days.items():
         for agent, value in values.items():
             stacks[(day - start).days // step][agent] += value
-    most, width = max(sum(stack.values()) for stack in stacks.values()), 100 / count
+    most, width = max(sum(stack.values()) for stack in stacks.values()), min(78 / count, _WIDEST)
+
+    def begin(n: int) -> date:
+        return max(start + timedelta(days=n * step), first)
+
+    def middle(n: int) -> float:
+        return round((n + 0.5) * 100 / count, 3)
 
     def bar(n: int) -> Bar:
-        begin = start + timedelta(days=n * step)
-        return Bar(begin, begin + timedelta(days=step - 1), round(n * width, 3), _stacked(stacks[n], most))
+        end = min(begin(n + 1) - timedelta(days=1), last)
+        return Bar(begin(n), end, round(middle(n) - width / 2, 3), _stacked(stacks[n], most))
 
+    labelled = sorted({round(k * (count - 1) / (_MAX_LABELS - 1)) for k in range(_MAX_LABELS)})
     return Chart(
         _PERIODS.get(step, f"{step // 7} weeks"),
         [bar(n) for n in sorted(stacks)],
-        round(width * 0.78, 3),
+        round(width, 3),
         most,
-        [start, start + (last - start) / 2, last],
+        [Label(begin(n), middle(n)) for n in labelled],
         dict(sorted(totals.items(), key=lambda pair: -pair[1])),
         sum(by_day[None].values()),
     )

@@ -12,7 +12,6 @@ from touchlog.masking import Masker
 from touchlog.masking.stored import masker_for
 from touchlog.model import Json, Message, Work
 from touchlog.queries.conversation import Conversation, subagents_conversations
-from touchlog.queries.touches import changed_files
 from touchlog.store.connection import Store
 from touchlog.text import in_blocks
 from touchlog.web.agents import load_agents
@@ -25,7 +24,7 @@ _STYLE_SHEETS = ("base.css", "session.css")
 
 def session_document(conversation: Conversation, masker: Masker | None = None) -> Json:
     """What `touchlog show --json` prints, with an object for each file and the adapter's UI config."""
-    document = conversation.document() | {"files": changed_files(conversation.touches())}
+    document = conversation.document() | {"files": conversation.files()}
     ui_config = load_agents().adapter(conversation.session.agent).ui_config()
     return (masker.data(document) if masker else document) | {"adapter_ui_config": ui_config}
 
@@ -66,5 +65,5 @@ def _shown(conversation: Conversation, masker: Masker | None) -> ShownConversati
         for piece in map(fit_to_share, conversation.pieces()):
             yield from prepared(piece.entries, session, piece.touches, subagents, adapter)
 
-    files = fit_to_share(changed_files(conversation.touches()))
+    files = fit_to_share(conversation.files())
     return ShownConversation(session, fit_to_share(conversation.usage), subagents, files, entries())

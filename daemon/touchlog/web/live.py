@@ -14,8 +14,8 @@ from starlette.types import Receive, Scope, Send
 from touchlog import locations
 from touchlog.errors import TouchlogError
 from touchlog.model import Json
+from touchlog.store.connection import reading
 from touchlog.store.overview import change_mark
-from touchlog.web.reading import reading
 
 _Emit = Callable[[Json], Awaitable[None]]
 

@@ -78,16 +78,16 @@ def file(request: Request, db: Store) -> tuple[File, LineSpan | None]:
 
 
 def work_tree(request: Request, db: Store) -> str:
-    """The one around `path`. Git is run only in repositories in which agents have worked."""
+    """The one around `path`. Git is run only in those that `work_trees` offers."""
     real = os.path.realpath(path(request))
     tree = find_tree(real if os.path.isdir(real) else os.path.dirname(real))
     if not tree or tree.real not in work_trees(db):
         cause = f"{short_path(real)} is in no work tree in which agents are known to have worked"
-        raise NotFoundError(cause, "if it is a new clone, run `touchlog repos` in it")
+        raise NotFoundError(cause, "start the viewer in it")
     return tree.real
 
 
 def filters(request: Request, db: Store) -> Filters:
-    """`agent`, `repo`, `since`, `until`, `user`, `machine` and `all`."""
+    """`agent`, `project`, `repo`, `since`, `until`, `user`, `machine` and `all`."""
     given = filters_of(db, *(text(request, name) for name in FILTER_NAMES))
-    return given._replace(temporary=flag(request, "all"))
+    return given._replace(temporary=flag(request, "all"), project=text(request, "project") or None)

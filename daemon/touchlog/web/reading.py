@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from touchlog.queries.repositories import recognize_here
 from touchlog.store import connection
 from touchlog.store.connection import Store
 
@@ -14,4 +15,5 @@ def reading() -> Iterator[Store]:
     """A query may try to save what it has found out. No page waits long for a daemon that hangs."""
     with connection.reading() as db:
         db.execute(f"PRAGMA busy_timeout = {_PATIENCE}")
+        recognize_here(db)
         yield db

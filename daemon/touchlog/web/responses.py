@@ -28,6 +28,7 @@ def page(request: Request, template: str, **values: Any) -> Response:
         "query": request.query_params,
         "mistake": None,
         "link": lambda **changes: link(request, **changes),
+        "kept": lambda *names: {name: request.query_params.get(name) for name in names},
     }
     return HTMLResponse(render(template, **common | values))
 

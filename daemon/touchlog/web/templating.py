@@ -37,11 +37,12 @@ def render_parts(template: str, **values: Any) -> Iterator[str]:
 
 
 def brief_time(iso: str) -> str:
-    """As much of a time as tells it from today."""
+    """The time of day, with as much of the date as tells it from today."""
     moment, now = datetime.fromisoformat(iso).astimezone(), datetime.now()
     if moment.date() == now.date():
         return f"{moment:%H:%M:%S}"
-    return f"{moment:%b} {moment.day}, " + (f"{moment:%H:%M}" if moment.year == now.year else f"{moment:%Y}")
+    year = "" if moment.year == now.year else f" {moment.year},"
+    return f"{moment:%b} {moment.day},{year} {moment:%H:%M}"
 
 
 def session_url(session: str, seq: int | None = None, **more: object) -> str:
@@ -52,12 +53,15 @@ def session_url(session: str, seq: int | None = None, **more: object) -> str:
 def changes_url(session: str, turn: int | None = None, touch: int | None = None, **more: object) -> str:
     """With a `touch`, it leads to that one's file."""
     work = session_url(session) + (f":{turn}" if turn else "")
-    return f"{work}/changes{_query({'file': touch} | more)}" + (f"#f{touch}" if touch else "")
+    return f"{work}/changes{_query({'file': touch} | more)}"
 
 
-def file_url(path: str, session: str | None = None, view: str = "file", line: object = None) -> str:
+def file_url(
+    path: str, session: str | None = None, view: str = "file", line: object = None, **more: object
+) -> str:
     """The `session` that recorded the path tells which project's file is meant."""
-    return f"/{view}{_query({'of': session, 'line': line, 'path': path})}" + (f"#L{line}" if line else "")
+    query = _query(more | {"of": session, "line": line, "path": path})
+    return f"/{view}{query}" + (f"#L{line}" if line else "")
 
 
 def _query(values: dict[str, object]) -> str:

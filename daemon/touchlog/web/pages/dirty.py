@@ -18,7 +18,7 @@ from touchlog.web.reading import reading
 from touchlog.web.responses import page
 
 _FILES_PER_PAGE = 200
-_VERBS = ("stage", "undo")
+_ACTS = ("stage", "undo --uncommitted")  # a card shows no committed work, so its commands leave that alone
 
 
 class Author(NamedTuple):
@@ -30,6 +30,7 @@ class Author(NamedTuple):
 
 
 def uncommitted(request: Request) -> Response:
+    """`session` narrows the list to the lines of one session."""
     with reading() as db:
         trees = work_trees(db)
         root = params.work_tree(request, db) if params.text(request, "path") else next(iter(trees), None)
@@ -37,6 +38,10 @@ def uncommitted(request: Request) -> Response:
             files, problem = dirty(db, root) if root else [], None
         except TouchlogError as error:
             files, problem = [], str(error)
+    authors, total = _authors(files, root or ""), len(files)
+    chosen = next((one for one in authors if one.session.id == params.text(request, "session")), None)
+    if chosen:
+        files = [own for file in files if (own := _share_of(file, chosen.session)).owners]
     return page(
         request,
         "dirty.html",
@@ -44,9 +49,15 @@ def uncommitted(request: Request) -> Response:
         root=root,
         problem=problem,
         files=numbered(request, files, _FILES_PER_PAGE),
-        total=len(files),
-        authors=_authors(files, root or ""),
+        total=total,
+        authors=authors,
+        chosen=chosen,
     )
+
+
+def _share_of(file: DirtyFile, session: Session) -> DirtyFile:
+    owners = [owner for owner in file.owners if owner.session.id == session.id]
+    return file._replace(owners=owners, unowned_added=0, unowned_removed=0)
 
 
 def _authors(files: list[DirtyFile], root: str) -> list[Author]:
@@ -61,7 +72,7 @@ def _authors(files: list[DirtyFile], root: str) -> list[Author]:
             len({path for path, _ in some}),
             sum(owner.added for _, owner in some),
             sum(owner.removed for _, owner in some),
-            [f"cd {shlex.quote(root)} && touchlog {verb} {session.id[:SHORT_ID]}" for verb in _VERBS],
+            [f"cd {shlex.quote(root)} && touchlog {act} {session.id[:SHORT_ID]}" for act in _ACTS],
         )
         for session, some in sorted(shares.items(), key=lambda pair: pair[0].started_at or "", reverse=True)
     ]

@@ -1,6 +1,5 @@
 """Changed files: the list, one file's history and blame, and one change in full."""
 
-import os
 import re
 from collections import Counter
 
@@ -10,29 +9,38 @@ from starlette.responses import Response
 from touchlog.errors import NotFoundError, TouchlogError
 from touchlog.model import Filters, Session, Touch
 from touchlog.queries.blame import changes_behind, runs_of
-from touchlog.queries.files import find_files, guarded_blame, has_blame, history_of, unknown_file
+from touchlog.queries.file_list import find_files, moved_to, typed_path
+from touchlog.queries.files import guarded_blame, has_blame, history_of, unknown_file
+from touchlog.queries.projects import project_of
 from touchlog.store.connection import Store
+from touchlog.store.file_list import activity_of
 from touchlog.store.sessions import sessions_by_id
 from touchlog.store.touches import touches_by_id
 from touchlog.terms import Term
 from touchlog.web import params
 from touchlog.web.pages.filtering import Choices, filtered
-from touchlog.web.pages.paging import numbered, paged
+from touchlog.web.pages.paging import PAGE_SIZE, NumberedPage, numbered, page_number, paged
 from touchlog.web.reading import reading
 from touchlog.web.responses import page
 
 FILES_PER_PAGE = 25  # each row sums all the changes to its file
 LINES_PER_PAGE = 2000
+_MOST_SUMMED = 20_000  # changes; a whole project can have millions
 
 
 @filtered("files.html")
 def files(request: Request, db: Store, filters: Filters, choices: Choices) -> Response:
-    part = params.text(request, "q").strip()
-    found = paged(
-        request, filters, lambda some: find_files(db, os.path.expanduser(part), some), FILES_PER_PAGE
-    )
+    part = params.text(request, "q")
+    found = paged(request, filters, lambda some: find_files(db, part, some), FILES_PER_PAGE)
+    sessions = sessions_by_id(db, {row.activity.session for row in found.rows})
     return page(
-        request, "files.html", files=found, choices=choices, terms=[Term(part, anywhere=True)] if part else []
+        request,
+        "files.html",
+        files=found,
+        choices=choices,
+        projects={session.id: project_of(db, session) for session in sessions},
+        folders={session.id: session.repo or session.cwd for session in sessions},
+        terms=[Term(typed, anywhere=True)] if (typed := typed_path(part)) else [],
     )
 
 
@@ -41,16 +49,27 @@ def history(request: Request) -> Response:
     with reading() as db:
         (file, span), filters = params.file(request, db), params.filters(request, db)
         is_readable = has_blame(db, file)
-        if span and is_readable and (here := file.here):
-            found = paged(request, filters, lambda some: changes_behind(db, here, span, some))
+        if span and is_readable and file.here:
+            ids, more = [touch.id for touch in changes_behind(db, file.here, span, filters).items], False
         else:
-            found = paged(request, filters, lambda some: history_of(db, file, some))
-        if not (found.rows or is_readable or history_of(db, file, Filters(limit=1)).items):
+            most = max(_MOST_SUMMED, page_number(request) * PAGE_SIZE + 1)
+            ids, more = history_of(db, file, filters._replace(limit=most))
+        if not (ids or is_readable or history_of(db, file, Filters(limit=1)).items):
             raise unknown_file(file.recorded)
-        sessions = _sessions_of(db, found.rows)
-    return page(
-        request, "history.html", file=file, span=span, touches=found, sessions=sessions, has_blame=is_readable
-    )
+        shown = numbered(request, ids, PAGE_SIZE)
+        touches = touches_by_id(db, shown.rows)
+        return page(
+            request,
+            "history.html",
+            file=file,
+            moved=moved_to(db, file),
+            span=span,
+            touches=NumberedPage(touches, shown.number, shown.has_next, None if more else shown.last),
+            activity=activity_of(db, ids) if ids and not more else None,
+            is_filtered=filters.narrows,
+            sessions=_sessions_of(db, touches),
+            has_blame=is_readable,
+        )
 
 
 def blame(request: Request) -> Response:
@@ -60,6 +79,7 @@ def blame(request: Request) -> Response:
             found, problem = guarded_blame(db, file), None
         except TouchlogError as error:
             found, problem = [], str(error)
+        moved = moved_to(db, file)
     if found is None:
         raise unknown_file(file.recorded)
     shown = numbered(request, found, LINES_PER_PAGE, holding=span.first - 1 if span else 0)
@@ -67,6 +87,7 @@ def blame(request: Request) -> Response:
         request,
         "blame.html",
         file=file,
+        moved=moved,
         chosen=range(span.first, (span.last or len(found)) + 1) if span else (),
         shown=shown,
         runs=runs_of(shown.rows),

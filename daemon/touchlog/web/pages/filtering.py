@@ -10,13 +10,14 @@ from starlette.responses import Response
 from touchlog.errors import InputError, NotFoundError
 from touchlog.model import Filters
 from touchlog.queries.projects import Project, projects
-from touchlog.queries.repositories import recognize
 from touchlog.store.connection import Store
 from touchlog.store.overview import agents_seen
 from touchlog.store.owners import known_names
+from touchlog.store.tallying import local_day
 from touchlog.web import params
 from touchlog.web.reading import reading
 from touchlog.web.responses import page
+from touchlog_adapters import ConfigError
 
 
 class Choices(NamedTuple):
@@ -39,9 +40,9 @@ def filtered(template: str) -> Callable[[_Page], Callable[[Request], Response]]:
                 try:
                     filters = params.filters(request, db)
                     return show(request, db, filters, _choices(db))
-                except (InputError, NotFoundError) as error:
+                except (InputError, NotFoundError, ConfigError) as error:
                     response = page(request, template, choices=_choices(db), mistake=str(error))
-                    response.status_code = 400
+                    response.status_code = 503 if isinstance(error, ConfigError) else 400
                     return response
 
         return answer
@@ -49,6 +50,14 @@ def filtered(template: str) -> Callable[[_Page], Callable[[Request], Response]]:
     return decorate
 
 
+def days_within(request: Request, filters: Filters) -> Callable[[object, object], dict[str, object]]:
+    """Give a function for the parameters that choose some days. The filters may cut into the outer ones."""
+    since, until = local_day(filters.since), local_day(filters.until and filters.until - 1)
+    return lambda first, last: {
+        "since": params.text(request, "since") if str(first) == since else first,
+        "until": params.text(request, "until") if str(last) == until else last,
+    }
+
+
 def _choices(db: Store) -> Choices:
-    recognize(db, "/")
     return Choices(agents_seen(db), projects(db), known_names(db, "user"), known_names(db, "machine"))

@@ -8,7 +8,8 @@ from starlette.responses import Response
 from touchlog.model import LIVE_FOR, Conflict, Filters
 from touchlog.queries.conflicts import conflicts as find_conflicts
 from touchlog.queries.conflicts import notices as find_notices
-from touchlog.queries.ledger import entries_in, summed_by
+from touchlog.queries.projects import project_of, projects
+from touchlog.queries.session_sums import sums_of
 from touchlog.queries.sessions import list_sessions
 from touchlog.queries.touches import latest_changes
 from touchlog.store.connection import Store
@@ -35,7 +36,6 @@ def now(request: Request) -> Response:
         # By their start, because cards that changed places with every record could not be followed.
         shown = sorted(live, key=lambda session: session.started_at or "")
         shown = shown or list_sessions(db, Filters(limit=3)).items
-        entries = entries_in(db, Filters(temporary=temporary), [session.id for session in shown])
         conflicts, problem = _conflicts(db)
         touches = latest_changes(db, Filters(limit=_MAX_TOUCHES, temporary=temporary)).items
         named = {touch.session_id for touch in touches}
@@ -47,7 +47,9 @@ def now(request: Request) -> Response:
             is_recording=is_recording,
             more_live=more_live,
             sessions=shown,
-            sums=summed_by(entries, lambda entry: entry.session.id),
+            sums={session.id: sums_of(db, session, Filters(temporary=temporary)) for session in shown},
+            projects=projects(db),
+            project_keys={session.id: project_of(db, session) for session in shown},
             last_entries={session.id: last_entry(db, session.id) for session in shown},
             conflicts=conflicts,
             notices=[] if problem else find_notices(db, Filters(limit=_MAX_NOTICES)).items,

@@ -1,7 +1,7 @@
 """One session: its conversation, its changes, and its exports."""
 
 import time
-from collections import Counter
+from itertools import accumulate
 from typing import NamedTuple
 
 from starlette.requests import Request
@@ -9,14 +9,16 @@ from starlette.responses import Response, StreamingResponse
 
 from touchlog.errors import TouchlogError
 from touchlog.launch.resume import resume_line
-from touchlog.model import LIVE_FOR, Filters, Prompt, Session, Work
-from touchlog.queries.ledger import entries_in, summed_by
-from touchlog.queries.review import NetFile, by_turn, net_files
+from touchlog.model import LIVE_FOR, Filters, Prompt, Session, Touch, Work
+from touchlog.queries.projects import Project, project_of, projects
+from touchlog.queries.review import FileChanges, NetFile, by_file, by_turn, net_file
+from touchlog.queries.session_sums import sums_of
 from touchlog.queries.sums import Sums
+from touchlog.queries.touches import change_ids_in, changes_in
 from touchlog.store.connection import Store
 from touchlog.store.entries import count_entries, entries_of
 from touchlog.store.sessions import children_of, session_by_id
-from touchlog.store.turns import Stretch, prompts_of, start_of_subagent, stretches_of, with_reply
+from touchlog.store.turns import Stretch, prompts_of, start_of_subagent, with_reply
 from touchlog.terms import terms_of
 from touchlog.web import params
 from touchlog.web.agents import load_agents
@@ -24,7 +26,7 @@ from touchlog.web.conversation import prepared
 from touchlog.web.export import export_session
 from touchlog.web.live import daemon_listens
 from touchlog.web.pages.paging import NumberedPage, last_page, numbered
-from touchlog.web.pages.sessions import prices_if_configured
+from touchlog.web.pages.pricing import Pricing, load_pricing
 from touchlog.web.reading import reading
 from touchlog.web.responses import link, page
 from touchlog_adapters import as_time
@@ -32,7 +34,8 @@ from touchlog_adapters import as_time
 ENTRIES_PER_PAGE = 200
 FILES_PER_PAGE = 30
 _GROWS_TO = 10  # pages; a page that is kept open takes in as many, so that none ends in mid-work
-_LISTED_PROMPTS = 300
+_LISTED_PROMPTS = _LISTED_FILES = 300
+_NET_TOUCHES = 500  # the side bar has net lines for as many files as this many changes cover
 _DOWNLOADS = {
     "html": ("html", "text/html"),
     "markdown": ("md", "text/markdown"),
@@ -56,8 +59,16 @@ class Resume(NamedTuple):
 class Outline(NamedTuple):
     """What a session's heading and side bar show. The files and sums include its subagents'."""
 
+    project: str | None
+    """Its key among `projects`."""
+    projects: dict[str, Project]
+    pricing: Pricing
     sums: Sums
-    files: list[NetFile]
+    sums_in_period: Sums | None
+    """For a visitor from a list that was narrowed by `since` or `until`."""
+    touches: list[Touch]
+    files: list[FileChanges]
+    listed_files: list[tuple[FileChanges, NetFile | None]]
     hidden_touches: int
     entries: int
     prompts: list[Prompt]
@@ -81,11 +92,8 @@ def conversation(request: Request) -> Response:
         entries = entries_of(
             db, Stretch(session.id), pages * ENTRIES_PER_PAGE, (number - 1) * ENTRIES_PER_PAGE
         )
-        touches = [touch for file in outline.files for touch in file.touches]
-        turn_files = Counter(
-            turn.prompt.seq for file in outline.files for turn in by_turn(db, Work(session), file.touches)
-        )
-    own = [touch for touch in touches if touch.session_id == session.id]
+        turns = by_turn(db, Work(session), outline.touches)
+    own = [touch for touch in outline.touches if touch.session_id == session.id]
     shown = prepared(entries, session, own, outline.subagents, load_agents().adapter(session.agent))
     return page(
         request,
@@ -94,10 +102,12 @@ def conversation(request: Request) -> Response:
         outline=outline,
         entries=NumberedPage(shown, number, number + pages <= last, last, pages),
         follows=link(request, page=number, grow=1 if number == last or pages > 1 else None),
+        is_grown=len(entries) > ENTRIES_PER_PAGE,
         target=target,
         terms=terms_of(params.text(request, "q")),
         turns={prompt.seq: prompt for prompt in outline.prompts},
-        turn_files=turn_files,
+        turn=turn,
+        turn_files={prompt.seq: len(by_file(Work(session), touches)) for prompt, touches in turns},
     )
 
 
@@ -107,11 +117,12 @@ def changes(request: Request) -> Response:
         work = params.work(db, request.path_params["id"])
         outline = _outline(request, db, work)
         wanted = params.number(request, "file", 0)
-        files = sorted(outline.files, key=lambda file: file.left_nothing)
-        place = next((n for n, file in enumerate(files) if any(t.id == wanted for t in file.touches)), 0)
-        if is_alone := params.flag(request, "only"):
-            files, place = files[place : place + 1], 0
-        shown = numbered(request, files, FILES_PER_PAGE, holding=place)
+        chosen = [file for file in outline.files if any(touch.id == wanted for touch in file.touches)]
+        is_alone = params.flag(request, "only")
+        files = chosen if chosen and is_alone else outline.files
+        shown = numbered(request, files, FILES_PER_PAGE, holding=files.index(chosen[0]) if chosen else 0)
+        known = {file.first.id: net for file, net in outline.listed_files}
+        nets = [known.get(file.first.id) or net_file(db, file) for file in shown.rows]
         turns = [by_turn(db, work, file.touches) for file in shown.rows]
         prompt = next((one for one in outline.prompts if work.turn and one.turn == work.turn.number), None)
     return page(
@@ -122,9 +133,11 @@ def changes(request: Request) -> Response:
         prompt=prompt,
         outline=outline,
         files=shown,
+        nets=nets,
         turns=turns,
+        chosen=chosen,
         is_alone=is_alone,
-        follows=link(request),
+        follows=link(request, page=shown.number),
     )
 
 
@@ -134,7 +147,8 @@ def export(request: Request) -> Response:
         work = params.work(db, request.path_params["id"])
         blocks = export_session(db, work, form, params.flag(request, "all"))
     extension, media_type = _DOWNLOADS[form]
-    disposition = f'attachment; filename="session-{work.session.id}.{extension}"'
+    name = f"session-{work.session.id}" + (f"-turn-{work.turn.number}" if work.turn else "")
+    disposition = f'attachment; filename="{name}.{extension}"'
     return StreamingResponse(blocks, 200, {"Content-Disposition": disposition}, media_type)
 
 
@@ -147,8 +161,11 @@ def _resume(session: Session) -> Resume:
 
 def _outline(request: Request, db: Store, work: Work) -> Outline:
     session, temporary = work.session, params.flag(request, "all")
-    family = [stretch.session for stretch in stretches_of(db, Work(session))]
-    entries = entries_in(db, Filters(temporary=True), family, prices_if_configured())
+    pricing, period = load_pricing(), params.filters(request, db)
+    sums = sums_of(db, session, Filters(temporary=temporary), pricing.prices)
+    touches = changes_in(db, work, Filters(temporary=temporary), subagents=True).items
+    files = by_file(work, touches)
+    counts = accumulate(len(file.touches) for file in files)
     prompts = prompts_of(db, session.id)
     origins = (
         ("Subagent of", session.parent_id, start_of_subagent(db, session.id)),
@@ -157,9 +174,19 @@ def _outline(request: Request, db: Store, work: Work) -> Outline:
     )
     is_recent = (as_time(session.updated_at) or 0) >= time.time() * 1000 - LIVE_FOR
     return Outline(
-        sums=summed_by(entries, lambda _: None)[None],
-        files=net_files(db, work, temporary),
-        hidden_touches=0 if temporary else sum(e.tally.touches for e in entries if e.tally.is_temporary),
+        project=project_of(db, session),
+        projects=projects(db),
+        pricing=pricing,
+        sums=sums,
+        sums_in_period=sums_of(db, session, period, pricing.prices) if period.has_period else None,
+        touches=touches,
+        files=files,
+        listed_files=[
+            (file, net_file(db, file) if count <= _NET_TOUCHES else None)
+            for file, count in zip(files[:_LISTED_FILES], counts, strict=False)
+        ],
+        hidden_touches=len(change_ids_in(db, work, Filters(temporary=True), subagents=True).items)
+        - len(touches),
         entries=count_entries(db, Stretch(session.id)),
         prompts=prompts[:-_LISTED_PROMPTS] + [with_reply(db, one) for one in prompts[-_LISTED_PROMPTS:]],
         subagents=children_of(db, session.id),

@@ -1,25 +1,23 @@
 """The list of sessions with its totals and chart, and search."""
 
-from contextlib import suppress
-
 from starlette.requests import Request
 from starlette.responses import Response
 
 from touchlog.model import Filters
-from touchlog.prices import Prices
-from touchlog.queries.ledger import configured_prices, entries_in, summed_by
+from touchlog.queries.ledger import entries_in
+from touchlog.queries.projects import project_of
 from touchlog.queries.search import LOOSENED, search
-from touchlog.queries.sessions import list_sessions
+from touchlog.queries.session_sums import summed_sessions
 from touchlog.queries.sums import total_of
 from touchlog.store.connection import Store
-from touchlog.store.overview import count_sessions
+from touchlog.store.sessions import sessions_by_id
 from touchlog.terms import terms_of
 from touchlog.web import params
 from touchlog.web.charts import chart, prompt_count
-from touchlog.web.pages.filtering import Choices, filtered
-from touchlog.web.pages.paging import PAGE_SIZE, NumberedPage, last_page, page_filters, page_number, paged
+from touchlog.web.pages.filtering import Choices, days_within, filtered
+from touchlog.web.pages.paging import PAGE_SIZE, NumberedPage, numbered, page_filters, page_number
+from touchlog.web.pages.pricing import load_pricing
 from touchlog.web.responses import page
-from touchlog_adapters import ConfigError
 
 
 @filtered("sessions.html")
@@ -30,25 +28,20 @@ def sessions(request: Request, db: Store, filters: Filters, choices: Choices) ->
         hits = NumberedPage(found.hits.items, page_number(request), found.hits.more)
         remark = LOOSENED if found.is_loosened else None
         return page(request, "search.html", choices=choices, hits=hits, terms=terms_of(words), remark=remark)
-    listed = paged(request, filters, lambda some: list_sessions(db, some))
-    entries = entries_in(db, filters, prices=prices_if_configured())
-    sums = summed_by(entries, lambda entry: entry.session.id)
-    count, subagents = count_sessions(db, filters)
+    pricing = load_pricing()
+    entries = entries_in(db, filters, prices=pricing.prices)
+    summed = summed_sessions(db, entries)
+    shown = numbered(request, summed, PAGE_SIZE)
+    mains = sessions_by_id(db, [row.id for row in shown.rows])
     return page(
         request,
         "sessions.html",
         choices=choices,
-        sessions=listed._replace(last=last_page(count, PAGE_SIZE)),
-        count=count,
-        subagents=subagents,
-        total=total_of(sums.values()),
-        sums=sums,
+        pricing=pricing,
+        listed=shown,
+        sessions={session.id: session for session in mains},
+        projects={session.id: project_of(db, session) for session in mains},
+        total=total_of(row.sums for row in summed),
         activity=chart(entries, prompt_count),
+        days=days_within(request, filters),
     )
-
-
-def prices_if_configured() -> Prices | None:
-    """A faulty config.yaml costs these pages only their costs. Now and Report say what is wrong."""
-    with suppress(ConfigError):
-        return configured_prices()
-    return None

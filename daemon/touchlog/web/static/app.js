@@ -101,11 +101,35 @@ document.addEventListener("click", (event) => {
 addEventListener("pageshow", ({ persisted }) => persisted && all("form.filters").forEach((form) => form.reset()));
 
 // A link to a call shows what the call did. An address such as SESSION:N or FILE:LINE names a place too.
-function unfoldTarget() {
+function showTarget() {
   const target = document.getElementById(location.hash.slice(1)) ?? document.querySelector(".chosen");
   if (!location.hash) target?.scrollIntoView();
   if (target?.matches("details")) target.open = true;
-  target?.querySelector(":not(summary *) > mark")?.scrollIntoView({ block: "center" });
+  target?.querySelector("mark.best")?.scrollIntoView({ block: "center" });
 }
-addEventListener("DOMContentLoaded", unfoldTarget);
-addEventListener("hashchange", unfoldTarget);
+
+// After Back or a reload, the browser scrolls to where the reader was. That is the same place only if
+// the same calls and files are unfolded.
+function restoreFolds() {
+  for (const [id, isOpen] of Object.entries(history.state?.folds ?? {})) document.getElementById(id)?.toggleAttribute("open", isOpen);
+}
+
+function saveFolds() {
+  const folds = Object.fromEntries(all("details[id]").map((fold) => [fold.id, fold.open]));
+  history.replaceState({ folds }, "");
+}
+
+let savingFolds = null;
+// "Unfold all" toggles hundreds at once, and browsers limit how often the history may change.
+function saveFoldsSoon() {
+  clearTimeout(savingFolds);
+  savingFolds = setTimeout(saveFolds);
+}
+
+addEventListener("DOMContentLoaded", () => {
+  const isReturn = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
+  if (isReturn) restoreFolds();
+  else showTarget();
+  document.addEventListener("toggle", saveFoldsSoon, { capture: true });
+});
+addEventListener("hashchange", showTarget);

@@ -15,6 +15,7 @@ function show(state) {
   const light = document.getElementById("state");
   light.dataset.state = state;
   document.body.classList.toggle("not-recording", state !== "recording");
+  document.body.classList.toggle("offline", state === "viewer-down");
   light.textContent = STATES[state];
   for (const id of ["daemon-down", "stuck", "viewer-down"]) document.getElementById(id).hidden = id !== state;
 }
@@ -49,30 +50,54 @@ async function fetchPage() {
   if (response.status === 404) location.reload(); // its session was forgotten
   if (!response.ok) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  const wasAtEnd = scrollY > 0 && innerHeight + scrollY >= document.documentElement.scrollHeight - 8;
-  patchChildren(main, page.querySelector("main"));
-  if (wasAtEnd && document.getElementById("entries")) scrollTo(0, document.documentElement.scrollHeight);
+  const fresh = page.querySelector("main");
+  keepingPlace(() => patchChildren(main, fresh));
+  // The address must give what the page now holds, or Back and a reload would lose the reader's place.
+  if (fresh.querySelector("[data-grown]")) history.replaceState(history.state, "", main.dataset.follows + location.hash);
+}
+
+// What the reader sees stays where it is, whatever grows above it. The end of a conversation is followed.
+function keepingPlace(change) {
+  const height = () => document.documentElement.scrollHeight;
+  const follows = scrollY > 0 && innerHeight + scrollY >= height() - 8 && document.getElementById("entries");
+  const before = scrollY > 0 && !follows ? rowsInView() : [];
+  change();
+  const shifts = before.filter(({ row }) => row.isConnected).map(({ row, top }) => row.getBoundingClientRect().top - top);
+  // The median, because an edit may have moved some of them.
+  if (shifts.length) scrollBy(0, shifts.sort((a, b) => a - b)[(shifts.length - 1) >> 1]);
+  if (follows) scrollTo(0, height());
+}
+
+// Lines that repeat, such as blank ones, tell nothing of the place.
+function rowsInView() {
+  const rows = [...main.querySelectorAll(".diff tr, .entries > *, .net:not([open]), .row")]
+    .filter((row) => row.checkVisibility())
+    .map((row) => ({ row, ...row.getBoundingClientRect().toJSON() }))
+    .filter(({ top, bottom }) => bottom > 0 && top < innerHeight);
+  const alike = Map.groupBy(rows, ({ row }) => row.id || row.lastElementChild.textContent);
+  return [...alike.values()].filter((some) => some.length === 1).flat();
 }
 
 // Change only what differs, so that focus, selection and unfolded calls stay as they are.
 function patchChildren(parent, fresh) {
-  const ids = new Set([...fresh.children].map((child) => child.id));
-  for (const child of [...parent.children]) if (child.id && !ids.has(child.id)) child.remove();
-  let old = parent.firstChild;
-  for (const wanted of [...fresh.childNodes]) {
-    // Text that is left over must not keep an element from meeting its new version.
-    while (old instanceof Text && !(wanted instanceof Text)) old = dropAndNext(old);
-    const known = wanted.id && findFrom(old, wanted.id);
-    while (known && old !== known) old = dropAndNext(old);
-    if (old && old.nodeName === wanted.nodeName && old.id === wanted.id) {
-      patch(old, wanted);
-      old = old.nextSibling;
-    } else {
-      parent.insertBefore(wanted, old);
-      if (wanted.id) wanted.classList.add("arrived");
-    }
+  const unused = Map.groupBy(parent.childNodes, keyOf);
+  const pairs = [...fresh.childNodes].map((wanted) => [unused.get(keyOf(wanted))?.shift(), wanted]);
+  for (const node of [...unused.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  for (const [node, wanted] of pairs) {
+    // An element that is moved loses the focus, so text gives way to it.
+    while (node instanceof Element && next instanceof Text) next = next.nextSibling;
+    if (node === next) next = next.nextSibling;
+    else parent.insertBefore(node ?? wanted, next);
+    if (node) patch(node, wanted);
+    else if (wanted.id) wanted.classList.add("arrived");
   }
-  while (old) old = dropAndNext(old);
+}
+
+// A line of a diff is known by its text, since its numbers change when lines are added above it.
+function keyOf(node) {
+  if (node.nodeName === "TR") return `${node.className} ${node.lastChild.textContent.trimEnd()}`;
+  return node.id || node.nodeName;
 }
 
 function patch(node, fresh) {
@@ -89,17 +114,6 @@ function patch(node, fresh) {
     else if (value !== node.getAttribute(name)) node.setAttribute(name, value);
   }
   patchChildren(node, fresh);
-}
-
-function findFrom(node, id) {
-  while (node && node.id !== id) node = node.nextSibling;
-  return node;
-}
-
-function dropAndNext(node) {
-  const next = node.nextSibling;
-  node.remove();
-  return next;
 }
 
 // A browser opens only six connections to a server, so a hidden tab gives its own up.
@@ -119,4 +133,6 @@ function listen() {
 document.addEventListener("visibilitychange", listen);
 setInterval(() => main.querySelector("#live, .badge.live") && refresh(), AGEING);
 setInterval(checkHealth, AGEING);
+// A restarted viewer refuses the old token, and the browser then gives up. Another tab may bring the new one.
+setInterval(() => events?.readyState === EventSource.CLOSED && listen(), AGEING);
 listen();

@@ -1,0 +1,75 @@
+"""The renames that git knows of. A person's `git mv` is in no transcript."""
+
+import functools
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from touchlog.errors import GitError
+from touchlog.repos.reflog import git_dir_of
+from touchlog.store.aliases import Alias, aliases_of, repository_path
+from touchlog.store.connection import Store
+from touchlog.store.order import LAST_SEQ, SEQ_PER_MILLISECOND
+from touchlog.store.projects import first_activity_in
+
+_MAX_COMMITS = 5000
+_SECONDS = 2
+_RENAMES = ("-M", "--diff-filter=R")
+
+
+class Rename(NamedTuple):
+    """The names are relative to the work tree."""
+
+    old: str
+    new: str
+    position: int
+    """The latest that a touch can have if it came before the rename."""
+
+
+def renames_in(db: Store, repo: str, root: str) -> list[Rename]:
+    """Those that are staged, or were committed since agents began to work there. The oldest first."""
+    since = first_activity_in(db, repo)
+    if since is None or not os.path.lexists(f"{root}/.git"):
+        return []
+    files = (f"{git_dir_of(root)}/{name}" for name in ("HEAD", "logs/HEAD", "index"))
+    return _asked(root, since, tuple(os.stat(file).st_ctime_ns for file in files if os.path.exists(file)))
+
+
+def name_after(renames: list[Rename], name: str, position: int) -> str:
+    """What has become of the file that had this name at that position."""
+    for rename in renames:
+        if rename.old == name and rename.position >= position:
+            name = rename.new
+    return name
+
+
+def earlier_names(db: Store, path: str) -> Iterator[Alias]:
+    """The names that the file at this path had before git renamed it."""
+    if os.path.isdir(path) or not (place := repository_path(db, path)):
+        return
+    name = place.relative
+    for old, new, position in reversed(renames_in(db, place.repo, place.root)):
+        if new == name:
+            name = old
+            for alias in aliases_of(db, f"{place.root}/{old}"):
+                yield alias._replace(until=min(alias.until, position))
+
+
+@functools.lru_cache(maxsize=64)
+def _asked(root: str, since: int, _version: object) -> list[Rename]:
+    """If git fails or is slow, a history has only the names that the transcripts give."""
+    from touchlog.repos import git
+
+    found = []
+    with suppress(GitError):
+        recent = (f"--max-count={_MAX_COMMITS}", git.made_since(since), "--date-order", "--no-merges")
+        commits = git.commits(root, *recent, "--reverse", "HEAD", "--", seconds=_SECONDS)
+        ends = {commit.sha: (commit.at + git.ROUNDING) * SEQ_PER_MILLISECOND for commit in commits}
+        for file in git.changed_files(root, ends, *_RENAMES, seconds=_SECONDS) if ends else ():
+            found.append(Rename(file.old_name, file.name, ends[file.commit]))
+    with suppress(GitError):
+        command = ("diff-index", "--cached", *_RENAMES, "--name-status", "-z", "HEAD", "--")
+        staged = git.fields(git.run(root, *command, seconds=_SECONDS))
+        found += [Rename(old, new, LAST_SEQ) for old, new in zip(staged[1::3], staged[2::3], strict=True)]
+    return found
