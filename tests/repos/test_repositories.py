@@ -1,6 +1,7 @@
 """A file is a repository and a relative path, wherever the repository lies."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -278,6 +279,34 @@ def test_link_names_what_is_wrong(shop, home):
     home.scan()
     assert "no session has worked in" in home.cli("link", "/never", ".").stderr
     assert "not a folder" in home.cli("link", shop.path, "missing").stderr
+
+
+@pytest.mark.parametrize("scope", ["--local", "--global"])
+def test_a_remote_is_what_git_says_it_is(shop, home, scope):
+    shop.git("remote", "add", "origin", "work:acme/shop")
+    home.scan()
+    shop.git("config", scope, "url.git@code.invalid:.insteadOf", "work:")
+    assert "code.invalid/acme/shop" in home.json("repos")[0]["remotes"]
+
+
+def test_a_repository_with_a_reftable_is_dated_and_its_first_commit_noticed(project, home):
+    if "ref-format" not in subprocess.run(["git", "init", "-h"], capture_output=True, text=True).stdout:
+        pytest.skip("this git has no reftable")
+    project.git("init", "-q", "--ref-format=reftable")
+    assert prompts(project) == []
+    root = project.commit(-60)
+    project.claude().prompt("Take payments").write("pay.py").save()
+    home.scan()
+    assert (reasons(home), home.json("repos")[0]["root_commits"]) == ({str(project.path): "git"}, [root])
+
+
+def test_what_git_could_not_say_is_asked_again(shop, home, monkeypatch):
+    shop.git("remote", "add", "origin", "git@code.invalid:acme/shop")
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(home.path / "nothing"))
+        home.scan()
+        assert prompts(shop) == ["Take payments"]
+    assert home.json("repos")[0]["remotes"] == ["code.invalid/acme/shop"]
 
 
 def test_the_daemon_places_a_live_session(repository, home):

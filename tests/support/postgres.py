@@ -1,4 +1,4 @@
-"""A PostgreSQL server of the tests' own, which listens only on a socket in its own folder."""
+"""A PostgreSQL server of the tests' own, which listens on a socket in its own folder."""
 
 import glob
 import os
@@ -33,8 +33,11 @@ def programs():
 class Postgres:
     """Its members need no password, apart from the role `guarded`."""
 
-    def __init__(self, *settings):
-        self._settings, self._numbers = settings, count(1)
+    def __init__(self, *settings, port=None):
+        """With a port, it also takes TLS connections there, from this machine."""
+        self._settings, self._numbers, self._port = settings, count(1), port or 5432
+        if port:
+            self._settings += ("listen_addresses=127.0.0.1", f"port={port}")
         self.folder = Path(tempfile.mkdtemp(prefix="pg-"))
         self._as = {"env": {"PATH": os.defpath}, "cwd": self.folder}
         if os.geteuid() == 0:  # as which it refuses to run
@@ -45,7 +48,7 @@ class Postgres:
         options = ("--no-sync", "--username=admin", "--encoding=UTF8", "--locale=C")
         subprocess.run([programs() / "initdb", *options, "data"], check=True, capture_output=True, **self._as)
         (self.folder / "data/pg_hba.conf").write_text(
-            "local all guarded scram-sha-256\nlocal all all trust\n"
+            "local all guarded scram-sha-256\nlocal all all trust\nhostssl all all 127.0.0.1/32 trust\n"
         )
         self.start()
         self.run("; ".join(f"CREATE ROLE {name} LOGIN" for name in MEMBERS))
@@ -63,6 +66,17 @@ class Postgres:
                 return self.run("SELECT 1")
 
         wait_for(answers)
+
+    def new_folder(self):
+        """For a program that runs beside the server."""
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        os.chown(folder, self.folder.stat().st_uid, -1)
+        return folder
+
+    def start_beside(self, command, folder=None):
+        """As the server's user."""
+        options = self._as | {"cwd": folder or self.folder, "stderr": subprocess.DEVNULL}
+        return subprocess.Popen(command, **options)
 
     def send(self, number):
         """Signal the server and all its processes, each of which leads a group of its own."""
@@ -92,7 +106,7 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def url(self, database="postgres", role="admin", folder=None):
-        return f"postgresql://{role}@/{database}?host={folder or self.folder}&port=5432"
+        return f"postgresql://{role}@/{database}?host={folder or self.folder}&port={self._port}"
 
     def connect(self, database="postgres", role="admin"):
         return psycopg.connect(self.url(database, role), autocommit=True)

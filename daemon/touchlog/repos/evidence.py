@@ -59,11 +59,19 @@ class Findings:
     """The files that hold them."""
     recognized: bool = False
     """The repository holds lines that the session saw."""
-    mismatches: int = 0
-    """Files that exist here with none of the session's lines, and one for every three edited that do not."""
+    differing: int = 0
+    """Files that exist here with none of the session's lines."""
+    missing: int = 0
+    """Files that it edited but did not create, and that the repository has never had."""
+    has_paths: bool = False
+    """The repository has had a file that it changed."""
     has_remote: bool = False
     has_its_commits: bool | None = None
     """Whether one of those that the session made is here. None if it made none."""
+
+    @property
+    def mismatches(self) -> int:
+        return self.differing + self.missing // 3
 
     @property
     def supports(self) -> bool:
@@ -86,7 +94,9 @@ class Findings:
 
     @property
     def refutes(self) -> bool:
-        """Commits that it saw are no defence either, if it made others that are not here."""
+        """Files or commits that are merely missing say little beside a file that is here."""
+        if self.differing or self.has_paths:
+            return self.opposes and self.differing > 0
         return self.contradicts or (replace(self, proof=None).opposes and self.has_its_commits is False)
 
 
@@ -168,7 +178,11 @@ def _weigh(visit: Visit, top: str, traces: list[Trace], contents: Contents) -> F
             matched.add(name)
         elif trace.written or trace.seen:
             differing.add(name)
-    findings.recognized, findings.mismatches = bool(matched), len(differing) + len(missing) // 3
+    names = {
+        trace.writing.path[len(top) + 1 :]: trace.writing.op for trace in traces
+    }  # by their first change
+    findings.recognized, findings.has_paths = bool(matched), not contents.names.isdisjoint(names)
+    findings.differing, findings.missing = len(differing), sum(names[name] != "create" for name in missing)
     return findings
 
 

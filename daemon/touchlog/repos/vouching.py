@@ -73,7 +73,7 @@ def _verdicts(db: Store, checkout: Checkout, due: list[Stay]) -> Iterator[Stay]:
         own = {stay: one for stay, one in found.items() if stay.folder == folder}
         # An older project can have been moved here only before the first session that is proved.
         proved_from = min((stay.first_seq for stay, one in own.items() if one.proves), default=2**63)
-        witnesses = [one for one in own.values() if one.found or one.recognized or one.proves or one.refutes]
+        witnesses = [one for one in own.values() if one.has_paths or one.proves or one.refutes]
         witnesses.sort(key=lambda one: one.visit.at)
         for stay, one in own.items():
             if stay.standing == "unproven":

@@ -36,7 +36,7 @@ def known_sources(db: Store) -> Iterator[KnownSource]:
 
 
 class Cursors:
-    """A parser's open calls hold transcript text. Where the store must not, the cursor is kept in memory.
+    """A parser's state holds transcript text. Where the store must not, the cursor is kept in memory.
 
     The store then has only the position. Without the rest, as after a restart, the source is read from its
     start, which gives the same rows.
@@ -90,7 +90,7 @@ def save(db: Store, source: int, batch: Batch, policy: Policy) -> bool:
         db.execute(sql, (clean(batch.fault), source))
         return False
     has_text = cursor.unfinished != _NOTHING_OPEN
-    is_withheld = has_text and (policy.withholds or _is_restricted(db, source))
+    is_withheld = (has_text and policy.withholds) or _is_restricted(db, source)
     db.execute(
         """UPDATE source SET agent = ?, parser = ?, recipe = ?, signature = ?, is_transcript = ?, rank = ?,
             gone = 0, size = ?, unread = ?, yields_nothing = ?, skipped = ?, skip_reason = ?, unknown = ?,
@@ -110,9 +110,7 @@ def save(db: Store, source: int, batch: Batch, policy: Policy) -> bool:
 
 def restrict(db: Store, source: int) -> None:
     """Note that a source holds records which the store must not, and drop what was kept of them."""
-    db.execute("UPDATE source SET restricted = 1 WHERE id = ?", (source,))
-    sql = "UPDATE source SET state = NULL, unfinished = NULL WHERE id = ? AND unfinished != ?"
-    db.execute(sql, (source, _NOTHING_OPEN))
+    db.execute("UPDATE source SET restricted = 1, state = NULL, unfinished = NULL WHERE id = ?", (source,))
 
 
 def _is_restricted(db: Store, source: int) -> bool:

@@ -107,7 +107,7 @@ class Writer:
         before = stored or facts.Facts(part.agent_session_id)
         after = facts.merged(before, part, batch)
         if excluded := gate.is_excluded(db, self.policy, after):
-            after.title, after.custom_title = before.title, before.custom_title
+            after.title, after.custom_title, after.branch = before.title, before.custom_title, before.branch
         if after != stored:
             facts.save(db, session, batch.agent, after)
         if stored and after.bears_on_credit(stored):

@@ -2,6 +2,7 @@
 
 import math
 import os
+import subprocess
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from statistics import NormalDist
@@ -90,11 +91,12 @@ def many_touches(folder, count, seed):
     text = Text(seed, pool_size=1_000_000)
     files = sorted({text.path() for _ in range(2000)})
     project = folder / "project"
-    (project / ".git" / "logs").mkdir(parents=True)
-    # The reflog shows that the repository is older than its sessions, and no other project at their path.
-    cloned = f"{'0' * 40} {'1' * 40} bench <bench@example.invalid> {_START.timestamp():.0f} +0000\n"
-    (project / ".git" / "logs" / "HEAD").write_text(cloned)
-    (project / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
+    for name in files:
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).with_name(".keep").touch()
+    subprocess.run(["git", "init", "-q", project], check=True, capture_output=True)
+    # This shows that the repository is older than its sessions, and no other project at their path.
+    os.utime(project / ".git" / "description", (_START.timestamp(),) * 2)
 
     def session():
         busy = Codex(text, project, _some_time(text))

@@ -137,7 +137,7 @@ def _delay(space, team, sender, receiver):
         time.sleep(random.uniform(0, 0.3))
         session.clock = time.time()
         session.prompt(session.text.words(20))
-        session.edit(session.text.path(), session.text.code(100), session.text.code(200))
+        session.edit(os.path.basename(session.text.path()), session.text.code(100), session.text.code(200))
         began = time.perf_counter()
         append(path, b"".join(session.take()))
         count = len(session.touches)

@@ -43,6 +43,14 @@ BEGIN
     DELETE FROM ignored WHERE session = old.id;
 END;
 
+-- A session that was forgotten for its age may go on, so what is known of its own folder is kept.
+CREATE TRIGGER session_erased AFTER UPDATE OF visible ON session
+WHEN old.visible AND NOT new.visible AND NOT EXISTS (SELECT 1 FROM record WHERE session = new.id)
+BEGIN
+    DELETE FROM stray WHERE session = new.id AND path IS NOT new.cwd;
+    DELETE FROM ignored WHERE session = new.id;
+END;
+
 -- Format 2 noted the remote that was on disk when it read a session, and took that for the session's word.
 UPDATE placement_mark SET touch = 0, noted = noted + 1;
 UPDATE placement SET reason = 'path', noted = (SELECT noted FROM placement_mark)
