@@ -75,6 +75,11 @@ def test_lists_and_charts_lead_to_their_own_numbers(work, tab, filters):
 def test_a_sessions_pages_lead_to_their_own_numbers(work, tab):
     tab.visit("/")
     follow(tab, "a.card", ".changed", "#about .changed")
+    tab.visit("/sessions")
+    row = tab.locator("a.sessions", has_text="Begin")
+    expect(row.locator(".changed")).to_contain_text("3 files")
+    row.click()
+    expect(tab.locator(".tabs .badge").last).to_have_text("3 files")
     for page in ("/sessions/main", "/sessions/main?all=1"):
         tab.visit(page)
         follow(tab, ".message a.end", "a", ".tabs [aria-current] .badge")

@@ -7,6 +7,7 @@ from touchlog.model import FileId, Prompt, Touch, Work
 from touchlog.queries.net_diff import net_diffs
 from touchlog.store.connection import Store
 from touchlog.store.exact import exact_texts
+from touchlog.store.files import Naming, last_names
 from touchlog.store.turns import main_prompt_behind
 from touchlog_adapters import diffs
 
@@ -79,11 +80,8 @@ class TurnTouches(NamedTuple):
 def by_file(work: Work, touches: list[Touch]) -> list[FileChanges]:
     """By their last names. Those outside the project come later, and those that were deleted again last."""
     histories: dict[FileId, list[Touch]] = {}
-    names: dict[str, FileId] = {}
-    for touch in touches:
-        file = names[touch.path] = FileId(touch.repo_id, touch.relative_path or touch.path)
-        if (earlier := names.get(touch.from_path or "")) in histories and file not in histories:
-            histories[file] = histories.pop(earlier)
+    names = [Naming(FileId(t.repo_id, t.relative_path or t.path), t.path, t.from_path) for t in touches]
+    for touch, file in zip(touches, last_names(names), strict=True):
         histories.setdefault(file, []).append(touch)
 
     def place(file: FileId) -> tuple[bool, bool, str]:

@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from touchlog.model import FileId, Filters
@@ -39,6 +39,27 @@ class FileIds:
 @functools.lru_cache(maxsize=4096)
 def _in_folder(folder: _Folder, path: str) -> FileId:
     return FileId(folder.repo, folder.subfolder + path[len(folder.prefix) :] if folder.repo else path)
+
+
+class Naming(NamedTuple):
+    """How one touch names its file."""
+
+    file: FileId
+    path: str
+    from_path: str | None
+
+
+def last_names(touches: Sequence[Naming]) -> list[FileId]:
+    """For each of some touches in order, its file under the last name that they give it."""
+    histories: dict[FileId, list[int]] = {}
+    known: dict[str | None, FileId] = {}
+    for n, (file, path, from_path) in enumerate(touches):
+        known[path] = file
+        if (earlier := known.get(from_path)) in histories and file not in histories:
+            histories[file] = histories.pop(earlier)
+        histories.setdefault(file, []).append(n)
+    names = {n: file for file, numbers in histories.items() for n in numbers}
+    return [names[n] for n in range(len(touches))]
 
 
 def last_session_at(db: Store, path: str) -> str | None:

@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from touchlog.model import FileId
 from touchlog.store.connection import Store
-from touchlog.store.files import FileIds
+from touchlog.store.files import FileIds, Naming, last_names
 from touchlog.store.sql import is_temporary
 from touchlog.store.turns import Stretch
 
@@ -127,16 +127,18 @@ def tally_up(db: Store, stretch: Stretch, since: int | None = None, until: int |
             tally.answers += not starts_turn
 
     ids = FileIds(db, [stretch.session])
-    sql = f"""SELECT r.seq, t.at, t.path, t.added, t.removed, {is_temporary()} FROM session s
+    sql = f"""SELECT r.seq, t.at, t.added, t.removed, {is_temporary()}, t.path, t.from_path FROM session s
         CROSS JOIN record r ON r.session = s.id CROSS JOIN touch t ON t.record = r.id
-        WHERE s.id = :session AND {_WITHIN}"""
-    for seq, at, path, added, removed, temporary in db.execute(sql, stretch._asdict()):
+        WHERE s.id = :session AND {_WITHIN} ORDER BY r.seq"""
+    rows = db.execute(sql, stretch._asdict()).fetchall()
+    names = last_names([Naming(ids.of(stretch.session, path), path, old) for *_, path, old in rows])
+    for (seq, at, added, removed, temporary, _, _), file in zip(rows, names, strict=True):
         if counts(at):
             tally = tally_for(seq, at, temporary)
             tally.touches += 1
             tally.added += added or 0
             tally.removed += removed or 0
-            files.setdefault(id(tally), set()).add(pack_file(ids.of(stretch.session, path)))
+            files.setdefault(id(tally), set()).add(pack_file(file))
     for tally in work.values():
         tally.files = b"".join(sorted(files.get(id(tally), ())))
     return [*work.values(), *requests]

@@ -1,8 +1,12 @@
 """A stored diff as numbered, classified lines. `touchlog_adapters.diffs` describes the stored form."""
 
 import re
+from html import escape
 from typing import NamedTuple
 
+from markupsafe import Markup
+
+from touchlog.text import safe_lines
 from touchlog_adapters.diffs import EXCERPT, lines_of
 
 _HEADER = re.compile(r"@@ -(\d{1,9})(?:,\d+)? \+(\d{1,9})(?:,\d+)? @@")
@@ -21,6 +25,15 @@ class Line(NamedTuple):
 class Diff(NamedTuple):
     lines: list[Line]
     left_out: int
+
+    def rows(self) -> Markup:
+        """As HTML. A template would take several times as long over a page's thousands of lines."""
+        return Markup(
+            "".join(
+                f'<tr class="{kind}"><td>{old or ""}<td>{new or ""}<td>{escape(safe_lines(text))}'
+                for kind, text, old, new in self.lines
+            )
+        )
 
 
 def read_diff(diff: str, most: int | None = None) -> Diff:

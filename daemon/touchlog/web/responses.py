@@ -13,6 +13,7 @@ from touchlog.json_text import json_parts
 from touchlog.model import as_json
 from touchlog.text import in_blocks
 from touchlog.web.agents import load_agents
+from touchlog.web.live import daemon_listens
 from touchlog.web.templating import render
 
 
@@ -27,6 +28,7 @@ def page(request: Request, template: str, **values: Any) -> Response:
         "agents": load_agents(),
         "query": request.query_params,
         "mistake": None,
+        "is_recording": daemon_listens(),
         "link": lambda **changes: link(request, **changes),
         "kept": lambda *names: {name: request.query_params.get(name) for name in names},
     }

@@ -35,7 +35,7 @@ ENTRIES_PER_PAGE = 200
 FILES_PER_PAGE = 30
 _GROWS_TO = 10  # pages; a page that is kept open takes in as many, so that none ends in mid-work
 _LISTED_PROMPTS = _LISTED_FILES = 300
-_NET_TOUCHES = 500  # the side bar has net lines for as many files as this many changes cover
+_NET_TOUCHES = 400  # the side bar has net lines for as many files as this many changes cover
 _DOWNLOADS = {
     "html": ("html", "text/html"),
     "markdown": ("md", "text/markdown"),

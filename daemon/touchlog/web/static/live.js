@@ -17,7 +17,9 @@ function show(state) {
   document.body.classList.toggle("not-recording", state !== "recording");
   document.body.classList.toggle("offline", state === "viewer-down");
   light.textContent = STATES[state];
-  for (const id of ["daemon-down", "stuck", "viewer-down"]) document.getElementById(id).hidden = id !== state;
+  keepingPlace(() => {
+    for (const id of ["daemon-down", "stuck", "viewer-down"]) document.getElementById(id).hidden = id !== state;
+  });
 }
 
 // A daemon that cannot write still holds its connection, so it has to be asked.
@@ -96,7 +98,7 @@ function patchChildren(parent, fresh) {
 
 // A line of a diff is known by its text, since its numbers change when lines are added above it.
 function keyOf(node) {
-  if (node.nodeName === "TR") return `${node.className} ${node.lastChild.textContent.trimEnd()}`;
+  if (node.nodeName === "TR") return `${node.className} ${node.lastChild.textContent}`;
   return node.id || node.nodeName;
 }
 
