@@ -6,10 +6,11 @@ from typing import Any
 import msgspec
 
 from touchlog_adapters import shell
-from touchlog_adapters.events import IMAGE_ONLY, ToolKind
+from touchlog_adapters.events import ToolKind
+from touchlog_adapters.pictures import has_picture, with_picture
 from touchlog_adapters.spec import AgentSpec, Icon, Role, ToolSpec, best_pattern
 from touchlog_adapters.tags import TagStripper
-from touchlog_adapters.values import as_dict, as_list, as_text, first_of, joined_text
+from touchlog_adapters.values import as_dict, as_text, first_of, joined_text
 
 _SUMMARY_LENGTH = 200
 _PATCHED_FILE = re.compile(r"\n\*\*\* (?:Add|Update|Delete) File: (.+)")
@@ -45,11 +46,7 @@ class Dialect:
 
     def prompt_in(self, content: object) -> str:
         """What the person sent in a message's content, which is a text or a list of blocks."""
-        blocks = map(as_dict, as_list(content))
-        has_image = any(
-            block.get("type") in ("image", "image_url") or "inlineData" in block for block in blocks
-        )
-        return self.typed_text(joined_text(content)) or (IMAGE_ONLY if has_image else "")
+        return with_picture(self.typed_text(joined_text(content)), has_picture(content))
 
     def tool(self, name: str) -> ToolSpec:
         """An exact name beats a wildcard, a longer wildcard a shorter one, and both the MCP prefixes."""

@@ -21,9 +21,6 @@ ToolKind = Literal[
 ]
 TodoStatus = Literal["pending", "in_progress", "completed", "cancelled"]
 
-IMAGE_ONLY = "[Image]"
-"""The text of a prompt that was a picture and no words."""
-
 
 class Edit(Struct, frozen=True, omit_defaults=True):
     """One replacement in a file, to the byte."""
@@ -123,6 +120,8 @@ class Message(Struct):
     shared: bool = False
     output: str = ""
     """What a shell command printed that the person ran."""
+    branch: str | None = None
+    """Here and in calls and requests: the one that the session was on at the time."""
 
 
 class ToolCall(Struct):
@@ -140,6 +139,7 @@ class ToolCall(Struct):
     shared: bool = False
     kind: ToolKind = "other"
     todos: TodoUpdate | None = None
+    branch: str | None = None
 
 
 class Request(Struct):
@@ -188,7 +188,10 @@ class Usage(Struct):
     service_tier: str | None = None
     """Such as `priority`, `flex`, `batch` or `fast`. None is the standard one."""
     cost: float | None = None
-    """In US dollars, where the agent itself states it."""
+    """In US dollars, where the agent itself states it. Agents state 0 also where they know no price."""
+    provider: str | None = None
+    """Who served the model, by the agent's name for them."""
+    branch: str | None = None
 
 
 Event = SessionFacts | Message | ToolCall | ToolResult | Usage

@@ -64,7 +64,7 @@ def read_event(agent: Dialect, hook: HookSpec, text: str) -> HookEvent | None:
 
 
 def denial(hook: HookSpec, reason: str) -> str:
-    """What the hook prints to deny a call. To let one pass, it prints nothing."""
+    """What the hook prints to deny a call."""
     return json.dumps(_filled(hook.denial or _DENIAL_FOR_PLUGINS, "$reason", reason)) + "\n"
 
 

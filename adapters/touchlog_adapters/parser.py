@@ -30,11 +30,12 @@ from touchlog_adapters.events import (
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.side_files import SideFiles
 from touchlog_adapters.spec import ToolSpec
-from touchlog_adapters.values import as_count, as_dict, as_text, first_of
+from touchlog_adapters.values import as_count, as_dict, as_number, as_text, first_of
 
 _MAX_OPEN_CALLS = 500
 _MAX_EARLY_RESULTS = 16
 _MAX_UNKNOWN_TYPES = 50
+_MAX_BRANCHES = 200
 _STANDARD_TIERS = ("standard", "default", "auto")
 
 
@@ -52,6 +53,7 @@ class Tokens(NamedTuple):
     cache_write_1h: object = 0
     service_tier: object = None
     cost: object = None
+    provider: object = None
 
 
 class Tally(Struct):
@@ -104,15 +106,17 @@ class Parser(Generic[S]):
         self.tally = Tally()
         self.unfinished = Unfinished()
         self._seq = 0
+        self._branches: dict[str, str] = {}
+        """The branch that each session is on, as of the last record."""
         self._last_usage: object = None
         self._last_usage_seq = 0
 
     def save(self) -> tuple[bytes, bytes]:
-        state = (self._seq, self.agent_version, self.tally, self.state)
+        state = (self._seq, self._branches, self.agent_version, self.tally, self.state)
         return msgspec.json.encode(state), msgspec.json.encode(self.unfinished)
 
     def restore(self, state: bytes, unfinished: bytes | None) -> None:
-        self._seq, self.agent_version, self.tally, own = _SAVED.decode(state)
+        self._seq, self._branches, self.agent_version, self.tally, own = _SAVED.decode(state)
         self.state = msgspec.json.decode(own, type=self.state_type)  # type: ignore[assignment]
         if unfinished:
             self.unfinished = msgspec.json.decode(unfinished, type=Unfinished)
@@ -124,7 +128,9 @@ class Parser(Generic[S]):
         return self._seq
 
     def facts(self, session: str, at: int | None = None, **facts: Any) -> None:
-        """Report any fields of `SessionFacts`."""
+        """Report any fields of `SessionFacts`. A `branch` holds for the records that follow."""
+        if branch := as_text(facts.get("branch")):
+            keep_recent(self._branches, session, branch, _MAX_BRANCHES)
         if copied_until := facts.get("copied_until"):
             # What follows the copies is then placed after them, even if the clock has stepped back.
             self._seq = max(self._seq, copied_until * 1000 + 999)
@@ -150,7 +156,9 @@ class Parser(Generic[S]):
             own = self.adapter.typed_text(text) if kind == "prompt" else self.adapter.strip_tags(text)
         if own:
             seq = self._counted(at, seq)
-            self.events.append(Message(session, key, seq, at, kind, own, asks or kind == "prompt", shared))
+            said = Message(session, key, seq, at, kind, own, asks or kind == "prompt", shared)
+            said.branch = self._branches.get(session)
+            self.events.append(said)
         elif text and kind == "prompt":
             self.retract(session, key, at, shared=shared)
 
@@ -182,16 +190,25 @@ class Parser(Generic[S]):
             return  # some agents repeat it with every block of a response
         self._last_usage, self._last_usage_seq = report if at else None, seq
         used = tokens if isinstance(tokens, Tokens) else Tokens(*tokens)
-        fresh, output, read, written, for_an_hour = map(as_count, used[:5])
+        fresh, output, read, written, for_an_hour = self.counts(*used[:5])
         if fresh or output or read or written:
             usage = Usage(session, key, seq, at, model, fresh, output, read, written, shared)
             usage.cache_write_1h_tokens = min(for_an_hour, written)
             if used.service_tier not in _STANDARD_TIERS:
                 usage.service_tier = as_text(used.service_tier)
-            # An agent that does not know a model's price states a cost of zero.
-            if isinstance(used.cost, int | float) and 0 < used.cost < 10**6:
-                usage.cost = float(used.cost)
+            if used.cost is not None and (cost := as_number(used.cost)) is not None and 0 <= cost < 10**6:
+                usage.cost = cost
+            usage.provider, usage.branch = as_text(used.provider), self._branches.get(session)
             self.events.append(usage)
+
+    def counts(self, *recorded: object) -> list[int]:
+        """Counts of tokens, as numbers. One that is missing is 0, and one that is no number is a skip too."""
+        counts = list(map(as_count, recorded))
+        for value, count in zip(recorded, counts, strict=True):
+            if value and not count and as_number(value) is None:
+                self.skip("a count of tokens is no number")
+                break
+        return counts
 
     def call(
         self,
@@ -216,7 +233,7 @@ class Parser(Generic[S]):
         as_json = msgspec.json.encode(arguments).decode()
         seq = self._counted(at, seq)
         event = ToolCall(session, key, call_id, seq, at, tool, spec.icon, summary, as_json, cwd, shared)
-        event.kind = spec.kind
+        event.kind, event.branch = spec.kind, self._branches.get(session)
         event.todos = todos.update_of(arguments) if spec.kind == "todo" else None
         self.events.append(event)
         call = Call(session, key, tool, arguments, cwd, shared)
@@ -348,4 +365,4 @@ def _polls(tool: ToolSpec, arguments: object) -> bool:
     return tool.kind == "shell" and not tool.command
 
 
-_SAVED = msgspec.json.Decoder(tuple[int, str | None, Tally, msgspec.Raw])
+_SAVED = msgspec.json.Decoder(tuple[int, dict[str, str], str | None, Tally, msgspec.Raw])

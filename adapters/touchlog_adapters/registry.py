@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 
 from touchlog_adapters.adapter import Adapter
+from touchlog_adapters.editors import in_every_editor
 from touchlog_adapters.errors import ConfigError, UnknownAgentError
+from touchlog_adapters.folder_settings import NamedFolder
 from touchlog_adapters.spec import AgentSpec, expand, overlay, with_kinds
 from touchlog_adapters.yamlfile import line_of, load_yaml, suggest
 
@@ -24,7 +26,7 @@ DEFAULT_AGENT = "claude-code"
 ENTRY_POINT_GROUP = "touchlog.adapters"
 
 _INHERITED = ("roles", "system_tags", "injected_messages", "mcp_prefixes", "tools")
-_OUTLINE = ("format", "folders", "files")
+_OUTLINE = ("format", "folders", "files", "folder_setting", "settings_file", "project_settings_file")
 
 Entry = dict[str, Any]
 """An agent's part of an agents.yaml, with only the keys that the file sets."""
@@ -109,10 +111,20 @@ class Registry:
             Place(name, str(path), is_folder)
             for name, outline in self._outlines.items()
             for is_folder, key in ((True, "folders"), (False, "files"))
-            for template in outline.get(key, ())
+            for template in in_every_editor(outline.get(key, ()))
             if (path := expand(template, self._environ if is_folder else escaped))
         ]
         return list(dict.fromkeys(found))
+
+    def named_folders(self) -> list[NamedFolder]:
+        """One for each agent whose own settings can move its transcripts."""
+        return [
+            NamedFolder(
+                name, key, outline.get("settings_file"), outline.get("project_settings_file"), self._environ
+            )
+            for name, outline in self._outlines.items()
+            if (key := outline.get("folder_setting"))
+        ]
 
     def route(self, path: str | os.PathLike[str], places: Sequence[Place] | None = None) -> Adapter | None:
         """Return the adapter that reads a path. Of two folders that hold it, the inner one decides."""

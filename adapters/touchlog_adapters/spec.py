@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from touchlog_adapters.editors import in_every_editor
 from touchlog_adapters.events import Op, ToolKind
 
 Icon = Literal[
@@ -85,6 +86,8 @@ class HookSpec(Struct, frozen=True):
     plugin: str | None = None
     after_install: str | None = None
     denial: dict[str, Any] = {}
+    needs_json: bool = False
+    switched_off_by: dict[str, Any] = {}
     session_keys: list[str] = field(default_factory=lambda: ["session_id"])
     subagent_keys: list[str] = field(default_factory=lambda: ["agent_id"])
     tool_keys: list[str] = field(default_factory=lambda: ["tool_name"])
@@ -106,6 +109,9 @@ class AgentSpec(Struct, frozen=True):
 
     folders: list[str] = []
     files: list[str] = []
+    folder_setting: str | None = None
+    settings_file: str | None = None
+    project_settings_file: str | None = None
     roles: dict[str, Role] = {}
     system_tags: list[str | TagPattern] = []
     injected_messages: list[TagPattern] = []
@@ -131,6 +137,11 @@ class AgentSpec(Struct, frozen=True):
     ignore_files: list[str] = []
 
     hook: HookSpec | None = None
+
+    @property
+    def places(self) -> list[str]:
+        """Its folders and files, with their variables still in them."""
+        return in_every_editor([*self.folders, *self.files])
 
     def __post_init__(self) -> None:
         for key in ("command", "detection_command", *_PLACEHOLDERS):

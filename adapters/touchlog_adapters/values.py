@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _YEAR_2200 = 7_258_118_400_000
 
@@ -19,10 +21,19 @@ def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def as_number(value: object) -> float | None:
+    """Some gateways, and programs that rewrite a transcript, save numbers as text."""
+    try:
+        return msgspec.convert(value.strip() if isinstance(value, str) else value, float, strict=False)
+    except msgspec.ValidationError:
+        return None
+
+
 def as_count(value: object) -> int:
     if type(value) is int:
         return value if 0 <= value < 2**40 else 0
-    return as_count(int(value)) if type(value) is float and value.is_integer() else 0
+    number = as_number(value) if value else None
+    return as_count(int(number)) if number and number.is_integer() else 0
 
 
 def as_time(value: object) -> int | None:

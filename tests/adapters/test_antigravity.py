@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from itertools import permutations
 
 from tests.support.parsing import exact_texts
 from touchlog_adapters.events import Edit, ExactText
@@ -156,4 +157,41 @@ def test_the_database_gives_the_folder_and_the_tokens_also_after_going_back(home
     assert home.sql("SELECT cwd FROM sessions") == ["/shop"]
     assert home.sql("SELECT model, input_tokens, output_tokens FROM usage ORDER BY 3") == [
         ("gemini", 9, output) for output in (1, 2, 3)
+    ]
+
+
+def test_results_find_their_calls_in_whatever_order_the_steps_were_written(home):
+    steps = [
+        calls(run("rm a"), run("rm b")),
+        result("RUN_COMMAND", "The command completed successfully.\nOutput:\nfirst"),
+        result("RUN_COMMAND", "The command failed with exit code: 1\nOutput:\nsecond"),
+        calls(run("rm c")),
+        result("RUN_COMMAND", "The command completed successfully.\nOutput:\nthird"),
+    ]
+    orders = [order for order in permutations(range(5)) if order.index(0) < order.index(3)]
+    for order in orders:
+        save(home, *(steps[n] | {"step_index": n} for n in order), session="".join(map(str, order)))
+    home.scan()
+    assert home.sql("SELECT summary, status, output, count(*) FROM tool_calls GROUP BY 1, 2, 3") == [
+        ("rm a", "ok", "first", len(orders)),
+        ("rm b", "failed", "second", len(orders)),
+        ("rm c", "ok", "third", len(orders)),
+    ]
+
+
+def test_an_edit_whose_call_is_lost_counts_by_its_result_and_ends_no_other_call(home):
+    changed = "The following changes were made by the replace_file_content tool to: /work/b.py. If relevant"
+    steps = {
+        0: calls(write("untold")),
+        3: result("CODE_ACTION", f"{changed}\n[diff_block_start]\n@@ -1 +1 @@\n-x\n+y\n[diff_block_end]"),
+        5: result("CODE_ACTION", "Created file file:///work/c%20d.py with requested content."),
+        6: calls(),
+    }
+    for index, step in steps.items():
+        save(home, step | {"step_index": index}, mode="ab")
+        home.scan()
+    assert home.sql("SELECT op, path, confidence, added FROM touches ORDER BY seq") == [
+        ("create", "/work/untold", "likely", 1),
+        ("modify", "/work/b.py", "confirmed", 1),
+        ("write", "/work/c d.py", "confirmed", None),
     ]

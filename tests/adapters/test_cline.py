@@ -188,3 +188,24 @@ def test_a_task_of_the_earlier_generation_is_read_and_not_repeated_when_it_is_re
     assert home.touches() == [("modify", "/work/shop/a.py"), ("create", "/work/shop/c")]
     assert home.sql("SELECT diff FROM touches ORDER BY seq")[0] == "@@ excerpt @@\n-x = 1\n+x = 2\n"
     assert home.sql("SELECT input_tokens, output_tokens FROM usage") == [(9, 7)]
+
+
+def test_a_tasks_tokens_come_from_its_display_or_else_from_its_messages(home):
+    def shown(kind, **used):
+        return {"say": kind, "ts": START, "text": json.dumps(used)}
+
+    metrics = {"tokens": {"prompt": 100, "completion": 5, "cached": 60}, "cost": 0.5}
+    answer = {"role": "assistant", "content": "Hm", "metrics": metrics}
+    answer["modelInfo"] = {"modelId": "m", "providerId": "lmstudio"}
+    history = [{"role": "user", "content": "<task>\nGo\n</task>"}, answer] * 3
+    home.write(".cline/data/tasks/s1/api_conversation_history.json", json.dumps(history))
+    display = [
+        shown("api_req_started"),
+        shown("api_req_started", tokensIn=9, tokensOut=7, cacheReads=50, cacheWrites=10),
+        shown("subagent_usage", tokensIn=3, tokensOut=2, cost=0.25) | {"conversationHistoryIndex": 2},
+    ]
+    home.write(".cline/data/tasks/s1/ui_messages.json", json.dumps(display))
+    home.scan()
+    sql = "SELECT input_tokens, output_tokens, cache_read_tokens, cost FROM usage ORDER BY seq, 1 DESC"
+    assert home.sql(sql) == [(40, 5, 60, 0.5), (9, 7, 50, None), (3, 2, 0, 0.25), (40, 5, 60, 0.5)]
+    assert home.sql("SELECT DISTINCT provider FROM usage") == ["lmstudio"]

@@ -52,3 +52,18 @@ def test_a_progress_note_that_is_removed_does_not_repeat_the_reply_after_it(home
         agent.end(step)
     home.scan()
     assert home.texts("reply") == ["Done."]
+
+
+def test_a_subagents_cost_is_not_also_its_parents(home):
+    (home.path / ".local/share/opencode").mkdir(parents=True)
+    agent = Database(home, name=KILO)
+    with closing(agent.db):
+        step = agent.step(agent.session(), providerID="kilo")
+        agent.tool(step, "task", {"prompt": "Help"}, {"sessionId": "ses_child"})
+        agent.part(step, "step-finish", cost=0.25)
+        agent.end(step, cost=2.25)
+        step = agent.step(agent.session("ses_child", parentID="ses_main"), providerID="kilo")
+        agent.say(step, "Helped.")
+        agent.end(step, cost=2)
+    home.scan()
+    assert home.sql("SELECT provider, cost FROM usage ORDER BY cost") == [("kilo", 0.25), ("kilo", 2)]

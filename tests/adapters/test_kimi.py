@@ -108,3 +108,27 @@ def test_subagents_forks_and_tokens(home):
     ]
     assert home.sql("SELECT agent_session_id FROM sessions WHERE parent_id IS NOT NULL") == ["s1/agent-0"]
     assert home.sql("SELECT model, input_tokens, output_tokens FROM usage") == [("k2", 5, 7)]
+
+
+def test_a_request_has_the_model_that_the_end_of_its_step_names(home):
+    def request(model):
+        begin, end = ({"type": f"step.{edge}", "model": model} for edge in ("begin", "end"))
+        used = {"type": "usage.record", "model": "alias", "usage": {"output": 5}}
+        loop = {"type": "context.append_loop_event"}
+        return [loop | {"event": begin}, used, loop | {"event": end}]
+
+    kinds = ("environment.set_binding", "changeNotifier.snapshot", "tool_select.initialized")
+    records = [*({"type": kind} for kind in kinds), user("Go"), *request("one"), *request("two")]
+    for count in range(len(records)):
+        save(home, *records[: count + 1])
+        home.scan()
+    assert home.sql("SELECT model FROM usage ORDER BY seq") == ["one", "two"]
+    assert home.sql("SELECT model FROM sessions") == ["two"]
+    assert "unknown type" not in home.cli("doctor").stdout
+
+
+def test_an_imported_conversation_is_no_prompt(home):
+    copy = "<system>\nIt was imported.\n</system>\n\n<imported_conversation>\nHi\n</imported_conversation>"
+    save(home, user(copy), user("What does <imported_conversation> mean?"))
+    home.scan()
+    assert home.texts("prompt") == ["What does <imported_conversation> mean?"]

@@ -1,11 +1,17 @@
 """A prompt is what the person, or whoever stands in for them, asked for: no more and no less."""
 
+import json
+
 import pytest
 
 from tests.adapters import copilot_files as copilot
 from tests.adapters import cursor_files as cursor
 from tests.adapters import gemini_files as gemini
 from tests.adapters import opencode_builder as opencode
+from tests.adapters import test_kimi as kimi
+from tests.adapters import test_pi as pi
+from tests.adapters import test_qwen as qwen
+from tests.adapters import test_vscode_copilot as vscode
 from tests.support.parsing import events_of
 from tests.support.transcripts import Claude, Codex
 from touchlog import locations
@@ -136,20 +142,31 @@ def test_a_forked_subagents_task_is_the_last_prompt_before_it_answers(home):
     assert home.texts("prompt") == ["Task", "More"]
 
 
-def test_a_picture_without_words_is_a_prompt_for_every_agent(home):
-    Claude(home).prompt([{"type": "image", "source": {}}]).save()
-    Codex(home).event("user_message", message="", local_images=["/a.png"]).save()
-    pasted = copilot.prompt("", attachments=[{"type": "blob", "mimeType": "image/png"}])
+@pytest.mark.parametrize(
+    ("words", "stored"), [("", "[Image]"), ("Look", "Look\n[Image]"), ("See [Image #1]", "See [Image #1]")]
+)
+def test_a_picture_leaves_a_mark_for_every_agent(home, words, stored):
+    blocks = [{"type": "text", "text": words}, {"type": "image", "source": {}}]
+    Claude(home).prompt(blocks).save()
+    Codex(home).event("user_message", message=words, local_images=["/a.png"]).save()
+    pasted = copilot.prompt(words, attachments=[{"type": "blob", "mimeType": "image/png"}])
     home.write(copilot.LOG, copilot.start() + copilot.stamped([pasted]))
-    home.write(gemini.LOG, [gemini.header(), gemini.message("user", 1, [{"inlineData": {"data": "AA=="}}])])
-    home.write(CHAT, [cursor.line("user", "<image_files>/a.png</image_files><user_query>\n\n</user_query>")])
-    cursor.Ide(home).save("ide", [cursor.prompt(1, "", images=[{"uuid": "1"}])])
+    parts = [*([{"text": words}] if words else []), {"inlineData": {"mimeType": "image/png", "data": "AA=="}}]
+    home.write(gemini.LOG, [gemini.header(), gemini.message("user", 1, parts)])
+    home.write(qwen.LOG, [qwen.record("user", 1, *parts, systemPayload={"displayText": words})])
+    home.write(pi.LOG, [pi.header(), pi.message("user", 1, blocks)])
+    kimi.save(home, {"type": "context.append_message", "message": {"role": "user", "content": blocks}})
+    vscode.save(home, vscode.request(1, words, variableData={"variables": [{"kind": "image"}]}))
+    task = [{"role": "user", "content": [{"type": "text", "text": f"<task>\n{words}\n</task>"}, blocks[1]]}]
+    home.write(".cline/data/tasks/s1/api_conversation_history.json", json.dumps(task))
+    home.write(CHAT, [cursor.line("user", f"<image_files>/a.png</image_files>{cursor.query(words)}")])
+    cursor.Ide(home).save("ide", [cursor.prompt(1, words, images=[{"uuid": "1"}])])
     agent = opencode.DatabaseV2(home)
     agent.session()
-    agent.add("user", text="", files=[{"mime": "image/png"}])
+    agent.add("user", text=words, files=[{"mime": "image/png"}])
     agent.db.close()
     home.scan()
-    assert home.texts("prompt") == ["[Image]"] * 7
+    assert home.texts("prompt") == [stored] * 12
 
 
 def test_a_prompt_that_turns_out_to_be_injected_stops_being_the_reason_for_changes(home):
@@ -165,3 +182,27 @@ def test_a_prompt_that_turns_out_to_be_injected_stops_being_the_reason_for_chang
         "Go"
     ] * 2
     assert [session["title"] for session in home.json("sessions")] == ["Go"] * 2
+
+
+@pytest.mark.parametrize(
+    ("sent", "typed"),
+    [
+        ("<in-app-browser-context>\nA tab\n</in-app-browser-context>\n\n## My request:\nGo", "Go"),
+        ("# Chrome tabs:\n- One\n\n# Selected text:\nx\n\n## My request for Codex:\nGo", "Go"),
+        ("# Diff comments:\nRename it\n\n## My request:\n", "# Diff comments:\nRename it"),
+        ("Use this heading:\n## My request:\nGo", "Use this heading:\n## My request:\nGo"),
+    ],
+)
+def test_codexs_request_is_what_follows_its_heading(home, sent, typed):
+    assert prompts("codex", Codex(home).prompt(sent).save().path) == [typed]
+
+
+def test_a_queued_message_of_cursors_is_unwrapped_under_the_key_that_stores_hold(home):
+    wake_up = f"<timestamp>{MONDAY}</timestamp>\n<user_query>A subagent has completed.</user_query>"
+    texts = [cursor.query(wake_up), cursor.query(cursor.query(cursor.query("Go", MONDAY)))]
+    said = events_of("cursor", home.write(CHAT, [cursor.line("user", text) for text in texts]), Message)
+    assert [(one.kind, one.text) for one in said] == [
+        ("notice", "A subagent has completed."),
+        ("prompt", "Go"),
+    ]
+    assert [one.key for one in said] == ["7c56bd0aaac5.1", "4815700f4e8a.1"]

@@ -91,3 +91,35 @@ def test_opencode_2s_title_is_what_its_messages_leave_of_the_totals(home, total,
     step = {"id": "msg_a", "type": "assistant", "time": {"created": 6}} | used
     for source in (path, home.write("exports/a.json", {"info": info, "messages": [step]})):
         assert sorted((u.input_tokens, u.cost) for u in events_of("opencode", source, Usage)) == expected
+
+
+@pytest.mark.parametrize(("saved", "count", "skips"), [("120", 120, 0), (" 120.0 ", 120, 0), ("many", 0, 3)])
+def test_counts_that_were_saved_as_text_are_read_or_counted_as_skipped(home, saved, count, skips):
+    respond(Claude(home), input_tokens=saved, output_tokens=1).save()
+    used = {"input_tokens": saved, "output_tokens": 1}
+    Codex(home).prompt("Go").record("token_usage_record", response_id="r", usage=used).save()
+    agent = opencode.DatabaseV2(home)
+    agent.session()
+    agent.add("assistant", content=[{"type": "text", "text": "Hm"}], tokens={"input": saved, "output": 1})
+    agent.db.close()
+    assert home.scan()["skipped"] == skips
+    assert home.sql("SELECT input_tokens, output_tokens FROM usage") == [(count, 1)] * 3
+
+
+def test_codex_names_its_provider_and_follows_git_to_another_branch(home):
+    chat = Codex(home, model_provider="ollama").prompt("Go")
+    switches = {
+        "git checkout -b cart": "Switched to a new branch 'cart'",
+        "git -C ../other switch tax": "Switched to branch 'tax'",
+        "cd /work/other && git switch tax": "Switched to branch 'tax'",
+        "cat log.txt": "Switched to branch 'tax'",
+        "git switch main && git pull": "Switched to branch 'main'\nAlready up to date.",
+    }
+    for n, (command, output) in enumerate(switches.items()):
+        chat.bash(command, output).record(
+            "token_usage_record", response_id=f"r{n}", usage={"output_tokens": 1}
+        )
+        chat.save()
+        home.scan()
+    assert home.sql("SELECT branch FROM usage ORDER BY seq") == ["cart"] * 4 + ["main"]
+    assert home.sql("SELECT DISTINCT provider FROM usage") == ["ollama"]

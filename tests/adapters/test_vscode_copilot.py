@@ -183,3 +183,16 @@ def test_other_extensions_folders_are_not_searched(home):
     save(home, request(1, "Go"))
     home.scan()
     assert home.texts("prompt") == ["Go"]
+
+
+def test_each_change_goes_to_the_last_call_that_still_waits_for_its_file(home):
+    names = ["a.py", "A.py", "b.py"]
+    rounds = [(n, "replace_string_in_file", replacement(name)) for n, name in enumerate(names)]
+    shown = [invocation(str(n), "copilot_replaceString") for n in range(len(names))]
+    save(home, request(1, "Go", *shown, *map(change, ("a.py", "a.py", "c.py")), rounds=rounds))
+    home.scan()
+    assert home.sql("SELECT call_id, path FROM touches ORDER BY seq") == [
+        ("0", "/work/shop/a.py"),
+        ("1", "/work/shop/a.py"),
+        ("2", "/work/shop/c.py"),
+    ]

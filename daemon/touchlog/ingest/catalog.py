@@ -4,6 +4,7 @@ import glob
 import os
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from stat import S_ISDIR
 from typing import Any, NamedTuple
@@ -12,9 +13,11 @@ import msgspec
 
 from touchlog import locations
 from touchlog.config import Config, load_config, load_registry
-from touchlog.errors import TouchlogError
+from touchlog.errors import StoreError, TouchlogError
 from touchlog.ingest.recognize import recognize
+from touchlog.store.connection import reading
 from touchlog.store.policy import Policy
+from touchlog.store.repositories import checkouts
 from touchlog_adapters import Adapter, ConfigError, DatabaseParser, Registry
 from touchlog_adapters.parser import Parser
 from touchlog_adapters.registry import Place
@@ -49,6 +52,8 @@ class Catalog:
         added = [Place(name, path, True) for name, agent in config.agents.items() for path in agent.folders]
         self.places = [place for place in registry.places() + added if place.agent in self.agents]
         self._refuse_shared_folders()
+        self._fixed_places = self.places
+        self.named_folders = [named for named in registry.named_folders() if named.agent in self.agents]
         self.policy = Policy(
             config.store_text,
             config.store_diffs,
@@ -58,6 +63,16 @@ class Catalog:
         )
         self._kinds: dict[str, dict[type[Parser[Any]], Kind]] = {}
         self._recipes: dict[str, int] = {}
+
+    def follow_settings(self) -> None:
+        """Add to the places those that the agents' own settings name just now."""
+        taken = {place.path for place in self._fixed_places}
+        self.places = self._fixed_places + [
+            Place(named.agent, folder, True)
+            for named in self.named_folders
+            for folder in named.of_user(_known_projects)
+            if folder not in taken
+        ]
 
     def recipe(self, agent: str) -> int:
         """A number that changes when the same records of this agent would give other rows."""
@@ -183,6 +198,16 @@ def load_catalog() -> Catalog:
     """From the user's config.yaml and agents.yaml."""
     config = load_config()
     return Catalog(load_registry(config), config)
+
+
+def _known_projects() -> list[str]:
+    """The work trees that the store knows, and the folder in which touchlog was started."""
+    found = set()
+    with suppress(OSError):
+        found.add(os.getcwd())
+    with suppress(StoreError), reading() as db:
+        found |= {checkout.root for checkout in checkouts(db)}
+    return sorted(found)
 
 
 def _is_not_git(folder: str) -> bool:

@@ -23,13 +23,16 @@ class Places:
         self._catalog = catalog
         self._problems = problems
         self._stamps: dict[str, int | None] = {}
-        """The change times of the folders in which a place could appear or vanish."""
+        """The change times of agents' settings, and of the folders in which a place could come or go."""
 
     def find(self) -> None:
         is_folder = functools.cache(os.path.isdir)
-        parents = {_existing_parent(place.path, is_folder) for place in self._catalog.places}
         recent = time.time_ns() - _SAME_TICK * 10**9
-        stamps = {folder: _stamp(folder) for folder in parents}
+        self._catalog.follow_settings()
+        settings = [str(named.file) for named in self._catalog.named_folders if named.file]
+        paths = [*settings, *(place.path for place in self._catalog.places)]
+        parents = {_existing_parent(path, is_folder) for path in paths}
+        stamps = {path: _stamp(path) for path in (*parents, *filter(os.path.exists, settings))}
         self._stamps = {folder: None if stamp > recent else stamp for folder, stamp in stamps.items()}
         self.single_files = self._catalog.single_files()
         blocked: dict[str, OSError] = {}

@@ -219,7 +219,7 @@ def _environment() -> dict[str, str | None]:
     """Every variable that decides where things are, so that the service finds what this shell finds."""
     names = list(_PLACES)
     for adapter in load_registry(load_config()):
-        names += [name for place in adapter.spec.folders + adapter.spec.files for name in variables(place)]
+        names += [name for place in adapter.spec.places for name in variables(place)]
     with suppress(OSError):
         lines = locations.config_file().read_text(encoding="utf-8", errors="replace").splitlines()
         # Folders in config.yaml may hold variables too. Others in that file may be secrets, and stay out.

@@ -18,6 +18,8 @@ _ENDED = re.compile(
 _STARTED_TASK = re.compile(r"Tool is running as a background task with task id: (\S+)")
 _ENDED_TASK = re.compile(r'content=Task id "([^"\n]+)" (?:finished|was canceled) with result:\n')
 _REFUSED = re.compile(r"[^\n]{0,200}?(?:[Uu]ser (?:denied|rejected)|[Pp]ermission denied for)")
+_CREATED = re.compile(r"Created file `?(file://\S+?)`?(?: with requested content|\s*\Z)")
+_CHANGED = re.compile(r"The following changes were made by the (\w+) tool to: ([^\n]+?)\.(?: If relevant|\n)")
 _CUT = re.compile(r"<truncated \d+ (?:bytes|lines)>")
 
 
@@ -54,8 +56,18 @@ def ended_task(message: str, at: int | None) -> tuple[str, Result] | None:
     return ended[1], _command_result(output, at) or Result("failed", at, output, interrupted=True)
 
 
+def edit_behind(result: Result) -> tuple[str, str] | None:
+    """The tool and the file of an edit, as its result names them."""
+    if created := _CREATED.match(result.output):
+        return "write_to_file", created[1]
+    changed = _CHANGED.match(result.output)
+    return (changed[1], changed[2]) if changed else None
+
+
 def refined(touch: Touch, call: Call, result: Result) -> Touch:
     arguments = as_dict(call.input)
+    if call.tool == "write_to_file" and "CodeContent" not in arguments:
+        return replace(touch, op="write")
     if "CodeContent" in arguments:
         # The result says "Created" of an overwritten file too.
         touch = touch if arguments.get("Overwrite") else replace(touch, op="create")

@@ -1,12 +1,18 @@
-"""The steps of an Antigravity conversation. A result has no call id: it is a step that follows its call."""
+"""The steps of an Antigravity conversation. A result has no call id: its step's number follows its call's.
+
+Steps are written as they end, so a result can stand before its call, or after later responses.
+"""
 
 import re
+from operator import itemgetter
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from touchlog_adapters import jsontext
 from touchlog_adapters.agents.antigravity import results
+from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.events import Touch
 from touchlog_adapters.formats import LineParser
@@ -36,6 +42,7 @@ _RESULT_TYPES = {
     "view_file": "VIEW_FILE",
     "write_to_file": "CODE_ACTION",
 }
+_MAX_OVERDUE = 100
 _JSON_STARTS = frozenset('"[{tfn-0123456789')
 _MODEL = re.compile(r"`Model Selection` from .{1,100}? to (.{1,100}?)\. No need")
 _SUBAGENT = re.compile(r'"conversationId":\s*"([\w-]+)"(?:[^{}\[]*"workspaceUris":\s*\[\s*"([^"]+)")?')
@@ -47,6 +54,10 @@ class State(Struct):
     has_cwd: bool = False
     waiting: dict[int, str] = {}
     """The ids of the last response's open calls, by the step at which each result is due."""
+    overdue: dict[int, str] = {}
+    """Those of earlier responses, which only the result at that very step can still end."""
+    next_step: int = 0
+    """The first step after the last response or prompt that has not been seen."""
 
 
 class Transcript(LineParser[State]):
@@ -65,24 +76,29 @@ class Transcript(LineParser[State]):
         kind, at, text = step.get("type"), as_time(step.get("created_at")), results.text_of(step)
         index = as_count(step.get("step_index"))
         key = f"{at}/{index}"  # going back in a conversation reuses the steps' numbers
+        self.state.next_step += index == self.state.next_step
         if kind in _BOOKKEEPING or self._is_superseded():
             self.pass_over()
         elif kind == "USER_INPUT":
-            self._end_waiting(at)
+            self._move_on(index, at)
+            self.unfinished.results.clear()  # the person may have gone back, and their numbers be used anew
             self._user(text, key, at)
         elif kind == "PLANNER_RESPONSE":
-            self._end_waiting(at)
+            self._move_on(index, at)
             self._response(step, key, index, at)
+            for number, result in self._early_results():
+                self.state.next_step += number == self.state.next_step
+                self._result(number, result)
         elif kind == "SYSTEM_MESSAGE":
             if (ended := results.ended_task(text, at)) and (call := self.take(ended[0])):
                 self.finish(call, ended[1])
         elif kind == "ERROR_MESSAGE":
-            if text.startswith("Error invalid tool call") and (call := self._caller(index, None)):
-                self.finish(call, Result("failed", at, text))
+            if text.startswith("Error invalid tool call"):
+                self._result(index, Result("failed", at, text, details=kind))
             else:
                 self.message(self._session, key, at, "notice", text)
         elif step.get("source") == "MODEL":
-            self._result(step, index, at)
+            self._result(index, replace(results.result_of(step, at), details=str(kind)))
         elif step.get("source") != "USER_EXPLICIT":  # those are the person's own edits and commands
             self.unknown(kind)
 
@@ -124,35 +140,77 @@ class Transcript(LineParser[State]):
                 self.state.has_cwd = True
                 self.facts(session, at, cwd=call.cwd)
 
-    def _result(self, step: dict[str, Any], index: int, at: int | None) -> None:
-        kind = str(step.get("type"))
-        if not (call := self._caller(index, kind)):
-            if kind not in ("GENERIC", *_RESULT_TYPES.values()):
-                self.unknown(kind)
-            return
-        result = results.result_of(step, at)
+    def _result(self, index: int, result: Result) -> None:
+        """`result.details` is the step's type. It waits if an earlier step, perhaps its call, is missing."""
+        if call := self._caller(index, result, may_have_shifted=index < self.state.next_step):
+            self._finish(call, index, result)
+        else:
+            keep_recent(self.unfinished.results, str(index), result, _MAX_OVERDUE)
+
+    def _early_results(self) -> list[tuple[int, Result]]:
+        early, self.unfinished.results = self.unfinished.results, {}
+        return sorted(((int(index), result) for index, result in early.items()), key=itemgetter(0))
+
+    def _move_on(self, index: int, at: int | None) -> None:
+        """A response or a prompt has come. Early releases log no results, and later ones drop some steps."""
+        state = self.state
+        for number, result in self._early_results():
+            if number > index:
+                self.unfinished.results[str(number)] = result
+            elif call := self._caller(number, result, may_have_shifted=True):
+                self._finish(call, number, result)
+            else:
+                self._without_call(number, result)
+        for due, call_id in state.waiting.items():
+            if call := self.unfinished.calls.get(call_id):
+                self.finish(call, Result("unknown", at))
+                keep_recent(state.overdue, due, call_id, _MAX_OVERDUE)
+        state.overdue = {due: call_id for due, call_id in state.overdue.items() if due < index}
+        state.waiting, state.next_step = {}, index + 1
+
+    def _caller(self, index: int, result: Result, may_have_shifted: bool) -> Call | None:
+        """The call that is due at this step, or else the first one that has such results. Steps get lost."""
+        waiting, overdue = self.state.waiting, self.state.overdue
+        candidates = [(calls, index) for calls in (waiting, overdue) if index in calls]
+        candidates += [(waiting, due) for due in waiting if may_have_shifted]
+        for calls, due in candidates:
+            call = self.unfinished.calls.get(calls[due])
+            if call and _fits(call, result) and (due == index or not _names_another_file(call, result)):
+                return self.take(calls.pop(due))
+        return None
+
+    def _finish(self, call: Call, index: int, result: Result) -> None:
         self.finish(call, result)
         if task := results.started_task(result):
             self.remember(task, call)
-        for child, folder in _SUBAGENT.findall(result.output) if kind == "INVOKE_SUBAGENT" else ():
+        elif result.status == "unknown":  # the step is written again when it ends
+            self.remember(call.key, call)
+            keep_recent(self.state.overdue, index, call.key, _MAX_OVERDUE)
+        for child, folder in _SUBAGENT.findall(result.output) if call.tool == "invoke_subagent" else ():
             self.facts(child, parent=self._session, parent_call_id=call.key, cwd=absolute(folder))
 
-    def _caller(self, index: int, result_type: str | None) -> Call | None:
-        """The call that is due at this step, or else the first one that has such results. Steps get lost."""
-        waiting = self.state.waiting
-        for due in sorted(waiting, key=lambda due: (due != index, due)):
-            call = self.unfinished.calls.get(waiting[due])
-            expected = call and _RESULT_TYPES.get(call.tool)
-            fits = result_type == expected or (not expected and result_type not in _RESULT_TYPES.values())
-            if fits or result_type in (None, "GENERIC"):
-                return self.take(waiting.pop(due))
-        return None
+    def _without_call(self, index: int, result: Result) -> None:
+        """The step with the call is lost. An edit's result still says what was changed."""
+        key = f"{result.at}/{index}"
+        if edit := results.edit_behind(result):
+            tool, arguments = edit[0], {"TargetFile": absolute(edit[1])}
+            self.finish(self.call(self._session, key, result.at, tool, arguments, None, wait=False), result)
+        elif result.details == "ERROR_MESSAGE":
+            self.message(self._session, key, result.at, "notice", result.output)
+        elif result.details not in ("GENERIC", *_RESULT_TYPES.values()):
+            self.unknown(result.details)
 
-    def _end_waiting(self, at: int | None) -> None:
-        """Early releases log no results, and later ones drop some."""
-        for call in filter(None, map(self.take, self.state.waiting.values())):
-            self.finish(call, Result("unknown", at))
-        self.state.waiting = {}
+
+def _fits(call: Call, result: Result) -> bool:
+    expected, kind = _RESULT_TYPES.get(call.tool), result.details
+    if kind in ("GENERIC", "ERROR_MESSAGE"):
+        return True
+    return bool(kind == expected) if expected else kind not in _RESULT_TYPES.values()
+
+
+def _names_another_file(call: Call, result: Result) -> bool:
+    edit, asked = results.edit_behind(result), absolute(as_dict(call.input).get("TargetFile"))
+    return edit is not None and (absolute(edit[1]) or "").casefold() != (asked or "").casefold()
 
 
 def _decoded(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -80,6 +80,7 @@ claude-code:
         PreToolUse:
           - matcher: Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell|Monitor|mcp__.*(filesystem|serena|acp).*
             hooks: [{type: command, command: $command, timeout: 10}]
+    switched_off_by: {disableAllHooks: true}
     denial:
       hookSpecificOutput: {hookEventName: PreToolUse, permissionDecision: deny, permissionDecisionReason: $reason}
     foreign_keys: [cursor_version]  # Cursor runs Claude Code's hooks beside its own

@@ -113,6 +113,7 @@ class Details(Struct, rename="camel"):
     background_task_id: Any = None
     return_code_interpretation: Any = None
     agent_id: Any = None
+    is_async: Any = None
 
 
 decode_record = msgspec.json.Decoder(Record).decode

@@ -11,7 +11,7 @@ from touchlog_adapters.agents.claude_code.records import Block, Details, Record
 from touchlog_adapters.calls import Result
 from touchlog_adapters.events import Op, Touch
 from touchlog_adapters.paths import absolute
-from touchlog_adapters.tags import TagStripper, inside
+from touchlog_adapters.tags import TagStripper
 from touchlog_adapters.values import as_dict, as_list, as_text, joined_text
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,9})\n?")
@@ -20,15 +20,17 @@ _REFUSED = re.compile(
     r"The user doesn't want to|Permission (?:to use|for this action)|Claude requested permissions"
 )
 _BOOKKEEPING = TagStripper(["usage", "tools-used-before-summary"])
-_IN_BACKGROUND = re.compile(r"(?:Command running in background(?: with ID: )?|Monitor started \(task )(\w*)")
+_IN_BACKGROUND = re.compile(
+    r"(?:Command running in background(?: with ID: )?|Monitor started \(task "
+    r"|Async agent launched successfully[^\n]*\nagentId: )(\w*)"
+)
 _POLLED_CODE = re.compile(r"<exit_code>(-?\d{1,9})</exit_code>")
-_NOTIFIED_CODE = re.compile(r"exit code:? (-?\d{1,9})")
 
 
 def result_of(block: Block, record: Record, details: Details, at: int | None) -> Result:
     output = joined_text(block.content)
     if not block.is_error:
-        if details.background_task_id or _IN_BACKGROUND.match(output):
+        if details.background_task_id or details.is_async or _IN_BACKGROUND.match(output):
             return Result("unknown", at, output)
         if details.interrupted:
             return Result("failed", at, output, interrupted=True)
@@ -50,20 +52,11 @@ def subagent_report(output: str) -> str:
 
 
 def task_of(result: Result, details: Details) -> str | None:
-    """The id under which a command goes on in the background."""
+    """The id under which a command or a subagent goes on in the background."""
     named = _IN_BACKGROUND.match(result.output)
-    return as_text(details.background_task_id or details.task_id) or (named[1] if named else None)
-
-
-def notified(notification: str, at: int | None) -> Result | None:
-    """How a background command ended. None for a monitor's notice of one event among others."""
-    summary = inside("summary", notification) or ""
-    if codes := _NOTIFIED_CODE.findall(summary or notification):
-        return _exited(codes[-1], at)
-    status = inside("status", notification)
-    if status == "completed":
-        return Result("ok", at, exit_code=0)
-    return stopped(at) if status else None
+    return as_text(details.background_task_id or details.task_id or details.agent_id) or (
+        named[1] if named else None
+    )
 
 
 def polled(poll: Result) -> Result | None:

@@ -32,7 +32,7 @@ class State(Struct):
     last_command: tuple[str, int, int] | None = None
     """The key, seq and time of a built-in command that may yet turn out to set the model to work."""
     background: dict[str, str] = {}
-    """The call behind each command that runs in the background, by the id of its task."""
+    """The call behind each command or subagent that runs in the background, by the id of its task."""
     scheduled: list[int] = []
     """Checksums of the prompts that the model has scheduled for itself."""
 

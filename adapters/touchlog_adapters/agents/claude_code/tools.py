@@ -10,8 +10,8 @@ from touchlog_adapters.agents.claude_code.state import State, subagent_name
 from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.events import Touch
+from touchlog_adapters.notifications import Notification
 from touchlog_adapters.parser import Parser
-from touchlog_adapters.tags import inside
 from touchlog_adapters.values import as_dict, as_text, first_of
 
 _NO_DETAILS = Details()
@@ -49,6 +49,10 @@ class Tools(Parser[State]):
             self._command_returned(call_id, call, result, details)
         else:
             self.answer(call_id, result)
+        if call and result.status == "unknown":
+            self.remember(call_id, call)
+            if task := results.task_of(result, details):
+                keep_recent(self.state.background, task, call_id, _MAX_BACKGROUND)
         if call and call.tool in _POLLS + _STOPS and result.status == "ok":
             task = first_of(call.input, ["task_id", "bash_id", "shell_id"])
             self._task_ended(task, results.stopped(at) if call.tool in _STOPS else results.polled(result))
@@ -57,12 +61,12 @@ class Tools(Parser[State]):
             child = subagent_name(session.partition("/")[0], agent_id)
             self.facts(child, at, parent=parent, parent_call_id=call_id)
 
-    def note_notification(self, text: str, at: int | None) -> None:
-        """Older releases name only the task that has ended, and newer ones its call too."""
-        if result := results.notified(text, at):
-            self._task_ended(inside("task-id", text), result)
-            if call := self.take(inside("tool-use-id", text)):
-                self.finish(call, result)
+    def note_notification(self, notified: Notification) -> str:
+        """Return a report that no call waits for, such as that of a subagent which was given more work."""
+        started_by = self.state.background.pop(str(notified.task), None)
+        if call := self.take(started_by) or self.take(notified.call_id):
+            self.finish(call, notified.result)
+        return "" if call else notified.result.output
 
     def touches(self, call: Call, result: Result) -> list[Touch]:
         tool = self.adapter.tool(call.tool)
@@ -82,11 +86,7 @@ class Tools(Parser[State]):
         if command and details.bash_edit_diff:
             result.touches = results.with_seen_changes(self.touches(call, result), command, details)
         self.answer(call_id, result)
-        if result.status == "unknown":
-            self.remember(call_id, call)
-            if task := results.task_of(result, details):
-                keep_recent(self.state.background, task, call_id, _MAX_BACKGROUND)
-        elif command and self.state.cwd != call.cwd:
+        if result.status != "unknown" and command and self.state.cwd != call.cwd:
             # The calls of one response are written together and run one after another.
             outcome = shell.Outcome(result.exit_code, result.output)
             if shell.final_cwd(command, call.cwd, outcome) != call.cwd:

@@ -14,13 +14,16 @@ from touchlog_adapters.agents.claude_code.records import (
 )
 from touchlog_adapters.agents.claude_code.state import Response, State, subagent_name
 from touchlog_adapters.agents.claude_code.tools import Tools
-from touchlog_adapters.events import IMAGE_ONLY, Kind, Message, SessionFacts
+from touchlog_adapters.events import Kind, Message, SessionFacts
 from touchlog_adapters.formats import LineParser
+from touchlog_adapters.notifications import notification_in
 from touchlog_adapters.parser import Tokens
 from touchlog_adapters.paths import absolute
-from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time, joined_text
+from touchlog_adapters.pictures import has_picture, with_picture
+from touchlog_adapters.values import as_count, as_dict, as_text, as_time, joined_text
 
 _AT_ONCE = 1000  # ms
+_REPORT_PLACE = -1  # among a record's blocks, where none of them is
 _TITLES = ("custom-title", "ai-title", "summary")
 _BILLED_APART = ("advisor_message", "compaction")
 """The iterations whose tokens the response's own counts leave out."""
@@ -186,7 +189,7 @@ class Transcript(Tools, LineParser[State]):
         if (queued := record.attachment) and queued.type == "queued_command":
             is_own = queued.command_mode in ("prompt", None) and not queued.is_meta
             from_person = is_own and prompts.is_from_person(queued.origin)
-            has_image = any(as_dict(block).get("type") == "image" for block in as_list(queued.prompt))
+            has_image = has_picture(queued.prompt)
             self._user_text(record, session, at, [joined_text(queued.prompt)], from_person, has_image)
 
     def _user_text(
@@ -200,8 +203,8 @@ class Transcript(Tools, LineParser[State]):
     ) -> bool:
         """Return whether the text was a prompt or an interruption."""
         for text in texts:
-            if text.startswith("<task-notification>"):
-                self.note_notification(text, at)
+            if notified := notification_in(text, at):
+                self._say(record, session, at, "notice", self.note_notification(notified), _REPORT_PLACE)
             elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
                 self._printed(session, text)
         typed = prompts.is_certainly_typed(record)
@@ -209,7 +212,7 @@ class Transcript(Tools, LineParser[State]):
             self._say(record, session, at, "prompt", task)
             return True
         own_words = self.adapter.strip_tags if typed else self.adapter.typed_text
-        text = "\n".join(filter(None, map(own_words, texts))) or (IMAGE_ONLY if has_image else "")
+        text = "\n".join(filter(None, map(own_words, texts)))
         command = prompts.command_in(text)
         if not typed and prompts.checksum(command or text) in self.state.scheduled:
             self._say(record, session, at, "notice", f"Scheduled: {command or text}")
@@ -218,9 +221,11 @@ class Transcript(Tools, LineParser[State]):
                 self._instructed(session, at)
         elif command:
             self._command(record, session, at, command, expands=text.startswith("<command-message>"))
-        elif text:
+        elif shown := with_picture(text, has_image):
             kind: Kind = "notice" if text.startswith("[Request interrupted by user") else "prompt"
-            self.message(session, _key(record, at, text), at, kind, text, shared=True, verbatim=True)
+            self.message(
+                session, _key(record, at, text or shown), at, kind, shown, shared=True, verbatim=True
+            )
             return True
         else:
             self.retract(session, _key(record, at, text), at, shared=True)

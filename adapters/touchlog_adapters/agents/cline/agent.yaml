@@ -3,9 +3,7 @@ cline:
   folders:
     - ${CLINE_SESSION_DATA_DIR:-${CLINE_DATA_DIR:-${CLINE_DIR:-~/.cline}/data}/sessions}
     - ${CLINE_DATA_DIR:-${CLINE_DIR:-~/.cline}/data}/tasks
-    - ${XDG_CONFIG_HOME:-~/.config}/Code/User/globalStorage/saoudrizwan.claude-dev/tasks
-    - ~/Library/Application Support/Code/User/globalStorage/saoudrizwan.claude-dev/tasks
-    - ~/.vscode-server/data/User/globalStorage/saoudrizwan.claude-dev/tasks
+    - "{editor}/globalStorage/saoudrizwan.claude-dev/tasks"
   system_tags:
     - mode_notice
     - environment_details

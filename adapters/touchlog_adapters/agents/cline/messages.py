@@ -12,7 +12,7 @@ from touchlog_adapters.formats import DocumentParser
 from touchlog_adapters.parser import NoState, Tokens
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.tags import is_slash_command
-from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time, joined_text
+from touchlog_adapters.values import as_dict, as_list, as_text, as_time, joined_text
 
 _START = re.compile(rb'\W*version"\s*:\s*\d+\s*,\s*"updated_at"\s*:\s*"[^"]*"\s*,\s*"agent"')
 _USER_INPUT = re.compile(r"<user_input\b[^<>]*>(.*)</user_input>", re.DOTALL)
@@ -103,15 +103,18 @@ class Messages(DocumentParser[NoState]):
         self.message(self._session, key, at, kind, text, asks=True, shared=True, verbatim=True)
 
     def _request(self, message: dict[str, Any], key: str, at: int | None) -> None:
-        model, used = as_text(as_dict(message.get("modelInfo")).get("id")), as_dict(message.get("metrics"))
+        about, used = as_dict(message.get("modelInfo")), as_dict(message.get("metrics"))
+        model, provider = as_text(about.get("id")), about.get("provider")
         if model and model != self._model:
             self._model = model
             self.facts(self._session, at, model=model)
-        given, read, written = (
-            as_count(used.get(f"{n}Tokens")) for n in ("input", "cacheRead", "cacheWrite")
+        given, read, written = self.counts(
+            *map(used.get, ("inputTokens", "cacheReadTokens", "cacheWriteTokens"))
         )
         fresh = given - read - written if given >= read + written else given
-        tokens = Tokens(fresh, used.get("outputTokens"), read, written, cost=used.get("cost"))
+        tokens = Tokens(
+            fresh, used.get("outputTokens"), read, written, cost=used.get("cost"), provider=provider
+        )
         self.usage(self._session, key, at, self._model, tokens, shared=True)
 
     def _call(self, block: dict[str, Any], key: str, at: int | None) -> None:

@@ -17,6 +17,8 @@ class Shown(Struct):
 
     times: dict[int, int | None] = {}
     requests: dict[int, dict[str, Any]] = {}
+    subagents: dict[int, list[dict[str, Any]]] = {}
+    """What they used, by the number of the answer that started them."""
     ops: dict[tuple[int, str], Op] = {}
 
     @classmethod
@@ -33,10 +35,17 @@ class Shown(Struct):
         return self.ops.get((index, path)) or self.ops.get((index - 1, path))
 
     def _add(self, entry: dict[str, Any]) -> None:
-        kind, index = entry.get("say") or entry.get("ask"), entry["conversationHistoryIndex"] + 1
+        kind = entry.get("say") or entry.get("ask")
+        if kind == "api_req_started" and "conversationHistoryIndex" not in entry:
+            index = 2 * len(self.times)  # the earliest releases name none; each request adds two messages
+        else:
+            index = entry["conversationHistoryIndex"] + 1
         if kind == "api_req_started":
             self.times[index] = as_time(entry.get("ts"))
             self.requests[index] = as_dict(jsontext.loads(str(entry["text"])))
+        elif kind == "subagent_usage":
+            answer = max(self.requests) + 1
+            self.subagents.setdefault(answer, []).append(as_dict(jsontext.loads(str(entry["text"]))))
         elif kind == "tool":
             tool = jsontext.loads(str(entry["text"]))
             self.ops[index, tool["path"]] = _OPS[tool["tool"]]

@@ -17,13 +17,15 @@ from touchlog_adapters.events import Touch
 from touchlog_adapters.formats import DocumentParser
 from touchlog_adapters.parser import NoState, Tokens
 from touchlog_adapters.paths import absolute
+from touchlog_adapters.pictures import has_picture, with_picture
 from touchlog_adapters.tags import inside
-from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time, joined_text
+from touchlog_adapters.values import as_dict, as_list, as_text, as_time, joined_text
 
 _FOLDER = re.compile(r"^# Current Working Directory \((.+)\) Files$", re.MULTILINE)
 _RESULT = re.compile(r"\[(\w+)(?: .*?)?\] Result:\s*", re.DOTALL)
 _TYPED = re.compile(r"^<(task|feedback|user_message)>$", re.MULTILINE)
 _MENTION = re.compile(r"'([^'\n]{1,500})' \(see below for (?:file|folder) content\)")
+_IN_MESSAGE = {"tokensIn": "prompt", "tokensOut": "completion", "cacheReads": "cached"}
 _ANSWERS = {"attempt_completion": "result", "plan_mode_respond": "response", "act_mode_respond": "response"}
 
 
@@ -31,6 +33,7 @@ class Task(DocumentParser[NoState]):
     _cwd: str | None = None
     _shown = Shown()
     _index = 0
+    _has_image = False
 
     @property
     def _session(self) -> str:
@@ -51,7 +54,7 @@ class Task(DocumentParser[NoState]):
                     self._user(blocks, waiting, key, at)
                 else:
                     waiting = self._assistant(blocks, key, at)
-                    self._usage(message, shown.requests.get(index - 1, {}), key, at)
+                    self._requests(message, key, at)
 
     def touches(self, call: Call, result: Result) -> list[Touch]:
         touches, path = super().touches(call, result), self.adapter.tool_path(call.tool, call.input) or ""
@@ -61,6 +64,7 @@ class Task(DocumentParser[NoState]):
 
     def _user(self, blocks: list[dict[str, Any]], waiting: list[Call], key: str, at: int | None) -> None:
         texts = (joined_text(block.get("content")) or as_text(block.get("text")) or "" for block in blocks)
+        self._has_image = has_picture(blocks)
         for n, text in enumerate(texts):
             if (header := _RESULT.match(text)) and header[1] not in _ANSWERS:
                 output = text[header.end() :] or next(texts, "")  # early releases have it in the next block
@@ -80,7 +84,8 @@ class Task(DocumentParser[NoState]):
     def _typed(self, text: str, key: str, at: int | None) -> None:
         text = self.adapter.strip_tags(text)
         if tag := _TYPED.search(text):
-            self.message(self._session, key, at, "prompt", _MENTION.sub(r"@/\1", inside(tag[1], text) or ""))
+            typed = _MENTION.sub(r"@/\1", inside(tag[1], text) or "")
+            self.message(self._session, key, at, "prompt", with_picture(typed, self._has_image))
 
     def _assistant(self, blocks: list[dict[str, Any]], key: str, at: int | None) -> list[Call]:
         session, made = self._session, []
@@ -102,13 +107,23 @@ class Task(DocumentParser[NoState]):
                     made.append(self.call(session, name, at, tool, arguments, self._cwd, wait=False))
         return made
 
-    def _usage(self, message: dict[str, Any], used: dict[str, Any], key: str, at: int | None) -> None:
+    def _requests(self, message: dict[str, Any], key: str, at: int | None) -> None:
+        """The display tells the two kinds of cached tokens apart, so it comes before the message's own."""
+        about, shown = as_dict(message.get("modelInfo")), self._shown
+        self.facts(self._session, at, model=as_text(about.get("modelId")))
+        used = shown.requests.get(self._index - 1, {})
+        if not (used.get("tokensIn") or used.get("tokensOut")):
+            metrics = as_dict(message.get("metrics"))
+            held = as_dict(metrics.get("tokens"))
+            used = {name: held.get(own) for name, own in _IN_MESSAGE.items()} | {"cost": metrics.get("cost")}
+        self._usage(used, about, key, at)
+        for n, used in enumerate(shown.subagents.get(self._index, ())):
+            self._usage(used, about, f"{key}/subagents/{n}", at)
+
+    def _usage(self, used: dict[str, Any], about: dict[str, Any], key: str, at: int | None) -> None:
         """Providers that charge for writing to the cache count it apart. The others count it as input."""
-        model = as_text(as_dict(message.get("modelInfo")).get("modelId"))
-        given, read, written = (
-            as_count(used.get(name)) for name in ("tokensIn", "cacheReads", "cacheWrites")
-        )
+        given, read, written = self.counts(*map(used.get, ("tokensIn", "cacheReads", "cacheWrites")))
         fresh = given - read if given >= read and not written else given
-        self.facts(self._session, at, model=model)
-        tokens = Tokens(fresh, used.get("tokensOut"), read, written, cost=used.get("cost"))
-        self.usage(self._session, key, at, model, tokens)
+        cost, provider = used.get("cost"), about.get("providerId")
+        tokens = Tokens(fresh, used.get("tokensOut"), read, written, cost=cost, provider=provider)
+        self.usage(self._session, key, at, as_text(about.get("modelId")), tokens)

@@ -16,9 +16,10 @@ codex:
     - codex_internal_context
     - hook_prompt
     - regex: '\A\s*# AGENTS\.md instructions for .*</INSTRUCTIONS>'
+    # The apps put context under headings of many names, and then the request.
     # With no request after them, attached findings and comments are the request.
-    - regex: '\A\s*# (?:Files mentioned by the user|Context from my IDE setup|Review findings|Diff comments|In app browser):.*?\n## My request(?: for Codex)?:(?=\s*\S)'
-    - regex: '\n## My request(?: for Codex)?:\s*\Z'
+    - regex: '\A\s*(?:# [^\n]{1,80}:(?=\s).*?\n)?## My request(?: for Codex)?:(?=\s*\S)'
+    - regex: '(?:\A|\n)## My request(?: for Codex)?:\s*\Z'
     - regex: '\A\s*<skill>\n<name>.*</skill>'
     - regex: '\AWarning: apply_patch was requested via .*'
   injected_messages:

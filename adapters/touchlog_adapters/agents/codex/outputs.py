@@ -2,7 +2,7 @@
 
 import re
 
-from touchlog_adapters import diffs, jsontext
+from touchlog_adapters import diffs, jsontext, shell
 from touchlog_adapters.agents.codex.records import Payload
 from touchlog_adapters.calls import Result
 from touchlog_adapters.events import ExactText, Touch
@@ -15,6 +15,8 @@ _PROCESS = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
 _DENIED = re.compile(r"aborted|(?:patch|exec command) rejected|rejected by|.{0,400}Rejected\(", re.DOTALL)
 _FAILED = re.compile(r"Script failed|failed |error|unsupported |(?:\w+[ /]){1,3}failed\b")
 _TIMED_OUT = 124
+_SWITCHED = re.compile(r"^Switched to (?:a new |and reset )?branch '(\S+)'\r?$", re.MULTILINE)
+_ELSEWHERE = re.compile(r"\bgit\s+(?:-C|--git-dir|--work-tree)\b|\(\s*cd\s")
 
 
 def parse_output(output: object, at: int | None, changes_files: bool) -> tuple[Result, str | None]:
@@ -87,3 +89,12 @@ def _unwrapped(text: str, at: int | None) -> Result | None:
         return None
     exit_code = as_dict(wrapper.get("metadata")).get("exit_code")
     return ended(exit_code, as_text(wrapper["output"]) or "", at) if isinstance(exit_code, int) else None
+
+
+def branch_after(command: str, result: Result, cwd: str | None, home: str | None) -> str | None:
+    """The branch that a command switched to, if that was in the session's own folder."""
+    named = _SWITCHED.findall(result.output)
+    if not named or not shell.moves_head(command) or _ELSEWHERE.search(command):
+        return None
+    outcome = shell.Outcome(result.exit_code, result.output)
+    return named[-1] if home and shell.final_cwd(command, cwd, outcome) == home else None

@@ -36,6 +36,7 @@ class Payload(Struct, gc=False):
     cwd: Any = None
     git: Any = None
     model: Any = None
+    model_provider: Any = None
     cli_version: Any = None
     source: Any = None
     history_mode: Any = None

@@ -27,6 +27,7 @@ _REVIEW_EDGES = {
     "exited_review_mode": False,
     "ExitedReviewMode": False,
 }
+_INPUT_TOKENS = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens")
 _NOTICES = {"turn_aborted": "Turn interrupted", "thread_rolled_back": "Turns rolled back"}
 
 
@@ -87,7 +88,7 @@ class Rollout(ToolRecords):
                 state.last_at = at
             return
         state.session = str(meta.id)
-        state.cwd = absolute(meta.cwd)
+        state.cwd, state.provider = absolute(meta.cwd), as_text(meta.model_provider)
         state.forked = bool(meta.forked_from_id)
         state.own_from_ordinal = as_count(meta.subagent_history_start_ordinal)
         state.commands_have_events = meta.history_mode == "paginated"
@@ -191,7 +192,9 @@ class Rollout(ToolRecords):
         if kind in _TURN_STARTS:
             state.turn, state.usage_is_recorded = as_text(event.turn_id), False
         elif kind == "thread_settings_applied":
-            state.service_tier = as_text(as_dict(event.thread_settings).get("service_tier"))
+            settings = as_dict(event.thread_settings)
+            state.service_tier = as_text(settings.get("service_tier"))
+            state.provider = as_text(settings.get("model_provider_id")) or state.provider
         elif kind in _REVIEW_EDGES:
             state.is_reviewing = _REVIEW_EDGES[kind]
         elif kind in _NOTICES or kind == "error":
@@ -233,14 +236,14 @@ class Rollout(ToolRecords):
         return True
 
     def _usage(self, key: str | None, used: dict[str, Any], at: int | None) -> None:
-        sent, output = as_count(used.get("input_tokens")), used.get("output_tokens")
-        read, written = (
-            as_count(used.get("cached_input_tokens")),
-            as_count(used.get("cache_write_input_tokens")),
-        )
+        state, output = self.state, used.get("output_tokens")
+        sent, read, written = self.counts(*map(used.get, _INPUT_TOKENS))
         key = key or self._key("usage", f"{sent} {output}")
-        tokens = Tokens(sent - read - written, output, read, written, service_tier=self.state.service_tier)
-        self.usage(self.state.session, key, at, self.state.model, tokens)
+        fresh = sent - read - written
+        tokens = Tokens(
+            fresh, output, read, written, service_tier=state.service_tier, provider=state.provider
+        )
+        self.usage(state.session, key, at, state.model, tokens)
 
     def _say(self, kind: Kind, text: str, at: int | None, channel: str = "") -> None:
         self.message(self.state.session, self._key(kind, text.strip(), channel), at, kind, text)

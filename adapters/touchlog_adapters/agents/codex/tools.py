@@ -26,6 +26,7 @@ class State(Struct):
     session: str = ""
     cwd: str | None = None
     model: str | None = None
+    provider: str | None = None
     service_tier: str | None = None
     turn: str | None = None
     goal: int = 0
@@ -50,6 +51,13 @@ class State(Struct):
 
 class ToolRecords(LineParser[State]):
     state_type = State
+
+    def finish(self, call: Call, result: Result) -> None:
+        """Codex records only the branch that a session began on. git's own words tell the later ones."""
+        super().finish(call, result)
+        command = "Switched to " in result.output and self.adapter.tool_command(call.tool, call.input)
+        if command and (branch := outputs.branch_after(command, result, call.cwd, self.state.cwd)):
+            self.facts(call.session, result.at, branch=branch)
 
     def _call(self, item: Payload, at: int | None, tool: str, arguments: Any) -> None:
         if item.type == "function_call" and isinstance(arguments, str):

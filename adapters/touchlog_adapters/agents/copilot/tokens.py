@@ -5,9 +5,11 @@ leave the rest to the totals at shutdown. Some of those also list their requests
 """
 
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
+from touchlog_adapters.parser import Parser
 from touchlog_adapters.side_files import SideFiles
 from touchlog_adapters.values import as_count, as_dict, as_text, as_time
 
@@ -35,9 +37,9 @@ def stored_requests(files: SideFiles, database: Path, session: str, after: int) 
     ]
 
 
-def counts_of(usage: object) -> Counts:
+def counts_of(usage: object, parser: Parser[Any]) -> Counts:
     names = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
-    return _counts(*(as_dict(usage).get(name) for name in names))
+    return _counts(*parser.counts(*map(as_dict(usage).get, names)))
 
 
 def _counts(*recorded: object) -> Counts:
@@ -69,9 +71,8 @@ class Meter(Struct):
         self.stored[request.model] = _combined(self.stored.get(request.model, _NONE), added, 1)
         return added
 
-    def settle(self, metrics: object) -> dict[str, Counts]:
+    def settle(self, totals: dict[str, Counts]) -> dict[str, Counts]:
         """Take a shutdown's totals, and return by model what they add."""
-        totals = {model: counts_of(as_dict(used).get("usage")) for model, used in as_dict(metrics).items()}
         # Totals that are too small to hold both the earlier runs and this one began again at zero.
         earlier = self.totals if _output(totals) >= _output(self.totals) + self.output else {}
         added = {}

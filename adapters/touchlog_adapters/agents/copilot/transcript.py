@@ -14,11 +14,12 @@ from touchlog_adapters.agents.copilot.state import MAX_ENTRIES, Speaker, State
 from touchlog_adapters.agents.copilot.tokens import Counts, StoredRequest, counts_of, stored_requests
 from touchlog_adapters.agents.copilot.tools import Tools
 from touchlog_adapters.bounded import keep_recent
-from touchlog_adapters.events import IMAGE_ONLY, Kind, Message, SessionFacts
+from touchlog_adapters.events import Kind, Message, SessionFacts
 from touchlog_adapters.formats import LineParser
 from touchlog_adapters.paths import absolute
+from touchlog_adapters.pictures import is_picture, with_picture
 from touchlog_adapters.tags import inside
-from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time
+from touchlog_adapters.values import as_dict, as_list, as_text, as_time
 
 _TYPE = re.compile(rb'\{"type":\s*"([\w.]+)"')
 _STORE_LAG = 1000  # ms between an event and the row of its request
@@ -112,7 +113,9 @@ class Transcript(Tools, LineParser[State]):
         self._count_stored(entry)
         self.abort_calls(entry.at)
         self.drop_calls(entry.at)
-        for model, counts in self.state.meter.settle(entry.data.model_metrics).items():
+        metrics = as_dict(entry.data.model_metrics)
+        totals = {model: counts_of(as_dict(used).get("usage"), self) for model, used in metrics.items()}
+        for model, counts in self.state.meter.settle(totals).items():
             self.usage(entry.session, f"{entry.key}/{model}", entry.at, model, counts, shared=True)
 
     def _context_changed(self, entry: Entry) -> None:
@@ -141,9 +144,8 @@ class Transcript(Tools, LineParser[State]):
         # `command-` is the person at a remote control. In a subagent, whoever gives it work stands in.
         senders = ("user", "command-") if entry.session == state.session else ("user", "agent-")
         if source.startswith(senders) and not data.is_autopilot_continuation:
-            kinds = (str(as_dict(attached).get("mimeType")) for attached in as_list(data.attachments))
-            has_image = any(kind.startswith("image/") for kind in kinds)
-            text = as_text(data.content) or (IMAGE_ONLY if has_image else "")
+            has_image = any(is_picture(as_dict(one).get("mimeType")) for one in as_list(data.attachments))
+            text = with_picture(as_text(data.content) or "", has_image)
             kind: Kind = "command" if state.skill_invoked and text.startswith("/") else "prompt"
             state.skill_invoked = False
             self.message(entry.session, entry.key, entry.at, kind, text, asks=True, shared=True)
@@ -165,7 +167,7 @@ class Transcript(Tools, LineParser[State]):
         self._think(entry, data.reasoning_text)
         self._say(entry, "reply", data.content)
         if not meter.itemized:
-            output = as_count(data.output_tokens)
+            (output,) = self.counts(data.output_tokens)
             meter.output += output
             self._count(entry, None, (0, output, 0, 0))
             self._count_stored(entry)
@@ -202,7 +204,7 @@ class Transcript(Tools, LineParser[State]):
 
     def _usage_record(self, entry: Entry) -> None:
         self.state.meter.itemized = True
-        self._count(entry, as_dict(entry.data.usage).get("model"), counts_of(entry.data.usage))
+        self._count(entry, as_dict(entry.data.usage).get("model"), counts_of(entry.data.usage, self))
 
     def _compacted(self, entry: Entry) -> None:
         data = entry.data
@@ -211,7 +213,7 @@ class Transcript(Tools, LineParser[State]):
             self._say(entry, "notice", inside("summary", summary) or summary)
         if self.state.meter.itemized:  # the one request that gets no record of its own
             used = data.compaction_tokens_used
-            self._count(entry, as_dict(used).get("model"), counts_of(used))
+            self._count(entry, as_dict(used).get("model"), counts_of(used, self))
 
     def _error(self, entry: Entry) -> None:
         self._say(entry, "notice", entry.data.message)

@@ -99,6 +99,7 @@ cursor:
       hooks:
         preToolUse: [{command: $command, matcher: Write|Delete|Shell, timeout: 10}]
     denial: {permission: deny, agent_message: $reason, user_message: $reason}
+    needs_json: true
     session_keys: [conversation_id, session_id]
     cwd_keys: [cwd, workspace_roots]
     event_tools:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from touchlog_adapters import jsontext
-from touchlog_adapters.events import IMAGE_ONLY
+from touchlog_adapters.pictures import with_picture
 from touchlog_adapters.values import as_dict, as_list, as_text, as_time
 
 USER, ASSISTANT = 1, 2
@@ -51,7 +51,7 @@ class Bubble(Struct, rename="camel"):
     @property
     def words(self) -> tuple[str, str]:
         """Its thinking and its text."""
-        text = as_text(self.text) or (IMAGE_ONLY if self.images and self.type == USER else "")
+        text = with_picture(as_text(self.text) or "", self.images and self.type == USER)
         return as_text(as_dict(self.thinking).get("text")) or "", text
 
 

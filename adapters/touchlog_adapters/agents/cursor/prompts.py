@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from touchlog_adapters.dialect import Dialect
-from touchlog_adapters.events import IMAGE_ONLY, Kind
+from touchlog_adapters.events import Kind
+from touchlog_adapters.pictures import with_picture
 from touchlog_adapters.tags import inside
 
 _OPENING_TAG = re.compile(r"\s*(?:\[Image\]\s*)*<([a-z_]+)(?: [^<>]*)?>")
@@ -15,6 +16,7 @@ _TIMESTAMP = re.compile(
     r"(?P<hour>\d\d?):(?P<minute>\d\d)\s(?P<half>[AP])M "
     r"\(UTC(?:(?P<sign>[+-])(?P<hours>\d\d?)(?::(?P<minutes>\d\d))?)?\)"
 )
+_MAX_WRAPPINGS = 8
 _SUMMARY = "[Previous conversation summary]"
 
 
@@ -23,26 +25,42 @@ class Said(NamedTuple):
     text: str
     """Empty if all of the message was injected."""
     at: int | None
+    name: str
+    """What its key is made from. Stores hold those keys, so it must not change with how `text` is found."""
 
 
 def user_message(adapter: Dialect, text: str) -> Said:
     start = _end_of_context(text)
     rest, at = text[start:], _time(text[:start])
-    if rest.lstrip().startswith(_SUMMARY):
-        return Said("notice", rest.strip(), at)
-    query = inside("user_query", rest)
+    query = None if rest.lstrip().startswith(_SUMMARY) else inside("user_query", rest)
     if query is not None:
-        if query.strip().startswith("<user_query>") and query.strip().endswith("</user_query>"):
-            query = inside("user_query", query) or ""  # a queued message is wrapped again
-        # What the person typed begins on a line of its own.
-        if not query.startswith("\n") and adapter.is_injected(query):
-            return Said("notice", query.strip(), at)
-        return Said("prompt", query.strip() or (IMAGE_ONLY if "<image_files>" in text[:start] else ""), at)
-    if adapter.is_injected(rest):
-        return Said("notice", rest.strip(), at)
+        return _query(adapter, query, "<image_files>" in text[:start], at)
+    if rest.lstrip().startswith(_SUMMARY) or adapter.is_injected(rest):
+        return Said("notice", rest.strip(), at, rest.strip())
     # The first releases of the CLI had no wrapper.
     injected = not rest.strip() or text.lstrip().startswith("<user_info>")
-    return Said("prompt", "" if injected else adapter.strip_tags(text), at)
+    typed = "" if injected else adapter.strip_tags(text)
+    return Said("prompt", typed, at, typed)
+
+
+def _query(adapter: Dialect, query: str, has_image: bool, at: int | None) -> Said:
+    """A queued message is wrapped again, with or without its context, and perhaps more than once."""
+    name = (_wrapped_in(query) or query).strip() or with_picture("", has_image)
+    for _ in range(_MAX_WRAPPINGS):
+        start = _end_of_context(query)
+        if (inner := _wrapped_in(query[start:])) is None:
+            break
+        query, has_image = inner, has_image or "<image_files>" in query[:start]
+    # What the person typed begins on a line of its own.
+    if not query.startswith("\n") and adapter.is_injected(query):
+        return Said("notice", query.strip(), at, name)
+    return Said("prompt", with_picture(query.strip(), has_image), at, name)
+
+
+def _wrapped_in(text: str) -> str | None:
+    text = text.strip()
+    is_wrapped = text.startswith("<user_query>") and text.endswith("</user_query>")
+    return inside("user_query", text) if is_wrapped else None
 
 
 def _end_of_context(text: str) -> int:

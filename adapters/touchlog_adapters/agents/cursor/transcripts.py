@@ -6,6 +6,7 @@ Cursor rewrites them when a chat is resumed, so a record is named by its content
 import re
 from contextlib import suppress
 from hashlib import blake2b
+from io import BytesIO
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -52,13 +53,13 @@ class Transcript(Dialogue[State]):
         state, said = self.state, user_message(self.adapter, text)
         if not said.text:
             return
-        if state.is_working and said.at and state.turn.startswith(_digest((said.text, said.at))):
+        if state.is_working and said.at and state.turn.startswith(_digest((said.name, said.at))):
             return  # a compaction in mid-turn writes the running prompt again
         if state.first_prompt:
             # A forked subagent begins with copies of its parent's prompts. Only the last is its task.
             self.events.append(Message(self.session, *state.first_prompt, None, "notice", ""))
         state.stamp = said.at
-        state.turn, state.in_turn = _numbered(state.turns, (said.text, said.at)), {}
+        state.turn, state.in_turn = _numbered(state.turns, (said.name, said.at)), {}
         self._say(state.turn, said.kind, said.text)
         if self._parent and not state.has_answered and isinstance(message := self.events[-1], Message):
             state.first_prompt = (message.key, message.seq)
@@ -90,7 +91,7 @@ class Transcript(Dialogue[State]):
         """Return the next record's `seq`. The first record also says where the chat belongs."""
         if not self.tally.records:
             self.facts(self.session, parent=self._parent)
-            self._place(self._trusted_folder())
+            self._place(self._trusted_folder() or self._parents_folder())
         return self.next_seq(self.state.stamp)
 
     @property
@@ -111,6 +112,21 @@ class Transcript(Dialogue[State]):
         with suppress(ValueError):
             return absolute(as_dict(jsontext.loads(note or b"{}")).get("workspacePath"))
         return None
+
+    def _parents_folder(self) -> str | None:
+        """A subagent works where its parent does, and may never name a path of its own."""
+        if not self._parent:
+            return None
+        folder = self.path.parent.parent
+        name = f"{folder.name}{self.path.suffix}"
+        document = self.side_files.read(folder.with_name(name)) or self.side_file(folder / name) or b""
+        parent = type(self)(self.adapter, folder / name)
+        with suppress(UnsupportedFormatError):
+            parent.read_until_placed(document)
+        return parent.state.cwd
+
+    def read_until_placed(self, document: bytes) -> None:
+        raise NotImplementedError
 
     def _place(self, cwd: str | None) -> None:
         if cwd:
@@ -148,6 +164,12 @@ class JsonTranscript(Transcript, LineParser[State]):
             for block in as_list(content):
                 self._block(as_dict(block))
 
+    def read_until_placed(self, document: bytes) -> None:
+        for line in BytesIO(document):
+            if self.state.cwd:
+                return
+            self.feed(line)
+
     def _block(self, block: dict[str, Any]) -> None:
         kind = block.get("type")
         if kind == "text":
@@ -164,6 +186,9 @@ class TextTranscript(Transcript, DocumentParser[State]):
     @classmethod
     def recognizes(cls, head: bytes) -> bool:
         return _TEXT_START.match(head) is not None
+
+    def read_until_placed(self, document: bytes) -> None:
+        self.read(document)
 
     def read(self, document: bytes) -> None:
         text = document.decode("utf-8-sig", "replace").replace("\r\n", "\n")

@@ -56,4 +56,5 @@ gemini:
         BeforeTool:
           - matcher: write_file|replace|run_shell_command|mcp_.*(filesystem|serena).*
             hooks: [{name: touchlog, type: command, command: $command, timeout: 10000}]  # milliseconds
+    switched_off_by: {hooksConfig: {enabled: false}}
     denial: {decision: deny, reason: $reason}

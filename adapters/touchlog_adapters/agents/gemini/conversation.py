@@ -22,7 +22,7 @@ from touchlog_adapters.agents.gemini.records import (
 from touchlog_adapters.calls import Call, Result, replacements
 from touchlog_adapters.events import ExactText, Touch
 from touchlog_adapters.parser import Parser
-from touchlog_adapters.values import as_count, as_text, as_time
+from touchlog_adapters.values import as_text, as_time
 
 _IMPORTED = "Imported session from "
 _SESSION_ID = re.compile(rb'\s*\{[^{]*?"sessionId"\s*:\s*"([\w-]+)"')
@@ -136,8 +136,8 @@ class Conversation(Parser[State]):
             reply = "".join(texts_of(message.content))
             self.message(state.session, f"{key}/reply", at, "reply", reply, verbatim=True)
         if tokens := message.tokens:
-            sent, cached, output, thought, tool = (
-                as_count(tokens.get(name)) for name in ("input", "cached", "output", "thoughts", "tool")
+            sent, cached, output, thought, tool = self.counts(
+                *map(tokens.get, ("input", "cached", "output", "thoughts", "tool"))
             )
             counts = (sent - cached + tool, output + thought, cached, 0)
             self.usage(state.session, key, at, message.model, counts)

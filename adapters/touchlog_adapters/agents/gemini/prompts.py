@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from touchlog_adapters.agents.gemini.records import Message, parts_of, texts_of
 from touchlog_adapters.dialect import Dialect
-from touchlog_adapters.events import IMAGE_ONLY, Kind
+from touchlog_adapters.events import Kind
+from touchlog_adapters.pictures import has_picture, with_picture
 from touchlog_adapters.tags import inside
 
 _SHELL_COMMAND = re.compile(r"I ran the following shell command:\n```sh\n(.*?)\n```\n", re.DOTALL)
@@ -28,8 +29,9 @@ def typed_in(message: Message, dialect: Dialect) -> Typed | None:
     parts = parts_of(message.content)
     if any(part.function_response for part in parts):
         return None
+    has_image = has_picture([{"inlineData": part.inline_data} for part in parts if part.inline_data])
     if not texts:
-        return Typed("prompt", IMAGE_ONLY) if any(part.inline_data for part in parts) else None
+        return Typed("prompt", with_picture("", True)) if any(part.inline_data for part in parts) else None
     if dialect.is_injected(texts[0]):
         return None
     if command := _SHELL_COMMAND.match(texts[0]):
@@ -37,8 +39,9 @@ def typed_in(message: Message, dialect: Dialect) -> Typed | None:
         return Typed("command", "!" + _ESCAPED.sub(r"\1", command[1]), False, _ESCAPED.sub(r"\1", output))
     shown = "\n".join(texts_of(message.display_content))
     if not shown:
-        return Typed("prompt", dialect.strip_tags("\n".join(texts)))
+        return Typed("prompt", with_picture(dialect.strip_tags("\n".join(texts)), has_image))
     if texts == ["Please continue."]:
         return None  # the program's own nudge, which is shown as the prompt that it continues
     name = _SLASH_COMMAND.match(shown)
-    return Typed("command" if name and not texts[0].startswith(name[0]) else "prompt", shown)
+    kind: Kind = "command" if name and not texts[0].startswith(name[0]) else "prompt"
+    return Typed(kind, with_picture(shown, has_image))

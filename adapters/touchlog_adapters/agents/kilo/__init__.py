@@ -9,7 +9,8 @@ from touchlog_adapters.agents.opencode.records import Message
 from touchlog_adapters.agents.opencode.snapshots import Concurrent
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.events import ExactText, Touch
-from touchlog_adapters.values import as_dict, as_text
+from touchlog_adapters.parser import Tokens
+from touchlog_adapters.values import as_dict, as_number, as_text
 
 _LIFECYCLE = "kilocode.lifecycle"
 
@@ -24,7 +25,7 @@ class KiloDatabase(Database):
         lasting = [
             part for part in message.parts if as_dict(part.get("metadata")).get(_LIFECYCLE) != "transient"
         ]
-        super().report_message(replace(message, parts=lasting), concurrent)
+        super().report_message(replace(message, parts=lasting, tokens=_own_tokens(message)), concurrent)
 
     def touches(self, call: Call, result: Result) -> list[Touch]:
         """Unlike opencode, Kilo records a patch with its indentation and line endings, for a write too."""
@@ -35,6 +36,14 @@ class KiloDatabase(Database):
             return touches
         written = touches[0].exact or ExactText()
         return [replace(touches[0], diff=diffs.hunks_of(patch), exact=replace(written, edits=exact.edits))]
+
+
+def _own_tokens(message: Message) -> Tokens:
+    """Kilo adds a subagent's cost to the message that started it. The steps keep the request's own."""
+    if not any(part.get("tool") == "task" for part in message.parts):
+        return message.tokens
+    costs = [as_number(part.get("cost")) or 0 for part in message.parts if part.get("type") == "step-finish"]
+    return message.tokens._replace(cost=sum(costs) if costs else None)
 
 
 class Kilo(Opencode):

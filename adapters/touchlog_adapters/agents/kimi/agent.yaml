@@ -7,6 +7,8 @@ kimi:
     - skill-loaded
     - kimi-skill-loaded
     - regex: 'User activated the skill "[^"\n]*"\. Follow the loaded skill instructions\.'
+  injected_messages:
+    - regex: '(?:<system>(?>.*?</system>)\s*)?<imported_conversation>'  # another agent's, which has its own record
   mcp_prefixes: [mcp__]
   tools:
     Write: {kind: edit, modifies: true, path: path, content: content}

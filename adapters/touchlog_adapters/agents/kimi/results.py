@@ -37,10 +37,11 @@ def backup_of(record: dict[str, Any], cwd: str | None) -> Backup:
     return Backup(absolute(record.get("path"), cwd), existed, name, as_text(entry.get("contentHash")))
 
 
-def result_of(result: dict[str, Any], is_command: bool, at: int | None) -> Result:
+def result_of(result: dict[str, Any], is_task: bool, at: int | None) -> Result:
+    """A task is a command or a subagent, either of which may go on in the background."""
     output = joined_text(result.get("output"))
     if not result.get("isError"):
-        if is_command and _IN_BACKGROUND.match(output):
+        if is_task and _IN_BACKGROUND.match(output):
             return Result("unknown", at, output)
         return Result("ok", at, output, exit_code=0)  # any other code makes it an error
     if _REFUSED.match(output):

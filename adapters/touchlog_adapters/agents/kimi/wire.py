@@ -19,20 +19,31 @@ from touchlog_adapters.values import as_dict, as_text, as_time, joined_text
 
 _MAIN = "main"
 _MAX_BACKUPS = 64
+_MAX_BACKGROUND = 100
 # Whole families of records repeat the `context.` ones, or only keep the program's own state.
 _BOOKKEEPING = (
     *("agent.", "config.", "cron.", "file_history.", "full_compaction.", "goal.", "interaction.", "llm."),
     *("interruptionReminder.", "mcp.", "micro_compaction.", "permission.", "plan.", "plan_mode.", "plugin."),
     *("prompt.", "runtime.", "subagent.", "swarm_mode.", "task.", "token_counting.", "tools.", "tower_mode."),
+    *("changeNotifier.", "environment.", "tool_select."),
     *("turn.", "context.clear", "context.undo", "context.update_token_count"),
 )
 _TOKENS = ("inputOther", "output", "inputCacheRead", "inputCacheCreation")
+
+
+class Request(Struct):
+    """The tokens of a step. Newer releases name its model only afterwards, when the step ends."""
+
+    key: str
+    at: int | None
+    counts: tuple[int, int, int, int]
 
 
 class State(Struct):
     session: str = ""
     cwd: str | None = None
     model: str | None = None
+    request: Request | None = None
     keys: TimeKeys = field(default_factory=TimeKeys)
     is_inheriting: bool = False
     """The messages before a subagent's first turn are copies of its parent's."""
@@ -40,6 +51,8 @@ class State(Struct):
     """It belongs to the call in the next record, if any: subagents' backups are noted here too."""
     backups: dict[str, Backup] = {}
     """By the key of the call that is about to change the file."""
+    background: dict[str, str] = {}
+    """The call behind each subagent that runs in the background."""
 
 
 class Wire(LineParser[State]):
@@ -61,9 +74,10 @@ class Wire(LineParser[State]):
         elif kind == "context.apply_compaction":
             self._say("notice", as_text(record.get("summary")) or "Conversation compacted", at)
         elif kind == "usage.record":
-            fresh, output, read, written = map(as_dict(record.get("usage")).get, _TOKENS)
+            fresh, output, read, written = self.counts(*map(as_dict(record.get("usage")).get, _TOKENS))
+            request = state.request = Request(state.keys.next(at), at, (fresh, output, read, written))
             model = state.model or as_text(record.get("model"))  # the latter is an alias from the settings
-            self.usage(state.session, state.keys.next(at), at, model, (fresh, output, read, written))
+            self.usage(state.session, request.key, at, model, request.counts)
         elif kind == "file_history.tracked":
             state.last_backup = results.backup_of(record, state.cwd)
         elif kind == "task.terminated":
@@ -110,9 +124,8 @@ class Wire(LineParser[State]):
         elif kind == "profile.bind":
             state.cwd = absolute(as_dict(record.get("environmentDisclosure")).get("cwd")) or state.cwd
             self.facts(state.session, at, cwd=state.cwd)
-        elif kind == "llm.request" and (model := as_text(record.get("model"))) != state.model:
-            state.model = model
-            self.facts(state.session, at, model=model)
+        elif kind == "llm.request":
+            self._use_model(as_text(record.get("model")), at)
         elif kind == "subagent.spawned":
             self.facts(
                 self._session_of(record["subagentId"]),
@@ -121,6 +134,12 @@ class Wire(LineParser[State]):
                 parent_call_id=as_text(record.get("parentToolCallId")),
                 title=as_text(record.get("description")),
             )
+            if record.get("runInBackground") and (call_id := as_text(record.get("parentToolCallId"))):
+                keep_recent(state.background, record["subagentId"], call_id, _MAX_BACKGROUND)
+        elif kind in ("subagent.completed", "subagent.failed"):
+            if call := self.take(state.background.pop(record["subagentId"], None)):
+                report = as_text(record.get("resultSummary") or record.get("error")) or ""
+                self.finish(call, Result("ok" if kind == "subagent.completed" else "failed", at, report))
         elif kind == "turn.prompt":
             state.is_inheriting = False
         elif kind == "forked":
@@ -129,6 +148,11 @@ class Wire(LineParser[State]):
             self.pass_over()
         else:
             self.unknown(kind)
+
+    def _use_model(self, model: str | None, at: int | None) -> None:
+        if model != self.state.model:
+            self.state.model = model
+            self.facts(self.state.session, at, model=model)
 
     def _message(self, message: dict[str, Any], at: int | None) -> None:
         """Each message names its origin. Reminders, notifications and scheduled prompts have their own."""
@@ -141,7 +165,7 @@ class Wire(LineParser[State]):
             return
         if source == "user" or (source == "system_trigger" and origin.get("name") == "subagent"):
             self.give_up(None, at)
-            self._say("prompt", self.adapter.prompt_in(message.get("content")), at)
+            self._say("prompt", self.adapter.prompt_in(message.get("content")) or text, at)
         elif source == "shell_command" and (command := inside("bash-input", text)):
             self._say("command", f"!{html.unescape(command.strip())}", at)
         elif origin.get("trigger") == "user-slash":
@@ -166,14 +190,25 @@ class Wire(LineParser[State]):
                 keep_recent(state.backups, key, backup, _MAX_BACKUPS)
         elif kind == "tool.result":
             if call := self.take(event["toolCallId"]):
-                result = results.result_of(
-                    as_dict(event.get("result")), bool(self.adapter.tool(call.tool).command), at
-                )
+                tool = self.adapter.tool(call.tool)
+                is_task = bool(tool.command) or tool.kind == "task"
+                result = results.result_of(as_dict(event.get("result")), is_task, at)
                 self.finish(call, result)
                 if result.status == "unknown":
                     self.remember(event["toolCallId"], call)  # it runs on as a task
-        elif kind not in ("step.begin", "step.end"):
+        elif kind == "step.begin":
+            state.request = None
+        elif kind == "step.end":
+            self._step_ended(as_text(event.get("model")), at)
+        else:
             self.unknown(f"event/{kind}")
+
+    def _step_ended(self, model: str | None, at: int | None) -> None:
+        state = self.state
+        if model and model != state.model:
+            self._use_model(model, at)
+            if request := state.request:
+                self.usage(state.session, request.key, request.at, model, request.counts)
 
     def _task_ended(self, task: dict[str, Any], at: int | None) -> None:
         if task.get("kind") == "process" and (call := self.take(task.get("parentToolCallId"))):

@@ -98,11 +98,13 @@ def message_from(name: str, session: str, info: dict[str, Any]) -> Message:
 def tokens_from(info: dict[str, Any], reasoning_apart: bool = False) -> Tokens:
     """Early releases count reasoning as output and later ones apart from it; `total` tells which."""
     used = as_dict(info.get("tokens"))
-    fresh, output, reasoning = (as_count(used.get(name)) for name in ("input", "output", "reasoning"))
-    read, written = (as_count(as_dict(used.get("cache")).get(name)) for name in ("read", "write"))
-    if reasoning_apart or as_count(used.get("total")) >= fresh + output + reasoning + read + written:
-        output += reasoning
-    return Tokens(fresh, output, read, written, cost=info.get("cost"))
+    cache, reasoning = as_dict(used.get("cache")), as_count(used.get("reasoning"))
+    tokens = Tokens(used.get("input"), used.get("output"), cache.get("read"), cache.get("write"))
+    is_apart = reasoning_apart or as_count(used.get("total")) >= sum(map(as_count, tokens[:4])) + reasoning
+    if reasoning and is_apart:
+        tokens = tokens._replace(output=as_count(tokens.output) + reasoning)
+    provider = info.get("providerID") or as_dict(info.get("model")).get("providerID")
+    return tokens._replace(cost=info.get("cost"), provider=provider)
 
 
 def start_of(part: Part, message: Message) -> int:

@@ -8,8 +8,9 @@ from contextlib import suppress
 from touchlog_adapters.agents.opencode import results, snapshots
 from touchlog_adapters.agents.opencode.records import Message, Part, Session, start_of
 from touchlog_adapters.calls import Call, Result
-from touchlog_adapters.events import IMAGE_ONLY, Kind, Touch
+from touchlog_adapters.events import Kind, Touch
 from touchlog_adapters.parser import Parser, S
+from touchlog_adapters.pictures import is_picture, with_picture
 from touchlog_adapters.values import as_dict, as_text
 
 _CONTENT = ("text", "reasoning", "tool")
@@ -88,8 +89,9 @@ class Reporter(Parser[S]):
             self.message(message.session, key, message.created, kind, text, asks=starts_turn, seq=seq)
 
         by_type = {str(part.get("type")): part for part in message.parts}
+        has_image = is_whole and any(is_picture(part.get("mime")) for part in message.parts)
         if typed := [text for part in message.parts if part.get("type") == "text" and (text := _own(part))]:
-            say("prompt", _unquoted("\n".join(typed)))
+            say("prompt", with_picture(_unquoted("\n".join(typed)), has_image))
         elif subtask := by_type.get("subtask"):
             command = as_text(subtask.get("command"))
             say(
@@ -102,8 +104,8 @@ class Reporter(Parser[S]):
                 say("notice", "Conversation compacted")
             else:
                 say("command", "/compact")
-        elif is_whole and str(by_type.get("file", {}).get("mime")).startswith("image/"):
-            say("prompt", IMAGE_ONLY)
+        elif has_image:
+            say("prompt", with_picture("", has_image))
 
     def _assistant_part(self, message: Message, part: Part, key: str, seq: int) -> list[tuple[Call, Result]]:
         """Report a part. If it is a call that has ended, return that with its result, to be finished."""

@@ -1,6 +1,9 @@
 pi:
   display_name: pi
   folders: ["${PI_CODING_AGENT_DIR:-~/.pi/agent}/sessions", "${PI_CODING_AGENT_SESSION_DIR}"]
+  folder_setting: sessionDir
+  settings_file: ${PI_CODING_AGENT_DIR:-~/.pi/agent}/settings.json
+  project_settings_file: .pi/settings.json
   system_tags:
     - regex: '\A(?:<file name="[^"\n]*">(?>.*?</file>\n))+'  # the files that `pi @PATH` attaches
   mcp_prefixes: [mcp__]

@@ -27,6 +27,7 @@ class State(Struct):
     session: str | None = None
     cwd: str | None = None
     model: str | None = None
+    provider: str | None = None
     forked_at: int | None = None
     """Set while the entries are a fork's copies, which keep the times of their originals."""
     keys: TimeKeys = field(default_factory=TimeKeys)
@@ -113,6 +114,7 @@ class Transcript(LineParser[State]):
         if (model := as_text(message.get("model"))) and model != state.model:
             state.model = model
             self.facts(session, at, model=model)
+        state.provider = as_text(message.get("provider"))
         broke_off = message.get("stopReason") in ("aborted", "error")
         for n, block in enumerate(map(as_dict, as_list(message.get("content")))):
             own_key = f"{key}/{n}"
@@ -154,7 +156,8 @@ class Transcript(LineParser[State]):
     def _usage(self, holder: dict[str, Any], key: str, at: int | None) -> None:
         used = as_dict(holder.get("usage"))
         counts = map(used.get, ("input", "output", "cacheRead", "cacheWrite", "cacheWrite1h"))
-        tokens = Tokens(*counts)._replace(cost=as_dict(used.get("cost")).get("total"))
+        cost, provider = as_dict(used.get("cost")).get("total"), holder.get("provider") or self.state.provider
+        tokens = Tokens(*counts)._replace(cost=cost, provider=provider)
         model = as_text(holder.get("responseModel") or holder.get("model")) or self.state.model
         self.usage(self._session, key, at, model, tokens)
 

@@ -59,6 +59,7 @@ qwen:
       hooks:
         PreToolUse:
           - matcher: write_file|edit|replace|notebook_edit|run_shell_command|monitor|mcp__.*(filesystem|serena).*
-            hooks: [{type: command, command: $command, timeout: 10}]
+            hooks: [{type: command, command: $command, timeout: 10000}]  # milliseconds, which old and new releases both take
+    switched_off_by: {disableAllHooks: true}
     denial:
       hookSpecificOutput: {hookEventName: PreToolUse, permissionDecision: deny, permissionDecisionReason: $reason}

@@ -37,7 +37,7 @@ def result_of(response: dict[str, Any], outcome: dict[str, Any], is_command: boo
         return Result("denied" if _REFUSED.search(output, 0, 300) else "failed", at, output)
     if is_command and _BROKEN_OFF.search(output, 0, 200):  # older releases call a timeout a success
         return Result("failed", at, output, interrupted=True)
-    if is_command and _IN_BACKGROUND.match(output):
+    if (is_command and _IN_BACKGROUND.match(output)) or output.startswith("Background agent launched"):
         return Result("unknown", at, output)
     return Result("ok", at, output, details=outcome.get("resultDisplay"))
 

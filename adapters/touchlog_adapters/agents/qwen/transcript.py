@@ -9,14 +9,16 @@ from touchlog_adapters.agents.qwen import results
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.events import Kind, Touch
 from touchlog_adapters.formats import LineParser
+from touchlog_adapters.notifications import notification_in
 from touchlog_adapters.paths import absolute
-from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time
+from touchlog_adapters.pictures import has_picture, with_picture
+from touchlog_adapters.values import as_dict, as_list, as_text, as_time, joined_text
 
 _TYPED = (None, "mid_turn_user_message", "realtime_message")
 _BOOKKEEPING = frozenset(
     """agent_bootstrap agent_launch_prompt agent_retry agent_session_ready at_command attribution_snapshot
     background_task_completed branch_checkpoint cron file_history_snapshot goal_runtime goal_state
-    goal_turn_end managed_session_commit_v1 managed_session_event_v1 managed_session_header_v1 notification
+    goal_turn_end managed_session_commit_v1 managed_session_event_v1 managed_session_header_v1
     omni_recall rewind session_artifact_event session_artifact_snapshot session_model session_source
     session_sources_snapshot turn_result user_text_elements""".split()  # noqa: SIM905
 )
@@ -93,6 +95,9 @@ class Transcript(LineParser[State]):
             self.tally.records_since_output = 0
         elif record.subtype in _BOOKKEEPING:
             self.pass_over()
+        elif record.subtype == "notification":
+            self.pass_over()
+            self._notified(record)
         elif role == "user" and record.subtype in _TYPED:
             self._user(record)
         elif role == "assistant":
@@ -135,8 +140,10 @@ class Transcript(LineParser[State]):
         is_expansion, self.state.expands_command = self.state.expands_command, False
         if not is_expansion and record.provenance in (None, "real_user"):
             self.give_up(self.state.session, record.at)
-            typed = as_text(record.payload.get("displayText")) or record.parts
-            self._say(record, "prompt", self.adapter.prompt_in(typed))
+            typed = as_text(record.payload.get("displayText")) or joined_text(record.parts)
+            self._say(
+                record, "prompt", with_picture(self.adapter.typed_text(typed), has_picture(record.parts))
+            )
 
     def _assistant(self, record: Record) -> None:
         state, at = self.state, record.at
@@ -161,11 +168,21 @@ class Transcript(LineParser[State]):
         answers = [answer for part in record.parts if (answer := as_dict(part.get("functionResponse")))]
         outcome = as_dict(record.tool_call_result) if len(answers) == 1 else {}
         for answer in answers:
-            if call := self.take(answer.get("id") or answer.get("name")):
-                is_command = bool(self.adapter.tool(call.tool).command)
-                self.finish(
-                    call, results.result_of(as_dict(answer.get("response")), outcome, is_command, record.at)
-                )
+            if call := self.take(call_id := str(answer.get("id") or answer.get("name"))):
+                tool, response = self.adapter.tool(call.tool), as_dict(answer.get("response"))
+                result = results.result_of(response, outcome, bool(tool.command), record.at)
+                self.finish(call, result)
+                if result.status == "unknown" and tool.kind == "task":
+                    self.remember(call_id, call)  # the subagent works on in the background
+
+    def _notified(self, record: Record) -> None:
+        for n, part in enumerate(record.parts):
+            if notified := notification_in(as_text(part.get("text")) or "", record.at):
+                if call := self.take(notified.call_id):
+                    self.finish(call, notified.result)
+                else:
+                    key, report = f"{record.uuid}/{n}", notified.result.output
+                    self.message(self.state.session, key, record.at, "notice", report)
 
     def _system(self, record: Record) -> None:
         session, payload = self.state.session, record.payload
@@ -205,7 +222,7 @@ class Transcript(LineParser[State]):
         self, record: Record, session: str, model: str | None, counts: dict[str, Any], names: tuple[str, ...]
     ) -> None:
         """Some providers count thinking as output and others apart from it. The total has it either way."""
-        given, made, cached, total = (as_count(counts.get(name)) for name in names)
+        given, made, cached, total = self.counts(*map(counts.get, names))
         self.usage(
             session, record.uuid, record.at, model, (given - cached, max(made, total - given), cached, 0)
         )

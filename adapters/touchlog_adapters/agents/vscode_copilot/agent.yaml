@@ -1,13 +1,6 @@
 vscode-copilot:
   display_name: VS Code Copilot
-  folders:
-    - ${XDG_CONFIG_HOME:-~/.config}/Code/User/workspaceStorage
-    - ${XDG_CONFIG_HOME:-~/.config}/Code/User/globalStorage/emptyWindowChatSessions
-    - ${XDG_CONFIG_HOME:-~/.config}/Code - Insiders/User/workspaceStorage
-    - ~/Library/Application Support/Code/User/workspaceStorage
-    - ~/Library/Application Support/Code/User/globalStorage/emptyWindowChatSessions
-    - ~/Library/Application Support/Code - Insiders/User/workspaceStorage
-    - ~/.vscode-server/data/User/workspaceStorage
+  folders: ["{editor}/workspaceStorage", "{editor}/globalStorage/emptyWindowChatSessions"]
   injected_messages:
     - regex: '\[Terminal [\w-]+ notification'
   mcp_prefixes: [mcp_]

@@ -11,8 +11,9 @@ from touchlog_adapters.agents.vscode_copilot.uris import path_of
 from touchlog_adapters.calls import Call
 from touchlog_adapters.events import Kind
 from touchlog_adapters.formats import DocumentParser
-from touchlog_adapters.parser import NoState
-from touchlog_adapters.values import as_count, as_dict, as_list, as_text, as_time
+from touchlog_adapters.parser import NoState, Tokens
+from touchlog_adapters.pictures import with_picture
+from touchlog_adapters.values import as_dict, as_list, as_text, as_time
 
 _LOG = re.compile(rb'\W*kind"\s*:\s*0\s*,\s*"v"')
 _EXPORT = re.compile(
@@ -110,6 +111,8 @@ class Chat(DocumentParser[NoState]):
         kind: Kind = (
             "command" if any(as_dict(part).get("kind") in _COMMAND_PARTS for part in parts) else "prompt"
         )
+        attached = as_list(as_dict(request.get("variableData")).get("variables"))
+        text = with_picture(text, any(as_dict(one).get("kind") == "image" for one in attached))
         seq = self._first_seq - 1
         self.message(self._session, self._request, self._at, kind, text, asks=True, shared=True, seq=seq)
 
@@ -125,9 +128,9 @@ class Chat(DocumentParser[NoState]):
                 edits.append(EditCall(invocation, call, tools.asked_touches(self.adapter, call)))
             elif result := tools.result_of(invocation, bool(tool.command), has_ended):
                 self.finish(call, result)
-        without_call = []
+        makers, without_call = tools.Makers(edits), []
         for change in response.changes:
-            if maker := tools.maker_of(change, edits):
+            if maker := makers.of(change):
                 maker.changes.append(change)
             else:  # in edit mode the model calls no tool
                 invocation = Invocation(change.place, "edit_files", arguments={"filePath": change.path})
@@ -172,10 +175,9 @@ class Chat(DocumentParser[NoState]):
     def _usage(self, request: dict[str, Any], result: dict[str, Any]) -> None:
         """Only recent releases total a turn's requests. Others have the input of its last one."""
         metadata = as_dict(result.get("metadata"))
-        model = (
-            as_text(metadata.get("resolvedModel"))
-            or (as_text(request.get("modelId")) or "").rpartition("/")[2]
-        )
+        chosen = (as_text(request.get("modelId")) or "").split("/")
+        vendor = chosen[0] if len(chosen) > 1 else None
+        model = as_text(metadata.get("resolvedModel")) or chosen[-1]
         self.facts(self._session, self._at, model=model or None)
         used = (
             metadata
@@ -187,7 +189,8 @@ class Chat(DocumentParser[NoState]):
             "outputTokens": used.get("completionTokens", used.get("outputTokens")),
         }
         for n, total in enumerate(as_list(request.get("modelTotals")) or [last]):
-            given, cached = as_count(total.get("inputTokens")), as_count(total.get("cachedTokens"))
-            tokens = (given - cached if given >= cached else given, total.get("outputTokens"), cached, 0)
+            given, cached = self.counts(total.get("inputTokens"), total.get("cachedTokens"))
+            fresh = given - cached if given >= cached else given
+            tokens = Tokens(fresh, total.get("outputTokens"), cached, provider=vendor)
             name = as_text(total.get("model")) or model or None
             self.usage(self._session, f"{self._request}/usage/{n}", self._at, name, tokens, shared=True)

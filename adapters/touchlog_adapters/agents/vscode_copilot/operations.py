@@ -23,7 +23,9 @@ class Replay:
                 holder = holder[step]
             if kind == PUSH:
                 old = holder.get(path[-1]) if isinstance(holder, dict) else holder[path[-1]]
-                value = as_list(old)[: operation.get("i")] + as_list(value)
+                pushed, value = as_list(value), as_list(old)
+                kept = operation.get("i")
+                value[len(value) if kept is None else kept :] = pushed
             holder[path[-1]] = value
         if len(path) <= 2 and path[:1] in ([], ["requests"]):
             for n, request in enumerate(map(as_dict, as_list(self.chat.get("requests")))):

@@ -1,6 +1,7 @@
 """What the calls of a response changed. An edit counts only if the editor recorded making it."""
 
 import re
+from collections import deque
 from typing import Any
 
 from msgspec import Struct
@@ -55,12 +56,25 @@ def asked_touches(dialect: Dialect, call: Call, status: Status = "ok") -> list[T
     return [t for own in inputs for t in calls.touches_of(dialect, replace(call, input=own), Result(status))]
 
 
-def maker_of(change: Change, edits: list[EditCall]) -> EditCall | None:
-    """The last call before a change that asked for it, and has not yet had one to that file."""
-    earlier = [edit for edit in reversed(edits) if edit.invocation.place < change.place]
-    asking = [edit for edit in earlier if any(_is_about(touch, change) for touch in edit.asked)]
-    free = [edit for edit in asking if all(other.path != change.path for other in edit.changes)]
-    return next(iter(free or asking or earlier), None)
+class Makers:
+    """Tells which call made each of a response's changes. Both come in the order of their places."""
+
+    def __init__(self, edits: list[EditCall]) -> None:
+        self._to_come = deque(edits)
+        self._last: EditCall | None = None
+        self._last_asking: dict[str, EditCall] = {}
+        self._waiting: dict[str, list[EditCall]] = {}
+        """By file, the calls that asked to change it and have had no change to it yet."""
+
+    def of(self, change: Change) -> EditCall | None:
+        """The last earlier call that waits for this file, else that asked for it, else the last of all."""
+        while self._to_come and self._to_come[0].invocation.place < change.place:
+            edit = self._last = self._to_come.popleft()
+            for file in _files_of(edit.asked):
+                self._last_asking[file] = edit
+                self._waiting.setdefault(file, []).append(edit)
+        waiting = self._waiting.get(file := _file(change.path))
+        return waiting.pop() if waiting else self._last_asking.get(file, self._last)
 
 
 def edit_result(edit: EditCall, has_ended: bool) -> Result | None:
@@ -72,18 +86,24 @@ def edit_result(edit: EditCall, has_ended: bool) -> Result | None:
 
 
 def _made_touches(asked: list[Touch], changes: list[Change], output: str) -> list[Touch]:
-    made = [(touch, next((c for c in changes if _is_about(touch, c)), None)) for touch in asked]
+    first = {_file(change.path): change for change in reversed(changes)}
+    made = [(touch, first.get(_file(touch.path)) or first.get(_file(touch.from_path))) for touch in asked]
     touches = [_as_made(touch, change) for touch, change in made if change]
     # Not every release records that a file was deleted or renamed.
     if touches or "successfully edited" in output:
         touches += [touch for touch, change in made if not change and touch.op in ("delete", "rename")]
-    others = [change for change in changes if not any(_is_about(touch, change) for touch in asked)]
+    files = _files_of(asked)
+    others = [change for change in changes if _file(change.path) not in files]
     return touches + [Touch(change.path, "delete" if change.is_deletion else "write") for change in others]
 
 
-def _is_about(touch: Touch, change: Change) -> bool:
+def _files_of(touches: list[Touch]) -> set[str]:
+    return {_file(path) for touch in touches for path in (touch.path, touch.from_path) if path}
+
+
+def _file(path: str | None) -> str:
     """Where the file system ignores case, the editor may spell a path otherwise than the model did."""
-    return change.path.casefold() in (touch.path.casefold(), (touch.from_path or "").casefold())
+    return (path or "").casefold()
 
 
 def result_of(invocation: Invocation, is_command: bool, has_ended: bool) -> Result | None:
