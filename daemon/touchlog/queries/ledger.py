@@ -31,6 +31,11 @@ class Entry(NamedTuple):
     def day(self) -> str | None:
         return local_day(self.tally.first_at)
 
+    @property
+    def branch(self) -> str | None:
+        """Where the records name none, that of their session as a whole."""
+        return self.tally.branch or self.session.branch or self.main.branch
+
 
 def entries_in(
     db: Store, filters: Filters, sessions: Sequence[str] | None = None, prices: Prices | None = None

@@ -85,7 +85,7 @@ def _groups(db: Store, entries: list[Entry], by: str) -> list[Group]:
         folders = {key: known[key].folder for key in found if key in known}
         return [Group(repo(key) | {"folder": folders.get(key or "")}, sums) for key, sums in found.items()]
     if by == "branch":
-        branches = summed_by(entries, lambda entry: (entry.main.branch, entry.main.project))
+        branches = summed_by(entries, lambda entry: (entry.branch, entry.main.project))
         return [Group({"branch": branch} | repo(key), sums) for (branch, key), sums in branches.items()]
     sessions = summed_by(entries, lambda entry: entry.main)
     titles = titles_of(db, (main.id for main in sessions))

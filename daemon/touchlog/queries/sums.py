@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from touchlog.model import Json
-from touchlog.prices import Prices, Rates
+from touchlog.prices import Prices, Rates, Request
 from touchlog.store.connection import Store
 from touchlog.store.tallying import Tally, file_hashes, requests_of
 
@@ -99,9 +99,10 @@ def total_of(parts: Iterable[Sums]) -> Sums:
 
 def cost_of(db: Store, prices: Prices, tally: Tally) -> float | None:
     """The user's own price comes first, then the cost that the agent states, and then the list price."""
-    tariff = prices.tariff(tally.model, tally.service_tier, tally.first_at)
-    if tariff is None or (tally.stated_cost is not None and not tariff.is_users):
-        return tally.stated_cost
+    request = Request(tally.model, tally.provider, tally.service_tier, tally.first_at, tally.stated_cost == 0)
+    tariff = prices.tariff(request)
+    if tariff is None or (tally.stated_cost and not tariff.is_users):
+        return tally.stated_cost or None
     rates = tariff.rates(tally.least_context)
     if tally.requests == 1 or (rates == tariff.rates(tally.most_context) and not tariff.is_by_the_hour):
         return _charged(tally, rates)

@@ -3,6 +3,7 @@
 This runs wherever a source is read, so that the one writer has nothing left to do but merge and write.
 """
 
+import re
 from collections.abc import Callable
 from hashlib import blake2b
 from typing import NamedTuple
@@ -36,6 +37,14 @@ _FACTS = ("agent_session_id", "cwd", "repo", "remote", "branch", "model", "paren
 _RESULT_WEIGHTS = {"pending": 0, "unknown": 1}
 _FINAL = 2
 _LONGEST_REPORT = 50_000  # characters
+_NO_WORK = re.compile(
+    r"""\A/dev/ | /\.git/ (?: worktrees/[^/]+/ | modules/.+/ )? (?:
+        [^/]+\.lock | [A-Z_]+ | index | packed-refs | shallow | gc\.(?:log|pid) | worktrees(?:/[^/]+)?
+        | (?: objects | refs | logs | rebase-merge | rebase-apply | sequencer | rr-cache ) (?:/.*)?
+    )\Z""",
+    re.VERBOSE,
+)
+"""Devices, and git's own state. Its hooks and settings are files that somebody writes."""
 _KEY_HASH = blake2b(digest_size=8)
 
 
@@ -147,7 +156,7 @@ def touch_rows(
     return tuple(
         _touch_row(touch, at, policy, contents, request)
         for touch in touches
-        if not policy.excludes(touch.path) and not touch.path.startswith("/dev/")
+        if not policy.excludes(touch.path) and not _NO_WORK.search(touch.path)
     )
 
 
@@ -188,6 +197,7 @@ def _message_row(agent: str, rank: int, event: Message, policy: Policy) -> Messa
         at=_number(event.at),
         shared=1 if event.shared else 0,
         kind=str(event.kind),
+        branch=clean(event.branch),
         starts_turn=1 if event.starts_turn else 0,
         unspaced=1 if text and is_unspaced(text) else 0,
         text=text,
@@ -205,6 +215,7 @@ def _call_row(agent: str, rank: int, event: ToolCall, policy: Policy) -> CallRow
         at=_number(event.at),
         shared=1 if event.shared else 0,
         kind="call",
+        branch=clean(event.branch),
         call_id=clean(event.call_id),
         tool=clean(event.tool),
         tool_kind=str(event.kind),
@@ -277,6 +288,7 @@ def _usage_row(agent: str, rank: int, event: Usage) -> UsageRow:
         at=_number(event.at),
         shared=1 if event.shared else 0,
         kind="usage",
+        branch=clean(event.branch),
         model=clean(event.model),
         input_tokens=_number(event.input_tokens) or 0,
         output_tokens=_number(event.output_tokens) or 0,
@@ -285,6 +297,7 @@ def _usage_row(agent: str, rank: int, event: Usage) -> UsageRow:
         cache_write_1h_tokens=_number(event.cache_write_1h_tokens) or 0,
         service_tier=clean(event.service_tier),
         cost=event.cost if isinstance(event.cost, float) else _number(event.cost),
+        provider=clean(event.provider),
     )
 
 

@@ -13,7 +13,7 @@ from touchlog.store.turns import SHORT_PROMPT
 from touchlog_adapters.events import Confidence, Kind, Op, Status, Via
 
 _CREDITED = f"r.session = ?1 AND NOT r.hidden AND {OWN}"
-_IDENTITY = "r.key, r.seq, r.at, r.rank, r.shared"
+_IDENTITY = "r.key, r.seq, r.at, r.rank, r.shared, r.branch"
 
 
 class OwnFolder(NamedTuple):
@@ -46,6 +46,7 @@ class OwnMessage(NamedTuple):
     at: int | None
     rank: int
     shared: int
+    branch: str | None
     kind: Kind
     starts_turn: int
     text: str | None
@@ -57,6 +58,7 @@ class OwnCall(NamedTuple):
     at: int | None
     rank: int
     shared: int
+    branch: str | None
     call_id: str | None
     tool: str | None
     tool_kind: str | None

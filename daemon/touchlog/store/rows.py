@@ -76,6 +76,7 @@ class RecordRow(Struct, gc=False, array_like=True, tag=True):
     at: int | None
     shared: int
     kind: str
+    branch: str | None
 
     @classmethod
     def selected(cls) -> str:
@@ -84,7 +85,11 @@ class RecordRow(Struct, gc=False, array_like=True, tag=True):
         return names.replace("cache_write_1h_tokens", "coalesce(cache_write_1h_tokens, 0)")
 
     def merge(self, later: Self) -> None:
-        """A record stays where it was first seen, unless a source of a higher rank places it."""
+        """A record stays where it was first seen, unless a source of a higher rank places it.
+
+        It also stays on its first branch: a session that is resumed may write it again under another.
+        """
+        self.branch = self.branch or later.branch
         if later.rank < self.rank:
             return
         self._take_content(later)
@@ -165,11 +170,13 @@ class UsageRow(RecordRow):
     cache_write_1h_tokens: int
     service_tier: str | None
     cost: float | None
+    provider: str | None
 
     def _take_content(self, later: Self) -> None:
         """A response is reported while it grows, so the report with the most output is the last."""
         if later.output_tokens >= self.output_tokens or later.rank > self.rank:
             self.model, self.service_tier, self.cost = later.model, later.service_tier, later.cost
+            self.provider = later.provider
             self.input_tokens, self.output_tokens = later.input_tokens, later.output_tokens
             self.cache_read_tokens = later.cache_read_tokens
             self.cache_write_tokens = later.cache_write_tokens

@@ -1,4 +1,4 @@
-"""Sum up a session's records by day and model."""
+"""Sum up a session's records by day, model and branch."""
 
 import functools
 import time
@@ -20,7 +20,7 @@ _WITHIN = "r.session = :session AND r.seq >= :start AND r.seq < :end AND NOT r.h
 
 @dataclass(slots=True)
 class Tally:
-    """Either the requests or the other work of one session, with one model, on one day.
+    """Either the requests or the other work of one session, with one model, on one branch and day.
 
     That is one day both in local time, which reports go by, and in UTC, which prices do.
     """
@@ -29,6 +29,7 @@ class Tally:
     first_at: int | None = None
     last_at: int | None = None
     model: str | None = None
+    branch: str | None = None
     is_temporary: int = 0
     """It counts the touches of temporary files."""
     prompts: int = 0
@@ -38,6 +39,7 @@ class Tally:
     added: int = 0
     removed: int = 0
     requests: int = 0
+    provider: str | None = None
     service_tier: str | None = None
     input_tokens: int = 0
     output_tokens: int = 0
@@ -78,11 +80,13 @@ def pack_file(file: FileId) -> bytes:
 
 def requests_in(db: Store, stretch: Stretch) -> Iterator[Tally]:
     """A tally for each request, in order."""
-    sql = f"""SELECT seq, at, model, service_tier, cost, input_tokens, output_tokens, cache_read_tokens,
-            cache_write_tokens, coalesce(cache_write_1h_tokens, 0)
+    sql = f"""SELECT seq, at, model, branch, provider, service_tier, cost, input_tokens, output_tokens,
+            cache_read_tokens, cache_write_tokens, coalesce(cache_write_1h_tokens, 0)
         FROM record r WHERE {_WITHIN} AND kind = 'usage' ORDER BY seq"""
-    for seq, at, model, tier, cost, fresh, output, read, written, hour in db.execute(sql, stretch._asdict()):
-        one = Tally(stretch.session, at, at, model, requests=1, service_tier=tier, stated_cost=cost)
+    rows = db.execute(sql, stretch._asdict())
+    for seq, at, model, branch, provider, tier, cost, fresh, output, read, written, hour in rows:
+        one = Tally(stretch.session, at, at, model, branch, requests=1)
+        one.provider, one.service_tier, one.stated_cost = provider, tier, cost
         one.input_tokens, one.output_tokens, one.cache_read_tokens = fresh, output, read
         one.cache_write_tokens, one.cache_write_1h_tokens = written, min(hour, written)
         one.least_context = one.most_context = fresh + read + written
@@ -110,31 +114,31 @@ def tally_up(db: Store, stretch: Stretch, since: int | None = None, until: int |
             return since is None and until is None
         return (since is None or at >= since) and (until is None or at < until)
 
-    def tally_for(seq: int, at: int | None, temporary: int = 0) -> Tally:
+    def tally_for(seq: int, at: int | None, branch: str | None, temporary: int = 0) -> Tally:
         model = models.following(seq)
-        if not (tally := work.get(key := (at and _days_of(at // _QUARTER), model, temporary))):
-            tally = work[key] = Tally(stretch.session, at, at, model, temporary)
+        if not (tally := work.get(key := (at and _days_of(at // _QUARTER), model, branch, temporary))):
+            tally = work[key] = Tally(stretch.session, at, at, model, branch, temporary)
         _widen(tally, at)
         return tally
 
     requests = _summed(one for one in map(models.note, requests_in(db, stretch)) if counts(one.first_at))
-    sql = f"""SELECT seq, at, starts_turn FROM record r
+    sql = f"""SELECT seq, at, branch, starts_turn FROM record r
         WHERE {_WITHIN} AND (starts_turn OR kind IN ('reply', 'call'))"""
-    for seq, at, starts_turn in db.execute(sql, stretch._asdict()):
+    for seq, at, branch, starts_turn in db.execute(sql, stretch._asdict()):
         if counts(at):
-            tally = tally_for(seq, at)
+            tally = tally_for(seq, at, branch)
             tally.prompts += starts_turn
             tally.answers += not starts_turn
 
     ids = FileIds(db, [stretch.session])
-    sql = f"""SELECT r.seq, t.at, t.added, t.removed, {is_temporary()}, t.path, t.from_path FROM session s
-        CROSS JOIN record r ON r.session = s.id CROSS JOIN touch t ON t.record = r.id
+    sql = f"""SELECT r.seq, t.at, r.branch, t.added, t.removed, {is_temporary()}, t.path, t.from_path
+        FROM session s CROSS JOIN record r ON r.session = s.id CROSS JOIN touch t ON t.record = r.id
         WHERE s.id = :session AND {_WITHIN} ORDER BY r.seq"""
     rows = db.execute(sql, stretch._asdict()).fetchall()
     names = last_names([Naming(ids.of(stretch.session, path), path, old) for *_, path, old in rows])
-    for (seq, at, added, removed, temporary, _, _), file in zip(rows, names, strict=True):
+    for (seq, at, branch, added, removed, temporary, _, _), file in zip(rows, names, strict=True):
         if counts(at):
-            tally = tally_for(seq, at, temporary)
+            tally = tally_for(seq, at, branch, temporary)
             tally.touches += 1
             tally.added += added or 0
             tally.removed += removed or 0
@@ -164,7 +168,8 @@ class _Models:
 def _kind(request: Tally) -> tuple[object, ...]:
     """Requests of one kind have one price, unless their sizes or hours matter."""
     days = request.first_at and _days_of(request.first_at // _QUARTER)
-    return days, request.model, request.service_tier, request.stated_cost is None
+    stated = (request.stated_cost is None, request.stated_cost == 0)
+    return days, request.model, request.branch, request.provider, request.service_tier, stated
 
 
 def _summed(requests: Iterator[Tally]) -> list[Tally]:

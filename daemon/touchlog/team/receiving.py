@@ -78,18 +78,21 @@ class _Reader:
             self.skipped += 1
             return
         self._keys.add(r.key)
+        r.branch = r.branch if self.at_home else None
         if isinstance(r, wire.Call):
             self._add_call(r)
         elif isinstance(r, wire.Message) and (self.at_home or r.starts_turn):
             text = r.text if self.at_home else None
             unspaced = int(bool(text and is_unspaced(text)))
-            row = MessageRow(r.key, r.rank, r.seq, r.at, r.shared, r.kind, r.starts_turn, unspaced, text)
+            row = MessageRow(
+                r.key, r.rank, r.seq, r.at, r.shared, r.kind, r.branch, r.starts_turn, unspaced, text
+            )
             self.rows.messages.append(row)
         elif isinstance(r, wire.Usage) and self.at_home:
             tokens = (r.input_tokens, r.output_tokens, r.cache_read_tokens, r.cache_write_tokens)
-            rest = (r.cache_write_1h_tokens, r.service_tier, r.cost)
+            rest = (r.cache_write_1h_tokens, r.service_tier, r.cost, r.provider)
             self.rows.usage.append(
-                UsageRow(r.key, r.rank, r.seq, r.at, r.shared, "usage", r.model, *tokens, *rest)
+                UsageRow(r.key, r.rank, r.seq, r.at, r.shared, "usage", r.branch, r.model, *tokens, *rest)
             )
 
     def _add_call(self, c: wire.Call) -> None:
@@ -103,7 +106,7 @@ class _Reader:
         made = c.committed if c.committed and self._is_inside(f"{c.committed.folder}/.git") else None
         if touches or made or self.at_home:
             names = (c.call_id, c.tool, c.tool_kind, c.icon, made.folder if made else None)
-            row = CallRow(c.key, c.rank, c.seq, c.at, c.shared, "call", *names, 0, None, None, None)
+            row = CallRow(c.key, c.rank, c.seq, c.at, c.shared, "call", c.branch, *names, 0, None, None, None)
             if made and made.subjects:
                 row.text, row.input = "; ".join(made.subjects), as_input(made.subjects)
                 row.unspaced = int(is_unspaced(row.text))

@@ -40,14 +40,20 @@ def shareable(db: Store, chosen: Selection, places: Places, share: Share, policy
         return None
     with_text = places.home is not None and share == "prompts" and policy.store_text
     records: list[Record] = [*_messages(db, chosen, places, with_text), *calls, *_usage(db, chosen, places)]
+    for record in records:
+        if record.branch and not places.is_at_home(record.seq):
+            record.branch = None
     return Shareable(_head(own, places, with_text), records)
 
 
 def mask(shared: Shareable, masker: Masker) -> None:
     head = shared.head
-    head.branch = head.branch and shorten(masker.text(head.branch), _NAME_LENGTH)
+    branches = {head.branch, *(record.branch for record in shared.records)}
+    masked = {branch: branch and shorten(masker.text(branch), _NAME_LENGTH) for branch in branches}
+    head.branch = masked[head.branch]
     head.title = head.title and shorten(masker.data(head.title, "title"), _NAME_LENGTH)
     for record in shared.records:
+        record.branch = masked[record.branch]
         if isinstance(record, wire.Message):
             record.text = record.text and masker.text(record.text)
         elif isinstance(record, wire.Call):
@@ -76,7 +82,9 @@ def _messages(db: Store, chosen: Selection, places: Places, with_text: bool) -> 
     for m in outgoing.own_prompts(db, chosen, with_text):
         text = m.text if places.is_at_home(m.seq) else None
         if m.starts_turn or text:
-            yield wire.Message(m.key, m.seq, _time(m.at), m.rank, m.shared, m.kind, m.starts_turn, text)
+            yield wire.Message(
+                m.key, m.seq, _time(m.at), m.rank, m.shared, m.branch, m.kind, m.starts_turn, text
+            )
 
 
 def _calls(db: Store, chosen: Selection, places: Places, with_diffs: bool) -> Iterator[wire.Call]:
@@ -88,7 +96,7 @@ def _calls(db: Store, chosen: Selection, places: Places, with_diffs: bool) -> It
         made = _committed(db, chosen.session, c.key, places, with_diffs) if c.may_commit else None
         if made or c.key in touches or (c.tool_kind == "task" and places.is_at_home(c.seq)):
             yield wire.Call(
-                *(c.key, c.seq, _time(c.at), c.rank, c.shared),
+                *(c.key, c.seq, _time(c.at), c.rank, c.shared, c.branch),
                 *(c.call_id, c.tool, c.tool_kind or "other", c.icon or "default", c.status),
                 *(_time(c.ended_at), made, touches.get(c.key, [])),
             )
@@ -138,9 +146,14 @@ def _usage(db: Store, chosen: Selection, places: Places) -> Iterator[wire.Usage]
         if not places.is_at_home(u.seq):
             continue
         yield wire.Usage(
-            *(u.key, u.seq, _time(u.at), u.rank, u.shared, u.model),
+            *(u.key, u.seq, _time(u.at), u.rank, u.shared, u.branch, u.model),
             *(u.input_tokens, u.output_tokens, u.cache_read_tokens, u.cache_write_tokens),
-            *(u.cache_write_1h_tokens, u.service_tier, u.cost),
+            *(
+                u.cache_write_1h_tokens,
+                u.service_tier,
+                u.cost,
+                u.provider and shorten(u.provider, _NAME_LENGTH),
+            ),
         )
 
 

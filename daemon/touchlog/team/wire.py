@@ -1,8 +1,8 @@
 """What goes to the server and comes back, as JSON. A field that is not here cannot leave the machine.
 
 Decoding checks the bounds, which keep a made-up row from breaking a sum or the display of a time. The
-server's views read these fields, so a change to them needs a new version of its schema. Times are in
-milliseconds.
+server's views read these fields, so a change to them needs a new version of its schema. An optional field
+can be added without one: earlier releases pass over it. Times are in milliseconds.
 """
 
 from typing import Annotated
@@ -77,6 +77,7 @@ class _Record(Struct, omit_defaults=True, gc=False):
     at: Time | None = None
     rank: Count = 0
     shared: Flag = 1
+    branch: Name | None = None
 
 
 class Message(_Record, tag="message"):
@@ -105,6 +106,7 @@ class Usage(_Record, tag="usage"):
     cache_write_1h_tokens: Count = 0
     service_tier: Name | None = None
     cost: Annotated[float, Meta(ge=0, le=1e9)] | None = None
+    provider: Name | None = None
 
 
 Record = Message | Call | Usage
