@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import sqlite3
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import pytest
 from genai_prices import Usage, calc_price
 from markdown_it import MarkdownIt
 
+from tests.adapters import test_pi as pi
+from tests.support.machines import Machine
 from tests.support.transcripts import START, Claude, Codex
 from touchlog.store.connection import reading
 from touchlog.store.tallies import save_tallies
@@ -196,3 +199,91 @@ def test_days_follow_the_time_zone_after_their_sums_were_saved(home, monkeypatch
     monkeypatch.setenv("TZ", "JST-9")
     rows = json.loads(home.run("report", "--json").stdout)
     assert picked(rows, "day", "prompts") == [("2026-03-03", 1), ("2026-03-02", 1)]
+
+
+def test_work_counts_for_the_branch_that_it_was_done_on(home):
+    session = Claude(home)
+    for branch, files in (("cart", "ab"), ("main", "c"), ("cart", "d")):
+        first = len(session.records)
+        session.prompt("Go")
+        for name in files:
+            session.write(name)
+        for record in session.records[first:]:
+            record["gitBranch"] = branch
+        session.save()
+        home.scan()
+    session.records += [record | {"gitBranch": "resumed"} for record in session.records]
+    session.save()
+    home.scan()
+    rows = home.json("report", "--by", "branch")
+    assert picked(rows, "branch", "prompts", "files", "requests") == [("cart", 2, 3, 3), ("main", 1, 1, 1)]
+    other = Machine(home, "other")
+    home.cli("backup", backup := home.path / "backup.db")
+    other.cli("import", backup)
+    assert other.json("report", "--by", "branch") == rows
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "stated", "cost"),
+    [
+        ("ollama", "deepseek-r1:8b", 0, 0),
+        ("LM Studio", "deepseek-r1", None, 0),
+        (None, "ollama/deepseek-r1", None, 0),
+        ("openrouter", "deepseek/deepseek-r1:free", 0, 0),
+        ("opencode", "kimi-k2.5-free", 0, 0),
+        ("anthropic", "claude-haiku-4-5", 0, 5),  # a subscription
+        ("gateway", "claude-haiku-4-5", 0, None),
+        ("gateway", "claude-haiku-4-5", None, 5),
+        ("gateway", "claude-haiku-4-5", "0.25", 0.25),
+        ("own", "claude-haiku-4-5", 0.25, 7),
+        (None, "claude-haiku-4-5-20251001[1m]", None, 5),
+        ("amazon-bedrock", "global.anthropic.claude-haiku-4-5-20251001-v1:0", 0, 5),
+        (None, "claude-haiku-4-50", None, None),
+        (None, "claude-haiku-4-5-distilled", None, None),
+        (None, "deepseek-r1:8b", None, None),
+    ],
+)
+def test_a_price_depends_on_the_provider_and_on_all_of_the_models_name(home, provider, model, stated, cost):
+    home.configure("prices: {'own/*': {input: 0, output: 7}}")
+    used = {"output": 10**6, "cost": {"total": stated}}
+    answer = pi.message("assistant", 2, [], provider=provider, model=model, usage=used)
+    home.write(pi.LOG, [pi.header(), pi.message("user", 1, "Go"), answer])
+    home.scan()
+    assert picked(home.json("report", "--by", "model"), "model", "cost") == [(model, cost)]
+
+
+def test_a_branchs_name_means_its_own_commits_before_and_after_it_is_merged(home):
+    box = Machine(home, "box")
+    box.repository()
+    chat = box.claude("one")
+
+    def work(name):
+        text = f"def {name}(items):\n    return sum({name}_of(item) for item in items)\n"
+        chat.prompt(name).write(box.write(f"shop/{name}.py", text), text).save()
+        box.git("add", ".")
+        box.git("commit", "-qm", name, minute=(chat.clock - box.zero).seconds / 60 + 0.02)
+        chat.clock += timedelta(minutes=1)
+
+    def prompts(name):
+        return re.findall(r"(?m)^\d+\. (\w+)", box.cli("report", name, "--format", "markdown").stdout)
+
+    for step in (
+        "base",
+        "switch -qc cart",
+        "add",
+        "remove",
+        "switch -q main",
+        "other",
+        "switch -qc tax",
+        "rate",
+    ):
+        box.git(*step.split()) if " " in step else work(step)
+    box.git("update-ref", "refs/remotes/origin/cart", "cart")
+    box.scan()
+    assert (prompts("main"), prompts("cart~"), prompts("HEAD")) == (["base", "other"], ["add"], ["rate"])
+    for command in ("switch -q main", "merge -q tax", "merge -q --no-edit cart"):
+        box.git(*command.split(), minute=10)
+        assert prompts("cart") == prompts("origin/cart") == ["add", "remove"]
+        assert prompts("tax") == ["rate"]
+    box.git("reflog", "expire", "--expire=all", "--all")
+    assert "give a range" in box.cli("report", "tax").stderr

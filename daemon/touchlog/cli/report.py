@@ -28,8 +28,9 @@ from touchlog.store.connection import reading
 def report(revisions: str | None, by: str | None, form: str, filters: Filters, as_json: bool) -> None:
     """Sum up prompts, files, tokens and cost.
 
-    With a RANGE of commits, such as main..HEAD, it counts the turns behind those commits. Costs are in US
-    dollars at the list prices of each request's date; a subscription costs something else.
+    With a RANGE of commits, such as main..HEAD, or the name of a branch, it counts the turns behind those
+    commits. Costs are in US dollars at the list prices of each request's date; a subscription costs
+    something else.
     """
     if as_json and form == "markdown":
         raise click.UsageError("--json and --format markdown do not go together")

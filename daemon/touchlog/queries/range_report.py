@@ -8,6 +8,7 @@ from touchlog.provenance.commits import Credit
 from touchlog.queries.commits import credited_commits, work_tree
 from touchlog.queries.inputs import absolute
 from touchlog.queries.ledger import Entry, configured_prices, priced_entries
+from touchlog.repos.branches import range_of
 from touchlog.store.connection import Store
 from touchlog.store.repositories import checkouts
 from touchlog.store.sessions import session_by_id
@@ -34,15 +35,15 @@ class RangeWork(NamedTuple):
 
 
 def work_behind(db: Store, revisions: str, filters: Filters) -> RangeWork:
-    """`filters.repo` says where, and the times choose commits."""
-    commits = credited_commits(db, revisions, filters._replace(limit=None, offset=0)).items
+    """`revisions` is a commit, a range or a branch. `filters.repo` says where; the times choose commits."""
+    top = work_tree(db, filters.repo or absolute(".")).real
+    commits = credited_commits(db, range_of(top, revisions), filters._replace(limit=None, offset=0)).items
     turns: dict[tuple[str, int | None], CreditedTurn] = {}
     for credit in (credit for commit in commits for credit in commit.credits):
         found = _turn_of(db, credit)
         turn = turns.setdefault((found.session.id, found.prompt.seq), found)
         for file in credit.files:
             turn.lines[file.path] += sum(last - first + 1 for first, last in file.ranges)
-    top = work_tree(db, filters.repo or absolute(".")).real
     repo = next((checkout.repo for checkout in checkouts(db, [top])), None)
     counted: set[Stretch] = set()
     tallies: list[Tally] = []
