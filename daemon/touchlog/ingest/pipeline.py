@@ -20,13 +20,15 @@ from touchlog.ingest.problems import Problem, Problems
 from touchlog.ingest.reading import Job, read
 from touchlog.ingest.scans import Scan
 from touchlog.ingest.sources import Source, State
-from touchlog.ingest.totals import Totals
+from touchlog.ingest.totals import Start, Totals
 from touchlog.ingest.tracker import Tracker
 from touchlog.model import LIVE_FOR
 from touchlog.store import sources as stored_sources
 from touchlog.store.batch import Batch
 from touchlog.store.connection import Store, remedy_for, set_cache
 from touchlog.store.rows import Result
+from touchlog.store.summary import count_own_sessions
+from touchlog.store.touches import count_touches_after, last_touch_id
 from touchlog.store.writer import Writer
 
 _LIVE_STRETCH = 2**20
@@ -47,7 +49,7 @@ class Pipeline:
         self._listener = listener
         self._following_since = time.time() * 1000 if follow else math.inf
         self._totals = Totals()
-        self._catching_up_since: Totals | None = None
+        self._catching_up_since: Start | None = None
         self._scans: list[Scan] = []
         self._sweeps: deque[_Sweep] = deque()
         self._has_swept = False
@@ -75,12 +77,12 @@ class Pipeline:
         self.writer.apply(catalog.policy)
         self.catalog, self.tracker, self.sources = catalog, tracker, tracker.sources
         self.pool = Pool(catalog, self.sources)
-        self._catching_up_since = self._catching_up_since or self._totals_now()
+        self._catching_up_since = self._catching_up_since or self._start_now()
         for scan in self._scans:
             self._look_for(scan)
 
     def begin(self, scan: Scan) -> None:
-        scan.before = self._totals_now()
+        scan.start = self._start_now()
         self._look_for(scan)
         self._scans.append(scan)
 
@@ -112,7 +114,7 @@ class Pipeline:
             self._end_catching_up(self._catching_up_since)
         for scan in [scan for scan in self._scans if scan.is_complete() and not gone]:
             self._scans.remove(scan)
-            scan.finish(self._totals_now(), self.problems.current())
+            scan.finish(self._totals_since(scan.start), self.problems.current())
         if self.is_caught_up and not sources.in_state(State.LIVE):  # all that failed to be written now is
             self.problems.clear("store", _WRITING)
         reads_here = sources.in_state(State.BACKLOG) and not self.pool.busy()
@@ -175,7 +177,7 @@ class Pipeline:
                 self.sources.put_back(self._source_of(batch), live=not batch.from_start)
 
     def _read_history(self) -> None:
-        self._catching_up_since = self._catching_up_since or self._totals_now()
+        self._catching_up_since = self._catching_up_since or self._start_now()
         try:
             self.pool.grow()
         except TouchlogError as error:
@@ -198,12 +200,12 @@ class Pipeline:
             return []
         return [self._with_cursor(job) for job in self.sources.start_history(budget)]
 
-    def _end_catching_up(self, before: Totals) -> None:
+    def _end_catching_up(self, start: Start) -> None:
         self._catching_up_since = None
         self.pool.stop()
         set_cache(self.writer.db, large=False)
         self.problems.clear("job", _WORKERS, quietly=True)
-        self._listener.caught_up(self._totals_now().since(before))
+        self._listener.caught_up(self._totals_since(start))
 
     def _commit(self, batches: list[Batch], live: bool) -> None:
         added = self.writer.write(batches)
@@ -211,8 +213,6 @@ class Pipeline:
         read_now = Totals(
             sources=sum(batch.last for batch in batches),
             bytes=sum(batch.consumed for batch in batches),
-            sessions=len(added.new_sessions),
-            touches=added.new_touches,
             skipped=sum(batch.newly_skipped for batch in batches),
         )
         self._totals = self._totals.plus(read_now)
@@ -244,5 +244,12 @@ class Pipeline:
         job.cursor = self.writer.cursors.of(job.path)
         return job
 
-    def _totals_now(self) -> Totals:
-        return self._totals._replace(seconds=time.monotonic())
+    def _start_now(self) -> Start:
+        db = self.writer.db
+        totals = self._totals._replace(sessions=count_own_sessions(db), seconds=time.monotonic())
+        return Start(totals, last_touch_id(db))
+
+    def _totals_since(self, start: Start) -> Totals:
+        added = self._start_now().totals.since(start.totals)
+        touches = count_touches_after(self.writer.db, start.last_touch)
+        return added._replace(sessions=max(0, added.sessions), touches=touches)

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from touchlog.ingest.catalog import SourceFile
 from touchlog.ingest.problems import Problem
 from touchlog.ingest.sources import Source, Sources, State
-from touchlog.ingest.totals import ScanResult, Totals
+from touchlog.ingest.totals import ScanResult, Start, Totals
 
 
 class Scan:
@@ -14,7 +14,7 @@ class Scan:
     def __init__(self, imports: list[SourceFile] | None) -> None:
         """Without `imports`, it is a scan of all the agents' folders."""
         self.imports = imports
-        self.before = Totals()
+        self.start = Start()
         self.result: Future[ScanResult] = Future()
         self.result.set_running_or_notify_cancel()  # a client that leaves does not call it off
         self._paths = None if imports is None else {file.path for file in imports}
@@ -41,4 +41,4 @@ class Scan:
 
     def finish(self, totals: Totals, problems: list[Problem]) -> None:
         relevant = [problem for problem in problems if self._paths is None or problem.subject in self._paths]
-        self.result.set_result(ScanResult(totals.since(self.before), relevant))
+        self.result.set_result(ScanResult(totals, relevant))

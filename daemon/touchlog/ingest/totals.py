@@ -21,6 +21,17 @@ class Totals(NamedTuple):
         return Totals._make(round(now - then, 2) for now, then in zip(self, before, strict=True))
 
 
+class Start(NamedTuple):
+    """How things stood when a reading began.
+
+    What is new is counted from the store when it ends. A sum over its transactions would also have the
+    copies that were read before their originals, and so depend on the order of reading.
+    """
+
+    totals: Totals = Totals()
+    last_touch: int = 0
+
+
 class ScanResult(NamedTuple):
     totals: Totals
     problems: list[Problem]

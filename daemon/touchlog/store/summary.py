@@ -5,6 +5,7 @@ import time
 from touchlog.handoff import handed_over_from
 from touchlog.store.connection import Store
 from touchlog.store.order import SEQ_PER_MILLISECOND
+from touchlog.store.owners import THIS_STORE
 from touchlog.text import shorten
 
 _TITLE_LENGTH = 100
@@ -37,3 +38,9 @@ def summarize(db: Store, session: str) -> bool:
         )
         return bool(visible and not was_visible)
     return False
+
+
+def count_own_sessions(db: Store) -> int:
+    return int(
+        db.execute("SELECT count(*) FROM session WHERE visible AND owner = ?", (THIS_STORE,)).fetchone()[0]
+    )
