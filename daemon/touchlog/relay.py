@@ -12,19 +12,30 @@ import sys
 from touchlog import addresses
 
 HOOK_PATIENCE = 3.0  # seconds
+NO_DECISION = "{}"
 _LINE_PATIENCE = 0.5
 _ANSWER = '{"output": "'
 
 
 def run_hook(agent: str) -> None:
+    event = answer = ""
     try:
         if sys.stdin.isatty():
             _print("touchlog: an agent runs this, with its event on stdin; see `touchlog hook --help`\n", 2)
             return
         event = sys.stdin.buffer.read().decode(errors="replace")
-        _print(_ask(HOOK_PATIENCE, method="hook", agent=agent, event=event))
+        answer = _ask(HOOK_PATIENCE, method="hook", agent=agent, event=event)
     except Exception as error:
         _print(f"touchlog: the call passes unchecked: {error}\n", 2)
+    _print(answer or _no_decision(agent, event))
+
+
+def _no_decision(agent: str, event: str) -> str:
+    """Cursor may block a call whose hook prints nothing, and it runs other agents' hooks too.
+
+    The answer must come without the daemon, and loading the agents' data would take too long.
+    """
+    return f"{NO_DECISION}\n" if agent == "cursor" or '"cursor_version"' in event else ""
 
 
 def print_status_line() -> None:

@@ -1,5 +1,6 @@
 """Put the guard into agents' settings, and take it out again."""
 
+import json
 import os
 import re
 import shlex
@@ -13,6 +14,7 @@ from touchlog.guard.json_edits import Document, Keys
 from touchlog.guard.rewrites import Rewrite, apply_all, read_text
 from touchlog.launch.active import is_installed
 from touchlog.model import Json
+from touchlog.relay import NO_DECISION
 from touchlog.text import short_path
 from touchlog_adapters import Adapter
 from touchlog_adapters.hooks import plugin_for, settings_for
@@ -25,7 +27,7 @@ class HookStatus(NamedTuple):
     agent: str
     path: str
     installed: bool
-    state: Literal["installed", "outdated", "not installed", "unreadable"]
+    state: Literal["installed", "outdated", "switched off", "not installed", "unreadable"]
     problem: str | None = None
 
 
@@ -44,7 +46,7 @@ def file_of(agent: Adapter) -> str:
 
 def is_present(agent: Adapter) -> bool:
     """An editor or a desktop app puts no program on PATH, but leaves its settings or transcripts."""
-    places = filter(None, (expand(place, os.environ) for place in (*agent.spec.folders, *agent.spec.files)))
+    places = filter(None, (expand(place, os.environ) for place in agent.spec.places))
     return is_installed(agent) or os.path.exists(file_of(agent)) or any(place.exists() for place in places)
 
 
@@ -56,7 +58,8 @@ def command_for(agent: Adapter) -> str:
         f"{name}={shlex.quote(path)}" for name in addresses.VARIABLES if (path := addresses.override(name))
     ]
     program = shlex.join([sys.executable, "-E", "-P", "-m", "touchlog", "hook", "run", agent.id])
-    return " ".join([*places, program, "2>/dev/null || true"])
+    otherwise = f"echo '{NO_DECISION}'" if hook_of(agent).needs_json else "true"
+    return " ".join([*places, program, f"2>/dev/null || {otherwise}"])
 
 
 def install(agents: Sequence[Adapter]) -> list[Adapter]:
@@ -75,10 +78,25 @@ def status_of(agent: Adapter) -> HookStatus:
         is_there = _rewrite(agent, None).changes
     except TouchlogError as error:
         return HookStatus(agent.id, path, False, "unreadable", error.cause)
+    if is_there and (switch := _switch_against(hook_of(agent), path)):
+        problem = f"{short_path(path)} switches all hooks off, with {switch}."
+        return HookStatus(agent.id, path, True, "switched off", problem)
     if is_there and not is_current:
         problem = f"{short_path(path)} differs from what `touchlog hook install {agent.id}` would write now."
         return HookStatus(agent.id, path, True, "outdated", problem)
     return HookStatus(agent.id, path, is_there, "installed" if is_there else "not installed")
+
+
+def _switch_against(hook: HookSpec, path: str) -> str | None:
+    """The setting, as JSON, by which the agent's file keeps it from running any hook."""
+
+    def is_set(present: object, value: object) -> bool:
+        if isinstance(value, dict):
+            return isinstance(present, dict) and all(is_set(present.get(key), value[key]) for key in value)
+        return present == value
+
+    switch = hook.switched_off_by
+    return json.dumps(switch) if switch and is_set(Document(read_text(path) or "").data, switch) else None
 
 
 def _carry_out(rewrites: dict[Adapter, Rewrite]) -> list[Adapter]:

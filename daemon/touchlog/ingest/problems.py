@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from touchlog.errors import TouchlogError
 from touchlog.model import Json
 
-Area = Literal["source", "folder", "store", "watcher", "adapter", "erasure", "job"]
+Area = Literal["source", "folder", "store", "watcher", "adapter", "erasure", "job", "access"]
 
 _MAX_TOLD = 40  # per area, because one cause can fail thousands of sources
 

@@ -3,11 +3,13 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from touchlog import __version__, locations
 from touchlog.errors import NoDaemonError, StoreError, SyncError, TouchlogError
+from touchlog.guard import install as hooks
 from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.service import client, install
 from touchlog.service.messages import Status
@@ -42,6 +44,7 @@ def examine() -> list[Finding]:
     catalog = None
     try:
         catalog = load_catalog()
+        catalog.follow_settings()
     except AdapterError as error:
         findings.append(_failed("config", error, "correct that line"))
     else:
@@ -54,6 +57,8 @@ def examine() -> list[Finding]:
     findings += _daemon(catalog)
     if catalog:
         findings += _agents(catalog)
+        findings += _folders_of_this_project(catalog)
+        findings += _guard(catalog)
         findings += _watches(catalog)
         findings += _sync(catalog)
     return findings
@@ -138,7 +143,7 @@ def _daemon(catalog: Catalog | None) -> Iterator[Finding]:
         if problem.area == "watcher":
             remedy = "remove the cause; until then the folder is polled, and changes come later"
             yield Finding("watches", "warning", message, remedy)
-        elif problem.area == "job":
+        elif problem.area in ("job", "access"):
             yield Finding("daemon", "warning", message, problem.remedy or "see `touchlog logs`")
 
 
@@ -231,7 +236,54 @@ def _drift(agent: str, facts: health.AgentHealth, troubled: list[health.Troubled
 
 
 def _listed(paths: list[str]) -> str:
-    return ", ".join(map(short_path, paths))
+    """Of those that end alike, as an extension's do in each editor, the first stands for all."""
+    alike: dict[str, list[str]] = {}
+    for path in paths:
+        alike.setdefault(path.rpartition("/User/")[2], []).append(short_path(path))
+    return ", ".join(
+        ", ".join(same)
+        if len(same) <= _MAX_SOURCES
+        else f"{same[0]} and {len(same) - 1} like it in other editors"
+        for same in alike.values()
+    )
+
+
+def _folders_of_this_project(catalog: Catalog) -> Iterator[Finding]:
+    try:
+        here = os.getcwd()
+    except OSError:
+        return
+    for named in catalog.named_folders:
+        folder = named.of_project(here)
+        if folder and folder not in (place.path for place in catalog.places):
+            message = (
+                f"this project's settings send its transcripts to {short_path(folder)}, which is not read"
+            )
+            remedy = f"add that folder under agents.{named.agent}.folders in config.yaml"
+            yield Finding(named.agent, "warning", message, remedy)
+
+
+def _guard(catalog: Catalog) -> Iterator[Finding]:
+    """It is optional, so only one that is installed and does not work is a finding."""
+    found = []
+    for agent in catalog.registry:
+        with suppress(TouchlogError):
+            found += [hooks.status_of(agent)] if agent.spec.hook else []
+    installed = [status for status in found if status.installed]
+    for status in installed:
+        if status.state == "outdated":
+            yield Finding(
+                "guard", "warning", str(status.problem), f"run `touchlog hook install {status.agent}`"
+            )
+        elif status.problem:
+            yield Finding("guard", "warning", status.problem, "remove that setting")
+    if working := ", ".join(status.agent for status in installed if not status.problem):
+        if client.is_running():
+            yield Finding("guard", "ok", f"installed for {working}")
+        else:
+            yield Finding(
+                "guard", "warning", f"installed for {working}, but every call passes", "start the daemon"
+            )
 
 
 def _watches(catalog: Catalog) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from touchlog.errors import InputError
 from touchlog.ingest.engine import Engine
 from touchlog.model import Json
 from touchlog.relay import HOOK_PATIENCE
+from touchlog.service import access
 from touchlog.service.logs import log
 from touchlog.service.methods import parsed
 from touchlog.service.status import status_line
@@ -73,6 +74,7 @@ class Guard:
             raise InputError("the event is not JSON") from None
         if not event or not (event.tool.modifies or event.tool.command):
             return ""
+        access.check_folders([event.cwd])
         finding = self._examine(verdicts, event)
         if finding.threats and not finding.is_session_known:
             # A fork or a subagent may call before the transcript that says whose it is has been read.

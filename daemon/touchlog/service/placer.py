@@ -4,13 +4,16 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 from touchlog.errors import TouchlogError
 from touchlog.repos.placing import place_all, place_new
+from touchlog.service import access
 from touchlog.service.complaints import Complaints, reason_of
 from touchlog.store.connection import reading
 
 _PAUSE = 0.25  # seconds in which further changes may arrive, to be placed in one go
+_ACCESS_EVERY = 60  # seconds
 _WORTH_A_PROCESS = 30  # sessions
 
 
@@ -40,8 +43,13 @@ class Placer:
         self._thread.join(1)
 
     def _work(self) -> None:
+        next_check = 0.0
         while self._woken.wait() and not self._closed.wait(_PAUSE):
             self._woken.clear()
+            if time.monotonic() >= next_check:
+                next_check = time.monotonic() + _ACCESS_EVERY
+                with self._complaints.about("access not checked"), reading() as db:
+                    access.check_projects(db)
             backlog, self._backlog = self._backlog, None
             # After a failure, the next change or the next query tries again.
             with self._complaints.about("folders not placed"):

@@ -10,6 +10,7 @@ from touchlog.ingest.engine import HUNG_AFTER, Engine
 from touchlog.ingest.problems import Problem
 from touchlog.model import LIVE_FOR, Conflict, Filters, Session
 from touchlog.provenance.conflicts import find_conflicts
+from touchlog.service import access
 from touchlog.service.messages import AgentStatus, Status
 from touchlog.store.connection import reading
 from touchlog.store.health import agent_health
@@ -36,6 +37,7 @@ def status_of(engine: Engine, started_at: float) -> Status:
                 db, Filters(since=int(now * 1000) - LIVE_FOR, limit=_MAX_LISTED, is_local=True)
             )
             window = catalog.config.conflicts.window_minutes
+            problems = access.check_projects(db) + problems
             conflicts = find_conflicts(db, window, Filters(limit=_MAX_LISTED))
     except StoreError as error:
         stuck = stuck or error
@@ -58,6 +60,8 @@ def status_line(engine: Engine, folder: str) -> str:
     """What `status` says of the work tree around a folder, in a few words or none."""
     if _why_stuck(engine, engine.progress().problems):
         return "touchlog stuck"
+    if access.check_folders([folder]):
+        return "touchlog has no access"
     tree = find_tree(folder)
     top = storable(tree.real if tree else folder)
     with reading() as db:
