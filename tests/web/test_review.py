@@ -1,6 +1,7 @@
 """Reviewing work: net diffs, files of repositories, and the pages that lead from one to the other."""
 
 import difflib
+import html
 import random
 import re
 import shutil
@@ -119,10 +120,22 @@ def test_a_file_is_one_row_and_its_link_finds_its_project(home, site, monkeypatc
     assert "Add a cart" in site.page("/file", path=shop / "Über.py", of=session)
     assert "not on this machine" in site.page("/blame", path=shop / "Über.py", of=session)
     monkeypatch.chdir(home.path / "moved")
-    home.cli("repos")
     lines = site.json("/api/blame", path=shop / "Über.py", of=session)
     assert (lines[0]["text"], lines[0]["prompt"]) == ("def add_to_cart(item):", "Add a cart")
     assert not [target for target, page in crawl(site).items() if "stranger" in page]
+
+
+def test_a_renamed_file_is_one_row_also_when_its_project_is_not_here(home, site):
+    shop = repository(home, "shop")
+    session = Claude(home, cwd=shop, start=datetime.now(UTC) + timedelta(seconds=2)).prompt("Go")
+    session.write("a.py").bash("mv a.py b.py").edit("b.py").bash("mv b.py c.py").save()
+    home.scan()
+    for _ in ("here", "gone"):
+        rows = re.findall(r'count" href="([^"]*)"[^>]*>([^<]*)', site.page("/files"))
+        assert [(link[-4:], count) for link, count in rows] == [("c.py", "4 changes")]
+        assert "4 changes" in site.page(html.unescape(rows[0][0]))
+        assert "It was renamed to c.py" in words(site.page("/file", path=shop / "a.py"))
+        shutil.rmtree(shop, ignore_errors=True)
 
 
 def test_blame_serves_what_the_command_line_can_blame(home, site):

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from touchlog.model import FileId, Filters, Page
-from touchlog.queries.files import File, find_file, history_of, work_trees_of
+from touchlog.queries.files import File, find_file, history_of, nearest_copy, work_trees_of
 from touchlog.queries.renames import name_after, renames_in
 from touchlog.queries.repositories import recognize_here
 from touchlog.store.aliases import repository_path
@@ -29,12 +29,13 @@ class ListedFile(NamedTuple):
 def find_files(db: Store, part: str, filters: Filters) -> Page[ListedFile]:
     """Those that have or had a path which holds `part`, in any case. The most recently changed first."""
     recognize_here(db)
-    files = islice(_matching(db, folded(typed_path(part)), filters), filters.offset, None)
+    names = _Names(db)
+    files = islice(_matching(db, names, folded(typed_path(part)), filters), filters.offset, None)
     whole = filters._replace(limit=None, offset=0)
     rows = [
         ListedFile(name, activity_of(db, touches))
         for name in islice(files, filters.limit or None)
-        if (touches := history_of(db, find_file(db, name.path, name.session), whole).items)
+        if (touches := history_of(db, names.file(name), whole).items)
     ]
     return Page(rows, next(files, None) is not None)
 
@@ -61,9 +62,16 @@ class _Names:
     """Follows renames, and asks the disk and git as seldom as it can."""
 
     def __init__(self, db: Store) -> None:
+        self._db = db
         self._recorded = recorded_renames(db)
         self._work_trees = functools.cache(functools.partial(work_trees_of, db))
         self._renames = functools.cache(functools.partial(renames_in, db))
+
+    def file(self, name: NamedFile) -> File:
+        """The one that a link to this name opens."""
+        if name.session and name.id.repo_id:
+            return nearest_copy(name.path, name.id, self._work_trees(name.id.repo_id))
+        return find_file(self._db, name.path, name.session)
 
     def copies(self, file: FileId) -> list[str]:
         return [f"{root}/{file.path}" for root in self._work_trees(file.repo_id)] if file.repo_id else []
@@ -83,8 +91,8 @@ class _Names:
         return name
 
 
-def _matching(db: Store, part: str, filters: Filters) -> Iterator[NamedFile]:
-    names, seen = _Names(db), set()
+def _matching(db: Store, names: _Names, part: str, filters: Filters) -> Iterator[NamedFile]:
+    seen = set()
     for recorded in changed_files(db, filters):
         name = names.latest(recorded)
         paths = (recorded.path, name.path, *names.copies(recorded.id), *names.copies(name.id))

@@ -37,7 +37,12 @@ def find_file(db: Store, path: str, session: str | None = None) -> File:
     if file.repo_id is None:
         is_replaced = any(alias.path == path and session in alias.strangers for alias in spellings(db, path))
         return File(path, file, None if is_replaced else path)
-    copies = [os.path.join(root, file.path) for root in work_trees_of(db, file.repo_id)]
+    return nearest_copy(path, file, work_trees_of(db, file.repo_id))
+
+
+def nearest_copy(path: str, file: FileId, work_trees: list[str]) -> File:
+    """Of a repository's file that was recorded as `path`."""
+    copies = [os.path.join(root, file.path) for root in work_trees]
     ours = work_tree_at(here())
 
     def rank(copy: str) -> tuple[bool, bool, bool, int]:

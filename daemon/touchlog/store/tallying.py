@@ -133,7 +133,7 @@ def tally_up(db: Store, stretch: Stretch, since: int | None = None, until: int |
     ids = FileIds(db, [stretch.session])
     sql = f"""SELECT r.seq, t.at, r.branch, t.added, t.removed, {is_temporary()}, t.path, t.from_path
         FROM session s CROSS JOIN record r ON r.session = s.id CROSS JOIN touch t ON t.record = r.id
-        WHERE s.id = :session AND {_WITHIN} ORDER BY r.seq"""
+        WHERE s.id = :session AND {_WITHIN} ORDER BY r.seq, t.id"""
     rows = db.execute(sql, stretch._asdict()).fetchall()
     names = last_names([Naming(ids.of(stretch.session, path), path, old) for *_, path, old in rows])
     for (seq, at, branch, added, removed, temporary, _, _), file in zip(rows, names, strict=True):

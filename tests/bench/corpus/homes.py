@@ -98,9 +98,9 @@ def many_touches(folder, count, seed):
     # This shows that the repository is older than its sessions, and no other project at their path.
     os.utime(project / ".git" / "description", (_START.timestamp(),) * 2)
 
-    def session():
+    def session(turns):
         busy = Codex(text, project, _some_time(text))
-        for _ in range(10):
+        for _ in range(turns):
             busy.prompt(text.prose(100))
             for _ in range(10):
                 paths = text.random.sample(files, _FILES_PER_PATCH)
@@ -109,7 +109,9 @@ def many_touches(folder, count, seed):
             busy.reply(text.prose(200), final=True)
         return busy
 
-    return save(folder, (session() for _ in range(math.ceil(count / (100 * _FILES_PER_PATCH)))))
+    usual = math.ceil(count / (100 * _FILES_PER_PATCH))
+    # One of them is as long as twelve, for the page of a long session.
+    return save(folder, map(session, [120] + [10] * (usual - 12) if usual > 12 else [10] * usual))
 
 
 def edited_file(project, lines, touches, seed):

@@ -1,9 +1,11 @@
 """Reports and the viewer's pages, on a million touches."""
 
 import json
+import re
 import subprocess
 import time
 import urllib.request
+from collections import Counter
 from contextlib import contextmanager
 from statistics import median
 from urllib.parse import quote
@@ -48,13 +50,19 @@ def _report(tracker, by, touches):
 
 
 def _pages(tracker):
-    session = tracker.value("SELECT id FROM sessions LIMIT 1")
+    session = tracker.value("SELECT session_id FROM touches GROUP BY 1 ORDER BY count(*) DESC LIMIT 1")
+    sample = tracker.value(
+        "SELECT group_concat(summary, ' ') FROM (SELECT summary FROM tool_calls LIMIT 999)"
+    )
+    ((common, _),) = Counter(re.findall("[a-z]{2,}", sample)).most_common(1)
     file = quote(tracker.value("SELECT path FROM touches LIMIT 1"))
     return {
         "Now": "/",
         "Sessions": "/sessions",
         "search": f"/sessions?q={quote(tracker.value('SELECT title FROM sessions LIMIT 1')[:30])}",
-        "a session": f"/sessions/{session}",
+        "the commonest word": f"/sessions?q={common}",
+        "with any word": f"/sessions?q={common}&any=1",
+        "the longest session": f"/sessions/{session}",
         "its changes": f"/sessions/{session}/changes",
         "Files": "/files",
         "a file": f"/file?of={session}&path={file}",
