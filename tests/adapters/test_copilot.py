@@ -267,3 +267,12 @@ def test_unknown_events_are_counted_by_version(home):
 def test_a_file_under_another_name_is_recognized(home, name):
     home.scan(home.write(name, start() + stamped([prompt("Go.")])))
     assert home.sql("SELECT agent, agent_session_id, title FROM sessions") == [("copilot", FIRST, "Go.")]
+
+
+def test_a_forks_totals_count_without_those_of_its_origin(home):
+    history, own = (
+        stamped([prompt("One."), shutdown(100, 5)]),
+        stamped([prompt("Two."), shutdown(130, 7)], 11),
+    )
+    home.write(LOG.replace(FIRST, FORK), start(FORK, 10) + history + own)
+    assert (home.scan()["skipped"], home.sql(TOKENS)) == (0, [(30, 2, 0, 0)])

@@ -78,7 +78,7 @@ class Transcript(Tools, LineParser[State]):
         """A fork begins with its origin's events, older than its own start. Its totals include theirs."""
         self.tally.records_since_output = 0
         if event.type == "session.shutdown":
-            self.state.meter.settle(data.model_metrics)
+            self._settle(data)
         elif event.type == "session.usage_record":
             self.state.meter.itemized = True
 
@@ -113,10 +113,13 @@ class Transcript(Tools, LineParser[State]):
         self._count_stored(entry)
         self.abort_calls(entry.at)
         self.drop_calls(entry.at)
-        metrics = as_dict(entry.data.model_metrics)
-        totals = {model: counts_of(as_dict(used).get("usage"), self) for model, used in metrics.items()}
-        for model, counts in self.state.meter.settle(totals).items():
+        for model, counts in self._settle(entry.data).items():
             self.usage(entry.session, f"{entry.key}/{model}", entry.at, model, counts, shared=True)
+
+    def _settle(self, shutdown: Data) -> dict[str, Counts]:
+        metrics = as_dict(shutdown.model_metrics)
+        totals = {model: counts_of(as_dict(used).get("usage"), self) for model, used in metrics.items()}
+        return self.state.meter.settle(totals)
 
     def _context_changed(self, entry: Entry) -> None:
         self._place(entry, entry.data.cwd, entry.data.git_root, entry.data.branch)
