@@ -62,7 +62,10 @@ def test_only_the_persons_words_are_prompts(home):
     messages = [
         (query("Keep <timestamp>this</timestamp>"), [("prompt", "Keep <timestamp>this</timestamp>")]),
         (f"<attached_files>{query('quoted')}</attached_files>\n{query('Mine')}", [("prompt", "Mine")]),
-        (f"[Image]\n<image_files>a.png</image_files>\n{query('Look')}", [("prompt", "Look\n[Image]")]),
+        (
+            f"[Image]\n<image_files>a.png</image_files>\n{query('Look')}",
+            [("prompt", "Look"), ("notice", "[Image]")],
+        ),
         ("<user_query>One line</user_query>", [("prompt", "One line")]),
         ("<user_query>A subagent has completed.</user_query>", [("notice", "A subagent has completed.")]),
         (query("A subagent has completed?"), [("prompt", "A subagent has completed?")]),

@@ -159,14 +159,22 @@ def test_a_picture_leaves_a_mark_for_every_agent(home, words, stored):
     vscode.save(home, vscode.request(1, words, variableData={"variables": [{"kind": "image"}]}))
     task = [{"role": "user", "content": [{"type": "text", "text": f"<task>\n{words}\n</task>"}, blocks[1]]}]
     home.write(".cline/data/tasks/s1/api_conversation_history.json", json.dumps(task))
-    home.write(CHAT, [cursor.line("user", f"<image_files>/a.png</image_files>{cursor.query(words)}")])
     cursor.Ide(home).save("ide", [cursor.prompt(1, words, images=[{"uuid": "1"}])])
     agent = opencode.DatabaseV2(home)
     agent.session()
     agent.add("user", text=words, files=[{"mime": "image/png"}])
     agent.db.close()
     home.scan()
-    assert home.texts("prompt") == [stored] * 12
+    assert home.texts("prompt") == [stored] * 11
+
+
+def test_cursors_transcripts_list_a_picture_as_context_beside_the_prompt(home):
+    home.write(
+        CHAT,
+        [cursor.line("user", f"<image_files>/a.png</image_files>{cursor.query(w)}") for w in ("", "Look")],
+    )
+    home.scan()
+    assert (home.texts("prompt"), home.texts("notice")) == (["[Image]", "Look"], ["[Image]"])
 
 
 def test_a_prompt_that_turns_out_to_be_injected_stops_being_the_reason_for_changes(home):

@@ -179,6 +179,10 @@ class CliStore(Dialogue[State], DatabaseParser[State]):
             if kind == "prompt":
                 self.give_up(self._session, at)
             self.message(self._session, key, at, kind, said.text, seq=self.next_seq(None), verbatim=True)
+            if said.attached:
+                self.message(
+                    self._session, f"{key}/attached", at, "notice", said.attached, seq=self.next_seq(None)
+                )
 
     def _block(self, block: dict[str, Any], key: str, index: int, at: int) -> None:
         """Identical messages are one blob, so `index` tells them apart. A call's id makes its blob unique."""

@@ -27,6 +27,8 @@ class Said(NamedTuple):
     at: int | None
     name: str
     """What its key is made from. Stores hold those keys, so it must not change with how `text` is found."""
+    attached: str = ""
+    """The mark of a picture that came with the words. It is context, which stays out of the prompt."""
 
 
 def user_message(adapter: Dialect, text: str) -> Said:
@@ -54,7 +56,8 @@ def _query(adapter: Dialect, query: str, has_image: bool, at: int | None) -> Sai
     # What the person typed begins on a line of its own.
     if not query.startswith("\n") and adapter.is_injected(query):
         return Said("notice", query.strip(), at, name)
-    return Said("prompt", with_picture(query.strip(), has_image), at, name)
+    words, mark = query.strip(), with_picture("", has_image)
+    return Said("prompt", words, at, name, mark) if words else Said("prompt", mark, at, name)
 
 
 def _wrapped_in(text: str) -> str | None:

@@ -63,6 +63,8 @@ class Transcript(Dialogue[State]):
         self._say(state.turn, said.kind, said.text)
         if self._parent and not state.has_answered and isinstance(message := self.events[-1], Message):
             state.first_prompt = (message.key, message.seq)
+        if said.attached:
+            self._say(f"{state.turn}/attached", "notice", said.attached)
 
     def assistant(self, kind: Kind, text: str) -> None:
         if text := self.adapter.strip_tags(text):
