@@ -78,9 +78,7 @@ class Prices:
             return _users_tariff(own, request)
         if is_free(request.model, request.provider):
             return _FREE
-        # A provider that is said to charge nothing may be anything, so the maker's price proves nothing.
-        only_providers_own = request.is_stated_free and request.provider is not None
-        return _list_price(Offer(request.model, request.provider, only_providers_own), request)
+        return _list_price(Offer(request.model, request.provider, request.is_stated_free), request)
 
     def _own_price(self, model: str, provider: str | None) -> "Price | None":
         names = [model.lower(), *([f"{provider}/{model}".lower()] if provider else [])]

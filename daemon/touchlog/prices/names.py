@@ -30,8 +30,7 @@ class Offer(NamedTuple):
 
     model: str
     provider: str | None = None
-    only_providers_own: bool = False
-    """Otherwise the maker's price stands in where the provider's is not listed."""
+    is_stated_free: bool = False
 
 
 @functools.cache
@@ -58,13 +57,27 @@ def listed_model(offer: Offer) -> "ModelInfo | None":
 
 
 def _readings(offer: Offer) -> Iterator[tuple[str, str | None]]:
-    """Each a name and a provider to look it up by, the most telling first."""
+    """Each a name and a provider to look it up by, the most telling first.
+
+    The maker's price stands in for the provider's, unless that may be a machine of the user's own.
+    """
     name = offer.model.lower()
     if offer.provider:
         yield name, offer.provider
-    if not offer.only_providers_own:
-        prefix, _, rest = name.partition("/")
-        yield from ((rest, prefix), (name, None), (name.rpartition("/")[2], None))
+        if offer.is_stated_free and not _is_vendor(offer.provider):
+            return
+    prefix, _, rest = name.partition("/")
+    yield from ((rest, prefix), (name, None), (name.rpartition("/")[2], None))
+    if "anthropic." in name:  # as Bedrock spells it
+        yield name, "aws"
+
+
+def _is_vendor(provider: str) -> bool:
+    """OpenAI's name is no proof, because it is also that of the protocol which every server speaks."""
+    from genai_prices.data_snapshot import find_provider_by_id, get_snapshot
+
+    listed = find_provider_by_id(get_snapshot().providers, provider)
+    return listed is not None and listed.id != "openai"
 
 
 def _spells_out(rule: "MatchLogic", name: str) -> bool:
