@@ -148,12 +148,12 @@ def unplaced_sessions(db: Store) -> set[str]:
 
 
 def own_folders(db: Store, sessions: Iterable[str]) -> list[OwnFolder]:
-    """The innermost first, and only of sessions that have a conversation."""
+    """Of the sessions that have a conversation: family by family, and the innermost first."""
     sql = f"""SELECT s.id, p.folder, p.repo, p.reason, p.subfolder, p.is_home,
             iif(p.is_home, {RECORDED_REMOTE}, NULL)
         FROM session s CROSS JOIN placement p ON p.session = s.id
         WHERE s.id {among("?")} AND s.visible AND s.owner = 1 AND p.reason NOT IN ('unknown', 'told')
-        ORDER BY length(p.folder) DESC, p.folder"""
+        ORDER BY coalesce(s.parent, s.id), length(p.folder) DESC, p.folder"""
     return [OwnFolder(*row) for row in db.execute(sql, (listed(sessions),))]
 
 

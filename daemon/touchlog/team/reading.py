@@ -13,6 +13,9 @@ from touchlog.team.listing import Place
 from touchlog.team.local import Local
 from touchlog.team.places import Places
 from touchlog.team.wire import Head, Record
+from touchlog_adapters.bounded import keep_recent
+
+_REMEMBERED_FAMILIES = 16
 
 
 class Bookmark(NamedTuple):
@@ -23,7 +26,6 @@ class Bookmark(NamedTuple):
     """The listed folders' stays reached this far."""
     layout: object
     """All else that decides which records go, and how they are masked."""
-    masker: StoreMasker
 
 
 class Reading(NamedTuple):
@@ -40,6 +42,8 @@ class Reader:
         self._share, self._policy = local.settings.share, local.policy
         self._secret_files = StoreMasker()
         """Each session gets a copy, so that its masks do not depend on which others were read."""
+        self._maskers: dict[str, StoreMasker] = {}
+        """A session's subagents know the same secrets, and share its masker."""
 
     def read(
         self, db: Store, session: str, folders: list[Place], ignored: Ignored, last: Bookmark | None
@@ -47,7 +51,7 @@ class Reader:
         """None if nothing of it may go."""
         if not (known := facts.load(db, session)) or gate.is_excluded(db, self._policy, known):
             return None
-        masker = self._masker(db, session, last)
+        masker = self._masker(db, known.parent or session, session)
         layout = (known.cwd, [place.layout() for place in folders], masker.learnt())
         last = last if last and last.layout == layout else None
         keys = outgoing.changed_since(db, session, last.mark, last.covered_seq) if last else None
@@ -58,14 +62,15 @@ class Reader:
         sharing.mask(shared, masker)
         mark = outgoing.mark_of(db, session, last.mark if last and keys is not None else None)
         covered_seq = min(place.spans[-1].last_seq for place in folders if place.spans)
-        return Reading(*shared, keys, Bookmark(mark, covered_seq, layout, masker) if is_whole else None)
+        return Reading(*shared, keys, Bookmark(mark, covered_seq, layout) if is_whole else None)
 
-    def _masker(self, db: Store, session: str, last: Bookmark | None) -> StoreMasker:
+    def _masker(self, db: Store, family: str, session: str) -> StoreMasker:
         """At `paths`, the only text is the branch's name."""
         if self._share == "paths":
             return self._secret_files
-        if not last:
+        if not (masker := self._maskers.get(family)):
             self._secret_files.study(db, [])
-        masker = last.masker if last else copy.deepcopy(self._secret_files)
+            masker = copy.deepcopy(self._secret_files)
+        keep_recent(self._maskers, family, masker, _REMEMBERED_FAMILIES)
         masker.study(db, [session])
         return masker

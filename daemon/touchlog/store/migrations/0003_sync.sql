@@ -59,16 +59,16 @@ UPDATE source SET recipe = 0 WHERE id IN (SELECT source FROM session_source JOIN
     WHERE repo IS NOT NULL AND remote IS NOT NULL);
 UPDATE session SET weights = json_remove(weights, '$.remote') WHERE repo IS NOT NULL AND owner = 1;
 
--- What it had placed on other grounds stands, unless the repository's files contradict it.
+-- A work tree that it saw stands, unless its files contradict that. Any other folder must be proved anew.
 INSERT INTO stay
 SELECT session, folder, 0, last_seq, 'presumed', repo, '', iif(first = last, '', first), last, '' FROM (
     SELECT p.session, p.folder, p.repo,
         (SELECT coalesce(max(seq), 0) FROM record WHERE session = s.id) AS last_seq,
         iif(p.is_home, coalesce(s.remote, ''), '') AS first,
-        (SELECT coalesce(remote, '') FROM tree WHERE p.folder IN (root, real) AND p.reason = 'git'
+        (SELECT coalesce(remote, '') FROM tree WHERE p.folder IN (root, real)
             AND EXISTS (SELECT 1 FROM checkout c WHERE c.root = tree.real AND c.repo = p.repo)) AS last
     FROM placement p JOIN session s ON s.id = p.session
-    WHERE s.owner = 1 AND p.repo IS NOT NULL AND p.reason IN ('git', 'remote', 'commits', 'text'));
+    WHERE s.owner = 1 AND p.repo IS NOT NULL AND p.reason = 'git');
 
 -- The latest changes to stored records, once this store has pushed. See store/outgoing.py.
 CREATE TABLE amendment (
