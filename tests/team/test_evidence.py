@@ -156,6 +156,15 @@ def test_while_git_fails_nothing_is_withdrawn_and_new_work_waits(team, bob):
     assert team.held() == bob.held()
 
 
+def test_files_that_git_cannot_list_do_not_count_as_agreeing(team, bob):
+    index = bob.shop / ".git/index"
+    sound = index.read_bytes()
+    for content, held in ((b"broken", []), (sound, bob.held())):
+        index.write_bytes(content)
+        bob.sync()
+        assert team.held() == held
+
+
 def test_text_from_the_disk_stays_though_its_path_and_counts_go(team, bob, ann):
     for from_disk in (0, 1):
         with closing(sqlite3.connect(bob.store)) as db, db:

@@ -23,6 +23,7 @@ from touchlog_adapters.nesting import is_under
 ENOUGH_CHARACTERS = 120
 _ENOUGH_LINES = 3
 _ALL_WRITINGS, _MIN_WRITINGS, _MAX_WRITINGS = 20_000, 10, 200  # in all, and of one session
+_FEW_WRITINGS = 40
 _MAX_COMMITS = 30
 _SHORTEST_LINE = 16
 _LISTED_COMMIT = re.compile(r"^[*|\\/ ]*(?:commit )?([0-9a-f]{7,40})\b", re.MULTILINE)
@@ -117,10 +118,17 @@ def is_enough(findings: list[Findings]) -> bool:
 
 
 def gather(
-    db: Store, root: str, remotes: list[str], sessions: list[Visit], folders: Iterable[str]
+    db: Store,
+    root: str,
+    remotes: list[str],
+    sessions: list[Visit],
+    folders: Iterable[str],
+    briefly: bool = False,
 ) -> dict[str, list[Findings]]:
     """Findings by folder: for those given, and for any other that the evidence points to."""
-    most = min(max(_ALL_WRITINGS // len(sessions), _MIN_WRITINGS), _MAX_WRITINGS)
+    most = min(
+        max(_ALL_WRITINGS // len(sessions), _MIN_WRITINGS), _FEW_WRITINGS if briefly else _MAX_WRITINGS
+    )
     traces = {visit.session: _traces_of(db, visit, most) for visit in sessions}
     since = min((trace.writing.at for own in traces.values() for trace in own), default=2**42)
     contents = Contents(root, since)

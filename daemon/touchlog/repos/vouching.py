@@ -89,6 +89,8 @@ def _verdicts(db: Store, checkout: Checkout, due: list[Stay]) -> Iterator[Stay]:
 def _findings(db: Store, checkout: Checkout, due: list[Stay]) -> dict[Stay, Findings]:
     """Each from its own records alone, so a session's several stays are weighed in turns."""
     found: dict[Stay, Findings] = {}
+    if due:  # a listing that fails would pass for files that contradict nothing
+        git.run(checkout.root, "ls-files", "-z")
     remotes = repositories.remotes_of(db, checkout.repo)
     while turn := {stay.session: stay for stay in due if stay not in found}:
         visits = [
@@ -96,7 +98,9 @@ def _findings(db: Store, checkout: Checkout, due: list[Stay]) -> dict[Stay, Find
             for visit in traces.visits(db, turn)
             if (stay := turn[visit.session])
         ]
-        by_folder = evidence.gather(db, checkout.root, remotes, visits, {one.folder for one in turn.values()})
+        folders = {stay.folder for stay in turn.values()}
+        needs_proof = any(stay.standing == "unproven" for stay in turn.values())
+        by_folder = evidence.gather(db, checkout.root, remotes, visits, folders, briefly=not needs_proof)
         gathered = {(one.visit.session, top): one for top, own in by_folder.items() for one in own}
         for visit in visits:
             stay = turn[visit.session]

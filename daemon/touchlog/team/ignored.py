@@ -1,5 +1,6 @@
 """The text of a file that git ignores is no part of the repository, so its diffs stay on the machine."""
 
+import functools
 import os
 from collections import defaultdict
 
@@ -25,6 +26,10 @@ class Ignored:
         for checkout in repositories.checkouts(db):
             self._roots[normalized_remote(checkout.remote)].append(checkout.root)
         self._found: list[tuple[str, str]] = []
+        self._answers: dict[tuple[str, str], bool] = {}
+        """By work tree and name, since many sessions change the same files."""
+        self._present = functools.cache(self._present_roots)
+        self._real = functools.cache(os.path.realpath)
 
     def withhold(self, session: str, records: list[Record]) -> bool:
         """Take their diffs out of the records. If git fails, take out all in doubt, and return False."""
@@ -34,7 +39,7 @@ class Ignored:
         withheld, has_answer = strays.ignored_paths(self._db, session), True
         for root, paths in self._by_work_tree(touches).items():
             try:
-                ignored = {path for name in _ignored_among(root, list(paths)) for path in paths[name]}
+                ignored = {path for name in self._ignored(root, list(paths)) for path in paths[name]}
                 self._found += [(session, path) for path in ignored - withheld]
             except GitError:
                 ignored, has_answer = set().union(*paths.values()), False
@@ -51,12 +56,20 @@ class Ignored:
             with briefly_writing(self._db):
                 strays.add_ignored(self._db, self._found)
 
+    def _ignored(self, root: str, names: list[str]) -> list[str]:
+        if unknown := [name for name in names if (root, name) not in self._answers]:
+            ignored = _ignored_among(root, unknown)
+            self._answers |= {(root, name): name in ignored for name in unknown}
+        return [name for name in names if self._answers[root, name]]
+
+    def _present_roots(self, remote: str) -> list[str]:
+        return [root for root in self._roots[remote] if os.path.lexists(f"{root}/.git")]
+
     def _by_work_tree(self, touches: list[wire.Touch]) -> dict[str, dict[str, set[str]]]:
         """For each work tree that can be asked, the recorded paths by their names in it."""
         found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         for touch in {(touch.path, touch.from_path): touch for touch in touches}.values():
-            roots = [root for root in self._roots[touch.remote] if os.path.lexists(f"{root}/.git")]
-            if not roots:
+            if not (roots := self._present(touch.remote)):
                 continue
             root = max(roots, key=lambda root: (is_under(touch.path, root), len(root)))
             names = {touch.path: touch.relative_path}
@@ -65,7 +78,7 @@ class Ignored:
                     touch.path.removesuffix(touch.relative_path)
                 )
             for path, name in names.items():
-                real = os.path.realpath(f"{root}/{name}")
+                real = self._real(f"{root}/{name}")
                 if real.startswith(f"{root}/"):
                     found[root][real[len(root) + 1 :]].add(path)
         return found

@@ -95,6 +95,7 @@ def many_touches(folder, count, seed):
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         (project / name).with_name(".keep").touch()
     subprocess.run(["git", "init", "-q", project], check=True, capture_output=True)
+    (project / ".git" / "info" / "exclude").write_text(".keep\n")  # no file contradicts the sessions
     # This shows that the repository is older than its sessions, and no other project at their path.
     os.utime(project / ".git" / "description", (_START.timestamp(),) * 2)
 
