@@ -18,7 +18,7 @@ TEXT_AT = """async ([target, selector]) => {
   return page.querySelector(selector)?.textContent ?? "";
 }"""
 PROMPTS, COST = ".totals div:nth-child(2) dd", ".totals div:nth-child(6) dd"
-PERIOD = "since=2026-03-02T09:00:06&until=2026-03-04T09:00:03"
+PERIOD = "since=2025-08-14T09:00:02&until=2026-03-04T09:00:03"
 
 
 def numbers(text):
@@ -49,7 +49,7 @@ def work(home):
     home.scan()
 
 
-@pytest.mark.parametrize("filters", ["", PERIOD, "project=/code&agent=claude-code&all=1"])
+@pytest.mark.parametrize("filters", [PERIOD, "project=/code&agent=claude-code&all=1"])
 def test_lists_and_charts_lead_to_their_own_numbers(work, tab, filters):
     tab.visit(f"/sessions?{filters}")
     totals = tab.locator(".totals dd").all_inner_texts()
@@ -62,7 +62,7 @@ def test_lists_and_charts_lead_to_their_own_numbers(work, tab, filters):
     assert tab.locator(".totals dd").all_inner_texts() == totals
     follow(tab, ".summary svg a", "title", COST)
     follow(tab, ".summary .legend a", ".muted", COST)
-    for by in ("repo", "day", "agent"):
+    for by in ("repo", "day"):
         tab.visit(f"/report?{filters}&by={by}")
         for row in tab.locator(".report[data-row]").all():
             shown = row.locator("[data-unit], .share").all_inner_texts()

@@ -15,5 +15,7 @@ def reading() -> Iterator[Store]:
     """A query may try to save what it has found out. No page waits long for a daemon that hangs."""
     with connection.reading() as db:
         db.execute(f"PRAGMA busy_timeout = {_PATIENCE}")
+        # A page reads the same rows for its list and for its sums. The cache goes with the connection.
+        connection.set_cache(db, large=True)
         recognize_here(db)
         yield db

@@ -79,9 +79,11 @@ def blame(request: Request) -> Response:
             found, problem = guarded_blame(db, file), None
         except TouchlogError as error:
             found, problem = [], str(error)
+        if found is None and history_of(db, file, Filters(limit=1)).items:
+            raise NotFoundError("none of this file's lines is known to be an agent's", "see its history")
+        if found is None:
+            raise unknown_file(file.recorded)
         moved = moved_to(db, file)
-    if found is None:
-        raise unknown_file(file.recorded)
     shown = numbered(request, found, LINES_PER_PAGE, holding=span.first - 1 if span else 0)
     return page(
         request,
