@@ -138,6 +138,19 @@ def test_a_renamed_file_is_one_row_also_when_its_project_is_not_here(home, site)
         shutil.rmtree(shop, ignore_errors=True)
 
 
+def test_a_file_that_was_moved_into_or_with_a_folder_is_found_there(home, site):
+    shop = repository(home, "shop")
+    session = Claude(home, cwd=shop, start=datetime.now(UTC) + timedelta(seconds=2)).prompt("Go")
+    session.write("a.py").bash("mv a.py lib").write("old/b.py").bash("mv old new").save()
+    for name in ("lib/a.py", "new/b.py"):
+        home.write(f"shop/{name}", "x = 1\n")
+    home.scan()
+    for old, new in (("a.py", "lib/a.py"), ("old/b.py", "new/b.py")):
+        assert f"It was renamed to {new}" in words(site.page("/file", path=shop / old))
+        (link,) = re.findall(r'count" href="([^"]*)"', site.page("/files", q=shop / old))
+        assert link.endswith(new) and "2 changes" in site.page(html.unescape(link))
+
+
 def test_blame_serves_what_the_command_line_can_blame(home, site):
     shop = repository(home, "shop")
     Claude(home, cwd=shop).prompt("Add a cart").write("old/cart.py", CART).bash("mv old new").save()

@@ -4,7 +4,8 @@ import functools
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from touchlog.model import FileId, Filters, Page
@@ -77,18 +78,37 @@ class _Names:
         return [f"{root}/{file.path}" for root in self._work_trees(file.repo_id)] if file.repo_id else []
 
     def latest(self, name: NamedFile) -> NamedFile:
-        while later := [new for new in self._recorded.get(name.id, ()) if new.position > name.position]:
-            # git may have brought the old name back, and a rename in one work tree leaves the others alone.
-            if any(map(os.path.lexists, self.copies(name.id) or [name.path])):
-                return name
-            name = later[0]
-        repo, relative = name.id
-        if repo is None or any(map(os.path.lexists, self.copies(name.id))):
-            return name
-        for root in self._work_trees(repo):
-            if (new := name_after(self._renames(repo, root), relative, name.position)) != relative:
+        # git may have brought an old name back, and a rename in one work tree leaves the others alone.
+        while not self._exists(name):
+            if not (new := min(self._next_names(name), key=attrgetter("position"), default=None)):
+                return self._in_git(name)
+            name = new
+        return name
+
+    def _exists(self, name: NamedFile) -> bool:
+        return any(map(os.path.lexists, self.copies(name.id) if name.id.repo_id else [name.path]))
+
+    def _next_names(self, name: NamedFile) -> Iterator[NamedFile]:
+        """No record says whether `mv a b` made b/a, or what lay in a folder. There the disk decides."""
+        repo, path = name.id
+        for old in accumulate(path.split("/"), "{}/{}".format):
+            for move in self._recorded.get(FileId(repo, old), ()):
+                if move.position > name.position:
+                    rest = path.removeprefix(old)
+                    inside = (_below(move, end) for end in (f"/{os.path.basename(old)}{rest}", rest))
+                    yield from filter(self._exists, inside)
+                    yield from () if rest else [move]
+
+    def _in_git(self, name: NamedFile) -> NamedFile:
+        repo, path = name.id
+        for root in self._work_trees(repo) if repo else ():
+            if (new := name_after(self._renames(repo, root), path, name.position)) != path:
                 return NamedFile(name.position, None, f"{root}/{new}", FileId(repo, new))
         return name
+
+
+def _below(folder: NamedFile, end: str) -> NamedFile:
+    return folder._replace(path=folder.path + end, id=FileId(folder.id.repo_id, folder.id.path + end))
 
 
 def _matching(db: Store, names: _Names, part: str, filters: Filters) -> Iterator[NamedFile]:
