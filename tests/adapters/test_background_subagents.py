@@ -1,8 +1,10 @@
 """A subagent that works in the background reports later, and the report is its call's output."""
 
+import json
+
 from tests.adapters import test_kimi as kimi
 from tests.adapters import test_qwen as qwen
-from tests.support.transcripts import Claude
+from tests.support.transcripts import Claude, Codex
 
 CALLS = "SELECT status, output FROM tool_calls ORDER BY seq"
 REPORT = "Use a < b && c. It ended with exit code 3."
@@ -51,3 +53,22 @@ def test_kimi_code(home):
     kimi.save(home, kimi.user("Go"), call, spawned, result, ended)
     home.scan()
     assert home.sql(CALLS) == [("ok", REPORT)]
+
+
+def test_codex_in_both_forms_and_again_after_more_work(home):
+    def answer(text):
+        head = "Message Type: FINAL_ANSWER\nTask name: /root\nSender: /root/tests\nPayload:\n"
+        return {"author": "/root/tests", "content": [{"type": "input_text", "text": head + text}]}
+
+    chat = Codex(home).prompt("Go")
+    for spawned in ({"agent_id": "a1"}, {"task_name": "/root/tests"}):
+        chat.call("spawn_agent", {"message": "Help"}).output(json.dumps(spawned))
+    chat.event("task_complete").save()
+    home.scan()
+    told = json.dumps({"agent_path": "a1", "status": {"errored": "Gave up."}})
+    text = f"<subagent_notification>\n{told}\n</subagent_notification>"
+    chat.item("message", role="user", content=[{"type": "input_text", "text": text}])
+    chat.item("agent_message", **answer(REPORT)).item("agent_message", **answer("And more.")).save()
+    home.scan()
+    assert home.sql(CALLS) == [("failed", "Gave up."), ("ok", REPORT)]
+    assert (home.texts("prompt"), home.texts("notice")) == (["Go"], ["And more."])

@@ -11,7 +11,7 @@ IGNORED = frozenset({
     "ghost_snapshot", "state",
 })  # fmt: skip
 IGNORED_ITEMS = frozenset({
-    "agent_message", "compaction", "compaction_summary", "context_compaction", "ghost_snapshot",
+    "compaction", "compaction_summary", "context_compaction", "ghost_snapshot",
     "additional_tools", "image_generation_call", "other",
 })  # fmt: skip
 IGNORED_EVENTS = frozenset({
@@ -50,6 +50,7 @@ class Payload(Struct, gc=False):
     service_tier: Any = None
     # Messages
     role: Any = None
+    author: Any = None
     content: Any = None
     summary: Any = None
     message: Any = None

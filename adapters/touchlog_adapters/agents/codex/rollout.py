@@ -6,6 +6,7 @@ from typing import Any
 
 from touchlog_adapters.agents.codex import prompts, records
 from touchlog_adapters.agents.codex.records import Payload, Record
+from touchlog_adapters.agents.codex.reports import report_in
 from touchlog_adapters.agents.codex.tools import ToolRecords
 from touchlog_adapters.calls import Result
 from touchlog_adapters.events import Kind
@@ -48,7 +49,12 @@ class Rollout(ToolRecords):
         if payload is None or kind in records.IGNORED:
             self.pass_over()
             return
-        if payload.type == "message" and kind == "response_item" and not state.copying:
+        if (
+            payload.type == "message"
+            and kind == "response_item"
+            and not state.copying
+            and not report_in(payload)
+        ):
             return  # what the model saw mixes in injected text, so messages come from the events
         at = as_time(record.timestamp) or state.last_at
         if kind == "session_meta":
@@ -140,6 +146,9 @@ class Rollout(ToolRecords):
         elif kind == "reasoning":
             if item.summary or item.content:
                 self._say("thinking", joined_text(item.summary) or joined_text(item.content), at)
+        elif kind in ("message", "agent_message"):
+            if report := report_in(item):
+                self._reported(report, at)
         elif kind == "local_shell_call":
             self._call(item, at, "local_shell", item.action)
         elif kind == "tool_search_call":
@@ -148,7 +157,7 @@ class Rollout(ToolRecords):
             key = self._key("web_search", repr(item.action))
             call = self.call(self.state.session, key, at, "web_search", item.action, None, wait=False)
             self.finish(call, Result("failed" if item.status == "failed" else "ok", at))
-        elif kind != "message" and kind not in records.IGNORED_ITEMS:
+        elif kind not in records.IGNORED_ITEMS:
             self.unknown(f"response_item/{kind}")
 
     def _bare_item(self, item: Payload, at: int | None) -> None:

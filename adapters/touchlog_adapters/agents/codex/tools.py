@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from touchlog_adapters import jsontext, shell, terminals
 from touchlog_adapters.agents.codex import outputs, scripts
 from touchlog_adapters.agents.codex.records import Payload
+from touchlog_adapters.agents.codex.reports import Report
 from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.events import Touch
@@ -18,6 +19,7 @@ from touchlog_adapters.paths import absolute
 from touchlog_adapters.values import as_dict, as_list, as_text
 
 _RANDOM_ID_LENGTH = 16
+_AWAITS_REPORT = "subagent "
 _MAX_RUNNING = 100
 _KEPT_OUTPUT = 8000
 
@@ -102,8 +104,19 @@ class ToolRecords(LineParser[State]):
             if not self.state.commands_have_events:
                 self._script(call, item.output, at)
         elif call.tool == "spawn_agent":
-            self._spawned(as_dict(_decoded(result.output)).get("agent_id"), item.call_id, at)
+            spawned = as_dict(_decoded(result.output))
+            self._spawned(spawned.get("agent_id"), item.call_id, at)
+            if name := as_text(spawned.get("task_name") or spawned.get("agent_id")):
+                self.remember(_AWAITS_REPORT + name, call)
         self.finish(call, result)
+
+    def _reported(self, report: Report, at: int | None) -> None:
+        """The first report is the output of the call that began the subagent, and a later one a notice."""
+        if call := self.take(_AWAITS_REPORT + report.subagent):
+            self.finish(call, Result("failed" if report.has_failed else "ok", at, report.text))
+        else:
+            key = f"{self.state.last_call}/report/{zlib.crc32(ascii(report).encode()):x}"
+            self.message(self.state.session, key, at, "notice", report.text, verbatim=True)
 
     def _turn_ended(self, at: int | None) -> None:
         """A command that nobody waited for has no known end, unless one is still reported."""
