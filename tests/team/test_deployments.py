@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import sqlite3
 import ssl
 from contextlib import closing, suppress
 
@@ -91,9 +92,18 @@ def test_a_server_that_the_system_trusts_is_verified(team, bob, monkeypatch):
 def test_text_that_postgresql_cannot_hold_is_cleaned(team, bob, ann):
     team.configure(bob, "prompts")
     odd = "a\0b\ud800c"
-    bob.chat.prompt(odd).write("odd.py", odd).bash(f"git commit -qm '{odd}'").save()
+    bob.chat.prompt(odd).write("odd.py", odd).bash(f"git commit -qm '{odd}'")
+    bob.chat.bash(f"cd '{odd}' && git commit -qm Elsewhere").save()
     assert "skipped_records" not in bob.sync() | ann.sync()
     assert [hit["user"] for hit in ann.json("search", "ab")] == ["bob", "bob"]
+
+
+def test_a_session_that_cannot_be_read_holds_up_no_other(team, bob):
+    bob.claude("next").prompt("Go").write("next.py").save()
+    bob.scan()
+    with closing(sqlite3.connect(bob.store)) as db, db:
+        db.execute("UPDATE touch SET at = 'never' WHERE path LIKE '%/cart.py'")
+    assert (bob.json("sync")["skipped_records"], team.held()) == (1, [("next", "next.py")])
 
 
 def test_a_row_that_the_server_refuses_is_skipped_and_its_earlier_form_removed(team, bob, ann):

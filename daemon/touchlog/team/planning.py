@@ -35,6 +35,8 @@ _SESSIONS_PER_BATCH, _RECORDS_PER_BATCH = 100, 5000
 _REMEMBERED_SESSIONS = 16
 _RULES = b"2"
 """Part of every digest. Raise it when less may leave than before: all is then sent and pulled anew."""
+_ODD_VALUE = (ValueError, TypeError, LookupError, OverflowError, RecursionError)
+"""What one row can cause, unlike a fault of the store or the disk. It must not hold up other sessions."""
 _UNFINISHED = 0
 """The fingerprint of a session that must be looked at again, whether or not it changes."""
 
@@ -44,12 +46,12 @@ class Batch(NamedTuple):
     unchanged: list[Offer]
     """They have only a new fingerprint."""
     removed: list[str]
-    refused: tuple[str, ...] = ()
-    """The server would not take their heads, so it must not keep their earlier forms."""
+    refused: list[str]
+    """They cannot be read, or the server would not take their heads. Their earlier forms must go."""
 
     def without_refused(self, accepted: list[Offer]) -> "Batch":
         ids = {offer.id for offer in accepted}
-        refused = tuple(upload.offer.id for upload in self.uploads if upload.offer.id not in ids)
+        refused = self.refused + [upload.offer.id for upload in self.uploads if upload.offer.id not in ids]
         return self._replace(uploads=[one for one in self.uploads if one.offer.id in ids], refused=refused)
 
 
@@ -118,7 +120,7 @@ class Planner:
         if self._lost and (missing := self._offers.keys() - revisions.keys()):
             removed |= self._lost.due([self._offers[session] for session in missing])
         if removed:
-            yield Batch([], [], sorted(removed))
+            yield Batch([], [], sorted(removed), [])
         due = [s for s, one in candidates.items() if not self._is_offered(s, one.fingerprint)]
         while due:
             yield self._next_batch(due, revisions)
@@ -168,7 +170,7 @@ class Planner:
 
     def _next_batch(self, due: list[str], revisions: dict[str, int]) -> Batch:
         """Take sessions from `due`. Each is read with its folders, in one view of the store."""
-        batch, size = Batch([], [], []), 0
+        batch, size = Batch([], [], [], []), 0
         found: list[tuple[_Candidate, Reading, _Sent | None]] = []
         with self._local.reading() as db:
             unplaced, ignored = outgoing.unplaced_sessions(db), Ignored(db)
@@ -177,7 +179,11 @@ class Planner:
                 due.pop()
                 one, sent = candidates.get(session), self._sent.get(session)
                 bookmark = sent.bookmark if sent else None
-                reading = self._reader.read(db, session, one.places, ignored, bookmark) if one else None
+                try:
+                    reading = self._reader.read(db, session, one.places, ignored, bookmark) if one else None
+                except _ODD_VALUE:
+                    batch.refused.append(session)
+                    continue
                 if session in unplaced:
                     revisions[session] = _UNFINISHED
                 if one and reading:

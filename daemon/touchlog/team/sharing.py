@@ -114,13 +114,12 @@ def _committed(
     folders = (
         shell.commit_folders(command, call.cwd, outcome, os.path.expanduser("~")) if command else [call.cwd]
     )
-    if len(set(folders)) != 1 or not (folder := folders[0]) or not places.has_folder(folder, call.seq):
+    folder = storable(folders[0] or "") if len(set(folders)) == 1 else None
+    if not folder or not places.has_folder(folder, call.seq):
         return None
     subjects = subjects_in(command, output) if command and with_subjects else []
     subjects = list(map(storable, subjects)) if len(subjects) <= len(folders) else []
-    return (
-        wire.Committed(storable(folder), call.commits.split(), subjects) if call.commits or subjects else None
-    )
+    return wire.Committed(folder, call.commits.split(), subjects) if call.commits or subjects else None
 
 
 def _touch(own: OwnTouch, places: Places) -> wire.Touch | None:
