@@ -19,7 +19,7 @@ from tests.bench import report
 from tests.bench.corpus import shape
 from tests.bench.isolation import isolate
 from tests.bench.measure import BenchError
-from tests.bench.rows import commits, live, queries, resting, review, scans, starts, team
+from tests.bench.rows import commits, edits, live, queries, resting, review, scans, starts, team
 from tests.bench.trackers import Agentsview, Touchlog, without_launcher
 from tests.bench.workspace import Workspace, note
 
@@ -37,6 +37,7 @@ ROWS = {
     "review": (review.review, 3),
     "tenfold": (scans.tenfold, 5),
     "huge": (scans.huge, 6),
+    "edits": (edits.edits, 0.1),
     "team": (team.team, 2),
     "blame": (queries.blame, 0.2),
     "commits": (commits.commits, 0.2),
