@@ -102,7 +102,7 @@ def test_a_session_that_cannot_be_read_holds_up_no_other(team, bob):
     bob.claude("next").prompt("Go").write("next.py").save()
     bob.scan()
     with closing(sqlite3.connect(bob.store)) as db, db:
-        db.execute("UPDATE touch SET at = 'never' WHERE path LIKE '%/cart.py'")
+        db.execute("UPDATE record SET ended_at = 'never' WHERE commits IS NOT NULL")
     assert (bob.json("sync")["skipped_records"], team.held()) == (1, [("next", "next.py")])
 
 
