@@ -48,7 +48,7 @@ def test_format_1_answers_queries(released):
 
 def test_its_records_are_known_when_they_are_read_again(released):
     """The keys and the hashes of what was forgotten are part of the format."""
-    without = ["transcript", "transcript_gone", "kind"]
+    without = ["transcript", "transcript_gone", "kind", "branch"]
     before = released.public_rows(without)
     Claude(released).prompt("Add a cart").write("cart.py").save()
     Claude(released, "secret").prompt("Forgotten").save()
@@ -94,8 +94,11 @@ def test_format_2_gives_its_texts_and_knows_its_records(home):
         assert [todo.text for todo in open_todos(db, session)] == ["Test it"]
     assert (written, edited.edits[0][:2]) == (ExactText(None, "\titems = []", ()), ("items", "cart"))
     assert home.sql("SELECT turn FROM touches ORDER BY position") == [1, 2]
-    without = ["transcript", "transcript_gone"]
+    without = ["transcript", "transcript_gone", "branch"]
     before = home.public_rows(without), home.sql("SELECT hash FROM content")
+    by_branch = [(row["branch"], row["requests"]) for row in home.json("report", "--by", "branch")]
+    assert by_branch == [("main", len(home.sql("SELECT seq FROM usage WHERE branch IS NULL")))]
     format_2_history(home)
     home.scan()
     assert (home.public_rows(without), home.sql("SELECT hash FROM content")) == before
+    assert home.sql("SELECT DISTINCT branch FROM usage") == ["main"]
