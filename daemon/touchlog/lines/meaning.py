@@ -1,0 +1,121 @@
+"""Would a choice of lines put one of them under another head than its author did?
+
+A line's head is the nearest line above it that is indented less: its `if`, its function, its class.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+
+from touchlog.lines.align import is_telling
+from touchlog.lines.choosing import BlockedError, Obstacle
+from touchlog.lines.rewrites import opened
+from touchlog.lines.text import indentation, is_text
+from touchlog.lines.weave import NOBODY, Hunk, Line, Weave
+
+_MARKER = re.compile(r"([<>])\1{6}(?: |\r?$)")
+
+
+def check_meaning(weave: Weave, start: set[Line], chosen: set[Line], own: list[Hunk]) -> None:
+    """`chosen` is what making these hunks, or taking them back, makes of the lines `start`."""
+    lines = weave.in_order(chosen)
+    heads, present_heads = dict(_heads(lines)), dict(_heads(weave.present))
+    moved_at = {line.place: hunk.step for hunk in reversed(own) for line in (*hunk.added, *hunk.removed)}
+    for line, head in heads.items():
+        if line in present_heads:
+            usual = present_heads[line]
+            if (head and head.place) == (usual and usual.place):
+                continue
+            # The hunks may have put older lines under another head. Only a younger line was written for it.
+            steps = [moved_at[one.place] for one in (head, usual) if one and one.place in moved_at]
+            if _born(line) >= min(steps, default=_born(line) + (line in start)):
+                raise BlockedError(Obstacle.MEANING, line, (line if line in start else usual or line).author)
+        elif line not in start and head and head in start and (remover := line.removed_by):
+            is_under_newer_head = not remover.is_rewrite and _born(head.place) > remover.step
+            if is_under_newer_head:
+                raise BlockedError(Obstacle.MEANING, head, head.author)
+    _check_brackets(weave, lines, max((hunk.step for hunk in own), default=0))
+    _check_surroundings(heads, chosen - start, lines, own)
+    _check_edges(weave, start, chosen)
+    _check_markers(weave, start ^ chosen)
+
+
+def _heads(lines: list[Line]) -> Iterator[tuple[Line, Line | None]]:
+    """The line that ends a long signature heads nothing."""
+    above: list[tuple[int, Line]] = []
+    for line in lines:
+        text = line.text
+        if is_text(text) and is_telling(text) and not text.lstrip().startswith((")", "]")):
+            depth = indentation(text)
+            while above and above[-1][0] >= depth:
+                above.pop()
+            yield line, above[-1][1] if above else None
+            above.append((depth, line))
+
+
+def _check_brackets(weave: Weave, lines: list[Line], last_step: int) -> None:
+    """A line that is younger than all the hunks stays inside just as many brackets."""
+    if not any(_born(line) > last_step for line in lines):
+        return
+    depths, present = _depths(lines), _depths(weave.present)
+    if depths[None] == present[None]:  # otherwise they hold brackets that are only text
+        for line in lines:
+            if (
+                _born(line) > last_step
+                and is_telling(line.text)
+                and depths[line] != present.get(line, depths[line])
+            ):
+                raise BlockedError(Obstacle.MEANING, line, line.author)
+
+
+def _depths(lines: list[Line]) -> dict[Line | None, int]:
+    """How many brackets are open before each line, and at the end."""
+    return dict(
+        zip([*lines, None], accumulate((opened(line.text) for line in lines), initial=0), strict=True)
+    )
+
+
+def _born(line: Line) -> int:
+    return line.first_spelling.added_by.step
+
+
+def _check_surroundings(
+    heads: dict[Line, Line | None], back: set[Line], lines: list[Line], own: list[Hunk]
+) -> None:
+    """An indented line does not come back into a block that has been removed since."""
+    places = {spelling.place for line in lines for spelling in line.spellings()}
+    for hunk in own:
+        if not hunk.above or not hunk.above.removed_by or hunk.above.place in places:
+            continue
+        has_neighbour = hunk.below is not None and hunk.below.place in places
+        for line in (*hunk.added, *hunk.removed):
+            is_indented = line in heads and indentation(line.text) > 0
+            if line in back and not line.is_present and is_indented and not (has_neighbour and heads[line]):
+                raise BlockedError(Obstacle.MISSING, hunk.above, hunk.above.removed_by.change)
+
+
+def _check_edges(weave: Weave, start: set[Line], chosen: set[Line]) -> None:
+    """No line may stay inside a block whose edges could have been drawn elsewhere, without that block.
+
+    A text that really existed may do so.
+    """
+    index = {line: n for n, line in enumerate(weave)}
+    order, present = list(index), set(weave.present)
+    for hunk in weave.hunks:
+        around = {line.text for line in (hunk.above, hunk.below) if line and line.text.strip()}
+        for side in (hunk.added, hunk.removed):
+            if len(side) < 2 or not chosen.isdisjoint(side) or around.isdisjoint(line.text for line in side):
+                continue
+            for line in order[index[side[0]] : index[side[-1]]]:
+                is_inside = line in chosen and line.added_by is not hunk and line not in hunk.removed
+                if is_inside and not any(line in real and real.isdisjoint(side) for real in (start, present)):
+                    raise BlockedError(Obstacle.MEANING, line, line.author if line in start else hunk.change)
+
+
+def _check_markers(weave: Weave, changed: set[Line]) -> None:
+    opened: Line | None = None
+    for line in weave:
+        if line.is_present and (marker := _MARKER.match(line.text)):
+            opened = line if marker[1] == "<" else None
+        elif opened and line in changed and opened not in changed:
+            raise BlockedError(Obstacle.MARKERS, opened, NOBODY)

@@ -1,0 +1,170 @@
+"""The one rule for rewrites: new lines that say what the old ones said.
+
+Spacing, line breaks, quotes, string prefixes, brackets, separators and the order of imports may differ.
+"""
+
+import functools
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from touchlog.lines.align import anchors_of, shared_runs
+from touchlog.lines.text import is_text
+
+_LAYOUT = dict.fromkeys(map(ord, " \t\r\n\f\v\ufeff\"'`()[]{},;"))
+_STRING = re.compile(r"""(?:\b[bfruBFRU]{1,2})?("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')""")
+_LAYOUT_BACKSLASH = re.compile(r"""\\(?=["']|\s*$)""")
+_IMPORT = re.compile(r"\s*(?:import\b|from\s+\S+\s+import\b|(?:pub\s+)?use\s|using\s|#\s*include\b)")
+_TOKEN = re.compile(r"\w+|\S")
+_MAX_TRIES = 2500
+_ALIKE = 0.5
+
+
+class Piece(NamedTuple):
+    """Old lines, and the new ones that hold the same text."""
+
+    old: range
+    new: range
+
+
+@functools.lru_cache(maxsize=2**15)
+def gist(line: str) -> str:
+    """What no rewrite changes. That of a blank line or a lone bracket is empty."""
+    if not is_text(line):
+        return line
+    if '"' in line or "'" in line:
+        line = _STRING.sub(r"\1", line)
+    if "\\" in line:
+        line = _LAYOUT_BACKSLASH.sub("", line)
+    return line.translate(_LAYOUT)
+
+
+def is_import(line: str) -> bool:
+    return _IMPORT.match(line) is not None
+
+
+def rewritten_pieces(old: list[str], new: list[str], by_fixer: bool = False) -> list[Piece]:
+    """The smallest pieces, in order. Lines in none of them are real changes.
+
+    A fixer also changes words within a line, as `var` to `const`.
+    """
+    if not old or not new:
+        return []
+    found = list(_of_words(old, new))
+    if by_fixer:
+        fixed = [piece for gap in gaps(found, len(old), len(new)) for piece in _fixed(old, new, gap)]
+        found = sorted(found + fixed, key=lambda piece: piece.old.start)
+    return _with_wordless_lines(old, new, found)
+
+
+def gaps(pieces: list[Piece], old_length: int, new_length: int) -> Iterator[Piece]:
+    """What lies before each piece, and after the last."""
+    i = j = 0
+    for old, new in pieces:
+        yield Piece(range(i, old.start), range(j, new.start))
+        i, j = old.stop, new.stop
+    yield Piece(range(i, old_length), range(j, new_length))
+
+
+def _of_words(old: list[str], new: list[str]) -> Iterator[Piece]:
+    """The pieces that begin and end with a line that has a gist."""
+    old_places, new_places = ([n for n, line in enumerate(side) if gist(line)] for side in (old, new))
+    a, b = [gist(old[n]) for n in old_places], [gist(new[n]) for n in new_places]
+    anchors = [(len(a), len(b)), *reversed(anchors_of(a, b))]
+    i = j = 0
+    while i < len(a) and j < len(b):
+        while anchors[-1][0] < i or anchors[-1][1] < j:
+            anchors.pop()
+        end = _end_of_piece(a, b, i, j)
+        if not end and _is_same_import(old[old_places[i]], new[new_places[j]]):
+            end = i + 1, j + 1
+        if end:
+            yield Piece(
+                range(old_places[i], old_places[end[0] - 1] + 1),
+                range(new_places[j], new_places[end[1] - 1] + 1),
+            )
+        i, j = end or _next_start(a, b, i, j, anchors[-1])
+
+
+def _end_of_piece(a: list[str], b: list[str], i: int, j: int) -> tuple[int, int] | None:
+    """Take lines from the side that is behind, until both hold the same text."""
+    old, new = a[i], b[j]
+    while old != new:
+        if new.startswith(old) and i + 1 < len(a):
+            i += 1
+            old, new = a[i], new[len(old) :]
+        elif old.startswith(new) and j + 1 < len(b):
+            j += 1
+            old, new = old[len(new) :], b[j]
+        else:
+            return None
+    return i + 1, j + 1
+
+
+def _next_start(a: list[str], b: list[str], i: int, j: int, anchor: tuple[int, int]) -> tuple[int, int]:
+    """The nearest place at which a piece begins, which is the anchor at the latest."""
+    height, width = anchor[0] - i, anchor[1] - j
+    if height * width > _MAX_TRIES:
+        runs = shared_runs(a[i : anchor[0]], b[j : anchor[1]])
+        return (i + runs[0].a, j + runs[0].b) if runs else anchor
+    starts = (
+        (x, y)
+        for x in range(i, anchor[0])
+        for y in range(j, anchor[1])
+        if a[x][0] == b[y][0] and _end_of_piece(a, b, x, y)
+    )
+    return min(starts, key=sum, default=anchor)
+
+
+def _is_same_import(old: str, new: str) -> bool:
+    def tokens(line: str) -> list[str]:
+        return sorted(filter(gist, _TOKEN.findall(line)))
+
+    return is_import(old) and is_import(new) and tokens(old) == tokens(new)
+
+
+def _fixed(old: list[str], new: list[str], gap: Piece) -> Iterator[Piece]:
+    if len(gap.old) == len(gap.new):
+        for i, j in zip(*gap, strict=True):
+            tokens = _TOKEN.findall(old[i]), _TOKEN.findall(new[j])
+            if is_text(old[i]) and gist(old[i]) and SequenceMatcher(None, *tokens).ratio() >= _ALIKE:
+                yield Piece(range(i, i + 1), range(j, j + 1))
+
+
+def _with_wordless_lines(old: list[str], new: list[str], pieces: list[Piece]) -> list[Piece]:
+    """Add the brackets and blank lines that follow each piece."""
+    between = list(gaps(pieces, len(old), len(new)))
+    is_all_rewritten = not any(gist(old[n]) for gap in between for n in gap.old) and not any(
+        gist(new[n]) for gap in between for n in gap.new
+    )
+    found: list[Piece] = []
+    for piece, gap in zip([None, *pieces], between, strict=True):
+        i, j = gap.old.start, gap.new.start
+        if piece:
+            more = _opened(new, piece.new) - _opened(old, piece.old)
+            while more > 0 and j in gap.new and not gist(new[j]):
+                more, j = more + _opened(new, range(j, j + 1)), j + 1
+            while more < 0 and i in gap.old and not gist(old[i]):
+                more, i = more - _opened(old, range(i, i + 1)), i + 1
+            found.append(Piece(range(piece.old.start, i), range(piece.new.start, j)))
+        while i in gap.old and j in gap.new and _is_same_bracket(old[i], new[j]):
+            found.append(Piece(range(i, i + 1), range(j, j + 1)))
+            i, j = i + 1, j + 1
+        if is_all_rewritten and found:
+            last = found.pop()
+            found.append(Piece(range(last.old.start, gap.old.stop), range(last.new.start, gap.new.stop)))
+    return found
+
+
+def _opened(lines: list[str], places: range) -> int:
+    return opened("".join(lines[places.start : places.stop]))
+
+
+def opened(text: str) -> int:
+    """How many more brackets it opens than it closes."""
+    return sum(map(text.count, "([{")) - sum(map(text.count, ")]}"))
+
+
+def _is_same_bracket(old: str, new: str) -> bool:
+    return not gist(old) and old.strip(" \t\r\n,;") == new.strip(" \t\r\n,;")
