@@ -30,6 +30,11 @@ class ConflictSettings(Struct, frozen=True):
     command: list[str] = []
 
 
+class JournalSettings(Struct, frozen=True):
+    days: Annotated[int, Meta(ge=1, le=10**5)] = 14
+    max_mb: Annotated[int, Meta(ge=1, le=10**7)] = 1000
+
+
 class McpServer(Struct, frozen=True):
     command: str
     args: list[str] = []
@@ -70,6 +75,7 @@ class Config(Struct, frozen=True):
     max_output_chars: Annotated[int, Meta(ge=0)] = 2000
     retention_days: Annotated[int, Meta(ge=1, le=10**5)] | None = None
     observe: bool | Literal["named"] = "named"
+    journal: JournalSettings = JournalSettings()
     conflicts: ConflictSettings = ConflictSettings()
     log: LogSettings = LogSettings()
     cli: str | None = None

@@ -1,12 +1,27 @@
 """The words for stored values that the command line, the viewer and exports have in common."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from touchlog.model import ChangedFile, Conflict, Loss, Notice, Prompt, Session, Tokens, Touch
+from touchlog.model import ChangedFile, Conflict, Destroyed, Loss, Notice, Prompt, Session, Tokens, Touch
 from touchlog.text import SHORT_ID, ago, counted, local_time, short_path
 
+if TYPE_CHECKING:
+    from touchlog.store.versions import Version
+
 _NAMED_PARTIES = 5
+_CAUSES = {
+    "edit": "a command",
+    "formatter": "a formatter",
+    "fixer": "a fixer",
+    "git": "git",
+    "act": "touchlog",
+}
+_STATES: dict[str | None, str] = {
+    "discard": "thrown away",
+    "stash": "stashed",
+    "index": "saved from the index",
+}
 
 
 class Evidence(Protocol):
@@ -95,6 +110,27 @@ def describe_loss(loss: Loss) -> str:
     verb = {"discard": "threw away", "delete": "deleted", "overwrite": "overwrote"}[loss.op]
     work = f"uncommitted work of {loss.session_id[:SHORT_ID]}"
     return f"{loss.destroyed_by[:SHORT_ID]} {verb} {work}, which `{loss.restore}` restores"
+
+
+def describe_destroyed(event: Destroyed, base: str | None = None) -> str:
+    files = short_path(event.paths[0], base) if len(event.paths) == 1 else counted(len(event.paths), "file")
+    by = (
+        f" by {event.session_id[:SHORT_ID]}" + (f":{event.turn}" if event.turn else "")
+        if event.session_id
+        else ""
+    )
+    return f"uncommitted work in {files} was destroyed{by}; `{event.restore}` brings it back"
+
+
+def describe_version(version: "Version") -> str:
+    if version.gap:
+        return f"not kept: {version.gap}"
+    state = "removed" if not version.mode else "as committed" if version.blob else "saved"
+    return (
+        f"{state} by {_CAUSES[version.cause]}"
+        if version.cause in _CAUSES
+        else _STATES.get(version.cause, state)
+    )
 
 
 def describe_notice(notice: Notice, base: str | None = None) -> str:

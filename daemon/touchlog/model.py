@@ -271,6 +271,19 @@ class Conflict(NamedTuple):
         return cls(fields["path"], fields["at"], fields["since"], parties, losses)
 
 
+class Destroyed(NamedTuple):
+    """Uncommitted work that the journal saw destroyed, whoever's it was."""
+
+    root: str
+    at: str
+    paths: list[str]
+    session_id: str | None
+    turn: int | None
+    """Of the session whose command did it, if one is known to have."""
+    restore: str
+    """The command that brings it back."""
+
+
 class RemoteWork(NamedTuple):
     """A session on another machine, with its latest change to a file."""
 

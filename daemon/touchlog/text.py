@@ -69,6 +69,11 @@ def short_path(path: str | None, base: str | None = None) -> str:
     return "~" + path[len(home) :] if home != "/" and f"{path}/".startswith(f"{home}/") else path
 
 
+def exact_time(milliseconds: int) -> str:
+    """In local time, as `--at` takes it."""
+    return datetime.fromtimestamp(milliseconds / 1000).isoformat(timespec="milliseconds")
+
+
 def local_time(iso: str | None, seconds: bool = False) -> str:
     form = "%Y-%m-%d %H:%M:%S" if seconds else "%Y-%m-%d %H:%M"
     return datetime.fromisoformat(iso).astimezone().strftime(form) if iso else ""

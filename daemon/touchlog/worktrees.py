@@ -4,10 +4,11 @@ import os
 import re
 from typing import NamedTuple
 
-from touchlog_adapters.nesting import is_under as is_under
-
 _ORIGIN = re.compile(r'^\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)', re.MULTILINE)
 _ANY_REMOTE = re.compile(r'^\[remote "[^\[]*?^\s*url\s*=\s*(\S+)', re.MULTILINE)
+
+PENDING = ".touchlog-pending"
+"""The folder in a work tree that holds the files while an act replaces them."""
 
 
 class Tree(NamedTuple):
@@ -73,10 +74,19 @@ def ancestors(path: str) -> list[str]:
     return ["/".join(parts[:n]) for n in range(2, len(parts))]
 
 
-def _common_git_dir(root: str) -> str | None:
+def git_dir_of(root: str) -> str:
+    """The git folder that is the work tree's own, and holds its HEAD and its index."""
     git_dir = os.path.join(root, ".git")
-    if (pointer := _read(git_dir)).startswith("gitdir:"):
-        git_dir = os.path.join(root, pointer.removeprefix("gitdir:").strip())
+    pointer = _read(git_dir)
+    return (
+        os.path.join(root, pointer.removeprefix("gitdir:").strip())
+        if pointer.startswith("gitdir:")
+        else git_dir
+    )
+
+
+def _common_git_dir(root: str) -> str | None:
+    git_dir = git_dir_of(root)
     if not os.path.isfile(f"{git_dir}/HEAD"):
         return None
     return os.path.realpath(os.path.join(git_dir, _read(f"{git_dir}/commondir").strip()))

@@ -1,1 +1,1 @@
-from tests.provenance.conftest import project, repository  # noqa: F401
+from tests.history.conftest import project, repository  # noqa: F401

@@ -6,7 +6,7 @@ from itertools import product
 
 import pytest
 
-from tests.provenance.conftest import Project
+from tests.history.conftest import Project
 from tests.support.mcp import Tools, tools
 from touchlog.errors import TouchlogError
 from touchlog.mcp.tools import TOOLS

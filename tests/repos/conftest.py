@@ -1,2 +1,2 @@
-from tests.provenance.conftest import project as project
-from tests.provenance.conftest import repository as repository
+from tests.history.conftest import project as project
+from tests.history.conftest import repository as repository

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.provenance.conftest import Project
+from tests.history.conftest import Project
 from tests.support import wait_for
 from tests.support.transcripts import Claude, Codex
 from touchlog.repos import git
@@ -209,7 +209,7 @@ def test_a_work_tree_that_was_removed_before_the_first_scan_is_placed(repository
     other.write("lib/pay.py", PAY)
     other.commit(1)
     repository.git("worktree", "remove", other.path)
-    repository.git("merge", "-q", "topic")
+    repository.git("merge", "-q", "topic", at=repository.time(2))
     home.scan()
     assert_follows(repository)
     assert len(home.json("sessions", "--repo", "shop")) == 1

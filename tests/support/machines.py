@@ -68,7 +68,7 @@ class Machine(Home):
         return folder
 
     def clone(self, other):
-        self.git("clone", "-q", other.shop, self.shop, folder=self.path)
+        self.git("clone", "-q", other.shop, self.shop, folder=self.path, minute=20)
         self.git("remote", "set-url", "origin", "https://example.invalid/acme/shop")
 
     def claude(self, session, minute=0, cwd=None, **options):

@@ -8,7 +8,7 @@ import pytest
 from tests.support import wait_for
 from tests.support.machines import Machine
 from tests.support.postgres import PASSWORD
-from touchlog.provenance.subjects import subjects_in
+from touchlog.history.subjects import subjects_in
 from touchlog.service import client
 
 

@@ -4,6 +4,7 @@ import html
 import os
 import re
 import sqlite3
+import subprocess
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -197,7 +198,7 @@ def test_diff_lines_are_numbered_only_where_the_numbers_are_known():
 
 
 def test_now_says_how_to_restore_work_that_was_destroyed(home, site):
-    home.write("shop/.git/HEAD", "ref: refs/heads/main\n")
+    subprocess.run(["git", "init", "-q", home.path / "shop"], check=True)
     start = datetime.now(UTC) - timedelta(minutes=5)
     first = Claude(home, cwd=home.path / "shop", start=start).prompt("go").write("a.py").save()
     Claude(home, "claude-2", first.cwd, first.clock).prompt("go").bash("rm a.py").save()

@@ -13,7 +13,7 @@ from tests.support.transcripts import Claude, Codex
 from tests.web.test_pages import crawl, words
 from touchlog.describe import describe_conflict
 from touchlog.model import Conflict, Filters
-from touchlog.queries.review import by_file, net_file
+from touchlog.queries.review import by_file, net_files
 from touchlog.queries.sessions import find_work
 from touchlog.queries.touches import changes_in
 from touchlog.store import file_list
@@ -38,7 +38,7 @@ def net(name):
     with reading() as db:
         work = find_work(db, name)
         files = by_file(work, changes_in(db, work, Filters(), subagents=True).items)
-        return {file.last.path.rpartition("/")[2]: net_file(db, file) for file in files}
+        return {net.file.last.path.rpartition("/")[2]: net for net in net_files(db, work, files)}
 
 
 def patched(lines, diff):

@@ -2,12 +2,17 @@
 
 import os
 import subprocess
+import time
 from datetime import timedelta
 
 import pytest
 
-from tests.provenance.conftest import Project, lay_empty_store
+from tests.history.conftest import Project, lay_empty_store
 from tests.support.transcripts import structured_patch
+from touchlog.journal.crediting import credit
+from touchlog.journal.keeping import Keeper
+from touchlog.store.connection import open_for_reading, reading
+from touchlog.worktrees import work_tree_at
 
 
 class Desk(Project):
@@ -15,7 +20,7 @@ class Desk(Project):
 
     def __init__(self, home):
         super().__init__(home)
-        self.clock, self.is_scanned = self.time(0), False
+        self.clock, self.is_scanned, self.keeper = self.time(0), False, None
         self.init()
 
     def begin(self, **files):
@@ -23,6 +28,43 @@ class Desk(Project):
             self.write(name, text)
         self.git("add", "-A")
         self.git("commit", "-q", "--allow-empty", "-m", "Work")
+
+    def watch(self):
+        """From now on the journal keeps every version, as the daemon does."""
+        self.clock += timedelta(seconds=2)
+        self.keeper = Keeper(open_for_reading(), str(self.path), lambda _: False)
+        self.keeper.begin()
+        self.clock += timedelta(seconds=1)
+        return self
+
+    def look(self):
+        if self.keeper:
+            self.keeper.look_everywhere()
+
+    def save(self, name, text):
+        """A person saves a file, while no call is running."""
+        self.by_hand(lambda: self.write(name, text))
+
+    def sh(self, command):
+        self.by_hand(lambda: self.bash(command))
+
+    def by_hand(self, act):
+        self.clock += timedelta(seconds=3)
+        act()
+        self.look()
+        self.clock += timedelta(seconds=3)
+
+    def bash(self, command):
+        date = f"{int(self.clock.timestamp())} +0000"
+        who = {"NAME": "test", "EMAIL": "test@example.invalid", "DATE": date}
+        variables = {
+            f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in who.items()
+        }
+        done = subprocess.run(
+            ["bash", "-c", command], cwd=self.path, env=os.environ | variables, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
 
     def commit_now(self, *names):
         self.clock += timedelta(seconds=4)
@@ -48,13 +90,24 @@ class Desk(Project):
 
     def run(self, *arguments):
         self.scan()
-        return self.home.cli(*arguments)
+        self.clock += timedelta(seconds=1)
+        done = self.home.cli(*arguments)
+        self.clock += timedelta(seconds=1)
+        return done
 
     def scan(self):
         """Only if an agent has recorded something since the last time."""
         if not self.is_scanned:
             self.home.scan()
         self.is_scanned = True
+        if self.keeper:
+            self.clock += timedelta(seconds=2)
+            self.look()
+            self.keeper.vouch()
+            with reading() as db:
+                self.credited = credit(
+                    db, work_tree_at(str(self.path)), time.time_ns() // 10**6, lambda _: False
+                )
 
     def do(self, *arguments):
         done = self.run(*arguments)
@@ -87,7 +140,9 @@ class Agent:
     def record(self, write):
         self.transcript.clock = self.desk.clock
         write(self.transcript)
-        self.desk.clock, self.desk.is_scanned = self.transcript.save().clock, False
+        self.desk.clock += timedelta(seconds=1.5)  # between the call and its result
+        self.desk.look()
+        self.desk.clock, self.desk.is_scanned = self.transcript.save().clock + timedelta(seconds=1), False
         return self
 
     def turn(self, prompt="Do the next thing"):
@@ -117,16 +172,26 @@ class Agent:
         arguments = {"file_path": self.transcript.full(name), "old_string": old, "new_string": new}
         return self.record(lambda transcript: transcript.call("Edit", **arguments).result("updated", details))
 
-    def run(self, command):
-        done = subprocess.run(
-            ["bash", "-c", command], cwd=self.desk.path, capture_output=True, text=True, check=True
-        )
-        return self.record(lambda transcript: transcript.bash(command, done.stdout))
+    def run(self, command, meanwhile=None):
+        """`meanwhile` is what a person does after the call has begun."""
+        desk, began = self.desk, self.desk.clock
+        if meanwhile:
+            desk.clock = began + timedelta(seconds=1.1)
+            meanwhile()
+            desk.look()
+        desk.clock = began + timedelta(seconds=1.4)
+        output = desk.bash(command)
+        desk.clock = began
+        return self.record(lambda transcript: transcript.bash(command, output))
 
 
 @pytest.fixture
 def desk(home, monkeypatch):
+    """The journal and the acts go by its clock too."""
     lay_empty_store(home)
     folder = Desk(home)
     monkeypatch.chdir(folder.path)
-    return folder
+    monkeypatch.setattr(time, "time_ns", lambda: round(folder.clock.timestamp() * 1000) * 10**6)
+    yield folder
+    if folder.keeper:
+        folder.keeper._db.close()

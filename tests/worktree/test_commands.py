@@ -1,13 +1,14 @@
 """dirty, stage, undo, redo and diff --patch, to the byte."""
 
 import os
-import sqlite3
+import re
+import shlex
 import subprocess
-from unittest.mock import Mock
 
 import pytest
 
-from touchlog.worktree import work
+from touchlog.cli import worktree
+from touchlog.worktree import writing
 
 TEXT = "".join(f"line_{n} = {n}\n" for n in range(1, 7))
 
@@ -67,24 +68,34 @@ def test_undo_takes_out_one_turn_and_redo_puts_it_back(shared):
     assert shared.read("a.py") == changed(1, 2, 3, 4)
     assert ("one", 1, 1, 1) in shared.owners()["a.py"]
     shared.write("a.py", "")
-    subprocess.run(said[said.index("cp -R") :], shell=True, check=True)
+    shared.do(*shlex.split(said.partition("So does: touchlog")[2]), "--yes")
     assert shared.read("a.py") == changed(1, 2, 3, 4)
 
 
-def test_forget_tells_of_the_saved_copies_and_leaves_them_to_the_user(shared):
+def test_forget_tells_of_the_copies_that_earlier_releases_saved(shared):
     shared.agent("three").create("b.py", TEXT)
     assert "rm -r" not in shared.do("forget", "three").stderr
-    shared.do("undo", "one", "--yes")
+    shared.write(".git/touchlog/20260302-090000-x/a.py", TEXT)
     said = shared.do("forget", "two").stderr
-    assert [copy.read_bytes() for copy in shared.path.glob(".git/touchlog/*/*")] == [changed(1, 2, 3, 4)]
     subprocess.run(said[said.index("rm -r") :], shell=True, check=True)
     assert not (shared.path / ".git/touchlog").exists()
 
 
 def test_committed_work_can_be_undone(shared):
     shared.commit_now("-A")
-    shared.do("undo", "two", "--yes")
+    assert "takes out 1 committed line" in shared.do("undo", "two", "--yes").stderr
     assert shared.read("a.py") == changed(1, 2, 4)
+
+
+def test_undo_can_leave_committed_lines_alone(desk):
+    desk.begin(**{"a.py": TEXT})
+    agent = change(desk.agent("one"), 2).create("b.py", TEXT)
+    desk.commit_now("-A")
+    change(change(agent, 3), 3, "b.py")
+    assert "committed" not in desk.do("undo", "one", "--uncommitted", "--yes").stderr.replace(
+        "--uncommitted", ""
+    )
+    assert desk.git("status", "--porcelain") == ""
 
 
 @pytest.mark.parametrize(
@@ -124,7 +135,7 @@ def varied(desk):
             "junk/x": "x\n",
         },
     )
-    before = desk.files()
+    before = desk.watch().files()
     agent = desk.agent("one").edit("tabs.go", "\t\tb()\n\t}", "\t\tc()\n\t}\n")
     change(agent.edit("dos.txt", "two\n", "two\nthree\n", with_original=True), 1, odd)
     agent.run("rm gone.bin; rm -r junk").run("mv old.py new.py").edit("new.py", "LINE_2 = 2", "LINE_2 = 0")
@@ -144,12 +155,12 @@ def test_every_kind_of_change_is_undone_and_redone(desk, varied):
     assert desk.files() == varied[1]
 
 
-def test_work_that_came_back_unknown_to_the_store_is_undone_whole(desk, varied, monkeypatch):
-    """As after the saved copies were put back, or after a `redo` that was killed or found the disk full."""
+def test_work_that_came_back_unknown_to_the_store_is_undone_whole(desk, varied):
+    """As after an editor has saved its old buffers, or after an `undo` that was killed."""
+    desk.do("stage", "one")
+    desk.sh("git stash -q; git stash apply -q --index; git reset -q")
     desk.do("undo", "one", "--yes")
-    with monkeypatch.context() as patch:
-        patch.setattr(work, "note_replay", Mock(side_effect=sqlite3.OperationalError("disk is full")))
-        desk.do("redo", "one", "--yes")
+    desk.sh("git stash pop -q; git reset -q")
     assert "no change here" in desk.do("redo", "one", "--yes").stderr
     desk.do("undo", "one", "--yes")
     assert desk.files() == varied[0]
@@ -171,7 +182,7 @@ def test_redo_brings_everything_back_after_a_reset(desk, varied, is_recorded):
         desk.git("clean", "-fd")
     desk.do("redo", "one", "--yes")
     assert desk.files() == varied[1]
-    assert desk.owners()["tabs.go"] == [("one", 1, 1, 1)]
+    assert desk.owners()["tabs.go"] == [("one", 1, 2, 2)]
 
 
 def test_every_kind_of_change_is_in_the_patch(desk, varied):
@@ -209,16 +220,17 @@ def test_later_work_on_the_same_line_is_refused_whole(desk, who, command):
     else:
         desk.write("a.py", TEXT.replace("= 2", "= 23"))
     said = desk.refused(*command)
-    assert "a.py: later work changed the same lines" in said
+    assert "a.py:2: later work changed the same lines (`line_2 = 22`" in said
     assert ("claude-code" in said) == (who == "two")
-    desk.do(*command, "b.py")
+    assert "Left out a.py:2" in desk.do(*command, "--skip-refused").stderr
+    assert (desk.read("a.py").count(b"= 23"), desk.read("b.py") == desk.staged("b.py")) == (1, True)
 
 
 def test_work_that_builds_on_unstaged_work_is_staged_after_it(desk):
     desk.begin(**{"a.py": TEXT})
     desk.agent("one").create("b.py", TEXT)
     change(desk.agent("two"), 2, "b.py")
-    assert "b.py: it was not created by this work" in desk.refused("stage", "two")
+    assert re.search("b.py:2: it builds on .* Stage that first", desk.refused("stage", "two"))
     desk.do("undo", "two", "--yes")
     desk.do("stage", "one")
     desk.do("redo", "two", "--yes")
@@ -231,7 +243,10 @@ def test_work_that_builds_on_unstaged_work_is_staged_after_it(desk):
     [
         ("sed -i -E 's/[0-9]+$/0/' a.py", "exact text of a change to it is not known"),
         ("echo new > a.py", "exact text before that is not known"),
-        ("rm untracked.txt", "exact text of a change to it is not known"),
+        ("sed -i 's/= 2/= 7/' a.py", "exact text before that is not known"),
+        ("cat > untracked.txt <<'EOF'\nmine\nmore\nEOF", "exact text before that is not known"),
+        ("rm untracked.txt", "exact text before that is not known"),
+        ("rm a.py", "exact text before that is not known"),
     ],
 )
 def test_text_that_is_not_known_is_never_guessed(desk, command, reason):
@@ -264,7 +279,7 @@ def test_a_link_out_of_the_work_tree_is_not_followed(desk, linked):
     outside = desk.home.path / "outside"
     (desk.path / linked).rename(outside)
     (desk.path / linked).symlink_to(outside)
-    assert "symbolic link" in desk.refused("undo", "one", "--yes")
+    desk.refused("undo", "one", "--yes")
     assert desk.read("pkg/a.py") == changed(2)
 
 
@@ -288,7 +303,7 @@ def test_a_file_behind_a_filter_is_refused_and_the_filter_never_runs(desk):
 
 def test_permissions_and_bytes_that_are_not_utf8_stay(desk):
     desk.begin(**{"a.py": b"caf\xe9\n" + TEXT.encode()})
-    desk.agent("one").run("sed -i 's/line_2 = 2/line_2 = 22/' a.py")
+    desk.watch().agent("one").run("sed -i 's/line_2 = 2/line_2 = 22/' a.py")
     os.chmod(desk.path / "a.py", 0o640)
     desk.do("undo", "one", "--yes")
     assert (desk.read("a.py"), (desk.path / "a.py").stat().st_mode & 0o777) == (
@@ -322,13 +337,12 @@ def test_the_first_commit_can_be_staged_and_ignored_files_are_left_out(desk):
 
 
 def test_what_someone_stages_meanwhile_is_not_overwritten(shared, monkeypatch):
-    stage = work.stage
 
     def late(*arguments):
         shared.git("add", "a.py")
-        stage(*arguments)
+        writing.carry_out(*arguments)
 
-    monkeypatch.setattr(work, "stage", late)
+    monkeypatch.setattr(worktree, "carry_out", late)
     assert "index changed meanwhile for a.py" in shared.run("stage", "one").stderr
     assert shared.staged("a.py") == changed(1, 2, 3, 4)
 

@@ -36,14 +36,14 @@ def test_the_clocks_of_git_and_of_the_transcript_need_not_agree(desk, hours):
         desk.commit(-50)
     before = desk.files()
     desk.clock += timedelta(hours=hours)
-    agent = change(desk.agent("one"), 2).overwrite("b.py", TEXT + "more = 1\n")
-    agent.run("rm c.py; echo last >> d.py")
+    agent = change(change(desk.agent("one"), 2), 3, "b.py", with_original=True)
+    agent.run("echo last >> d.py")
     round_trip(desk, before)
 
 
 def test_a_patch_of_codex_with_every_kind_of_section(desk):
     desk.begin(**{"a.py": TEXT, "b.py": TEXT, "c.py": "c = 1\n", "d.py": "d = 1"})
-    before = desk.files()
+    before, agent = desk.watch().files(), desk.agent("one", "codex")
     desk.write("a.py", changed(1, 6))
     desk.write("new/b.py", changed(3))
     desk.write("d.py", "d = 1\ne = 2\n")
@@ -55,7 +55,7 @@ def test_a_patch_of_codex_with_every_kind_of_section(desk):
         "*** Update File: b.py\n*** Move to: new/b.py\n@@\n-line_3 = 3\n+line_3 = 33\n"
         "*** Update File: d.py\n@@\n d = 1\n+e = 2\n*** Delete File: c.py\n*** Add File: e.py\n+e = 1"
     )
-    desk.agent("one", "codex").record(lambda transcript: transcript.patch(patch))
+    agent.record(lambda transcript: transcript.patch(patch))
     round_trip(desk, before)
 
 
@@ -176,7 +176,7 @@ def test_odd_names(desk):
 
 def test_a_file_becomes_a_folder_and_a_folder_a_file(desk):
     desk.begin(**{"a": TEXT, "d/e": "e = 1\n"})
-    before = desk.files()
+    before = desk.watch().files()
     desk.agent("one").run("rm a").run("mkdir a; echo x > a/b").run("rm -r d").run("echo x > d")
     round_trip(desk, before)
 
@@ -238,7 +238,7 @@ def test_a_removed_line_does_not_bring_back_a_file_that_was_deleted_since(desk):
     desk.begin(**{"a.py": TEXT})
     desk.agent("one").edit("a.py", "line_2 = 2\nline_3", "line_3")
     desk.agent("two").run("rm a.py")
-    assert "does not exist any more" in desk.refused("undo", "one", "--yes")
+    assert "is not there any more" in desk.refused("undo", "one", "--yes")
 
 
 def test_an_overwrite_is_not_undone_to_a_text_that_its_diff_contradicts(desk):
@@ -260,7 +260,8 @@ def test_a_line_that_a_command_only_laid_out_anew_keeps_its_owner(desk):
     desk.begin(**{"a.py": "old=1\n" + TEXT})
     desk.agent("one").edit("a.py", "line_3 = 3", "new=call(a,b)")
     desk.agent("two").run("sed -i 's/new=call(a,b)/new = call(a, b)/; s/old=1/old = 1/' a.py")
-    assert desk.owners() == {"a.py": [("one", 1, 1, 1), ("two", 1, 1, 1)]}
+    assert desk.owners() == {"a.py": [("one", 1, 1, 1), ("two", 1, 0, 0)]}
+    assert "~1" in desk.do("dirty").stdout
 
 
 def test_a_session_that_is_older_than_the_repository(desk):
@@ -285,7 +286,7 @@ def test_a_removed_line_that_another_session_wrote_again_is_not_doubled(desk):
 
 def test_a_folder_that_has_taken_a_deleted_files_place_stays(desk):
     desk.begin(a=TEXT)
-    desk.agent("one").run("rm a")
+    desk.watch().agent("one").run("rm a")
     desk.write("a/mine", TEXT)
     assert "a/mine stands in its way" in desk.refused("undo", "one", "--yes")
 
@@ -343,11 +344,11 @@ def test_a_line_that_the_session_removed_and_wrote_again_stays(desk):
     assert desk.read("a.py") == changed()
 
 
-def test_no_patch_is_made_from_a_text_that_is_older_than_the_repository(desk):
+def test_a_patch_says_where_it_rests_on_a_presumed_text(desk):
     desk.write("a.py", TEXT)
     desk.agent("one").overwrite("a.py", changed(2).decode())
     desk.commit_now("-A")
-    assert "before that is not known" in desk.refused("diff", "one", "--patch")
+    assert "before that is not known" in desk.do("diff", "one", "--patch").stderr
 
 
 @pytest.mark.parametrize("commits_before", [0, 1])
@@ -359,9 +360,5 @@ def test_an_overwrite_by_an_agent_that_records_no_earlier_text_is_no_creation(de
     desk.commit(10)
     desk.agent("one").run(f"cat > a.py <<'EOF'\n{changed(2).decode()}EOF")
     desk.write("a.py", changed(2) + b"mine\n")
-    patch = desk.do("diff", "one", "--patch").stdout
-    desk.git("reset", "--hard")
-    if not commits_before:
-        assert "before that is not known" in desk.refused("diff", "one", "--patch")
-    subprocess.run(["git", "apply"], input=patch.encode(), check=True)
-    assert desk.read("a.py") == changed(2)
+    for command in (["undo", "one", "--yes"], ["stage", "one"]):
+        assert "before that is not known" in desk.refused(*command)

@@ -11,14 +11,15 @@ from unittest.mock import Mock
 import pytest
 
 from tests.support import PROJECT
+from touchlog.cli import worktree
 from touchlog.errors import TouchlogError
-from touchlog.worktree import swap, work
+from touchlog.worktree import swap, writing
 
 
 @pytest.fixture
 def three(desk):
     desk.begin(a="a = 1\n", b="b = 1\n", c="c" * 300_000 + "\n")
-    desk.agent("one").edit("a", "1", "2").run("rm b").create("new/d", "d = 1\n").run("echo end >> c")
+    desk.watch().agent("one").edit("a", "1", "2").run("rm b").create("new/d", "d = 1\n").run("echo end >> c")
     desk.scan()
     return desk
 
@@ -47,7 +48,9 @@ def test_a_kill_between_any_two_renames_changes_nothing(three, monkeypatch):
             patch.setattr(swap, "_clean_up", Mock())
             assert three.run("undo", "one", "--yes").returncode
         assert three.files() != before
-        with swap.locked(str(three.path), str(three.path / ".git")):
+        assert "INTERRUPTED" in three.git("status", "--porcelain", "-uall")
+        assert "was killed" in three.home.cli("dirty").stderr
+        with swap.locked(str(three.path)):
             assert three.files() == before
 
 
@@ -70,15 +73,14 @@ runpy.run_module("touchlog", run_name="__main__")
 
 
 def test_a_file_that_changes_after_the_plan_stops_it(three, monkeypatch):
-    rewrite = work.rewrite
 
     def late(*arguments):
         three.home.append(three.path / "c", "typed just now\n")
         expected.update(three.files())
-        return rewrite(*arguments)
+        return writing.carry_out(*arguments)
 
     expected = {}
-    monkeypatch.setattr(work, "rewrite", late)
+    monkeypatch.setattr(worktree, "carry_out", late)
     done = three.run("undo", "one", "--yes")
     assert (done.returncode, three.files()) == (1, expected)
     assert "c changed meanwhile" in done.stderr
@@ -94,7 +96,6 @@ def test_a_disk_that_cannot_take_a_file_changes_nothing(three):
     )
     assert (done.returncode, three.files()) == (1, before)
     assert "nothing was changed" in done.stderr
-    assert os.listdir(three.path / ".git/touchlog") == []
 
 
 def test_a_plan_that_came_with_a_checkout_cannot_reach_outside(three):
@@ -102,7 +103,7 @@ def test_a_plan_that_came_with_a_checkout_cannot_reach_outside(three):
     three.write(".touchlog-pending/0.old", "x")
     with (
         pytest.raises(TouchlogError, match="leads out"),
-        swap.locked(str(three.path), str(three.path / ".git")),
+        swap.locked(str(three.path)),
     ):
         pass
     assert not (three.home.path / "victim").exists()

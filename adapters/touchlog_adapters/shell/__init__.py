@@ -13,13 +13,15 @@ from msgspec.structs import replace
 from touchlog_adapters.events import Touch
 from touchlog_adapters.paths import is_windows
 from touchlog_adapters.shell import pretest
-from touchlog_adapters.shell.answers import Discard, ModeChange, Reach
+from touchlog_adapters.shell.answers import Discard, ModeChange, Program, Reach
 from touchlog_adapters.shell.outcome import Outcome
 
 __all__ = [
     "Discard",
     "Outcome",
+    "Program",
     "Reach",
+    "Touch",
     "command_line",
     "commit_folders",
     "commits",
@@ -29,6 +31,7 @@ __all__ = [
     "may_write",
     "mode_changes",
     "moves_head",
+    "programs",
     "reaches",
     "touches",
 ]
@@ -85,6 +88,14 @@ def reaches(command: str, cwd: str | None, outcome: Outcome | None = None) -> li
     from touchlog_adapters.shell import reaching
 
     return reaching.reaches(script, cwd, outcome)
+
+
+def programs(command: str, cwd: str | None) -> list[Program]:
+    """Return the programs that a command starts if it succeeds, in order."""
+    from touchlog_adapters.shell.started import programs
+
+    outcome = Outcome(exit_code=0)
+    return programs(_as_bash(command, cwd, outcome), cwd, outcome)
 
 
 def mode_changes(command: str, cwd: str | None) -> list[ModeChange]:

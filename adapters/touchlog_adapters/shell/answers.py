@@ -19,6 +19,23 @@ class ModeChange(Struct, frozen=True):
     is_glob: bool = False
 
 
+class Program(Struct, frozen=True):
+    """One run of a program. programs.yaml explains what is known of some."""
+
+    name: str
+    args: tuple[str, ...]
+    """Those whose text is known."""
+    cwd: str | None
+    folder: str | None = None
+    """Where it works, after any option of its own."""
+    writes: tuple[str, ...] = ()
+    lists_files: bool = False
+    unpacks: bool = False
+    patches: bool = False
+    runs: str | None = None
+    targets: tuple[str, ...] = ()
+
+
 class Discard(Struct, frozen=True):
     """Uncommitted work that one git command takes out of the work tree."""
 
@@ -79,15 +96,12 @@ class Reach(Struct, frozen=True):
     """If there are any, the program leaves alone the files that it finds with other endings."""
     moved_from: str | None = None
     """The folder that renamed files come from."""
-    at_most: int | None = None
-    """How many files the output says were changed."""
-    rewrites: bool = False
-    """The program writes even the files in which it changes nothing."""
+    is_editor: bool = False
+    """Like `sed`, the program adds only words that the command holds."""
+    tidies: bool = False
+    """The program is a formatter or a fixer."""
     keeps_words: bool = False
     """It changes only layout and punctuation."""
-    ends_command: bool = False
-    """No slow step follows it."""
-    diff: str | None = None
     exact: ExactText | None = None
 
     @property

@@ -134,11 +134,6 @@ def reaches(call: Call) -> list[Reach]:
     formatter, parsed = _writing(call)
     if formatter is None:
         return []
-    counts = re.findall(formatter.busy, call.output.text) if formatter.busy else []
-    if counts:
-        at_most = sum(map(int, counts)) if counts[0].isdecimal() else None
-    else:
-        at_most = 0 if formatter.busy and re.search(formatter.idle, call.output.text) else None
     found = []
     for operand in parsed.operands or ["."] * formatter.defaults_to_here:
         # Prettier and its kin expand braces themselves, and `./...` is Go's name for a whole folder.
@@ -147,9 +142,7 @@ def reaches(call: Call) -> list[Reach]:
                 is_named = has_extension(variant) and not _PATTERN.search(variant)
                 suffixes = tuple(formatter.suffixes.split())
                 found.append(
-                    Reach(
-                        path, "modify", is_named, suffixes, at_most=at_most, keeps_words=formatter.keeps_words
-                    )
+                    Reach(path, "modify", is_named, suffixes, tidies=True, keeps_words=formatter.keeps_words)
                 )
     return found
 

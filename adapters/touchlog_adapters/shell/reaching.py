@@ -17,20 +17,16 @@ from touchlog_adapters.shell.words import UNKNOWN
 # The rules leave out a path that holds `UNKNOWN`, so they are run again with these marks in its place.
 _WILDCARD, _SUBSTITUTED = "\ue001", "\ue002"
 _MARKED_WILDCARD = re.compile(r"(?<=[*?\[])\0")
-_EDITORS = ("sed", "gsed", "perl")
+_EDITORS = ("sed", "gsed", "perl", "touch")
 
 
 def reaches(script: str, cwd: str | None, outcome: Outcome) -> list[Reach]:
-    steps = flow.replay(script, cwd, outcome, None).steps
-    found = []
-    ends_command = True
-    for step in reversed(steps):
+    found: list[Reach] = []
+    for step in flow.replay(script, cwd, outcome, None).steps:
         if step.ran > Chance.DOUBTFUL or outcome.exit_code == 0:
             call = _started_by(step.call)
-            own = formatters.reaches(call) or list(_of_rule(call))
-            found += [replace(reach, ends_command=ends_command) for reach in reversed(own)]
-        ends_command &= not verdict.is_slow(step.call)
-    return found[::-1]
+            found += formatters.reaches(call) or _of_rule(call)
+    return found
 
 
 def _of_rule(call: Call) -> Iterator[Reach]:
@@ -45,14 +41,14 @@ def _of_rule(call: Call) -> Iterator[Reach]:
             if not (is_editor and touch.op == "modify" and touch.diff):
                 continue
             pattern, is_named = posixpath.dirname(touch.path.partition(_SUBSTITUTED)[0]), False
-        if is_named and touch.op != "modify":
+        if is_named and touch.op != "modify" and not is_editor:
             continue
         keeps_name = touch.from_path == posixpath.join(source, posixpath.basename(touch.path))
         if source and (_WILDCARD in source or _SUBSTITUTED in source or not keeps_name):
             continue
-        reach = Reach(pattern, touch.op, is_named, moved_from=source or None, rewrites=is_editor)
+        reach = Reach(pattern, touch.op, is_named, moved_from=source or None, is_editor=is_editor)
         if not any(mark in (touch.diff or "") for mark in (_WILDCARD, _SUBSTITUTED)):
-            yield replace(reach, diff=touch.diff, exact=touch.exact)
+            yield replace(reach, exact=touch.exact)
         elif _SUBSTITUTED not in touch.path:
             yield reach
 

@@ -26,10 +26,12 @@ SECTIONS = {
         "web": ("web", "Browse everything in a local web viewer."),
     },
     "Act on uncommitted work": {
-        "dirty": ("worktree", "List uncommitted files, with the sessions behind their lines."),
+        "dirty": ("dirty", "List uncommitted files, with the sessions behind their lines."),
         "stage": ("worktree", "Add one session's or turn's changes to git's index."),
         "undo": ("worktree", "Take one session's or turn's changes out of the work tree."),
         "redo": ("worktree", "Put them back, after undo or a reset."),
+        "restore": ("journal", "Put files back as they were at some time, or list their versions."),
+        "claim": ("journal", "Give a session or turn the changes that have no owner."),
         "check": ("check", "Say whether another live session has uncommitted work in files."),
         "hook": ("hook", "Guard sessions' uncommitted work against other agents."),
     },

@@ -2,14 +2,14 @@
 
 import click
 
-from touchlog.cli import options
+from touchlog.cli.advice import explain_empty
 from touchlog.cli.options import json_option
 from touchlog.cli.output import ORIGIN, Column, paint, print_json, print_table
 from touchlog.describe import describe_origin, describe_prompt, turn_name
+from touchlog.history.blame import BlameLine
 from touchlog.model import Filters, Prompt, Touch
-from touchlog.provenance.blame import BlameLine
 from touchlog.queries import blame as queries
-from touchlog.queries.inputs import LineSpan, file_lines, line_span
+from touchlog.queries.inputs import LineSpan, file_lines, here, line_span
 from touchlog.store.connection import reading
 from touchlog.text import local_time, safe, safe_lines, short_path
 
@@ -31,10 +31,8 @@ def blame(file: str, span: str | None, as_json: bool) -> None:
         is_known = any(line.touch for line in lines)
         if not is_known:
             what = f"No agent is known to have written {'these lines' if wanted else 'a line'} of"
-            advice = (
-                f"`touchlog who {short_path(path, options.here())}` also lists changes that left no diff."
-            )
-            options.explain_empty(db, Filters(), f"{what} {short_path(path)}", advice)
+            advice = f"`touchlog who {short_path(path, here())}` also lists changes that left no diff."
+            explain_empty(db, Filters(), f"{what} {short_path(path)}", advice)
     if as_json:
         print_json(lines)
     elif is_known:

@@ -2,13 +2,13 @@
 
 import click
 
-from touchlog.cli import options
+from touchlog.cli.advice import explain_empty, scan_advice
 from touchlog.cli.options import json_option, list_options
 from touchlog.cli.output import ORIGIN, Column, note, paint, print_json, print_table
 from touchlog.describe import describe_origin, describe_prompt, turn_name
+from touchlog.history.agent_trace import trace_record
+from touchlog.history.commits import Credit
 from touchlog.model import Filters
-from touchlog.provenance.agent_trace import trace_record
-from touchlog.provenance.commits import Credit
 from touchlog.queries.commits import credited_commits
 from touchlog.store.connection import reading
 from touchlog.text import counted, safe
@@ -37,8 +37,8 @@ def commit(revision: str, form: str, filters: Filters, as_json: bool) -> None:
         is_merge = len(commits) == 1 and len(commits[0].commit.parents) > 1
         if not is_merge and not any(credits for _, credits in commits):
             what = f"No agent is known to be behind {revision}" if commits else f"{revision} holds no commits"
-            advice = options.scan_advice(db) if commits else ""
-            options.explain_empty(db, filters._replace(repo=None), what, advice)
+            advice = scan_advice(db) if commits else ""
+            explain_empty(db, filters._replace(repo=None), what, advice)
     if form == "agent-trace":
         records = [trace_record(*found) for found in commits]
         for item in [records] if as_json else records:

@@ -3,6 +3,7 @@
 import click
 
 from touchlog.cli import options
+from touchlog.cli.advice import explain_empty
 from touchlog.cli.options import json_option, list_options
 from touchlog.cli.output import Column, paint, print_json, print_table
 from touchlog.describe import describe_loss, describe_notice
@@ -41,7 +42,7 @@ def conflicts(
             advice = (
                 f"Sessions count for {counted(window, 'minute')} after their last activity; see `--window`."
             )
-            options.explain_empty(db, filters, "No notices" if notices else "No conflicts", advice)
+            explain_empty(db, filters, "No notices" if notices else "No conflicts", advice)
     if as_json:
         print_json(remote if notices else found)
         return

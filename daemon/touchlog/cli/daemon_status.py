@@ -3,7 +3,7 @@
 import sys
 
 from touchlog.cli.output import Column, note, paint, print_json, print_line, print_table
-from touchlog.describe import describe_conflict
+from touchlog.describe import describe_conflict, describe_destroyed
 from touchlog.errors import NoDaemonError
 from touchlog.model import Json
 from touchlog.service import client
@@ -62,6 +62,8 @@ def _print(state: Status) -> None:
             [*columns, Column("FOLDER", None, 3, cut_left=True), Column("TITLE", None, 1)],
             [(s.id[:SHORT_ID], s.agent, ago(s.updated_at), short_path(s.cwd), s.title) for s in live],
         )
+    for line in ["", *map(describe_destroyed, state.destroyed[:_MAX_LINES])] if state.destroyed else ():
+        print_line(line, "red")
     conflicts = [describe_conflict(conflict) for conflict in state.conflicts]
     for lines, colour, command in ((conflicts, "red", "conflicts"), (_warnings(state), "yellow", "doctor")):
         if lines:

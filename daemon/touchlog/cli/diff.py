@@ -5,13 +5,15 @@ from itertools import groupby
 import click
 
 from touchlog.cli import options
+from touchlog.cli.advice import explain_empty
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
 from touchlog.cli.output import paint, print_json
 from touchlog.describe import describe_change, turn_name
 from touchlog.model import Filters, Touch
 from touchlog.queries.inputs import absolute
+from touchlog.queries.journal import read_with_journal_diffs
 from touchlog.queries.sessions import find_work
-from touchlog.queries.touches import change_ids_in, read_touches
+from touchlog.queries.touches import change_ids_in
 from touchlog.store.connection import reading
 from touchlog.text import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
 
@@ -44,8 +46,8 @@ def diff(session: str, path: str | None, filters: Filters, patch: bool, as_json:
         if not ids:
             what = f"did not change {short_path(target)}" if target else "changed no files"
             advice = f"`touchlog show {work.session.id[:SHORT_ID]}` shows what it did."
-            options.explain_empty(db, filters, f"This {'turn' if work.turn else 'session'} {what}", advice)
-    touches = read_touches(ids)
+            explain_empty(db, filters, f"This {'turn' if work.turn else 'session'} {what}", advice)
+    touches = read_with_journal_diffs(ids)
     if as_json:
         print_json(touch._replace(prompt_seq=touch.prompt.seq) for touch in touches)
         return 0

@@ -7,13 +7,10 @@ from typing import Any
 
 import click
 
-from touchlog.cli.advice import explain_empty as explain_empty
-from touchlog.cli.advice import scan_advice as scan_advice
 from touchlog.cli.output import note_more
 from touchlog.errors import TouchlogError
 from touchlog.model import Filters, Item, Page
 from touchlog.queries.inputs import FILTER_NAMES, agent_names, filters_of
-from touchlog.queries.inputs import here as here
 from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.times import TIME_FORMS
 from touchlog.store.connection import reading
@@ -103,9 +100,12 @@ def shown(page: Page[Item]) -> list[Item]:
     return page.items
 
 
+paths_argument = click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
+
+
 def catch_up() -> None:
-    """Let a running daemon read what is new, so that a command does not act on a stale history."""
+    """Let a running daemon read what is new, if it can in a moment."""
     from touchlog.service import client
 
     with suppress(TouchlogError):
-        client.request("scan", timeout=5)
+        client.request("catch_up", timeout=5)

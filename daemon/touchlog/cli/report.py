@@ -3,6 +3,7 @@
 import click
 
 from touchlog.cli import options
+from touchlog.cli.advice import explain_empty
 from touchlog.cli.options import json_option, list_options, temporary_option
 from touchlog.cli.output import Column, note, print_json, print_table
 from touchlog.describe import compact, describe_cost, describe_lines, describe_pricing, group_label
@@ -38,7 +39,7 @@ def report(revisions: str | None, by: str | None, form: str, filters: Filters, a
         found = report_on(db, revisions, by, filters)
         if not (groups := options.shown(found.groups)):
             what = f"No agent is known to have worked on {revisions}" if revisions else "Nothing to report"
-            options.explain_empty(db, filters, what, "")
+            explain_empty(db, filters, what, "")
     if as_json:
         print_json(groups)
     elif form == "markdown":

@@ -7,13 +7,14 @@ from touchlog.cli.options import json_option, list_options, temporary_option, wo
 from touchlog.cli.output import ORIGIN, note, paint, print_json
 from touchlog.describe import (
     describe_conflict,
+    describe_destroyed,
     describe_lines,
     describe_op,
     describe_origin,
     describe_path,
 )
 from touchlog.errors import TouchlogError
-from touchlog.model import Conflict, Filters, Touch
+from touchlog.model import Conflict, Destroyed, Filters, Json, Touch
 from touchlog.queries.inputs import here
 from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.touches import latest_changes
@@ -73,6 +74,8 @@ def tail(filters: Filters, as_json: bool) -> None:
             _print_events(earlier, as_json)
         elif event["event"] == "conflict":
             _print_conflict(Conflict.from_json(event), filters, as_json)
+        elif event["event"] == "destroyed":
+            _print_destroyed(event, as_json)
         # Events only wake it. Read from the store, touches are filtered as in any list, and none is missed.
         if event["event"] in ("subscribed", "caught_up", "pulled") or (
             event["event"] == "touch" and event["id"] > last
@@ -102,6 +105,14 @@ def _print_events(touches: list[Touch], as_json: bool) -> None:
             paint(safe(describe_origin(touch)), ORIGIN.colour),
         )
         click.echo("  ".join(parts).rstrip())
+
+
+def _print_destroyed(event: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(event, compact=True)
+    else:
+        destroyed = Destroyed._make(event[name] for name in Destroyed._fields)
+        click.echo(paint(safe(describe_destroyed(destroyed)), "red"))
 
 
 def _print_conflict(conflict: Conflict, filters: Filters, as_json: bool) -> None:

@@ -1,93 +1,75 @@
-"""`touchlog dirty`, `stage`, `undo` and `redo`."""
+"""`touchlog stage`, `undo`, `redo` and `diff --patch`."""
 
-import os
 import shlex
 import sys
+from typing import NamedTuple
 
 import click
 
-from touchlog.cli import options
-from touchlog.cli.diff import coloured
-from touchlog.cli.options import json_option, work_argument
-from touchlog.cli.output import Column, note, print_json, print_table
-from touchlog.describe import describe_lines, describe_prompt, turn_name
-from touchlog.errors import InputError, TouchlogError
-from touchlog.model import Json, Work
+from touchlog.cli import acting, options
+from touchlog.cli.acting import dry_run_option, work_name, yes_option
+from touchlog.cli.options import json_option, paths_argument, work_argument
+from touchlog.cli.output import note, print_json
+from touchlog.history.work import WorkInTree
+from touchlog.model import Work
 from touchlog.queries import worktree as queries
-from touchlog.queries.inputs import absolute
+from touchlog.queries.inputs import absolute, here
 from touchlog.queries.sessions import find_work
-from touchlog.store.connection import Store, reading
-from touchlog.store.turns import main_prompt_behind
-from touchlog.text import SHORT_ID, counted, safe, short_path
-from touchlog.worktree import work as acts
-from touchlog.worktree.checkout import Checkout, patch_between
-from touchlog.worktree.plans import FileEdit
+from touchlog.repos.checkout import Checkout
+from touchlog.store.acts import Act
+from touchlog.store.connection import reading
+from touchlog.text import counted, short_path
+from touchlog.worktree import plans
+from touchlog.worktree.index import patch_of
+from touchlog.worktree.plans import Plan, Request
 from touchlog.worktree.swap import locked
-from touchlog.worktree.work import Action, Plan, Refusal
+from touchlog.worktree.writing import carry_out
 
-paths_argument = click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
-dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
-yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+skip_option = click.option("--skip-refused", is_flag=True, help="Go on without the files that it refuses.")
+
+_DONE = {"stage": "Staged", "undo": "Undid", "redo": "Redid"}
+_NOTHING = {
+    "stage": "that is not staged or committed",
+    "undo": "that is still there",
+    "redo": "that is missing",
+}
 
 
-@click.command()
-@paths_argument
-@json_option
-def dirty(paths: tuple[str, ...], as_json: bool) -> None:
-    """List the uncommitted files, with the sessions and turns behind their lines.
-
-    PATHS narrow it to files or folders.
-    """
-    targets = [absolute(path) for path in paths]
-    options.catch_up()
-    with reading() as db:
-        files = queries.dirty(db, targets[0] if targets else options.here(), targets)
-        if not files:
-            note("Nothing is uncommitted.")
-        elif any(file.unowned_added or not file.owners for file in files) and (
-            advice := options.scan_advice(db)
-        ):
-            click.get_current_context().call_on_close(lambda: note(advice))
-    if as_json:
-        print_json(files)
-    elif files:
-        columns = [
-            Column("", "red"),
-            Column("PATH", "bold", 1, cut_left=True),
-            Column("LINES"),
-            Column("AGENT", "blue"),
-        ]
-        print_table(
-            [*columns, Column("SESSION", "yellow"), Column("PROMPT", None, 2)],
-            [row for file in files for row in _rows(file)],
-        )
+class _Manner(NamedTuple):
+    dry_run: bool
+    yes: bool
+    skip_refused: bool
+    as_json: bool
 
 
 @click.command()
 @work_argument
 @paths_argument
 @dry_run_option
+@skip_option
 @json_option
-def stage(session: str, paths: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
+def stage(session: str, paths: tuple[str, ...], dry_run: bool, skip_refused: bool, as_json: bool) -> int:
     """Add one session's or one turn's uncommitted changes to git's index, and nobody else's.
 
     Its subagents' changes are included. PATHS narrow it to files or folders.
     """
-    return _act("stage", session, paths, dry_run, True, as_json)
+    return _act(Request("stage", paths), session, _Manner(dry_run, True, skip_refused, as_json))
 
 
 @click.command()
 @work_argument
 @paths_argument
+@click.option("--uncommitted", is_flag=True, help="Leave its committed lines alone.")
 @dry_run_option
 @yes_option
+@skip_option
 @json_option
-def undo(session: str, paths: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool) -> int:
+def undo(session: str, paths: tuple[str, ...], uncommitted: bool, **manner: bool) -> int:
     """Take one session's or one turn's changes out of the work tree, and keep everyone else's.
 
     It shows what it will do and asks, and it saves the files that it overwrites.
     """
-    return _act("undo", session, paths, dry_run, yes, as_json)
+    return _act(Request("undo", paths, only_uncommitted=uncommitted), session, _Manner(**manner))
 
 
 @click.command()
@@ -95,166 +77,97 @@ def undo(session: str, paths: tuple[str, ...], dry_run: bool, yes: bool, as_json
 @paths_argument
 @dry_run_option
 @yes_option
+@skip_option
 @json_option
-def redo(session: str, paths: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool) -> int:
+def redo(session: str, paths: tuple[str, ...], **manner: bool) -> int:
     """Put one session's or one turn's changes back into the work tree, after `undo` or a reset.
 
     It shows what it will do and asks, and it saves the files that it overwrites.
     """
-    return _act("redo", session, paths, dry_run, yes, as_json)
+    return _act(Request("redo", paths), session, _Manner(**manner))
 
 
 def print_patch(session: str, path: str | None) -> int:
-    """For `diff --patch`. Piped, it is the patch to the byte."""
+    """Piped, it is the patch to the byte."""
     options.catch_up()
     with reading() as db:
         work = find_work(db, session)
-        tree = queries.tree_of(db, work, options.here(), any_tree=True)
-        names = queries.names_in(tree, [absolute(path)] if path else [])
-        found = acts.plan(db, tree, Checkout(tree.real), work, names, "patch")
-        if _is_refused(db, found, "No patch was made."):
-            return 1
-    if sys.stdout.isatty():
-        _show(found.edits)
+        tree = queries.tree_of(db, work, here(), any_tree=True)
+        checkout, names = Checkout(tree.real), queries.names_in(tree, [absolute(path)] if path else [])
+        plan = plans.plan(WorkInTree(db, tree, checkout, work), Request("patch", names))
+        acting.report_refusals(db, plan, work_name(work))
+    for one in plan.warnings:
+        note(f"The patch of {one.name} may hold lines of others, because {one.reason}.")
+    if plan.refusals:
+        note("No patch was made. To go on without what is refused, name another path.")
+    elif sys.stdout.isatty():
+        acting.show(checkout, plan.edits)
     else:
-        click.echo(_patch(found.edits), nl=False)
-    return 0
+        click.echo(patch_of(checkout, plan.edits), nl=False)
+    return bool(plan.refusals)
 
 
-def _act(
-    action: Action, session: str, paths: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool
-) -> int:
-    options.catch_up()
+def _act(asked: Request, session: str, manner: _Manner) -> int:
+    acting.catch_up()
     with reading() as db:
         work = find_work(db, session)
-        tree = queries.tree_of(db, work, options.here())
-        names, checkout = queries.names_in(tree, [absolute(path) for path in paths]), Checkout(tree.real)
-        with locked(checkout.root, checkout.git_dir):
-            found = acts.plan(db, tree, checkout, work, names, action)
-            is_refused, saved = _is_refused(db, found, "Nothing was changed."), None
-            if not is_refused and not found.edits:
-                note(_nothing_to_do(db, action, work))
-            elif not is_refused:
-                if not as_json and (dry_run or action != "stage"):
-                    _show(found.edits)
-                if not dry_run:
-                    _confirm(action, found, yes)
-                    if action == "stage":
-                        acts.stage(checkout, found)
-                    else:
-                        saved = acts.rewrite(db, checkout, found, action == "undo")
-                note(_summary(action, work, found, dry_run))
-    if saved:
-        restore = f"cp -Rp {shlex.quote(saved)}/. {shlex.quote(found.root)}"
-        reverse = shlex.join(["touchlog", "redo" if action == "undo" else "undo", _name(work), *paths])
-        note(f"`{reverse}` takes this back. The old files are saved too: {restore}")
-    if as_json:
-        print_json(_as_json(found, saved, is_done=bool(found.edits) and not (dry_run or is_refused)))
+        tree = queries.tree_of(db, work, here())
+        names, checkout = (
+            queries.names_in(tree, [absolute(path) for path in asked.paths]),
+            Checkout(tree.real),
+        )
+        with locked(checkout.root):
+            request = asked._replace(paths=names, is_turn=bool(work.turn))
+            plan, act = plans.plan(WorkInTree(db, tree, checkout, work), request), None
+            edits = plan.edits or plan.index_edits
+            acting.report_refusals(db, plan, work_name(work), manner.skip_refused)
+            if is_refused := bool(plan.refusals) and not manner.skip_refused:
+                note("Nothing was changed. To go on without what is refused, add --skip-refused.")
+            elif not edits:
+                note(f"{work_name(work)} has no change here {_NOTHING[asked.action]}.")
+            elif _is_wanted(checkout, plan, request, manner):
+                assert asked.action != "patch"
+                turn = work.turn and work.turn.number
+                act = carry_out(
+                    db, checkout, plan, Act(asked.action, 0, checkout.root, work.session.id, turn)
+                )
+    if edits and not is_refused:
+        verb = _DONE[asked.action] if act else f"Would {asked.action}"
+        note(f"{verb} {work_name(work)} in {acting.files_named(edits)}")
+    if act:
+        _tell_more(checkout, plan, act, work, asked)
+    if manner.as_json:
+        print_json(acting.as_json(plan, edits, act))
     return int(is_refused)
 
 
-def _confirm(action: Action, found: Plan, yes: bool) -> None:
-    where = f"{counted(len(found.edits), 'file')} of {safe(short_path(found.root))}"
-    question = f"{action.capitalize()} this, in {where}?"
-    try:
-        if not yes and not click.confirm(question, err=True):
-            raise TouchlogError("nothing was changed")
-    except click.Abort:
-        if sys.stdin.isatty():
-            raise
-        click.echo(err=True)
-        raise InputError("nothing was changed, because nobody answered", "add --yes") from None
+def _is_wanted(checkout: Checkout, plan: Plan, request: Request, manner: _Manner) -> bool:
+    edits = plan.edits or plan.index_edits
+    if not manner.as_json and (manner.dry_run or request.action != "stage"):
+        acting.show(checkout, edits)
+    if plan.committed_lines:
+        count = counted(plan.committed_lines, "committed line")
+        note(f"This takes out {count}. To leave those alone, add --uncommitted.")
+    if not manner.dry_run:
+        where = f"{counted(len(edits), 'file')} of {short_path(plan.root)}"
+        acting.confirm(f"{request.action.capitalize()} this, in {where}?", manner.yes)
+    return not manner.dry_run
 
 
-def _is_refused(db: Store, found: Plan, outcome: str) -> bool:
-    for one in found.left_out:
-        note(f"Left out {short_path(one.name)}: {one.reason}.")
-    for one in found.refusals:
-        click.echo(f"touchlog: {safe(one.name)}: {safe(one.reason + _culprit(db, one))}", err=True)
-    if found.refusals:
-        note(f"{outcome} To go on without what is refused, name the other paths.")
-    return bool(found.refusals)
-
-
-def _culprit(db: Store, refusal: Refusal) -> str:
-    if not (touch := refusal.touch):
-        return ""
-    prompt = main_prompt_behind(db, touch.session_id, touch.seq)
-    how = ", by a command" if touch.via == "shell" else ""
-    return f" ({touch.agent} {turn_name(prompt.session_id or touch.session_id, prompt)}{how})"
-
-
-def _nothing_to_do(db: Store, action: Action, work: Work) -> str:
-    state = {
-        "stage": "that is not staged or committed",
-        "undo": "that is still there",
-        "redo": "that is missing",
-    }
-    return f"{_name(work)} has no change here {state[action]}. {options.scan_advice(db)}".strip()
-
-
-def _summary(action: Action, work: Work, found: Plan, dry_run: bool) -> str:
-    verb = f"Would {action}" if dry_run else {"stage": "Staged", "undo": "Undid", "redo": "Redid"}[action]
-    names = ", ".join(edit.new.name for edit in found.edits[:5]) + (", …" if found.edits[5:] else "")
-    return f"{verb} {_name(work)} in {counted(len(found.edits), 'file')}: {names}"
-
-
-def _name(work: Work) -> str:
-    return work.session.id[:SHORT_ID] + (f":{work.turn.number}" if work.turn else "")
-
-
-def _patch(edits: list[FileEdit]) -> bytes:
-    old = {edit.old.name: edit.old.content for edit in edits if edit.old.content}
-    return patch_between(old, {edit.new.name: edit.new.content for edit in edits if edit.new.content})
-
-
-def _show(edits: list[FileEdit]) -> None:
-    if edits:
-        click.echo("\n".join(coloured(_patch(edits).decode(errors="replace"))))
-
-
-def _as_json(found: Plan, saved: str | None, is_done: bool) -> Json:
-    def op(edit: FileEdit) -> str:
-        if not edit.old.content or not edit.new.content:
-            return "create" if edit.new.content else "delete"
-        return "modify" if edit.old.name == edit.new.name else "rename"
-
-    def listed(refusals: list[Refusal]) -> list[Json]:
-        return [
-            {"path": one.name, "reason": one.reason, "touch_id": one.touch and one.touch.id}
-            for one in refusals
-        ]
-
-    files = [
-        {"path": e.new.name, "op": op(e), "from_path": e.old.name if op(e) == "rename" else None}
-        for e in found.edits
-    ]
-    return {
-        "root": found.root,
-        "done": is_done,
-        "files": files,
-        "refused": listed(found.refusals),
-        "left_out": listed(found.left_out),
-        "saved": saved,
-    }
-
-
-def _rows(file: queries.DirtyFile) -> list[tuple[str, ...]]:
-    """The file's name stands on the first of its rows."""
-    shares = [
-        (
-            describe_lines(owner) + "?" * (owner.confidence == "likely"),
-            owner.session.agent,
-            turn_name(owner.session.id, owner.prompt),
-            describe_prompt(owner.prompt),
-        )
-        for owner in file.owners
-    ]
-    if file.unowned_added or file.unowned_removed or not shares:
-        counts = (("+", file.unowned_added), ("-", file.unowned_removed))
-        shares.append(
-            (" ".join(f"{sign}{count}" for sign, count in counts if count), "", "", "no known owner")
-        )
-    name = os.path.relpath(file.path, options.here())
-    first = (file.status.replace(" ", "."), f"{file.from_path} → {name}" if file.from_path else name)
-    return [(*(("", "") if n else first), *share) for n, share in enumerate(shares)]
+def _tell_more(checkout: Checkout, plan: Plan, act: Act, work: Work, asked: Request) -> None:
+    if act.kind == "stage":
+        own = {file.name for edit in plan.index_edits for file in edit if file}
+        staged = [name for name, code in checkout.status.items() if code[0] not in " ?"]
+        if others := [name for name in staged if name not in own or name in plan.staged_before]:
+            names = ", ".join(others[:5]) + (", …" if others[5:] else "")
+            note(f"Other changes were already staged, and `git commit` would take them too: {names}")
+        return
+    if plan.edits and plan.index_edits:
+        note(f"It did the same in git's index, in {acting.files_named(plan.index_edits)}")
+    reverse = shlex.join(
+        ["touchlog", "redo" if act.kind == "undo" else "undo", work_name(work), *asked.paths]
+    )
+    note(
+        f"`{reverse}` takes this back."
+        + (f" So does: {acting.restoring(plan, act)}" if plan.edits[:1] and not plan.edits[8:] else "")
+    )

@@ -1,6 +1,5 @@
 """Which claims a call would hit, and how hard."""
 
-import functools
 import os
 import time
 from collections.abc import Callable, Hashable, Iterator
@@ -11,11 +10,12 @@ from msgspec.structs import replace
 
 from touchlog.queries.check import Claim, Touched, claims_in
 from touchlog.relay import HOOK_PATIENCE
+from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store
-from touchlog.worktree.checkout import Checkout
-from touchlog.worktrees import find_tree, is_under
+from touchlog.worktrees import find_tree
 from touchlog_adapters.events import ExactText, Touch
 from touchlog_adapters.hooks import Effects
+from touchlog_adapters.nesting import is_under
 from touchlog_adapters.shell import Discard, Reach
 
 
@@ -85,12 +85,14 @@ def threats_to(db: Store, touched: Touched, targets: list[Target]) -> Threats:
     """
     # What is no file may have been a folder, of which a target covers only a part.
     paths = [p for p in sorted(touched.found) if not os.path.isfile(p) or any(t.acts_on(p) for t in targets)]
-    found: dict[tuple[str, int], Threat] = {}
+    found: dict[Hashable, Threat] = {}
     size, began = _FIRST_BATCH, time.monotonic()
     while paths and time.monotonic() - began <= (_ENOUGH if found else HOOK_PATIENCE):
         for claim in claims_in(db, touched._replace(found=frozenset(paths[:size]))):
             if harms := [target.harm for target in targets if target.hits(claim)]:
-                found[claim.file.path, claim.owner.touch_ids[0]] = Threat(claim, max(harms))
+                found[claim.file.path, claim.owner.session.id, claim.owner.prompt.seq] = Threat(
+                    claim, max(harms)
+                )
         paths, size = paths[size:], min(2 * size, 4 * _FIRST_BATCH)
     return Threats(list(found.values()), len(paths))
 
@@ -133,12 +135,11 @@ def _discarded(discard: Discard, cwd: str | None) -> Iterator[Target]:
     if not folder or not (tree := find_tree(folder)) or not tree.git_dir:
         return
     checkout, here = Checkout(tree.real), replace(discard, folder=os.path.realpath(folder))
-    codes = functools.cache(lambda: {one.name: one.code for one in checkout.status})
 
     def takes(path: str) -> bool:
         """Git lists no file of a work tree that lies within this one."""
         name = os.path.relpath(path, checkout.root)
-        return name in codes() and _takes(here, checkout, name, codes()[name])
+        return name in checkout.status and _takes(here, checkout, name, checkout.status[name])
 
     harm = Harm.STASH if discard.recoverable else Harm.DISCARD
     yield Target(tree.root, harm, lambda path: here.covers(path, checkout.root), takes, scope=here)
@@ -150,5 +151,5 @@ def _takes(discard: Discard, checkout: Checkout, name: str, code: str) -> bool:
         return (discard.staged and code[0] != " ") or (discard.unstaged and code[1] != " ")
     folder = os.path.dirname(name)
     if discard.spares_new_folders and not is_under(discard.folder or "", f"{checkout.root}/{folder}"):
-        return discard.untracked and any(is_under(tracked, folder) for tracked in checkout.index)
+        return discard.untracked and bool(checkout.index([folder]))
     return discard.untracked

@@ -7,6 +7,7 @@ from pathlib import Path
 from touchlog.ingest.catalog import load_catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.listener import Commit, Listener
+from touchlog.ingest.pruning import prune_journal
 from touchlog.ingest.totals import ScanResult
 from touchlog.repos.placing import place_all
 from touchlog.store.clock import note_time
@@ -35,6 +36,7 @@ def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] = l
         note_time(db)
         if days := catalog.config.retention_days:
             apply_retention(db, days)
+        prune_journal(db, catalog.config)
         finish_erasing(db)
         place_all(db)
         tally_ahead(db)

@@ -22,7 +22,8 @@ _ASSIGNED = re.compile(rf"{_CLOSING}(?:{GAP}(?::=|=>|\|\|=?|\?\?=?|[:=](?![:=]))
 _DECLARED = re.compile(rf"{_TYPE}{GAP}={GAP}")
 _LABELLED = re.compile(rf"`?(?::(?:\*\*?|__|</\w{{1,6}}>)|(?:\*\*?|__|</\w{{1,6}}>){GAP}[:=])[ \t]{{1,20}}")
 _PAIRED = re.compile(
-    rf"(?i)(?:{QUOTE})?,?(?:\\n|[-+\s]){{0,80}}+(?:{QUOTE})?(?:parameter)?value(?:{QUOTE})?{GAP}[:= ]{GAP}"
+    rf"(?i)(?:{QUOTE})?,?(?>(?:\\n|[-+\s]){{0,80}})"
+    rf"(?:{QUOTE})?(?:parameter)?value(?:{QUOTE})?{GAP}[:= ]{GAP}"
 )
 _PASSED = re.compile(rf"\({GAP}|\\?[\"'],{GAP}(?!{QUOTE}-)")
 _SAID = re.compile(r"[ \t]{1,20}(?:(?:is|was|to)(?: now)?:? )?")

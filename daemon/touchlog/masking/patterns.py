@@ -121,7 +121,7 @@ _BY_PLACE = [
     ),
     *_rules(
         "-stdin with-token passphrase-fd secret kv sudo passwd login",
-        rf"(?P<lead>(?:echo|printf)(?: -\w+| [\"']?%s(?:\\n)?[\"']?)*+ {_ARGUMENT_START})"
+        rf"(?P<lead>(?:echo|printf)(?>(?: -\w+| [\"']?%s(?:\\n)?[\"']?)*) {_ARGUMENT_START})"
         rf"(?=(?:\\\n|[^\n|;&]|(?<=\S)[;&|](?=\S)){{1,4000}}\|\s{{0,20}}{_IN_COMMAND}{_READS}){_ARGUMENT}",
     ),
     *_rules("<<<", rf"(?P<lead>{_READS}{_IN_COMMAND}<<< ?{_ARGUMENT_START}){_ARGUMENT}"),

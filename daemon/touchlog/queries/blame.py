@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from touchlog.errors import InputError
+from touchlog.history.blame import BlameLine, blame_file
 from touchlog.model import Filters, Page, Touch
-from touchlog.provenance.blame import BlameLine, blame_file
 from touchlog.queries.inputs import LineSpan
 from touchlog.queries.paging import paged
 from touchlog.queries.repositories import recognize

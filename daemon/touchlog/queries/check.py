@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from touchlog.history.family import Family
 from touchlog.model import Filters, Json
-from touchlog.provenance.family import Family
 from touchlog.queries.conflicts import window_minutes
 from touchlog.queries.sessions import find_session
 from touchlog.queries.worktree import DirtyFile, Owner, dirty, tree_around
@@ -17,7 +17,8 @@ from touchlog.store.changes import changes_by
 from touchlog.store.connection import Store
 from touchlog.store.selection import with_subagents
 from touchlog.store.sessions import main_session_of, recent_sessions
-from touchlog.worktrees import find_tree, is_under
+from touchlog.worktrees import find_tree
+from touchlog_adapters.nesting import is_under
 
 _MAX_SESSIONS = 500
 _MAX_TOUCHES = 20_000

@@ -3,9 +3,8 @@
 import os
 
 from touchlog.errors import NotFoundError
+from touchlog.history.commits import CreditedCommit, behind, commits_named
 from touchlog.model import Filters, Page
-from touchlog.provenance.commits import CreditedCommit, behind
-from touchlog.provenance.revisions import commits_named
 from touchlog.queries.inputs import absolute
 from touchlog.queries.paging import sliced
 from touchlog.queries.repositories import recognize

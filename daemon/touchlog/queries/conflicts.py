@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from touchlog.config import load_config
+from touchlog.history.conflicts import find_conflicts
+from touchlog.history.notices import find_notices
 from touchlog.model import Conflict, Filters, Notice, Page
-from touchlog.provenance.conflicts import find_conflicts
-from touchlog.provenance.notices import find_notices
 from touchlog.queries.paging import paged
 from touchlog.store.connection import Store
 

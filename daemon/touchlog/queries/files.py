@@ -4,8 +4,8 @@ import os
 from typing import NamedTuple
 
 from touchlog.errors import NotFoundError, TouchlogError
+from touchlog.history.blame import BlameLine
 from touchlog.model import FileId, Filters, Page
-from touchlog.provenance.blame import BlameLine
 from touchlog.queries.blame import blame, is_recorded_file, on_this_machine
 from touchlog.queries.inputs import here
 from touchlog.queries.paging import paged

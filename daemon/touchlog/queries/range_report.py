@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
+from touchlog.history.commits import Credit
 from touchlog.model import FileId, Filters, Prompt, Session, Work
-from touchlog.provenance.commits import Credit
 from touchlog.queries.commits import credited_commits, work_tree
 from touchlog.queries.inputs import absolute
 from touchlog.queries.ledger import Entry, configured_prices, priced_entries

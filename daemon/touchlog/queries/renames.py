@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from touchlog.errors import GitError
-from touchlog.repos.reflog import git_dir_of
 from touchlog.store.aliases import Alias, aliases_of, repository_path
 from touchlog.store.connection import Store
 from touchlog.store.order import LAST_SEQ, SEQ_PER_MILLISECOND
 from touchlog.store.projects import first_activity_in
+from touchlog.worktrees import git_dir_of
 
 _MAX_COMMITS = 5000
 _SECONDS = 2
@@ -61,13 +61,14 @@ def _asked(root: str, since: int, _version: object) -> list[Rename]:
     """If git fails or is slow, a history has only the names that the transcripts give."""
     from touchlog.repos import git
 
-    found = []
+    found: list[Rename] = []
     with suppress(GitError):
         recent = (f"--max-count={_MAX_COMMITS}", git.made_since(since), "--date-order", "--no-merges")
         commits = git.commits(root, *recent, "--reverse", "HEAD", "--", seconds=_SECONDS)
         ends = {commit.sha: (commit.at + git.ROUNDING) * SEQ_PER_MILLISECOND for commit in commits}
-        for file in git.changed_files(root, ends, *_RENAMES, seconds=_SECONDS) if ends else ():
-            found.append(Rename(file.old_name, file.name, ends[file.commit]))
+        changes = git.changes_between(root, ends, *_RENAMES, seconds=_SECONDS)
+        for end, files in zip(ends.values(), changes, strict=True):
+            found += [Rename(file.old_name, file.name, end) for file in files]
     with suppress(GitError):
         command = ("diff-index", "--cached", *_RENAMES, "--name-status", "-z", "HEAD", "--")
         staged = git.fields(git.run(root, *command, seconds=_SECONDS))

@@ -1,14 +1,22 @@
 """A session's or a turn's work file by file, as a reviewer reads it. Subagents' work is included."""
 
+import os
+from collections import defaultdict
 from typing import NamedTuple
 
 from touchlog.describe import doubt
+from touchlog.history import net
+from touchlog.history.net import NetChange
+from touchlog.history.work import WorkInTree
 from touchlog.model import FileId, Prompt, Touch, Work
-from touchlog.queries.net_diff import net_diffs
+from touchlog.queries.repositories import recognize
+from touchlog.repos import git
+from touchlog.repos.checkout import Checkout
+from touchlog.store.changes import changes_among
 from touchlog.store.connection import Store
-from touchlog.store.exact import exact_texts
 from touchlog.store.files import Naming, last_names
 from touchlog.store.turns import main_prompt_behind
+from touchlog.worktrees import work_tree_at
 from touchlog_adapters import diffs
 
 
@@ -62,14 +70,13 @@ class NetFile(NamedTuple):
 
     file: FileChanges
     diffs: list[str]
-    """There are several if the file was changed in some other way between them."""
+    """There are several for a folder, and where the changes cannot be joined."""
     added: int
     removed: int
-
-    @property
-    def left_nothing(self) -> bool:
-        is_changed_back = self.file.op == "modify" and not self.diffs and not self.file.unrecorded
-        return self.file.is_fleeting or is_changed_back
+    unknown: str | None
+    """What the diffs may lack."""
+    left_nothing: bool
+    """It was made and deleted again, or all its changes were taken back."""
 
 
 class TurnTouches(NamedTuple):
@@ -102,13 +109,41 @@ def by_turn(db: Store, work: Work, touches: list[Touch]) -> list[TurnTouches]:
     return [TurnTouches(*pair) for pair in turns.items()]
 
 
-def net_file(db: Store, file: FileChanges) -> NetFile:
+def net_files(db: Store, work: Work, files: list[FileChanges]) -> list[NetFile]:
     """It takes time in proportion to the changes, so ask only for the files that are shown."""
-    is_deleted = file.op == "delete"
-    if file.is_fleeting or (is_deleted and file.last.diff is None):
-        return NetFile(file, [], 0, 0)
-    parts = net_diffs(file.touches, exact_texts(db, [touch.id for touch in file.touches]))
-    counts = [diffs.count(part) for part in parts]
-    # Without stored diffs, the touches' own counts are all there is.
-    counts += [(t.added or 0, t.removed or 0) for t in file.touches if t.diff is None and not is_deleted]
-    return NetFile(file, parts, sum(n for n, _ in counts), sum(n for _, n in counts))
+    touches = {touch.id: touch for file in files for touch in file.touches}
+    found: list[NetChange] = []
+    folders = {os.path.dirname(touch.path) for touch in touches.values() if touch.is_local}
+    for tree in filter(None, set(map(work_tree_at, folders))) if git.program() else ():
+        recognize(db, tree.real)
+        found += net.in_work_tree(WorkInTree(db, tree, Checkout(tree.real), work, only=touches.keys()))
+    rest = touches.keys() - {touch for one in found for touch in one.touches}
+    found += net.from_records(db, changes_among(db, rest))
+    by_touch: dict[int, list[NetChange]] = defaultdict(list)
+    for one in found:
+        own = [touches[number] for number in one.touches if number in touches]
+        for touch in sorted(own, key=lambda touch: (touch.diff is not None, touch.position))[-1:]:
+            by_touch[touch.id].append(one)
+    return [_net_file(file, [one for touch in file.touches for one in by_touch[touch.id]]) for file in files]
+
+
+def _net_file(file: FileChanges, parts: list[NetChange]) -> NetFile:
+    """A change to a folder has a part for each file in it."""
+    shown = [one.diff for one in parts if one.diff]
+    counts = [diffs.count(diff) for diff in shown]
+    if any(one.diff is None for one in parts) or (not shown and file.unrecorded and not file.is_fleeting):
+        # The touches' own diffs and counts are all there is.
+        shown = [touch.diff for touch in file.touches if touch.diff]
+        counts = [(touch.added or 0, touch.removed or 0) for touch in file.touches]
+    unknown = next(filter(None, (one.unknown for one in parts)), None)
+    if not parts and any(touch.diff for touch in file.touches):
+        unknown = "its folder was moved, and its changes stand under its new name"
+    is_gone = bool(parts) and all(one.diff == "" and one.op == "modify" for one in parts) and not unknown
+    return NetFile(
+        file,
+        shown,
+        sum(n for n, _ in counts),
+        sum(n for _, n in counts),
+        unknown,
+        file.is_fleeting or is_gone,
+    )

@@ -14,6 +14,8 @@ from touchlog.store.turns import count_turns, nth_turn
 from touchlog.text import SHORT_ID, counted, short_path, storable
 from touchlog.worktrees import find_tree
 
+_MAX_RECENT = 200
+
 
 def list_sessions(db: Store, filters: Filters) -> Page[Session]:
     """The most recently active first."""
@@ -47,11 +49,17 @@ def _split_turn(db: Store, name: str) -> re.Match[str] | None:
 
 
 def _last_here(db: Store) -> Session:
-    """A subagent's activity is its parent's. Other machines count only where this one has no session."""
+    """A subagent's activity is its parent's. Other work trees, and then other machines, count only where
+    this one has no session.
+    """
     tree = find_tree(os.getcwd())
     top = storable(tree.real if tree else os.getcwd())
     recognize(db, top)
-    anyones = Filters(repo=top, limit=1)
-    for session in recent_sessions(db, anyones._replace(is_local=True)) or recent_sessions(db, anyones):
+    anyones = Filters(repo=top, limit=_MAX_RECENT)
+    local = recent_sessions(db, anyones._replace(is_local=True))
+    ours = [
+        one for one in local if (theirs := find_tree(one.cwd or "")) and tree and theirs.real == tree.real
+    ]
+    for session in ours or local or recent_sessions(db, anyones):
         return main_session_of(db, session.id)
     raise NotFoundError(f"no session has worked in {short_path(top)}", "`touchlog sessions` lists all")

@@ -16,7 +16,7 @@ from touchlog.store.aliases import aliases_of
 from touchlog.store.connection import Store, reading
 from touchlog.store.touches import recent_touch_ids, touch_ids_at, touch_ids_in, touches_by_id
 from touchlog.store.turns import own_stretch, stretches_of
-from touchlog.worktrees import is_under
+from touchlog_adapters.nesting import is_under
 
 
 def changes_to(db: Store, path: str, filters: Filters) -> Page[Touch]:
@@ -57,7 +57,7 @@ def change_ids_in(
         return paged(filters, lambda some: touch_ids_in(db, stretches, some))
     names = {alias.path for alias in aliases_of(db, path)}
     ids = touch_ids_in(db, stretches, filters._replace(limit=None, offset=0, temporary=True))
-    touches = (touch for some in _batches(ids) for touch in touches_by_id(db, some))
+    touches = (touch for some in batches(ids) for touch in touches_by_id(db, some))
     return sliced(filters, [touch.id for touch in touches if any(_concerns(touch, name) for name in names)])
 
 
@@ -72,7 +72,7 @@ def read_touches(ids: list[int], db: Store | None = None) -> Iterator[Touch]:
     """
     if db and len(ids) <= paging.ROWS_AT_ONCE:
         return iter(touches_by_id(db, ids))
-    return chain.from_iterable(map(_read, _batches(ids)))
+    return chain.from_iterable(map(_read, batches(ids)))
 
 
 def changed_files(touches: Iterable[Touch]) -> list[ChangedFile]:
@@ -106,7 +106,7 @@ def _read(ids: list[int]) -> list[Touch]:
         return touches_by_id(db, ids)
 
 
-def _batches(ids: list[int]) -> Iterator[list[int]]:
+def batches(ids: list[int]) -> Iterator[list[int]]:
     size = paging.ROWS_AT_ONCE
     return (ids[start : start + size] for start in range(0, len(ids), size))
 

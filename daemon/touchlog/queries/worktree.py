@@ -6,22 +6,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from touchlog.errors import InputError, NotFoundError
-from touchlog.model import Filters, Json, Prompt, Session, Work
+from touchlog.history.uncommitted import OwnedFile, owned_files
+from touchlog.history.work import folders_for
+from touchlog.model import Filters, Json, Prompt, Session, Touch, Work
 from touchlog.queries.repositories import recognize
-from touchlog.repos.reflog import git_dir_of
+from touchlog.repos.checkout import Checkout
 from touchlog.store.aliases import repository_path
+from touchlog.store.calls import summary_of
 from touchlog.store.connection import Store
 from touchlog.store.repositories import roots_of
 from touchlog.store.sessions import is_own_session, main_session_of
-from touchlog.store.touches import touches_by_id, touches_in
+from touchlog.store.touches import touches_in
 from touchlog.store.turns import main_prompt_behind, stretches_of
 from touchlog.text import SHORT_ID, iso_time, short_path
-from touchlog.worktree.checkout import Checkout
-from touchlog.worktree.owners import OwnedFile, Share, owned_files
-from touchlog.worktree.swap import SAVED
-from touchlog.worktree.weave import NOBODY
-from touchlog.worktree.work import folders_of
-from touchlog.worktrees import Tree, is_under, work_tree_at
+from touchlog.worktrees import Tree, git_dir_of, work_tree_at
+from touchlog_adapters.nesting import is_under
+
+_MAX_LOOKS = 20
 
 
 class Owner(NamedTuple):
@@ -34,6 +35,8 @@ class Owner(NamedTuple):
     confidence: str
     at: str | None
     touch_ids: list[int]
+    rewritten: int = 0
+    """The committed lines that it only laid out anew, or moved."""
 
     def json_fields(self) -> Json:
         session = self.session
@@ -45,6 +48,18 @@ class Owner(NamedTuple):
         }
         own = {name: value for name, value in self._asdict().items() if name not in ("session", "prompt")}
         return fields | self.prompt.flattened() | own
+
+
+class Candidate(NamedTuple):
+    """A turn whose command was running when a file changed."""
+
+    session: Session
+    prompt: Prompt
+    command: str
+
+    def json_fields(self) -> Json:
+        session = {"session_id": self.session.id, "agent": self.session.agent}
+        return session | self.prompt.flattened() | {"command": self.command}
 
 
 class DirtyFile(NamedTuple):
@@ -59,6 +74,9 @@ class DirtyFile(NamedTuple):
     unowned_added: int
     unowned_removed: int
     """The lines that no session is known to have added and removed."""
+    candidates: list[Candidate]
+    was_watched: bool
+    """The journal saw those lines change."""
 
 
 def tree_around(db: Store, path: str) -> Tree:
@@ -70,6 +88,10 @@ def tree_around(db: Store, path: str) -> Tree:
 
 
 def names_in(tree: Tree, paths: Sequence[str]) -> list[str]:
+    return names_under(tree.real, paths)
+
+
+def names_under(root: str, paths: Sequence[str]) -> list[str]:
     """Relative to the work tree, which itself has the empty name."""
     names = []
     for path in paths:
@@ -79,26 +101,22 @@ def names_in(tree: Tree, paths: Sequence[str]) -> list[str]:
                 os.path.realpath(path),
                 os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)),
             )
-            if is_under(real, tree.real)
+            if is_under(real, root)
         ]
         if not inside:
             raise InputError(
-                f"{short_path(path)} lies outside the work tree {short_path(tree.root)}", "give a path in it"
+                f"{short_path(path)} lies outside the work tree {short_path(root)}", "give a path in it"
             )
-        names.append(inside[0][len(tree.real) + 1 :])
+        names.append(inside[0][len(root) + 1 :])
     return names
 
 
 def dirty(db: Store, folder: str, paths: Sequence[str] = ()) -> list[DirtyFile]:
     """The files that `git status` lists in the work tree around a folder, or those of them at `paths`."""
     tree = tree_around(db, folder)
-    checkout, wanted = Checkout(tree.real), names_in(tree, paths)
-    names = [
-        one.name
-        for one in checkout.status
-        if not wanted or any(not top or is_under(one.name, top) for top in wanted)
-    ]
-    files = sorted(owned_files(db, tree, checkout, names), key=lambda file: file.name)
+    checkout = Checkout(tree.real)
+    codes = checkout.status_of(map(checkout.spelled, names_in(tree, paths))) if paths else checkout.status
+    files = sorted(owned_files(db, checkout, codes, tree.root), key=lambda file: file.name) if codes else []
     return [_dirty_file(db, tree, file) for file in files]
 
 
@@ -109,63 +127,78 @@ def tree_of(db: Store, work: Work, here: str, any_tree: bool = False) -> Tree:
         raise NotFoundError(
             f"session {session.id[:SHORT_ID]} was recorded on another machine", "act on it there"
         )
-    touches = touches_in(db, stretches_of(db, work), Filters(temporary=True))
-    folders = dict.fromkeys(
-        [here, *filter(None, [session.cwd]), *(os.path.dirname(touch.path) for touch in touches)]
-    )
-    trees = [tree for tree in dict.fromkeys(map(work_tree_at, folders)) if tree]
-    ours = work_tree_at(here)
-    for tree in trees:
+    touches, ours = touches_in(db, stretches_of(db, work), Filters(temporary=True)), work_tree_at(here)
+    tree = _tree_with(db, touches, [here, session.cwd or here]) or work_tree_at(session.cwd or "")
+    if not tree:
+        cause = f"session {session.id[:SHORT_ID]} changed no file in a git work tree that is here"
+        raise NotFoundError(cause, "run this in its repository")
+    there, place = repository_path(db, tree.real), ours and repository_path(db, ours.real)
+    if not any_tree and ours and tree.real != ours.real and there and place and there.repo == place.repo:
+        cause = f"session {session.id[:SHORT_ID]} worked in another work tree, {short_path(tree.root)}"
+        raise NotFoundError(
+            cause, "run this there, or bring its work here with `touchlog diff --patch` and `git apply`"
+        )
+    return tree
+
+
+def _tree_with(db: Store, touches: list[Touch], first: list[str]) -> Tree | None:
+    """A work tree in which some of the touches lie. Those around the folders `first` are tried first."""
+    folders = dict.fromkeys([*first, *(os.path.dirname(touch.path) for touch in touches)])
+    for tree in filter(None, dict.fromkeys(map(work_tree_at, folders))):
         recognize(db, tree.real)
-        known = folders_of(db, tree, touches)
-        if not any(
-            known.name_of(touch.path) and touch.session_id not in known.strangers for touch in touches
-        ):
-            continue
-        there, place = repository_path(db, tree.real), ours and repository_path(db, ours.real)
-        if not any_tree and ours and tree.real != ours.real and there and place and there.repo == place.repo:
-            cause = f"session {session.id[:SHORT_ID]} worked in another work tree, {short_path(tree.root)}"
-            raise NotFoundError(
-                cause, "run this there, or bring its work here with `touchlog diff --patch` and `git apply`"
-            )
-        return tree
-    if not touches and trees:
-        return trees[0]
-    raise NotFoundError(
-        f"session {session.id[:SHORT_ID]} changed no file in a git work tree that is here",
-        "run this in its repository",
-    )
+        places = map(folders_for(db, Checkout(tree.real), tree, touches).place_of, touches)
+        if any((place.name or place.from_name) and not place.is_elsewhere for place in places):
+            return tree
+    return None
 
 
 def saved_copies(db: Store, sessions: Sequence[str]) -> list[str]:
-    """The folders in which `undo` and `redo` have saved files that may hold these sessions' lines."""
-    folders = (Path(git_dir_of(root), SAVED) for root in roots_of(db, sessions))
+    """The folders in which earlier releases saved files that may hold these sessions' lines."""
+    folders = (Path(git_dir_of(root), "touchlog") for root in roots_of(db, sessions))
     return [str(folder) for folder in folders if any(folder.glob("*"))]
 
 
 def _dirty_file(db: Store, tree: Tree, file: OwnedFile) -> DirtyFile:
     owners: dict[tuple[str, Prompt], Owner] = {}
-    for touch in sorted(touches_by_id(db, file.shares), key=lambda touch: (touch.position, touch.id)):
-        share, prompt = file.shares[touch.id], main_prompt_behind(db, touch.session_id, touch.seq)
-        session = main_session_of(db, touch.session_id)
+    for change in sorted(file.shares, key=lambda change: change.order):
+        share, prompt = file.shares[change], main_prompt_behind(db, change.session_id, change.seq)
+        session = main_session_of(db, change.session_id)
         earlier = owners.get((session.id, prompt)) or Owner(session, prompt, 0, 0, "confirmed", None, [])
         owners[session.id, prompt] = Owner(
-            session,
-            prompt,
-            earlier.added + share.added,
-            earlier.removed + share.removed,
-            "likely" if share.is_likely else earlier.confidence,
-            touch.at,
-            [*earlier.touch_ids, touch.id],
+            session=session,
+            prompt=prompt,
+            added=earlier.added + share.added,
+            removed=earlier.removed + share.removed,
+            confidence="likely" if share.is_likely and not share.rewritten else earlier.confidence,
+            at=iso_time(change.at),
+            touch_ids=earlier.touch_ids + [change.id] * (change.id > 0),
+            rewritten=earlier.rewritten + share.rewritten,
         )
-    if chmod := file.chmod:
-        session = main_session_of(db, chmod.session_id)
-        prompt = main_prompt_behind(db, chmod.session_id, chmod.seq)
-        owners.setdefault(
-            (session.id, prompt), Owner(session, prompt, 0, 0, "confirmed", iso_time(chmod.at), [])
-        )
-    unowned = file.shares.get(NOBODY, Share())
-    path = os.path.join(tree.root, file.name)
     return DirtyFile(
-        path, file.name, file.from_name, file.code, list(owners.values()), unowned.added, unowned.removed
+        path=os.path.join(tree.root, file.name),
+        relative_path=file.name,
+        from_path=file.from_name,
+        status=file.code,
+        owners=list(owners.values()),
+        unowned_added=file.unowned.added,
+        unowned_removed=file.unowned.removed,
+        candidates=_candidates(db, tree, file.unowned_at[-_MAX_LOOKS:]),
+        was_watched=bool(file.unowned_at),
     )
+
+
+def _candidates(db: Store, tree: Tree, moments: list[int]) -> list[Candidate]:
+    if not moments:
+        return []
+    from touchlog.history.candidates import running_at
+
+    found = (
+        Candidate(
+            main_session_of(db, call.session_id),
+            main_prompt_behind(db, call.session_id, call.seq),
+            summary_of(db, call.id) or call.tool,
+        )
+        for moment in moments
+        for call in running_at(db, tree, moment)
+    )
+    return list(dict.fromkeys(found))

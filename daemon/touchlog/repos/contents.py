@@ -67,8 +67,10 @@ class Contents:
         limits = (f"--max-count={_MAX_COMMITS}", git.made_since(since))
         commits = git.commits(self._root, "--all", "--no-merges", *limits, seconds=_SECONDS)
         times = {commit.sha: commit.at for commit in commits}
-        for entry in git.changed_files(self._root, times, seconds=_SECONDS):
-            self._versions[entry.name].append(_Version(times[entry.commit], entry.old_blob, entry.blob))
+        changes = git.changes_between(self._root, times, seconds=_SECONDS)
+        for at, files in zip(times.values(), changes, strict=True):
+            for name, _, new, old in files:
+                self._versions[name].append(_Version(at, old.blob if old else "", new.blob if new else ""))
         for versions in self._versions.values():
             versions.sort()
         self.names.update(self._versions)

@@ -2,8 +2,7 @@
 
 import os
 
-from touchlog.repos import reflog
-from touchlog.worktrees import Tree
+from touchlog.worktrees import Tree, git_dir_of
 
 
 def fingerprint(tree: Tree) -> str:
@@ -14,7 +13,7 @@ def fingerprint(tree: Tree) -> str:
     names = ("config", "shallow", "FETCH_HEAD", "ORIG_HEAD", "packed-refs", "reftable/tables.list")
     marks = [_change_time(f"{tree.git_dir}/{name}") for name in names]
     marks += map(_change_time, _users_settings())
-    head = reflog.git_dir_of(tree.real)
+    head = git_dir_of(tree.real)
     marks += [_change_time(f"{head}/HEAD"), os.path.exists(f"{head}/logs/HEAD"), inode_of(tree.real)]
     return " ".join(f"{mark:x}" for mark in marks)
 

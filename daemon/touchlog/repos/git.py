@@ -3,9 +3,11 @@
 Callers keep to plumbing commands that read objects or list files. Those run no filter, hook or pager.
 """
 
+import functools
 import os
 import re
 import shutil
+import stat
 import subprocess
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -24,6 +26,7 @@ _VARIABLES = {
     "LC_ALL": "C",
 }
 _KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH")
+_MAX_PATHSPECS = 20_000  # characters
 _BLOB = re.compile(rb"([0-9a-f]+) blob (\d+)")
 
 
@@ -38,47 +41,88 @@ class Commit(NamedTuple):
     subject: str
 
 
-class ChangedFile(NamedTuple):
-    """A blob is empty where that side is no plain file: missing, a symlink or a submodule."""
+class Entry(NamedTuple):
+    """A file, a symbolic link or a submodule in a commit or in the index."""
 
-    commit: str
+    mode: int
+    blob: str
+
+    @property
+    def is_file(self) -> bool:
+        return stat.S_ISREG(self.mode) or stat.S_ISLNK(self.mode)
+
+
+class ChangedFile(NamedTuple):
+    """A side is None where the file is missing."""
+
     name: str
     old_name: str
-    blob: str
-    old_blob: str
-    is_deleted: bool
-    old_mode: str
+    new: Entry | None
+    old: Entry | None
 
 
-def run(folder: str, *arguments: str, stdin: bytes = b"", seconds: float = 60) -> bytes:
-    # A relative entry in PATH would find a `git` that lies in the project.
-    search = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
-    if not (program := shutil.which("git", path=search)):
-        raise GitError("this needs git, which was not found", "install it, or add it to PATH")
-    # GIT_DIR and its kin are set when touchlog is run from a hook, and would name another repository.
-    inherited = {
+def program() -> str | None:
+    """A relative entry in PATH would find a `git` that lies in the project."""
+    return _found_in(os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
+
+
+@functools.lru_cache(maxsize=1)
+def _found_in(search: str) -> str | None:
+    return shutil.which("git", path=search)
+
+
+def environment() -> dict[str, str]:
+    """GIT_DIR and its kin are set when touchlog is run from a hook, and would name another repository."""
+    return {
         name: value
         for name, value in os.environ.items()
         if not name.startswith("GIT_") or name.startswith(_KEPT_VARIABLES)
     }
+
+
+def run(
+    folder: str,
+    *arguments: str,
+    stdin: bytes = b"",
+    seconds: float = 60,
+    says_no: bool = False,
+    index: str | None = None,
+) -> bytes:
+    """With `says_no`, exit code 1 is an answer. `index` is a file to use in place of the work tree's."""
+    if not (git := program()):
+        raise GitError("this needs git, which was not found", "install it, or add it to PATH")
     try:
         done = subprocess.run(
-            [program, "-C", folder, *_OPTIONS, *arguments],
+            [git, "-C", folder, *_OPTIONS, *arguments],
             input=stdin,
             capture_output=True,
-            env=inherited | _VARIABLES,
+            env=environment() | _VARIABLES | ({"GIT_INDEX_FILE": index} if index else {}),
             timeout=seconds,
         )
     except subprocess.TimeoutExpired:
         raise GitError(f"git took over {seconds:g} s in {folder}", "try again") from None
     except OSError as error:
-        raise GitError(f"cannot run {program}: {error.strerror}", "check the installation") from None
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
+        raise GitError(f"cannot run {git}: {error.strerror}", "check the installation") from None
+    if done.returncode not in (0, says_no):
+        said = done.stderr.decode(errors="replace").strip().split("\n")
+        cause = next(
+            (line.partition(": ")[2] for line in said if line.startswith(("fatal", "error"))), said[0]
+        )
         raise GitError(
             f"git says: {cause or f'exit code {done.returncode}'}", f"check the repository {folder}"
         )
     return done.stdout
+
+
+def listed(names: Iterable[str]) -> bytes:
+    """As `-z --stdin` takes them."""
+    return b"".join(os.fsencode(name) + b"\0" for name in names)
+
+
+def pathspecs(names: Iterable[str]) -> list[str]:
+    """The arguments that narrow a command to these paths. Too many for a command line narrow nothing."""
+    paths = sorted(names)
+    return ["--", *paths] if all(paths) and sum(map(len, paths)) < _MAX_PATHSPECS else ["--"]
 
 
 def fields(output: bytes) -> list[str]:
@@ -87,20 +131,20 @@ def fields(output: bytes) -> list[str]:
 
 
 def blobs(folder: str, names: Iterable[str], largest: int) -> dict[str, bytes]:
-    """The contents of those that exist and have at most `largest` bytes. A name is an id or `COMMIT:PATH`."""
-    if not (names := list(names)):
+    """By their ids, the contents of those that are here and have at most `largest` bytes."""
+    if not (wanted := {name.encode() for name in names}):
         return {}
-    listing = run(folder, "cat-file", "--batch-check", stdin=os.fsencode("".join(f"{n}\n" for n in names)))
-    ids, sizes = {}, {}
-    for name, line in zip(names, listing.split(b"\n"), strict=False):
-        if (blob := _BLOB.fullmatch(line)) and int(blob[2]) <= largest:
-            ids[name], sizes[blob[1]] = blob[1], int(blob[2])
+    try:
+        listing = run(folder, "cat-file", "--batch-check", stdin=b"\n".join([*wanted, b""]))
+    except GitError:  # in a partial clone, older releases of git die at a blob that was never fetched
+        listing = run(folder, "cat-file", "--batch-check", "--batch-all-objects", "--unordered")
+    sizes = {id_: int(size) for id_, size in _BLOB.findall(listing) if id_ in wanted and int(size) <= largest}
     output = run(folder, "cat-file", "--batch", stdin=b"\n".join([*sizes, b""])) if sizes else b""
     contents, position = {}, 0
     for id_, size in sizes.items():
         start = output.index(b"\n", position) + 1
-        contents[id_], position = output[start : start + size], start + size + 1
-    return {name: contents[id_] for name, id_ in ids.items()}
+        contents[id_.decode()], position = output[start : start + size], start + size + 1
+    return contents
 
 
 def commits(folder: str, *arguments: str, seconds: float = 60) -> list[Commit]:
@@ -119,33 +163,37 @@ def made_since(moment: int) -> str:
 
 
 def commits_among(folder: str, shas: Iterable[str]) -> set[str]:
-    """Those of the shas, which may be short, that name a commit here. There are none if git fails."""
+    """Those of the shas, which may be short, that name a commit here."""
     if not (asked := list(shas)):
         return set()
-    try:
-        listing = run(
-            folder, "cat-file", "--batch-check=%(objecttype)", stdin="\n".join([*asked, ""]).encode()
-        )
-    except GitError:
-        return set()
+    listing = run(folder, "cat-file", "--batch-check=%(objecttype)", stdin="\n".join([*asked, ""]).encode())
     return {sha for sha, kind in zip(asked, listing.splitlines(), strict=True) if kind == b"commit"}
 
 
-def changed_files(folder: str, shas: Iterable[str], *options: str, seconds: float = 60) -> list[ChangedFile]:
+def changes_between(
+    folder: str, commits: Iterable[str], *options: str, seconds: float = 60
+) -> list[list[ChangedFile]]:
     """What each commit changed, from one process. A merge changed nothing, unless given as `SHA PARENT`."""
-    command = ("diff-tree", "--stdin", "--root", "-r", "-z", *options)
-    asked = "".join(f"{sha}\n" for sha in shas).encode()
+    command = ("diff-tree", "--stdin", "--always", "--root", "-r", "-z", *options)
+    asked = "".join(f"{commit}\n" for commit in commits).encode()
     listing = iter(fields(run(folder, *command, stdin=asked, seconds=seconds)))
-    commit, found = "", []
+    found: list[list[ChangedFile]] = []
     for header in listing:
         if not header.startswith(":"):
-            commit = header
+            found.append([])
             continue
         old_mode, mode, old_blob, blob, status = header[1:].split()
         old_name = next(listing)
         name = next(listing) if status[0] in "RC" else old_name
-        blob, old_blob = (
-            id_ if kind.startswith("100") else "" for kind, id_ in ((mode, blob), (old_mode, old_blob))
-        )
-        found.append(ChangedFile(commit, name, old_name, blob, old_blob, status == "D", old_mode))
+        new = Entry(int(mode, 8), blob) if status != "D" else None
+        old = Entry(int(old_mode, 8), old_blob) if status != "A" else None
+        found[-1].append(ChangedFile(name, old_name, new, old))
     return found
+
+
+def entries_in(folder: str, commit: str, names: Iterable[str] = ()) -> dict[str, Entry]:
+    """The files of a commit that have these names or lie in these folders, or all of them."""
+    listing = (
+        field.split("\t", 1) for field in fields(run(folder, "ls-tree", "-rz", commit, *pathspecs(names)))
+    )
+    return {name: Entry(int(facts[:6], 8), facts.rpartition(" ")[2]) for facts, name in listing}

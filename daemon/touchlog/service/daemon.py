@@ -23,22 +23,24 @@ from touchlog.ingest.engine import Engine
 from touchlog.ingest.listener import Commit, Listener
 from touchlog.ingest.problems import Problem
 from touchlog.ingest.totals import Totals
-from touchlog.model import Json
+from touchlog.model import Json, Touch
 from touchlog.service.follow_up import FollowUp
 from touchlog.service.guard import Guard
 from touchlog.service.housekeeping import Housekeeping, use_one_heap
+from touchlog.service.journaling import Journal
 from touchlog.service.locks import Lock
 from touchlog.service.logs import configure_logs, log
 from touchlog.service.methods import Methods
 from touchlog.service.notify import Notifier
-from touchlog.service.observer import Observer
 from touchlog.service.placer import Placer
 from touchlog.service.reporter import Reporter
 from touchlog.service.server import Method, Server
 from touchlog.service.sync import Syncer
 from touchlog.service.watcher import Watcher
-from touchlog.store.connection import explained, older_format, open_for_writing
-from touchlog.store.writer import Committed
+from touchlog.store.calls import TimedCall
+from touchlog.store.connection import Store, explained, older_format, open_for_writing
+from touchlog.store.versions import Version
+from touchlog.worktrees import Tree
 
 _CHECKS_EVERY = 10.0
 _GRACE = 20
@@ -118,7 +120,7 @@ class Daemon(Listener):
         self._reporter = Reporter(db, self._publish)
         self._engine = Engine(db, catalog, self, follow=True)
         self._follow_up = FollowUp(self._engine, self._publish)
-        self._observer = Observer(self._engine, self._observed)
+        self._journal = Journal(self._engine, self._journaled)
         self._placer = Placer()
         self._housekeeping = Housekeeping(self._engine, self._store)
         self._watcher = Watcher(self._engine)
@@ -128,6 +130,7 @@ class Daemon(Listener):
         methods: dict[str, Method] = {
             "status": self._status,
             "scan": self._methods.scan,
+            "catch_up": self._catch_up,
             "forget": self._methods.forget,
             "import": self._import,
             "sync": lambda _: self._methods.sync(self._obey_sync_settings),
@@ -165,18 +168,26 @@ class Daemon(Listener):
         touches = self._reporter.committed(commit)
         self._syncer.wake()
         if commit.live_since is not None:
-            self._observer.committed(commit.added, touches)
+            sessions = {session for batch in commit.batches for session in batch.sessions}
+            self._journal.committed(sessions, commit.added.ended_calls, touches)
             self._follow_up.committed(touches, commit.added.ended_calls)
             if commit.added.new_sessions or commit.added.new_touches:
                 self._placer.wake()
 
-    def _observed(self, added: Committed) -> None:
-        self._syncer.wake()
-        self._follow_up.committed(self._reporter.announce_touches(added))
+    def _journaled(
+        self, db: Store, tree: Tree, touches: list[Touch], calls: list[TimedCall], lost: list[Version]
+    ) -> None:
+        self._reporter.announce(touches)
+        self._reporter.destroyed(db, tree, lost)
+        self._follow_up.committed(touches, [(call.session_id, call.key) for call in calls])
+        if touches:
+            self._syncer.wake()
+            self._placer.wake()
 
     def caught_up(self, totals: Totals) -> None:
         self._reporter.caught_up(totals)
         self._housekeeping.caught_up()
+        self._journal.review()
         if totals.sessions or totals.touches:
             self._placer.caught_up(totals.sessions)
 
@@ -196,7 +207,7 @@ class Daemon(Listener):
             with (
                 closing(self._engine),
                 closing(self._follow_up),
-                closing(self._observer),
+                closing(self._journal),
                 closing(self._placer),
                 explained(self._store),
             ):
@@ -228,6 +239,7 @@ class Daemon(Listener):
                 return
             _configure_logs(catalog, self._overrides)
             self._housekeeping.settings_changed()
+            self._journal.review()
             self._syncer.settings_changed()
             log.info("config reloaded")
 
@@ -258,6 +270,13 @@ class Daemon(Listener):
     async def _status(self, request: Json) -> Json:
         self._check_store()
         return await self._methods.status(request)
+
+    async def _catch_up(self, _request: Json) -> Json:
+        """Answer once all that the transcripts and the watched work trees hold is in the store."""
+        await self._methods.scan({})
+        for flushed in await asyncio.wrap_future(self._journal.flush()):
+            await asyncio.wrap_future(flushed)
+        return {}
 
     async def _import(self, request: Json) -> Json:
         """The new sessions are placed now, or the guard's next call would have to wait for that."""

@@ -7,10 +7,10 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from touchlog.describe import parties
+from touchlog.history.conflicts import find_conflicts
+from touchlog.history.shell_steps import discards_in
 from touchlog.ingest.engine import Engine
 from touchlog.model import Conflict, Json, Loss, Touch, as_json
-from touchlog.provenance.conflicts import find_conflicts
-from touchlog.provenance.discards import discards_in
 from touchlog.service.alerts import Alerts
 from touchlog.service.complaints import Complaints
 from touchlog.service.logs import log
@@ -85,14 +85,15 @@ class FollowUp:
         new = {touch.id for touch in touches}
         with reading() as db:
             calls = (call_of(db, *one) for one in news if isinstance(one, EndedCall))
-            trees = (find_tree(discard.folder or "") for _, discard in discards_in(filter(None, calls)))
+            trees = (find_tree(one.folder or "") for call in calls if call for one in discards_in(call))
             paths.update(tree.root for tree in trees if tree)
             conflicts = find_conflicts(db, settings.window_minutes, paths=sorted(paths)) if paths else []
         for conflict in conflicts:
             is_fresh = conflict.losses or any(party.touch_id in new for party in conflict.sessions)
             if is_fresh and self._is_news(conflict):
                 log.warning("conflict", path=conflict.path, sessions=", ".join(parties(conflict)))
-                for loss in conflict.losses:
+                # What the journal saw destroyed, it reports itself.
+                for loss in (loss for loss in conflict.losses if " redo " in loss.restore):
                     lost, by = loss.session_id[:SHORT_ID], loss.destroyed_by[:SHORT_ID]
                     log.warning(
                         "work destroyed", path=conflict.path, session=lost, by=by, restore=loss.restore

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from touchlog.ingest.engine import Engine
+from touchlog.ingest.pruning import prune_journal
 from touchlog.service.logs import log
 from touchlog.store.clock import note_time
 from touchlog.store.forget import apply_retention
@@ -41,6 +42,7 @@ class Housekeeping:
         self._erasing = _Timer(30)
         self._withdrawal = _Timer(3600)
         self._retention = _Timer(86400)
+        self._pruning = _Timer(600)
 
     def do_what_is_due(self) -> None:
         """It waits for the end of a backlog, because the newer half of a session may not be read yet."""
@@ -49,6 +51,7 @@ class Housekeeping:
 
     def settings_changed(self) -> None:
         self._retention.expire()
+        self._pruning.expire()
         self._erasing.expire()
         self.do_what_is_due()
 
@@ -61,6 +64,9 @@ class Housekeeping:
         self._erasing.start()
         note_time(writer.db)
         days = self._engine.catalog.config.retention_days
+        if self._pruning.is_due:
+            self._pruning.start()
+            prune_journal(writer.db, self._engine.catalog.config)
         if days and self._retention.is_due:
             if count := apply_retention(writer.db, days):
                 log.info("sessions forgotten", count=count, retention_days=days)

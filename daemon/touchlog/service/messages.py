@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from touchlog.errors import TouchlogError
 from touchlog.ingest.problems import Problem
-from touchlog.model import Conflict, Json, Session
+from touchlog.model import Conflict, Destroyed, Json, Session
 from touchlog.store.connection import FORMAT
 from touchlog.store.health import AgentHealth, UnknownRecords
 
@@ -55,6 +55,8 @@ class Status(NamedTuple):
     agents: list[AgentStatus]
     live_sessions: list[Session]
     conflicts: list[Conflict]
+    destroyed: list[Destroyed]
+    """Uncommitted work that the journal can bring back."""
     problems: list[Problem]
     sync: SyncStatus | None = None
 
@@ -82,6 +84,7 @@ class Status(NamedTuple):
                 Session._make(one[name] for name in Session._fields) for one in fields["live_sessions"]
             ],
             conflicts=[Conflict.from_json(conflict) for conflict in fields["conflicts"]],
+            destroyed=[Destroyed(**event) for event in fields["destroyed"]],
             problems=[Problem.from_json(problem) for problem in fields["problems"]],
         )
 

@@ -1,5 +1,6 @@
 """Tell the log and the subscribers what the engine did: a line per thing, and a summary for many."""
 
+import os
 from collections.abc import Callable
 
 from touchlog.ingest.listener import Commit
@@ -11,8 +12,9 @@ from touchlog.store.batch import Batch
 from touchlog.store.connection import Store
 from touchlog.store.sessions import sessions_by_id
 from touchlog.store.touches import touches_after
-from touchlog.store.writer import Committed
+from touchlog.store.versions import Version
 from touchlog.text import SHORT_ID, byte_size, iso_time
+from touchlog.worktrees import Tree
 
 Publish = Callable[[Json], None]
 
@@ -57,12 +59,30 @@ class Reporter:
                 cwd=session.cwd,
             )
             self._publish({"event": "session"} | as_json(session))
-        return self.announce_touches(commit.added, since)
+        added, new = commit.added, Filters(since=since or None, temporary=True)
+        touches = touches_after(self._db, added.touches_after, new) if added.new_touches else []
+        self.announce(touches)
+        return touches
 
-    def announce_touches(self, added: Committed, since: int = 0) -> list[Touch]:
-        if not added.new_touches:
-            return []
-        touches = touches_after(self._db, added.touches_after, Filters(since=since or None, temporary=True))
+    def destroyed(self, db: Store, tree: Tree, lost: list[Version]) -> None:
+        """Any thread may call this, and `announce`."""
+        if lost:
+            from touchlog.queries.journal import destroyed_by
+
+            for event in destroyed_by(db, tree.real, lost):
+                by = event.session_id and event.session_id[:SHORT_ID]
+                path = os.path.commonpath(event.paths)
+                log.warning(
+                    "work destroyed",
+                    path=path,
+                    files=len(event.paths),
+                    by=by,
+                    turn=event.turn,
+                    restore=event.restore,
+                )
+                self._publish({"event": "destroyed"} | as_json(event))
+
+    def announce(self, touches: list[Touch]) -> None:
         for touch in touches[:_MAX_EVENTS]:
             self._publish({"event": "touch"} | as_json(touch))
         for touch in touches[:_MAX_LINES]:
@@ -70,6 +90,7 @@ class Reporter:
                 "file touched",
                 agent=touch.agent,
                 session=touch.session_id[:SHORT_ID],
+                turn=touch.prompt.turn if touch.prompt.session_id == touch.session_id else None,
                 op=touch.op,
                 path=touch.path,
                 from_path=touch.from_path,
@@ -80,7 +101,6 @@ class Reporter:
             )
         if len(touches) > _MAX_LINES:
             log.info("more files touched", count=len(touches) - _MAX_LINES)
-        return touches
 
     def caught_up(self, totals: Totals) -> None:
         news = totals.sessions or totals.touches or totals.skipped

@@ -6,10 +6,11 @@ from collections import Counter
 
 from touchlog import __version__, locations
 from touchlog.errors import StoreError, TouchlogError
+from touchlog.history.conflicts import active_since, find_conflicts
 from touchlog.ingest.engine import HUNG_AFTER, Engine
 from touchlog.ingest.problems import Problem
-from touchlog.model import LIVE_FOR, Conflict, Filters, Session
-from touchlog.provenance.conflicts import find_conflicts
+from touchlog.model import LIVE_FOR, Conflict, Destroyed, Filters, Session
+from touchlog.queries.journal import destroyed_since
 from touchlog.service import access
 from touchlog.service.messages import AgentStatus, Status
 from touchlog.store.connection import reading
@@ -28,6 +29,7 @@ def status_of(engine: Engine, started_at: float) -> Status:
     agents: list[AgentStatus] = []
     live: list[Session] = []
     conflicts: list[Conflict] = []
+    destroyed: list[Destroyed] = []
     try:
         with reading() as db:
             for agent in catalog.agents:
@@ -39,6 +41,7 @@ def status_of(engine: Engine, started_at: float) -> Status:
             window = catalog.config.conflicts.window_minutes
             problems = access.check_projects(db) + problems
             conflicts = find_conflicts(db, window, Filters(limit=_MAX_LISTED))
+            destroyed = destroyed_since(db, active_since(window, Filters()))[:_MAX_LISTED]
     except StoreError as error:
         stuck = stuck or error
     return Status(
@@ -52,6 +55,7 @@ def status_of(engine: Engine, started_at: float) -> Status:
         agents=agents,
         live_sessions=live,
         conflicts=conflicts,
+        destroyed=destroyed,
         problems=problems[:_MAX_LISTED],
     )
 

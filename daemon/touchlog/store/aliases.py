@@ -92,6 +92,16 @@ def spellings(db: Store, path: str, links: bool = True) -> list[Alias]:
     ]
 
 
+def subfolders_of(db: Store, root: str) -> list[tuple[Alias, str]]:
+    """The recorded folders that are only a part of this work tree's repository, each with its place in it."""
+    place = repository_path(db, root)
+    return [
+        (Alias(folder, True, strangers, root=folder), subfolder)
+        for folder, subfolder, strangers in (_folders_of(db, place) if place and not place.relative else [])
+        if subfolder and not is_under(folder, root)
+    ]
+
+
 def spellings_here(db: Store, path: str) -> set[str]:
     """Only those that lead to this very file through symlinks, which are much quicker to find."""
     return _in_known_trees(db, *_given(path, links=True))[0]

@@ -48,11 +48,20 @@ def call_of(db: Store, session: str, key: int) -> TimedCall | None:
     return next(map(TimedCall._make, db.execute(sql, (key, session))), None)
 
 
+def calls_by_id(db: Store, calls: Iterable[int]) -> list[TimedCall]:
+    sql = f"{_SELECT} FROM {_JOINED} WHERE r.id {among('?')} AND NOT r.hidden"
+    return [TimedCall(*row) for row in db.execute(sql, (listed(calls),))]
+
+
 def output_of(db: Store, call: int) -> str:
     """As much of it as is stored."""
     return next(
         (output or "" for (output,) in db.execute("SELECT output FROM record WHERE id = ?", (call,))), ""
     )
+
+
+def summary_of(db: Store, call: int) -> str:
+    return next((text or "" for (text,) in db.execute("SELECT text FROM record WHERE id = ?", (call,))), "")
 
 
 def calls_before(db: Store, session: str, seq: int) -> list[TimedCall]:
@@ -97,11 +106,18 @@ def git_calls_since(db: Store, folder: str, since: int) -> list[TimedCall]:
     return [TimedCall(*row) for row in db.execute(sql, (folder, since))]
 
 
-def calls_holding(db: Store, stretch: Stretch, text: str) -> list[TimedCall]:
-    """The commands that succeeded here, and whose input holds a text."""
+def calls_holding(db: Store, stretch: Stretch, text: str = "") -> list[TimedCall]:
+    """The commands that were run here, and whose input holds a text."""
     sql = f"""{_SELECT} FROM {_JOINED} WHERE r.session = ? AND r.seq >= ? AND r.seq < ? AND NOT r.hidden
-        AND r.tool_kind = 'shell' AND r.status = 'ok' AND instr(r.input, ?) AND {OWN} ORDER BY r.seq"""
+        AND r.tool_kind = 'shell' AND r.status != 'denied' AND instr(coalesce(r.input, ''), ?) AND {OWN}
+        ORDER BY r.seq"""
     return [TimedCall(*row) for row in db.execute(sql, (*stretch, text))]
+
+
+def last_call_in(db: Store, stretch: Stretch) -> list[int]:
+    sql = """SELECT id FROM record WHERE session = ? AND seq >= ? AND seq < ? AND kind = 'call' AND NOT hidden
+        ORDER BY seq DESC LIMIT 1"""
+    return [call for (call,) in db.execute(sql, stretch)]
 
 
 def calls_in_folder_holding(db: Store, folder: str, text: str, sessions: int) -> list[TimedCall]:

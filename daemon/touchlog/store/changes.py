@@ -1,4 +1,4 @@
-"""Touches as blame and conflicts read them. Times are in milliseconds."""
+"""Touches as a file's history reads them. Times are in milliseconds."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from touchlog.worktrees import ancestors
 _NAMED = "NOT r.hidden AND t.via != 'observed'"
 _COLUMNS = """t.id, t.position, t.path, t.op, t.from_path, t.confidence, r.session, r.seq,
     coalesce(t.at, s.updated_at, 0), min(coalesce(r.at, t.at, s.started_at, 0), coalesce(t.at, 1e18)),
-    max(-r.source, 0)"""
+    r.id, max(-r.source, 0)"""
 _BY_PATH = "SELECT t.id, t.at FROM json_each(:names) n CROSS JOIN touch t INDEXED BY touch_path ON"
 _SINCE = "coalesce(t.at, 0) >= :since"
 _NEAR = f"""{_BY_PATH} t.path = n.value AND {_SINCE}
@@ -26,6 +26,7 @@ _NEAR = f"""{_BY_PATH} t.path = n.value AND {_SINCE}
 
 class Change(NamedTuple):
     id: int
+    """That of its touch. What leaves no touch, such as `chmod`, has minus the id of its call."""
     position: int
     path: str
     op: str
@@ -36,21 +37,14 @@ class Change(NamedTuple):
     at: int
     started_at: int
     """When its call began."""
+    call: int
     other_store: int = 0
     """The owner that gave it, if it was not recorded here. Its path then names no file of this machine."""
     diff: str | None = None
     via: str = "tool"
     temporary: bool = False
-    elsewhere: bool = False
-    """It was made in another work tree than the one that was asked about."""
-    gap: str = ""
-    """If it may be a change to another file than the one that is here now, what lies between the two: a
-    work tree, or a removal that no agent is known to have made good.
-    """
-    root: str = ""
-    """The top of the work tree in which it was made, where that is known."""
-    sources: tuple[str, ...] = ()
-    """If it wrote a whole file, the files that its session removed, whose text it may have taken."""
+    from_disk: bool = False
+    """The daemon saw it on the disk."""
 
     @property
     def order(self) -> tuple[int, int]:
@@ -66,21 +60,6 @@ class LastChange(NamedTuple):
     op: str
     at: int
     started_at: int
-
-
-def changes_to(db: Store, names: Iterable[str], most: int) -> list[Change]:
-    """The touches of a file under these names and the moves of folders above it, the newest first."""
-    names = sorted(names)
-    sql = f"""SELECT {_COLUMNS}, t.diff, t.via FROM (
-            SELECT id FROM touch WHERE path {among(":names")}
-            UNION SELECT id FROM touch INDEXED BY touch_moves
-                WHERE op IN ('rename', 'delete') AND path {among(":above")}
-            UNION SELECT id FROM touch WHERE from_path IS NOT NULL AND from_path {among(":names")}
-        ) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
-        WHERE {_NAMED} ORDER BY t.position DESC, t.id DESC LIMIT :most"""
-    folders = {folder for name in names for folder in ancestors(name)}
-    values = {"names": listed(names), "above": listed(folders), "most": most}
-    return [Change(*row) for row in db.execute(sql, values)]
 
 
 def changes_by(db: Store, sessions: list[str], names: Iterable[str] | None, most: int) -> list[Change]:
@@ -101,11 +80,18 @@ def changes_by(db: Store, sessions: list[str], names: Iterable[str] | None, most
 
 
 def changes_near(db: Store, paths: Iterable[str], most: int) -> list[Change]:
-    """The newest `most` of this store's own touches of these files and folders, or of folders above them."""
-    sql = f"""SELECT {_COLUMNS}, t.diff, t.via
-        FROM ({_newest_own(_NEAR)}) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
-        WHERE {_NAMED}"""
+    """The newest `most` touches of these files and folders, or of folders above them. The oldest first."""
+    sql = f"""SELECT {_COLUMNS}, t.diff, t.via, 0, t.from_disk
+        FROM ({_NEAR} ORDER BY 2 DESC LIMIT :most) found CROSS JOIN touch t ON t.id = found.id {TOUCH_JOINS}
+        WHERE {_NAMED} ORDER BY t.position, t.id"""
     return [Change(*row) for row in db.execute(sql, _near(paths) | {"since": 0, "most": most})]
+
+
+def changes_among(db: Store, touches: Iterable[int]) -> list[Change]:
+    """The oldest first."""
+    sql = f"""SELECT {_COLUMNS}, t.diff, t.via, 0, t.from_disk FROM touch t {TOUCH_JOINS}
+        WHERE t.id {among("?")} AND NOT r.hidden ORDER BY t.position, t.id"""
+    return [Change(*row) for row in db.execute(sql, (listed(touches),))]
 
 
 def last_changes(db: Store, sessions: list[str], file_names: set[str]) -> list[LastChange]:
@@ -136,24 +122,11 @@ def _near(paths: Iterable[str]) -> Values:
     }
 
 
-def diffs_of(db: Store, touches: Iterable[int]) -> dict[int, str | None]:
-    return dict(db.execute(f"SELECT id, diff FROM touch WHERE id {among('?')}", (listed(touches),)))
-
-
-def removed_by(db: Store, session: str, seq: int, most: int) -> list[str]:
-    """The paths that a session removed, those nearest to one of its records first."""
-    sql = """SELECT t.path FROM record r CROSS JOIN touch t ON t.record = r.id
+def removed_by(db: Store, change: Change, most: int) -> list[int]:
+    """The touches by which a change's session removed files, those nearest to it first."""
+    sql = """SELECT t.id FROM record r CROSS JOIN touch t ON t.record = r.id
         WHERE r.session = ? AND r.kind = 'call' AND t.op = 'delete' ORDER BY abs(r.seq - ?) LIMIT ?"""
-    return [path for (path,) in db.execute(sql, (session, seq, most))]
-
-
-def last_move_of(db: Store, names: list[str]) -> int:
-    folders = {folder for name in names for folder in (name, *ancestors(name))}
-    sql = f"""SELECT max(at) FROM (
-        SELECT at FROM touch INDEXED BY touch_moves WHERE op IN ('rename', 'delete') AND path {among("?1")}
-        UNION ALL SELECT at FROM touch INDEXED BY touch_from
-            WHERE from_path IS NOT NULL AND from_path {among("?1")})"""
-    return int(db.execute(sql, (listed(folders),)).fetchone()[0] or 0)
+    return [touch for (touch,) in db.execute(sql, (change.session_id, change.seq, most))]
 
 
 def paths_below(db: Store, folder: str, most: int) -> list[str]:

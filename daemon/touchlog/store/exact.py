@@ -73,27 +73,35 @@ def drop_unused(db: Store) -> None:
     db.execute(f"DELETE FROM content WHERE hash NOT IN ({used})")
 
 
-def is_text_of(name: bytes, packed: bytes) -> bool:
+def is_text_of(name: bytes, data: bytes) -> bool:
     import zstandard
 
     try:
-        return (
-            zstandard.frame_content_size(packed) <= _LARGEST and _hash(zstandard.decompress(packed)) == name
-        )
+        return zstandard.frame_content_size(data) <= _LARGEST and digest(unpacked(data)) == name
     except zstandard.ZstdError:
         return False
 
 
-def _hash(data: bytes) -> bytes:
+def digest(data: bytes) -> bytes:
     from hashlib import blake2b
 
     return blake2b(data, digest_size=16).digest()
 
 
+def packed(data: bytes) -> bytes:
+    return _compressor(get_ident())(data)
+
+
+def unpacked(data: bytes) -> bytes:
+    import zstandard
+
+    return zstandard.decompress(data)
+
+
 def _pack(data: bytes, contents: dict[bytes, bytes]) -> bytes:
-    name = _hash(data)
+    name = digest(data)
     if name not in contents:
-        contents[name] = _compressor(get_ident())(data)
+        contents[name] = packed(data)
     return name
 
 
@@ -106,6 +114,4 @@ def _compressor(_thread: int) -> Callable[[bytes], bytes]:
 
 
 def _unpack(data: bytes | None) -> str | None:
-    import zstandard
-
-    return None if data is None else zstandard.decompress(data).decode(errors=_KEEP_SURROGATES)
+    return None if data is None else unpacked(data).decode(errors=_KEEP_SURROGATES)

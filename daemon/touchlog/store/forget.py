@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from touchlog.errors import StoreError
 from touchlog.model import Json, Session, as_json
-from touchlog.store import clock, credit, disk, gate, recalls, scrub
+from touchlog.store import clock, credit, disk, gate, pruning, recalls, scrub
 from touchlog.store.connection import Store, last_id, path_of, transaction
 from touchlog.store.erase import erase_records
 from touchlog.store.forgettable import Chosen, Criteria, choose_to_forget
@@ -111,6 +111,7 @@ def _stored_bytes(db: Store, session: str) -> int:
 
 def _delete(db: Store, sessions: list[str], for_ever: bool) -> None:
     chosen, ids = among("?1"), (listed(sessions),)
+    pruning.forget_versions(db, sessions, for_ever)
     db.execute(
         f"""INSERT INTO forgotten_session (id, until, until_seq)
         SELECT id, iif(?2, NULL, coalesce(updated_at, 0)),

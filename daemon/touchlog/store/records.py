@@ -34,7 +34,7 @@ def write_records(db: Store, session: str, source: int, part: SessionRows, chang
         if isinstance(report, CallRow):
             calls.add(report)
         elif (call := calls.rows.get(report.key)) and call.finish(report):
-            touches.add(call, report.touches, replaces=True)
+            touches.add(call, report.touches)
     for records in (messages, calls, usage):
         records.save(source)
         if rivals := holders_of_keys(db, records.retimed()) - {session}:
@@ -44,18 +44,6 @@ def write_records(db: Store, session: str, source: int, part: SessionRows, chang
     if source > 0:  # another store's records are also withdrawn, so all their turns are counted again
         starts = [row.seq for row in (*messages.rows.values(), *messages.stored.values()) if row.starts_turn]
         changes.turns_from[session] = min([changes.turns_from.get(session, order.LAST_SEQ), *starts])
-
-
-def add_touches(
-    db: Store, session: str, key: int, found: tuple[TouchRow, ...], contents: dict[bytes, bytes]
-) -> None:
-    """Add to a stored call's touches. If the call has been forgotten meanwhile, nothing is stored."""
-    calls = _Records(db, session, CallRow, [key])
-    touches = _Touches(db, calls)
-    for call in calls.rows.values():
-        touches.add(call, found, replaces=False)
-    touches.save(contents)
-    db.execute("UPDATE revision SET value = random() WHERE session = ?", (session,))
 
 
 class _Records(Generic[R]):
@@ -125,10 +113,10 @@ class _Touches:
                 self._stored[keys[record]][touch] = TouchRow(*columns)
         self._rows = {key: list(stored.values()) for key, stored in self._stored.items()}
 
-    def add(self, call: CallRow, touches: tuple[TouchRow, ...], replaces: bool) -> None:
+    def add(self, call: CallRow, touches: tuple[TouchRow, ...]) -> None:
         if touches or call.key in self._rows:
             timed = tuple(replace(touch, at=call.at) if touch.at is None else touch for touch in touches)
-            self._rows[call.key] = merged_touches(self._rows.get(call.key, []), timed, replaces)
+            self._rows[call.key] = merged_touches(self._rows.get(call.key, []), timed)
 
     def save(self, contents: dict[bytes, bytes]) -> None:
         """The calls have been saved."""

@@ -27,17 +27,11 @@ class TouchRow(Struct, frozen=True, gc=False, array_like=True):
     from_disk: int = 0
 
     def merged(self, later: Self) -> Self:
-        """What was seen on disk never replaces what a record says, but gives a command's change its text."""
+        """A record that is read again takes nothing from what the daemon saw its command do."""
         if later.via == "observed" and self.via != "observed":
             return self
-        if later.from_disk and not self.from_disk:
-            return (
-                replace(later, confidence=self.confidence)
-                if self.via == "shell" and not self.after_hash
-                else self
-            )
-        if self.from_disk and not later.from_disk and self.via == later.via == "shell":
-            return replace(self, confidence=later.confidence)
+        if self.from_disk and later.via == "shell":
+            return self
         has_text = later.diff is not None or any(later.hashes)
         if has_text or (later.added, later.removed) != (self.added, self.removed):
             return later
@@ -183,10 +177,10 @@ class UsageRow(RecordRow):
             self.cache_write_1h_tokens = later.cache_write_1h_tokens
 
 
-def merged_touches(earlier: list[TouchRow], later: tuple[TouchRow, ...], replaces: bool) -> list[TouchRow]:
+def merged_touches(earlier: list[TouchRow], later: tuple[TouchRow, ...]) -> list[TouchRow]:
     """A call has one touch for each path and operation. A new result keeps those that were seen on disk."""
     known = {(touch.path, touch.op): touch for touch in earlier}
-    kept = {name: t for name, t in known.items() if t.from_disk or t.via == "observed" or not replaces}
+    kept = {name: t for name, t in known.items() if t.from_disk or t.via == "observed"}
     for touch in later:
         name = (touch.path, touch.op)
         kept[name] = known[name].merged(touch) if name in known else touch

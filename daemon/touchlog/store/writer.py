@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from touchlog.store import credit, facts, foreign, gate, records, sources
-from touchlog.store.batch import Batch, SessionRows, clean, touch_rows
+from touchlog.store.batch import Batch, SessionRows, clean
 from touchlog.store.connection import Store, index_new_records, last_id, transaction
 from touchlog.store.erase import erase_records
 from touchlog.store.policy import Policy
-from touchlog.store.rows import CallRow, Result
+from touchlog.store.rows import Result
 from touchlog.store.selection import with_subagents
 from touchlog.store.touches import count_touches_after
-from touchlog_adapters import Touch
 
 
 class Committed(Struct):
@@ -25,8 +23,6 @@ class Committed(Struct):
     new_touches: int = 0
     ended_calls: list[tuple[str, int]] = []
     """The session and key of each call that got a result."""
-    begun_commands: list[tuple[str, int]] = []
-    """Those of each shell call that was reported."""
 
 
 class Writer:
@@ -56,20 +52,6 @@ class Writer:
             self.cursors.committed(batch, is_withheld)
         return committed
 
-    def add_touches(self, session: str, key: int, touches: Sequence[Touch], at: int) -> Committed:
-        """Add what was seen on disk around a stored call."""
-        from touchlog.store.tallies import drop_tallies  # an idle daemon need not hold the reports' code
-
-        contents: dict[bytes, bytes] = {}
-        found = tuple(
-            replace(row, from_disk=1) for row in touch_rows(list(touches), at, self.policy, contents)
-        )
-        with transaction(self.db):
-            last = last_id(self.db, "touch")
-            drop_tallies(self.db, session)
-            records.add_touches(self.db, session, key, found, contents)
-            return Committed(touches_after=last, new_touches=count_touches_after(self.db, last))
-
     def _write(self, batch: Batch, changes: credit.Changes, committed: Committed) -> bool:
         """Return whether the cursor was withheld."""
         db = self.db
@@ -86,11 +68,6 @@ class Writer:
                 records.write_records(db, session, source, part, changes)
                 ended = {report.key: 0 for report in part.calls if type(report) is Result and report.weight}
                 committed.ended_calls += [(session, key) for key in ended]
-                committed.begun_commands += [
-                    (session, call.key)
-                    for call in part.calls
-                    if type(call) is CallRow and call.tool_kind == "shell"
-                ]
                 if batch.is_transcript:
                     db.execute("INSERT OR IGNORE INTO session_source VALUES (?, ?)", (session, source))
         if "refused" not in verdicts:

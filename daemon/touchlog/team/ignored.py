@@ -7,14 +7,14 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from touchlog.errors import GitError
-from touchlog.repos import git
+from touchlog.repos.checkout import Checkout
 from touchlog.repos.identity import normalized_remote
 from touchlog.store import repositories, strays
 from touchlog.store.connection import Store
 from touchlog.store.repositories import briefly_writing
 from touchlog.team import wire
 from touchlog.team.wire import Record
-from touchlog.worktrees import is_under
+from touchlog_adapters.nesting import is_under
 
 
 class Ignored:
@@ -58,7 +58,7 @@ class Ignored:
 
     def _ignored(self, root: str, names: list[str]) -> list[str]:
         if unknown := [name for name in names if (root, name) not in self._answers]:
-            ignored = _ignored_among(root, unknown)
+            ignored = Checkout(root).ignored(unknown)
             self._answers |= {(root, name): name in ignored for name in unknown}
         return [name for name in names if self._answers[root, name]]
 
@@ -82,17 +82,3 @@ class Ignored:
                 if real.startswith(f"{root}/"):
                     found[root][real[len(root) + 1 :]].add(path)
         return found
-
-
-def _ignored_among(root: str, names: list[str]) -> set[str]:
-    """Without the index, a submodule cannot make it fail. A tracked file is never ignored."""
-    command = ("--no-literal-pathspecs", "check-ignore", "--no-index", "-z", "--stdin")
-    try:
-        matched = git.run(root, *command, stdin=b"".join(os.fsencode(f"./{name}\0") for name in names))
-    except GitError as error:
-        if error.cause.endswith(": exit code 1"):  # which, without a message, says that none matches
-            return set()
-        raise
-    return {name.removeprefix("./") for name in git.fields(matched)} - set(
-        git.fields(git.run(root, "ls-files", "-z"))
-    )

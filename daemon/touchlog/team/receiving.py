@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from touchlog.provenance.subjects import as_input
+from touchlog.history.subjects import as_input
 from touchlog.store import repositories
 from touchlog.store.batch import SessionRows, result_weight
 from touchlog.store.connection import Store

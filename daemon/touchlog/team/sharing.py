@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from touchlog.config import Share
+from touchlog.history.commands import command_of
+from touchlog.history.subjects import subjects_in
 from touchlog.known_agents import current_registry
 from touchlog.masking import Masker
-from touchlog.provenance.commands import command_of
-from touchlog.provenance.subjects import subjects_in
 from touchlog.store import outgoing
 from touchlog.store.calls import call_of, output_of
 from touchlog.store.connection import Store

@@ -7,9 +7,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from touchlog.errors import InputError, NoDaemonError
+from touchlog.history.commits import Credit
 from touchlog.launch.active import active_agent, is_installed
 from touchlog.model import Filters, Item, Page
-from touchlog.provenance.commits import Credit
 from touchlog.queries import check as claims
 from touchlog.queries import conflicts as clashes
 from touchlog.queries import sessions as queries

@@ -1,5 +1,5 @@
-"""Act on a work tree: dirty, stage, undo and redo. This is the only code that writes to a user's files.
+"""Act on a work tree. This is the only code that changes a user's files, index or refs.
 
-`tracking` follows each file through its recorded changes, `replay` plays them into a `weave` of lines,
-`plans` reads from the weave what a command must write, and `swap` and `checkout` write it.
+`choices` says what one file must become, `plans` gathers that for a session's work, and `writing` carries a
+plan out through `swap` and `index`.
 """

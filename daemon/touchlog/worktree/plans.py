@@ -1,296 +1,303 @@
-"""What one file must become, for some of its changes to be taken out, put back, staged or shown."""
+"""What `stage`, `undo`, `redo` and a patch make of one session's or turn's work."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Literal, NamedTuple
 
-from touchlog.errors import TouchlogError
-from touchlog.worktree.checkout import Checkout, Content
-from touchlog.worktree.files import WovenFile
-from touchlog.worktree.lines import decoded, encoded, joined, split
-from touchlog.worktree.weave import NOBODY, Hunk, Line
+from touchlog.history.files import Woven
+from touchlog.history.playing import Doubt, unowned_hunks
+from touchlog.history.steps import Recorded, TrackedFile
+from touchlog.history.work import Edit, WorkInTree
+from touchlog.lines.choosing import BlockedError, Obstacle
+from touchlog.lines.text import UNENDED, File, is_text, text_start
+from touchlog.lines.weave import Line, Way
+from touchlog.repos.checkout import Checkout, UnusableFileError
+from touchlog.store.acts import ActedChange
+from touchlog.store.changes import Change
+from touchlog.worktree import choices
+from touchlog.worktree.choices import Choice, RefusedError
+from touchlog_adapters.nesting import is_under
 
-_LATER_WORK = "later work changed the same lines"
-_NOT_STAGED = "it changes lines that are not staged yet"
-_NOT_THERE = "the lines that it changed are not there"
-_OVERWRITTEN = "it was overwritten, and the exact text before that is not known"
+Action = Literal["stage", "undo", "redo", "patch"]
+Remedy = Literal["undo it first", "stage it first", "stage both", "claim", "by hand", "redo it"]
 
 
-class Placed(NamedTuple):
+class Request(NamedTuple):
+    action: Action
+    paths: Sequence[str] = ()
+    """Names of files or folders within the work tree. With none, it is all of the work."""
+    is_turn: bool = False
+    only_uncommitted: bool = False
+    is_later: Callable[[Change], bool] = lambda _: False
+    """For `stage`: whether a change will be staged after this work."""
+
+
+class Refusal(NamedTuple):
     name: str
-    content: Content | None
+    reason: str
+    culprit: Change | None = None
+    """The change that stands in the way, if one is known to."""
+    line: int | None = None
+    text: str | None = None
+    remedy: Remedy | None = None
 
 
-class FileEdit(NamedTuple):
-    old: Placed
-    new: Placed
+@dataclass
+class Plan:
+    """What a command would do. It may be carried out only if there are no refusals, or they are skipped."""
+
+    root: str
+    edits: list[Edit] = field(default_factory=list)
+    index_edits: list[Edit] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
+    left_out: list[Refusal] = field(default_factory=list)
+    """What the command does not concern, such as changes outside the work tree."""
+    warnings: list[Refusal] = field(default_factory=list)
+    changes: list[ActedChange] = field(default_factory=list)
+    committed_lines: int = 0
+    staged_before: set[str] = field(default_factory=set)
+    """The files of which the index held changes of others."""
+    permissions: dict[str, int] = field(default_factory=dict)
+    """By name, those that a file is to have in place of its present ones."""
+
+    def refuse(self, refusals: Sequence[Refusal]) -> None:
+        names = {refusal.name for refusal in refusals}
+        self.refusals += refusals
+        self.changes = [change for change in self.changes if change.name not in names]
+        for edits in (self.edits, self.index_edits):
+            edits[:] = [edit for edit in edits if names.isdisjoint(file.name for file in edit if file)]
 
 
-class OverlapError(TouchlogError):
-    """The file cannot be changed exactly. `change` is the touch that stands in the way, or NOBODY."""
+def plan(work: WorkInTree, request: Request) -> Plan:
+    found = _Planner(work, request).plan()
+    if request.action == "redo" and not (found.edits or found.refusals):
+        # All that it can mean now is what was undone turn by turn, or what the work threw away itself.
+        return _Planner(work, request, is_last_resort=True).plan()
+    return found
 
-    def __init__(self, cause: str, change: int = NOBODY) -> None:
-        super().__init__(cause)
-        self.change = change
 
-
-class OwnPart:
-    """The part of a file that some changes made, without what they took back among themselves."""
-
-    def __init__(self, file: WovenFile, changes: Collection[int]) -> None:
-        self._file, self._weave, self._changes = file, file.replayed.weave, changes
-        self._present = set(self._weave.present())
-        self._steps = [step for step in file.replayed.steps if step.change.id in changes]
-        self._hunks = dict.fromkeys(self._weave.hunks_of(changes, file.replayed.formatters))
-        """In order. Where a formatter only laid their lines out anew, that is a part of them."""
-        removed = {line for hunk in self._hunks for line in hunk.removed}
-        self._added = {line for hunk in self._hunks for line in hunk.added} - removed
-        self._removed = {line for line in removed if line.added_by not in self._hunks}
-        self._passing = removed - self._removed
-        """The lines that these changes added and then removed again."""
-        self._moves = [step for step in self._steps if step.from_name]
-        self._mode = next((step.is_executable for step in self._steps[::-1] if step.op == "chmod"), None)
-        """Whether they left it executable, or None if they did not say."""
-        self._existed = file.replayed.existed[self._steps[0].change.id] if self._steps else True
-        self._deletes = bool(self._steps) and self._steps[-1].op == "delete"
-
-    def undone(self) -> FileEdit:
-        """The file on disk, without the changes."""
-        file = self._file
-        self._check_exact(undoing=True)
-        for hunk in self._hunks:
-            self._check_untouched(hunk)
-        self._check_not_partly_back()
-        restored = self._lines_to_restore()
-        if restored and self._deletes and self._existed and file.now:
-            raise OverlapError("it has been created again since", self._later_step())
-        if restored and not self._deletes and not file.now:
-            raise OverlapError("it does not exist any more", self._later_step())
-        chosen = self._present - self._added - self._passing | restored
-        self._check_untangled(self._present, chosen, _LATER_WORK)
-        exists = bool(chosen) or (self._existed and (file.now is not None or self._deletes))
-        is_executable = _is_executable(file.now or file.replayed.base)
-        if self._mode == is_executable:
-            is_executable = _is_executable(file.replayed.base)
-        new = self._content(chosen, is_executable) if exists else None
-        return FileEdit(Placed(file.name, file.now), Placed(self._former_name(), new))
-
-    def redone(self) -> FileEdit:
-        """The file on disk, with the changes."""
-        file, present = self._file, self._present
-        self._check_exact()
-        if file.now and not self._existed and not self._deletes and present and not present & self._added:
-            raise OverlapError("another file of this name is there now")
-        if not file.now and self._existed and not self._deletes:
-            raise OverlapError("it does not exist any more", self._later_step())
-        chosen = present - self._removed - self._passing | self._added
-        for hunk in self._hunks:
-            if reverted := self._put_back_over(hunk):
-                chosen.difference_update(reverted)
-            else:
-                self._check_repeatable(hunk)
-        self._check_fits(present, _NOT_THERE)
-        self._check_untangled(present, chosen, _NOT_THERE)
-        if self._deletes and chosen:
-            raise OverlapError("it has lines now that it did not have when it was deleted", _author(chosen))
-        name = self._moves[-1].name if self._moves and file.name == self._moves[0].from_name else file.name
-        new = None if self._deletes else self._content(chosen, self._mode_over(file.now))
-        return FileEdit(Placed(file.name, file.now), Placed(name, new))
-
-    def staged(self, checkout: Checkout) -> FileEdit:
-        """The file in git's index, with the changes."""
-        file, present = self._file, self._present
-        name = next((name for name in file.names if name in checkout.index), file.name)
-        old = checkout.content(name, checkout.index.get(name))
-        if not self._steps or (name == file.name and old == file.now):
-            return FileEdit(Placed(name, old), Placed(name, old))
-        self._check_exact()
-        if not old and self._existed and file.now:
-            raise OverlapError("it was not created by this work, and is not in git's index", self._creator())
-        indexed = self._weave.find(split(decoded(old.data)) if old else [], unlikely=self._changes)
-        for hunk in self._hunks:
-            self._check_stageable(hunk, indexed)
-        self._check_fits(indexed, _NOT_STAGED)
-        chosen = indexed - (self._removed | self._passing).difference(present) | self._added & present
-        self._check_untangled(indexed, chosen, _NOT_STAGED)
-        is_deleted = self._deletes and not file.now
-        if is_deleted and chosen:
-            raise OverlapError("git's index has lines of it that were removed before it was deleted")
-        is_executable = _is_executable(file.now if file.now and (self._mode is not None or not old) else old)
-        new = self._content(chosen, is_executable) if not is_deleted and (old or file.now) else None
-        is_moved = (
-            any(name == move.from_name for move in self._moves) and file.name != self._moves[0].from_name
+class _Planner:
+    def __init__(self, work: WorkInTree, request: Request, is_last_resort: bool = False) -> None:
+        self._work, self._request, self._is_last_resort = work, request, is_last_resort
+        self._checkout = checkout = work.checkout
+        self._files = [file for file in work.files() if self._is_asked(file.names)]
+        self._index = (
+            checkout.index({name for file in self._files for name in file.names}) if self._files else {}
         )
-        return FileEdit(Placed(name, old), Placed(self._moves[-1].name if is_moved else name, new))
+        checkout.load(one.entry.blob for one in self._index.values() if one.entry.is_file)
+        self._plan = Plan(checkout.root)
 
-    def alone(self, earlier: Collection[int]) -> FileEdit:
-        """The changes on top of the committed text and the `earlier` changes, or of all before them."""
-        self._check_exact()
-        start = self._state(self._weave.hunks_of(earlier, self._file.replayed.formatters))
-        if not self._removed <= start or (self._existed and not start):
-            first = self._weave.hunks.index(next(iter(self._hunks))) if self._hunks else 0
-            start = self._state(self._weave.hunks[:first]) | self._removed
-        first_change = self._steps[0].change.id
-        if self._existed and first_change in self._file.replayed.blind and not start:
-            raise OverlapError(_OVERWRITTEN, first_change)
-        name = self._steps[0].from_name or self._steps[0].name
-        base = self._file.replayed.base
-        old = self._content(start, _is_executable(base)) if self._existed and (base or start) else None
-        new = (
-            None
-            if self._deletes
-            else self._content(start - self._removed | self._added, self._mode_over(base))
+    def plan(self) -> Plan:
+        found, action = self._plan, self._request.action
+        ignored = self._checkout.ignored(file.names[0] for file in self._files)
+        for file in self._files:
+            name = file.names[0]
+            is_own = any(step.change and self._work.is_own(step.change) for step in file.steps)
+            if reason := self._why_left_out(file, name in ignored):
+                found.left_out += [Refusal(name, reason)] if is_own else []
+            elif refusal := self._add(file):
+                # Build output that a session removed must not keep the rest of its work from being undone.
+                is_junk = name in ignored and not os.path.lexists(self._checkout.path(name))
+                (found.left_out if is_junk else found.refusals).append(refusal)
+        found.left_out += self._not_in_files()
+        if action != "patch":
+            found.refuse(list(clashes(self._checkout, found)))
+        for edits in (found.edits, found.index_edits):
+            edits.sort(key=lambda edit: edit.name)
+        found.refusals.sort(key=lambda refusal: refusal.name)
+        return found
+
+    def _is_asked(self, names: Sequence[str]) -> bool:
+        paths = self._request.paths
+        return not paths or any(not path or is_under(name, path) for name in names for path in paths)
+
+    def _why_left_out(self, file: TrackedFile, is_ignored: bool) -> str | None:
+        name, is_shared = file.names[0], self._request.action in ("stage", "patch")
+        if nested := self._checkout.nested_repository(name):
+            return f"it belongs to the repository in {nested}"
+        if is_ignored and is_shared:
+            return "git ignores it"
+        if is_shared and any(self._index[one].is_hidden for one in file.names if one in self._index):
+            return "it is marked skip-worktree or assume-unchanged"
+        return None
+
+    def _add(self, file: TrackedFile) -> Refusal | None:
+        try:
+            woven = self._work.woven(file)
+        except UnusableFileError as error:
+            return Refusal(file.names[0], error.cause)
+        if not (own := self._work.changes_in(woven)):
+            return None
+        try:
+            choice = self._choose(file, woven, own)
+        except UnusableFileError as error:
+            return Refusal(woven.name, error.cause)
+        except RefusedError as error:
+            remedy: Remedy | None = "claim" if error.is_presumed and woven.now else None
+            return Refusal(woven.name, error.reason, woven.played.changes.get(error.culprit), remedy=remedy)
+        except BlockedError as error:
+            return self._refusal(woven, error)
+        found = self._plan
+        found.left_out += [Refusal(woven.name, choice.note)] if choice.note else []
+        for edits, edit in ((found.edits, choice.on_disk), (found.index_edits, choice.in_index)):
+            edits += [edit] if edit and edit.old != edit.new else []
+        is_staged = bool(choice.in_index and choice.in_index.old != choice.in_index.new)
+        if is_staged or (choice.on_disk and choice.on_disk.old != choice.on_disk.new):
+            found.changes += [ActedChange(change, woven.name, is_staged) for change in choice.changes]
+            found.committed_lines += choice.committed_lines
+        found.staged_before.update([woven.name] if choice.has_others else [])
+        self._note_unowned(woven)
+        return None
+
+    def _choose(self, file: TrackedFile, woven: Woven, own: set[int]) -> Choice:
+        request, changes = self._request, woven.played.changes
+        if request.action == "patch":
+            doubts = {doubt: number for number, doubt in woven.played.doubts.items() if number in own}
+            edit = self._work.alone(woven)
+            if Doubt.TEXT in doubts and (edit.new or woven.now):
+                raise RefusedError(Doubt.TEXT.value, doubts[Doubt.TEXT], is_presumed=True)
+            presumed = [doubt.value for doubt in doubts if edit.new and doubt is not Doubt.DISCARDED]
+            self._plan.warnings += [Refusal(woven.name, reason) for reason in presumed[:1]]
+            return Choice(edit)
+        entries = [self._index[name] for name in file.names if name in self._index]
+        if not woven.now and any(entry.is_hidden for entry in entries):
+            raise RefusedError("it lies outside the sparse checkout")
+        is_unmerged = any(entry.is_unmerged for entry in entries)
+        index = self._in_index(file, woven) if not is_unmerged else woven.weave.file(woven.weave.committed)
+        if request.action == "undo":
+            return choices.undone(woven, own, index, request.only_uncommitted)
+        if request.action == "redo":
+            return choices.redone(woven, self._to_redo(woven, own), index)
+        if is_unmerged:
+            raise RefusedError("it has a merge conflict")
+        return choices.staged(
+            woven, own, index, {n for n, change in changes.items() if request.is_later(change)}
         )
-        if not self._existed and first_change in self._file.replayed.blind and base == self._file.now != new:
-            raise OverlapError(_OVERWRITTEN, first_change)  # git's text may be the older one
-        return FileEdit(Placed(name, old), Placed(self._steps[-1].name, new))
 
-    def _lines_to_restore(self) -> set[Line]:
-        """A line does not come back if its own change has been taken out, or if it is back already."""
-        return {
-            line
-            for hunk in self._hunks
-            if not self._weave.is_written_again(hunk, apart_from=self._changes)
-            for line in self._removed.intersection(hunk.removed)
-            if line.added_by.change not in self._file.replayed.gone and line.removed_by in self._hunks
+    def _in_index(self, file: TrackedFile, woven: Woven) -> File | None:
+        entries = {name: self._index[name].entry for name in file.names if name in self._index}
+        entries |= {
+            name: self._index[name].entry
+            for name in (file.predecessor.names if file.predecessor else ())
+            if name in self._index
         }
+        found = self._work.histories.entry_of(file, entries.get)
+        return self._checkout.file(*found, woven.now) if found else None
 
-    def _former_name(self) -> str:
-        name = self._file.name
-        if not self._moves or name == self._moves[0].from_name:
-            return name
-        if name != self._moves[-1].name:
-            raise OverlapError("it has been renamed again since", self._later_step())
-        return self._moves[0].from_name or name
-
-    def _mode_over(self, content: Content | None) -> bool:
-        return _is_executable(content) if self._mode is None else self._mode
-
-    def _state(self, hunks: list[Hunk]) -> set[Line]:
-        """The lines that the committed text has after these hunks."""
-        lines = self._weave.original()
-        for hunk in hunks:
-            lines.difference_update(hunk.removed)
-            lines.update(hunk.added)
-        return lines
-
-    def _check_exact(self, undoing: bool = False) -> None:
-        replayed = self._file.replayed
-        if self._deletes and not self._existed:  # whatever it held, it came and went
-            return
-        if self._deletes and not (undoing or replayed.weave.lines or replayed.base):
-            return  # git never had it, so only bringing it back needs its text
-        for step in self._steps:
-            # A command whose text is not known did no harm if only their own lines' layout has changed.
-            unexplained = replayed.unexplained.get(step.change.id, [])
-            is_harmless = unexplained and all(hunk in self._hunks for hunk in unexplained)
-            if step.change.id in replayed.inexact and not is_harmless:
-                raise OverlapError("the exact text of a change to it is not known", step.change.id)
-            if undoing and step.change.id in replayed.blind and step.change.id not in replayed.gone:
-                raise OverlapError(_OVERWRITTEN, step.change.id)
-
-    def _check_not_partly_back(self) -> None:
-        """Work that was undone or thrown away can be undone again only if all of it has come back."""
-        gone = [hunk for hunk in self._hunks if hunk.change in self._file.replayed.gone]
-        is_back = {line in self._present for hunk in gone for line in hunk.added if line in self._added} | {
-            line.removed_by is hunk for hunk in gone for line in hunk.removed if line in self._removed
+    def _to_redo(self, woven: Woven, own: set[int]) -> set[int]:
+        """A turn that was undone by itself stays out, unless it is asked for."""
+        played = woven.played
+        if self._is_last_resort:
+            return own - {
+                hunk.change for hunk in woven.weave.hunks_of(own) if hunk.way in (Way.DISCARD, Way.STASH)
+            }
+        apart = {
+            n for n in own & played.undone.keys() if played.undone[n].act.turn and not self._request.is_turn
         }
-        if len(is_back) > 1:
-            raise OverlapError("it was undone or thrown away, and only a part of it is back")
+        for number in list(apart)[:1]:
+            reason = "a turn's change to it was undone on purpose"
+            self._plan.left_out.append(Refusal(woven.name, reason, played.changes[number], remedy="redo it"))
+        return own - apart
 
-    def _check_untouched(self, hunk: Hunk) -> None:
-        """Its lines must all be there, unless the whole hunk has been taken back."""
-        own, present = self._added.intersection(hunk.added), self._present
-        if missing := own - present:
-            removers = [line.removed_by for line in missing if line.removed_by]
-            is_taken_back = missing == own and present >= self._replaced_by(hunk, present)
-            is_gone = hunk.change in self._file.replayed.gone
-            if not is_gone and (not is_taken_back or any(self._is_in_effect(other) for other in removers)):
-                raise OverlapError(_LATER_WORK, max(other.change for other in removers))
+    def _refusal(self, woven: Woven, error: BlockedError) -> Refusal:
+        culprit, is_stage = woven.played.changes.get(error.culprit), self._request.action == "stage"
+        reason = error.obstacle.value
+        remedy: Remedy = "by hand"
+        if is_stage and error.obstacle in (Obstacle.MISSING, Obstacle.MEANING):
+            reason, remedy = "it builds on lines that are not staged yet", "stage it first"
+        elif culprit and error.obstacle is Obstacle.LATER_WORK:
+            remedy = "stage both" if is_stage else "undo it first"
+        elif culprit and error.obstacle is Obstacle.MEANING:
+            remedy = "undo it first"
+        text = error.line.text.removesuffix(UNENDED).strip() if is_text(error.line.text) else None
+        return Refusal(
+            woven.name, reason, culprit, _number_of(woven, error.line) if text else None, text, remedy
+        )
 
-    def _replaced_by(self, hunk: Hunk, target: set[Line]) -> set[Line]:
-        """Others' lines that it took the place of, also by way of own lines that the target lacks."""
-        hunks, passing = [hunk], self._passing - target
-        for one in hunks:
-            hunks += {line.added_by for line in one.removed if line in passing}.difference(hunks)
-        return {line for one in hunks for line in one.removed if line in self._removed}
+    def _note_unowned(self, woven: Woven) -> None:
+        times = {version.at for version in self._work.versions if version.name == woven.name}
+        if times and any(woven.played.times.get(hunk.step) in times for hunk in unowned_hunks(woven.weave)):
+            self._plan.left_out.append(_unowned(woven.name))
 
-    def _check_fits(self, target: set[Line], cause: str) -> None:
-        """Where the target lacks others' lines, these changes can neither remove nor split them."""
-        reached = set(target)
-        for hunk in self._hunks:
-            if not (lacking := set(hunk.removed) - reached):
-                reached.update(hunk.added)
-            elif not target.isdisjoint(hunk.removed):
-                raise OverlapError(cause, _author(lacking))
-
-    def _check_untangled(self, old: set[Line], new: set[Line], cause: str) -> None:
-        """The new text may not rest on a doubtful edge, unless a text that really existed does so too."""
-        known = {*self._weave.tangles(old), *self._weave.tangles(self._present)}
-        for hunk, line in self._weave.tangles(new):
-            if (hunk, line) not in known:
-                others = (
-                    one for one in (hunk, line.added_by, line.removed_by) if one and one not in self._hunks
+    def _not_in_files(self) -> Iterator[Refusal]:
+        """What the work changed, or may have, apart from the files that were planned."""
+        work, planned = self._work, {name for file in self._files for name in file.names}
+        reasons = {}
+        for touch in work.touches if not self._request.paths else ():
+            name, from_name, is_elsewhere = work.folders.place_of(touch)
+            if is_elsewhere or not (name or from_name or touch.path in work.folders.own):
+                reasons[touch.path] = "it lies outside this work tree"
+            elif name and touch.via == "observed" and not work.versions and name not in planned:
+                reasons[name] = "a change to it was only seen on disk, and may be a person's"
+            elif name and from_name and self._request.action == "undo":
+                reasons |= dict.fromkeys(
+                    self._strangers_in(name, planned), "it is not known to have been moved here"
                 )
-                raise OverlapError(cause, max((one.change for one in others), default=NOBODY))
+        yield from (Refusal(name, reason) for name, reason in reasons.items())
+        seen = {version.name for version in work.versions if version.cause in ("unknown", None)} - planned
+        if seen and self._request.action in ("stage", "undo"):
+            dirty = self._checkout.status_of(seen)
+            yield from (_unowned(name) for name in sorted(seen & dirty.keys()) if self._is_asked([name]))
 
-    def _check_stageable(self, hunk: Hunk, indexed: set[Line]) -> None:
-        own = self._added.intersection(hunk.added)
-        if not own or not own <= indexed:
-            self._check_untouched(hunk)
-        if (own & self._present) - indexed and (lacking := self._replaced_by(hunk, indexed) - indexed):
-            raise OverlapError(_NOT_STAGED, _author(lacking))
-
-    def _check_repeatable(self, hunk: Hunk) -> None:
-        """What it replaced must be there, and nobody else's lines may have taken the place of its own."""
-        present = self._present
-        own, taken = self._added.intersection(hunk.added), self._replaced_by(hunk, present)
-        if own - present or (taken & present):
-            for line in (own | taken) - present:
-                if (
-                    line.removed_by
-                    and line.removed_by not in self._hunks
-                    and self._is_in_effect(line.removed_by)
-                ):
-                    raise OverlapError(_LATER_WORK, line.removed_by.change)
-        if own and not own & present and not taken <= present and self._added.isdisjoint(present):
-            raise OverlapError(_NOT_THERE, _author(taken - present))
-
-    def _put_back_over(self, hunk: Hunk) -> list[Line]:
-        """The lines with which a later change restored just what this hunk had replaced."""
-        later = {
-            line.removed_by for line in hunk.added if line.removed_by and line.removed_by not in self._hunks
-        }
-        lines = [line for other in later for line in other.added if line in self._present]
-        return lines if [line.text for line in lines] == [line.text for line in hunk.removed] else []
-
-    def _is_in_effect(self, hunk: Hunk) -> bool:
-        """Whether a line that it added, or one that replaced such a line, is there but for these changes."""
-        pending, seen = list(hunk.added), set(hunk.added)
-        for one in pending:
-            if one in self._present or one in self._removed:
-                return True
-            following = set(one.removed_by.added if one.removed_by else ()) - seen
-            seen |= following
-            pending += following
-        return False
-
-    def _later_step(self) -> int:
-        """The file's last change, if that is someone else's."""
-        last = self._file.replayed.steps[-1].change.id
-        return NOBODY if last in self._changes else last
-
-    def _creator(self) -> int:
-        return next(
-            (change for change, existed in self._file.replayed.existed.items() if not existed), NOBODY
-        )
-
-    def _content(self, chosen: set[Line], is_executable: bool) -> Content:
-        return Content(encoded(joined(self._weave.texts(chosen))), is_executable)
+    def _strangers_in(self, folder: str, planned: set[str]) -> list[str]:
+        return [
+            file.names[0]
+            for file in self._work.histories.files
+            if file.names[0].startswith(f"{folder}/") and file.names[0] not in planned
+            if not any(isinstance(step, Recorded) for step in file.steps)
+        ]
 
 
-def _is_executable(content: Content | None) -> bool:
-    return bool(content and content.is_executable)
+def _unowned(name: str) -> Refusal:
+    return Refusal(
+        name, "it changed while a command of this work ran, and that change has no owner", remedy="claim"
+    )
 
 
-def _author(lines: set[Line]) -> int:
-    return max((line.added_by.change for line in lines), default=NOBODY)
+def _number_of(woven: Woven, line: Line) -> int:
+    """In the file as it is now. A line that is gone has the number of the one that follows its place."""
+    number = 1 - text_start(woven.weave.texts)
+    for other in woven.weave:
+        if other is line:
+            break
+        number += other.is_present
+    return max(number, 1)
+
+
+def clashes(checkout: Checkout, found: Plan, checks_filters: bool = True) -> Iterator[Refusal]:
+    """A file may not be written where another one stays, or through a filter."""
+    freed = {edit.old.name for edit in found.edits if edit.old}
+    taken: set[str] = set()
+    for name in (edit.new.name for edit in found.edits if edit.new):
+        path = checkout.path(name)
+        is_there = os.path.islink(path) or os.path.isfile(path)
+        if name in taken or (is_there and checkout.spelled(name) not in freed):
+            yield Refusal(name, "another file of this name is there now")
+        elif os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
+            yield Refusal(name, "a folder above it is a symbolic link")
+        elif obstacle := _in_the_way(checkout.root, name, freed):
+            yield Refusal(name, f"{obstacle} stands in its way")
+        taken.add(name)
+    unstaged = {edit.old.name for edit in found.index_edits if edit.old}
+    staged = {edit.new.name for edit in found.index_edits if edit.new}
+    for name in (
+        sorted(checkout.index(staged - unstaged).keys() & staged - unstaged) if staged - unstaged else ()
+    ):
+        yield Refusal(name, "git's index has another file of this name")
+    for name in sorted(checkout.filtered(freed | taken | staged | unstaged) if checks_filters else ()):
+        yield Refusal(name, "git passes it through a filter, which touchlog does not run")
+
+
+def _in_the_way(root: str, name: str, freed: set[str]) -> str | None:
+    """A file that stays in a folder of this name, or where this name needs a folder."""
+    path = Path(root, name)
+    inside = path.rglob("*") if not path.is_symlink() else ()
+    others = (
+        str(other.relative_to(root))
+        for other in chain(inside, path.parents[: name.count("/")])
+        if other.is_file()
+    )
+    return next((other for other in others if other not in freed), None)

@@ -11,28 +11,28 @@ import json
 import os
 import shutil
 import stat
-import tempfile
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from touchlog.errors import TouchlogError
+from touchlog.lines.text import File
+from touchlog.worktrees import PENDING
 
-SAVED = "touchlog"
-"""The folder, in git's own, that keeps what was overwritten."""
-
-_PENDING = ".touchlog-pending"
+_NOTE = "INTERRUPTED.txt"
+_NOTE_TEXT = b"""touchlog was stopped while it replaced files. The work tree may be a mix of old and new ones.
+The next `touchlog undo`, `redo`, `restore` or `stage` puts the old files back and removes this folder.
+"""
 
 
 class Replacement(NamedTuple):
     """`None` stands for a file that does not exist."""
 
-    old: bytes | None
-    new: bytes | None
-    is_executable: bool
-    like: str
-    """The name of the file whose permissions it takes over, if that exists."""
+    old: File | None
+    new: File | None
+    permissions: int | None = None
+    """For a new file. Otherwise it takes those of the file `like`, and its owner."""
+    like: str = ""
 
 
 class _Rename(NamedTuple):
@@ -43,9 +43,12 @@ class _Rename(NamedTuple):
 
 
 @contextmanager
-def locked(root: str, git_dir: str) -> Iterator[None]:
+def locked(root: str) -> Iterator[None]:
     """One command at a time acts on a work tree. It begins by taking back what another left halfway."""
-    lock = os.open(git_dir, os.O_RDONLY)
+    if not os.path.isdir(root):  # it has been removed, and nothing is to be written
+        yield
+        return
+    lock = os.open(root, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
         _clean_up(root)
@@ -54,30 +57,27 @@ def locked(root: str, git_dir: str) -> Iterator[None]:
         os.close(lock)
 
 
-def swap(root: str, git_dir: str, files: Mapping[str, Replacement]) -> str | None:
-    """Call it while `locked`. Return the folder that holds copies of the old files, if there were any."""
-    pending, saved = os.path.join(root, _PENDING), None
+def is_interrupted(root: str) -> bool:
+    """Whether a command was killed while it replaced files."""
+    return os.path.exists(os.path.join(root, PENDING, "plan"))
+
+
+def swap(root: str, files: Mapping[str, Replacement]) -> None:
+    """Call it while `locked`."""
+    pending = os.path.join(root, PENDING)
     try:
-        if any(file.old is not None for file in files.values()):
-            os.makedirs(shelf := os.path.join(git_dir, SAVED), exist_ok=True)
-            saved = tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=shelf)
         os.mkdir(pending, 0o700)
-        _write(f"{pending}/.gitignore", b"*\n", 0o600)
-        for number, (name, file) in enumerate(files.items()):
-            if saved and file.old is not None:
-                _write(
-                    os.path.join(saved, name),
-                    file.old,
-                    stat.S_IMODE(os.lstat(os.path.join(root, name)).st_mode),
-                )
-            if file.new is not None:
-                _write(
-                    f"{pending}/{number}.new",
-                    file.new,
-                    _mode_for(os.path.join(root, file.like), file.is_executable),
-                )
-        renames = [_Rename(name, _hash(file.old), _hash(file.new)) for name, file in files.items()]
+        # git sees only the note, so that `git status` tells of an interruption.
+        _write(f"{pending}/.gitignore", f"*\n!{_NOTE}\n".encode(), 0o600)
+        for number, file in enumerate(files.values()):
+            if file.new:
+                _draft(f"{pending}/{number}.new", file.new, file, os.path.join(root, file.like))
+        renames = [
+            _Rename(name, _hash(file.old and file.old.data), _hash(file.new and file.new.data))
+            for name, file in files.items()
+        ]
         _write(f"{pending}/draft", json.dumps(renames).encode(), 0o600)
+        _write(f"{pending}/{_NOTE}", _NOTE_TEXT, 0o600)
         os.rename(f"{pending}/draft", f"{pending}/plan")
         _flush(pending)
         cause = _rename_apart(root)
@@ -85,10 +85,7 @@ def swap(root: str, git_dir: str, files: Mapping[str, Replacement]) -> str | Non
         cause = _cause_of(error, root)
     _clean_up(root)
     if cause:
-        if saved:
-            shutil.rmtree(saved, ignore_errors=True)
         raise TouchlogError(f"nothing was changed, because {cause}", "try again")
-    return saved
 
 
 def _rename_apart(root: str) -> str | None:
@@ -108,8 +105,7 @@ def _rename_apart(root: str) -> str | None:
     with open(reader, "rb") as report:
         cause = os.fsdecode(report.read())
     os.waitpid(child, 0)
-    is_halfway = os.path.exists(os.path.join(root, _PENDING, "plan"))
-    return cause or ("the files could not be replaced" if is_halfway else None)
+    return cause or ("the files could not be replaced" if is_interrupted(root) else None)
 
 
 def _cause_of(fault: OSError | TouchlogError, root: str) -> str:
@@ -118,13 +114,13 @@ def _cause_of(fault: OSError | TouchlogError, root: str) -> str:
 
 def _rename_all(root: str) -> None:
     """A file is compared once it is out of the way, when nobody can change it by its name any more."""
-    pending = os.path.join(root, _PENDING)
+    pending = os.path.join(root, PENDING)
     renames = list(enumerate(_plan(pending)))
     for number, (name, old, new) in sorted(renames, key=lambda item: item[1].new is not None):
         path = os.path.join(root, name)
         if os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
             raise TouchlogError(f"a folder above {name} has become a symbolic link")
-        if os.path.lexists(path) and not os.path.isdir(path):
+        if os.path.islink(path) or os.path.isfile(path):
             os.rename(path, f"{pending}/{number}.old")
         if _hash_of(f"{pending}/{number}.old") != old:
             raise TouchlogError(f"{name} changed meanwhile")
@@ -139,7 +135,7 @@ def _rename_all(root: str) -> None:
 
 def _clean_up(root: str) -> None:
     """While the plan is there, the renames count as not made. A file that was edited since is kept."""
-    pending = os.path.join(root, _PENDING)
+    pending = os.path.join(root, PENDING)
     if os.path.islink(pending) or not os.path.isdir(pending):
         return
     renames = list(enumerate(_plan(pending)))
@@ -178,15 +174,22 @@ def _plan(pending: str) -> list[_Rename]:
     return renames
 
 
-def _mode_for(model: str, is_executable: bool) -> int:
-    try:
-        mode = stat.S_IMODE(os.lstat(model).st_mode)
-    except (FileNotFoundError, NotADirectoryError):
-        os.umask(mask := os.umask(0o077))
-        mode = 0o666 & ~mask
-    if bool(mode & stat.S_IXUSR) == is_executable:
-        return mode
-    return mode | (mode & 0o444) >> 2 if is_executable else mode & ~0o111
+def _draft(path: str, file: File, replacement: Replacement, like: str) -> None:
+    if file.is_link:
+        os.symlink(file.data, path)
+        return
+    model = os.lstat(like) if replacement.like and os.path.isfile(like) and not os.path.islink(like) else None
+    os.umask(mask := os.umask(0o077))
+    mode = replacement.permissions or (stat.S_IMODE(model.st_mode) if model else 0o666 & ~mask)
+    was_executable = replacement.old.is_executable if replacement.old else bool(mode & stat.S_IXUSR)
+    if file.is_executable != was_executable or (file.is_executable and not mode & stat.S_IXUSR):
+        mode = mode | (mode & 0o444) >> 2 if file.is_executable else mode & ~0o111
+    _write(path, file.data, mode)
+    with suppress(PermissionError):  # only root can give a file away
+        owner = model or os.stat(os.path.dirname(os.path.dirname(path)))
+        if model or not os.geteuid():
+            os.chown(path, owner.st_uid, owner.st_gid)
+            os.chmod(path, mode)
 
 
 def _write(path: str, data: bytes, mode: int) -> None:
@@ -218,7 +221,9 @@ def _hash(data: bytes | None) -> str | None:
 
 
 def _hash_of(path: str) -> str | None:
-    if not os.path.isfile(path) or os.path.islink(path):
-        return "not a file" if os.path.islink(path) else None
+    if os.path.islink(path):
+        return _hash(os.fsencode(os.readlink(path)))
+    if not os.path.isfile(path):
+        return None
     with open(path, "rb") as file:
         return _hash(file.read())

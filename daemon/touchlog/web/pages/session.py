@@ -1,7 +1,7 @@
 """One session: its conversation, its changes, and its exports."""
 
 import time
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
 from starlette.requests import Request
@@ -11,7 +11,7 @@ from touchlog.errors import TouchlogError
 from touchlog.launch.resume import resume_line
 from touchlog.model import LIVE_FOR, Filters, Prompt, Session, Touch, Work
 from touchlog.queries.projects import Project, project_of, projects
-from touchlog.queries.review import FileChanges, NetFile, by_file, by_turn, net_file
+from touchlog.queries.review import FileChanges, NetFile, by_file, by_turn, net_files
 from touchlog.queries.session_sums import sums_of
 from touchlog.queries.sums import Sums
 from touchlog.queries.touches import change_ids_in, changes_in
@@ -121,8 +121,8 @@ def changes(request: Request) -> Response:
         is_alone = params.flag(request, "only")
         files = chosen if chosen and is_alone else outline.files
         shown = numbered(request, files, FILES_PER_PAGE, holding=files.index(chosen[0]) if chosen else 0)
-        known = {file.first.id: net for file, net in outline.listed_files}
-        nets = [known.get(file.first.id) or net_file(db, file) for file in shown.rows]
+        known = [net for file, net in outline.listed_files if net and file in shown.rows]
+        nets = known if len(known) == len(shown.rows) else net_files(db, work, shown.rows)
         turns = [by_turn(db, work, file.touches) for file in shown.rows]
         prompt = next((one for one in outline.prompts if work.turn and one.turn == work.turn.number), None)
     return page(
@@ -166,6 +166,8 @@ def _outline(request: Request, db: Store, work: Work) -> Outline:
     touches = changes_in(db, work, Filters(temporary=temporary), subagents=True).items
     files = by_file(work, touches)
     counts = accumulate(len(file.touches) for file in files)
+    listed = files[:_LISTED_FILES]
+    cheap = [file for file, count in zip(listed, counts, strict=False) if count <= _NET_TOUCHES]
     prompts = prompts_of(db, session.id)
     origins = (
         ("Subagent of", session.parent_id, start_of_subagent(db, session.id)),
@@ -181,10 +183,7 @@ def _outline(request: Request, db: Store, work: Work) -> Outline:
         sums_in_period=sums_of(db, session, period, pricing.prices) if period.has_period else None,
         touches=touches,
         files=files,
-        listed_files=[
-            (file, net_file(db, file) if count <= _NET_TOUCHES else None)
-            for file, count in zip(files[:_LISTED_FILES], counts, strict=False)
-        ],
+        listed_files=list(zip_longest(listed, net_files(db, work, cheap))),
         hidden_touches=len(change_ids_in(db, work, Filters(temporary=True), subagents=True).items)
         - len(touches),
         entries=count_entries(db, Stretch(session.id)),

@@ -1,0 +1,148 @@
+"""What the commands that change a work tree share: catching up, showing a plan, asking, reporting."""
+
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+
+import click
+
+from touchlog import locations
+from touchlog.cli.diff import coloured
+from touchlog.cli.output import note
+from touchlog.describe import turn_name
+from touchlog.errors import InputError, NoDaemonError, TouchlogError
+from touchlog.history.work import Edit
+from touchlog.model import Json, Work
+from touchlog.repos.checkout import Checkout
+from touchlog.service import client
+from touchlog.store.acts import Act
+from touchlog.store.connection import Store, reading
+from touchlog.store.sessions import main_session_of
+from touchlog.store.turns import main_prompt_behind
+from touchlog.text import SHORT_ID, counted, iso_time, safe, short_path, shorten
+from touchlog.worktree.index import patch_of
+from touchlog.worktree.plans import Plan, Refusal
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+
+_PATIENCE = 10  # seconds
+_REMEDIES = {
+    "undo it first": "Undo that first: touchlog undo {culprit}",
+    "stage it first": "Stage that first: touchlog stage {culprit}",
+    "stage both": "Commit one after the other: touchlog stage {work} {culprit} --commit",
+    "redo it": "To bring it back too: touchlog redo {culprit}",
+    "claim": "If that is this work's: touchlog claim {work} {path}",
+    "by hand": "Change this file by hand.",
+}
+
+
+def catch_up() -> None:
+    """Read all that agents have recorded, or raise an error. An act must not rest on a stale history."""
+    with reading():  # which upgrades an older store
+        pass
+    try:
+        client.request("catch_up", timeout=_PATIENCE)
+    except NoDaemonError:
+        from touchlog.ingest.once import scan_once
+        from touchlog.service.locks import through_the_writer
+
+        def here() -> Json:
+            scan_once(locations.store_file(), [], lambda _: None)
+            return {}
+
+        through_the_writer("catch_up", {}, here, lambda: note("Waiting for a scan…"))
+    except TouchlogError as error:
+        cause = f"nothing was changed, because the daemon has not caught up ({error.cause})"
+        raise TouchlogError(cause, "see `touchlog status`, and try again") from None
+
+
+def work_name(work: Work) -> str:
+    return work.session.id[:SHORT_ID] + (f":{work.turn.number}" if work.turn else "")
+
+
+def show(checkout: Checkout, edits: Sequence[Edit]) -> None:
+    if edits:
+        click.echo("\n".join(coloured(patch_of(checkout, edits).decode(errors="replace"))))
+
+
+def confirm(question: str, yes: bool) -> None:
+    try:
+        if not yes and not click.confirm(safe(question), err=True):
+            raise TouchlogError("nothing was changed")
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        click.echo(err=True)
+        raise InputError("nothing was changed, because nobody answered", "add --yes") from None
+
+
+def report_refusals(db: Store, plan: Plan, work: str = "", are_skipped: bool = False) -> None:
+    for one in [*plan.left_out, *(plan.refusals if are_skipped else ())]:
+        note(f"Left out {_explained(db, one, plan.root, work)}")
+    for one in () if are_skipped else plan.refusals:
+        click.echo(safe(f"touchlog: {_explained(db, one, plan.root, work)}"), err=True)
+
+
+def _explained(db: Store, refusal: Refusal, root: str, work: str) -> str:
+    place = short_path(refusal.name) + (f":{refusal.line}" if refusal.line else "")
+    details, culprit = [f"`{shorten(refusal.text, 60)}`"] if refusal.text else [], ""
+    if change := refusal.culprit:
+        session = main_session_of(db, change.session_id)
+        culprit = turn_name(session.id, main_prompt_behind(db, change.session_id, change.seq))
+        details.append(f"{session.agent} {culprit}" + (", by a command" if change.via == "shell" else ""))
+    elif refusal.line:
+        details.append("no known owner")
+    remedy = _REMEDIES[refusal.remedy] if refusal.remedy else ""
+    if not culprit and "{culprit}" in remedy:
+        remedy = (
+            "Stage that with `git add -p`." if refusal.remedy == "stage it first" else _REMEDIES["by hand"]
+        )
+    remedy = remedy.format(culprit=culprit, work=work, path=shlex.quote(path_from_here(root, refusal.name)))
+    return f"{place}: {refusal.reason}{' (' + '; '.join(details) + ')' if details else ''}. {remedy}".strip()
+
+
+def path_from_here(root: str, name: str) -> str:
+    """As a command takes it."""
+    path = os.path.relpath(os.path.join(root, name))
+    return f"./{path}" if path.startswith("-") else path
+
+
+def files_named(edits: Sequence[Edit]) -> str:
+    names = ", ".join(edit.name for edit in edits[:5]) + (", …" if edits[5:] else "")
+    return f"{counted(len(edits), 'file')}: {names}"
+
+
+def restoring(plan: Plan, act: Act) -> str:
+    """The command that brings back the files as they were just before an act."""
+    names = sorted({file.name for edit in plan.edits for file in edit if file})
+    paths = [path_from_here(plan.root, name) for name in names]
+    return shlex.join(["touchlog", "restore", "--at", iso_time(act.at - 1) or "", *paths])
+
+
+def as_json(plan: Plan, edits: Sequence[Edit], act: Act | None) -> Json:
+    def described(edit: Edit) -> Json:
+        old, new = edit
+        op = "create" if not old else "delete" if not new else "modify" if old.name == new.name else "rename"
+        return {"path": edit.name, "op": op, "from_path": old.name if old and op == "rename" else None}
+
+    def listed(refusals: list[Refusal]) -> list[Json]:
+        return [
+            {
+                "path": one.name,
+                "reason": one.reason,
+                "touch_id": one.culprit.id if one.culprit and one.culprit.id > 0 else None,
+                "line": one.line,
+            }
+            for one in refusals
+        ]
+
+    return {
+        "root": plan.root,
+        "done": act is not None,
+        "files": list(map(described, edits)),
+        "refused": listed(plan.refusals),
+        "left_out": listed(plan.left_out),
+        "saved": iso_time(act.at - 1) if act and plan.edits else None,
+    }

@@ -1,0 +1,123 @@
+"""`touchlog dirty`."""
+
+import os
+from collections import Counter, defaultdict
+
+import click
+
+from touchlog.cli import options
+from touchlog.cli.advice import scan_advice
+from touchlog.cli.options import json_option, paths_argument
+from touchlog.cli.output import Column, note, print_json, print_table
+from touchlog.describe import describe_lines, describe_prompt, turn_name
+from touchlog.model import Session
+from touchlog.queries import worktree as queries
+from touchlog.queries.inputs import absolute, here
+from touchlog.queries.worktree import DirtyFile, Owner
+from touchlog.store.connection import reading
+from touchlog.text import SHORT_ID, counted, shorten
+from touchlog.worktree.swap import is_interrupted
+from touchlog.worktrees import PENDING
+
+_COLUMNS = [
+    Column("", "red"),
+    Column("PATH", "bold", 1, cut_left=True),
+    Column("LINES"),
+    Column("AGENT", "blue"),
+    Column("SESSION", "yellow"),
+    Column("PROMPT", None, 2),
+]
+
+
+@click.command()
+@paths_argument
+@json_option
+def dirty(paths: tuple[str, ...], as_json: bool) -> None:
+    """List the uncommitted files, with the sessions and turns behind their lines.
+
+    PATHS narrow it to files or folders.
+    """
+    targets = [absolute(path) for path in paths]
+    options.catch_up()
+    with reading() as db:
+        folder = targets[0] if targets else here()
+        files, root = queries.dirty(db, folder, targets), queries.tree_around(db, folder).real
+        advice = scan_advice(db) if any(file.unowned_added or not file.owners for file in files) else ""
+    if as_json:
+        print_json(files)
+    elif files:
+        print_table(_COLUMNS, [row for file in files for row in _rows(file)])
+        _sum_up(files)
+    if not files:
+        note("Nothing is uncommitted.")
+    if any(file.candidates for file in files) and not as_json:
+        note("If such a change is that turn's, say so with `touchlog claim SESSION:N PATH`.")
+    if is_interrupted(root):
+        note(f"A command was killed while it replaced files, so these may be a mix. See {PENDING}.")
+    if advice:
+        note(advice)
+
+
+def _rows(file: DirtyFile) -> list[tuple[str, ...]]:
+    """The file's name stands on the first of its rows."""
+    shares = [
+        (
+            _lines(owner),
+            owner.session.agent,
+            turn_name(owner.session.id, owner.prompt),
+            describe_prompt(owner.prompt),
+        )
+        for owner in file.owners
+    ]
+    if file.unowned_added or file.unowned_removed or not shares:
+        counts = (("+", file.unowned_added), ("-", file.unowned_removed))
+        shares.append(
+            (" ".join(f"{sign}{count}" for sign, count in counts if count), "", "", _why_unowned(file))
+        )
+    name = os.path.relpath(file.path, here())
+    first = (file.status.replace(" ", "."), f"{file.from_path} → {name}" if file.from_path else name)
+    return [(*(("", "") if n else first), *share) for n, share in enumerate(shares)]
+
+
+def _lines(owner: Owner) -> str:
+    counts = f"{describe_lines(owner)} {f'~{owner.rewritten}' if owner.rewritten else ''}".strip()
+    return counts + "?" * (owner.confidence == "likely")
+
+
+def _why_unowned(file: DirtyFile) -> str:
+    if file.candidates:
+        ran = (
+            f"{turn_name(one.session.id, one.prompt)} ran `{shorten(one.command, 40)}`"
+            for one in file.candidates
+        )
+        return f"no known owner; changed while {' and '.join(ran)}"
+    return "no known owner; no agent was at work" if file.was_watched else "no known owner"
+
+
+def _sum_up(files: list[DirtyFile]) -> None:
+    """One line for each session, where the table does not already say as much."""
+    sums: dict[Session, Counter[str]] = defaultdict(Counter)
+    for file in files:
+        for owner in file.owners:
+            sums[owner.session].update({"+": owner.added, "-": owner.removed})
+        for session in {owner.session for owner in file.owners}:
+            sums[session]["files"] += 1
+    if sum(len(file.owners) for file in files) > len(sums):
+        click.echo()
+        print_table(
+            [
+                Column("SESSION", "yellow"),
+                Column("AGENT", "blue"),
+                Column("IN ALL"),
+                Column("TITLE", None, 2),
+            ],
+            [
+                (
+                    one.id[:SHORT_ID],
+                    one.agent,
+                    f"+{n['+']} -{n['-']} in {counted(n['files'], 'file')}",
+                    one.title,
+                )
+                for one, n in sums.items()
+            ],
+        )

@@ -1,0 +1,133 @@
+"""`touchlog restore` and `touchlog claim`."""
+
+import os
+import time
+
+import click
+
+from touchlog.cli import acting, options
+from touchlog.cli.acting import dry_run_option, work_name, yes_option
+from touchlog.cli.options import json_option, paths_argument, work_argument
+from touchlog.cli.output import Column, note, print_json, print_table
+from touchlog.describe import describe_prompt, describe_version, turn_name
+from touchlog.errors import InputError
+from touchlog.history.work import WorkInTree
+from touchlog.queries import journal, worktree
+from touchlog.queries.inputs import absolute, here, moment
+from touchlog.queries.sessions import find_work
+from touchlog.queries.times import TIME_FORMS
+from touchlog.repos.checkout import Checkout
+from touchlog.store.acts import Act
+from touchlog.store.connection import Store, reading
+from touchlog.text import counted, exact_time, short_path
+from touchlog.worktree.claiming import claims_for, note_claims
+from touchlog.worktree.restoring import plan_restore
+from touchlog.worktree.swap import locked
+from touchlog.worktree.writing import carry_out
+
+_LISTED = 50
+
+
+@click.command()
+@paths_argument
+@click.option("--at", metavar="TIME", help=f"As the files were then: a time from the list, or {TIME_FORMS}.")
+@dry_run_option
+@yes_option
+@json_option
+def restore(paths: tuple[str, ...], at: str | None, dry_run: bool, yes: bool, as_json: bool) -> int:
+    """Put files back as they were at some time, whoever changed them. Without --at, list their versions.
+
+    The daemon keeps versions while an agent works in a git work tree. Files that are newer than TIME
+    stay. PATHS are files or folders, by default the current folder.
+    """
+    targets, then = [absolute(path) for path in paths or ["."]], at and moment(at, "--at")
+    options.catch_up()
+    with reading() as db:
+        checkout = journal.checkout_around(db, targets[0])
+        names = worktree.names_under(checkout.root, targets)
+        if not then:
+            _list_versions(db, checkout, names, as_json)
+            return 0
+        os.makedirs(checkout.root, exist_ok=True) if not dry_run else None
+        with locked(checkout.root):
+            plan, act = plan_restore(db, checkout, names, then), None
+            acting.report_refusals(db, plan, are_skipped=True)
+            acting.show(checkout, [] if as_json else plan.edits)
+            if plan.edits and not dry_run:
+                acting.confirm(f"Restore {counted(len(plan.edits), 'file')} of {short_path(plan.root)}?", yes)
+                act = carry_out(db, checkout, plan, Act("restore", 0, checkout.root))
+    if not plan.edits:
+        note("Nothing differs from what the journal has of that time. Without --at, this lists the versions.")
+    else:
+        note(f"{'Restored' if act else 'Would restore'} {acting.files_named(plan.edits)}")
+    if act:
+        note(f"This takes it back: {acting.restoring(plan, act)}")
+    if as_json:
+        print_json(acting.as_json(plan, plan.edits, act))
+    return bool(plan.refusals)
+
+
+def _list_versions(db: Store, checkout: Checkout, names: list[str], as_json: bool) -> None:
+    found = journal.kept_versions(db, checkout.root, names)
+    if as_json:
+        print_json(found)
+    elif not found:
+        note("The journal has no version of that. It keeps files while the daemon runs and an agent works.")
+    else:
+        columns = [Column("AT", "dim"), Column("PATH", "bold", 1, cut_left=True), Column("WHAT")]
+        rows = [
+            (
+                exact_time(one.version.at),
+                os.path.relpath(one.path, here()),
+                describe_version(one.version),
+                turn_name(one.session.id, one.prompt) if one.session else "",
+                describe_prompt(one.prompt),
+            )
+            for one in found[:_LISTED]
+        ]
+        print_table([*columns, Column("SESSION", "yellow"), Column("PROMPT", None, 2)], rows)
+        more = f"{len(found) - _LISTED} older ones are not shown: name a path, or add --json. " * (
+            len(found) > _LISTED
+        )
+        note(f"{more}`touchlog restore PATH --at AT` brings one back.")
+
+
+@click.command()
+@work_argument
+@paths_argument
+@click.option("--none", "takes_away", is_flag=True, help="Take this work's credit for the files away.")
+@yes_option
+def claim(session: str, paths: tuple[str, ...], takes_away: bool, yes: bool) -> None:
+    """Give a session or turn the uncommitted changes in PATHS that have no owner.
+
+    It also settles that the files held nothing of anybody else's where that work overwrote them.
+    """
+    if not paths:
+        raise InputError("name the files or folders", "`touchlog dirty` lists them")
+    acting.catch_up()
+    with reading() as db:
+        work = find_work(db, session)
+        tree = worktree.tree_of(db, work, here())
+        checkout, names = Checkout(tree.real), worktree.names_in(tree, [absolute(path) for path in paths])
+        with locked(checkout.root):
+            in_tree = WorkInTree(db, tree, checkout, work)
+            if not (claims := list(claims_for(db, in_tree, names, takes_away))):
+                note(
+                    f"{work_name(work)} has no credit there."
+                    if takes_away
+                    else "Every change there has an owner."
+                )
+                return
+            edits = [one.edit for one in claims if one.edit.old != one.edit.new]
+            acting.show(checkout, edits)
+            acting.confirm(f"Say that this is {'not ' * takes_away}the work of {work_name(work)}?", yes)
+            act = Act(
+                "claim", int(time.time() * 1000), tree.real, work.session.id, work.turn and work.turn.number
+            )
+            note_claims(db, in_tree, claims, act, takes_away)
+    files = counted(len(claims), "file")
+    note(
+        f"Took {files} from {work_name(work)}."
+        if takes_away
+        else f"Gave {work_name(work)} the changes in {files}."
+    )

@@ -1,0 +1,138 @@
+"""Renames that no record shows: a file is gone, and a new one holds what agents wrote in it."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from touchlog.history.folders import Folders
+from touchlog.history.names import follow_records, recorded_steps
+from touchlog.history.steps import Recorded
+from touchlog.lines.diffs import gists_in, is_whole
+from touchlog.lines.rewrites import gist
+from touchlog.lines.strays import is_most
+from touchlog.lines.text import split
+from touchlog.lines.weave import NOBODY
+from touchlog.repos import git
+from touchlog.repos.checkout import Checkout, UnusableFileError
+from touchlog.repos.heads import Timeline, moves_of
+from touchlog.store.connection import Store
+from touchlog.store.versions import versions_at
+
+_MAX_CANDIDATES = 50
+_MAX_ARRIVALS = 500
+
+
+def renames_by_hand(
+    db: Store, checkout: Checkout, folders: Folders, names: Collection[str], steps: list[Recorded]
+) -> list[Recorded]:
+    """Those from or to any of these files, whose recorded `steps` are given."""
+    made = {
+        name
+        for name, own in _by_last_name(steps).items()
+        if any(step.op in ("create", "rename") for step in own)
+    }
+    arrived = [name for name in names if name not in made and os.path.isfile(checkout.path(name))]
+    gone = _gone(checkout, steps)
+    if asked := [name for name in gone if name in names]:
+        arrived += _arrivals(checkout, min(gone[name][0].change.started_at for name in asked))
+    if any(name in names for name in arrived):
+        missing = [name for name in folders.recorded_names() if not os.path.lexists(checkout.path(name))]
+        basenames = set(map(os.path.basename, arrived))
+        missing.sort(key=lambda name: (os.path.basename(name) not in basenames, -_nearness(name, arrived[0])))
+        gone |= _gone(checkout, recorded_steps(db, folders, set(missing[:_MAX_CANDIDATES])))
+    texts = dict(_texts(checkout, set(arrived) - made)) if gone else {}
+    found = []
+    for old, history in gone.items() if texts else ():
+        written = _written(history)
+        new = max(texts, key=lambda name: _size(written & texts[name]))
+        is_back = any(step.from_name == new for step in history)
+        if (
+            not is_back
+            and (old in names or new in names)
+            and _is_same_file(checkout, history[-1], written, new, texts[new])
+        ):
+            found.append(_rename(db, checkout, history[-1], new))
+            del texts[new]
+        if not texts:
+            break
+    return found
+
+
+def _gone(checkout: Checkout, steps: list[Recorded]) -> dict[str, list[Recorded]]:
+    """The steps of each file that is missing, although no record removes it."""
+    return {
+        name: own for name, own in _by_last_name(steps).items() if not os.path.lexists(checkout.path(name))
+    }
+
+
+def _by_last_name(steps: list[Recorded]) -> dict[str, list[Recorded]]:
+    files = follow_records([step._replace(is_elsewhere=False) for step in steps])
+    histories = ([step for step in file.steps if isinstance(step, Recorded)] for file in files)
+    elsewhere = {step.change.id for step in steps if step.is_elsewhere}
+    return {
+        own[-1].name: [step._replace(is_elsewhere=step.change.id in elsewhere) for step in own]
+        for own in histories
+        if own and own[-1].op != "delete"
+    }
+
+
+def _arrivals(checkout: Checkout, since: int) -> list[str]:
+    """The files that are new since then, committed or not."""
+    found = [name for name, code in checkout.status.items() if code == "??" or "A" in code]
+    if checkout.head and (first := moves_of(checkout.root, checkout.head, since)[0].sha) != checkout.head:
+        (changed,) = git.changes_between(checkout.root, [f"{checkout.head} {first}"])
+        found += [file.name for file in changed if not file.old]
+    return found[:_MAX_ARRIVALS]
+
+
+def _texts(checkout: Checkout, names: set[str]) -> Iterator[tuple[str, set[str]]]:
+    for name in sorted(names):
+        with suppress(UnusableFileError):
+            if (file := checkout.on_disk(name)) and not file.is_binary:
+                yield name, set(map(gist, split(file.text)))
+
+
+def _written(history: list[Recorded]) -> set[str]:
+    """What agents wrote and did not remove again."""
+    written: set[str] = set()
+    for change in (step.change for step in history):
+        written = set() if is_whole(change.diff) else written - gists_in(change.diff, "-")
+        written |= gists_in(change.diff, "+")
+    return written
+
+
+def _is_same_file(checkout: Checkout, last: Recorded, written: set[str], new: str, text: set[str]) -> bool:
+    """Unrelated files share imports and other boilerplate, so a small match must be most of both."""
+    if not is_most(_size(written & text), _size(written)):
+        return False
+    if checkout.head:
+        at = last.change.started_at
+        timeline = Timeline(checkout.root, moves_of(checkout.root, checkout.head, at)[:1], [last.name, new])
+        if timeline.entry(new, timeline.number_at(at)):
+            return False
+        if entry := timeline.entry(last.name, 0):
+            written = written | set(map(gist, split(checkout.file(last.name, entry, None).text)))
+    shared = _size(written & text)
+    return shared * 2 > _size(written) and (is_most(shared, shared * 3 // 2) or shared * 2 > _size(text))
+
+
+def _rename(db: Store, checkout: Checkout, last: Recorded, new: str) -> Recorded:
+    """It is taken to have come right after the last that is known of the file under its old name."""
+    seen = [version.at * 1000 for version in versions_at(db, checkout.root, [last.name]) if version.mode]
+    return rename_by_nobody(last, last.name, new, max([last.change.position, *seen]) + 1000)
+
+
+def rename_by_nobody(like: Recorded, old: str, new: str, position: int) -> Recorded:
+    at = position // 1000
+    change = like.change._replace(
+        id=NOBODY, position=position, at=at, started_at=at, diff=None, session_id=""
+    )
+    return Recorded(change, "rename", new, old, like.is_elsewhere)
+
+
+def _size(gists: set[str]) -> int:
+    return sum(map(len, gists))
+
+
+def _nearness(name: str, other: str) -> int:
+    return len(os.path.commonpath([name, other])) + 100 * name.endswith(os.path.splitext(other)[1])

@@ -1,0 +1,55 @@
+"""The texts of the journal's versions."""
+
+import hashlib
+from contextlib import suppress
+
+from touchlog.errors import GitError
+from touchlog.lines.text import File
+from touchlog.repos import git
+from touchlog.repos.checkout import Checkout, UnusableFileError
+from touchlog.repos.git import Entry
+from touchlog.repos.heads import moves_of
+from touchlog.store.connection import Store
+from touchlog.store.versions import Version, stored_data, version_before, watches_of
+
+
+def version_file(db: Store, checkout: Checkout, version: Version) -> File | None:
+    """None if the file was gone, or its text is not kept."""
+    if version.blob and checkout.is_git:
+        with suppress(UnusableFileError, GitError):
+            return checkout.file(version.name, Entry(version.mode, version.blob), File("", ""))
+    data = stored_data(db, version) if version.hash else None
+    mode = version.mode if checkout.keeps_modes else version.mode & ~0o111
+    return None if data is None else File.of(version.name, data, mode)
+
+
+def file_before(db: Store, checkout: Checkout, version: Version) -> File | None:
+    """The file just before a version that `follows`. Raises UnusableFileError if its text is not kept."""
+    last = version_before(db, checkout.root, version.name, version.at, version.id)
+    if last and not _is_outdated(db, checkout.root, last, version.at):
+        if not (file := version_file(db, checkout, last)) and last.mode:
+            raise UnusableFileError(last.gap or "its text is not kept")
+        return file
+    return committed_at(checkout, version.name, version.at)
+
+
+def committed_at(checkout: Checkout, name: str, moment: int) -> File | None:
+    """As HEAD had it then. A file of which a watch has no version was just like that."""
+    heads = moves_of(checkout.root, checkout.head, moment) if checkout.head else []
+    then = [head for head in heads if head.at + git.ROUNDING < moment] or heads[:1]
+    entry = git.entries_in(checkout.root, then[-1].sha, [name]).get(name) if then else None
+    return checkout.file(name, entry, checkout.on_disk(name)) if entry and entry.is_file else None
+
+
+def blob_id(data: bytes, like: str) -> str:
+    """As git names it in the repository that has the object id `like`."""
+    return hashlib.new("sha1" if len(like) == 40 else "sha256", b"blob %d\0" % len(data) + data).hexdigest()
+
+
+def _is_outdated(db: Store, root: str, last: Version, moment: int) -> bool:
+    """A watch has begun since, and found the file as it was committed."""
+    return any(
+        last.at < watch.since <= moment
+        for watch in watches_of(db, root, last.at)
+        if watch.until > watch.since
+    )

@@ -1,0 +1,159 @@
+"""One session's or turn's work in one work tree: the files that it changed, and which changes are its own."""
+
+import os
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from touchlog.history.files import Histories, Woven
+from touchlog.history.folders import Folders
+from touchlog.history.shell_steps import CHMOD, chmod_steps, discards_in
+from touchlog.history.steps import TrackedFile
+from touchlog.lines import choosing
+from touchlog.lines.text import File
+from touchlog.lines.weave import Hunk
+from touchlog.model import Filters, Touch, Work
+from touchlog.repos.checkout import Checkout
+from touchlog.store.calls import TimedCall, calls_holding, last_call_in
+from touchlog.store.changes import Change, changes_by
+from touchlog.store.connection import Store
+from touchlog.store.order import FIRST_SEQ
+from touchlog.store.sessions import recent_sessions
+from touchlog.store.touches import touches_in
+from touchlog.store.turns import Stretch, stretches_of
+from touchlog.store.versions import Version, versions_during
+from touchlog.worktrees import Tree
+
+_MAX_VICTIMS, _MAX_THEIR_TOUCHES = 100, 5000
+
+
+class Edit(NamedTuple):
+    """What becomes of one file."""
+
+    old: File | None
+    new: File | None
+
+    @property
+    def name(self) -> str:
+        return next(file.name for file in (self.new, self.old) if file)
+
+
+def folders_for(db: Store, checkout: Checkout, tree: Tree, touches: list[Touch]) -> Folders:
+    """A folder that is gone counts as this work tree if the touches lie in it, and in none of its own."""
+    folders = Folders(db, checkout, tree.root)
+    tops = {top.path for touch in touches if (top := folders.top_of(touch.path))}
+    former = tops.intersection(folders.gone) if tops.isdisjoint(folders.own) else set()
+    return Folders(db, checkout, tree.root, former) if former else folders
+
+
+class WorkInTree:
+    def __init__(
+        self, db: Store, tree: Tree, checkout: Checkout, work: Work, only: Collection[int] | None = None
+    ) -> None:
+        """`only` narrows it to the files of these touches."""
+        self._db, self._work, self.checkout = db, work, checkout
+        self._stretches = stretches_of(db, work)
+        self.touches = touches_in(db, self._stretches, Filters(temporary=True))
+        self.folders = folders = folders_for(db, checkout, tree, self.touches)
+        self.commands = [call for stretch in self._stretches for call in calls_holding(db, stretch)]
+        chmods = [call for call in self.commands if call.status == "ok" and CHMOD in call.input]
+        places = [
+            folders.place_of(touch)
+            for touch in self.touches
+            if touch.via != "observed" and (only is None or touch.id in only)
+        ]
+        names = {
+            name
+            for *both, is_elsewhere in places
+            if not is_elsewhere
+            for name in map(str, filter(None, both))
+        }
+        known = checkout.index() if any("*" in call.input for call in chmods) else {}
+        names.update(step.name for step in chmod_steps(chmods, folders, {*names, *known}))
+        self.versions = self._versions_during(self.commands)
+        """All that the journal saw while its commands ran."""
+        calls = {call.id for call in self.commands}
+        names.update(version.name for version in self.versions if version.call in calls and only is None)
+        self._discards = only is None and any(map(discards_in, self.commands))
+        names.update(self._victims() if self._discards else ())
+        self.histories = Histories(db, checkout, folders, names, chmods)
+
+    def is_own(self, change: Change) -> bool:
+        return _is_within(change, self._stretches)
+
+    def last_call(self) -> list[int]:
+        """Its id, if there is one."""
+        return last_call_in(self._db, self._stretches[0])
+
+    def files(self) -> list[TrackedFile]:
+        """Those that it may have changed."""
+        found = [
+            file
+            for file in self.histories.files
+            if any(step.change and (self._discards or self.is_own(step.change)) for step in file.steps)
+        ]
+        self.histories.preload(found)
+        return found
+
+    def woven(self, file: TrackedFile) -> Woven:
+        """Raises UnusableFileError."""
+        return self.histories.woven(file, self.is_own)
+
+    def changes_in(self, woven: Woven) -> set[int]:
+        played = woven.played
+        return {
+            number
+            for number, change in played.changes.items()
+            if self.is_own(change)
+            and not (number in played.unplaced and played.unplaced[number].is_elsewhere)
+        }
+
+    def alone(self, woven: Woven) -> Edit:
+        """Its changes, on top of what was committed when it began and of its session's earlier turns.
+
+        Where it changed others' uncommitted lines, those are there too. Raises BlockedError.
+        """
+        weave, own = woven.weave, self.changes_in(woven)
+        if not (hunks := weave.hunks_of(own)):
+            return Edit(None, None)
+        start = set(woven.played.bases[hunks[0].change])
+        if earlier := self._earlier_hunks(woven, hunks[0]):
+            start = choosing.with_hunks(weave, choosing.foundation(weave, start, earlier), earlier)
+        start = choosing.foundation(weave, start, hunks)
+        files = weave.file(start), weave.file(choosing.with_hunks(weave, start, hunks))
+        return Edit(*(file and file._replace(name=file.name or woven.name) for file in files))
+
+    def _earlier_hunks(self, woven: Woven, first: Hunk) -> list[Hunk]:
+        if not (turn := self._work.turn):
+            return []
+        turns = stretches_of(self._db, Work(self._work.session, turn._replace(seq=FIRST_SEQ, end=turn.seq)))
+        base = woven.played.bases[first.change]
+        changes = {n for n, change in woven.played.changes.items() if _is_within(change, turns)}
+        return [hunk for hunk in woven.weave.hunks_of(changes) if woven.played.bases[hunk.change] is base]
+
+    def _versions_during(self, calls: list[TimedCall]) -> list[Version]:
+        spans = [(call.at, call.ended_at or call.at) for call in calls if call.at]
+        if not spans:
+            return []
+        ids = {call.id for call in calls}
+        versions = versions_during(
+            self._db, self.checkout.root, min(spans)[0] - 5000, max(end for _, end in spans) + 5000
+        )
+        return [v for v in versions if v.call in ids or any(start <= v.at <= end for start, end in spans)]
+
+    def _victims(self) -> Iterator[str]:
+        """Without the journal, the files in which a command can have thrown recorded work away."""
+        sessions = recent_sessions(
+            self._db, Filters(repo=self.checkout.root, limit=_MAX_VICTIMS, is_local=True)
+        )
+        for change in changes_by(
+            self._db, [one.id for one in sessions], self.folders.own, _MAX_THEIR_TOUCHES
+        ):
+            name = self.folders.place_of(change).name
+            if name and not os.path.isdir(self.checkout.path(name)):
+                yield name
+
+
+def _is_within(change: Change, stretches: list[Stretch]) -> bool:
+    return any(
+        change.session_id == session and start <= change.seq < end for session, start, end in stretches
+    )

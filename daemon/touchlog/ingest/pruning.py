@@ -1,0 +1,11 @@
+"""Apply the settings to the journal."""
+
+from touchlog.config import Config
+from touchlog.store import pruning, scrub
+from touchlog.store.connection import Store
+
+
+def prune_journal(db: Store, config: Config) -> None:
+    days = min(config.journal.days, config.retention_days or config.journal.days)
+    with scrub.overwriting(db):
+        pruning.prune(db, days, config.journal.max_mb * 10**6)

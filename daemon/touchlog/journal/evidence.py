@@ -1,0 +1,282 @@
+"""What ties a change on the disk to a call, other than its time.
+
+A folder or a glob is no evidence for added code, nor is a file's name in what a test run or `ls` prints.
+"""
+
+import functools
+import os
+import re
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from enum import IntEnum
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from touchlog.history.edits import edited
+from touchlog.history.shell_steps import discards_in
+from touchlog.journal.keeping import MAX_FILE
+from touchlog.journal.scripts import Command, with_scripts
+from touchlog.lines.text import File, is_header, is_text, lines_for
+from touchlog.lines.weave import Maker, Way
+from touchlog.lines.weaving import Loom
+from touchlog.store.calls import TimedCall
+from touchlog.store.exact import Edit
+from touchlog.store.versions import Cause
+from touchlog.worktrees import Tree
+from touchlog_adapters import shell
+from touchlog_adapters.nesting import is_under
+
+_WORD = re.compile(r"\w+")
+_ENOUGH_LETTERS = 6
+_WROTE = re.compile(
+    r"\b(?:wr[io]te|written|writing|creat(?:e|ed|ing)|generat(?:ed|ing)|updat(?:ed|ing)|sav(?:ed|ing)|emitted"
+    r"|patch(?:ed|ing)|inflating|extract(?:ed|ing)|copied|removed|deleted)\b|(?:->|=>|→) *\0",
+    re.IGNORECASE,
+)
+_DID_NOT = re.compile(
+    r"\b(?:not|would|unchanged|up.to.date|skip\w*|fail\w*|error|pass\w*|ok)\b", re.IGNORECASE
+)
+_ARCHIVE = re.compile(r"\.(?:zip|tar|tgz|tar\.\w+)$")
+_MAX_ARCHIVE = 50_000_000
+
+
+class Strength(IntEnum):
+    NAMED = 1
+    """It ties the file to the call, but not one of several changes to it."""
+    WORDS = 2
+    EXACT = 3
+
+
+class Tie(NamedTuple):
+    cause: Cause
+    strength: Strength
+
+
+class Difference(NamedTuple):
+    """Two versions of a file, and the lines that are not merely rewritten between them."""
+
+    before: File | None
+    after: File | None
+    added: list[str]
+    removed: list[str]
+    has_rewrites: bool
+
+    @property
+    def is_real(self) -> bool:
+        return bool(self.added or self.removed)
+
+
+def difference(before: File | None, after: File | None, way: Way = Way.EDIT) -> Difference:
+    loom = Loom()
+    loom.change(lines_for(before), Maker())
+    known = len(loom.weave.hunks)
+    loom.change(lines_for(after), Maker(way))
+    hunks = loom.weave.hunks[known:]
+    real = [hunk for hunk in hunks if not hunk.is_rewrite]
+    added = [line.text for hunk in real for line in hunk.added if line.text.strip()]
+    removed = [line.text for hunk in real for line in hunk.removed if line.text.strip()]
+    is_laid_out = len(real) < len(hunks) or (bool(hunks) and not added and not removed)
+    return Difference(before, after, added, removed, is_laid_out)
+
+
+class Evidence:
+    """Of one call. `output` is what it printed."""
+
+    def __init__(
+        self, call: TimedCall, command: str, output: str, tree: Tree, hides: Callable[[str], bool]
+    ) -> None:
+        self._call, self._output, self._tree, self._hides = call, output, tree, hides
+        self._commands = with_scripts(Command(command, call.cwd and os.path.realpath(call.cwd)), hides)
+        succeeded = shell.Outcome(exit_code=0)
+        self._programs = [program for one in self._commands for program in shell.programs(*one)]
+        self._reaches = [reach for one in self._commands for reach in shell.reaches(*one)]
+        self._touches = [touch for one in self._commands for touch in shell.touches(*one, succeeded)]
+        self._moves_head = any(shell.moves_head(one.text) for one in self._commands)
+
+    def tie(self, name: str, change: Difference, is_from_git: bool) -> Tie | None:
+        """`is_from_git` says that the file is now gone, or as git has it."""
+        path = os.path.join(self._tree.real, name)
+        if is_from_git and (cause := self._discarding(name)):
+            return Tie(cause, Strength.EXACT)
+        if change.is_real and (strength := self._writing(path, change)):
+            return Tie("edit", strength)
+        tidiers = [reach for reach in self._reaches if reach.tidies and self._covers(reach, path)]
+        if tidiers and change.before and change.after:
+            is_fixer = not all(reach.keeps_words for reach in tidiers)
+            if change.has_rewrites or (is_fixer and difference(*change[:2], Way.FIXER).has_rewrites):
+                return Tie("fixer" if is_fixer else "formatter", Strength.WORDS)
+        if not change.is_real and (self._names_as_written(path) or self._says_it_wrote(path)):
+            return Tie("formatter", Strength.WORDS)
+        return Tie("git", Strength.WORDS) if self._moves_head else None
+
+    def _discarding(self, name: str) -> Cause | None:
+        tree, call = self._tree, self._call._replace(status="ok")
+        for discard in discards_in(call):
+            tops = [top for top in (tree.root, tree.real) if is_under(discard.folder or "", top)]
+            if any(discard.covers(f"{top}/{name}", top) for top in tops):
+                return "stash" if discard.recoverable else "discard"
+        return None
+
+    def _writing(self, path: str, change: Difference) -> Strength | None:
+        editors = [reach for reach in self._reaches if reach.is_editor and self._covers(reach, path)]
+        if self._is_copy(path, change) or self._is_edited_by(editors, change):
+            return Strength.EXACT
+        if self._holds_words(change, is_named=bool(editors) or self._names_as_written(path)):
+            return Strength.WORDS
+        if editors:  # which add no words but those of the command
+            adds_code = any(_WORD.search(line) for line in change.added if not is_header(line))
+            return None if adds_code or all(reach.exact for reach in editors) else Strength.NAMED
+        is_tied = (
+            self._names_as_written(path)
+            or self._removes(path, change)
+            or self._says_it_wrote(path)
+            or self._is_known_to_write(path)
+        )
+        return Strength.NAMED if is_tied else None
+
+    def _is_edited_by(self, editors: list[shell.Reach], change: Difference) -> bool:
+        text = change.before and change.before.text
+        for edits in (reach.exact.edits for reach in editors if reach.exact):
+            text = text and edited(
+                text, tuple(Edit(e.old, e.new, e.where, e.line, e.if_present) for e in edits)
+            )
+        return bool(editors and change.after and text == change.after.text)
+
+    def _holds_words(self, change: Difference, is_named: bool) -> bool:
+        """Whether all the words that were added stand in the command, or in the patch that it applies."""
+        old = " ".join(change.removed)
+        words = {word for line in change.added if is_text(line) for word in _WORD.findall(line)}
+        words = {word for word in words if word not in old}
+        source = "\n".join(
+            [self._commands[0].text, *self._patches, *(one.text for one in self._commands if is_named)]
+        )
+        if is_named:  # a group of a pattern can join old text to new
+            return bool(words) and all(word in source or _is_joined(word, old, source) for word in words)
+        return sum(map(len, words)) >= _ENOUGH_LETTERS and words <= set(_WORD.findall(source))
+
+    def _names_as_written(self, path: str) -> bool:
+        """Not where the command spells out the text, since then only that text is its own."""
+        given = [reach for reach in self._reaches if self._covers(reach, path)]
+        if given and all(reach.tidies for reach in given):
+            return False
+        return any(
+            os.path.realpath(touch.path) == path
+            and touch.op != "delete"
+            and not touch.exact
+            and not touch.from_path
+            for touch in self._touches
+        ) or any(os.path.realpath(touch.path) == path and touch.exact for touch in self._script_touches)
+
+    def _removes(self, path: str, change: Difference) -> bool:
+        """Or moves. A glob is enough for that, since no code is added."""
+        if change.before and change.after:
+            return False
+        moves = [reach for reach in self._reaches if reach.moved_from]
+        if change.after:
+            return any(self._covers(reach, path) for reach in moves)
+        return (
+            any(reach.op == "delete" and self._covers(reach, path) for reach in self._reaches)
+            or any(os.path.dirname(path) == reach.moved_from for reach in moves)
+            or any(touch.op == "delete" and is_under(path, touch.path) for touch in self._script_touches)
+        )
+
+    def _says_it_wrote(self, path: str) -> bool:
+        folders = {self._tree.real, *(program.folder or program.cwd for program in self._programs)}
+        names = {path, *(os.path.relpath(path, folder) for folder in folders if folder)}
+        names_file = re.compile(rf"(?<![\w./-])(?:\./)?(?:{'|'.join(map(re.escape, names))})(?![\w/-]|\.\w)")
+        lists_files = any(program.lists_files for program in self._programs)
+        for line in self._output.split("\n"):
+            rest, count = names_file.subn("\0", line)
+            if (
+                count
+                and not _DID_NOT.search(rest)
+                and (_WROTE.search(rest) or (lists_files and rest.strip() == "\0"))
+            ):
+                return True
+        return False
+
+    def _is_known_to_write(self, path: str) -> bool:
+        """In the folder where it runs or, as in a workspace, above or below that."""
+        folder, name = os.path.split(path)
+        for program in self._programs:
+            here = program.folder or ""
+            is_near = here and (is_under(folder, here) or is_under(here, folder))
+            if is_near and any(fnmatchcase(name, pattern) for pattern in program.writes):
+                return True
+        return path in self._unpacked
+
+    def _is_copy(self, path: str, change: Difference) -> bool:
+        """Whether it is now just like another file that the command names, by itself or by its folder."""
+        if not change.after or not change.after.text.strip():
+            return False
+        parts = path.split("/")
+        for named in self._named_paths:
+            for source in [named, *(os.path.join(named, *parts[n:]) for n in range(1, len(parts)))]:
+                is_target_named = any(is_under(path, other) for other in self._named_paths - {named})
+                if source != path and is_target_named and self._data(source) == change.after.data:
+                    return True
+        return False
+
+    @functools.cached_property
+    def _named_paths(self) -> set[str]:
+        paths = {
+            os.path.realpath(os.path.join(program.cwd, os.path.expanduser(arg)))
+            for program in self._programs
+            for arg in program.args
+            if program.cwd and not arg.startswith("-") and "\n" not in arg
+        }
+        return paths | {os.path.realpath(touch.path) for touch in self._touches}
+
+    @functools.cached_property
+    def _script_touches(self) -> list[shell.Touch]:
+        """Those that no record has."""
+        return [
+            touch for one in self._commands[1:] for touch in shell.touches(*one, shell.Outcome(exit_code=0))
+        ]
+
+    @functools.cached_property
+    def _patches(self) -> list[str]:
+        if not any(program.patches for program in self._programs):
+            return []
+        words = re.findall(r"""[^\s'"<>|;&=]+""", self._commands[0].text)
+        paths = {os.path.join(self._commands[0].cwd or "", os.path.expanduser(word)) for word in words}
+        texts = ((self._data(path) or b"").decode(errors="replace") for path in paths | self._named_paths)
+        return [text for text in texts if "\n@@ " in text]
+
+    @functools.cached_property
+    def _unpacked(self) -> set[str]:
+        return {
+            os.path.normpath(os.path.join(program.folder, member))
+            for program in self._programs
+            for arg in program.args
+            if program.unpacks and program.folder and program.cwd and _ARCHIVE.search(arg)
+            for member in self._members(os.path.join(program.cwd, os.path.expanduser(arg)))
+        }
+
+    def _members(self, archive: str) -> Iterator[str]:
+        with suppress(OSError, ValueError, EOFError, tarfile.TarError, zipfile.BadZipFile):
+            if not self._hides(archive) and os.path.getsize(archive) <= _MAX_ARCHIVE:
+                if archive.endswith(".zip"):
+                    with zipfile.ZipFile(archive) as zipped:
+                        yield from zipped.namelist()
+                else:
+                    with tarfile.open(archive) as tar:
+                        yield from tar.getnames()
+
+    def _data(self, path: str) -> bytes | None:
+        with suppress(OSError, ValueError):
+            if os.path.isfile(path) and os.path.getsize(path) <= MAX_FILE and not self._hides(path):
+                with open(path, "rb") as file:
+                    return file.read()
+        return None
+
+    def _covers(self, reach: shell.Reach, path: str) -> bool:
+        tree = self._tree
+        return reach.covers(path) or reach.covers(tree.root + path.removeprefix(tree.real))
+
+
+def _is_joined(word: str, old: str, source: str) -> bool:
+    splits = ((word[:n], word[n:]) for n in range(1, len(word)))
+    return any((a in old and b in source) or (a in source and b in old) for a, b in splits)

@@ -1,0 +1,253 @@
+"""Read one work tree's files, and store each new version. Ignored and excluded files are never read."""
+
+import math
+import os
+import stat
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from touchlog.history.versions import blob_id
+from touchlog.repos import git
+from touchlog.repos.checkout import Checkout
+from touchlog.repos.git import Entry
+from touchlog.store import versions
+from touchlog.store.connection import Store
+from touchlog.store.exact import digest
+from touchlog.store.repositories import briefly_writing
+from touchlog.store.versions import Version, Watch
+
+MAX_FILE = 5_000_000
+MANY = 50
+"""Of more files than this, git is asked which differ from the commit, and only those are read."""
+
+_MAX_NEW_FILES = 1000  # in one folder; more are a download or a build that git was not told to ignore
+_BYTES_AT_ONCE = 8_000_000
+_RESTLESS = 20  # versions within `_CALM` seconds
+_CALM = 10.0
+_LONG_BEFORE = 1000  # ms; an older time is that of a file which was moved here with its folder
+_SAME_TICK = 20_000_000  # ns; a second write within one tick of the file system can leave the stamp as it is
+
+
+class Stamp(NamedTuple):
+    """It differs after any write. No program can set the time of change, as it can that of modification."""
+
+    inode: int
+    size: int
+    changed_ns: int
+    mode: int
+
+
+class _Reading(NamedTuple):
+    version: Version
+    data: bytes | None = None
+
+
+def now() -> int:
+    return time.time_ns() // 10**6
+
+
+class Keeper:
+    """`hides` says which paths must not be read. One thread uses it."""
+
+    def __init__(self, db: Store, root: str, hides: Callable[[str], bool]) -> None:
+        self._db, self.root, self._hides = db, root, hides
+        self._watch: int | None = None
+        self._is_whole = False
+        """No change can have been missed."""
+        self._stamps: dict[str, Stamp | None] = {}
+        """Of the files that have a version. None while it must be read again."""
+        self._ignored: set[str] = set()
+        self._crowded: set[str] = set()
+        self._written: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_RESTLESS))
+        self.unsettled: set[str] = set()
+        """The files that were being written, or change too often, and need another look."""
+
+    def begin(self, fault: str | None = None) -> None:
+        """Keep the files that are not as committed. With a `fault`, changes may go unseen from now on."""
+        since, checkout = now(), Checkout(self.root)
+        self._stamps, self._is_whole = {}, False
+        latest = versions.latest_versions(self._db, self.root)
+        hidden = [name for name in checkout.hidden_files() if os.path.lexists(checkout.path(name))]
+        dirty = self._keepable(checkout, [*checkout.status, *hidden], are_listed=True)
+        stale = [name for name, last in latest.items() if name not in dirty and not last.blob and last.mode]
+        self._store(checkout, [*dirty, *self._keepable(checkout, stale)], at=since)
+        self._stamps |= {name: None for name in latest.keys() - self._stamps.keys() if latest[name].blob}
+        with briefly_writing(self._db):
+            self._watch = versions.begin_watch(
+                self._db, Watch(self.root, since, since if fault else now(), fault)
+            )
+        self._is_whole = not fault
+
+    def vouch(self, fault: str | None = None) -> None:
+        """Note that every change until now has been seen, or else why the watch has ended."""
+        if self._watch and self._is_whole:
+            with briefly_writing(self._db):
+                versions.extend_watch(self._db, self._watch, 0 if fault else now(), fault)
+        self._is_whole &= not fault
+
+    def knows(self, name: str) -> bool:
+        return name in self._stamps
+
+    def look(self, names: Collection[str]) -> list[Version]:
+        """At these files, and at those that were in these folders. Return the new versions."""
+        checkout = Checkout(self.root)
+        if any(os.path.basename(name) == ".gitignore" for name in names):
+            self._ignored.clear()
+        known = {name for name in self._stamps if name in names or not _folders_above(name).isdisjoint(names)}
+        others = [name for name in names if name not in known and name not in self._ignored]
+        if len(others) > MANY or any(not os.path.isfile(checkout.path(name)) for name in others):
+            found = self._store(checkout, known)
+            listed = self._keepable(checkout, checkout.status_of(others).keys() - known, are_listed=True)
+            return found + self._store(checkout, listed)
+        return self._store(checkout, [*known, *self._keepable(checkout, others)])
+
+    def look_everywhere(self) -> list[Version]:
+        """Events are only hints, so git is asked too."""
+        checkout = Checkout(self.root)
+        found = self._store(checkout, list(self._stamps))
+        new = self._keepable(checkout, checkout.status.keys() - self._stamps.keys(), are_listed=True)
+        return found + self._store(checkout, new)
+
+    def _keepable(self, checkout: Checkout, names: Iterable[str], are_listed: bool = False) -> list[str]:
+        """`are_listed` says that git has listed them, and so does not ignore them."""
+        names = [
+            name
+            for name in names
+            if not name.endswith("/") and _folders_above(name).isdisjoint(self._crowded)
+            if not self._hides(checkout.path(name)) and not checkout.nested_repository(name)
+        ]
+        self._ignored |= set() if are_listed else checkout.ignored(names)
+        names = [name for name in names if name not in self._ignored]
+        self._leave_crowds_out(checkout, names)
+        return [name for name in names if _folders_above(name).isdisjoint(self._crowded)]
+
+    def _leave_crowds_out(self, checkout: Checkout, names: list[str]) -> None:
+        if len(names) + len(self._stamps) <= _MAX_NEW_FILES:
+            return
+        counts = Counter(folder for name in (*names, *self._stamps) for folder in _folders_above(name))
+        crowded = [folder for folder, count in counts.items() if count > _MAX_NEW_FILES]
+        for folder in sorted(set(crowded) - self._crowded, key=len):
+            is_new = not checkout.head or not git.entries_in(self.root, checkout.head, [folder])
+            if is_new and _folders_above(folder).isdisjoint(self._crowded):
+                self._crowded.add(folder)
+                self._stamps = {
+                    name: one for name, one in self._stamps.items() if folder not in _folders_above(name)
+                }
+                gap = Version(
+                    folder, now(), stat.S_IFDIR, gap="it is a folder of very many new files", cause="unknown"
+                )
+                with briefly_writing(self._db):
+                    versions.add_versions(self._db, self.root, [(gap, None)])
+
+    def _store(self, checkout: Checkout, names: Iterable[str], at: int | None = None) -> list[Version]:
+        """With `at`, they are the versions with which a watch begins."""
+        added: list[Version] = []
+        for readings in _in_portions(filter(None, (self._read(checkout, name) for name in names))):
+            names = [reading.version.name for reading in readings]
+            committed = git.entries_in(self.root, checkout.head, names) if checkout.head else {}
+            with briefly_writing(self._db):
+                new = [self._as_new(reading, committed.get(reading.version.name), at) for reading in readings]
+                added += versions.add_versions(self._db, self.root, filter(None, new))
+        return added
+
+    def _as_new(self, reading: _Reading, committed: Entry | None, at: int | None) -> _Reading | None:
+        """None if the journal, or else git, has the file like this already."""
+        version, data = reading
+        last = versions.version_before(self._db, self.root, version.name, math.inf)
+        is_committed = data is not None and committed and committed.blob == blob_id(data, committed.blob)
+        if is_committed and committed and not (committed.mode ^ version.mode) & stat.S_IXUSR:
+            version, data = version._replace(blob=committed.blob), None
+        if at is not None:
+            return _Reading(version._replace(at=at, cause="unknown"), data)
+        if self._is_same(last, reading) if last else version.blob or not (version.mode or committed):
+            if not last:
+                del self._stamps[version.name]
+            return None
+        if data is not None and self._is_restless(version.name):
+            self._stamps[version.name] = None
+            self.unsettled.add(version.name)
+            version, data = version._replace(gap="it changes all the time"), None
+            if last and last.gap:
+                return None
+        follows = self._is_whole and not (last and last.gap)
+        return _Reading(version._replace(at=max(version.at, last.at if last else 0), follows=follows), data)
+
+    def _is_same(self, last: Version, reading: _Reading) -> bool:
+        version, data = reading
+        if data is None or last.mode != version.mode:
+            return (last.mode, last.gap) == (version.mode, version.gap)
+        return last.hash == digest(data) if not last.blob else last.blob == blob_id(data, last.blob)
+
+    def _is_restless(self, name: str) -> bool:
+        times, moment = self._written[name], time.monotonic()
+        if len(times) == _RESTLESS and moment - times[0] < _CALM:
+            return True
+        times.append(moment)
+        return False
+
+    def _read(self, checkout: Checkout, name: str) -> _Reading | None:
+        """None if it is as it was, or is being written."""
+        path, moment = checkout.path(name), time.time_ns()
+        self.unsettled.discard(name)
+        try:
+            stamp = _stamp_of(path)
+            if stamp and stamp == self._stamps.get(name):
+                return None
+            data = _data_of(path, stamp) if stamp and stamp.size <= MAX_FILE else None
+            if stamp != _stamp_of(path):
+                self.unsettled.add(name)
+                return None
+        except OSError as error:
+            self._stamps[name] = None
+            return _Reading(
+                Version(name, moment // 10**6, stat.S_IFREG, gap=f"it cannot be read: {error.strerror}")
+            )
+        self._stamps[name] = stamp if stamp and stamp.changed_ns < moment - _SAME_TICK else None
+        at = _time_of(path, stamp, moment // 10**6)
+        gap = "it is too large" if stamp and data is None else None
+        return _Reading(Version(name, at, stamp.mode if stamp else 0, gap=gap), data)
+
+
+def _stamp_of(path: str) -> Stamp | None:
+    """None unless it is a file or a symbolic link. A file behind a link to a folder is not this tree's."""
+    try:
+        info = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    is_file = stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode)
+    is_here = os.path.realpath(folder := os.path.dirname(path)) == folder
+    return Stamp(info.st_ino, info.st_size, info.st_ctime_ns, info.st_mode) if is_file and is_here else None
+
+
+def _data_of(path: str, stamp: Stamp) -> bytes:
+    if stat.S_ISLNK(stamp.mode):
+        return os.fsencode(os.readlink(path))
+    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        return file.read(stamp.size + 1)
+
+
+def _time_of(path: str, stamp: Stamp | None, moment: int) -> int:
+    """All that a removal leaves is the time of the folder above."""
+    while not stamp and not os.path.isdir(path := os.path.dirname(path)):
+        continue
+    changed_at = (stamp.changed_ns if stamp else os.stat(path).st_ctime_ns) // 10**6
+    return changed_at if moment - _LONG_BEFORE <= changed_at <= moment else moment
+
+
+def _folders_above(name: str) -> set[str]:
+    return {name[:n] for n, letter in enumerate(name) if letter == "/"}
+
+
+def _in_portions(readings: Iterable[_Reading]) -> Iterator[list[_Reading]]:
+    portion: list[_Reading] = []
+    size = 0
+    for reading in readings:
+        portion.append(reading)
+        size += len(reading.data or b"") + 20_000  # so that small files are not too many either
+        if size > _BYTES_AT_ONCE:
+            yield portion
+            portion, size = [], 0
+    if portion:
+        yield portion

@@ -1,0 +1,104 @@
+"""The commands behind a command: those of a make target, a package script, or a script of the project."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from touchlog_adapters import shell
+from touchlog_adapters.shell import Program
+
+_MAX_DEPTH = 4
+_MAX_COMMANDS = 30
+_MAX_SCRIPT = 200_000
+_MAKEFILES = ("GNUmakefile", "Makefile", "makefile", "justfile", "Justfile")
+_INTERPRETERS = {".py": "python3 -", ".js": "node -", ".mjs": "node -", ".cjs": "node -", ".ts": "node -"}
+_RUNNERS = ("python", "node", "bun", "deno", "tsx", "ts-node", "bash", "sh", "zsh", "source", ".")
+_VARIABLE = re.compile(r"^(\w+)[ \t]*[:?]?=[ \t]*(.*)$", re.MULTILINE)
+
+
+class Command(NamedTuple):
+    text: str
+    cwd: str | None
+
+
+def with_scripts(command: Command, hides: Callable[[str], bool]) -> list[Command]:
+    """The command comes first. No file that `hides` names is read."""
+
+    def read(path: str) -> str:
+        with suppress(OSError, ValueError):
+            if os.path.isfile(path) and not hides(path):
+                with open(path, encoding="utf-8-sig", errors="replace") as file:
+                    return file.read(_MAX_SCRIPT)
+        return ""
+
+    found, latest = [command], [command]
+    for _ in range(_MAX_DEPTH):
+        programs = (program for one in latest for program in shell.programs(*one))
+        inner = dict.fromkeys(one for program in programs for one in _run_by(program, read))
+        latest = [one for one in inner if one not in found][: _MAX_COMMANDS - len(found)]
+        found += latest
+    return found
+
+
+def _run_by(program: Program, read: Callable[[str], str]) -> Iterator[Command]:
+    folder = program.folder or program.cwd
+    if not folder:
+        return
+    if program.runs == "make":
+        makefile = next(filter(None, (read(os.path.join(folder, name)) for name in _MAKEFILES)), "")
+        yield from (Command(line, folder) for line in _recipes(makefile, program.targets))
+    elif program.runs == "package":
+        yield from _package_scripts(folder, program, read)
+    operands = [arg for arg in program.args if not arg.startswith("-") and arg != "run"]
+    script = (
+        next(iter(operands), "") if program.name in _RUNNERS else program.name if "/" in program.name else ""
+    )
+    if text := script and read(os.path.join(folder, script)):
+        first = text.partition("\n")[0]
+        named = "python3 -" if "python" in first else "node -" if "node" in first else None
+        interpreter = _INTERPRETERS.get(os.path.splitext(script)[1]) or (
+            named if first.startswith("#!") else None
+        )
+        given = operands[program.name in _RUNNERS :]
+        text = re.sub(
+            r"\$\{?([1-9])\}?", lambda number: "".join(given[int(number[1]) - 1 :][:1]) or number[0], text
+        )
+        yield Command(f"{interpreter} <<'TOUCHLOG'\n{text}\nTOUCHLOG" if interpreter else text, folder)
+
+
+def _recipes(makefile: str, targets: tuple[str, ...]) -> Iterator[str]:
+    """The lines of these targets and of those that they need, or else of the first."""
+    makefile = makefile.replace("\r\n", "\n").replace("\\\n", " ")
+    variables = dict(_VARIABLE.findall(makefile)) | {"MAKE": "make"}
+    for _ in range(_MAX_DEPTH):
+        makefile = re.sub(
+            r"\$[({](\w+)[)}]", lambda name: variables.get(name[1], name[0]), makefile[:_MAX_SCRIPT]
+        )
+    rules = {
+        name: (needs.split(), recipe)
+        for names, needs, recipe in re.findall(
+            r"^([^\s:=#][^:=\n]*):(?!=)(.*)\n((?:[ \t].*\n?|\n)*)", makefile, re.M
+        )
+        for name in names.split()
+    }
+    wanted = [name for name in targets if "=" not in name] or [name for name in rules if name[0] != "."][:1]
+    for name in wanted:
+        needs, recipe = rules.get(name, ([], ""))
+        wanted += [need for need in needs if need not in wanted]
+        for line in filter(str.strip, recipe.split("\n")):
+            line = line.replace("$@", name).replace("$<", "".join(needs[:1])).replace("$^", " ".join(needs))
+            yield re.sub(r"\$\((\w+)\)", r"${\1}", line.strip().lstrip("@-+")).replace("$$", "$")
+
+
+def _package_scripts(folder: str, program: Program, read: Callable[[str], str]) -> Iterator[Command]:
+    while not (text := read(os.path.join(folder, "package.json"))) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        scripts = json.loads(text)["scripts"]
+        passed_on = program.args[program.args.index("--") + 1 :] if "--" in program.args else ()
+        for name in (prefix + target for target in program.targets[:1] for prefix in ("pre", "", "post")):
+            if isinstance(script := scripts.get(name), str):
+                yield Command(" ".join([script, *(passed_on if name in program.targets else ())]), folder)

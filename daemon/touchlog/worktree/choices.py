@@ -1,0 +1,202 @@
+"""What one file must become, for some of its changes to be taken out, put back or staged."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from touchlog.history.files import Woven
+from touchlog.history.playing import Doubt
+from touchlog.history.uncommitted import changes_in_doubt
+from touchlog.history.work import Edit
+from touchlog.lines import choosing
+from touchlog.lines.choosing import BlockedError, Obstacle
+from touchlog.lines.meaning import check_meaning
+from touchlog.lines.text import File, is_text, lines_for, name_in
+from touchlog.lines.weave import NOBODY, Hunk, Line, Way
+
+
+class RefusedError(Exception):
+    """The file as a whole cannot be changed exactly. `culprit` is the change that stands in the way."""
+
+    def __init__(self, reason: str, culprit: int = NOBODY, is_presumed: bool = False) -> None:
+        super().__init__(reason)
+        self.reason, self.culprit, self.is_presumed = reason, culprit, is_presumed
+
+
+class Choice(NamedTuple):
+    on_disk: Edit | None = None
+    in_index: Edit | None = None
+    changes: frozenset[int] = frozenset()
+    """Those that it takes out or puts in."""
+    committed_lines: int = 0
+    """How many of the lines that it takes out are committed."""
+    note: str | None = None
+    """What it leaves."""
+    has_others: bool = False
+    """The index already holds changes of others to the file."""
+
+
+def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bool = False) -> Choice:
+    """Out of the file, and out of the index as far as the changes are staged and not committed."""
+    weave, played = woven.weave, woven.played
+    hunks = weave.hunks_of(own)
+    uncommitted = choosing.missing_from(weave, weave.committed, hunks)
+    if only_uncommitted:
+        hunks = [hunk for hunk in hunks if hunk.way in (Way.DISCARD, Way.STASH) or hunk in set(uncommitted)]
+        own = own.intersection([*(hunk.change for hunk in hunks), *changes_in_doubt(woven), *_arrived(woven)])
+    came_and_went = not woven.now and _creates(woven, own) and not any(map(_brings_back_name, hunks[:1]))
+    _check_known(woven, () if came_and_went else own - played.undone.keys(), allowed=[Doubt.DISCARDED])
+    present = set(weave.present)
+    chosen = choosing.without(weave, present, hunks, played.undone)
+    if only_uncommitted:
+        chosen |= present & weave.committed
+    chosen = choosing.named(weave, chosen)
+    if chosen != present and woven.now and any(map(_is_deletion, _last_of_names(hunks))):
+        raise RefusedError("it has been created again since", _creator(woven))
+    new = _file(woven, present, chosen, hunks)
+    notes = [
+        doubt.value for number, doubt in played.doubts.items() if number in own and doubt is Doubt.DISCARDED
+    ]
+    gone = [hunk for hunk in hunks if _has_vanished(hunk) and hunk.change not in played.undone]
+    notes += ["some of its lines are not here any more"] if gone else []
+    return Choice(
+        Edit(woven.now, new),
+        _unstaged(woven, uncommitted, index),
+        frozenset(hunk.change for hunk in hunks if hunk.change not in played.undone),
+        sum(
+            is_text(line.text) and weave.is_committed(line) and not line.added_by.is_rewrite
+            for line in present - chosen
+        ),
+        next(iter(notes), None),
+    )
+
+
+def redone(woven: Woven, own: set[int], index: File | None) -> Choice:
+    """Into the file, and into the index as far as `undo` took the changes out of it."""
+    weave, played = woven.weave, woven.played
+    hunks, present = weave.hunks_of(own), set(weave.present)
+    # A file that was removed without a trace comes back as it was committed.
+    is_lost = not woven.now and not any(
+        name_in(line.text) for hunk in hunks for line in hunk.added + hunk.removed
+    )
+    start = set(weave.committed) if is_lost and hunks else present
+    chosen = choosing.with_hunks(weave, start, hunks)
+    _check_known(woven, own, allowed=[doubt for doubt in Doubt if doubt is not Doubt.TEXT])
+    edit = Edit(woven.now, _file(woven, start, chosen, hunks))
+    staged = {number for number in own if number in played.undone and number in played.undone[number].staged}
+    in_index = None
+    if staged:
+        lines = played.loom.find(lines_for(index)).lines
+        in_index = Edit(index, weave.file(choosing.with_hunks(weave, lines, weave.hunks_of(staged))))
+    return Choice(edit, in_index, frozenset(own))
+
+
+def staged(woven: Woven, own: set[int], index: File | None, later: Collection[int] = ()) -> Choice:
+    """Lines that the changes `later` have replaced are staged as they were written."""
+    if index == woven.now:
+        return Choice()
+    weave = woven.weave
+    lines, displaced = woven.played.loom.find(lines_for(index))
+    made = [hunk for hunk in weave.hunks_of(own) if hunk.way not in (Way.DISCARD, Way.STASH)]
+    hunks = choosing.missing_from(weave, lines, made)
+    due = {*(hunk.change for hunk in hunks), *changes_in_doubt(woven), *_arrived(woven)}
+    if not woven.now and not hunks:  # the weave may not know what the index has of a file that was removed
+        due.update(number for number in own if woven.played.changes[number].op == "delete")
+    is_removed = not woven.now and bool(hunks)
+    _check_known(woven, own & due, allowed=list(Doubt) if is_removed else [Doubt.DISCARDED])
+    chosen = choosing.staged(weave, lines, made, later)
+    for line in displaced & chosen - lines:
+        raise BlockedError(Obstacle.LATER_WORK, line, NOBODY)
+    if is_removed and index and (left := weave.file(chosen)) and not left.name:
+        chosen = (
+            {line for line in chosen if not is_text(line.text)}
+            if index == weave.file(weave.committed)
+            else chosen
+        )
+    if (new := weave.file(chosen)) and not new.name:
+        if not woven.now:
+            raise RefusedError("git's index has lines of it that were removed before it was deleted")
+        raise RefusedError("it was not created by this work, and is not in git's index", _creator(woven))
+    makers = {line.author for line in lines - weave.committed}
+    makers.update(line.removed_by.change if line.removed_by else NOBODY for line in weave.committed - lines)
+    edit = Edit(index, _file(woven, lines, chosen, hunks))
+    return Choice(None, edit, frozenset(hunk.change for hunk in hunks), has_others=not makers <= own)
+
+
+def _unstaged(woven: Woven, hunks: list[Hunk], index: File | None) -> Edit | None:
+    weave = woven.weave
+    if not hunks or index == weave.file(weave.committed):
+        return None
+    lines = woven.played.loom.find(lines_for(index)).lines
+    lacking = set(choosing.missing_from(weave, lines, hunks))
+    there = [hunk for hunk in hunks if hunk not in lacking or not lines.isdisjoint(hunk.added)]
+    new = weave.file(choosing.without(weave, lines, there))
+    return Edit(index, new._replace(name=index.name) if new and index and not new.name else new)
+
+
+def _file(woven: Woven, start: set[Line], chosen: set[Line], hunks: list[Hunk]) -> File | None:
+    weave = woven.weave
+    file = weave.file(chosen)
+    if chosen == start:
+        return file
+    if sum(bool(name_in(line.text)) for line in chosen) > 1:
+        raise RefusedError("another file of this name is there now", _creator(woven))
+    if file and not file.name:
+        reason = (
+            "it has lines now that it did not have when it was deleted"
+            if woven.now
+            else "it is not there any more"
+        )
+        removers = (line.removed_by.change for line in weave if name_in(line.text) and line.removed_by)
+        raise RefusedError(reason, NOBODY if woven.now else max(removers, default=NOBODY))
+    if file and sum(not is_text(line.text) and line.text.endswith("\n") for line in chosen) > (
+        file.is_binary
+    ):
+        raise RefusedError("later work changed this binary file", weave.present[-1].author)
+    check_meaning(weave, start, chosen, hunks)
+    return file
+
+
+def _check_known(woven: Woven, changes: Collection[int], allowed: Collection[Doubt]) -> None:
+    for number, doubt in woven.played.doubts.items():
+        if number in changes and doubt not in allowed:
+            raise RefusedError(doubt.value, number, is_presumed=True)
+
+
+def _arrived(woven: Woven) -> set[int]:
+    """The changes with uncommitted lines that only their text has placed."""
+    weave = woven.weave
+    authors = {line.author for line in weave.present if not weave.is_committed(line)}
+    return authors & woven.played.unplaced.keys()
+
+
+def _creates(woven: Woven, own: set[int]) -> bool:
+    """Whether the first of the changes made the file."""
+    first = next((change for number, change in woven.played.changes.items() if number in own), None)
+    return first is not None and first.op in ("create", "write")
+
+
+def _brings_back_name(hunk: Hunk) -> bool:
+    return not any(name_in(line.text) for line in hunk.added)
+
+
+def _last_of_names(hunks: list[Hunk]) -> list[Hunk]:
+    return [hunk for hunk in hunks if any(name_in(line.text) for line in hunk.added + hunk.removed)][-1:]
+
+
+def _is_deletion(hunk: Hunk) -> bool:
+    """Of a file that has not come back."""
+    return not hunk.added and hunk.way is Way.EDIT
+
+
+def _has_vanished(hunk: Hunk) -> bool:
+    """Nothing recorded says where its lines went."""
+    removers = [line.removed_by for line in hunk.written]
+    return (
+        bool(removers)
+        and not hunk.is_rewrite
+        and all(one and not one.change and not one.is_rewrite for one in removers)
+    )
+
+
+def _creator(woven: Woven) -> int:
+    return next((line.author for line in woven.weave.present if name_in(line.text)), NOBODY)

@@ -1,0 +1,100 @@
+"""A person says whose the changes are that have no owner, or that a credit is wrong."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from touchlog.errors import NotFoundError
+from touchlog.history.files import Histories, Woven
+from touchlog.history.playing import Doubt, unowned_hunks
+from touchlog.history.work import Edit, WorkInTree
+from touchlog.lines import choosing
+from touchlog.lines.text import is_text
+from touchlog.lines.weave import Hunk
+from touchlog.repos.checkout import UnusableFileError
+from touchlog.store.acts import Act, add_act
+from touchlog.store.calls import TimedCall, calls_by_id
+from touchlog.store.connection import Store
+from touchlog.store.repositories import briefly_writing
+from touchlog.store.seen import SeenTouch, add_seen_touch, drop_seen_touches
+from touchlog.store.versions import Version, add_versions
+
+
+class Claim(NamedTuple):
+    woven: Woven
+    hunks: list[Hunk]
+    changes: list[int]
+    """The work's own changes that it concerns: those whose text was in doubt, or that lose their credit."""
+
+    @property
+    def edit(self) -> Edit:
+        """From the file without these hunks to the file with them."""
+        weave = self.woven.weave
+        try:
+            old = weave.file(choosing.without(weave, weave.present, self.hunks))
+        except choosing.BlockedError:
+            old = weave.file(weave.committed)
+        return Edit(old and old._replace(name=old.name or self.woven.name), self.woven.now)
+
+
+def claims_for(db: Store, work: WorkInTree, names: Sequence[str], takes_away: bool) -> Iterator[Claim]:
+    dirty = work.checkout.status_of(names)
+    histories = Histories(db, work.checkout, work.folders, {*dirty, *filter(None, names)})
+    for file in (file for file in histories.files if not {*dirty, *names}.isdisjoint(file.names)):
+        with suppress(UnusableFileError):
+            woven = histories.woven(file, work.is_own)
+            own, weave = work.changes_in(woven), woven.weave
+            if takes_away:
+                claim = Claim(woven, weave.hunks_of(own), sorted(own))
+            else:
+                doubts = woven.played.doubts
+                doubted = [number for number in own if doubts.get(number) not in (None, Doubt.DISCARDED)]
+                hunks = {*unowned_hunks(weave), *weave.hunks_of(doubted)}
+                claim = Claim(woven, [hunk for hunk in weave.hunks if hunk in hunks], doubted)
+            if claim.hunks or claim.changes:
+                yield claim
+
+
+def note_claims(db: Store, work: WorkInTree, claims: list[Claim], act: Act, takes_away: bool) -> None:
+    """Each is a version in the journal, so that it stays with just these lines, whatever changes later."""
+    with briefly_writing(db):
+        for claim in claims:
+            woven, now = claim.woven, claim.woven.now
+            touches = [number for number in claim.changes if number > 0]
+            if takes_away:
+                drop_seen_touches(db, touches)
+            elif any(not hunk.change for hunk in claim.hunks):
+                touches.insert(0, _add_touch(db, work, claim))
+            mode = os.lstat(work.checkout.path(woven.name)).st_mode if now else 0
+            version = Version(woven.name, act.at, mode, cause="unclaim" if takes_away else "claim")
+            rows = [version._replace(touch=touch) for touch in dict.fromkeys(touches)]
+            rows += [version._replace(call=-number) for number in claim.changes if number < 0]
+            add_versions(db, work.checkout.root, [(row, now and now.data) for row in rows])
+        add_act(db, act._replace(files=len(claims)))
+
+
+def _add_touch(db: Store, work: WorkInTree, claim: Claim) -> int:
+    weave, now = claim.woven.weave, claim.woven.now
+    hunks = [hunk for hunk in claim.hunks if not hunk.change]
+    touch = SeenTouch(
+        path=os.path.join(
+            work.folders.own[0] if work.checkout.root not in work.folders.own else work.checkout.root,
+            claim.woven.name,
+        ),
+        op="delete" if not now else "modify" if weave.file(weave.committed) else "create",
+        via="shell",
+        confidence="confirmed",
+        added=sum(is_text(line.text) for hunk in hunks for line in hunk.added),
+        removed=sum(is_text(line.text) for hunk in hunks for line in hunk.removed),
+    )
+    return add_seen_touch(db, _call_for(db, work, claim), touch)[0]
+
+
+def _call_for(db: Store, work: WorkInTree, claim: Claim) -> TimedCall:
+    """The command that was running when the file changed, or else the work's last call."""
+    times = [at for hunk in claim.hunks if (at := claim.woven.played.times.get(hunk.step))]
+    running = [call for call in work.commands if any(call.at <= at <= (call.ended_at or at) for at in times)]
+    for call in (running or work.commands)[-1:] or calls_by_id(db, work.last_call()):
+        return call
+    raise NotFoundError("that work made no tool call, so it can have changed no file", "name another turn")

@@ -1,0 +1,53 @@
+"""Put files back as the journal saw them at some time. Files that are newer than that stay."""
+
+import stat
+from collections import defaultdict
+from collections.abc import Sequence
+
+from touchlog.history.versions import committed_at, version_file
+from touchlog.history.work import Edit
+from touchlog.lines.text import File
+from touchlog.repos.checkout import Checkout, UnusableFileError
+from touchlog.store.connection import Store
+from touchlog.store.versions import Version, versions_at, watches_of
+from touchlog.worktree.plans import Plan, Refusal, clashes
+
+_STILL_WATCHED = 70_000  # ms; the daemon notes only now and then that a watch goes on
+
+
+def plan_restore(db: Store, checkout: Checkout, names: Sequence[str], moment: int) -> Plan:
+    """A file is removed only if it is named itself, and the journal saw that it was gone then."""
+    by_name: dict[str, list[Version]] = defaultdict(list)
+    for version in versions_at(db, checkout.root, names):
+        by_name[version.name].append(version)
+    watches = [one for one in watches_of(db, checkout.root) if one.since < one.until and one.since <= moment]
+    began = watches[-1].since if watches else 0
+    is_watched = bool(watches) and moment <= watches[-1].until + _STILL_WATCHED
+    plan = Plan(checkout.root)
+    status = checkout.status_of(names)
+    for name in sorted(by_name.keys() | {name for name, code in status.items() if code != "??"}):
+        earlier = [
+            one for one in by_name[name] if one.at <= moment and (one.cause != "index" or one.at == moment)
+        ]
+        last = earlier[-1] if earlier and earlier[-1].at >= began else None
+        try:
+            now = checkout.on_disk(name)
+            then = _text_of(db, checkout, last) if last else committed_at(checkout, name, moment)
+        except UnusableFileError as error:
+            plan.left_out.append(Refusal(name, error.cause))
+            continue
+        first = next((one for one in by_name[name] if one.at > moment), None)
+        if not last and now and then and not (is_watched or (first and first.follows)):
+            plan.left_out += [Refusal(name, "the journal has no version of it from then")] * (now != then)
+        elif then or (last and name in names):
+            plan.edits += [Edit(now, then)] * (now != then)
+            if last and not last.blob and stat.S_ISREG(last.mode):
+                plan.permissions[name] = stat.S_IMODE(last.mode)
+    plan.refuse(list(clashes(checkout, plan, checks_filters=False)))
+    return plan
+
+
+def _text_of(db: Store, checkout: Checkout, version: Version) -> File | None:
+    if not (file := version_file(db, checkout, version)) and version.mode:
+        raise UnusableFileError(f"its text was not kept, because {version.gap or 'only git had it'}")
+    return file

@@ -1,0 +1,101 @@
+"""Carry a plan out. Whatever it overwrites, on the disk or in the index, goes into the journal first."""
+
+import math
+import os
+import sqlite3
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from touchlog.errors import TouchlogError
+from touchlog.lines.text import File
+from touchlog.repos import git
+from touchlog.repos.checkout import Checkout
+from touchlog.store.acts import Act, add_act, drop_act
+from touchlog.store.connection import Store
+from touchlog.store.exact import digest
+from touchlog.store.repositories import briefly_writing
+from touchlog.store.versions import Version, add_versions, drop_versions, version_before, versions_at
+from touchlog.worktree.index import check_unchanged, outcome, write_index
+from touchlog.worktree.plans import Plan
+from touchlog.worktree.swap import Replacement, swap
+
+_Saved = tuple[Version, bytes | None]
+
+
+def carry_out(db: Store, checkout: Checkout, plan: Plan, act: Act) -> Act:
+    """Call it while the work tree is `locked`. The files as they were can be restored at a time just before
+    that of the act that is returned.
+
+    The act is noted before it is done. If it is then killed, the files look as if they had been put back.
+    """
+    check_unchanged(checkout, plan.index_edits) if plan.index_edits else None
+    replacements = _replacements(db, checkout, plan)
+    act = act._replace(at=time.time_ns() // 10**6, files=len(outcome(plan.edits or plan.index_edits)))
+    versions = [*_from_index(checkout, plan, act.at - 2), *_from_disk(db, checkout, replacements, act.at)]
+    try:
+        with briefly_writing(db):
+            number = add_act(db, act, plan.changes if plan.edits else ())
+            added = add_versions(db, checkout.root, versions)
+    except sqlite3.OperationalError as error:
+        cause = f"nothing was changed, because the old files cannot be saved in the store: {error}"
+        raise TouchlogError(cause, "make room on its disk, or make it writable") from None
+    try:
+        swap(checkout.root, replacements) if replacements else None
+    except TouchlogError:
+        with suppress(sqlite3.OperationalError), briefly_writing(db):
+            drop_act(db, number)
+            drop_versions(db, [version.id for version in added if version.cause == "act"])
+        raise
+    if plan.index_edits:
+        try:
+            write_index(checkout, plan.index_edits)
+        except TouchlogError as error:
+            done = "the files were changed, but git's index was not" if replacements else "nothing was staged"
+            raise TouchlogError(f"{done}: {error.cause}", error.remedy) from None
+    return act._replace(id=number)
+
+
+def _replacements(db: Store, checkout: Checkout, plan: Plan) -> dict[str, Replacement]:
+    olds = {edit.old.name: edit.old for edit in plan.edits if edit.old}
+    origins = {edit.new.name: edit.old.name for edit in plan.edits if edit.new and edit.old}
+    found = {}
+    for name, new in outcome(plan.edits).items():
+        permissions = plan.permissions.get(name)
+        if new and name not in origins and not permissions:  # it comes back with those that it had
+            modes = [version.mode for version in versions_at(db, checkout.root, [name]) if not version.blob]
+            permissions = next((stat.S_IMODE(mode) for mode in reversed(modes) if stat.S_ISREG(mode)), None)
+        found[name] = Replacement(olds.get(name), new, permissions, origins.get(name, ""))
+    return found
+
+
+def _from_disk(
+    db: Store, checkout: Checkout, replacements: dict[str, Replacement], at: int
+) -> Iterator[_Saved]:
+    """Each file as it is, unless the journal has that already, and as it will be."""
+    for name, (old, new, permissions, like) in replacements.items():
+        mode = os.lstat(checkout.path(name)).st_mode if old else 0
+        last = version_before(db, checkout.root, name, math.inf)
+        if not last or (last.mode, last.hash) != (mode, old and digest(old.data)) or last.at >= at:
+            yield Version(name, at - 1, mode, cause="unknown"), old and old.data
+        kept = permissions or (os.lstat(checkout.path(like)).st_mode if like else 0o644)
+        yield Version(name, at, _mode_of(new, kept), follows=True, cause="act"), new and new.data
+
+
+def _mode_of(file: File | None, kept: int) -> int:
+    if not file or file.is_link:
+        return file.mode | 0o777 if file else 0
+    permissions = stat.S_IMODE(kept) & ~0o111
+    return stat.S_IFREG | permissions | ((permissions & 0o444) >> 2 if file.is_executable else 0)
+
+
+def _from_index(checkout: Checkout, plan: Plan, at: int) -> Iterator[_Saved]:
+    """The staged texts that are neither committed nor on the disk."""
+    olds = [edit.old for edit in plan.index_edits if edit.old]
+    names = [old.name for old in olds]
+    committed = git.entries_in(checkout.root, checkout.head, names) if checkout.head and names else {}
+    index = checkout.index(names) if names else {}
+    for old in olds:
+        if index[old.name].entry != committed.get(old.name) and old != checkout.on_disk(old.name):
+            yield Version(old.name, at, old.mode, cause="index"), old.data

@@ -1,0 +1,188 @@
+"""A change on the disk is a session's only if more than time ties it to one of its calls."""
+
+import json
+
+import pytest
+
+from tests.journal.conftest import TEXT
+
+MINE = "def mine():\n    return 'typed by hand'\n"
+
+
+def authors(desk, name):
+    desk.scan()
+    return {line["text"].strip(): line["agent_session_id"] for line in desk.home.json("blame", name)}
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("cp ~/spec out.txt", "out.txt"),
+        ("cp -r ~/folder vendor", "vendor/spec"),
+        ("tar xf ~/spec.tar", "spec"),
+        ("awk '{print $1}' ~/spec > out.txt", "out.txt"),
+        ("patch -s -p1 < ~/spec.patch", "a.py"),
+        ("git apply ~/spec.patch", "a.py"),
+        ("sed -i -E 's/item\\.part[1]$/generated_word/' *.py && git checkout -q b.py", "a.py"),
+        ("python3 ~/says.py", "said.txt"),
+        ("python3 ~/silent.py", "named.txt"),
+        ("sh ~/script.sh out.txt", "out.txt"),
+        ("make -s -f Makefile docs", "docs.txt"),
+        ("npm run generate", "out.txt"),
+        ("npm install left-pad", "package.json"),
+        ("npm install left-pad", "package-lock.json"),
+        ("uv lock", "uv.lock"),
+    ],
+)
+def test_what_a_command_wrote_is_blamed_staged_and_undone(desk, program, home, command, name):
+    for path in ("spec", "folder/spec"):
+        home.write(path, "generated_word\n")
+    home.write(
+        "spec.patch",
+        "--- a/a.py\n+++ b/a.py\n@@ -1,2 +1,3 @@\n def f0(item):\n+generated_word\n     return item.part0\n",
+    )
+    read = "open(__import__('os').path.expanduser('~/spec')).read()"
+    home.write("says.py", f"name = 'txt.dias'[::-1]\nopen(name, 'w').write({read})\nprint('Wrote', name)\n")
+    home.write("silent.py", f"text = {read}\nwith open('named.txt', 'w') as file:\n    file.write(text)\n")
+    home.write("script.sh", 'rev ~/spec | rev > "$1"\n')
+    program(
+        "npm",
+        "[ $1 = run ] && rev ~/spec | rev > out.txt || cat ~/spec | tee -a package-lock.json >> package.json",
+    )
+    program("uv", "cat ~/spec > uv.lock")
+    makefile = "OUT = docs.txt\ndocs: $(OUT)\n$(OUT):\n\t@rev $(HOME)/spec | rev > $@\n"
+    scripts = json.dumps({"scripts": {"generate": "rev ~/spec | rev > out.txt"}}) + "\n"
+    desk.begin(**{"a.py": TEXT, "b.py": TEXT, "Makefile": makefile, "package.json": scripts})
+    desk.bash("tar cf ~/spec.tar -C ~ spec")
+    before = desk.watch().files()
+    desk.agent("one").run(command)
+    after = desk.files()
+    assert {who for line, who in authors(desk, name).items() if "generated_word" in line} == {"one"}
+    assert desk.home.json("who", name)[0]["added"] == 1
+    assert "+" in desk.do("diff", "one").stdout and "generated_word" in desk.do("diff", "one").stdout
+    desk.do("stage", "one")
+    assert desk.git("diff", "--stat") == desk.git("ls-files", "--others") == ""
+    desk.do("undo", "one", "--yes")
+    assert (desk.files(), desk.git("status", "--porcelain")) == (before, "")
+    desk.do("redo", "one", "--yes")
+    assert desk.files() == after
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ls *.py | sed 's/^/PASS /'; python3 -c pass",
+        "ruff check --fix a.py",
+        "ruff format .",
+        "sed -i -E 's/no(thing)/x\\1/' a.py",
+        "sed -i 's/nothing/matches/' *.py",
+        "touch a.py",
+        "npm test",
+        "echo 'a.py was not updated'; python3 -c pass",
+        "git add a.py",
+    ],
+)
+def test_what_a_person_saves_during_a_command_is_not_the_sessions(shop, program, command):
+    program("ruff", "true"), program("npm", "true")
+    shop.agent("one").run(command, meanwhile=lambda: shop.write("a.py", TEXT + MINE))
+    assert set(authors(shop, "a.py").values()) == {None}
+    assert f"changed while {shop.home.json('sessions')[0]['id'][:8]}:1 ran" in shop.do("dirty").stdout
+    assert "Left out a.py: it changed while a command" in shop.do("undo", "one", "--yes").stderr
+    assert shop.read("a.py").decode() == TEXT + MINE
+
+
+def test_of_two_changes_in_one_call_the_command_must_tell_its_own(shop, home):
+    home.write("spec", "generated_word = 1\n")
+    agent = shop.agent("one")
+    agent.run("rev ~/spec | rev >> a.py", meanwhile=lambda: shop.write("a.py", TEXT + MINE))
+    agent.run("sed -i -E 's/part[2]/renamed/' b.py", meanwhile=lambda: shop.write("b.py", TEXT + MINE))
+    assert set(authors(shop, "a.py").values()) == {None}
+    assert {line for line, who in authors(shop, "b.py").items() if who} == {"return item.renamed"}
+
+
+def test_a_formatter_owns_only_what_it_did_to_committed_lines_and_only_for_acts(shop, program):
+    program("black", "sed -i 's/(item)/( item )/; s/(x)/( x )/; s/(y)/( y )/' a.py")
+    shop.agent("one").edit("a.py", "def f2(", "def new(x):\n    return x\n\ndef f2(")
+    shop.save("a.py", shop.read("a.py").decode() + "def mine(y):\n    pass\n")
+    shop.agent("two").run("black .")
+    formatted = shop.read("a.py").decode()
+    assert {line: who for line, who in authors(shop, "a.py").items() if who and line} == {
+        "def new( x ):": "one",
+        "return x": "one",
+    }
+    shop.do("stage", "two")
+    assert shop.staged("a.py").decode() == TEXT.replace("(item)", "( item )")
+    shop.git("reset", "-q")
+    shop.do("stage", "one")
+    assert shop.staged("a.py").decode() == TEXT.replace("def f2(", "def new( x ):\n    return x\n\ndef f2(")
+    shop.git("reset", "-q")
+    shop.do("undo", "two", "--yes")
+    assert shop.read("a.py").decode() == formatted.replace("( item )", "(item)")
+
+
+def test_a_fixers_change_within_a_line_is_a_rewrite(shop, program):
+    program("eslint", "sed -i 's/var /const /' c.js")
+    shop.agent("one").create("c.js", "var total = price * count;\n")
+    shop.agent("two").run("eslint --fix .")
+    assert authors(shop, "c.js") == {"const total = price * count;": "one"}
+
+
+def test_a_change_outside_every_call_says_that_no_agent_was_at_work(shop):
+    shop.agent("one").run("true")
+    shop.save("a.py", TEXT + MINE)
+    assert "no agent was at work" in shop.do("dirty").stdout
+
+
+def test_undoing_a_reset_brings_everyones_work_back(shop):
+    shop.agent("one").edit("a.py", "part1", "first").create("new.py", "fresh = 1\n")
+    shop.save("b.py", TEXT + MINE)
+    shop.save("picture", b"\0\xff")
+    before, owners = shop.files(), shop.owners()
+    shop.agent("two").run("git reset -q --hard && git clean -qfd")
+    shop.scan()
+    assert sorted(version.name for version in shop.credited.lost) == ["a.py", "b.py", "new.py", "picture"]
+    shop.do("undo", "two", "--yes")
+    assert (shop.files(), shop.owners()) == (before, owners)
+
+
+@pytest.mark.parametrize("is_popped", [True, False])
+def test_a_stash_is_a_change_until_it_is_popped(shop, is_popped):
+    shop.agent("one").edit("a.py", "part1", "first")
+    before, owners = shop.files(), shop.owners()
+    agent = shop.agent("two").run("git stash -q")
+    if is_popped:
+        agent.run("git stash pop -q")
+    shop.do("undo", "two", "--yes")
+    assert (shop.files(), shop.owners(), shop.credited.lost) == (before, owners, [])
+
+
+def test_lines_keep_their_owner_through_a_change_of_branch_and_a_rebase(shop):
+    shop.sh("git checkout -qb topic")
+    shop.agent("one").edit("a.py", "part1", "first")
+    shop.sh("git commit -qam first && git checkout -q main")
+    shop.save("a.py", TEXT + MINE)
+    assert set(authors(shop, "a.py").values()) == {None}
+    shop.sh("git commit -qam mine && git rebase -q main topic")
+    assert {line for line, who in authors(shop, "a.py").items() if who} == {"return item.first"}
+
+
+def test_a_claim_settles_a_change_without_an_owner_and_can_be_taken_away(shop, program):
+    program("generate", "echo unexplained = 1 > out.txt")
+    shop.agent("one").run("generate")
+    assert "touchlog claim" in shop.do("stage", "one").stderr
+    assert "+unexplained" in shop.do("claim", "one:1", "out.txt", "--yes").stdout
+    shop.save("out.txt", "unexplained = 1\n" + MINE)
+    assert list(authors(shop, "out.txt").values()) == ["one", None, None]
+    shop.do("stage", "one")
+    assert shop.staged("out.txt") == b"unexplained = 1\n"
+    shop.do("claim", "--none", "one", "out.txt", "--yes")
+    assert set(authors(shop, "out.txt").values()) == {None}
+
+
+def test_a_claim_settles_an_overwrite_that_the_journal_did_not_see(desk):
+    desk.begin(**{"a.py": TEXT})
+    desk.agent("one").run("echo new = 1 > b.py")
+    assert "touchlog claim" in desk.refused("undo", "one", "--yes")
+    desk.do("claim", "one", "b.py", "--yes")
+    desk.do("undo", "one", "--yes")
+    assert desk.read("b.py") is None

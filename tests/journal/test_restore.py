@@ -1,0 +1,154 @@
+"""What the journal keeps, for how long, and how it comes back."""
+
+import os
+import shlex
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.journal.conftest import TEXT
+from touchlog.journal import keeping
+from touchlog.text import exact_time
+
+
+def moment(desk):
+    return exact_time(round(desk.clock.timestamp() * 1000))
+
+
+def kept(desk):
+    desk.scan()
+    return {(v["path"].rpartition("/")[2], v["gap"]) for v in desk.home.json("restore") if v["exists"]}
+
+
+def test_files_come_back_after_a_persons_own_rm_with_their_bytes_and_modes(shop):
+    shop.save("lib/tool", b"\0\xff\x01")
+    shop.sh("chmod 700 lib/tool; ln -s tool lib/link; echo more >> a.py")
+    before, then = shop.files(), moment(shop)
+    shop.keeper.vouch()
+    shop.keeper = None  # the daemon is down
+    shop.sh("rm -r lib a.py b.py; echo newer > c.py")
+    assert "+more" in shop.do("restore", "--at", then, "--dry-run").stdout
+    said = shop.do("restore", "--at", then, "--yes").stderr
+    assert shop.files() == before | {"c.py": (b"newer\n", False)}
+    assert (os.readlink(shop.path / "lib/link"), (shop.path / "lib/tool").stat().st_mode & 0o777) == (
+        "tool",
+        0o700,
+    )
+    shop.do(*shlex.split(said.partition("takes it back: touchlog")[2]), "--yes")
+    assert sorted(shop.files()) == [".gitignore", "c.py", "package.json"]
+
+
+def test_uncommitted_files_come_back_after_the_whole_work_tree_was_removed(shop, monkeypatch):
+    shop.save("a.py", "mine\n")
+    then = moment(shop)
+    shop.keeper = None
+    monkeypatch.chdir(shop.home.path)
+    shutil.rmtree(shop.path)
+    shop.do("restore", shop.path, "--at", then, "--yes")
+    assert shop.files() == {"a.py": (b"mine\n", False)}
+
+
+def test_each_listed_version_can_be_restored_and_keeps_its_owner(shop):
+    shop.agent("one").edit("a.py", "part1", "first")
+    texts = [shop.read("a.py"), b"mine\n"]
+    shop.save("a.py", texts[1])
+    shop.save("a.py", "later\n")
+    listed = [line.split()[0] for line in shop.do("restore", "a.py").stdout.splitlines()[2:]]
+    for at, text in zip(listed, reversed(texts), strict=True):
+        shop.do("restore", "a.py", "--at", at, "--yes")
+        assert shop.read("a.py") == text
+    assert shop.owners() == {"a.py": [("one", 1, 1, 1)]}
+
+
+def test_ignored_and_excluded_files_are_never_read(shop, monkeypatch):
+    read, data_of = [], keeping._data_of
+    monkeypatch.setattr(keeping, "_data_of", lambda path, stamp: read.append(path) or data_of(path, stamp))
+    shop.keeper._hides = lambda path: "/private" in path
+    for name in (".env", "build/x", "private/x", "c.py"):
+        shop.write(name, "secret\n")
+    shop.keeper.look([".env", "build", "build/x", "private", "private/x", "c.py"])
+    assert (kept(shop), set(read)) == ({("c.py", None)}, {str(shop.path / "c.py")})
+
+
+def test_what_is_too_large_too_restless_or_too_many_leaves_a_gap(shop, monkeypatch):
+    monkeypatch.setattr(keeping, "MAX_FILE", 1000)
+    monkeypatch.setattr(keeping, "_MAX_NEW_FILES", 20)
+    shop.save("big", "x" * 2000)
+    shop.sh("mkdir modules; for n in $(seq 30); do echo $n > modules/$n; done")
+    for n in range(25):
+        shop.write("log", f"{n}\n")
+        shop.keeper.look(["log"])
+    assert kept(shop) == {
+        ("big", "it is too large"),
+        ("modules", "it is a folder of very many new files"),
+        ("log", None),
+        ("log", "it changes all the time"),
+    }
+
+
+def test_a_change_of_branch_stores_no_text(shop):
+    shop.keeper = None
+    shop.sh(
+        "git checkout -qb topic; for n in $(seq 60); do echo $n > f$n; done; git add .; git commit -qm many"
+    )
+    shop.watch()
+    for branch in ("main", "topic"):
+        shop.bash(f"git checkout -q {branch}")
+        shop.keeper.look([f"f{n}" for n in range(1, 61)])
+    assert shop.home.sql("SELECT count(*) FROM version") == [0]
+
+
+def test_a_change_across_a_gap_is_never_credited(shop):
+    agent = shop.agent("one")
+    shop.keeper.vouch("the daemon was held up")
+    agent.run("sed -i -E 's/part[1]/first/' a.py")
+    assert shop.owners()["a.py"][-1] == (None, None, 1, 1)
+    before = shop.files()
+    assert "Left out a.py" in shop.do("undo", "one", "--yes").stderr
+    assert shop.files() == before
+
+
+@pytest.mark.parametrize(("days_ahead", "left"), [(0, {"new"}), (400, {"new"})])
+def test_old_versions_go_but_not_because_the_clock_jumped(shop, monkeypatch, days_ahead, left):
+    shop.save("old", "old\n")
+    shop.save("new", "new\n")
+    shop.home.scan()
+    with closing(sqlite3.connect(shop.home.store)) as db, db:
+        db.execute("UPDATE version SET at = at - 20 * 86400000 WHERE name = CAST('old' AS BLOB)")
+    real = keeping.time.time
+    monkeypatch.setattr(keeping.time, "time", lambda: real() + days_ahead * 86400)
+    shop.home.scan()
+    assert {os.fsdecode(name) for name in shop.home.sql("SELECT name FROM version")} == left
+    assert shop.home.sql("SELECT count(*) FROM version_text") == [1]
+
+
+def test_the_oldest_texts_go_when_the_journal_is_full(shop):
+    shop.home.configure("journal: {max_mb: 1}")
+    for name in ("first", "second", "third"):
+        shop.save(name, os.urandom(400_000))
+    shop.home.scan()
+    assert kept(shop) == {("first", "the journal was full"), ("second", None), ("third", None)}
+
+
+def test_forgetting_a_session_takes_the_versions_that_hold_its_lines(shop):
+    shop.agent("one").edit("a.py", "part1", "first")
+    shop.save("a.py", shop.read("a.py").decode() + "mine\n")
+    shop.save("b.py", TEXT + "discarded\n")
+    shop.sh("git checkout -q .")
+    shop.do("forget", "one", "--yes")
+    assert shop.home.sql("SELECT count(*) FROM version_text") == [0]
+
+
+def test_an_act_saves_an_ignored_file_and_a_staged_text_before_it_overwrites_them(shop):
+    shop.save(".env", "KEY=1\n")
+    shop.save("n.py", "only = 'in the index'\n")
+    shop.sh("git add n.py")
+    shop.agent("one").edit(".env", "KEY=1", "KEY=2", with_original=True).run("rm n.py")
+    shop.do("stage", "one")
+    said = shop.do("undo", "one", ".env", "--yes").stderr
+    shop.do(*shlex.split(said.partition("So does: touchlog")[2]), "--yes")
+    saved = next(v for v in shop.home.json("restore", "n.py") if v["exists"])
+    shop.do("restore", "n.py", "--at", saved["at"], "--yes")
+    assert (shop.read(".env"), shop.read("n.py")) == (b"KEY=2\n", b"only = 'in the index'\n")
