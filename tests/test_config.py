@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from tests.support.transcripts import Claude, Codex
-from touchlog.config import Config, LogSettings, load_config
+from touchlog.settings.config import Config, LogSettings, load_config
 from touchlog_adapters import ConfigError
 
 GOOD = "# mine\nstore_text: no\nexclude:\n  - /work/größe\n"

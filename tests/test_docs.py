@@ -17,9 +17,9 @@ import pytest
 import touchlog_adapters
 from tests.support import PROJECT
 from tests.support.console import assert_shows, examples_in
-from touchlog import locations
 from touchlog.cli.group import touchlog
-from touchlog.config import Config, load_config, load_registry
+from touchlog.settings import locations
+from touchlog.settings.config import Config, load_config, load_registry
 from touchlog_adapters.spec import AgentSpec, ToolSpec
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]

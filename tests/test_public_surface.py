@@ -17,9 +17,9 @@ import touchlog_adapters
 from tests.support import PROJECT
 from tests.support.transcripts import Claude, Codex
 from tests.test_docs import commands, page, settings
-from touchlog.config import Config
 from touchlog.errors import TouchlogError
 from touchlog.service import client
+from touchlog.settings.config import Config
 from touchlog.web.app import ROUTES
 from touchlog.web.server import Viewer
 from touchlog_adapters.spec import AgentSpec

@@ -9,7 +9,7 @@ import _socket
 import os
 import sys
 
-from touchlog import addresses
+from touchlog.settings import addresses
 
 HOOK_PATIENCE = 3.0  # seconds
 NO_DECISION = "{}"

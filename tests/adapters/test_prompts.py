@@ -14,7 +14,7 @@ from tests.adapters import test_qwen as qwen
 from tests.adapters import test_vscode_copilot as vscode
 from tests.support.parsing import events_of
 from tests.support.transcripts import Claude, Codex
-from touchlog import locations
+from touchlog.settings import locations
 from touchlog_adapters import Registry
 from touchlog_adapters.events import Message
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.transcripts import Claude
-from touchlog import locations
+from touchlog.settings import locations
 from touchlog_adapters import ConfigError, Registry, UnknownAgentError
 
 

@@ -3,10 +3,10 @@
 import time
 from collections import Counter
 
-from touchlog.masking import MASK
-from touchlog.masking.stored import masker_for
 from touchlog.store.connection import reading
-from touchlog.store.texts import FileDiff, Progress, records_after
+from touchlog.store.reading.masker import masker_for
+from touchlog.store.reading.texts import FileDiff, Progress, records_after
+from touchlog.text.masking import MASK
 
 
 def texts_of(record):

@@ -14,7 +14,7 @@ from rich.cells import cell_len
 
 from tests.support.home import TOUCHLOG
 from tests.support.transcripts import START, Claude, Codex
-from touchlog.store import touches
+from touchlog.store.reading import touches
 
 NEXT_DAY = START + timedelta(days=1)
 

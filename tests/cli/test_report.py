@@ -15,7 +15,7 @@ from tests.adapters import test_pi as pi
 from tests.support.machines import Machine
 from tests.support.transcripts import START, Claude, Codex
 from touchlog.store.connection import reading
-from touchlog.store.tallies import save_tallies
+from touchlog.store.writing.tallies import save_tallies
 
 OWN_PRICE = "prices: {'claude-t*': {input: 1000, output: 10000, cache_read: 100}}"
 REQUEST = (3 * 1000 + 7 * 10000 + 100 * 100 + 20 * 1000) / 1e6

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.transcripts import START, Claude
-from touchlog.store import search
+from touchlog.store.reading import search
 
 REPLY = """The importer isn\u2019t slow. Call `load_all` **before** the
 [cache](https://docs.invalid/warm-up) is warm:

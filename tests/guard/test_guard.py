@@ -8,12 +8,12 @@ import pytest
 
 from tests.support.mcp import tools
 from tests.worktree.conftest import Agent
-from touchlog.config import load_registry
 from touchlog.guard import threats
 from touchlog.guard.reason import reason_for
 from touchlog.guard.threats import Harm
 from touchlog.guard.verdicts import Verdicts
 from touchlog.repos import git
+from touchlog.settings.config import load_registry
 from touchlog.store.connection import reading
 from touchlog_adapters.hooks import read_event
 

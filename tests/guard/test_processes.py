@@ -13,11 +13,12 @@ import platformdirs
 import pytest
 
 from tests.support import wait_for
-from touchlog import locations, relay
+from touchlog import relay
 from touchlog.ingest.catalog import load_catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.listener import Listener
 from touchlog.service import client, guard
+from touchlog.settings import locations
 from touchlog.store.connection import open_for_writing
 
 

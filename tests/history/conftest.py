@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.transcripts import Claude, Codex
-from touchlog import locations
+from touchlog.settings import locations
 from touchlog.store.connection import open_for_writing
 
 _SETTINGS = ("user.name=test", "user.email=test@example.invalid", "maintenance.auto=false")

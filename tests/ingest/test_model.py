@@ -9,10 +9,10 @@ import zstandard
 
 from tests.support.home import jsonl
 from tests.support.transcripts import Codex
-from touchlog.config import Config
 from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.listener import Listener
+from touchlog.settings.config import Config
 from touchlog.store.connection import open_for_writing
 from touchlog_adapters import Registry
 

@@ -6,11 +6,11 @@ from contextlib import closing
 import pytest
 
 from tests.support.transcripts import Claude, Codex
-from touchlog.config import load_config
 from touchlog.ingest import schedule
 from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.listener import Listener
 from touchlog.ingest.pipeline import Pipeline
+from touchlog.settings.config import load_config
 from touchlog.store.connection import open_for_writing
 from touchlog_adapters import Registry
 

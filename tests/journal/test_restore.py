@@ -10,7 +10,7 @@ import pytest
 
 from tests.journal.conftest import TEXT
 from touchlog.journal import keeping
-from touchlog.text import exact_time
+from touchlog.text.plain import exact_time
 
 
 def moment(desk):

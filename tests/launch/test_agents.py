@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.transcripts import Claude
-from touchlog import locations
 from touchlog.launch.active import active_agent
+from touchlog.settings import locations
 
 PROJECT_CONFIG = "my shop/.touchlog/config.yaml"
 

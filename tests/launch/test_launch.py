@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.transcripts import Claude, Codex
-from touchlog import locations
 from touchlog.launch.invocation import quote
 from touchlog.launch.resume import resume_line
 from touchlog.launch.start import MAX_ARGUMENT_BYTES
 from touchlog.model import Session
-from touchlog.text import UNSAFE
+from touchlog.settings import locations
+from touchlog.text.plain import UNSAFE
 
 AWKWARD = '--yes it\'s "$HOME" `touch ran`; {prompt} {0} \\ *\n\té \x1b[2J\r\udcff '
 

@@ -1,6 +1,6 @@
 from tests.support.transcripts import Claude, Codex
 from touchlog.store.connection import reading
-from touchlog.store.todos import todos_of
+from touchlog.store.reading.todos import todos_of
 
 
 def final_list(home):

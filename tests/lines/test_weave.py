@@ -15,9 +15,9 @@ from touchlog.history.steps import Acted, Moved, Recorded
 from touchlog.lines.choosing import BlockedError
 from touchlog.lines.text import File, is_text
 from touchlog.repos.heads import Head
-from touchlog.store.acts import Act
-from touchlog.store.changes import Change
 from touchlog.store.exact import Edit, ExactText
+from touchlog.store.journal.acts import Act
+from touchlog.store.reading.changes import Change
 from touchlog.worktree import choices
 from touchlog.worktree.choices import RefusedError
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from touchlog.masking import mask_text, masked
-from touchlog.text import both_ends
+from touchlog.text.masking import mask_text, masked
+from touchlog.text.plain import both_ends
 
 NOISE = "a1B2" * 10
 EDGE = "-----{} RSA PRIVATE " + "KEY-----"

@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 import pytest
 
-from touchlog.masking import Masker, mask_text
-from touchlog.masking.stored import StoreMasker
 from touchlog.store.connection import reading
+from touchlog.store.reading.masker import StoreMasker
+from touchlog.text.masking import Masker, mask_text
 
 MANIFEST = "kind: Secret\ndata:\n  a: b\n  c: d\n  e: f\n  mail: kumquat\n  shop: old\n"
 

@@ -14,8 +14,8 @@ from tests.support import wait_for
 from tests.support.home import jsonl
 from tests.support.machines import Machine
 from tests.support.transcripts import Claude, Codex
-from touchlog import locations
 from touchlog.service.locks import Lock
+from touchlog.settings import locations
 
 
 def events(home):

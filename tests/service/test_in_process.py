@@ -10,7 +10,6 @@ import pytest
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from tests.support.transcripts import Claude
-from touchlog import locations
 from touchlog.ingest import engine
 from touchlog.ingest.catalog import load_catalog
 from touchlog.service import client, doctor, server
@@ -18,8 +17,9 @@ from touchlog.service.daemon import Daemon, LogOverrides
 from touchlog.service.logs import configure_logs
 from touchlog.service.messages import Status
 from touchlog.service.notify import Notifier
-from touchlog.store import scrub
+from touchlog.settings import locations
 from touchlog.store.connection import open_for_writing
+from touchlog.store.erasing import scrub
 
 pytestmark = pytest.mark.anyio
 

@@ -7,9 +7,9 @@ import pytest
 
 from tests.support import wait_for
 from tests.support.transcripts import Claude
-from touchlog import locations
 from touchlog.service import client
 from touchlog.service.server import MAX_CLIENTS, MAX_REQUEST
+from touchlog.settings import locations
 
 
 def connect():

@@ -8,11 +8,11 @@ import pytest
 
 from tests.support.home import jsonl
 from tests.support.transcripts import Claude, Codex
-from touchlog.store.batch import Batch, Cursor, session_rows
 from touchlog.store.connection import open_for_reading
 from touchlog.store.exact import exact_texts
-from touchlog.store.policy import Policy
-from touchlog.store.writer import Writer
+from touchlog.store.writing.batch import Batch, Cursor, session_rows
+from touchlog.store.writing.policy import Policy
+from touchlog.store.writing.writer import Writer
 from touchlog_adapters.events import (
     Edit,
     ExactText,

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from tests.support.transcripts import Claude, Codex
-from touchlog import handoff
 from touchlog.store.connection import open_for_reading
 from touchlog.store.exact import Edit, exact_texts
+from touchlog.text import handoff
 
 TEXT = "zanzibar\r\n\tno last newline \x00"
 

@@ -8,11 +8,11 @@ import pytest
 
 from tests.support.transcripts import Claude, Codex
 from touchlog.service import client
-from touchlog.store.batch import Batch, Cursor
 from touchlog.store.connection import open_for_writing
-from touchlog.store.policy import Policy
-from touchlog.store.sources import Cursors, mark_gone
-from touchlog.store.writer import Writer
+from touchlog.store.writing.batch import Batch, Cursor
+from touchlog.store.writing.policy import Policy
+from touchlog.store.writing.sources import Cursors, mark_gone
+from touchlog.store.writing.writer import Writer
 
 
 def bytes_of_the_store(home):

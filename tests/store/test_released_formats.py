@@ -10,7 +10,7 @@ from tests.support.transcripts import Claude
 from touchlog.store import migrations
 from touchlog.store.connection import reading
 from touchlog.store.exact import ExactText, exact_texts
-from touchlog.store.todos import open_todos
+from touchlog.store.reading.todos import open_todos
 
 
 def dump_of_format(version):

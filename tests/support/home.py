@@ -12,11 +12,12 @@ from pathlib import Path
 from unittest import mock
 
 from tests.support import wait_for
-from touchlog import cli, locations
+from touchlog import cli
 from touchlog.errors import TouchlogError
 from touchlog.ingest.once import scan_once
 from touchlog.model import as_json
 from touchlog.service import client
+from touchlog.settings import locations
 
 TOUCHLOG = [sys.executable, "-P", "-m", "touchlog"]
 

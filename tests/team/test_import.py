@@ -13,8 +13,8 @@ from tests.store.test_released_formats import dump_of_format
 from tests.support.machines import CART, Machine
 from touchlog.cli import importing
 from touchlog.store.connection import open_for_writing
-from touchlog.store.policy import Policy
-from touchlog.store.writer import Writer
+from touchlog.store.writing.policy import Policy
+from touchlog.store.writing.writer import Writer
 from touchlog.team.importing import merge, prepared
 
 OF_THE_MACHINE = ["transcript", "transcript_gone", "machine", "user", "is_local"]

@@ -4,7 +4,7 @@ import subprocess
 from contextlib import closing
 
 from tests.support import PROJECT
-from touchlog import locations
+from touchlog.settings import locations
 from touchlog.web.app import ROUTES
 
 

@@ -6,12 +6,12 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.transcripts import Claude
-from touchlog.json_text import json_parts
 from touchlog.model import Todo, as_json
 from touchlog.queries import paging
 from touchlog.queries.conversation import Conversation
 from touchlog.queries.sessions import find_work
 from touchlog.store.connection import reading
+from touchlog.text.json_text import json_parts
 
 NOISE = "a1B2" * 10
 

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from tests.support.transcripts import Claude, Codex
 from tests.web.test_pages import crawl, words
-from touchlog.describe import describe_conflict
 from touchlog.model import Conflict, Filters
 from touchlog.queries.review import by_file, net_files
 from touchlog.queries.sessions import find_work
 from touchlog.queries.touches import changes_in
-from touchlog.store import file_list
 from touchlog.store.connection import reading
+from touchlog.store.reading import file_list
+from touchlog.text.describe import describe_conflict
 
 CART = "def add_to_cart(item):\n    return [item]\n"
 

@@ -12,7 +12,7 @@ from tests.support.transcripts import structured_patch
 from touchlog.journal.crediting import credit
 from touchlog.journal.keeping import Keeper
 from touchlog.store.connection import open_for_reading, reading
-from touchlog.worktrees import work_tree_at
+from touchlog.trees import work_tree_at
 
 
 class Desk(Project):

@@ -6,7 +6,7 @@ import os
 import sys
 
 from touchlog.errors import InputError, TouchlogError
-from touchlog.text import safe
+from touchlog.text.plain import safe
 
 # Section, command, and the module whose function of that name it is. A line of help stands here so that
 # `--help` imports none of them.

@@ -7,20 +7,20 @@ from collections.abc import Sequence
 
 import click
 
-from touchlog import locations
 from touchlog.cli.diff import coloured
 from touchlog.cli.output import note
-from touchlog.describe import turn_name
 from touchlog.errors import InputError, NoDaemonError, TouchlogError
 from touchlog.history.work import Edit
 from touchlog.model import Json, Work
 from touchlog.repos.checkout import Checkout
 from touchlog.service import client
-from touchlog.store.acts import Act
+from touchlog.settings import locations
 from touchlog.store.connection import Store, reading
-from touchlog.store.sessions import main_session_of
-from touchlog.store.turns import main_prompt_behind
-from touchlog.text import SHORT_ID, counted, iso_time, safe, short_path, shorten
+from touchlog.store.journal.acts import Act
+from touchlog.store.reading.sessions import main_session_of
+from touchlog.store.reading.turns import main_prompt_behind
+from touchlog.text.describe import turn_name
+from touchlog.text.plain import SHORT_ID, counted, iso_time, safe, short_path, shorten
 from touchlog.worktree.index import patch_of
 from touchlog.worktree.plans import Plan, Refusal
 

@@ -6,7 +6,7 @@ from touchlog.cli.output import note
 from touchlog.errors import TouchlogError
 from touchlog.model import Filters
 from touchlog.store.connection import Store
-from touchlog.store.selection import is_known_agent
+from touchlog.store.reading.selection import is_known_agent
 
 
 def explain_empty(db: Store, filters: Filters, what: str, advice: str) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from touchlog import locations
 from touchlog.cli.options import complete_agent, json_option
 from touchlog.cli.output import Column, note, print_json, print_table
 from touchlog.cli.prompts import visible, workspace_here
@@ -16,9 +15,10 @@ from touchlog.launch.active import choose_agent, is_installed
 from touchlog.launch.choice import save_choice
 from touchlog.launch.project import FOLDER, Project
 from touchlog.launch.workspace import open_workspace
+from touchlog.settings import locations
 from touchlog.store.connection import reading
-from touchlog.store.sessions import sessions_per_agent
-from touchlog.text import safe, short_path
+from touchlog.store.reading.sessions import sessions_per_agent
+from touchlog.text.plain import safe, short_path
 from touchlog_adapters import Registry, UnknownAgentError
 
 _DETAILS = ("command", "instructions_file", "skills_folder", "mcp_config_path", "mcp_config_format")

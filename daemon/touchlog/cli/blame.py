@@ -5,13 +5,13 @@ import click
 from touchlog.cli.advice import explain_empty
 from touchlog.cli.options import json_option
 from touchlog.cli.output import ORIGIN, Column, paint, print_json, print_table
-from touchlog.describe import describe_origin, describe_prompt, turn_name
 from touchlog.history.blame import BlameLine
 from touchlog.model import Filters, Prompt, Touch
 from touchlog.queries import blame as queries
 from touchlog.queries.inputs import LineSpan, file_lines, here, line_span
 from touchlog.store.connection import reading
-from touchlog.text import local_time, safe, safe_lines, short_path
+from touchlog.text.describe import describe_origin, describe_prompt, turn_name
+from touchlog.text.plain import local_time, safe, safe_lines, short_path
 
 
 @click.command()

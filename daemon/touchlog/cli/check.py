@@ -6,11 +6,11 @@ from touchlog.cli import options
 from touchlog.cli.advice import scan_advice
 from touchlog.cli.options import json_option
 from touchlog.cli.output import Column, note, print_json, print_table
-from touchlog.describe import describe_lines, describe_prompt, turn_name
 from touchlog.queries import check as queries
 from touchlog.queries.inputs import absolute, here
 from touchlog.store.connection import reading
-from touchlog.text import ago, short_path
+from touchlog.text.describe import describe_lines, describe_prompt, turn_name
+from touchlog.text.plain import ago, short_path
 
 _FOUND = 4
 

@@ -5,13 +5,13 @@ import click
 from touchlog.cli.advice import explain_empty, scan_advice
 from touchlog.cli.options import json_option, list_options
 from touchlog.cli.output import ORIGIN, Column, note, paint, print_json, print_table
-from touchlog.describe import describe_origin, describe_prompt, turn_name
 from touchlog.history.agent_trace import trace_record
 from touchlog.history.commits import Credit
 from touchlog.model import Filters
 from touchlog.queries.commits import credited_commits
 from touchlog.store.connection import reading
-from touchlog.text import counted, safe
+from touchlog.text.describe import describe_origin, describe_prompt, turn_name
+from touchlog.text.plain import counted, safe
 
 
 @click.command()

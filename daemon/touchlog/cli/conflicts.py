@@ -6,12 +6,12 @@ from touchlog.cli import options
 from touchlog.cli.advice import explain_empty
 from touchlog.cli.options import json_option, list_options
 from touchlog.cli.output import Column, paint, print_json, print_table
-from touchlog.describe import describe_loss, describe_notice
 from touchlog.model import Filters
 from touchlog.queries import conflicts as queries
 from touchlog.queries.inputs import absolute
 from touchlog.store.connection import reading
-from touchlog.text import SHORT_ID, counted, local_time, safe, short_path
+from touchlog.text.describe import describe_loss, describe_notice
+from touchlog.text.plain import SHORT_ID, counted, local_time, safe, short_path
 
 
 @click.command()

@@ -9,7 +9,7 @@ from touchlog.cli.options import json_option
 from touchlog.cli.output import note, print_json
 from touchlog.errors import NoDaemonError, TouchlogError
 from touchlog.service import client
-from touchlog.text import safe, short_path
+from touchlog.text.plain import safe, short_path
 
 
 @click.command()

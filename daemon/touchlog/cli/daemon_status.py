@@ -3,12 +3,12 @@
 import sys
 
 from touchlog.cli.output import Column, note, paint, print_json, print_line, print_table
-from touchlog.describe import describe_conflict, describe_destroyed
 from touchlog.errors import NoDaemonError
 from touchlog.model import Json
 from touchlog.service import client
 from touchlog.service.messages import AgentStatus, Status, is_of_another_release
-from touchlog.text import SHORT_ID, ago, byte_size, counted, duration, safe, short_path
+from touchlog.text.describe import describe_conflict, describe_destroyed
+from touchlog.text.plain import SHORT_ID, ago, byte_size, counted, duration, safe, short_path
 
 _MAX_LINES = 10
 _TIME_TO_START = 10  # seconds

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import click
 
-from touchlog import locations
 from touchlog.cli import options
 from touchlog.cli.lists import print_sessions
 from touchlog.cli.options import json_option
@@ -21,13 +20,14 @@ from touchlog.queries.inputs import filters_of, moment
 from touchlog.queries.sessions import find_session
 from touchlog.queries.worktree import saved_copies
 from touchlog.service.locks import through_the_writer
+from touchlog.settings import locations
 from touchlog.store.backup import back_up
 from touchlog.store.connection import explained, open_for_writing, reading
-from touchlog.store.forgettable import Chosen, Criteria, choose_to_forget
+from touchlog.store.erasing.forgettable import Chosen, Criteria, choose_to_forget
+from touchlog.store.erasing.quotes import count_quotes, find_quotes
 from touchlog.store.owners import this_store
-from touchlog.store.quotes import count_quotes, find_quotes
-from touchlog.store.selection import sessions_named
-from touchlog.text import SHORT_ID, byte_size, counted, iso_time, local_time, short_path, storable
+from touchlog.store.reading.selection import sessions_named
+from touchlog.text.plain import SHORT_ID, byte_size, counted, iso_time, local_time, short_path, storable
 
 _NO_MATCH = "No session matches; `touchlog sessions` lists them."
 _MOST_NAMED = 5
@@ -151,7 +151,7 @@ def _described(sessions: int, touches: int, before: int | None, quotes: int) -> 
 
 
 def _forget_here(criteria: Criteria, quotes: bool) -> Json:
-    from touchlog.store.forget import forget
+    from touchlog.store.erasing.forget import forget
 
     store = locations.store_file()
     with explained(store), closing(open_for_writing(store)) as db:

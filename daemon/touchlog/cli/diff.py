@@ -8,14 +8,14 @@ from touchlog.cli import options
 from touchlog.cli.advice import explain_empty
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
 from touchlog.cli.output import paint, print_json
-from touchlog.describe import describe_change, turn_name
 from touchlog.model import Filters, Touch
 from touchlog.queries.inputs import absolute
 from touchlog.queries.journal import read_with_journal_diffs
 from touchlog.queries.sessions import find_work
 from touchlog.queries.touches import change_ids_in
 from touchlog.store.connection import reading
-from touchlog.text import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
+from touchlog.text.describe import describe_change, turn_name
+from touchlog.text.plain import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _PROMPT_LINES = 10

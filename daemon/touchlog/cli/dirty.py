@@ -9,15 +9,15 @@ from touchlog.cli import options
 from touchlog.cli.advice import scan_advice
 from touchlog.cli.options import json_option, paths_argument
 from touchlog.cli.output import Column, note, print_json, print_table
-from touchlog.describe import describe_lines, describe_prompt, turn_name
 from touchlog.model import Session
 from touchlog.queries import worktree as queries
 from touchlog.queries.inputs import absolute, here
 from touchlog.queries.worktree import DirtyFile, Owner
 from touchlog.store.connection import reading
-from touchlog.text import SHORT_ID, counted, shorten
+from touchlog.text.describe import describe_lines, describe_prompt, turn_name
+from touchlog.text.plain import SHORT_ID, counted, shorten
+from touchlog.trees import PENDING
 from touchlog.worktree.swap import is_interrupted
-from touchlog.worktrees import PENDING
 
 _COLUMNS = [
     Column("", "red"),

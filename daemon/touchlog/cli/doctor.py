@@ -5,7 +5,7 @@ import click
 from touchlog.cli.options import json_option
 from touchlog.cli.output import paint, print_json
 from touchlog.service.doctor import condensed, examine
-from touchlog.text import safe
+from touchlog.text.plain import safe
 
 _COLOURS = {"ok": "green", "info": "dim", "warning": "yellow", "error": "red"}
 

@@ -5,11 +5,11 @@ import click
 from touchlog import relay
 from touchlog.cli.options import complete_agent, json_option
 from touchlog.cli.output import Column, note, print_json, print_table
-from touchlog.config import load_config, load_registry
 from touchlog.errors import InputError, NotFoundError
 from touchlog.guard import install as hooks
 from touchlog.service import client
-from touchlog.text import short_path
+from touchlog.settings.config import load_config, load_registry
+from touchlog.text.plain import short_path
 from touchlog_adapters import Adapter, UnknownAgentError
 
 agents_argument = click.argument("names", nargs=-1, metavar="[AGENT]...", shell_complete=complete_agent)

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import click
 
-from touchlog import locations
 from touchlog.cli.options import json_option
 from touchlog.cli.output import note, print_json
 from touchlog.cli.upgrade import steps_shown, upgrade_if_older
 from touchlog.ingest.catalog import load_catalog
 from touchlog.model import Json
 from touchlog.service.locks import through_the_writer
+from touchlog.settings import locations
 from touchlog.store.connection import explained, open_for_writing, set_cache
-from touchlog.store.writer import Writer
+from touchlog.store.writing.writer import Writer
 from touchlog.team.importing import Imported, merge, prepared
-from touchlog.text import counted, storable
+from touchlog.text.plain import counted, storable
 
 
 @click.command("import")

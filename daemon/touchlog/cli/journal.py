@@ -9,7 +9,6 @@ from touchlog.cli import acting, options
 from touchlog.cli.acting import dry_run_option, work_name, yes_option
 from touchlog.cli.options import json_option, paths_argument, work_argument
 from touchlog.cli.output import Column, note, print_json, print_table
-from touchlog.describe import describe_prompt, describe_version, turn_name
 from touchlog.errors import InputError
 from touchlog.history.work import WorkInTree
 from touchlog.queries import journal, worktree
@@ -17,9 +16,10 @@ from touchlog.queries.inputs import absolute, here, moment
 from touchlog.queries.sessions import find_work
 from touchlog.queries.times import TIME_FORMS
 from touchlog.repos.checkout import Checkout
-from touchlog.store.acts import Act
 from touchlog.store.connection import Store, reading
-from touchlog.text import counted, exact_time, short_path
+from touchlog.store.journal.acts import Act
+from touchlog.text.describe import describe_prompt, turn_name
+from touchlog.text.plain import counted, exact_time, short_path
 from touchlog.worktree.claiming import claims_for, note_claims
 from touchlog.worktree.restoring import plan_restore
 from touchlog.worktree.swap import locked
@@ -79,7 +79,7 @@ def _list_versions(db: Store, checkout: Checkout, names: list[str], as_json: boo
             (
                 exact_time(one.version.at),
                 os.path.relpath(one.path, here()),
-                describe_version(one.version),
+                one.description,
                 turn_name(one.session.id, one.prompt) if one.session else "",
                 describe_prompt(one.prompt),
             )

@@ -5,7 +5,11 @@ from collections.abc import Iterable
 
 from touchlog.cli.advice import explain_empty, scan_advice
 from touchlog.cli.output import ORIGIN, Column, note, note_more, print_json, print_table
-from touchlog.describe import (
+from touchlog.model import Filters, Session, Touch
+from touchlog.queries.inputs import file_lines, here
+from touchlog.queries.touches import change_ids_in, change_ids_to, count_subagents_changes, read_touches
+from touchlog.store.connection import reading
+from touchlog.text.describe import (
     describe_lines,
     describe_op,
     describe_origin,
@@ -13,11 +17,7 @@ from touchlog.describe import (
     describe_prompt,
     turn_name,
 )
-from touchlog.model import Filters, Session, Touch
-from touchlog.queries.inputs import file_lines, here
-from touchlog.queries.touches import change_ids_in, change_ids_to, count_subagents_changes, read_touches
-from touchlog.store.connection import reading
-from touchlog.text import SHORT_ID, counted, local_time, short_path
+from touchlog.text.plain import SHORT_ID, counted, local_time, short_path
 
 
 def who(path: str, filters: Filters, as_json: bool) -> None:

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import click
 
-from touchlog import locations
 from touchlog.cli.output import note, paint
-from touchlog.text import safe
+from touchlog.settings import locations
+from touchlog.text.plain import safe
 
 _LINE = re.compile(r"(\S+ \S+) (\[(\w+) *\]) (.*?)((?: \w+=.*)?)")
 _COLOURS = {"debug": "dim", "info": "green", "warning": "yellow", "error": "red"}

@@ -14,7 +14,7 @@ from touchlog.queries.inputs import FILTER_NAMES, agent_names, filters_of
 from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.times import TIME_FORMS
 from touchlog.store.connection import reading
-from touchlog.text import safe
+from touchlog.text.plain import safe
 
 Command = Callable[..., Any]
 
@@ -26,7 +26,7 @@ def complete_agent(_ctx: click.Context, _param: click.Parameter, start: str) -> 
 def complete_session(_ctx: click.Context, _param: click.Parameter, start: str) -> list[Any]:
     from click.shell_completion import CompletionItem
 
-    from touchlog.store.sessions import recent_sessions
+    from touchlog.store.reading.sessions import recent_sessions
 
     try:
         with reading() as db:

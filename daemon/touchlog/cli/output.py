@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from touchlog.json_text import json_parts
-from touchlog.text import UNSAFE, in_blocks, safe, shorten
+from touchlog.text.json_text import json_parts
+from touchlog.text.plain import UNSAFE, in_blocks, safe, shorten
 
 _PIPED_CELL = 200
 _MIN_WIDTH = 12

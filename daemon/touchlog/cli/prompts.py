@@ -13,7 +13,7 @@ from touchlog.errors import TouchlogError
 from touchlog.launch.invocation import as_bytes
 from touchlog.launch.prompts.command import Arguments, Expansion, Request
 from touchlog.launch.workspace import Workspace, open_workspace
-from touchlog.text import UNSAFE, safe, safe_lines, short_path
+from touchlog.text.plain import UNSAFE, safe, safe_lines, short_path
 
 # `/usr/bin/cc fails` is a prompt; `/git:commit now` is a command.
 SLASH_COMMAND = re.compile(r"/[\w.:-]+(?:\s|\Z)")

@@ -6,11 +6,11 @@ from touchlog.cli import options
 from touchlog.cli.advice import explain_empty
 from touchlog.cli.options import json_option, list_options, temporary_option
 from touchlog.cli.output import Column, note, print_json, print_table
-from touchlog.describe import compact, describe_cost, describe_lines, describe_pricing, group_label
 from touchlog.model import Filters
 from touchlog.queries.reports import GROUPINGS, Report, report_on
 from touchlog.queries.sums import Sums
 from touchlog.store.connection import reading
+from touchlog.text.describe import compact, describe_cost, describe_lines, describe_pricing, group_label
 
 
 @click.command()
@@ -43,7 +43,7 @@ def report(revisions: str | None, by: str | None, form: str, filters: Filters, a
     if as_json:
         print_json(groups)
     elif form == "markdown":
-        from touchlog.report_markdown import as_markdown
+        from touchlog.queries.report_markdown import as_markdown
 
         click.echo(as_markdown(found).encode(), nl=False)
     elif groups:

@@ -9,7 +9,7 @@ from touchlog.model import Filters
 from touchlog.queries import repositories as queries
 from touchlog.queries.inputs import absolute, here
 from touchlog.store.connection import reading
-from touchlog.text import counted, local_time, safe, short_path
+from touchlog.text.plain import counted, local_time, safe, short_path
 
 
 @click.command()

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from touchlog import locations
 from touchlog.cli.output import note, print_json
 from touchlog.cli.upgrade import upgrade_if_older
 from touchlog.errors import TouchlogError
@@ -21,8 +20,9 @@ from touchlog.queries.repositories import recognize
 from touchlog.service import client
 from touchlog.service.locks import through_the_writer
 from touchlog.service.messages import Status
+from touchlog.settings import locations
 from touchlog.store.connection import reading
-from touchlog.text import byte_size, counted, short_path
+from touchlog.text.plain import byte_size, counted, short_path
 
 if TYPE_CHECKING:
     from touchlog.ingest.engine import Engine

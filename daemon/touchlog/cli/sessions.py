@@ -8,14 +8,14 @@ from touchlog.cli import lists, options
 from touchlog.cli.advice import explain_empty
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
 from touchlog.cli.output import ORIGIN, Column, note, paint, print_json, print_table
-from touchlog.describe import describe_change, describe_origin, describe_span, describe_tokens
 from touchlog.model import Call, Filters, Hit, Message, Touch
 from touchlog.queries.conversation import Conversation, Piece
 from touchlog.queries.search import LOOSENED
 from touchlog.queries.search import search as find_text
 from touchlog.queries.sessions import find_work
 from touchlog.store.connection import reading
-from touchlog.text import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
+from touchlog.text.describe import describe_change, describe_origin, describe_span, describe_tokens
+from touchlog.text.plain import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
 
 _SPEAKERS = {"prompt": "green", "command": "green", "reply": "blue", "thinking": "dim"}
 _STATUS_COLOURS = {"failed": "red", "denied": "red", "pending": "yellow"}

@@ -8,26 +8,27 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 import msgspec
 
-from touchlog import locations
 from touchlog.cli.options import json_option
 from touchlog.cli.output import Column, note, paint, print_json, print_table
 from touchlog.cli.upgrade import upgrade_if_older
-from touchlog.config import load_config
 from touchlog.errors import NoDaemonError, TouchlogError
 from touchlog.ingest.catalog import load_catalog
 from touchlog.model import Json
 from touchlog.service import client
 from touchlog.service.locks import Lock
-from touchlog.store import recalls, repositories
+from touchlog.settings import locations
+from touchlog.settings.config import load_config
 from touchlog.store.connection import explained, open_for_writing, reading, set_cache
-from touchlog.store.repositories import briefly_writing
-from touchlog.store.scrub import finish_erasing
-from touchlog.store.writer import Writer
+from touchlog.store.erasing import recalls
+from touchlog.store.erasing.scrub import finish_erasing
+from touchlog.store.places import repositories
+from touchlog.store.places.repositories import briefly_writing
+from touchlog.store.writing.writer import Writer
 from touchlog.team.listing import unmatched_patterns
 from touchlog.team.local import Local, settings_of
 from touchlog.team.moved import Moved
-from touchlog.text import SHORT_ID, ago, counted, safe, short_path, storable
-from touchlog.worktrees import work_tree_at
+from touchlog.text.plain import SHORT_ID, ago, counted, safe, short_path, storable
+from touchlog.trees import work_tree_at
 
 if TYPE_CHECKING:
     from touchlog.team.planning import Batch

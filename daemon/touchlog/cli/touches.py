@@ -5,7 +5,15 @@ import click
 from touchlog.cli import lists
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
 from touchlog.cli.output import ORIGIN, note, paint, print_json
-from touchlog.describe import (
+from touchlog.errors import TouchlogError
+from touchlog.model import Conflict, Destroyed, Filters, Json, Touch
+from touchlog.queries.inputs import here
+from touchlog.queries.paging import DEFAULT_LIMIT
+from touchlog.queries.touches import latest_changes
+from touchlog.store.connection import reading
+from touchlog.store.reading.selection import sessions_matching
+from touchlog.store.reading.touches import last_touch_id, touches_after
+from touchlog.text.describe import (
     describe_conflict,
     describe_destroyed,
     describe_lines,
@@ -13,15 +21,7 @@ from touchlog.describe import (
     describe_origin,
     describe_path,
 )
-from touchlog.errors import TouchlogError
-from touchlog.model import Conflict, Destroyed, Filters, Json, Touch
-from touchlog.queries.inputs import here
-from touchlog.queries.paging import DEFAULT_LIMIT
-from touchlog.queries.touches import latest_changes
-from touchlog.store.connection import reading
-from touchlog.store.selection import sessions_matching
-from touchlog.store.touches import last_touch_id, touches_after
-from touchlog.text import SHORT_ID, counted, local_time, safe
+from touchlog.text.plain import SHORT_ID, counted, local_time, safe
 
 _OP_COLOURS = {"create": "green", "delete": "red", "rename": "magenta"}
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from touchlog import locations
 from touchlog.cli.output import note
 from touchlog.errors import StoreError
 from touchlog.service.locks import Lock
+from touchlog.settings import locations
 from touchlog.store.connection import FORMAT, Progress, older_format, open_for_writing
-from touchlog.text import short_path
+from touchlog.text.plain import short_path
 
 _TIME_TO_STOP = 100  # seconds; systemd kills a daemon that has not stopped after 90
 

@@ -16,9 +16,9 @@ from touchlog.queries import worktree as queries
 from touchlog.queries.inputs import absolute, here
 from touchlog.queries.sessions import find_work
 from touchlog.repos.checkout import Checkout
-from touchlog.store.acts import Act
 from touchlog.store.connection import reading
-from touchlog.text import counted, short_path
+from touchlog.store.journal.acts import Act
+from touchlog.text.plain import counted, short_path
 from touchlog.worktree import plans
 from touchlog.worktree.index import patch_of
 from touchlog.worktree.plans import Plan, Request

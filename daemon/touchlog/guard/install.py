@@ -8,14 +8,14 @@ import sys
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from touchlog import addresses
 from touchlog.errors import InputError, TouchlogError
 from touchlog.guard.json_edits import Document, Keys
 from touchlog.guard.rewrites import Rewrite, apply_all, read_text
 from touchlog.launch.active import is_installed
 from touchlog.model import Json
 from touchlog.relay import NO_DECISION
-from touchlog.text import short_path
+from touchlog.settings import addresses
+from touchlog.text.plain import short_path
 from touchlog_adapters import Adapter
 from touchlog_adapters.hooks import plugin_for, settings_for
 from touchlog_adapters.spec import HookSpec, expand

@@ -4,12 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 
-from touchlog.describe import describe_lines, describe_prompt
 from touchlog.guard.threats import Harm, Threat
-from touchlog.masking import mask_text
 from touchlog.model import Prompt, Session
 from touchlog.queries.check import Claim
-from touchlog.text import SHORT_ID, ago, counted, safe, short_path, shorten
+from touchlog.text.describe import describe_lines, describe_prompt
+from touchlog.text.masking import mask_text
+from touchlog.text.plain import SHORT_ID, ago, counted, safe, short_path, shorten
 
 _MAX_TURNS = 5
 _MAX_FILES = 8

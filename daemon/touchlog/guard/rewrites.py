@@ -7,9 +7,9 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from touchlog import locations
 from touchlog.errors import TouchlogError
-from touchlog.text import short_path
+from touchlog.settings import locations
+from touchlog.text.plain import short_path
 
 
 class Rewrite(NamedTuple):

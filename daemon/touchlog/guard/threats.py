@@ -12,7 +12,7 @@ from touchlog.queries.check import Claim, Touched, claims_in
 from touchlog.relay import HOOK_PATIENCE
 from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store
-from touchlog.worktrees import find_tree
+from touchlog.trees import find_tree
 from touchlog_adapters.events import ExactText, Touch
 from touchlog_adapters.hooks import Effects
 from touchlog_adapters.nesting import is_under

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from touchlog.guard.threats import Harm, Target, Threat, targets_of, threats_to
 from touchlog.queries.check import live_rivals, touched_by
 from touchlog.store.connection import Store
-from touchlog.store.sessions import sessions_known_as
-from touchlog.text import storable
+from touchlog.store.reading.sessions import sessions_known_as
+from touchlog.text.plain import storable
 from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.hooks import HookEvent
 

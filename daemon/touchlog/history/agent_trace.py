@@ -8,7 +8,7 @@ from touchlog import __version__
 from touchlog.history.commits import Credit, LineRange
 from touchlog.model import Json
 from touchlog.repos.git import Commit
-from touchlog.text import iso_time
+from touchlog.text.plain import iso_time
 
 SPECIFICATION = "0.1.0"
 _MAX_MODEL_ID = 250

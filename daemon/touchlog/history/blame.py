@@ -12,11 +12,11 @@ from touchlog.lines.text import UNENDED, File, text_start
 from touchlog.model import Json, Prompt, Touch
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
-from touchlog.store.changes import project_around
 from touchlog.store.connection import Store
-from touchlog.store.touches import touches_by_id
-from touchlog.text import byte_size, storable
-from touchlog.worktrees import work_tree_at
+from touchlog.store.reading.changes import project_around
+from touchlog.store.reading.touches import touches_by_id
+from touchlog.text.plain import byte_size, storable
+from touchlog.trees import work_tree_at
 
 MAX_BYTES = 5_000_000
 

@@ -16,7 +16,7 @@ from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.heads import Timeline, moves_of
 from touchlog.store.connection import Store
-from touchlog.store.versions import versions_at
+from touchlog.store.journal.versions import versions_at
 
 _MAX_CANDIDATES = 50
 _MAX_ARRIVALS = 500

@@ -1,10 +1,10 @@
 """Which commands were running when a file changed. That alone makes none of them its owner."""
 
 from touchlog.history.commands import command_of, folder_of, mentions, start_of
-from touchlog.known_agents import current_registry
-from touchlog.store.calls import TimedCall, calls_during
+from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
-from touchlog.worktrees import Tree, work_tree_at
+from touchlog.store.reading.calls import TimedCall, calls_during
+from touchlog.trees import Tree, work_tree_at
 from touchlog_adapters.nesting import is_under
 
 CLOCK_TICK = 10

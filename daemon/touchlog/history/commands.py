@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from touchlog.store.calls import TimedCall, calls_before
 from touchlog.store.connection import Store
-from touchlog.worktrees import Tree
+from touchlog.store.reading.calls import TimedCall, calls_before
+from touchlog.trees import Tree
 
 if TYPE_CHECKING:
     from touchlog_adapters import Registry

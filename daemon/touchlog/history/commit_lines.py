@@ -23,7 +23,7 @@ from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.git import ChangedFile, Commit
 from touchlog.store.connection import Store
-from touchlog.worktrees import Tree
+from touchlog.trees import Tree
 
 _WORD = re.compile(r"\w\w")
 _HEADER = re.compile(rb"^(?:index (\w+)\.\.(\w+)|@@ -[\d,]+ \+(\d+)(?:,(\d+))? @@)", re.MULTILINE)

@@ -12,11 +12,11 @@ from touchlog.model import Filters, Json, Prompt, Session
 from touchlog.repos import git
 from touchlog.repos.git import Commit
 from touchlog.store.connection import Store
-from touchlog.store.sessions import model_after, sessions_by_id
-from touchlog.store.touches import touches_by_id
-from touchlog.store.turns import prompt_behind
-from touchlog.text import iso_time
-from touchlog.worktrees import Tree
+from touchlog.store.reading.sessions import model_after, sessions_by_id
+from touchlog.store.reading.touches import touches_by_id
+from touchlog.store.reading.turns import prompt_behind
+from touchlog.text.plain import iso_time
+from touchlog.trees import Tree
 
 _Lines = dict[int, bool]
 """By a line's number, whether its author is in doubt."""

@@ -5,13 +5,13 @@ import re
 
 from touchlog.history.commands import command_of, folder_of, mentions, start_of
 from touchlog.history.subjects import names_subject, subjects_in
-from touchlog.known_agents import current_registry
 from touchlog.repos import git
 from touchlog.repos.git import Commit
-from touchlog.store.aliases import repository_path
-from touchlog.store.calls import TimedCall, calls_during, calls_printing, repository_of
+from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
-from touchlog.worktrees import Tree, find_tree
+from touchlog.store.places.aliases import repository_path
+from touchlog.store.reading.calls import TimedCall, calls_during, calls_printing, repository_of
+from touchlog.trees import Tree, find_tree
 
 _RECORDED_LATE = 2000
 _COMMIT = re.compile(r"\s(?:commit|cherry-pick|revert|merge)(?![\w-])")

@@ -21,15 +21,15 @@ from touchlog.lines.weave import Way
 from touchlog.model import Conflict, Filters, Loss, Party, Session
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.store.aliases import spellings_here
-from touchlog.store.calls import calls_committing_since, git_calls_since
-from touchlog.store.changes import Change, changes_by
 from touchlog.store.connection import Store
-from touchlog.store.selection import sessions_matching
-from touchlog.store.sessions import recent_sessions
-from touchlog.store.turns import main_prompt_behind
-from touchlog.text import SHORT_ID, iso_time
-from touchlog.worktrees import Tree, ancestors, work_tree_at
+from touchlog.store.places.aliases import spellings_here
+from touchlog.store.reading.calls import calls_committing_since, git_calls_since
+from touchlog.store.reading.changes import Change, changes_by
+from touchlog.store.reading.selection import sessions_matching
+from touchlog.store.reading.sessions import recent_sessions
+from touchlog.store.reading.turns import main_prompt_behind
+from touchlog.text.plain import SHORT_ID, iso_time
+from touchlog.trees import Tree, ancestors, work_tree_at
 from touchlog_adapters.nesting import is_under
 
 MAX_SESSIONS = 500

@@ -6,8 +6,8 @@ from touchlog.lines.align import aligned, anchors_of, shared_runs
 from touchlog.lines.diffs import UNKNOWN, UNKNOWN_MANY, DiffHunk, hunks_in
 from touchlog.lines.rewrites import gist
 from touchlog.lines.text import joined, plain, restyled, split
-from touchlog.store.changes import Change
 from touchlog.store.exact import Edit, ExactText
+from touchlog.store.reading.changes import Change
 from touchlog_adapters import diffs, events
 
 Edits = tuple[Edit, ...]

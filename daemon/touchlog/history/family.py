@@ -3,9 +3,9 @@
 import functools
 from collections.abc import Callable
 
-from touchlog.store.changes import Change
 from touchlog.store.connection import Store
-from touchlog.store.sessions import origins_of
+from touchlog.store.reading.changes import Change
+from touchlog.store.reading.sessions import origins_of
 
 
 class Family:

@@ -25,12 +25,12 @@ from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.git import Entry
 from touchlog.repos.heads import Head, Timeline, line_of, moves_of
-from touchlog.store.acts import acts_on
-from touchlog.store.calls import TimedCall, calls_by_id
-from touchlog.store.changes import Change, changes_among, removed_by
 from touchlog.store.connection import Store
 from touchlog.store.exact import ExactText, exact_texts
-from touchlog.store.versions import Version, versions_at, watches_of
+from touchlog.store.journal.acts import acts_on
+from touchlog.store.journal.versions import Version, versions_at, watches_of
+from touchlog.store.reading.calls import TimedCall, calls_by_id
+from touchlog.store.reading.changes import Change, changes_among, removed_by
 
 _MAX_MOVES = 400
 _MAX_SOURCES = 5

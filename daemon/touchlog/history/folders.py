@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from touchlog.model import Touch
 from touchlog.repos.checkout import Checkout
-from touchlog.store.aliases import Alias, spellings, subfolders_of
-from touchlog.store.changes import Change, paths_below
 from touchlog.store.connection import Store
-from touchlog.text import storable
-from touchlog.worktrees import ancestors
+from touchlog.store.places.aliases import Alias, spellings, subfolders_of
+from touchlog.store.reading.changes import Change, paths_below
+from touchlog.text.plain import storable
+from touchlog.trees import ancestors
 from touchlog_adapters.nesting import is_under
 
 MAX_PATHS = 5000

@@ -8,9 +8,9 @@ from touchlog.history.folders import Folders
 from touchlog.history.steps import Recorded, Seen, TrackedFile
 from touchlog.repos.checkout import Checkout, Nowhere
 from touchlog.repos.heads import Timeline
-from touchlog.store.changes import Change, changes_near
 from touchlog.store.connection import Store
-from touchlog.store.versions import Version
+from touchlog.store.journal.versions import Version
+from touchlog.store.reading.changes import Change, changes_near
 from touchlog_adapters.nesting import is_under
 
 _MAX_CHANGES = 20_000

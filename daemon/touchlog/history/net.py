@@ -14,8 +14,8 @@ from touchlog.lines import choosing
 from touchlog.lines.diffs import diff_between
 from touchlog.lines.text import split
 from touchlog.repos.checkout import Nowhere, UnusableFileError
-from touchlog.store.changes import Change
 from touchlog.store.connection import Store
+from touchlog.store.reading.changes import Change
 
 
 class NetChange(NamedTuple):

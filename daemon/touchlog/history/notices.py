@@ -15,13 +15,13 @@ from touchlog.model import Filters, Notice, RemoteWork
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
 from touchlog.repos.heads import head_of, moves_of
-from touchlog.store.aliases import RepositoryPath, repository_path
-from touchlog.store.calls import calls_committing_since
-from touchlog.store.changes import LastChange, changes_by, last_changes
 from touchlog.store.connection import Store
-from touchlog.store.sessions import recent_sessions
-from touchlog.text import iso_time
-from touchlog.worktrees import work_tree_at
+from touchlog.store.places.aliases import RepositoryPath, repository_path
+from touchlog.store.reading.calls import calls_committing_since
+from touchlog.store.reading.changes import LastChange, changes_by, last_changes
+from touchlog.store.reading.sessions import recent_sessions
+from touchlog.text.plain import iso_time
+from touchlog.trees import work_tree_at
 from touchlog_adapters.nesting import is_under
 
 _GIT_SECONDS = 2.0  # for all the files together

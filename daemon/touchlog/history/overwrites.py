@@ -8,10 +8,10 @@ from touchlog.lines.align import is_telling, shared_runs
 from touchlog.lines.rewrites import gist
 from touchlog.lines.strays import weight
 from touchlog.lines.text import split
-from touchlog.store.calls import outputs_naming
-from touchlog.store.changes import Change
 from touchlog.store.connection import Store
-from touchlog.text import CUT
+from touchlog.store.reading.calls import outputs_naming
+from touchlog.store.reading.changes import Change
+from touchlog.text.plain import CUT
 
 _LINE_NUMBER = re.compile(r"^ *\d+(?:[\t→]|[:.|] ?)", re.MULTILINE)
 _CUT = re.compile(CUT)

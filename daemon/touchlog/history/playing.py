@@ -20,8 +20,8 @@ from touchlog.lines.text import File, joined, lines_for, plain, restyled, split
 from touchlog.lines.weave import NOBODY, Hunk, Line, Maker, Way, Weave
 from touchlog.lines.weaving import Loom
 from touchlog.repos.heads import Head
-from touchlog.store.changes import Change
 from touchlog.store.exact import ExactText
+from touchlog.store.reading.changes import Change
 from touchlog_adapters.bounded import keep_recent
 
 _RECORDED_LATE = 2000  # ms; some agents time a call only as it ends

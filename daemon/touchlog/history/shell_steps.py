@@ -9,10 +9,16 @@ from typing import TYPE_CHECKING
 from touchlog.history.commands import command_of
 from touchlog.history.folders import Folders
 from touchlog.history.steps import Recorded, change_of
-from touchlog.known_agents import current_registry
-from touchlog.store.calls import DISCARDING, TimedCall, calls_by_id, calls_in_folder_holding, git_calls_since
-from touchlog.store.changes import Change
+from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
+from touchlog.store.reading.calls import (
+    DISCARDING,
+    TimedCall,
+    calls_by_id,
+    calls_in_folder_holding,
+    git_calls_since,
+)
+from touchlog.store.reading.changes import Change
 from touchlog_adapters.nesting import is_under
 
 if TYPE_CHECKING:

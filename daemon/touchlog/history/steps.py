@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from touchlog.store.acts import Act
-from touchlog.store.calls import TimedCall
-from touchlog.store.changes import Change
-from touchlog.store.versions import Version
+from touchlog.store.journal.acts import Act
+from touchlog.store.journal.versions import Version
+from touchlog.store.reading.calls import TimedCall
+from touchlog.store.reading.changes import Change
 
 if TYPE_CHECKING:
     from touchlog_adapters.shell import Discard

@@ -3,7 +3,7 @@
 import json
 import re
 
-from touchlog.store.calls import TimedCall
+from touchlog.store.reading.calls import TimedCall
 
 _KEY = "commit_subjects"
 _LONGEST = 300

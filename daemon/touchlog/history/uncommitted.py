@@ -16,8 +16,8 @@ from touchlog.lines.text import is_text
 from touchlog.lines.weave import NOBODY, Line, Way
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.store.changes import Change
 from touchlog.store.connection import Store
+from touchlog.store.reading.changes import Change
 
 
 @dataclass

@@ -10,7 +10,7 @@ from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.git import Entry
 from touchlog.repos.heads import moves_of
 from touchlog.store.connection import Store
-from touchlog.store.versions import Version, stored_data, version_before, watches_of
+from touchlog.store.journal.versions import Version, stored_data, version_before, watches_of
 
 
 def version_file(db: Store, checkout: Checkout, version: Version) -> File | None:

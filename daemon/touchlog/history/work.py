@@ -13,15 +13,15 @@ from touchlog.lines.text import File
 from touchlog.lines.weave import Hunk
 from touchlog.model import Filters, Touch, Work
 from touchlog.repos.checkout import Checkout
-from touchlog.store.calls import TimedCall, calls_holding, last_call_in
-from touchlog.store.changes import Change, changes_by
 from touchlog.store.connection import Store
+from touchlog.store.journal.versions import Version, versions_during
 from touchlog.store.order import FIRST_SEQ
-from touchlog.store.sessions import recent_sessions
-from touchlog.store.touches import touches_in
-from touchlog.store.turns import Stretch, stretches_of
-from touchlog.store.versions import Version, versions_during
-from touchlog.worktrees import Tree
+from touchlog.store.reading.calls import TimedCall, calls_holding, last_call_in
+from touchlog.store.reading.changes import Change, changes_by
+from touchlog.store.reading.sessions import recent_sessions
+from touchlog.store.reading.touches import touches_in
+from touchlog.store.reading.turns import Stretch, stretches_of
+from touchlog.trees import Tree
 
 _MAX_VICTIMS, _MAX_THEIR_TOUCHES = 100, 5000
 

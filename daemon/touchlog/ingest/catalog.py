@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from touchlog import locations
-from touchlog.config import Config, load_config, load_registry
 from touchlog.errors import StoreError, TouchlogError
 from touchlog.ingest.recognize import recognize
+from touchlog.settings import locations
+from touchlog.settings.config import Config, load_config, load_registry
 from touchlog.store.connection import reading
-from touchlog.store.policy import Policy
-from touchlog.store.repositories import checkouts
+from touchlog.store.places.repositories import checkouts
+from touchlog.store.writing.policy import Policy
 from touchlog_adapters import Adapter, ConfigError, DatabaseParser, Registry
 from touchlog_adapters.parser import Parser
 from touchlog_adapters.registry import Place

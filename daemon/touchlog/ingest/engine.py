@@ -17,7 +17,7 @@ from touchlog.ingest.schedule import Schedule
 from touchlog.ingest.sources import Unread
 from touchlog.ingest.totals import ScanResult
 from touchlog.store.connection import DatabaseError, Store, explained, is_damage, path_of
-from touchlog.store.writer import Writer
+from touchlog.store.writing.writer import Writer
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from touchlog.ingest.problems import Problem
 from touchlog.ingest.totals import Totals
-from touchlog.store.batch import Batch
-from touchlog.store.writer import Committed
+from touchlog.store.writing.batch import Batch
+from touchlog.store.writing.writer import Committed
 
 
 class Commit(NamedTuple):

@@ -12,9 +12,9 @@ from touchlog.ingest.totals import ScanResult
 from touchlog.repos.placing import place_all
 from touchlog.store.clock import note_time
 from touchlog.store.connection import explained, open_for_writing
-from touchlog.store.forget import apply_retention
-from touchlog.store.scrub import finish_erasing
-from touchlog.store.tallies import tally_ahead
+from touchlog.store.erasing.forget import apply_retention
+from touchlog.store.erasing.scrub import finish_erasing
+from touchlog.store.writing.tallies import tally_ahead
 
 
 def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] = lambda _: None) -> ScanResult:

@@ -23,13 +23,13 @@ from touchlog.ingest.sources import Source, State
 from touchlog.ingest.totals import Start, Totals
 from touchlog.ingest.tracker import Tracker
 from touchlog.model import LIVE_FOR
-from touchlog.store import sources as stored_sources
-from touchlog.store.batch import Batch
 from touchlog.store.connection import Store, remedy_for, set_cache
-from touchlog.store.rows import Result
-from touchlog.store.summary import count_own_sessions
-from touchlog.store.touches import count_touches_after, last_touch_id
-from touchlog.store.writer import Writer
+from touchlog.store.reading.touches import count_touches_after, last_touch_id
+from touchlog.store.writing import sources as stored_sources
+from touchlog.store.writing.batch import Batch
+from touchlog.store.writing.rows import Result
+from touchlog.store.writing.summary import count_own_sessions
+from touchlog.store.writing.writer import Writer
 
 _LIVE_STRETCH = 2**20
 _LIVE_SECONDS = 0.05  # of reading, before what was read is committed

@@ -1,8 +1,9 @@
 """Apply the settings to the journal."""
 
-from touchlog.config import Config
-from touchlog.store import pruning, scrub
+from touchlog.settings.config import Config
 from touchlog.store.connection import Store
+from touchlog.store.erasing import scrub
+from touchlog.store.journal import pruning
 
 
 def prune_journal(db: Store, config: Config) -> None:

@@ -14,8 +14,8 @@ from msgspec import Struct
 from touchlog.ingest.catalog import Catalog, Kind
 from touchlog.ingest.readers import Reader, reader_for
 from touchlog.ingest.stat import Stat, stat_source
-from touchlog.store.batch import Batch, Cursor, session_rows
-from touchlog.worktrees import Tree, find_tree
+from touchlog.store.writing.batch import Batch, Cursor, session_rows
+from touchlog.trees import Tree, find_tree
 from touchlog_adapters import UnsupportedFormatError
 from touchlog_adapters.events import Event, SessionFacts
 from touchlog_adapters.parser import Parser

@@ -14,8 +14,8 @@ from touchlog.ingest.problems import Problem, Problems
 from touchlog.ingest.reading import Job, has_arrived
 from touchlog.ingest.sources import Source, Sources, State
 from touchlog.ingest.stat import Stat, stat_source
-from touchlog.store.batch import Batch
-from touchlog.store.sources import KnownSource
+from touchlog.store.writing.batch import Batch
+from touchlog.store.writing.sources import KnownSource
 from touchlog_adapters.nesting import is_under
 
 ACTIVE_FOR = 60.0

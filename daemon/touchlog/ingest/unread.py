@@ -3,7 +3,7 @@
 from touchlog.ingest.catalog import load_catalog
 from touchlog.ingest.stat import stat_source
 from touchlog.store.connection import Store
-from touchlog.store.sources import known_sources
+from touchlog.store.writing.sources import known_sources
 
 
 def has_unread_sources(db: Store) -> bool:

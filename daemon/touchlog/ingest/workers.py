@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 
 from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.reading import Job, read
-from touchlog.store.batch import Batch
+from touchlog.store.writing.batch import Batch
 
 STRETCH = 4 * 2**20
 """How much of a backlog goes into one transaction. Live sessions wait for no more than that."""

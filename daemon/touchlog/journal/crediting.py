@@ -13,17 +13,17 @@ from touchlog.history.commands import command_of
 from touchlog.history.versions import file_before, version_file
 from touchlog.journal.evidence import Difference, Evidence, Strength, Tie, difference
 from touchlog.journal.losses import lost_among
-from touchlog.known_agents import current_registry
 from touchlog.lines.diffs import diff_between
 from touchlog.lines.text import split
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.store import versions
-from touchlog.store.calls import TimedCall, calls_during, output_of, paths_touched_by
+from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
-from touchlog.store.repositories import briefly_writing
-from touchlog.store.seen import SeenTouch, add_seen_touch
-from touchlog.store.versions import Version
-from touchlog.worktrees import Tree
+from touchlog.store.journal import versions
+from touchlog.store.journal.seen import SeenTouch, add_seen_touch
+from touchlog.store.journal.versions import Version
+from touchlog.store.places.repositories import briefly_writing
+from touchlog.store.reading.calls import TimedCall, calls_during, output_of, paths_touched_by
+from touchlog.trees import Tree
 from touchlog_adapters import diffs
 
 _ONE_WRITE = 1000  # ms

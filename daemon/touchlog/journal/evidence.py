@@ -21,10 +21,10 @@ from touchlog.journal.scripts import Command, with_scripts
 from touchlog.lines.text import File, is_header, is_text, lines_for
 from touchlog.lines.weave import Maker, Way
 from touchlog.lines.weaving import Loom
-from touchlog.store.calls import TimedCall
 from touchlog.store.exact import Edit
-from touchlog.store.versions import Cause
-from touchlog.worktrees import Tree
+from touchlog.store.journal.versions import Cause
+from touchlog.store.reading.calls import TimedCall
+from touchlog.trees import Tree
 from touchlog_adapters import shell
 from touchlog_adapters.nesting import is_under
 

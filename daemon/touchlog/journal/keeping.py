@@ -12,11 +12,11 @@ from touchlog.history.versions import blob_id
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
 from touchlog.repos.git import Entry
-from touchlog.store import versions
 from touchlog.store.connection import Store
 from touchlog.store.exact import digest
-from touchlog.store.repositories import briefly_writing
-from touchlog.store.versions import Version, Watch
+from touchlog.store.journal import versions
+from touchlog.store.journal.versions import Version, Watch
+from touchlog.store.places.repositories import briefly_writing
 
 MAX_FILE = 5_000_000
 MANY = 50

@@ -11,10 +11,10 @@ from touchlog.lines.strays import is_distinctive
 from touchlog.lines.text import File, is_text, split
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
-from touchlog.store.calls import calls_during
-from touchlog.store.changes import changes_near
 from touchlog.store.connection import Store
-from touchlog.store.versions import Version, version_before, versions_during
+from touchlog.store.journal.versions import Version, version_before, versions_during
+from touchlog.store.reading.calls import calls_during
+from touchlog.store.reading.changes import changes_near
 
 _EDITORS_OWN = re.compile(r"~$|\.sw[a-p]$|^\.?#|^\d+$|\.(?:tmp|bak|orig|lock|log|pyc)\b|^sed\w{6}$")
 _MOVED_WITHIN = 2000  # ms

@@ -15,7 +15,7 @@ from touchlog.journal.keeping import MANY, Keeper, now
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store, open_for_reading
-from touchlog.worktrees import PENDING, Tree, git_dir_of
+from touchlog.trees import PENDING, Tree, git_dir_of
 
 _STEP_MS = 15
 """The watcher wakes up once a step, and reports a change after one or two."""

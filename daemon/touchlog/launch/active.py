@@ -6,9 +6,9 @@ import shlex
 import shutil
 from pathlib import Path
 
-from touchlog import locations
 from touchlog.errors import TouchlogError
 from touchlog.launch.workspace import Workspace, open_workspace
+from touchlog.settings import locations
 from touchlog_adapters import Adapter, UnknownAgentError
 from touchlog_adapters.yamlfile import line_of
 

@@ -6,7 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from touchlog import locations
+from touchlog.settings import locations
 
 
 def replace_file(path: Path, data: bytes) -> None:

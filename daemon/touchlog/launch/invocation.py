@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from touchlog.errors import TouchlogError
-from touchlog.text import UNSAFE
+from touchlog.text.plain import UNSAFE
 from touchlog_adapters import Adapter
 from touchlog_adapters.spec import placeholders
 

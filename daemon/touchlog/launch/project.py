@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from touchlog.config import Config
+from touchlog.settings.config import Config
 from touchlog_adapters.yamlfile import load_yaml
 
 FOLDER = ".touchlog"

@@ -4,11 +4,11 @@ import os
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from touchlog.describe import describe_origin
 from touchlog.errors import TouchlogError
 from touchlog.launch.invocation import Invocation, fill
 from touchlog.launch.workspace import Workspace, open_workspace
 from touchlog.model import Session
+from touchlog.text.describe import describe_origin
 
 
 def resume_line(session: Session) -> str:

@@ -6,9 +6,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from touchlog import locations
 from touchlog.errors import TouchlogError
 from touchlog.launch.invocation import Invocation, as_bytes, fill
+from touchlog.settings import locations
 from touchlog_adapters import Adapter
 
 # Linux takes 128 KiB in one argument. The rest is room for a flag that is joined to the prompt.

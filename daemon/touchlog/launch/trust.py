@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from touchlog import locations
 from touchlog.errors import TouchlogError
 from touchlog.launch.files import replace_file
 from touchlog.launch.project import Project
+from touchlog.settings import locations
 
 
 def trust_file() -> Path:

@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from touchlog import locations
-from touchlog.config import Config, McpServer, load_config
 from touchlog.launch import trust
 from touchlog.launch.project import Project, find_project
+from touchlog.settings import locations
+from touchlog.settings.config import Config, McpServer, load_config
 from touchlog_adapters import Registry
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from touchlog.errors import TouchlogError
 from touchlog.service import client
 from touchlog.store.connection import Store, reading
-from touchlog.store.scope import sessions_identified_by, waiting_calls
-from touchlog.store.sessions import main_session_of
+from touchlog.store.reading.scope import sessions_identified_by, waiting_calls
+from touchlog.store.reading.sessions import main_session_of
 
 _LONGEST_WAIT = 600_000  # milliseconds, for which a call may wait for the user's permission
 _CATCH_UP_SECONDS = 2

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from touchlog.errors import TouchlogError
-from touchlog.masking.stored import StoreMasker
 from touchlog.mcp.scope import Project, Scope, sessions_of
 from touchlog.mcp.tools import MAX_ITEMS, Request
 from touchlog.model import Json
 from touchlog.queries.inputs import here
 from touchlog.store.connection import reading
-from touchlog.text import safe, safe_lines, shorten
+from touchlog.store.reading.masker import StoreMasker
+from touchlog.text.plain import safe, safe_lines, shorten
 
 MAX_TEXT = 500
 MAX_CHARACTERS = 20_000

@@ -10,12 +10,12 @@ from touchlog.errors import InputError, NotFoundError
 from touchlog.model import Filters, Json
 from touchlog.queries.inputs import absolute, file_lines, repository
 from touchlog.queries.repositories import recognize
-from touchlog.store.aliases import repository_path
 from touchlog.store.connection import Store
-from touchlog.store.scope import last_among, repository_as_recorded, sessions_at_home
-from touchlog.store.selection import sessions_matching, sessions_named, with_subagents
-from touchlog.text import short_path, storable
-from touchlog.worktrees import is_absolute, nearest_folder, work_tree_at
+from touchlog.store.places.aliases import repository_path
+from touchlog.store.reading.scope import last_among, repository_as_recorded, sessions_at_home
+from touchlog.store.reading.selection import sessions_matching, sessions_named, with_subagents
+from touchlog.text.plain import short_path, storable
+from touchlog.trees import is_absolute, nearest_folder, work_tree_at
 from touchlog_adapters.nesting import is_under
 
 WITHHELD = "This session began in another project, so its words are left out."

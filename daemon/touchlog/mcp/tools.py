@@ -8,7 +8,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from touchlog.errors import InputError
-from touchlog.masking.stored import StoreMasker
 from touchlog.mcp.caller import await_caller, find_caller
 from touchlog.mcp.scope import Scope
 from touchlog.model import Filters, Hit, Json, as_json
@@ -18,12 +17,13 @@ from touchlog.queries import conflicts as clashes
 from touchlog.queries import reports, sessions, touches
 from touchlog.queries.inputs import LineSpan, absolute, file_lines, filters_of
 from touchlog.queries.search import with_snippet
-from touchlog.store import search as index
 from touchlog.store.connection import Store, reading
-from touchlog.store.entries import last_messages
-from touchlog.store.selection import is_known_agent
-from touchlog.store.turns import own_stretch, prompts_of, stretches_of, with_reply
-from touchlog.terms import spans_in, terms_of
+from touchlog.store.reading import search as index
+from touchlog.store.reading.entries import last_messages
+from touchlog.store.reading.masker import StoreMasker
+from touchlog.store.reading.selection import is_known_agent
+from touchlog.store.reading.turns import own_stretch, prompts_of, stretches_of, with_reply
+from touchlog.text.terms import spans_in, terms_of
 
 MAX_ITEMS = 100
 _MAX_CANDIDATES = 2000

@@ -12,7 +12,7 @@ from touchlog.prices.names import Offer, is_free, listed_model
 if TYPE_CHECKING:
     from genai_prices.types import TieredPrices
 
-    from touchlog.config import Price
+    from touchlog.settings.config import Price
 
 _DAY = 86_400_000  # milliseconds
 _Steps = tuple[tuple[int, Decimal], ...]

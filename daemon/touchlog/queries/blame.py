@@ -10,11 +10,11 @@ from touchlog.model import Filters, Page, Touch
 from touchlog.queries.inputs import LineSpan
 from touchlog.queries.paging import paged
 from touchlog.queries.repositories import recognize
-from touchlog.store.aliases import copies_here, repository_path, spellings
 from touchlog.store.connection import Store
-from touchlog.store.overview import is_touched
-from touchlog.store.touches import touches_among
-from touchlog.text import counted
+from touchlog.store.places.aliases import copies_here, repository_path, spellings
+from touchlog.store.reading.overview import is_touched
+from touchlog.store.reading.touches import touches_among
+from touchlog.text.plain import counted
 
 
 class BlameRun(NamedTuple):

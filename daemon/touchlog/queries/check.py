@@ -12,12 +12,12 @@ from touchlog.model import Filters, Json
 from touchlog.queries.conflicts import window_minutes
 from touchlog.queries.sessions import find_session
 from touchlog.queries.worktree import DirtyFile, Owner, dirty, tree_around
-from touchlog.store.aliases import spellings
-from touchlog.store.changes import changes_by
 from touchlog.store.connection import Store
-from touchlog.store.selection import with_subagents
-from touchlog.store.sessions import main_session_of, recent_sessions
-from touchlog.worktrees import find_tree
+from touchlog.store.places.aliases import spellings
+from touchlog.store.reading.changes import changes_by
+from touchlog.store.reading.selection import with_subagents
+from touchlog.store.reading.sessions import main_session_of, recent_sessions
+from touchlog.trees import find_tree
 from touchlog_adapters.nesting import is_under
 
 _MAX_SESSIONS = 500

@@ -8,10 +8,10 @@ from touchlog.model import Filters, Page
 from touchlog.queries.inputs import absolute
 from touchlog.queries.paging import sliced
 from touchlog.queries.repositories import recognize
-from touchlog.store.aliases import copies_here
 from touchlog.store.connection import Store
-from touchlog.store.sessions import recent_sessions
-from touchlog.worktrees import Tree, work_tree_at
+from touchlog.store.places.aliases import copies_here
+from touchlog.store.reading.sessions import recent_sessions
+from touchlog.trees import Tree, work_tree_at
 
 
 def credited_commits(db: Store, revision: str, filters: Filters) -> Page[CreditedCommit]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from touchlog.config import load_config
 from touchlog.history.conflicts import find_conflicts
 from touchlog.history.notices import find_notices
 from touchlog.model import Conflict, Filters, Notice, Page
 from touchlog.queries.paging import paged
+from touchlog.settings.config import load_config
 from touchlog.store.connection import Store
 
 

@@ -7,10 +7,10 @@ from touchlog.model import Call, ChangedFile, Filters, Item, Json, Message, Sess
 from touchlog.queries import paging
 from touchlog.queries.touches import changed_files, read_touches
 from touchlog.store.connection import Store, reading
-from touchlog.store.entries import calls_of, entries_of, messages_of, pieces_of, usage_of
-from touchlog.store.sessions import children_of, sessions_by_id
-from touchlog.store.touches import touch_ids_in, touches_in
-from touchlog.store.turns import Stretch, own_stretch, stretches_of, turn_numbers
+from touchlog.store.reading.entries import calls_of, entries_of, messages_of, pieces_of, usage_of
+from touchlog.store.reading.sessions import children_of, sessions_by_id
+from touchlog.store.reading.touches import touch_ids_in, touches_in
+from touchlog.store.reading.turns import Stretch, own_stretch, stretches_of, turn_numbers
 
 
 class Piece(NamedTuple):

@@ -12,11 +12,11 @@ from touchlog.model import FileId, Filters, Page
 from touchlog.queries.files import File, find_file, history_of, nearest_copy, work_trees_of
 from touchlog.queries.renames import name_after, renames_in
 from touchlog.queries.repositories import recognize_here
-from touchlog.store.aliases import repository_path
 from touchlog.store.connection import Store
-from touchlog.store.file_list import Activity, NamedFile, activity_of, changed_files, recorded_renames
-from touchlog.store.touches import touches_by_id
-from touchlog.terms import folded
+from touchlog.store.places.aliases import repository_path
+from touchlog.store.reading.file_list import Activity, NamedFile, activity_of, changed_files, recorded_renames
+from touchlog.store.reading.touches import touches_by_id
+from touchlog.text.terms import folded
 
 _NEWEST = 20  # changes, among which one is expected that is no rename
 

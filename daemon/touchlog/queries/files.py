@@ -11,12 +11,12 @@ from touchlog.queries.inputs import here
 from touchlog.queries.paging import paged
 from touchlog.queries.repositories import recognize
 from touchlog.queries.touches import change_ids_to
-from touchlog.store import files as stored
-from touchlog.store.aliases import spellings
 from touchlog.store.connection import Store
-from touchlog.store.repositories import checkouts
-from touchlog.text import short_path
-from touchlog.worktrees import work_tree_at
+from touchlog.store.places.aliases import spellings
+from touchlog.store.places.repositories import checkouts
+from touchlog.store.reading import files as stored
+from touchlog.text.plain import short_path
+from touchlog.trees import work_tree_at
 
 
 class File(NamedTuple):

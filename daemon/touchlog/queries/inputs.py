@@ -10,9 +10,9 @@ from touchlog.queries.repositories import recognize
 from touchlog.queries.times import TIME_FORMS, parse_time
 from touchlog.store.connection import Store
 from touchlog.store.owners import known_names, this_store
-from touchlog.store.selection import is_known_agent
-from touchlog.text import storable
-from touchlog.worktrees import is_absolute
+from touchlog.store.reading.selection import is_known_agent
+from touchlog.text.plain import storable
+from touchlog.trees import is_absolute
 
 _MAX_NAMES = 20
 
@@ -123,7 +123,7 @@ def file_lines(text: str) -> FileLines:
 
 
 def agent_names() -> list[str]:
-    from touchlog.config import load_registry
+    from touchlog.settings.config import load_registry
 
     return [adapter.id for adapter in load_registry()]
 

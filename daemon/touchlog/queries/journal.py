@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from touchlog.describe import turn_name
 from touchlog.errors import NotFoundError
 from touchlog.history.versions import file_before, version_file
 from touchlog.lines.diffs import diff_between
@@ -16,19 +15,32 @@ from touchlog.lines.text import File, split
 from touchlog.model import Destroyed, Json, Prompt, Session, Touch
 from touchlog.queries.touches import batches
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.store import versions
-from touchlog.store.calls import calls_by_id
 from touchlog.store.connection import Store, reading
-from touchlog.store.sessions import main_session_of
-from touchlog.store.touches import touches_by_id
-from touchlog.store.turns import main_prompt_behind
-from touchlog.store.versions import Version
-from touchlog.text import iso_time, short_path
-from touchlog.worktrees import nearest_folder, work_tree_at
+from touchlog.store.journal import versions
+from touchlog.store.journal.versions import Version
+from touchlog.store.reading.calls import calls_by_id
+from touchlog.store.reading.sessions import main_session_of
+from touchlog.store.reading.touches import touches_by_id
+from touchlog.store.reading.turns import main_prompt_behind
+from touchlog.text.describe import turn_name
+from touchlog.text.plain import iso_time, short_path
+from touchlog.trees import nearest_folder, work_tree_at
 from touchlog_adapters.nesting import is_under
 
 _TOGETHER = 2000  # ms within which losses without a call are one event
 _NAMED_FILES = 5
+_CAUSES = {
+    "edit": "a command",
+    "formatter": "a formatter",
+    "fixer": "a fixer",
+    "git": "git",
+    "act": "touchlog",
+}
+_STATES: dict[str | None, str] = {
+    "discard": "thrown away",
+    "stash": "stashed",
+    "index": "saved from the index",
+}
 
 
 class KeptVersion(NamedTuple):
@@ -46,6 +58,16 @@ class KeptVersion(NamedTuple):
     def command(self) -> str:
         """It brings this version back."""
         return shlex.join(["touchlog", "restore", "--at", iso_time(self.version.at) or "", self.path])
+
+    @property
+    def description(self) -> str:
+        version = self.version
+        if version.gap:
+            return f"not kept: {version.gap}"
+        state = "removed" if not version.mode else "as committed" if version.blob else "saved"
+        if version.cause in _CAUSES:
+            return f"{state} by {_CAUSES[version.cause]}"
+        return _STATES.get(version.cause, state)
 
     def json_fields(self) -> Json:
         version = self.version

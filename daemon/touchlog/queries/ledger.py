@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, TypeVar
 
-from touchlog.config import load_config
 from touchlog.model import Filters
 from touchlog.prices import Prices
 from touchlog.queries.repositories import recognize_here
 from touchlog.queries.sums import Sums, cost_of
+from touchlog.settings.config import load_config
 from touchlog.store.connection import Store
-from touchlog.store.projects import SessionFacts, facts_of_sessions
-from touchlog.store.tallies import tallies_of
-from touchlog.store.tallying import Tally, local_day
+from touchlog.store.reading.projects import SessionFacts, facts_of_sessions
+from touchlog.store.writing.tallies import tallies_of
+from touchlog.store.writing.tallying import Tally, local_day
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -8,10 +8,10 @@ from touchlog.model import Session
 from touchlog.queries.inputs import here
 from touchlog.queries.repositories import recognize_here
 from touchlog.store.connection import Store
-from touchlog.store.projects import project_folders, worked_in_checkouts
-from touchlog.store.repositories import remotes_of
-from touchlog.store.sessions import main_session_of
-from touchlog.worktrees import work_tree_at
+from touchlog.store.places.repositories import remotes_of
+from touchlog.store.reading.projects import project_folders, worked_in_checkouts
+from touchlog.store.reading.sessions import main_session_of
+from touchlog.trees import work_tree_at
 
 
 class Project(NamedTuple):

@@ -10,10 +10,10 @@ from touchlog.queries.inputs import absolute
 from touchlog.queries.ledger import Entry, configured_prices, priced_entries
 from touchlog.repos.branches import range_of
 from touchlog.store.connection import Store
-from touchlog.store.repositories import checkouts
-from touchlog.store.sessions import session_by_id
-from touchlog.store.tallying import Tally, pack_file, tally_up
-from touchlog.store.turns import Stretch, main_prompt_behind, nth_turn, stretches_of
+from touchlog.store.places.repositories import checkouts
+from touchlog.store.reading.sessions import session_by_id
+from touchlog.store.reading.turns import Stretch, main_prompt_behind, nth_turn, stretches_of
+from touchlog.store.writing.tallying import Tally, pack_file, tally_up
 
 
 class CreditedTurn(NamedTuple):

@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from touchlog.errors import GitError
-from touchlog.store.aliases import Alias, aliases_of, repository_path
 from touchlog.store.connection import Store
 from touchlog.store.order import LAST_SEQ, SEQ_PER_MILLISECOND
-from touchlog.store.projects import first_activity_in
-from touchlog.worktrees import git_dir_of
+from touchlog.store.places.aliases import Alias, aliases_of, repository_path
+from touchlog.store.reading.projects import first_activity_in
+from touchlog.trees import git_dir_of
 
 _MAX_COMMITS = 5000
 _SECONDS = 2

@@ -10,7 +10,7 @@ from touchlog.queries.paging import sliced
 from touchlog.queries.projects import projects
 from touchlog.queries.sums import Sums, total_of
 from touchlog.store.connection import Store
-from touchlog.store.sessions import titles_of
+from touchlog.store.reading.sessions import titles_of
 
 if TYPE_CHECKING:
     from touchlog.queries.range_report import RangeWork

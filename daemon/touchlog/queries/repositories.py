@@ -8,12 +8,12 @@ from typing import NamedTuple
 from touchlog.errors import InputError, NotFoundError
 from touchlog.model import Json
 from touchlog.repos.fingerprint import fingerprint, inode_of
-from touchlog.store import repositories as stored
 from touchlog.store.connection import Store
-from touchlog.store.repositories import Link, PlacedFolder
-from touchlog.store.traces import has_unseen_touches, sessions_in
-from touchlog.text import short_path, storable
-from touchlog.worktrees import ancestors, nearest_folder, work_tree_at
+from touchlog.store.places import repositories as stored
+from touchlog.store.places.repositories import Link, PlacedFolder
+from touchlog.store.places.traces import has_unseen_touches, sessions_in
+from touchlog.text.plain import short_path, storable
+from touchlog.trees import ancestors, nearest_folder, work_tree_at
 
 WHY = {
     "git": "it was a work tree of this repository",

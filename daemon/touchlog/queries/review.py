@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from typing import NamedTuple
 
-from touchlog.describe import doubt
 from touchlog.history import net
 from touchlog.history.net import NetChange
 from touchlog.history.work import WorkInTree
@@ -12,11 +11,12 @@ from touchlog.model import FileId, Prompt, Touch, Work
 from touchlog.queries.repositories import recognize
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
-from touchlog.store.changes import changes_among
 from touchlog.store.connection import Store
-from touchlog.store.files import Naming, last_names
-from touchlog.store.turns import main_prompt_behind
-from touchlog.worktrees import work_tree_at
+from touchlog.store.reading.changes import changes_among
+from touchlog.store.reading.files import Naming, last_names
+from touchlog.store.reading.turns import main_prompt_behind
+from touchlog.text.describe import doubt
+from touchlog.trees import work_tree_at
 from touchlog_adapters import diffs
 
 

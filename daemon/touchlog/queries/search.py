@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from touchlog.markdown import MAX_MARKDOWN, as_read
 from touchlog.model import Filters, Hit, Page
 from touchlog.queries.paging import paged
-from touchlog.store import search as index
 from touchlog.store.connection import Store
-from touchlog.terms import NEARBY, Term, best_span, spans_in, terms_of
+from touchlog.store.reading import search as index
+from touchlog.text.markdown import MAX_MARKDOWN, as_read
+from touchlog.text.terms import NEARBY, Term, best_span, spans_in, terms_of
 
 LOOSENED = "Nothing holds every word, so these hold some of them, the most relevant first."
 _BEFORE = 40  # characters of a snippet

@@ -7,8 +7,8 @@ from touchlog.prices import Prices
 from touchlog.queries.ledger import Entry, entries_in, summed_by
 from touchlog.queries.sums import Sums
 from touchlog.store.connection import Store
-from touchlog.store.selection import with_subagents
-from touchlog.store.sessions import latest_first
+from touchlog.store.reading.selection import with_subagents
+from touchlog.store.reading.sessions import latest_first
 
 
 class SummedSession(NamedTuple):

@@ -8,11 +8,11 @@ from touchlog.model import Filters, Page, Session, Work
 from touchlog.queries.paging import paged
 from touchlog.queries.repositories import recognize
 from touchlog.store.connection import Store
-from touchlog.store.selection import find_session_id, sessions_named
-from touchlog.store.sessions import main_session_of, recent_sessions, sessions_by_id
-from touchlog.store.turns import count_turns, nth_turn
-from touchlog.text import SHORT_ID, counted, short_path, storable
-from touchlog.worktrees import find_tree
+from touchlog.store.reading.selection import find_session_id, sessions_named
+from touchlog.store.reading.sessions import main_session_of, recent_sessions, sessions_by_id
+from touchlog.store.reading.turns import count_turns, nth_turn
+from touchlog.text.plain import SHORT_ID, counted, short_path, storable
+from touchlog.trees import find_tree
 
 _MAX_RECENT = 200
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from touchlog.model import Json
 from touchlog.prices import Prices, Rates, Request
 from touchlog.store.connection import Store
-from touchlog.store.tallying import Tally, file_hashes, requests_of
+from touchlog.store.writing.tallying import Tally, file_hashes, requests_of
 
 _COUNTS = ("prompts", "touches", "added", "removed", "requests")
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")

@@ -6,16 +6,16 @@ Each also comes as a list of ids, for an answer that may be too long to hold. `r
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from touchlog.describe import doubt
 from touchlog.model import ChangedFile, Filters, Page, Touch, Work
 from touchlog.queries import paging
 from touchlog.queries.paging import paged, sliced
 from touchlog.queries.renames import earlier_names
 from touchlog.queries.repositories import recognize
-from touchlog.store.aliases import aliases_of
 from touchlog.store.connection import Store, reading
-from touchlog.store.touches import recent_touch_ids, touch_ids_at, touch_ids_in, touches_by_id
-from touchlog.store.turns import own_stretch, stretches_of
+from touchlog.store.places.aliases import aliases_of
+from touchlog.store.reading.touches import recent_touch_ids, touch_ids_at, touch_ids_in, touches_by_id
+from touchlog.store.reading.turns import own_stretch, stretches_of
+from touchlog.text.describe import doubt
 from touchlog_adapters.nesting import is_under
 
 

@@ -11,15 +11,15 @@ from touchlog.history.work import folders_for
 from touchlog.model import Filters, Json, Prompt, Session, Touch, Work
 from touchlog.queries.repositories import recognize
 from touchlog.repos.checkout import Checkout
-from touchlog.store.aliases import repository_path
-from touchlog.store.calls import summary_of
 from touchlog.store.connection import Store
-from touchlog.store.repositories import roots_of
-from touchlog.store.sessions import is_own_session, main_session_of
-from touchlog.store.touches import touches_in
-from touchlog.store.turns import main_prompt_behind, stretches_of
-from touchlog.text import SHORT_ID, iso_time, short_path
-from touchlog.worktrees import Tree, git_dir_of, work_tree_at
+from touchlog.store.places.aliases import repository_path
+from touchlog.store.places.repositories import roots_of
+from touchlog.store.reading.calls import summary_of
+from touchlog.store.reading.sessions import is_own_session, main_session_of
+from touchlog.store.reading.touches import touches_in
+from touchlog.store.reading.turns import main_prompt_behind, stretches_of
+from touchlog.text.plain import SHORT_ID, iso_time, short_path
+from touchlog.trees import Tree, git_dir_of, work_tree_at
 from touchlog_adapters.nesting import is_under
 
 _MAX_LOOKS = 20

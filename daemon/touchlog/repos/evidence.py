@@ -15,9 +15,9 @@ from touchlog.repos import git
 from touchlog.repos.contents import Contents, Moment
 from touchlog.repos.identity import normalized_remote
 from touchlog.store.connection import Store
-from touchlog.store.repositories import Reason
-from touchlog.store.traces import Visit, Writing, git_outputs_of, writings_of
-from touchlog.worktrees import ancestors
+from touchlog.store.places.repositories import Reason
+from touchlog.store.places.traces import Visit, Writing, git_outputs_of, writings_of
+from touchlog.trees import ancestors
 from touchlog_adapters.nesting import is_under
 
 ENOUGH_CHARACTERS = 120

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from touchlog.repos import evidence
 from touchlog.repos.evidence import Findings
 from touchlog.repos.identity import identify
-from touchlog.store import repositories, traces
 from touchlog.store.connection import Store
-from touchlog.store.repositories import Checkout, Placement, briefly_writing
-from touchlog.store.traces import Visit
-from touchlog.text import storable
-from touchlog.worktrees import Tree, work_tree_at
+from touchlog.store.places import repositories, traces
+from touchlog.store.places.repositories import Checkout, Placement, briefly_writing
+from touchlog.store.places.traces import Visit
+from touchlog.text.plain import storable
+from touchlog.trees import Tree, work_tree_at
 from touchlog_adapters.nesting import is_under
 
 

@@ -2,7 +2,7 @@
 
 import os
 
-from touchlog.worktrees import Tree, git_dir_of
+from touchlog.trees import Tree, git_dir_of
 
 
 def fingerprint(tree: Tree) -> str:

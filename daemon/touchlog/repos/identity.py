@@ -10,9 +10,9 @@ from urllib.parse import unquote, urlsplit
 from touchlog.errors import GitError
 from touchlog.repos import git
 from touchlog.repos.fingerprint import fingerprint, inode_of
-from touchlog.store import stays
 from touchlog.store.connection import Store
-from touchlog.store.repositories import (
+from touchlog.store.places import stays
+from touchlog.store.places.repositories import (
     COPY_KEY,
     ROOT_KEY,
     UNANSWERED,
@@ -23,8 +23,8 @@ from touchlog.store.repositories import (
     register,
     save_checkout,
 )
-from touchlog.text import storable
-from touchlog.worktrees import Tree, without_password, work_tree_at
+from touchlog.text.plain import storable
+from touchlog.trees import Tree, without_password, work_tree_at
 
 _SECONDS = 20
 _FETCH_URL = re.compile(r"^([^\t\n]+)\t(.+) \(fetch\)", re.MULTILINE)

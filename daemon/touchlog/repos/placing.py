@@ -11,13 +11,13 @@ from collections.abc import Iterator
 from touchlog.repos.examining import examine, folders_by_session, is_below
 from touchlog.repos.identity import identify
 from touchlog.repos.sighting import Surveyor, note_stays
-from touchlog.store import repositories, strays, traces
 from touchlog.store.connection import Store
-from touchlog.store.repositories import Checkout, Link, Placement, briefly_writing
-from touchlog.store.strays import Stray
-from touchlog.store.traces import Unseen, Visit
-from touchlog.text import storable
-from touchlog.worktrees import work_tree_at
+from touchlog.store.places import repositories, strays, traces
+from touchlog.store.places.repositories import Checkout, Link, Placement, briefly_writing
+from touchlog.store.places.strays import Stray
+from touchlog.store.places.traces import Unseen, Visit
+from touchlog.text.plain import storable
+from touchlog.trees import work_tree_at
 from touchlog_adapters.nesting import is_under
 
 _MAX_OPEN_FOLDERS = 4  # of one session

@@ -7,14 +7,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from touchlog.repos.identity import identify
-from touchlog.store import repositories, stays
 from touchlog.store.connection import Store
 from touchlog.store.order import LAST_SEQ, SEQ_PER_MILLISECOND
-from touchlog.store.repositories import Checkout, briefly_writing
-from touchlog.store.stays import Gap, Stay
-from touchlog.store.strays import Kind
-from touchlog.text import storable
-from touchlog.worktrees import Tree, ancestors, nearest_folder, work_tree_at
+from touchlog.store.places import repositories, stays
+from touchlog.store.places.repositories import Checkout, briefly_writing
+from touchlog.store.places.stays import Gap, Stay
+from touchlog.store.places.strays import Kind
+from touchlog.text.plain import storable
+from touchlog.trees import Tree, ancestors, nearest_folder, work_tree_at
 
 TreeAt = Callable[[str], Tree | None]
 

@@ -13,13 +13,13 @@ from touchlog.repos import evidence, git
 from touchlog.repos.evidence import Findings
 from touchlog.repos.examining import nearest_witness
 from touchlog.repos.identity import present_checkouts
-from touchlog.store import repositories, stays, strays, traces
 from touchlog.store.connection import Store
 from touchlog.store.order import SEQ_PER_MILLISECOND
-from touchlog.store.repositories import Checkout, briefly_writing
-from touchlog.store.stays import Stay
-from touchlog.store.strays import Stray
-from touchlog.worktrees import ancestors
+from touchlog.store.places import repositories, stays, strays, traces
+from touchlog.store.places.repositories import Checkout, briefly_writing
+from touchlog.store.places.stays import Stay
+from touchlog.store.places.strays import Stray
+from touchlog.trees import ancestors
 from touchlog_adapters.nesting import is_under
 
 _MAX_COMMITS = 5000

@@ -13,8 +13,8 @@ from touchlog.ingest.problems import Problem
 from touchlog.model import Filters
 from touchlog.service.complaints import Complaints
 from touchlog.store.connection import Store
-from touchlog.store.sessions import recent_sessions
-from touchlog.text import short_path
+from touchlog.store.reading.sessions import recent_sessions
+from touchlog.text.plain import short_path
 
 _RECENT_FOR = 14 * 86_400_000  # milliseconds
 _MAX_SESSIONS = 200

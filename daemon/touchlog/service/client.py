@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from touchlog import locations
 from touchlog.errors import NoDaemonError, TouchlogError
 from touchlog.model import Json
+from touchlog.settings import locations
 
 
 def request(method: str, timeout: float | None = 10, **parameters: object) -> Json:

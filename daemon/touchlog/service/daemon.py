@@ -15,8 +15,7 @@ import anyio
 import msgspec
 from anyio.abc import SocketListener
 
-from touchlog import __version__, locations
-from touchlog.config import load_config
+from touchlog import __version__
 from touchlog.errors import StoreError, SyncError, TouchlogError
 from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.ingest.engine import Engine
@@ -37,10 +36,12 @@ from touchlog.service.reporter import Reporter
 from touchlog.service.server import Method, Server
 from touchlog.service.sync import Syncer
 from touchlog.service.watcher import Watcher
-from touchlog.store.calls import TimedCall
+from touchlog.settings import locations
+from touchlog.settings.config import load_config
 from touchlog.store.connection import Store, explained, older_format, open_for_writing
-from touchlog.store.versions import Version
-from touchlog.worktrees import Tree
+from touchlog.store.journal.versions import Version
+from touchlog.store.reading.calls import TimedCall
+from touchlog.trees import Tree
 
 _CHECKS_EVERY = 10.0
 _GRACE = 20

@@ -7,17 +7,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from touchlog import __version__, locations
+from touchlog import __version__
 from touchlog.errors import NoDaemonError, StoreError, SyncError, TouchlogError
 from touchlog.guard import install as hooks
 from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.service import client, install
 from touchlog.service.messages import Status
+from touchlog.settings import locations
 from touchlog.store import health
 from touchlog.store.connection import damaged, integrity_fault, reading
-from touchlog.store.sources import known_sources
+from touchlog.store.writing.sources import known_sources
 from touchlog.team.listing import unmatched_patterns
-from touchlog.text import ago, byte_size, counted, duration, short_path
+from touchlog.text.plain import ago, byte_size, counted, duration, short_path
 from touchlog_adapters import AdapterError
 
 _MAX_SOURCES = 5  # per agent and kind of trouble

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from touchlog.describe import parties
 from touchlog.history.conflicts import find_conflicts
 from touchlog.history.shell_steps import discards_in
 from touchlog.ingest.engine import Engine
@@ -14,10 +13,11 @@ from touchlog.model import Conflict, Json, Loss, Touch, as_json
 from touchlog.service.alerts import Alerts
 from touchlog.service.complaints import Complaints
 from touchlog.service.logs import log
-from touchlog.store.calls import call_of
 from touchlog.store.connection import reading
-from touchlog.text import SHORT_ID
-from touchlog.worktrees import find_tree
+from touchlog.store.reading.calls import call_of
+from touchlog.text.describe import parties
+from touchlog.text.plain import SHORT_ID
+from touchlog.trees import find_tree
 from touchlog_adapters.bounded import keep_recent
 
 _MAX_WAITING = 1000

@@ -21,8 +21,8 @@ from touchlog.service.logs import log
 from touchlog.service.methods import parsed
 from touchlog.service.status import status_line
 from touchlog.store.connection import reading
-from touchlog.store.sessions import sessions_known_as
-from touchlog.text import SHORT_ID, storable
+from touchlog.store.reading.sessions import sessions_known_as
+from touchlog.text.plain import SHORT_ID, storable
 
 if TYPE_CHECKING:
     from touchlog.guard.verdicts import Finding, Verdicts

@@ -10,9 +10,9 @@ from touchlog.ingest.engine import Engine
 from touchlog.ingest.pruning import prune_journal
 from touchlog.service.logs import log
 from touchlog.store.clock import note_time
-from touchlog.store.forget import apply_retention
-from touchlog.store.scrub import finish_erasing, is_withdrawal_due
-from touchlog.store.writer import Writer
+from touchlog.store.erasing.forget import apply_retention
+from touchlog.store.erasing.scrub import finish_erasing, is_withdrawal_due
+from touchlog.store.writing.writer import Writer
 
 _M_ARENA_MAX = -8
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from xml.sax.saxutils import escape
 
 import touchlog
-from touchlog import locations
-from touchlog.config import load_config, load_registry
 from touchlog.errors import TouchlogError
+from touchlog.settings import locations
+from touchlog.settings.config import load_config, load_registry
 from touchlog_adapters.spec import variables
 
 _COMMAND = [sys.executable, "-P", "-m", "touchlog", "run"]

@@ -15,13 +15,13 @@ from touchlog.model import Filters, Touch
 from touchlog.queries.times import parse_time
 from touchlog.service.complaints import Complaints, reason_of
 from touchlog.service.logs import log
-from touchlog.store.calls import TimedCall, call_of
 from touchlog.store.connection import Store, reading
-from touchlog.store.repositories import briefly_writing
-from touchlog.store.sessions import recent_sessions, sessions_by_id
-from touchlog.store.touches import touches_by_id
-from touchlog.store.versions import Version, Watch, begin_watch
-from touchlog.worktrees import Tree, work_tree_at
+from touchlog.store.journal.versions import Version, Watch, begin_watch
+from touchlog.store.places.repositories import briefly_writing
+from touchlog.store.reading.calls import TimedCall, call_of
+from touchlog.store.reading.sessions import recent_sessions, sessions_by_id
+from touchlog.store.reading.touches import touches_by_id
+from touchlog.trees import Tree, work_tree_at
 
 if TYPE_CHECKING:
     from touchlog.journal.watching import TreeWatcher

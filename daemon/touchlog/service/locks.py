@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from touchlog import locations
 from touchlog.errors import NoDaemonError, TouchlogError
 from touchlog.model import Json
 from touchlog.service import client
+from touchlog.settings import locations
 
 
 class Lock:

@@ -9,9 +9,9 @@ from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from typing import Any
 
-from touchlog import locations
-from touchlog.config import LogSettings
-from touchlog.text import iso_time, safe
+from touchlog.settings import locations
+from touchlog.settings.config import LogSettings
+from touchlog.text.plain import iso_time, safe
 
 # structlog imports these if it can, for features that are never used here. They cost 7 MB.
 _HIDDEN = [name for name in ("rich", "greenlet") if name not in sys.modules]

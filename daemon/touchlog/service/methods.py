@@ -16,9 +16,9 @@ from touchlog.model import Json, as_json
 from touchlog.service.logs import log
 from touchlog.service.status import status_of
 from touchlog.service.sync import Syncer
-from touchlog.store.forget import forget
-from touchlog.store.forgettable import Criteria
-from touchlog.store.writer import Writer
+from touchlog.store.erasing.forget import forget
+from touchlog.store.erasing.forgettable import Criteria
+from touchlog.store.writing.writer import Writer
 
 Request = TypeVar("Request", bound=msgspec.Struct)
 

@@ -8,13 +8,13 @@ from touchlog.ingest.problems import Problem
 from touchlog.ingest.totals import Totals
 from touchlog.model import Filters, Json, Touch, as_json
 from touchlog.service.logs import log
-from touchlog.store.batch import Batch
 from touchlog.store.connection import Store
-from touchlog.store.sessions import sessions_by_id
-from touchlog.store.touches import touches_after
-from touchlog.store.versions import Version
-from touchlog.text import SHORT_ID, byte_size, iso_time
-from touchlog.worktrees import Tree
+from touchlog.store.journal.versions import Version
+from touchlog.store.reading.sessions import sessions_by_id
+from touchlog.store.reading.touches import touches_after
+from touchlog.store.writing.batch import Batch
+from touchlog.text.plain import SHORT_ID, byte_size, iso_time
+from touchlog.trees import Tree
 
 Publish = Callable[[Json], None]
 

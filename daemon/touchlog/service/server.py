@@ -14,10 +14,10 @@ from anyio.abc import SocketAttribute, SocketListener, SocketStream
 from anyio.streams.buffered import BufferedByteReceiveStream
 from anyio.streams.memory import MemoryObjectSendStream
 
-from touchlog import locations
 from touchlog.errors import TouchlogError
 from touchlog.model import Json
 from touchlog.service.logs import log
+from touchlog.settings import locations
 
 MAX_REQUEST = 2**20
 MAX_CLIENTS = 64

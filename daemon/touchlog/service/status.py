@@ -4,7 +4,7 @@ import os
 import time
 from collections import Counter
 
-from touchlog import __version__, locations
+from touchlog import __version__
 from touchlog.errors import StoreError, TouchlogError
 from touchlog.history.conflicts import active_since, find_conflicts
 from touchlog.ingest.engine import HUNG_AFTER, Engine
@@ -13,11 +13,12 @@ from touchlog.model import LIVE_FOR, Conflict, Destroyed, Filters, Session
 from touchlog.queries.journal import destroyed_since
 from touchlog.service import access
 from touchlog.service.messages import AgentStatus, Status
+from touchlog.settings import locations
 from touchlog.store.connection import reading
 from touchlog.store.health import agent_health
-from touchlog.store.sessions import main_session_of, recent_sessions
-from touchlog.text import counted, iso_time, safe, storable
-from touchlog.worktrees import find_tree
+from touchlog.store.reading.sessions import main_session_of, recent_sessions
+from touchlog.text.plain import counted, iso_time, safe, storable
+from touchlog.trees import find_tree
 
 _MAX_LISTED = 100
 

@@ -12,7 +12,6 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
-from touchlog.config import SyncSettings
 from touchlog.errors import SyncError, TouchlogError
 from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.engine import Engine
@@ -20,8 +19,9 @@ from touchlog.ingest.problems import Problem
 from touchlog.model import Json
 from touchlog.service.logs import log
 from touchlog.service.messages import SyncStatus
+from touchlog.settings.config import SyncSettings
 from touchlog.team.moved import Moved
-from touchlog.text import duration, iso_time
+from touchlog.text.plain import duration, iso_time
 
 if TYPE_CHECKING:
     from touchlog.team.syncing import Sync

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from touchlog import addresses
 from touchlog.errors import StoreError
+from touchlog.settings import addresses
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -54,7 +54,7 @@ def upgrading_with(upgrade: Callable[[], None]) -> Iterator[None]:
 
 def open_for_writing(path: "Path", progress: Progress = silently) -> Store:
     """The caller holds the writer's lock. The connection may be handed to one other thread."""
-    from touchlog import locations
+    from touchlog.settings import locations
 
     if sqlite3.sqlite_version_info < (3, 35):
         raise StoreError(f"SQLite {sqlite3.sqlite_version} is too old", "use a Python with 3.35 or later")

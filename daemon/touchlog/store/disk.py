@@ -5,7 +5,7 @@ from pathlib import Path
 
 from touchlog.errors import StoreError
 from touchlog.store.connection import Store
-from touchlog.text import byte_size
+from touchlog.text.plain import byte_size
 
 _SPARE = 2**20
 

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from touchlog.store.connection import Store
-from touchlog.text import iso_time
+from touchlog.text.plain import iso_time
 
 # Spelled as in the index `source_troubled`, so that healthy sources cost nothing.
 _TROUBLED = "NOT gone AND (unread OR yields_nothing OR skipped OR unknown IS NOT NULL OR fault IS NOT NULL)"

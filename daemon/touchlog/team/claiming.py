@@ -9,7 +9,7 @@ from touchlog.store import owners
 from touchlog.store.owners import THIS_STORE, Owner
 from touchlog.team.local import Local
 from touchlog.team.server import Server, StoreState
-from touchlog.text import storable
+from touchlog.text.plain import storable
 
 _MACHINE_ID = Path("/etc/machine-id")
 _LONGEST_NAME = 255

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from touchlog.errors import SyncError, how_to_add_extra
-from touchlog.text import safe
+from touchlog.text.plain import safe
 
 try:
     import psycopg

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from touchlog.errors import GitError
 from touchlog.repos.checkout import Checkout
 from touchlog.repos.identity import normalized_remote
-from touchlog.store import repositories, strays
 from touchlog.store.connection import Store
-from touchlog.store.repositories import briefly_writing
+from touchlog.store.places import repositories, strays
+from touchlog.store.places.repositories import briefly_writing
 from touchlog.team import wire
 from touchlog.team.wire import Record
 from touchlog_adapters.nesting import is_under

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from touchlog.errors import InputError, StoreError
-from touchlog.store import credit, disk, foreign, other_store, owners, repositories, scrub
+from touchlog.store import disk, owners
 from touchlog.store.connection import (
     FORMAT,
     Progress,
@@ -22,13 +22,17 @@ from touchlog.store.connection import (
     silently,
     transaction,
 )
-from touchlog.store.foreign import ForeignSession
+from touchlog.store.erasing import scrub
+from touchlog.store.exchange import foreign, other_store
+from touchlog.store.exchange.foreign import ForeignSession
 from touchlog.store.migrations import migrate
-from touchlog.store.repositories import COPY_KEY, Placement
-from touchlog.store.rows import Result
-from touchlog.store.touches import count_touches_after
-from touchlog.store.writer import Writer
-from touchlog.text import storable
+from touchlog.store.places import repositories
+from touchlog.store.places.repositories import COPY_KEY, Placement
+from touchlog.store.reading.touches import count_touches_after
+from touchlog.store.writing import credit
+from touchlog.store.writing.rows import Result
+from touchlog.store.writing.writer import Writer
+from touchlog.text.plain import storable
 from touchlog_adapters.nesting import is_under
 
 # The copy, its upgrade, the new rows, and the log that holds them until they are committed.

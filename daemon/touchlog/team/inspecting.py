@@ -4,16 +4,17 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
-from touchlog.config import SyncSettings
 from touchlog.errors import SyncError
-from touchlog.store import owners, pulled
+from touchlog.settings.config import SyncSettings
+from touchlog.store import owners
+from touchlog.store.exchange import pulled
 from touchlog.team import claiming
 from touchlog.team.connection import Address
 from touchlog.team.local import Local
 from touchlog.team.planning import Batch, Planner
 from touchlog.team.pulling import behind
 from touchlog.team.server import Server
-from touchlog.text import iso_time
+from touchlog.text.plain import iso_time
 
 
 class Peer(NamedTuple):

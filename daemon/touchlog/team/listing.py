@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from touchlog.repos.identity import normalized_remote
-from touchlog.store import repositories
 from touchlog.store.connection import Store
+from touchlog.store.exchange.outgoing import OwnFolder
 from touchlog.store.order import LAST_SEQ
-from touchlog.store.outgoing import OwnFolder
-from touchlog.store.repositories import ROOT_KEY, Checkout
-from touchlog.store.stays import Stay
+from touchlog.store.places import repositories
+from touchlog.store.places.repositories import ROOT_KEY, Checkout
+from touchlog.store.places.stays import Stay
 from touchlog.team.wire import Folder
 
 

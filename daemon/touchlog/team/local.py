@@ -5,14 +5,14 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol, TypeVar, get_args
 
-from touchlog import locations
-from touchlog.config import Config, Share, SyncSettings
 from touchlog.errors import SyncError
+from touchlog.settings import locations
+from touchlog.settings.config import Config, Share, SyncSettings
 from touchlog.store.connection import Store, reading, transaction
-from touchlog.store.policy import Policy
-from touchlog.store.writer import Writer
+from touchlog.store.writing.policy import Policy
+from touchlog.store.writing.writer import Writer
 from touchlog.team.listing import Patterns
-from touchlog.text import short_path
+from touchlog.text.plain import short_path
 
 T = TypeVar("T")
 

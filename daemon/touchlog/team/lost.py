@@ -8,14 +8,15 @@ from collections.abc import Iterator
 
 import msgspec
 
-from touchlog.store import outgoing, recalls
-from touchlog.store.policy import Policy
-from touchlog.store.repositories import ROOT_KEY
+from touchlog.store.erasing import recalls
+from touchlog.store.exchange import outgoing
+from touchlog.store.places.repositories import ROOT_KEY
+from touchlog.store.writing.policy import Policy
 from touchlog.team import wire
 from touchlog.team.local import Local
 from touchlog.team.server import Offer, Server
 from touchlog.team.wire import Head, Record
-from touchlog.worktrees import ancestors
+from touchlog.trees import ancestors
 
 _REPO_ID = 16  # characters of the root commit
 

@@ -7,13 +7,14 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from touchlog.repos.sighting import is_in_git_dir
-from touchlog.store import outgoing, strays
 from touchlog.store.connection import Store
-from touchlog.store.policy import Policy
-from touchlog.store.strays import Stray
+from touchlog.store.exchange import outgoing
+from touchlog.store.places import strays
+from touchlog.store.places.strays import Stray
+from touchlog.store.writing.policy import Policy
 from touchlog.team.listing import Place
 from touchlog.team.wire import Folder
-from touchlog.worktrees import work_tree_at
+from touchlog.trees import work_tree_at
 from touchlog_adapters.nesting import is_under
 
 _BEGINNING = 0

@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import msgspec
 
-from touchlog.masking import MASK
 from touchlog.repos.identity import normalized_remote, present_checkouts
 from touchlog.repos.placing import place_new
 from touchlog.repos.sighting import note_stays
 from touchlog.repos.vouching import vouch
-from touchlog.store import outgoing, repositories, stays
 from touchlog.store.connection import Store
-from touchlog.store.repositories import Checkout
-from touchlog.store.stays import Stay
+from touchlog.store.exchange import outgoing
+from touchlog.store.places import repositories, stays
+from touchlog.store.places.repositories import Checkout
+from touchlog.store.places.stays import Stay
 from touchlog.team import wire
 from touchlog.team.ignored import Ignored
 from touchlog.team.listing import Listing, Place
@@ -29,6 +29,7 @@ from touchlog.team.lost import LostSessions
 from touchlog.team.reading import Bookmark, Reader, Reading
 from touchlog.team.server import Offer, Server, Upload
 from touchlog.team.wire import Folder, Record
+from touchlog.text.masking import MASK
 from touchlog_adapters.bounded import keep_recent
 
 _SESSIONS_PER_BATCH, _RECORDS_PER_BATCH = 100, 5000

@@ -8,11 +8,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from touchlog.store import credit, foreign, owners, pulled, repositories
+from touchlog.store import owners
 from touchlog.store.connection import Store, last_id
+from touchlog.store.exchange import foreign, pulled
+from touchlog.store.exchange.pulled import Pulled
 from touchlog.store.owners import THIS_STORE, Owner
-from touchlog.store.pulled import Pulled
-from touchlog.store.touches import count_touches_after
+from touchlog.store.places import repositories
+from touchlog.store.reading.touches import count_touches_after
+from touchlog.store.writing import credit
 from touchlog.team.local import Local
 from touchlog.team.moved import Moved
 from touchlog.team.receiving import Received, placement_of, receive

@@ -3,10 +3,11 @@
 import copy
 from typing import NamedTuple
 
-from touchlog.masking.stored import StoreMasker
-from touchlog.store import facts, gate, outgoing
 from touchlog.store.connection import Store
-from touchlog.store.outgoing import Mark, Selection
+from touchlog.store.exchange import outgoing
+from touchlog.store.exchange.outgoing import Mark, Selection
+from touchlog.store.reading.masker import StoreMasker
+from touchlog.store.writing import facts, gate
 from touchlog.team import sharing
 from touchlog.team.ignored import Ignored
 from touchlog.team.listing import Place

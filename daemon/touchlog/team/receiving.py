@@ -6,18 +6,18 @@ from typing import NamedTuple
 import msgspec
 
 from touchlog.history.subjects import as_input
-from touchlog.store import repositories
-from touchlog.store.batch import SessionRows, result_weight
 from touchlog.store.connection import Store
-from touchlog.store.facts import Facts
-from touchlog.store.foreign import ForeignSession
-from touchlog.store.repositories import COPY_KEY, ROOT_KEY, Placement
-from touchlog.store.rows import CallRow, MessageRow, Result, TouchRow, UsageRow
+from touchlog.store.exchange.foreign import ForeignSession
+from touchlog.store.places import repositories
+from touchlog.store.places.repositories import COPY_KEY, ROOT_KEY, Placement
+from touchlog.store.writing.batch import SessionRows, result_weight
+from touchlog.store.writing.facts import Facts
+from touchlog.store.writing.rows import CallRow, MessageRow, Result, TouchRow, UsageRow
 from touchlog.team import wire
 from touchlog.team.listing import Patterns
 from touchlog.team.wire import Folder, Head, Record
-from touchlog.terms import is_unspaced
-from touchlog.worktrees import is_absolute
+from touchlog.text.terms import is_unspaced
+from touchlog.trees import is_absolute
 
 _RECORDS: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 # `..` would lead a path out of its repository once it is joined to a folder here.

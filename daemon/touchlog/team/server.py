@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 from psycopg import errors
 
-from touchlog.config import Share
+from touchlog.settings.config import Share
 from touchlog.team.connection import Connection, transaction
 from touchlog.team.wire import Head, Record
 

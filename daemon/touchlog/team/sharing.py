@@ -5,20 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from touchlog.config import Share
 from touchlog.history.commands import command_of
 from touchlog.history.subjects import subjects_in
-from touchlog.known_agents import current_registry
-from touchlog.masking import Masker
-from touchlog.store import outgoing
-from touchlog.store.calls import call_of, output_of
+from touchlog.settings.config import Share
+from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
-from touchlog.store.outgoing import OwnTouch, Selection
-from touchlog.store.policy import Policy
+from touchlog.store.exchange import outgoing
+from touchlog.store.exchange.outgoing import OwnTouch, Selection
+from touchlog.store.reading.calls import call_of, output_of
+from touchlog.store.writing.policy import Policy
 from touchlog.team import wire
 from touchlog.team.places import Places
 from touchlog.team.wire import LATEST_TIME, Head, Record
-from touchlog.text import shorten, storable
+from touchlog.text.masking import Masker
+from touchlog.text.plain import shorten, storable
 from touchlog_adapters import shell
 from touchlog_adapters.events import Op
 

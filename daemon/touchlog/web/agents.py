@@ -3,7 +3,7 @@
 import functools
 import zlib
 
-from touchlog.known_agents import current_registry
+from touchlog.settings.known_agents import current_registry
 from touchlog_adapters import Adapter, AdapterError, Registry
 from touchlog_adapters.spec import AgentSpec
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from touchlog.model import Call, ChangedFile, Message, Session, Todo, Tokens, Touch
-from touchlog.store.todos import todos_in
-from touchlog.text import short_path
+from touchlog.store.reading.todos import todos_in
+from touchlog.text.plain import short_path
 from touchlog_adapters import Adapter
 from touchlog_adapters.todos import update_of
 from touchlog_adapters.values import as_dict, as_list, as_text, first_of

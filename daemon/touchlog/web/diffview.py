@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from touchlog.text import safe_lines
+from touchlog.text.plain import safe_lines
 from touchlog_adapters.diffs import EXCERPT, lines_of
 
 _HEADER = re.compile(r"@@ -(\d{1,9})(?:,\d+)? \+(\d{1,9})(?:,\d+)? @@")

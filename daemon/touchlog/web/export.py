@@ -7,13 +7,13 @@ from typing import Any
 
 from markupsafe import Markup
 
-from touchlog.json_text import json_parts
-from touchlog.masking import Masker
-from touchlog.masking.stored import masker_for
 from touchlog.model import Json, Message, Work
 from touchlog.queries.conversation import Conversation, subagents_conversations
 from touchlog.store.connection import Store
-from touchlog.text import in_blocks
+from touchlog.store.reading.masker import masker_for
+from touchlog.text.json_text import json_parts
+from touchlog.text.masking import Masker
+from touchlog.text.plain import in_blocks
 from touchlog.web.agents import load_agents
 from touchlog.web.conversation import ShownCall, ShownConversation, prepared
 from touchlog.web.export_markdown import as_markdown

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from markdown_it import MarkdownIt
 
-from touchlog.describe import describe_lines, describe_op, describe_span, describe_tokens
-from touchlog.markdown import MAX_MARKDOWN, plain
 from touchlog.model import ChangedFile, Json, Message, Todo, Touch
-from touchlog.text import local_time, safe_lines, short_path
+from touchlog.text.describe import describe_lines, describe_op, describe_span, describe_tokens
+from touchlog.text.markdown import MAX_MARKDOWN, plain
+from touchlog.text.plain import local_time, safe_lines, short_path
 from touchlog.web.conversation import ShownCall, ShownConversation
 
 _ACTIVE = ("html_block", "html_inline", "image")

@@ -11,11 +11,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from touchlog import locations
 from touchlog.errors import TouchlogError
 from touchlog.model import Json
+from touchlog.settings import locations
 from touchlog.store.connection import reading
-from touchlog.store.overview import change_mark
+from touchlog.store.reading.overview import change_mark
 
 _Emit = Callable[[Json], Awaitable[None]]
 

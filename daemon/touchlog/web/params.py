@@ -13,10 +13,10 @@ from touchlog.queries.inputs import FILTER_NAMES, LineSpan, file_lines, filters_
 from touchlog.queries.projects import work_trees
 from touchlog.queries.sessions import find_work
 from touchlog.store.connection import Store
-from touchlog.store.files import last_session_at
-from touchlog.store.sessions import main_session_of, recent_sessions
-from touchlog.text import short_path
-from touchlog.worktrees import find_tree
+from touchlog.store.reading.files import last_session_at
+from touchlog.store.reading.sessions import main_session_of, recent_sessions
+from touchlog.text.plain import short_path
+from touchlog.trees import find_tree
 
 _YES, _NO = ("1", "true"), ("0", "false")
 

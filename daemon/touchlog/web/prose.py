@@ -7,9 +7,9 @@ from html import unescape
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from touchlog.markdown import MAX_MARKDOWN, as_read, reply_parser
-from touchlog.terms import Term, best_span, spans_in
-from touchlog.text import safe, safe_lines
+from touchlog.text.markdown import MAX_MARKDOWN, as_read, reply_parser
+from touchlog.text.plain import safe, safe_lines
+from touchlog.text.terms import Term, best_span, spans_in
 
 _MAX_MARKS = 200
 _INLINE_TAG = re.compile(r"</?(?:a|code|em|s|span|strong)\b")

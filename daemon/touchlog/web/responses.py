@@ -9,9 +9,9 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
-from touchlog.json_text import json_parts
 from touchlog.model import as_json
-from touchlog.text import in_blocks
+from touchlog.text.json_text import json_parts
+from touchlog.text.plain import in_blocks
 from touchlog.web.agents import load_agents
 from touchlog.web.live import daemon_listens
 from touchlog.web.templating import render

@@ -11,8 +11,9 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from touchlog import __version__, text
-from touchlog.describe import (
+from touchlog import __version__
+from touchlog.text import plain as text
+from touchlog.text.describe import (
     compact,
     describe_cost,
     describe_loss,

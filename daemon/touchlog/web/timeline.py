@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from touchlog.model import LIVE_FOR, Conflict, Filters, Item, Prompt, Session
 from touchlog.store.connection import Store
-from touchlog.store.overview import TouchMark, touch_marks
-from touchlog.store.sessions import recent_sessions
-from touchlog.store.turns import prompts_of
-from touchlog.text import iso_time, shorten
+from touchlog.store.reading.overview import TouchMark, touch_marks
+from touchlog.store.reading.sessions import recent_sessions
+from touchlog.store.reading.turns import prompts_of
+from touchlog.text.plain import iso_time, shorten
 from touchlog_adapters import as_time
 
 _SECOND, _MINUTE, _HOUR, _DAY = 1000, 60_000, 3_600_000, 86_400_000

@@ -13,12 +13,12 @@ from touchlog.lines import choosing
 from touchlog.lines.text import is_text
 from touchlog.lines.weave import Hunk
 from touchlog.repos.checkout import UnusableFileError
-from touchlog.store.acts import Act, add_act
-from touchlog.store.calls import TimedCall, calls_by_id
 from touchlog.store.connection import Store
-from touchlog.store.repositories import briefly_writing
-from touchlog.store.seen import SeenTouch, add_seen_touch, drop_seen_touches
-from touchlog.store.versions import Version, add_versions
+from touchlog.store.journal.acts import Act, add_act
+from touchlog.store.journal.seen import SeenTouch, add_seen_touch, drop_seen_touches
+from touchlog.store.journal.versions import Version, add_versions
+from touchlog.store.places.repositories import briefly_writing
+from touchlog.store.reading.calls import TimedCall, calls_by_id
 
 
 class Claim(NamedTuple):

@@ -15,8 +15,8 @@ from touchlog.lines.choosing import BlockedError, Obstacle
 from touchlog.lines.text import UNENDED, File, is_text, text_start
 from touchlog.lines.weave import Line, Way
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.store.acts import ActedChange
-from touchlog.store.changes import Change
+from touchlog.store.journal.acts import ActedChange
+from touchlog.store.reading.changes import Change
 from touchlog.worktree import choices
 from touchlog.worktree.choices import Choice, RefusedError
 from touchlog_adapters.nesting import is_under

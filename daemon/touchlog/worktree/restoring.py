@@ -9,7 +9,7 @@ from touchlog.history.work import Edit
 from touchlog.lines.text import File
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.store.connection import Store
-from touchlog.store.versions import Version, versions_at, watches_of
+from touchlog.store.journal.versions import Version, versions_at, watches_of
 from touchlog.worktree.plans import Plan, Refusal, clashes
 
 _STILL_WATCHED = 70_000  # ms; the daemon notes only now and then that a watch goes on

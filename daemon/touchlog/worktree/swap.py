@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from touchlog.errors import TouchlogError
 from touchlog.lines.text import File
-from touchlog.worktrees import PENDING
+from touchlog.trees import PENDING
 
 _NOTE = "INTERRUPTED.txt"
 _NOTE_TEXT = b"""touchlog was stopped while it replaced files. The work tree may be a mix of old and new ones.

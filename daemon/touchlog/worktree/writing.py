@@ -12,11 +12,11 @@ from touchlog.errors import TouchlogError
 from touchlog.lines.text import File
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
-from touchlog.store.acts import Act, add_act, drop_act
 from touchlog.store.connection import Store
 from touchlog.store.exact import digest
-from touchlog.store.repositories import briefly_writing
-from touchlog.store.versions import Version, add_versions, drop_versions, version_before, versions_at
+from touchlog.store.journal.acts import Act, add_act, drop_act
+from touchlog.store.journal.versions import Version, add_versions, drop_versions, version_before, versions_at
+from touchlog.store.places.repositories import briefly_writing
 from touchlog.worktree.index import check_unchanged, outcome, write_index
 from touchlog.worktree.plans import Plan
 from touchlog.worktree.swap import Replacement, swap

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from touchlog.store.calls import DISCARDING
+from touchlog.store.reading.calls import DISCARDING
 from touchlog_adapters.shell import Outcome, discarding, discards, pretest
 
 SETUP = """git init -qb main . && mkdir lib new && echo '*.log' > .gitignore

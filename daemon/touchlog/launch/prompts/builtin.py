@@ -3,13 +3,13 @@
 import os
 from collections import defaultdict
 
-from touchlog import handoff
 from touchlog.errors import NotFoundError, TouchlogError
 from touchlog.launch.prompts.command import Command, Expansion, Loader, Request
 from touchlog.launch.prompts.excerpts import fair_length, quoted, quoted_within, within
 from touchlog.launch.prompts.history import file_history, session_history
 from touchlog.model import Session, Touch
-from touchlog.text import safe, short_path, shorten, storable
+from touchlog.text import handoff
+from touchlog.text.plain import safe, short_path, shorten, storable
 
 HANDOFF_CHARACTERS = 24_000
 EVIDENCE_CHARACTERS = 60_000

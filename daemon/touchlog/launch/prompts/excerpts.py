@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from touchlog.text import both_ends, safe_lines
+from touchlog.text.plain import both_ends, safe_lines
 
 _SHORTEST = 400
 _GAP_ROOM = 40

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from touchlog.masking.stored import masker_for
 from touchlog.model import Filters, Page, Prompt, Session, Todo, Touch
 from touchlog.queries.sessions import find_work
 from touchlog.queries.touches import changes_in, changes_to
 from touchlog.store.connection import reading
-from touchlog.store.entries import last_messages
-from touchlog.store.todos import open_todos
-from touchlog.store.turns import own_stretch
+from touchlog.store.reading.entries import last_messages
+from touchlog.store.reading.masker import masker_for
+from touchlog.store.reading.todos import open_todos
+from touchlog.store.reading.turns import own_stretch
 
 _LAST_REPLIES = 3
 _MOST_CHANGES = 40

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from touchlog.worktrees import find_tree
+from touchlog.trees import find_tree
 from touchlog_adapters.spec import expand
 
 

@@ -12,11 +12,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from touchlog.config import McpServer
 from touchlog.errors import TouchlogError, how_to_add_extra
 from touchlog.launch.prompts.command import Command, Expansion, Loader, Request
 from touchlog.launch.workspace import Workspace
-from touchlog.text import shorten
+from touchlog.settings.config import McpServer
+from touchlog.text.plain import shorten
 
 if TYPE_CHECKING:
     from mcp import Client

@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from touchlog import locations
 from touchlog.launch.prompts.command import Command, Loader
 from touchlog.launch.prompts.processors import expand_template
 from touchlog.launch.workspace import Workspace
+from touchlog.settings import locations
 from touchlog_adapters import jsontext
 from touchlog_adapters.spec import expand
 from touchlog_adapters.values import as_dict, as_text

@@ -6,10 +6,11 @@ import os
 import re
 import uuid
 
-from touchlog.store import credit, order
-from touchlog.store.batch import todos_as_json
+from touchlog.store import order
 from touchlog.store.connection import Progress, Store, last_id
-from touchlog.text import storable
+from touchlog.store.writing import credit
+from touchlog.store.writing.batch import todos_as_json
+from touchlog.text.plain import storable
 from touchlog_adapters import Adapter, Registry, todos
 
 # Format 1 kept only a tool's icon. The other icons have the names of their kinds.

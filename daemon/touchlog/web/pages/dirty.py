@@ -11,7 +11,7 @@ from touchlog.errors import TouchlogError
 from touchlog.model import Session
 from touchlog.queries.projects import work_trees
 from touchlog.queries.worktree import DirtyFile, Owner, dirty
-from touchlog.text import SHORT_ID
+from touchlog.text.plain import SHORT_ID
 from touchlog.web import params
 from touchlog.web.pages.paging import numbered
 from touchlog.web.reading import reading

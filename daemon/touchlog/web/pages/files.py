@@ -13,10 +13,10 @@ from touchlog.queries.file_list import find_files, moved_to, typed_path
 from touchlog.queries.files import guarded_blame, has_blame, history_of, unknown_file
 from touchlog.queries.projects import project_of
 from touchlog.store.connection import Store
-from touchlog.store.file_list import activity_of
-from touchlog.store.sessions import sessions_by_id
-from touchlog.store.touches import touches_by_id
-from touchlog.terms import Term
+from touchlog.store.reading.file_list import activity_of
+from touchlog.store.reading.sessions import sessions_by_id
+from touchlog.store.reading.touches import touches_by_id
+from touchlog.text.terms import Term
 from touchlog.web import params
 from touchlog.web.pages.filtering import Choices, filtered
 from touchlog.web.pages.paging import PAGE_SIZE, NumberedPage, numbered, page_number, paged

@@ -11,9 +11,9 @@ from touchlog.errors import InputError, NotFoundError
 from touchlog.model import Filters
 from touchlog.queries.projects import Project, projects
 from touchlog.store.connection import Store
-from touchlog.store.overview import agents_seen
 from touchlog.store.owners import known_names
-from touchlog.store.tallying import local_day
+from touchlog.store.reading.overview import agents_seen
+from touchlog.store.writing.tallying import local_day
 from touchlog.web import params
 from touchlog.web.reading import reading
 from touchlog.web.responses import page

@@ -13,8 +13,8 @@ from touchlog.queries.session_sums import sums_of
 from touchlog.queries.sessions import list_sessions
 from touchlog.queries.touches import latest_changes
 from touchlog.store.connection import Store
-from touchlog.store.entries import last_entry
-from touchlog.store.sessions import sessions_by_id
+from touchlog.store.reading.entries import last_entry
+from touchlog.store.reading.sessions import sessions_by_id
 from touchlog.web import params
 from touchlog.web.live import daemon_listens
 from touchlog.web.reading import reading

@@ -5,8 +5,8 @@ from starlette.responses import Response
 
 from touchlog.errors import InputError
 from touchlog.model import Filters
+from touchlog.queries.report_markdown import as_markdown
 from touchlog.queries.reports import GROUPINGS, report_on
-from touchlog.report_markdown import as_markdown
 from touchlog.store.connection import Store
 from touchlog.web import params
 from touchlog.web.charts import chart, prompt_count

@@ -16,10 +16,10 @@ from touchlog.queries.session_sums import sums_of
 from touchlog.queries.sums import Sums
 from touchlog.queries.touches import change_ids_in, changes_in
 from touchlog.store.connection import Store
-from touchlog.store.entries import count_entries, entries_of
-from touchlog.store.sessions import children_of, session_by_id
-from touchlog.store.turns import Stretch, prompts_of, start_of_subagent, with_reply
-from touchlog.terms import terms_of
+from touchlog.store.reading.entries import count_entries, entries_of
+from touchlog.store.reading.sessions import children_of, session_by_id
+from touchlog.store.reading.turns import Stretch, prompts_of, start_of_subagent, with_reply
+from touchlog.text.terms import terms_of
 from touchlog.web import params
 from touchlog.web.agents import load_agents
 from touchlog.web.conversation import prepared

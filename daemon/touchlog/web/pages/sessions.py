@@ -10,8 +10,8 @@ from touchlog.queries.search import LOOSENED, search
 from touchlog.queries.session_sums import summed_sessions
 from touchlog.queries.sums import total_of
 from touchlog.store.connection import Store
-from touchlog.store.sessions import sessions_by_id
-from touchlog.terms import terms_of
+from touchlog.store.reading.sessions import sessions_by_id
+from touchlog.text.terms import terms_of
 from touchlog.web import params
 from touchlog.web.charts import chart, prompt_count
 from touchlog.web.pages.filtering import Choices, days_within, filtered

@@ -1,0 +1,1 @@
+"""Taking sessions out for good."""

@@ -1,0 +1,1 @@
+"""Rows that go to other stores, or come from them."""

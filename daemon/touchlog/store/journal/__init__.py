@@ -1,0 +1,1 @@
+"""The versions of files, and the acts on them."""

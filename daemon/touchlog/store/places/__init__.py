@@ -1,0 +1,1 @@
+"""Repositories, and which recorded folder is which of their work trees."""

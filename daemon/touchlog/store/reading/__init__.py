@@ -1,0 +1,1 @@
+"""Queries on sessions, turns, calls and touches. They import no adapter."""

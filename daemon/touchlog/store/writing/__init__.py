@@ -1,0 +1,1 @@
+"""From events to rows: cleaning, merging, and the sums that follow."""
