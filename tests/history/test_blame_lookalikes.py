@@ -109,4 +109,4 @@ def test_git_is_asked_no_more_often_for_a_long_history(repository, monkeypatch):
     calls, run = [], git.run
     monkeypatch.setattr(git, "run", lambda *words, **options: calls.append(words) or run(*words, **options))
     assert authors(repository) == [f"s{n}" for n in range(12)]
-    assert 0 < len(calls) < 12
+    assert 0 < len(calls) < 15

@@ -31,7 +31,7 @@ def generate(project, session, name):
 
 def test_a_conflict_is_announced_once_to_the_log_tail_status_and_the_command(repository, home):
     received = home.path / "received; $(false)"
-    home.configure(json.dumps({"conflicts": {"command": ["tee", "-a", str(received)]}}))
+    home.configure(json.dumps({"observe": False, "conflicts": {"command": ["tee", "-a", str(received)]}}))
     for name in ("cart.py", "tax.py"):
         repository.write(name, "x = 1\ny = 1\n")
     repository.commit(-5)
@@ -105,6 +105,7 @@ def test_a_conflict_is_announced_after_a_long_append_and_in_files_with_old_times
             repository.write(name, text)
     repository.claude().prompt("go").edit("long.py").edit("synced.py").edit("new.py").save()
     codex = repository.codex(1).prompt("go").save()
+    home.configure("observe: false")
     home.daemon()
 
     def sync(chat):

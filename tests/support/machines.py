@@ -67,8 +67,8 @@ class Machine(Home):
             self.git(*command.split(), folder=folder)
         return folder
 
-    def clone(self, other):
-        self.git("clone", "-q", other.shop, self.shop, folder=self.path, minute=20)
+    def clone(self, other, minute=-60):
+        self.git("clone", "-q", other.shop, self.shop, folder=self.path, minute=minute)
         self.git("remote", "set-url", "origin", "https://example.invalid/acme/shop")
 
     def claude(self, session, minute=0, cwd=None, **options):

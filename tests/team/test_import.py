@@ -36,7 +36,7 @@ def box(home):
 @pytest.fixture
 def laptop(home, box):
     laptop = Machine(home, "laptop")
-    laptop.clone(box)
+    laptop.clone(box, minute=10)
     laptop.scan()
     return laptop
 

@@ -18,6 +18,7 @@ def authors(machine, *question):
 
 def test_each_level_answers_what_the_docs_say(team, bob, ann):
     nobody = (None, None, None)
+    ann.git("reflog", "expire", "--expire=all", "--all")  # the clone is dated before what it holds
     for share, prompt, lines in (("paths", None, 0), ("diffs", None, 3), ("prompts", "Add a total", 3)):
         team.configure(bob, share)
         bob.sync()

@@ -228,9 +228,10 @@ def test_a_crowd_of_sessions_or_turns_is_folded_away(home, site):
     for n in range(10):
         long.prompt(f"Step {n}.").write("steps.py", f"step = {n}\n")
         one = Claude(home, f"s{n}", shop, start + timedelta(minutes=n + 1)).prompt(f"Task {n}.")
-        one.write(f"own{n}.py").edit("README", "Begin", f"Begin {n}").save()
+        one.write(f"own{n}.py").bash(f"echo Begin {n} >> README").save()
         home.write(f"shop/own{n}.py", "x = 1\n")
     long.save()
+    home.write("shop/README", "Begin\n" + "".join(f"Begin {n}\n" for n in range(10)))
     home.scan()
     changes = site.page("/sessions/long/changes")
     assert "Step 9." in changes and "Step 7. call 2 more turns" in unfolded(changes)

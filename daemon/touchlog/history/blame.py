@@ -8,6 +8,7 @@ from typing import NamedTuple
 from touchlog.errors import NotFoundError, TouchlogError
 from touchlog.history.files import Histories, Woven
 from touchlog.history.folders import Folders
+from touchlog.history.renames import renames_of
 from touchlog.lines.text import UNENDED, File, text_start
 from touchlog.model import Json, Prompt, Touch
 from touchlog.repos import git
@@ -58,7 +59,9 @@ def woven_at(db: Store, path: str) -> Woven:
     root = root if real.startswith(f"{root}/") else os.path.dirname(real)
     checkout, name = Checkout(root, is_git=bool(tree and git.program())), os.path.relpath(real, root)
     spelled = path.removesuffix(f"/{name}") if path.endswith(f"/{name}") else root
-    histories = Histories(db, checkout, Folders(db, checkout, spelled), [name := checkout.spelled(name)])
+    name = checkout.spelled(name)
+    renamed = renames_of(db, root, [name]) if tree else []
+    histories = Histories(db, checkout, Folders(db, checkout, spelled), [name], renamed=renamed)
     if not (file := histories.at(name)):
         raise NotFoundError(f"{path} does not exist")
     return histories.woven(file, lambda _: True)

@@ -1,11 +1,12 @@
 """Renames that no record shows: a file is gone, and a new one holds what agents wrote in it."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from touchlog.history.folders import Folders
 from touchlog.history.names import follow_records, recorded_steps
+from touchlog.history.renames import Rename
 from touchlog.history.steps import Recorded
 from touchlog.lines.diffs import gists_in, is_whole
 from touchlog.lines.rewrites import gist
@@ -55,6 +56,19 @@ def renames_by_hand(
             del texts[new]
         if not texts:
             break
+    return found
+
+
+def renames_by_git(steps: list[Recorded], renames: Iterable[Rename]) -> list[Recorded]:
+    """Those of git's renames that concern recorded files, and that no record shows."""
+    found: list[Recorded] = []
+    recorded = {(step.from_name, step.name) for step in steps}
+    for old, new, position in (rename for rename in renames if rename[:2] not in recorded):
+        earlier = [step for step in (*steps, *found) if step.name == old]
+        earlier = [step for step in earlier if step.change.started_at * 1000 <= position]
+        last = max(earlier, key=lambda step: step.order, default=None)
+        if last and last.op != "delete":
+            found.append(_rename_by_nobody(last, old, new, last.change.position + 1000))
     return found
 
 
@@ -119,10 +133,10 @@ def _is_same_file(checkout: Checkout, last: Recorded, written: set[str], new: st
 def _rename(db: Store, checkout: Checkout, last: Recorded, new: str) -> Recorded:
     """It is taken to have come right after the last that is known of the file under its old name."""
     seen = [version.at * 1000 for version in versions_at(db, checkout.root, [last.name]) if version.mode]
-    return rename_by_nobody(last, last.name, new, max([last.change.position, *seen]) + 1000)
+    return _rename_by_nobody(last, last.name, new, max([last.change.position, *seen]) + 1000)
 
 
-def rename_by_nobody(like: Recorded, old: str, new: str, position: int) -> Recorded:
+def _rename_by_nobody(like: Recorded, old: str, new: str, position: int) -> Recorded:
     at = position // 1000
     change = like.change._replace(
         id=NOBODY, position=position, at=at, started_at=at, diff=None, session_id=""

@@ -14,6 +14,7 @@ from touchlog.errors import GitError
 from touchlog.history.files import Histories, Woven
 from touchlog.history.folders import Folders
 from touchlog.history.playing import Committed
+from touchlog.history.renames import Rename
 from touchlog.history.steps import TrackedFile
 from touchlog.lines.diffs import gists_in
 from touchlog.lines.rewrites import gist
@@ -23,6 +24,7 @@ from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.git import ChangedFile, Commit
 from touchlog.store.connection import Store
+from touchlog.store.order import SEQ_PER_MILLISECOND
 from touchlog.trees import Tree
 
 _WORD = re.compile(r"\w\w")
@@ -50,7 +52,9 @@ def credits_in(db: Store, tree: Tree, commits: list[Commit]) -> dict[str, list[F
     for line in _first_parent_lines(commits):
         files = [(commit, file) for commit in line for file in changed.get(commit, ())]
         renamed = [
-            (f.name, f.old_name, commit.at + git.ROUNDING) for commit, f in files if f.name != f.old_name
+            Rename(file.old_name, file.name, (commit.at + git.ROUNDING) * SEQ_PER_MILLISECOND)
+            for commit, file in reversed(files)
+            if file.name != file.old_name
         ]
         names = {file.name for _, file in files}
         histories = Histories(db, checkout, folders, names, tip=line[0].sha, renamed=renamed)

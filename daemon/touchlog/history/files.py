@@ -9,11 +9,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from touchlog.history import overwrites
-from touchlog.history.by_hand import rename_by_nobody, renames_by_hand
+from touchlog.history.by_hand import renames_by_git, renames_by_hand
 from touchlog.history.edits import edited
 from touchlog.history.folders import Folders
 from touchlog.history.names import follow, recorded_steps, step_of
 from touchlog.history.playing import Played, Player
+from touchlog.history.renames import Rename
 from touchlog.history.shell_steps import Commands, chmod_steps
 from touchlog.history.steps import Acted, Moved, Recorded, Seen, Step, TrackedFile, Watched, change_of
 from touchlog.history.versions import version_file
@@ -60,8 +61,8 @@ class Woven(NamedTuple):
 class Histories:
     """The files that have or had some names, or lie in some folders.
 
-    They lead up to what the disk has now or, given `tip`, to that commit. `renamed` has the new and the old
-    names of the files that commits renamed, and when.
+    They lead up to what the disk has now or, given `tip`, to that commit. `renamed` is what git knows to
+    have been renamed, the oldest first.
     """
 
     def __init__(
@@ -72,22 +73,20 @@ class Histories:
         names: Iterable[str],
         chmods: Collection[TimedCall] = (),
         tip: str | None = None,
-        renamed: Collection[tuple[str, str, int]] = (),
+        renamed: Collection[Rename] = (),
     ) -> None:
         self._db, self.checkout, self._folders, self._tip = db, checkout, folders, tip
         self._commands = Commands(db, folders)
         self._nested: dict[str, Histories] = {}
         self.is_nested = False
-        wanted = {*names, *(name for *both, _ in renamed for name in map(str, both))}
+        wanted = {*names, *(name for rename in renamed for name in (rename.old, rename.new))}
         recorded = recorded_steps(db, folders, wanted)
+        recorded += renames_by_git(recorded, renamed)
         if not tip and (moves := renames_by_hand(db, checkout, folders, wanted, recorded)):
+            known = {step.change.id for step in recorded}
             wanted.update(name for move in moves for name in (move.name, move.from_name or ""))
-            recorded = [*recorded_steps(db, folders, wanted), *moves]
-        moved = {(step.name, step.from_name) for step in recorded}
-        for new, old, at in renamed:
-            earlier = [step for step in recorded if step.name == old and step.change.started_at <= at]
-            if earlier and earlier[-1].op != "delete" and (new, old) not in moved:
-                recorded.append(rename_by_nobody(earlier[-1], old, new, earlier[-1].change.position + 1000))
+            recorded += [step for step in recorded_steps(db, folders, wanted) if step.change.id not in known]
+            recorded += moves
         recorded += chmod_steps(chmods, folders, wanted)
         steps: list[Recorded | Seen] = [*recorded, *self._seen(versions_at(db, checkout.root, wanted))]
         self._since = min((_began(step) for step in steps), default=None)

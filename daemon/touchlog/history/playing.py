@@ -242,15 +242,13 @@ class Player:
             step = self._steps[number]
             if file == self._file or step.order[0] > (at + 3_600_000) * 1000:
                 break
-            is_open = isinstance(step, Recorded) and step.change.started_at <= at + _RECORDED_LATE
-            if (
-                is_open
-                and isinstance(step, Recorded)
-                and number not in self._early
-                and self._shows(step, file)
-            ):
+            if not isinstance(step, Recorded) or number in self._early:
+                continue
+            if step.change.started_at <= at + _RECORDED_LATE and self._shows(step, file):
                 self._early.add(number)
                 self._play_record(step)
+                if file == self._file:
+                    self.played.doubts.pop(step.change.id, None)
                 if not file:
                     break
 
@@ -268,6 +266,8 @@ class Player:
             )
         if step.from_name:
             return file.name == step.name and (not self._file or self._file.name != step.name)
+        if self._is_left_to_journal(step):
+            return False
         exact, old = self._text_of(step), self._file.text if self._file else ""
         new = exact.after if exact.after is not None else editing.edited(exact.before or old, exact.edits)
         if (
@@ -343,6 +343,8 @@ class Player:
                 File(step.name, self._file.text, is_executable),
                 Maker(Way.EDIT, change.id) if change.id else Maker(Way.GIT),
             )
+        if self._is_left_to_journal(step):
+            return None
         if exact.after is not None:
             self._overwrite(step, exact, exact.after, is_known)
         elif exact.edits:
@@ -351,8 +353,16 @@ class Player:
             self._change_unseen(step)
         return None
 
+    def _is_left_to_journal(self, step: Recorded) -> bool:
+        """A command's diff only suggests what it does, and the journal's versions say what it did."""
+        return self._is_known and step.change.via != "tool" and not self._sources.exact(step)
+
     def _text_of(self, step: Recorded) -> ExactText:
-        return self._sources.exact(step) or editing.text_in_diff(step.change)
+        exact, shown = self._sources.exact(step), editing.text_in_diff
+        is_partial = exact is not None and exact.before is None and exact.after is None
+        if self._is_sketch and is_partial and any(edit.line for edit in shown(step.change).edits):
+            return shown(step.change)  # whole lines, with their numbers
+        return exact or shown(step.change)
 
     def _overwrite(self, step: Recorded, exact: ExactText, after: str, is_known: bool) -> None:
         change, doubts = step.change, self.played.doubts
@@ -411,6 +421,10 @@ class Player:
         after = self._edited(edits) if self._file or is_appended else None
         if after is None and self._is_known and all(edit.if_present for edit in edits):
             return None  # it found nothing to replace
+        if after is None and self._is_sketch:
+            lines = editing.sketched(split(self._file.text) if self._file else [], edits)
+            self._presume(step.name, joined(lines)) if lines else None
+            after = self._edited(edits)
         if after is None and (before := self._text_before(self._number)) is not None:
             self._presume(step.name, before)
             after = self._edited(edits)
@@ -422,10 +436,6 @@ class Player:
             after = self._edited(edits)
         if after is None and not self._file and (before := self._committed_later(edits)) is not None:
             self._presume(step.name, before)
-            after = self._edited(edits)
-        if after is None and self._is_sketch:
-            lines = editing.sketched(split(self._file.text) if self._file else [], edits)
-            self._presume(step.name, joined(lines)) if lines else None
             after = self._edited(edits)
         if after is None:
             doubts[change.id] = Doubt.TEXT

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from touchlog.history.files import Histories, Woven
 from touchlog.history.folders import Folders
+from touchlog.history.renames import renames_of
 from touchlog.history.shell_steps import CHMOD, chmod_steps, discards_in
 from touchlog.history.steps import TrackedFile
 from touchlog.lines import choosing
@@ -75,7 +76,10 @@ class WorkInTree:
         names.update(version.name for version in self.versions if version.call in calls and only is None)
         self._discards = only is None and any(map(discards_in, self.commands))
         names.update(self._victims() if self._discards else ())
-        self.histories = Histories(db, checkout, folders, names, chmods)
+        gone = [name for name in names if not os.path.lexists(checkout.path(name))]
+        self.histories = Histories(
+            db, checkout, folders, names, chmods, renamed=renames_of(db, checkout.root, gone)
+        )
 
     def is_own(self, change: Change) -> bool:
         return _is_within(change, self._stretches)
@@ -118,6 +122,8 @@ class WorkInTree:
         start = set(woven.played.bases[hunks[0].change])
         if earlier := self._earlier_hunks(woven, hunks[0]):
             start = choosing.with_hunks(weave, choosing.foundation(weave, start, earlier), earlier)
+        if not weave.file(start):  # it was in no commit
+            start |= weave.present_before(hunks[0].step)
         start = choosing.foundation(weave, start, hunks)
         files = weave.file(start), weave.file(choosing.with_hunks(weave, start, hunks))
         return Edit(*(file and file._replace(name=file.name or woven.name) for file in files))

@@ -129,6 +129,13 @@ class Weave:
             line.source is not None and not self.committed.isdisjoint(line.spellings())
         )
 
+    def present_before(self, step: int) -> set[Line]:
+        return {
+            line
+            for line in self
+            if line.added_by.step < step and (line.is_present or step <= step_of(line.removed_by))
+        }
+
     def hunks_of(self, changes: Iterable[int]) -> list[Hunk]:
         wanted = set(changes)
         return [hunk for hunk in self.hunks if hunk.change in wanted]
@@ -151,3 +158,7 @@ def living_on(weave: Weave, lines: Iterable[Line]) -> set[Line]:
         if any(line in alive and line.added_by is hunk for line in hunk.added):
             alive.update(line for line in hunk.removed if line.removed_by is hunk)
     return alive
+
+
+def step_of(hunk: Hunk | None) -> int:
+    return hunk.step if hunk else 0

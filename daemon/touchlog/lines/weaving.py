@@ -20,7 +20,7 @@ from touchlog.lines.align import aligned, is_telling, shared_runs
 from touchlog.lines.rewrites import gaps, gist, is_import, rewritten_pieces
 from touchlog.lines.strays import Arrival, Passage, Strays
 from touchlog.lines.text import indentation, is_header, is_text
-from touchlog.lines.weave import NOBODY, Hunk, Line, Maker, Way, Weave
+from touchlog.lines.weave import NOBODY, Hunk, Line, Maker, Way, Weave, step_of
 
 _NEAR = 20  # lines; a single line that moves further is a new one, unless it is an import
 _REWRITERS = (Way.FORMATTER, Way.FIXER)
@@ -212,7 +212,7 @@ class _Step:
                     proposals.append((block.stop - b - size, lines, is_all))
         weight_back: Counter[int] = Counter()
         for line in (line for _, lines, _ in proposals for line in lines):
-            weight_back[_step_of(line.removed_by)] += strays.weight([line.text])
+            weight_back[step_of(line.removed_by)] += strays.weight([line.text])
         for start, lines, is_all in proposals:
             if self._is_back(lines, is_all, weight_back):
                 self._lines[start : start + len(lines)] = lines
@@ -233,7 +233,7 @@ class _Step:
             return is_overwritten or (is_reverted and any(is_telling(line.text) for line in lines))
         if self._maker.way is Way.GIT or is_reverted or all(map(self._weave.is_committed, lines)):
             return True
-        step = _step_of(remover)
+        step = step_of(remover)
         return strays.is_distinctive([line.text for line in lines]) or strays.is_most(
             weight_back[step], self._loom.weight_gone[step]
         )
@@ -446,10 +446,6 @@ def _is_in_effect(hunk: Hunk) -> bool:
             if line.removed_by and line.removed_by.step > one.step and line.removed_by not in hunks:
                 hunks.append(line.removed_by)
     return False
-
-
-def _step_of(hunk: Hunk | None) -> int:
-    return hunk.step if hunk else 0
 
 
 def _as_choice(weave: Weave, texts: list[str]) -> list[Line] | None:

@@ -8,9 +8,9 @@ from itertools import accumulate, islice
 from operator import attrgetter
 from typing import NamedTuple
 
+from touchlog.history.renames import name_after, renames_in
 from touchlog.model import FileId, Filters, Page
 from touchlog.queries.files import File, find_file, history_of, nearest_copy, work_trees_of
-from touchlog.queries.renames import name_after, renames_in
 from touchlog.queries.repositories import recognize_here
 from touchlog.store.connection import Store
 from touchlog.store.places.aliases import repository_path

@@ -131,11 +131,12 @@ def _net_file(file: FileChanges, parts: list[NetChange]) -> NetFile:
     """A change to a folder has a part for each file in it."""
     shown = [one.diff for one in parts if one.diff]
     counts = [diffs.count(diff) for diff in shown]
-    if any(one.diff is None for one in parts) or (not shown and file.unrecorded and not file.is_fleeting):
+    unknown = next(filter(None, (one.unknown for one in parts)), None)
+    is_untold = not shown and file.unrecorded and not file.is_fleeting and (unknown or not parts)
+    if is_untold or any(one.diff is None for one in parts):
         # The touches' own diffs and counts are all there is.
         shown = [touch.diff for touch in file.touches if touch.diff]
         counts = [(touch.added or 0, touch.removed or 0) for touch in file.touches]
-    unknown = next(filter(None, (one.unknown for one in parts)), None)
     if not parts and any(touch.diff for touch in file.touches):
         unknown = "its folder was moved, and its changes stand under its new name"
     is_gone = bool(parts) and all(one.diff == "" and one.op == "modify" for one in parts) and not unknown

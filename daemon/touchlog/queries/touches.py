@@ -6,10 +6,10 @@ Each also comes as a list of ids, for an answer that may be too long to hold. `r
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from touchlog.history.renames import earlier_names
 from touchlog.model import ChangedFile, Filters, Page, Touch, Work
 from touchlog.queries import paging
 from touchlog.queries.paging import paged, sliced
-from touchlog.queries.renames import earlier_names
 from touchlog.queries.repositories import recognize
 from touchlog.store.connection import Store, reading
 from touchlog.store.places.aliases import aliases_of

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -42,6 +42,22 @@ def name_after(renames: list[Rename], name: str, position: int) -> str:
         if rename.old == name and rename.position >= position:
             name = rename.new
     return name
+
+
+def renames_of(db: Store, root: str, names: Collection[str]) -> list[Rename]:
+    """Those that lead to or from any of these names, the oldest first."""
+    place = repository_path(db, f"{root}/{next(iter(names))}") if names else None
+    renames = renames_in(db, place.repo, root) if place else []
+    found, earlier, later = set(), set(names), set(names)
+    for rename in renames:
+        if rename.old in later:
+            found.add(rename)
+            later.add(rename.new)
+    for rename in reversed(renames):
+        if rename.new in earlier:
+            found.add(rename)
+            earlier.add(rename.old)
+    return [rename for rename in renames if rename in found]
 
 
 def earlier_names(db: Store, path: str) -> Iterator[Alias]:
