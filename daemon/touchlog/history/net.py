@@ -51,8 +51,8 @@ def from_records(db: Store, changes: list[Change]) -> Iterator[NetChange]:
             if own.isdisjoint(woven.played.unplaced):
                 before = choosing.without(weave, weave.present, weave.hunks_of(own))
                 net = _net(woven, own, Edit(weave.file(before), weave.file()), "")
-        changes = woven.played.changes.values()
-        is_partial = any(one.diff is None and one.op not in ("rename", "delete") for one in changes)
+        played = woven.played.changes.values()
+        is_partial = any(one.diff is None and one.op not in ("rename", "delete") for one in played)
         yield net._replace(unknown=Doubt.TEXT.value) if is_partial else net
 
 
