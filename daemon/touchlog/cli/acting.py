@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import click
 
@@ -36,6 +37,13 @@ _REMEDIES = {
     "claim": "If that is this work's: touchlog claim {work} {path}",
     "by hand": "Change this file by hand.",
 }
+
+
+class Manner(NamedTuple):
+    dry_run: bool
+    yes: bool
+    skip_refused: bool
+    as_json: bool
 
 
 def catch_up() -> None:
@@ -117,8 +125,12 @@ def files_named(edits: Sequence[Edit]) -> str:
 def restoring(plan: Plan, act: Act) -> str:
     """The command that brings back the files as they were just before an act."""
     names = sorted({file.name for edit in plan.edits for file in edit if file})
-    paths = [path_from_here(plan.root, name) for name in names]
-    return shlex.join(["touchlog", "restore", "--at", iso_time(act.at - 1) or "", *paths])
+    return restore_command(plan.root, act.at - 1, names)
+
+
+def restore_command(root: str, at: int, names: Sequence[str]) -> str:
+    paths = [path_from_here(root, name) for name in names]
+    return shlex.join(["touchlog", "restore", "--at", iso_time(at) or "", *paths])
 
 
 def as_json(plan: Plan, edits: Sequence[Edit], act: Act | None) -> Json:

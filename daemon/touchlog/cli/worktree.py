@@ -2,14 +2,14 @@
 
 import shlex
 import sys
-from typing import NamedTuple
 
 import click
 
 from touchlog.cli import acting, options
-from touchlog.cli.acting import dry_run_option, work_name, yes_option
+from touchlog.cli.acting import Manner, dry_run_option, work_name, yes_option
 from touchlog.cli.options import json_option, paths_argument, work_argument
 from touchlog.cli.output import note, print_json
+from touchlog.errors import InputError
 from touchlog.history.work import WorkInTree
 from touchlog.model import Work
 from touchlog.queries import worktree as queries
@@ -35,25 +35,29 @@ _NOTHING = {
 }
 
 
-class _Manner(NamedTuple):
-    dry_run: bool
-    yes: bool
-    skip_refused: bool
-    as_json: bool
-
-
 @click.command()
 @work_argument
 @paths_argument
+@click.option("--commit", is_flag=True, help="Commit each of the sessions or turns alone.")
+@click.option("--message", "-m", metavar="TEXT", help="With --commit, the message in place of the title.")
 @dry_run_option
 @skip_option
 @json_option
-def stage(session: str, paths: tuple[str, ...], dry_run: bool, skip_refused: bool, as_json: bool) -> int:
+def stage(session: str, paths: tuple[str, ...], commit: bool, message: str | None, **manner: bool) -> int:
     """Add one session's or one turn's uncommitted changes to git's index, and nobody else's.
 
     Its subagents' changes are included. PATHS narrow it to files or folders.
+
+    `stage A B --commit` makes one commit for each, in an order that applies, through your own `git commit`.
+    What else is staged stays staged.
     """
-    return _act(Request("stage", paths), session, _Manner(dry_run, True, skip_refused, as_json))
+    if commit:
+        from touchlog.cli.committing import commit_each
+
+        return commit_each([session, *paths], message, Manner(yes=True, **manner))
+    if message is not None:
+        raise InputError("--message is the message of a commit", "add --commit")
+    return _act(Request("stage", paths), session, Manner(yes=True, **manner))
 
 
 @click.command()
@@ -69,7 +73,7 @@ def undo(session: str, paths: tuple[str, ...], uncommitted: bool, **manner: bool
 
     It shows what it will do and asks, and it saves the files that it overwrites.
     """
-    return _act(Request("undo", paths, only_uncommitted=uncommitted), session, _Manner(**manner))
+    return _act(Request("undo", paths, only_uncommitted=uncommitted), session, Manner(**manner))
 
 
 @click.command()
@@ -84,7 +88,7 @@ def redo(session: str, paths: tuple[str, ...], **manner: bool) -> int:
 
     It shows what it will do and asks, and it saves the files that it overwrites.
     """
-    return _act(Request("redo", paths), session, _Manner(**manner))
+    return _act(Request("redo", paths), session, Manner(**manner))
 
 
 def print_patch(session: str, path: str | None) -> int:
@@ -107,7 +111,7 @@ def print_patch(session: str, path: str | None) -> int:
     return bool(plan.refusals)
 
 
-def _act(asked: Request, session: str, manner: _Manner) -> int:
+def _act(asked: Request, session: str, manner: Manner) -> int:
     acting.catch_up()
     with reading() as db:
         work = find_work(db, session)
@@ -141,7 +145,7 @@ def _act(asked: Request, session: str, manner: _Manner) -> int:
     return int(is_refused)
 
 
-def _is_wanted(checkout: Checkout, plan: Plan, request: Request, manner: _Manner) -> bool:
+def _is_wanted(checkout: Checkout, plan: Plan, request: Request, manner: Manner) -> bool:
     edits = plan.edits or plan.index_edits
     if not manner.as_json and (manner.dry_run or request.action != "stage"):
         acting.show(checkout, edits)

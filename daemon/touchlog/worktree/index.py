@@ -3,13 +3,14 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from touchlog.errors import TouchlogError
 from touchlog.history.work import Edit
 from touchlog.lines.text import File
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
+from touchlog.repos.git import Entry
 
 
 def outcome(edits: Iterable[Edit]) -> dict[str, File | None]:
@@ -59,6 +60,16 @@ def write_index(checkout: Checkout, edits: Sequence[Edit]) -> None:
         checkout.git(
             *place, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=git.listed(names)
         )
+
+
+def set_entries(checkout: Checkout, entries: Mapping[str, Entry | None]) -> None:
+    """None takes a file out of the index."""
+    gone = [name for name, entry in entries.items() if not entry]
+    lines = [f"{entry.mode:o} {entry.blob}\t{name}" for name, entry in entries.items() if entry]
+    if gone:
+        checkout.git("update-index", "--force-remove", "-z", "--stdin", stdin=git.listed(gone))
+    if lines:
+        checkout.git("update-index", "-z", "--index-info", stdin=git.listed(lines))
 
 
 def _put(path: str, file: File) -> None:

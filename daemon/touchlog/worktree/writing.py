@@ -5,13 +5,13 @@ import os
 import sqlite3
 import stat
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 from touchlog.errors import TouchlogError
 from touchlog.lines.text import File
 from touchlog.repos import git
-from touchlog.repos.checkout import Checkout
+from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.store.connection import Store
 from touchlog.store.exact import digest
 from touchlog.store.journal.acts import Act, add_act, drop_act
@@ -34,13 +34,9 @@ def carry_out(db: Store, checkout: Checkout, plan: Plan, act: Act) -> Act:
     replacements = _replacements(db, checkout, plan)
     act = act._replace(at=time.time_ns() // 10**6, files=len(outcome(plan.edits or plan.index_edits)))
     versions = [*_from_index(checkout, plan, act.at - 2), *_from_disk(db, checkout, replacements, act.at)]
-    try:
-        with briefly_writing(db):
-            number = add_act(db, act, plan.changes if plan.edits else ())
-            added = add_versions(db, checkout.root, versions)
-    except sqlite3.OperationalError as error:
-        cause = f"nothing was changed, because the old files cannot be saved in the store: {error}"
-        raise TouchlogError(cause, "make room on its disk, or make it writable") from None
+    with _saving(db):
+        number = add_act(db, act, plan.changes if plan.edits else ())
+        added = add_versions(db, checkout.root, versions)
     try:
         swap(checkout.root, replacements) if replacements else None
     except TouchlogError:
@@ -55,6 +51,28 @@ def carry_out(db: Store, checkout: Checkout, plan: Plan, act: Act) -> Act:
             done = "the files were changed, but git's index was not" if replacements else "nothing was staged"
             raise TouchlogError(f"{done}: {error.cause}", error.remedy) from None
     return act._replace(id=number)
+
+
+def save_files(db: Store, checkout: Checkout, names: Iterable[str]) -> tuple[int, dict[str, File | None]]:
+    """Before another program may overwrite them. Return the time to restore them at, and what they hold."""
+    at, files = time.time_ns() // 10**6, {}
+    for name in sorted(names):
+        with suppress(UnusableFileError):
+            files[name] = checkout.read(name)
+    versions = [saved for name, file in files.items() for saved in _as_it_is(db, checkout, name, file, at)]
+    with _saving(db):
+        add_versions(db, checkout.root, versions)
+    return at, files
+
+
+@contextmanager
+def _saving(db: Store) -> Iterator[None]:
+    try:
+        with briefly_writing(db):
+            yield
+    except sqlite3.OperationalError as error:
+        cause = f"nothing was changed, because the old files cannot be saved in the store: {error}"
+        raise TouchlogError(cause, "make room on its disk, or make it writable") from None
 
 
 def _replacements(db: Store, checkout: Checkout, plan: Plan) -> dict[str, Replacement]:
@@ -73,14 +91,19 @@ def _replacements(db: Store, checkout: Checkout, plan: Plan) -> dict[str, Replac
 def _from_disk(
     db: Store, checkout: Checkout, replacements: dict[str, Replacement], at: int
 ) -> Iterator[_Saved]:
-    """Each file as it is, unless the journal has that already, and as it will be."""
+    """Each file as it is, and as it will be."""
     for name, (old, new, permissions, like) in replacements.items():
-        mode = os.lstat(checkout.path(name)).st_mode if old else 0
-        last = version_before(db, checkout.root, name, math.inf)
-        if not last or (last.mode, last.hash) != (mode, old and digest(old.data)) or last.at >= at:
-            yield Version(name, at - 1, mode, cause="unknown"), old and old.data
+        yield from _as_it_is(db, checkout, name, old, at - 1)
         kept = permissions or (os.lstat(checkout.path(like)).st_mode if like else 0o644)
         yield Version(name, at, _mode_of(new, kept), follows=True, cause="act"), new and new.data
+
+
+def _as_it_is(db: Store, checkout: Checkout, name: str, file: File | None, at: int) -> Iterator[_Saved]:
+    """Unless the journal has that already."""
+    mode = os.lstat(checkout.path(name)).st_mode if file else 0
+    last = version_before(db, checkout.root, name, math.inf)
+    if not last or (last.mode, last.hash) != (mode, file and digest(file.data)) or last.at > at:
+        yield Version(name, at, mode, cause="unknown"), file and file.data
 
 
 def _mode_of(file: File | None, kept: int) -> int:

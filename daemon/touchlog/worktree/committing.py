@@ -1,0 +1,225 @@
+"""Commit each work alone, through the user's own `git commit` and an index of its own.
+
+A work is staged in the real index before it is committed. So wherever the command is killed, the work is
+either staged or committed, and the index never lacks lines that HEAD has gained.
+"""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from touchlog.errors import GitError, TouchlogError
+from touchlog.history.work import Edit, WorkInTree
+from touchlog.lines.text import File
+from touchlog.model import Work
+from touchlog.repos import git
+from touchlog.repos.checkout import Checkout, UnusableFileError
+from touchlog.repos.git import Entry
+from touchlog.repos.heads import head_of
+from touchlog.store.connection import Store
+from touchlog.store.journal.acts import Act
+from touchlog.store.reading.changes import Change
+from touchlog.trees import Tree, git_dir_of
+from touchlog.worktree import plans, porcelain
+from touchlog.worktree.index import outcome, set_entries, write_index
+from touchlog.worktree.plans import Plan, Request
+from touchlog.worktree.porcelain import Message
+from touchlog.worktree.writing import carry_out, save_files
+
+_UNFINISHED = {
+    "rebase-merge": "a rebase",
+    "rebase-apply": "a rebase or `git am`",
+    "MERGE_HEAD": "a merge",
+    "SQUASH_MSG": "a squashed merge",
+    "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
+}
+
+
+class Draft(NamedTuple):
+    """A commit that is planned. Its changes are the `index_edits` of its plan."""
+
+    work: Work
+    plan: Plan
+    staging: list[Edit]
+    """The same changes in the real index, which may hold others too."""
+
+
+class Attempt(NamedTuple):
+    sha: str | None
+    """None if git made no commit."""
+    is_as_drafted: bool
+    """Otherwise a hook changed what was committed, and the later drafts no longer fit."""
+    rewritten: list[str]
+    """The saved files that are not on the disk as they were."""
+    saved_at: int
+
+
+def check_idle(root: str) -> None:
+    """`git commit` would conclude an unfinished operation, with only one work's lines."""
+    git_dir, refs = git_dir_of(root), git.commits_among(root, _UNFINISHED)
+    for name, operation in _UNFINISHED.items():
+        if name in refs or os.path.lexists(os.path.join(git_dir, name)):
+            raise TouchlogError(
+                f"nothing was committed, because {operation} is in progress", "finish or abort it first"
+            )
+
+
+def drafts_for(
+    db: Store, tree: Tree, works: Sequence[Work], paths: Sequence[str], skips_refused: bool
+) -> list[Draft]:
+    """In an order that applies, and as near to the given one as can be. A refusal ends the list."""
+    with (
+        _scratch(tree.real, head_only=True) as (alone, _),
+        _scratch(tree.real, head_only=False) as (whole, _),
+    ):
+        left = {work: WorkInTree(db, tree, alone, work) for work in works}
+        staged = set(git.fields(whole.git("diff-index", "--cached", "--name-only", "-z", _tree_of(alone))))
+
+        def draft_of(work: Work) -> Draft:
+            def is_later(change: Change) -> bool:
+                return any(other.is_own(change) for other in left.values() if other is not left[work])
+
+            request = Request("stage", paths, is_turn=bool(work.turn), is_later=is_later)
+            plan = plans.plan(left[work], request)
+            shared = [edit for edit in plan.index_edits if not staged.isdisjoint(outcome([edit]))]
+            if not shared:
+                return Draft(work, plan, plan.index_edits)
+            beside = plans.plan(WorkInTree(db, tree, whole, work), request._replace(paths=[*outcome(shared)]))
+            plan.refuse(beside.refusals)
+            others = [edit for edit in plan.index_edits if edit not in shared]
+            return Draft(work, plan, [*others, *beside.index_edits])
+
+        drafts = []
+        while left:
+            drafts.append(draft := _first_that_applies(map(draft_of, left)))
+            del left[draft.work]
+            if draft.plan.refusals and not skips_refused:
+                break
+            if left:
+                write_index(alone, draft.plan.index_edits)
+                write_index(whole, draft.staging)
+        return drafts
+
+
+def _first_that_applies(drafts: Iterator[Draft]) -> Draft:
+    """If none does, the one with the fewest refusals."""
+    refused = []
+    for draft in drafts:
+        if not draft.plan.refusals:
+            return draft
+        refused.append(draft)
+    return min(refused, key=lambda draft: len(draft.plan.refusals))
+
+
+def commit(db: Store, root: str, draft: Draft, parent: str | None, message: Message) -> Attempt:
+    """Call it while the work tree is `locked`. `parent` is the commit that the draft was made for."""
+    real, work, names = Checkout(root), draft.work, outcome(draft.plan.index_edits)
+    with _scratch(root, head_only=True) as (alone, index_file):
+        if alone.head != parent:
+            raise TouchlogError("somebody else has committed meanwhile", "try again")
+        base = _tree_of(alone)
+        write_index(alone, draft.plan.index_edits)
+        drafted, status = _tree_of(alone), real.status
+        # Hooks such as pre-commit and lint-staged take all that is not being committed off the disk.
+        exposed = {*names, *(name for name, code in status.items() if code != "??")}
+        saved_at, saved = save_files(db, real, exposed if porcelain.has_hooks(root) else ())
+        before = _entries(real, names)
+        act = Act("stage", 0, root, work.session.id, work.turn and work.turn.number)
+        carry_out(db, real, Plan(root, index_edits=draft.staging), act)
+        during = _entries(real, names)
+        try:
+            is_made = head_of(root) == parent and porcelain.commit(root, index_file, message)
+        finally:
+            head = head_of(root)
+            committed = _changes(real, base, head or base)
+            now = _entries(real, names)
+            unused = [name for name in names if name not in committed and now[name] == during[name]]
+            _unstage(real, {name: before[name] for name in unused if before[name] != now[name]}, status)
+    amended = _changes(real, drafted, head) if head and is_made else {}
+    _follow(real, {name: change for name, change in amended.items() if name not in unused})
+    rewritten = [name for name, file in saved.items() if _differs(real, name, file)]
+    return Attempt(head if is_made else None, not amended, rewritten, saved_at)
+
+
+@contextmanager
+def _scratch(root: str, head_only: bool) -> Iterator[tuple[Checkout, str]]:
+    """With a copy of the index, which knows the files' times and what a sparse checkout leaves out."""
+    with tempfile.TemporaryDirectory(prefix="touchlog-") as folder:
+        checkout = Checkout(root, index_file=(index_file := f"{folder}/index"))
+        with suppress(FileNotFoundError):
+            shutil.copy2(os.path.join(git_dir_of(root), "index"), index_file)
+        if head_only:
+            checkout.git("read-tree", *(("--reset", checkout.head) if checkout.head else ("--empty",)))
+        yield checkout, index_file
+
+
+def _tree_of(checkout: Checkout) -> str:
+    return checkout.git("write-tree").decode().strip()
+
+
+def _entries(checkout: Checkout, names: Collection[str]) -> dict[str, Entry | None]:
+    index = checkout.index(names) if names else {}
+    return {name: index[name].entry if name in index else None for name in names}
+
+
+class _Change(NamedTuple):
+    old: Entry | None
+    new: Entry | None
+
+
+def _changes(checkout: Checkout, old: str, new: str) -> dict[str, _Change]:
+    """Between two trees or commits."""
+    listing = git.fields(checkout.git("diff-tree", "-r", "-z", "--no-renames", old, new))
+    found = {}
+    for header, name in zip(listing[::2], listing[1::2], strict=True):
+        old_mode, mode, old_blob, blob, status = header[1:].split()
+        found[name] = _Change(
+            Entry(int(old_mode, 8), old_blob) if status != "A" else None,
+            Entry(int(mode, 8), blob) if status != "D" else None,
+        )
+    return found
+
+
+def _unstage(checkout: Checkout, entries: Mapping[str, Entry | None], status: Mapping[str, str]) -> None:
+    """An entry from `git add --intent-to-add` would come back as an empty file."""
+    intended = [name for name in entries if status.get(name) == " A"]
+    set_entries(checkout, {**entries, **dict.fromkeys(intended)})
+    if intended:
+        checkout.git("add", "--intent-to-add", "--force", "--", *intended)
+
+
+def _follow(checkout: Checkout, amended: Mapping[str, _Change]) -> None:
+    """What a hook changed in the commit goes into the index too, or it would look reverted there."""
+    entries = {}
+    for name, staged in _entries(checkout, amended).items():
+        drafted, committed = amended[name]
+        if staged == drafted:
+            entries[name] = committed
+        elif staged and drafted and committed and stat.S_ISREG(staged.mode):
+            entries[name] = _merged(checkout, staged, drafted, committed)
+    set_entries(checkout, entries)
+
+
+def _merged(checkout: Checkout, ours: Entry, base: Entry, theirs: Entry) -> Entry:
+    """Where both have changed the same lines, or the file is binary, what was staged stays."""
+    with tempfile.TemporaryDirectory(prefix="touchlog-") as folder:
+        paths = [f"{folder}/{number}" for number in range(3)]
+        for path, entry in zip(paths, (ours, base, theirs), strict=True):
+            with open(path, "wb") as file:
+                file.write(checkout.git("cat-file", "blob", entry.blob))
+        with suppress(GitError):
+            checkout.git("merge-file", "--ours", *paths)
+        blob = checkout.git("hash-object", "-w", "--no-filters", paths[0]).decode().strip()
+    return Entry(theirs.mode if ours.mode == base.mode else ours.mode, blob)
+
+
+def _differs(checkout: Checkout, name: str, file: File | None) -> bool:
+    try:
+        return checkout.read(name) != file
+    except UnusableFileError:
+        return True
