@@ -145,7 +145,7 @@ def test_what_a_hook_reformats_does_not_look_reverted(desk):
     desk.git("add", "a.py")
     desk.write("a.py", changed(1, 4, 6).replace(b" = 11", b"=11"))
     hook(desk, STASHING.format("sed -i 's/1=11/1 = 11/' a.py; git add a.py"))
-    desk.do("stage", "one", "two", "--commit")
+    assert "A hook changed that commit, in a.py" in desk.do("stage", "one", "two", "--commit").stderr
     assert (at(desk, "HEAD~"), at(desk, "HEAD")) == (changed(1), changed(1, 4))
     assert desk.staged("a.py") == desk.read("a.py") == changed(1, 4, 6)
     assert authors(desk) == ["one", None, None, "two", None, None]

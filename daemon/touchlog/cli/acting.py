@@ -118,8 +118,11 @@ def path_from_here(root: str, name: str) -> str:
 
 
 def files_named(edits: Sequence[Edit]) -> str:
-    names = ", ".join(edit.name for edit in edits[:5]) + (", …" if edits[5:] else "")
-    return f"{counted(len(edits), 'file')}: {names}"
+    return f"{counted(len(edits), 'file')}: {names_listed([edit.name for edit in edits])}"
+
+
+def names_listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (", …" if names[5:] else "")
 
 
 def restoring(plan: Plan, act: Act) -> str:

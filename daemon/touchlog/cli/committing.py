@@ -79,7 +79,7 @@ class _Run:
                 names = ", ".join(map(work_name, [draft.work, *rest]))
                 note(f"git made no commit. The work of {names} is still uncommitted.")
                 return False
-            if rest and not attempt.is_as_drafted:
+            if rest and attempt.amended:
                 return self.commit_all(rest)
         return True
 
@@ -98,6 +98,8 @@ class _Run:
             attempt = commit(self._db, root, draft, head, self._message(draft.work))
             if attempt.sha:
                 note(f"Committed {name} as {attempt.sha[:7]} in {acting.files_named(edits)}")
+            if attempt.amended:
+                note(f"A hook changed that commit, in {acting.names_listed(attempt.amended)}")
             if changed := attempt.rewritten:
                 back = acting.restore_command(root, attempt.saved_at, changed)
                 note(f"{counted(len(changed), 'file')} changed while the hooks ran. To go back: {back}")

@@ -163,7 +163,7 @@ def _tell_more(checkout: Checkout, plan: Plan, act: Act, work: Work, asked: Requ
         own = {file.name for edit in plan.index_edits for file in edit if file}
         staged = [name for name, code in checkout.status.items() if code[0] not in " ?"]
         if others := [name for name in staged if name not in own or name in plan.staged_before]:
-            names = ", ".join(others[:5]) + (", …" if others[5:] else "")
+            names = acting.names_listed(others)
             note(f"Other changes were already staged, and `git commit` would take them too: {names}")
         return
     if plan.edits and plan.index_edits:

@@ -52,8 +52,8 @@ class Draft(NamedTuple):
 class Attempt(NamedTuple):
     sha: str | None
     """None if git made no commit."""
-    is_as_drafted: bool
-    """Otherwise a hook changed what was committed, and the later drafts no longer fit."""
+    amended: list[str]
+    """The files that a hook changed in the commit. After that, the later drafts no longer fit."""
     rewritten: list[str]
     """The saved files that are not on the disk as they were."""
     saved_at: int
@@ -143,7 +143,7 @@ def commit(db: Store, root: str, draft: Draft, parent: str | None, message: Mess
     amended = _changes(real, drafted, head) if head and is_made else {}
     _follow(real, {name: change for name, change in amended.items() if name not in unused})
     rewritten = [name for name, file in saved.items() if _differs(real, name, file)]
-    return Attempt(head if is_made else None, not amended, rewritten, saved_at)
+    return Attempt(head if is_made else None, list(amended), rewritten, saved_at)
 
 
 @contextmanager
