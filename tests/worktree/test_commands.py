@@ -87,6 +87,15 @@ def test_committed_work_can_be_undone(shared):
     assert shared.read("a.py") == changed(1, 2, 4)
 
 
+@pytest.mark.parametrize("options", [[], ["--uncommitted"]])
+def test_undoing_a_reset_takes_no_committed_work_out(desk, options):
+    desk.begin(**{"a.py": TEXT})
+    desk.watch().save("a.py", changed(2).decode())
+    desk.agent("one").run("git reset --hard")
+    assert "committed line" not in desk.do("undo", "one", "--yes", *options).stderr
+    assert desk.read("a.py") == changed(2)
+
+
 def test_undo_can_leave_committed_lines_alone(desk):
     desk.begin(**{"a.py": TEXT})
     agent = change(desk.agent("one"), 2).create("b.py", TEXT)

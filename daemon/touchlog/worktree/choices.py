@@ -47,8 +47,10 @@ def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bo
     _check_known(woven, () if came_and_went else own - played.undone.keys(), allowed=[Doubt.DISCARDED])
     present = set(weave.present)
     chosen = choosing.without(weave, present, hunks, played.undone)
+    # A committed line that is only back because work was thrown away must make room for that work again.
+    uncovered = {line for hunk in hunks if hunk.way in (Way.DISCARD, Way.STASH) for line in hunk.added}
     if only_uncommitted:
-        chosen |= present & weave.committed
+        chosen |= (present & weave.committed) - uncovered
     chosen = choosing.named(weave, chosen)
     if chosen != present and woven.now and any(map(_is_deletion, _last_of_names(hunks))):
         raise RefusedError("it has been created again since", _creator(woven))
@@ -64,7 +66,7 @@ def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bo
         frozenset(hunk.change for hunk in hunks if hunk.change not in played.undone),
         sum(
             is_text(line.text) and weave.is_committed(line) and not line.added_by.is_rewrite
-            for line in present - chosen
+            for line in present - chosen - uncovered
         ),
         next(iter(notes), None),
     )
