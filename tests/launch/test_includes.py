@@ -47,6 +47,13 @@ def test_a_folder_leaves_out_what_git_does(home, expand, files, project):
     assert sorted(re.findall("^--- (.*) ---$", expand("@{.}").stdout, re.MULTILINE)) == sorted(listed.split())
 
 
+def test_what_the_users_own_ignore_file_covers_is_not_included(home, expand, files):
+    home.write(".gitconfig", "[core]\n\texcludesFile = ~/.gitignore_global\n")
+    home.write(".gitignore_global", ".env\n")
+    files({"src/.env": "secret", "src/a.py": "a = 1\n"})
+    assert expand("@{src}").stdout == "--- src/a.py ---\na = 1\n"
+
+
 @pytest.mark.parametrize("name", [".env", "alias", "private/key", ".git/HEAD", "notes.txt"])
 def test_an_ignored_file_is_not_included_even_by_name(expand, files, project, name):
     files({".gitignore": ".env\nprivate/\n", ".geminiignore": "notes.txt\n"})

@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from touchlog.errors import GitError
+from touchlog.repos import git
 from touchlog.trees import find_tree
 from touchlog_adapters.spec import expand
 
@@ -19,7 +22,7 @@ class Ignores:
         self._read: dict[Path, GitIgnoreSpec] = {}
         self._general = [
             *([Path(tree.git_dir, "info/exclude")] if tree and tree.git_dir else []),
-            *filter(None, [expand("${XDG_CONFIG_HOME:-~/.config}/git/ignore", os.environ)]),
+            *filter(None, [_users_file(self._top)]),
         ]
         self._root = root
 
@@ -50,6 +53,15 @@ class Ignores:
             text = file.read_text("utf-8-sig", errors="surrogateescape") if os.path.isfile(file) else ""
             self._read[file] = GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines()))
         return self._read[file]
+
+
+def _users_file(top: Path) -> Path | None:
+    with suppress(GitError):
+        if named := git.fields(
+            git.run(str(top), "config", "-z", "--path", "core.excludesFile", says_no=True)
+        ):
+            return top / named[0]
+    return expand("${XDG_CONFIG_HOME:-~/.config}/git/ignore", os.environ)
 
 
 def _is_pattern(line: str) -> bool:
