@@ -12,6 +12,7 @@ from tests.support.transcripts import structured_patch
 from touchlog.journal.crediting import credit
 from touchlog.journal.keeping import Keeper
 from touchlog.store.connection import open_for_reading, reading
+from touchlog.store.writing.policy import Policy
 from touchlog.trees import work_tree_at
 
 
@@ -21,6 +22,7 @@ class Desk(Project):
     def __init__(self, home):
         super().__init__(home)
         self.clock, self.is_scanned, self.keeper = self.time(0), False, None
+        self.policy = Policy()
         self.init()
 
     def begin(self, **files):
@@ -32,7 +34,7 @@ class Desk(Project):
     def watch(self):
         """From now on the journal keeps every version, as the daemon does."""
         self.clock += timedelta(seconds=2)
-        self.keeper = Keeper(open_for_reading(), str(self.path), lambda _: False)
+        self.keeper = Keeper(open_for_reading(), str(self.path), self.policy.excludes)
         self.keeper.begin()
         self.clock += timedelta(seconds=1)
         return self
@@ -105,9 +107,7 @@ class Desk(Project):
             self.look()
             self.keeper.vouch()
             with reading() as db:
-                self.credited = credit(
-                    db, work_tree_at(str(self.path)), time.time_ns() // 10**6, lambda _: False
-                )
+                self.credited = credit(db, work_tree_at(str(self.path)), time.time_ns() // 10**6, self.policy)
 
     def do(self, *arguments):
         done = self.run(*arguments)

@@ -79,7 +79,9 @@ def discards(
     return discarding.discards(_as_bash(command, cwd, outcome), cwd, outcome, home)
 
 
-def reaches(command: str, cwd: str | None, outcome: Outcome | None = None) -> list[Reach]:
+def reaches(
+    command: str, cwd: str | None, outcome: Outcome | None = None, home: str | None = None
+) -> list[Reach]:
     """Return the globs, folders and files that a command's steps are given to change, in order."""
     outcome = outcome or Outcome(exit_code=0)
     script = _as_bash(command, cwd, outcome)
@@ -87,15 +89,15 @@ def reaches(command: str, cwd: str | None, outcome: Outcome | None = None) -> li
         return []
     from touchlog_adapters.shell import reaching
 
-    return reaching.reaches(script, cwd, outcome)
+    return reaching.reaches(script, cwd, outcome, home)
 
 
-def programs(command: str, cwd: str | None) -> list[Program]:
+def programs(command: str, cwd: str | None, home: str | None = None) -> list[Program]:
     """Return the programs that a command starts if it succeeds, in order."""
     from touchlog_adapters.shell.started import programs
 
     outcome = Outcome(exit_code=0)
-    return programs(_as_bash(command, cwd, outcome), cwd, outcome)
+    return programs(_as_bash(command, cwd, outcome), cwd, outcome, home)
 
 
 def mode_changes(command: str, cwd: str | None) -> list[ModeChange]:

@@ -29,6 +29,9 @@ class Program(Struct, frozen=True):
     folder: str | None = None
     """Where it works, after any option of its own."""
     writes: tuple[str, ...] = ()
+    manifests: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    """The names of those that it adds or removes."""
     lists_files: bool = False
     unpacks: bool = False
     patches: bool = False

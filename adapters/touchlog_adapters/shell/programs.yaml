@@ -2,7 +2,8 @@
 #
 # writes     The names of those files, in the folder where it runs, above it or below it.
 # with       The subcommands that write them. Without this, it always does.
-# manifest   Files that it writes only when it is given a package, or a subcommand under `updates`.
+# manifest   Files that people edit too. It writes the nearest, or one that gains or loses a package that it is
+#            given, and only when it is given a package or a subcommand under `updates`.
 # adds       The only subcommands whose operands are packages, if not all of them take one.
 # lists      With this option, or always, each line of its output is a file that it wrote.
 # unpacks    It writes the files that an archive among its arguments holds.
@@ -37,11 +38,11 @@ cargo:
   writes: [Cargo.lock]
   manifest: [Cargo.toml]
   adds: [add, remove, rm]
-go: {with: [get, mod, work], writes: [go.mod, go.sum, go.work, go.work.sum]}
+go: {with: [get, mod, work], writes: [go.sum, go.work.sum], manifest: [go.mod, go.work], adds: [get], updates: [get, mod, work]}
 bundle: {with: ["", add, remove, install, update, lock], writes: [Gemfile.lock], manifest: [Gemfile], adds: [add, remove]}
 composer: {with: [require, remove, install, update], writes: [composer.lock], manifest: [composer.json]}
 mix: {with: [deps.get, deps.update, deps.unlock], writes: [mix.lock]}
-dart: &dart {with: [pub], writes: [pubspec.lock, pubspec.yaml]}
+dart: &dart {with: [pub], writes: [pubspec.lock], manifest: [pubspec.yaml]}
 flutter: *dart
 pod: {with: [install, update], writes: [Podfile.lock]}
 swift: {with: [package, build], writes: [Package.resolved]}

@@ -20,9 +20,9 @@ _MARKED_WILDCARD = re.compile(r"(?<=[*?\[])\0")
 _EDITORS = ("sed", "gsed", "perl", "touch")
 
 
-def reaches(script: str, cwd: str | None, outcome: Outcome) -> list[Reach]:
+def reaches(script: str, cwd: str | None, outcome: Outcome, home: str | None) -> list[Reach]:
     found: list[Reach] = []
-    for step in flow.replay(script, cwd, outcome, None).steps:
+    for step in flow.replay(script, cwd, outcome, home).steps:
         if step.ran > Chance.DOUBTFUL or outcome.exit_code == 0:
             call = _started_by(step.call)
             found += formatters.reaches(call) or _of_rule(call)

@@ -1,9 +1,11 @@
 """The programs that a command starts, with what programs.yaml knows of each."""
 
 import functools
+import re
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from touchlog_adapters.shell import flow
 from touchlog_adapters.shell.answers import Program
@@ -15,6 +17,7 @@ from touchlog_adapters.shell.words import UNKNOWN
 _VALUED = "-C --directory --prefix --cwd --dir -f --file --filter -F --workspace --package -p"
 _FOLDER = "-C --directory --prefix --cwd --dir"
 _UNPACKED_INTO = "-C --directory -d"
+_PACKAGE = re.compile(r"@?\w[\w./-]*")
 
 
 class _Known(msgspec.Struct, forbid_unknown_fields=True):
@@ -29,9 +32,15 @@ class _Known(msgspec.Struct, forbid_unknown_fields=True):
     runs: str | None = None
 
 
-def programs(script: str, cwd: str | None, outcome: Outcome) -> list[Program]:
-    steps = flow.replay(script, cwd, outcome, None).steps
-    return [_program(step.call) for step in steps if step.ran is not Chance.NO]
+def programs(script: str, cwd: str | None, outcome: Outcome, home: str | None) -> list[Program]:
+    steps = flow.replay(script, cwd, outcome, home).steps
+    calls = [step.call for step in steps if step.ran is not Chance.NO]
+    return [_program(one) for call in calls for one in (*_launching(call), call)]
+
+
+def _launching(call: Call) -> list[Call]:
+    """`uv run pytest` first brings the lock file up to date."""
+    return [replace(call, program=call.launcher, args=["run"])] if call.launcher in _known() else []
 
 
 def _program(call: Call) -> Program:
@@ -49,7 +58,9 @@ def _program(call: Call) -> Program:
         args,
         call.cwd,
         folder=call.path(folder) if folder else call.cwd,
-        writes=(*known.writes, *manifest) if is_writing else (),
+        writes=tuple(known.writes) if is_writing else (),
+        manifests=tuple(manifest) if is_writing else (),
+        packages=tuple(name[0] for name in map(_PACKAGE.match, operands) if name and is_given_package),
         lists_files=known.lists is not None and parsed.has(known.lists),
         unpacks=known.unpacks,
         patches=known.patches and is_writing,

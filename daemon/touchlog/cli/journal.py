@@ -46,7 +46,8 @@ def restore(paths: tuple[str, ...], at: str | None, dry_run: bool, yes: bool, as
         checkout = journal.checkout_around(db, targets[0])
         names = worktree.names_under(checkout.root, targets)
         if not then:
-            _list_versions(db, checkout, names, as_json)
+            with locked(checkout.root):
+                _list_versions(db, checkout, names, as_json)
             return 0
         os.makedirs(checkout.root, exist_ok=True) if not dry_run else None
         with locked(checkout.root):

@@ -3,14 +3,14 @@
 import functools
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
 from touchlog.history.candidates import CLOCK_TICK, running_at
 from touchlog.history.commands import command_of
-from touchlog.history.versions import file_before, version_file
+from touchlog.history.versions import blob_id, file_before, version_file
 from touchlog.journal.evidence import Difference, Evidence, Strength, Tie, difference
 from touchlog.journal.losses import lost_among
 from touchlog.lines.diffs import diff_between
@@ -18,15 +18,19 @@ from touchlog.lines.text import split
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
-from touchlog.store.journal import versions
+from touchlog.store.erasing import scrub
+from touchlog.store.journal import pruning, versions
 from touchlog.store.journal.seen import SeenTouch, add_seen_touch
 from touchlog.store.journal.versions import Version
 from touchlog.store.places.repositories import briefly_writing
 from touchlog.store.reading.calls import TimedCall, calls_during, output_of, paths_touched_by
+from touchlog.store.writing.policy import Policy
 from touchlog.trees import Tree
 from touchlog_adapters import diffs
+from touchlog_adapters.events import Request, Touch
 
 _ONE_WRITE = 1000  # ms
+_NO_PERSONS_PAUSE = 250  # ms
 _HOOKS_RUN_FOR = 1500  # ms after an edit's result
 _LONGEST_WAIT = 3_600_000
 
@@ -51,26 +55,27 @@ class _Verdict(NamedTuple):
     tie: Tie | None = None
 
 
-def credit(
-    db: Store, tree: Tree, until: int, hides: Callable[[str], bool], observes: bool = False
-) -> Credited:
+def credit(db: Store, tree: Tree, until: int, policy: Policy) -> Credited:
     """Settle the versions from up to that time whose calls have ended.
 
-    With `observes`, a change during just one call is also listed as `observed` by that.
+    With `observe`, a change during just one call is also listed as `observed` by that.
     """
-    return _Crediting(db, tree, hides, observes).settle(until)
+    return _Crediting(db, tree, policy).settle(until)
 
 
 class _Crediting:
-    def __init__(self, db: Store, tree: Tree, hides: Callable[[str], bool], observes: bool) -> None:
-        self._db, self._tree, self._hides, self._observes = db, tree, hides, observes
+    def __init__(self, db: Store, tree: Tree, policy: Policy) -> None:
+        self._db, self._tree, self._policy = db, tree, policy
         self._checkout = Checkout(tree.real)
         self._evidence = functools.cache(self._gather)
         self._running = functools.cache(lambda moment: running_at(db, tree, moment))
         self._editing = functools.cache(self._edits_at)
+        self._index = functools.cache(self._checkout.index)
 
     def settle(self, until: int) -> Credited:
         db = self._db
+        if self._policy.exclude:
+            self._withhold_copies()
         by_name: dict[str, list[Version]] = defaultdict(list)
         for version in versions.open_versions(db, self._tree.real):
             by_name[version.name].append(version)
@@ -94,24 +99,50 @@ class _Crediting:
                 versions.settle_version(db, version._replace(touch=touch), version in lost)
         return Credited(new, calls, lost)
 
+    def _withhold_copies(self) -> None:
+        opened = versions.open_versions(self._db, self._tree.real)
+        if copies := [version for version in opened if version.hash and self._may_be_copied_out(version)]:
+            with scrub.overwriting(self._db), briefly_writing(self._db):
+                pruning.withhold(self._db, self._tree.real, copies)
+
+    def _may_be_copied_out(self, version: Version) -> bool:
+        """The input of a call that names an excluded path is not stored. That of its scripts is read here."""
+        calls = [call for call in self._running(version.at) if call.kind == "shell"]
+        change = self._difference(version) if calls else None
+        if change and not change.added:
+            return False
+        touch = Touch(version.name, "write", diff=change and "".join(f"+{line}" for line in change.added))
+        scripts = (one for call in calls if (found := self._evidence(call)) for one in found.commands[1:])
+        return any(not call.input for call in calls) or any(
+            self._policy.may_be_copied_out(Request("shell", one.cwd, one.text), touch) for one in scripts
+        )
+
     def _passing(self, own: list[Version]) -> Iterator[Version]:
         """The missing, empty and half-written states within one write."""
+        is_begun = False
+        """The file was emptied or made anew, and has only grown since."""
         for version, following in pairwise(own):
-            is_soon = following.at - version.at <= _ONE_WRITE
-            if not following.mode or not (
-                is_soon or set(self._running(version.at)) & set(self._running(following.at))
-            ):
-                continue
-            if not version.mode:
+            pause = following.at - version.at
+            is_in_call = not set(self._running(version.at)).isdisjoint(self._running(following.at))
+            part = self._start_of(following, version) if is_in_call or pause <= _ONE_WRITE else None
+            if part:
+                change = self._difference(version)
+                before = change.before.text if change and change.before else ""
+                is_appended = bool(before) and part.startswith(before) and not is_begun
+                is_cut = not part.endswith("\n") or (is_in_call and pause <= _NO_PERSONS_PAUSE)
+                is_begun = not is_appended and (is_cut or (is_begun and pause <= _ONE_WRITE))
+            else:
+                is_begun = part is not None
+            if is_begun:
                 yield version
-            elif version.hash and (change := self._difference(version)) and change.after:
-                whole, part = version_file(self._db, self._checkout, following), change.after.text
-                grew = change.before and change.before.text and part.startswith(change.before.text)
-                is_cut = not part.endswith("\n") or (
-                    change.before and change.before.text and bool(self._running(version.at))
-                )
-                if whole and whole.text.startswith(part) and not grew and (not part or is_cut):
-                    yield version
+
+    def _start_of(self, whole: Version, part: Version) -> str | None:
+        """The text of `part`, if `whole` begins with that."""
+        if not part.mode:
+            return "" if whole.mode else None
+        start = version_file(self._db, self._checkout, part) if part.hash else None
+        file = start and version_file(self._db, self._checkout, whole)
+        return start.text if start and file and file.text.startswith(start.text) else None
 
     def _decide(self, own: list[Version], until: int) -> Iterator[tuple[_Change, _Verdict]]:
         """One file's versions. If it changed twice in a call, the command must tell which is its own."""
@@ -138,9 +169,19 @@ class _Crediting:
         version = change.version
         if not change.difference or not (evidence := self._evidence(call)):
             return None
-        is_staged = self._checkout.status.get(version.name, "  ")[1] == " " if "git" in call.input else False
         return evidence.tie(
-            version.name, change.difference, bool(version.blob) or not version.mode or is_staged
+            version.name, change.difference, "git" in call.input and self._is_from_git(change)
+        )
+
+    def _is_from_git(self, change: _Change) -> bool:
+        """Whether the file is gone, or as the commit or the index has it."""
+        after = change.difference and change.difference.after
+        if not after or change.version.blob:
+            return True
+        staged = self._index().get(after.name)
+        texts = (after.data, after.data.replace(b"\r\n", b"\n"))
+        return staged is not None and any(
+            blob_id(text, staged.entry.blob) == staged.entry.blob for text in texts
         )
 
     def _changed_twice(self, call: TimedCall, version: Version) -> bool:
@@ -173,7 +214,7 @@ class _Crediting:
     def _gather(self, call: TimedCall) -> Evidence | None:
         command = command_of(current_registry(), call)
         return (
-            Evidence(call, command, output_of(self._db, call.id), self._tree, self._hides)
+            Evidence(call, command, output_of(self._db, call.id), self._tree, self._policy.excludes)
             if command
             else None
         )
@@ -194,7 +235,12 @@ class _Crediting:
     def _add_touch(self, change: _Change, verdict: _Verdict, new: list[int]) -> int | None:
         """Throwing work away leaves no touch, and an observed one gives no credit."""
         (call, tie), via = verdict, "shell"
-        if not tie and self._observes and len(change.running) == 1 and not self._editing(change.version.at):
+        if (
+            not tie
+            and self._policy.observe
+            and len(change.running) == 1
+            and not self._editing(change.version.at)
+        ):
             call, via = change.running[0], "observed"
         elif not tie or tie.cause not in ("edit", "formatter", "fixer"):
             return None

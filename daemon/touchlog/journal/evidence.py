@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import IntEnum
 from fnmatch import fnmatchcase
+from itertools import chain
 from typing import NamedTuple
 
 from touchlog.history.edits import edited
@@ -24,17 +25,25 @@ from touchlog.lines.weaving import Loom
 from touchlog.store.exact import Edit
 from touchlog.store.journal.versions import Cause
 from touchlog.store.reading.calls import TimedCall
-from touchlog.trees import Tree
+from touchlog.trees import Tree, ancestors
 from touchlog_adapters import shell
 from touchlog_adapters.nesting import is_under
 
 _WORD = re.compile(r"\w+")
+_PACKAGE = re.compile(r"@?\w[\w./-]*")
 _ENOUGH_LETTERS = 6
-_WROTE = re.compile(
-    r"\b(?:wr[io]te|written|writing|creat(?:e|ed|ing)|generat(?:ed|ing)|updat(?:ed|ing)|sav(?:ed|ing)|emitted"
-    r"|patch(?:ed|ing)|inflating|extract(?:ed|ing)|copied|removed|deleted)\b|(?:->|=>|→) *\0",
-    re.IGNORECASE,
+_DONE = "written|created|(?:re)?generated|updated|saved|emitted|patched|extracted|copied|removed|deleted"
+_DOING = "wrote|writing|write|create|creating|generating|updating|saving|patching|inflating|extracting"
+_SOURCE = "from|using|with|for|of|in|by|mode"  # `git commit` says "create mode 100644 FILE" of any new file
+_WROTE = re.compile(  # the file's name has been replaced with NUL
+    rf"""(?<![\w./-])(?:{_DONE}|{_DOING})\b(?!:\ {{4}})  # as in `git status`
+        (?:\W+(?!(?:{_SOURCE})\b)\w[\w./-]*){{0,5}}?\W*\0(?!\W*(?:[-=]>|→|to\b))
+    | \0\W*(?:(?:was|has\ been|is|successfully)\ )*(?:{_DONE})\W*(?:$|\d|successfully|with\b|in\b)
+    | [\w'"]\ +(?:[-=]>|→)\W*\0""",
+    re.IGNORECASE | re.VERBOSE,
 )
+_PLACE_IN_FILE = r""":\d|::|\(\d+,|", line"""
+_IMPORT = re.compile(r"\s*(?:import|from \S+ import|use)\b")
 _DID_NOT = re.compile(
     r"\b(?:not|would|unchanged|up.to.date|skip\w*|fail\w*|error|pass\w*|ok)\b", re.IGNORECASE
 )
@@ -88,12 +97,14 @@ class Evidence:
         self, call: TimedCall, command: str, output: str, tree: Tree, hides: Callable[[str], bool]
     ) -> None:
         self._call, self._output, self._tree, self._hides = call, output, tree, hides
-        self._commands = with_scripts(Command(command, call.cwd and os.path.realpath(call.cwd)), hides)
-        succeeded = shell.Outcome(exit_code=0)
-        self._programs = [program for one in self._commands for program in shell.programs(*one)]
-        self._reaches = [reach for one in self._commands for reach in shell.reaches(*one)]
-        self._touches = [touch for one in self._commands for touch in shell.touches(*one, succeeded)]
-        self._moves_head = any(shell.moves_head(one.text) for one in self._commands)
+        self.commands = with_scripts(Command(command, call.cwd and os.path.realpath(call.cwd)), hides)
+        self._programs = [program for one in self.commands for program in one.programs()]
+        self._reaches = [reach for one in self.commands for reach in one.reaches()]
+        touches = [one.touches() for one in self.commands]
+        self._touches = list(chain(*touches))
+        self._script_touches = list(chain(*touches[1:]))
+        """Those that no record has."""
+        self._moves_head = any(shell.moves_head(one.text) for one in self.commands)
 
     def tie(self, name: str, change: Difference, is_from_git: bool) -> Tie | None:
         """`is_from_git` says that the file is now gone, or as git has it."""
@@ -107,6 +118,8 @@ class Evidence:
             is_fixer = not all(reach.keeps_words for reach in tidiers)
             if change.has_rewrites or (is_fixer and difference(*change[:2], Way.FIXER).has_rewrites):
                 return Tie("fixer" if is_fixer else "formatter", Strength.WORDS)
+            if is_fixer and change.removed and not change.added and all(map(_IMPORT.match, change.removed)):
+                return Tie("edit", Strength.NAMED)  # they were unused
         if not change.is_real and (self._names_as_written(path) or self._says_it_wrote(path)):
             return Tie("formatter", Strength.WORDS)
         return Tie("git", Strength.WORDS) if self._moves_head else None
@@ -124,6 +137,8 @@ class Evidence:
         if self._is_copy(path, change) or self._is_edited_by(editors, change):
             return Strength.EXACT
         if self._holds_words(change, is_named=bool(editors) or self._names_as_written(path)):
+            return Strength.WORDS
+        if self._holds_package(path, change) or self._patches_away(change):
             return Strength.WORDS
         if editors:  # which add no words but those of the command
             adds_code = any(_WORD.search(line) for line in change.added if not is_header(line))
@@ -150,7 +165,7 @@ class Evidence:
         words = {word for line in change.added if is_text(line) for word in _WORD.findall(line)}
         words = {word for word in words if word not in old}
         source = "\n".join(
-            [self._commands[0].text, *self._patches, *(one.text for one in self._commands if is_named)]
+            [self.commands[0].text, *self._patches, *(one.text for one in self.commands if is_named)]
         )
         if is_named:  # a group of a pattern can join old text to new
             return bool(words) and all(word in source or _is_joined(word, old, source) for word in words)
@@ -185,7 +200,9 @@ class Evidence:
     def _says_it_wrote(self, path: str) -> bool:
         folders = {self._tree.real, *(program.folder or program.cwd for program in self._programs)}
         names = {path, *(os.path.relpath(path, folder) for folder in folders if folder)}
-        names_file = re.compile(rf"(?<![\w./-])(?:\./)?(?:{'|'.join(map(re.escape, names))})(?![\w/-]|\.\w)")
+        names_file = re.compile(
+            rf"(?<![\w./-])(?:\./)?(?:{'|'.join(map(re.escape, names))})(?![\w/-]|\.\w|{_PLACE_IN_FILE})"
+        )
         lists_files = any(program.lists_files for program in self._programs)
         for line in self._output.split("\n"):
             rest, count = names_file.subn("\0", line)
@@ -198,14 +215,26 @@ class Evidence:
         return False
 
     def _is_known_to_write(self, path: str) -> bool:
-        """In the folder where it runs or, as in a workspace, above or below that."""
-        folder, name = os.path.split(path)
-        for program in self._programs:
-            here = program.folder or ""
-            is_near = here and (is_under(folder, here) or is_under(here, folder))
-            if is_near and any(fnmatchcase(name, pattern) for pattern in program.writes):
-                return True
-        return path in self._unpacked
+        return path in self._unpacked or any(
+            _is_near(path, program, program.writes) or _is_nearest(path, program, program.manifests)
+            for program in self._programs
+        )
+
+    def _holds_package(self, path: str, change: Difference) -> bool:
+        """Whether a package manager's file gained or lost a package that it was given."""
+        changed = set(_PACKAGE.findall("".join(change.added + change.removed).lower()))
+        return any(
+            _is_near(path, program, program.writes + program.manifests)
+            and not changed.isdisjoint(map(str.lower, program.packages))
+            for program in self._programs
+        )
+
+    def _patches_away(self, change: Difference) -> bool:
+        return not change.added and any(
+            all(f"\n-{line.rstrip()}" in patch for line in change.removed if is_text(line))
+            for patch in self._patches
+            if any(map(is_text, change.removed))
+        )
 
     def _is_copy(self, path: str, change: Difference) -> bool:
         """Whether it is now just like another file that the command names, by itself or by its folder."""
@@ -230,18 +259,11 @@ class Evidence:
         return paths | {os.path.realpath(touch.path) for touch in self._touches}
 
     @functools.cached_property
-    def _script_touches(self) -> list[shell.Touch]:
-        """Those that no record has."""
-        return [
-            touch for one in self._commands[1:] for touch in shell.touches(*one, shell.Outcome(exit_code=0))
-        ]
-
-    @functools.cached_property
     def _patches(self) -> list[str]:
         if not any(program.patches for program in self._programs):
             return []
-        words = re.findall(r"""[^\s'"<>|;&=]+""", self._commands[0].text)
-        paths = {os.path.join(self._commands[0].cwd or "", os.path.expanduser(word)) for word in words}
+        words = re.findall(r"""[^\s'"<>|;&=]+""", self.commands[0].text)
+        paths = {os.path.join(self.commands[0].cwd or "", os.path.expanduser(word)) for word in words}
         texts = ((self._data(path) or b"").decode(errors="replace") for path in paths | self._named_paths)
         return [text for text in texts if "\n@@ " in text]
 
@@ -275,6 +297,22 @@ class Evidence:
     def _covers(self, reach: shell.Reach, path: str) -> bool:
         tree = self._tree
         return reach.covers(path) or reach.covers(tree.root + path.removeprefix(tree.real))
+
+
+def _is_near(path: str, program: shell.Program, names: tuple[str, ...]) -> bool:
+    """In the folder where it runs or, as in a workspace, above or below that."""
+    (folder, name), here = os.path.split(path), program.folder
+    is_near = here is not None and (is_under(folder, here) or is_under(here, folder))
+    return is_near and any(fnmatchcase(name, pattern) for pattern in names)
+
+
+def _is_nearest(path: str, program: shell.Program, names: tuple[str, ...]) -> bool:
+    """Of the files of its name, it is the first on the way up from where the program runs."""
+    if not program.folder or not _is_near(path, program, names):
+        return False
+    name = os.path.basename(path)
+    above = (os.path.join(folder, name) for folder in reversed(ancestors(f"{program.folder}/{name}")))
+    return next((one for one in above if one == path or os.path.exists(one)), None) == path
 
 
 def _is_joined(word: str, old: str, source: str) -> bool:

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from touchlog.errors import TouchlogError
 from touchlog.history.versions import blob_id
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
@@ -15,7 +16,7 @@ from touchlog.repos.git import Entry
 from touchlog.store.connection import Store
 from touchlog.store.exact import digest
 from touchlog.store.journal import versions
-from touchlog.store.journal.versions import Version, Watch
+from touchlog.store.journal.versions import COPIED_OUT, Version, Watch
 from touchlog.store.places.repositories import briefly_writing
 
 MAX_FILE = 5_000_000
@@ -26,7 +27,8 @@ _MAX_NEW_FILES = 1000  # in one folder; more are a download or a build that git 
 _BYTES_AT_ONCE = 8_000_000
 _RESTLESS = 20  # versions within `_CALM` seconds
 _CALM = 10.0
-_LONG_BEFORE = 1000  # ms; an older time is that of a file which was moved here with its folder
+_AT_REST = 1.0  # seconds without a write, after which a restless file is read again
+_LONG_BEFORE = 1000  # ms by which an event can lag behind its write
 _SAME_TICK = 20_000_000  # ns; a second write within one tick of the file system can leave the stamp as it is
 
 
@@ -42,6 +44,14 @@ class Stamp(NamedTuple):
 class _Reading(NamedTuple):
     version: Version
     data: bytes | None = None
+    is_touched: bool = True
+    """False if it was read only to make sure."""
+    is_old: bool = False
+    """It was written before the last look, so it was moved here with its folder, or else overlooked."""
+
+
+class LostEventsError(TouchlogError):
+    """The watch must begin anew."""
 
 
 def now() -> int:
@@ -58,6 +68,16 @@ class Keeper:
         """No change can have been missed."""
         self._stamps: dict[str, Stamp | None] = {}
         """Of the files that have a version. None while it must be read again."""
+        self._unsure: set[str] = set()
+        """Their stamps are so young that another write could leave them as they are."""
+        self._restless: dict[str, float] = {}
+        """When each was last seen to change."""
+        self._head: str | None = None
+        """When git was last asked. None if what it ignores has changed since."""
+        self.caught_up_at = now()
+        """All that happened before then has been looked at."""
+        self.kept_bytes = 0
+        self._overlooked: set[str] = set()
         self._ignored: set[str] = set()
         self._crowded: set[str] = set()
         self._written: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_RESTLESS))
@@ -67,7 +87,7 @@ class Keeper:
     def begin(self, fault: str | None = None) -> None:
         """Keep the files that are not as committed. With a `fault`, changes may go unseen from now on."""
         since, checkout = now(), Checkout(self.root)
-        self._stamps, self._is_whole = {}, False
+        self._stamps, self._is_whole, self._head = {}, False, checkout.head
         latest = versions.latest_versions(self._db, self.root)
         hidden = [name for name in checkout.hidden_files() if os.path.lexists(checkout.path(name))]
         dirty = self._keepable(checkout, [*checkout.status, *hidden], are_listed=True)
@@ -80,12 +100,18 @@ class Keeper:
             )
         self._is_whole = not fault
 
-    def vouch(self, fault: str | None = None) -> None:
+    def vouch(self, fault: str | None = None, is_last: bool = False) -> None:
         """Note that every change until now has been seen, or else why the watch has ended."""
+        is_last |= bool(fault)
         if self._watch and self._is_whole:
             with briefly_writing(self._db):
-                versions.extend_watch(self._db, self._watch, 0 if fault else now(), fault)
-        self._is_whole &= not fault
+                versions.extend_watch(self._db, self._watch, 0 if fault else now(), fault, is_last)
+        self._is_whole &= not is_last
+
+    def leave_out(self, folder: str, why: str) -> None:
+        gap = Version(folder, now(), stat.S_IFDIR, gap=why, cause="unknown")
+        with briefly_writing(self._db):
+            versions.add_versions(self._db, self.root, [(gap, None)])
 
     def knows(self, name: str) -> bool:
         return name in self._stamps
@@ -94,8 +120,10 @@ class Keeper:
         """At these files, and at those that were in these folders. Return the new versions."""
         checkout = Checkout(self.root)
         if any(os.path.basename(name) == ".gitignore" for name in names):
-            self._ignored.clear()
-        known = {name for name in self._stamps if name in names or not _folders_above(name).isdisjoint(names)}
+            self._ignored, self._head = set(), None
+        known = {name for name in names if name in self._stamps}
+        if folders := {name for name in names if not os.path.isfile(checkout.path(name))} - known:
+            known |= {name for name in self._stamps if not _folders_above(name).isdisjoint(folders)}
         others = [name for name in names if name not in known and name not in self._ignored]
         if len(others) > MANY or any(not os.path.isfile(checkout.path(name)) for name in others):
             found = self._store(checkout, known)
@@ -104,11 +132,22 @@ class Keeper:
         return self._store(checkout, [*known, *self._keepable(checkout, others)])
 
     def look_everywhere(self) -> list[Version]:
-        """Events are only hints, so git is asked too."""
-        checkout = Checkout(self.root)
-        found = self._store(checkout, list(self._stamps))
+        """Events are only hints, so git is asked too. Raises LostEventsError, once all is kept."""
+        checkout, was_whole = Checkout(self.root), self._is_whole
+        found = self._store(checkout, list(self._stamps), is_unasked=True)
         new = self._keepable(checkout, checkout.status.keys() - self._stamps.keys(), are_listed=True)
-        return found + self._store(checkout, new)
+        found += self._store(checkout, new, is_unasked=True)
+        # A file can come to differ from git without a write, as by `git reset --soft` or `git rm --cached`.
+        is_same_base, self._head = self._head == checkout.head, checkout.head
+        unseen = [one for one in found if one.name in self._overlooked]
+        self._overlooked.clear()
+        if (
+            was_whole
+            and is_same_base
+            and any(checkout.status.get(one.name, " ")[0] in " ?" for one in unseen)
+        ):
+            raise LostEventsError("the system lost events about changed files")
+        return found
 
     def _keepable(self, checkout: Checkout, names: Iterable[str], are_listed: bool = False) -> list[str]:
         """`are_listed` says that git has listed them, and so does not ignore them."""
@@ -135,30 +174,33 @@ class Keeper:
                 self._stamps = {
                     name: one for name, one in self._stamps.items() if folder not in _folders_above(name)
                 }
-                gap = Version(
-                    folder, now(), stat.S_IFDIR, gap="it is a folder of very many new files", cause="unknown"
-                )
-                with briefly_writing(self._db):
-                    versions.add_versions(self._db, self.root, [(gap, None)])
+                self.leave_out(folder, "it is a folder of very many new files")
 
-    def _store(self, checkout: Checkout, names: Iterable[str], at: int | None = None) -> list[Version]:
-        """With `at`, they are the versions with which a watch begins."""
+    def _store(
+        self, checkout: Checkout, names: Iterable[str], at: int | None = None, is_unasked: bool = False
+    ) -> list[Version]:
+        """With `at`, they are the versions with which a watch begins. `is_unasked`: no event named them."""
         added: list[Version] = []
         for readings in _in_portions(filter(None, (self._read(checkout, name) for name in names))):
             names = [reading.version.name for reading in readings]
+            self._overlooked.update(one.version.name for one in readings if is_unasked and one.is_old)
             committed = git.entries_in(self.root, checkout.head, names) if checkout.head else {}
             with briefly_writing(self._db):
                 new = [self._as_new(reading, committed.get(reading.version.name), at) for reading in readings]
-                added += versions.add_versions(self._db, self.root, filter(None, new))
+                added += versions.add_versions(self._db, self.root, (one[:2] for one in new if one))
+            self.kept_bytes += sum(len(one.data or b"") for one in new if one)
         return added
 
     def _as_new(self, reading: _Reading, committed: Entry | None, at: int | None) -> _Reading | None:
         """None if the journal, or else git, has the file like this already."""
-        version, data = reading
+        version, data = reading.version, reading.data
         last = versions.version_before(self._db, self.root, version.name, math.inf)
         is_committed = data is not None and committed and committed.blob == blob_id(data, committed.blob)
         if is_committed and committed and not (committed.mode ^ version.mode) & stat.S_IXUSR:
             version, data = version._replace(blob=committed.blob), None
+        if data is not None and last and last.gap == COPIED_OUT:
+            reading = _Reading(version._replace(gap=COPIED_OUT))
+            version, data = reading.version, None
         if at is not None:
             return _Reading(version._replace(at=at, cause="unknown"), data)
         if self._is_same(last, reading) if last else version.blob or not (version.mode or committed):
@@ -166,16 +208,18 @@ class Keeper:
                 del self._stamps[version.name]
             return None
         if data is not None and self._is_restless(version.name):
-            self._stamps[version.name] = None
+            self._restless[version.name] = time.monotonic()
             self.unsettled.add(version.name)
             version, data = version._replace(gap="it changes all the time"), None
             if last and last.gap:
                 return None
-        follows = self._is_whole and not (last and last.gap)
+        follows = self._is_whole and not (last and last.gap) and version.name not in self._overlooked
         return _Reading(version._replace(at=max(version.at, last.at if last else 0), follows=follows), data)
 
     def _is_same(self, last: Version, reading: _Reading) -> bool:
-        version, data = reading
+        version, data = reading.version, reading.data
+        if last.gap and not reading.is_touched:  # its text has been taken out of the journal
+            return True
         if data is None or last.mode != version.mode:
             return (last.mode, last.gap) == (version.mode, version.gap)
         return last.hash == digest(data) if not last.blob else last.blob == blob_id(data, last.blob)
@@ -193,7 +237,12 @@ class Keeper:
         self.unsettled.discard(name)
         try:
             stamp = _stamp_of(path)
-            if stamp and stamp == self._stamps.get(name):
+            if name in self._restless and not self._has_come_to_rest(name, stamp):
+                return None
+            last = self._stamps.get(name)
+            is_touched = not stamp or stamp != last
+            is_still_too_large = stamp and last and min(stamp.size, last.size) > MAX_FILE
+            if is_still_too_large or not (is_touched or name in self._unsure):
                 return None
             data = _data_of(path, stamp) if stamp and stamp.size <= MAX_FILE else None
             if stamp != _stamp_of(path):
@@ -204,10 +253,24 @@ class Keeper:
             return _Reading(
                 Version(name, moment // 10**6, stat.S_IFREG, gap=f"it cannot be read: {error.strerror}")
             )
-        self._stamps[name] = stamp if stamp and stamp.changed_ns < moment - _SAME_TICK else None
-        at = _time_of(path, stamp, moment // 10**6)
+        self._stamps[name] = stamp
+        is_young = stamp and stamp.changed_ns >= moment - _SAME_TICK
+        (self._unsure.add if is_young else self._unsure.discard)(name)
+        at, changed_at = moment // 10**6, _time_of(path, stamp)
+        is_old = changed_at < self.caught_up_at - _LONG_BEFORE
         gap = "it is too large" if stamp and data is None else None
-        return _Reading(Version(name, at, stamp.mode if stamp else 0, gap=gap), data)
+        version = Version(name, at if is_old else min(at, changed_at), stamp.mode if stamp else 0, gap=gap)
+        return _Reading(version, data, is_touched, is_old)
+
+    def _has_come_to_rest(self, name: str, stamp: Stamp | None) -> bool:
+        if stamp != self._stamps.get(name):
+            self._stamps[name], self._restless[name] = stamp, time.monotonic()
+        if stamp and time.monotonic() - self._restless[name] < _AT_REST:
+            self.unsettled.add(name)
+            return False
+        del self._restless[name], self._written[name]
+        self._stamps[name] = None
+        return True
 
 
 def _stamp_of(path: str) -> Stamp | None:
@@ -228,12 +291,11 @@ def _data_of(path: str, stamp: Stamp) -> bytes:
         return file.read(stamp.size + 1)
 
 
-def _time_of(path: str, stamp: Stamp | None, moment: int) -> int:
+def _time_of(path: str, stamp: Stamp | None) -> int:
     """All that a removal leaves is the time of the folder above."""
     while not stamp and not os.path.isdir(path := os.path.dirname(path)):
         continue
-    changed_at = (stamp.changed_ns if stamp else os.stat(path).st_ctime_ns) // 10**6
-    return changed_at if moment - _LONG_BEFORE <= changed_at <= moment else moment
+    return (stamp.changed_ns if stamp else os.stat(path).st_ctime_ns) // 10**6
 
 
 def _folders_above(name: str) -> set[str]:

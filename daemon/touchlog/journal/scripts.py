@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import dropwhile
 from typing import NamedTuple
 
 from touchlog_adapters import shell
@@ -14,14 +16,26 @@ _MAX_DEPTH = 4
 _MAX_COMMANDS = 30
 _MAX_SCRIPT = 200_000
 _MAKEFILES = ("GNUmakefile", "Makefile", "makefile", "justfile", "Justfile")
-_INTERPRETERS = {".py": "python3 -", ".js": "node -", ".mjs": "node -", ".cjs": "node -", ".ts": "node -"}
+_INTERPRETERS = {".py": "python"} | dict.fromkeys((".js", ".mjs", ".cjs", ".ts", ".mts"), "node")
 _RUNNERS = ("python", "node", "bun", "deno", "tsx", "ts-node", "bash", "sh", "zsh", "source", ".")
+_SHEBANG = re.compile(r"#!.*\b(python|node)")
+_OWN_FOLDER = re.compile(r"""\$\(dirname (?:-- )?"?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)""")
+_FULL_PATH = re.compile(r"""\$\(cd (?:-- )?"?([^"$\n]+?)"? *(?:&&|;) *pwd(?: -P)?\)""")
 _VARIABLE = re.compile(r"^(\w+)[ \t]*[:?]?=[ \t]*(.*)$", re.MULTILINE)
 
 
 class Command(NamedTuple):
     text: str
     cwd: str | None
+
+    def programs(self) -> list[Program]:
+        return shell.programs(*self, home=os.path.expanduser("~"))
+
+    def reaches(self) -> list[shell.Reach]:
+        return shell.reaches(*self, home=os.path.expanduser("~"))
+
+    def touches(self) -> list[shell.Touch]:
+        return shell.touches(*self, shell.Outcome(exit_code=0), home=os.path.expanduser("~"))
 
 
 def with_scripts(command: Command, hides: Callable[[str], bool]) -> list[Command]:
@@ -36,7 +50,7 @@ def with_scripts(command: Command, hides: Callable[[str], bool]) -> list[Command
 
     found, latest = [command], [command]
     for _ in range(_MAX_DEPTH):
-        programs = (program for one in latest for program in shell.programs(*one))
+        programs = (program for one in latest for program in one.programs())
         inner = dict.fromkeys(one for program in programs for one in _run_by(program, read))
         latest = [one for one in inner if one not in found][: _MAX_COMMANDS - len(found)]
         found += latest
@@ -52,21 +66,33 @@ def _run_by(program: Program, read: Callable[[str], str]) -> Iterator[Command]:
         yield from (Command(line, folder) for line in _recipes(makefile, program.targets))
     elif program.runs == "package":
         yield from _package_scripts(folder, program, read)
-    operands = [arg for arg in program.args if not arg.startswith("-") and arg != "run"]
-    script = (
-        next(iter(operands), "") if program.name in _RUNNERS else program.name if "/" in program.name else ""
-    )
-    if text := script and read(os.path.join(folder, script)):
-        first = text.partition("\n")[0]
-        named = "python3 -" if "python" in first else "node -" if "node" in first else None
-        interpreter = _INTERPRETERS.get(os.path.splitext(script)[1]) or (
-            named if first.startswith("#!") else None
-        )
-        given = operands[program.name in _RUNNERS :]
+    script, *given = _script_of(program) or [""]
+    if text := script and read(path := os.path.join(folder, script)):
+        yield Command(_inlined(os.path.normpath(path), text, given), folder)
+
+
+def _script_of(program: Program) -> list[str]:
+    """The file that it runs, and the arguments for that."""
+    if program.name not in _RUNNERS:
+        is_script = "/" in program.name or program.name.endswith(tuple(_INTERPRETERS))
+        return [program.name, *program.args] if is_script else []
+    words = list(dropwhile(lambda arg: arg.startswith("-") or arg == "run", program.args))
+    if words and program.name == "python" and program.args[0] == "-m":
+        words[0] = words[0].replace(".", "/") + ".py"
+    return words
+
+
+def _inlined(path: str, text: str, given: list[str]) -> str:
+    """A command that holds the script, with its own place spelled out."""
+    shebang = _SHEBANG.match(text)
+    if interpreter := _INTERPRETERS.get(os.path.splitext(path)[1]) or (shebang and shebang[1]):
+        text = text.replace("__file__", json.dumps(path))
         text = re.sub(
-            r"\$\{?([1-9])\}?", lambda number: "".join(given[int(number[1]) - 1 :][:1]) or number[0], text
+            r"(?<!const )__dirname|import\.meta\.dirname", lambda _: json.dumps(os.path.dirname(path)), text
         )
-        yield Command(f"{interpreter} <<'TOUCHLOG'\n{text}\nTOUCHLOG" if interpreter else text, folder)
+        return f"{shlex.join([interpreter, '-', *given])} <<'TOUCHLOG'\n{text}\nTOUCHLOG"
+    text = _FULL_PATH.sub(r"\1", _OWN_FOLDER.sub(lambda _: os.path.dirname(path), text))
+    return shlex.join(["bash", "-c", text, path, *given])
 
 
 def _recipes(makefile: str, targets: tuple[str, ...]) -> Iterator[str]:

@@ -1,20 +1,21 @@
-"""Follow one work tree, in a thread of its own: look at what its events name, and credit what was kept."""
+"""Follow one work tree, in two threads: one looks at what its events name, and one credits what was kept."""
 
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, closing
-from queue import SimpleQueue
-from typing import Protocol
+from contextlib import ExitStack, closing, suppress
+from queue import Empty, SimpleQueue
+from typing import NamedTuple, Protocol
 
 from watchfiles._rust_notify import RustNotify
 
-from touchlog.journal.keeping import MANY, Keeper, now
+from touchlog.journal.keeping import MANY, Keeper, LostEventsError, now
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
-from touchlog.store.connection import Store, open_for_reading
+from touchlog.store.connection import open_for_reading
+from touchlog.store.journal.versions import REMOVED
 from touchlog.trees import PENDING, Tree, git_dir_of
 
 _STEP_MS = 15
@@ -23,7 +24,9 @@ _TICK_MS = 100
 _SETTLE = 0.7  # seconds for every session's transcript to be read, before a version is credited
 _VOUCH_EVERY = 60.0
 _RENEW_AFTER = 86_400.0  # a watch is pruned as a whole
-_STALLED = 10.0
+_POLLED_FOR = 600.0  # before events are tried again
+_STALLED = 5.0
+_PRUNE_AFTER = 20_000_000  # bytes
 _POLL_EVERY = 2.0
 _GIT_PATIENCE = 5.0
 _QUIET = 0.2
@@ -32,13 +35,22 @@ _RETRY_AFTER = 10.0
 
 
 class Host(Protocol):
-    """What a watcher needs of the daemon. It is called in the watcher's thread."""
+    """What a watcher needs of the daemon. It is called in the watcher's threads."""
 
     def hides(self, path: str) -> bool: ...
 
-    def credit(self, db: Store, tree: Tree, until: int) -> None: ...
+    def credit(self, tree: Tree, until: int) -> None: ...
 
     def gap(self, tree: Tree, cause: str | Exception) -> None: ...
+
+    def prune(self) -> None: ...
+
+
+class _Request(NamedTuple):
+    """To credit the versions up to a time."""
+
+    until: int
+    flushes: list[Future[None]]
 
 
 class TreeWatcher:
@@ -46,9 +58,11 @@ class TreeWatcher:
         self.tree, self._host = tree, host
         self._closed = threading.Event()
         self._flushes: SimpleQueue[Future[None]] = SimpleQueue()
+        self._requests: SimpleQueue[_Request | None] = SimpleQueue()
         self._call_ended = False
         self._thread = threading.Thread(target=self._work, name="journal", daemon=True)
         self._thread.start()
+        threading.Thread(target=self._credit, name="crediting", daemon=True).start()
 
     @property
     def is_alive(self) -> bool:
@@ -61,7 +75,7 @@ class TreeWatcher:
         """It is done once all that has happened so far is kept and credited."""
         self._flushes.put(done := Future[None]())
         if not self.is_alive:
-            self._answer_flushes()
+            _answer(self._take_flushes())
         return done
 
     def close(self) -> None:
@@ -70,56 +84,97 @@ class TreeWatcher:
     def wait(self, seconds: float) -> None:
         self._thread.join(seconds)
 
+    @property
+    def _is_removed(self) -> bool:
+        return not os.path.isdir(git_dir_of(self.tree.real))
+
     def _work(self) -> None:
         """Any failure ends the watch, which leaves a gap. A new one begins a little later."""
-        while not self._closed.is_set() and os.path.isdir(git_dir_of(self.tree.real)):
+        while not self._closed.is_set() and not self._is_removed:
             try:
-                with closing(open_for_reading()) as db:
-                    self._follow(db, Keeper(db, self.tree.real, self._host.hides))
+                with (
+                    closing(open_for_reading()) as db,
+                    closing(_Events(self.tree.real, self._host.hides)) as events,
+                ):
+                    self._follow(Keeper(db, self.tree.real, self._host.hides), events)
+            except LostEventsError as error:
+                self._host.gap(self.tree, error)
             except Exception as error:
-                if os.path.isdir(self.tree.real):
-                    self._host.gap(self.tree, error)
+                self._closed.wait(_QUIET)  # it may be halfway through its removal
                 deadline = time.monotonic() + _RETRY_AFTER
-                while time.monotonic() < deadline and not self._closed.wait(_TICK_MS / 1000):
-                    self._answer_flushes()
-        self._answer_flushes()
+                if not self._is_removed:
+                    self._host.gap(self.tree, error)
+                while time.monotonic() < deadline and not (self._is_removed or self._closed.wait(_QUIET)):
+                    _answer(self._take_flushes())
+        if self._is_removed:
+            self._host.gap(self.tree, REMOVED)
+        self._requests.put(None)
+        _answer(self._take_flushes())
 
-    def _follow(self, db: Store, keeper: Keeper) -> None:
-        with closing(_Events(self.tree.real, self._host.hides)) as events:
-            if events.fault:
-                self._host.gap(self.tree, events.fault)
-            keeper.begin(events.fault)
-            began = vouched = polled = ticked = time.monotonic()
-            due: list[float] = [began]
-            while not self._closed.is_set():
-                is_flushing = not self._flushes.empty()
-                names = events.wait(keeper, is_flushing) | keeper.unsettled
-                moment = time.monotonic()
-                if moment - ticked > _STALLED or moment - began > _RENEW_AFTER:
-                    return keeper.vouch("the daemon was held up" if moment - ticked > _STALLED else None)
-                is_changed = bool(names and keeper.look(names))
-                if self._call_ended or is_changed:
-                    due.append(moment + _SETTLE)
-                    self._call_ended = False
-                if is_polling := bool(events.fault) and moment - polled > _POLL_EVERY:
-                    polled = moment
-                if is_flushing or is_polling or (due and due[0] <= moment):
-                    due = [one for one in due if one > moment][-1:]
-                    keeper.look_everywhere()
-                    keeper.vouch(events.fault)
-                    self._host.credit(db, self.tree, now() - (0 if is_flushing else int(_SETTLE * 1000)))
-                    self._answer_flushes() if is_flushing else None
-                elif moment - vouched > _VOUCH_EVERY:
-                    keeper.vouch(events.fault)
-                    vouched = moment
-                ticked = time.monotonic()
-            keeper.look_everywhere()
-            return keeper.vouch(events.fault)
+    def _follow(self, keeper: Keeper, events: "_Events") -> None:
+        keeper.begin(events.fault)
+        began = vouched = asked = waited = time.monotonic()
+        due: list[float] = [began]
+        is_in_doubt = False
+        """A call has ended, and git has not been asked since."""
+        while not self._closed.is_set():
+            flushes, waiting, before = self._flushes.qsize(), time.monotonic(), now()
+            names = events.wait(keeper, bool(flushes))
+            moment = time.monotonic()
+            if moment - (waited if names else waiting) > _STALLED:  # two writes could pass for one
+                return keeper.vouch("the daemon was held up")
+            if (names or flushes or due) and self._is_removed:
+                return None
+            waited = moment
+            if self._keep(keeper, events, names) or self._call_ended:
+                due.append(moment + _SETTLE)
+                is_in_doubt, self._call_ended = is_in_doubt or self._call_ended, False
+            if not events.is_holding:
+                keeper.caught_up_at = before
+            is_polling = bool(events.fault) and moment - asked > _POLL_EVERY
+            if flushes or is_polling or (due and due[0] <= moment):
+                due = [one for one in due if one > moment][-1:]
+                if flushes or is_polling or is_in_doubt:
+                    asked, is_in_doubt = moment, False
+                    due += [moment + _SETTLE] * bool(keeper.look_everywhere() and not flushes)
+                keeper.vouch()
+                until = now() - (0 if flushes else int(_SETTLE * 1000))
+                self._requests.put(_Request(until, [self._flushes.get() for _ in range(flushes)]))
+            elif moment - vouched > _VOUCH_EVERY:
+                keeper.vouch()
+                vouched = moment
+            if moment - began > (_POLLED_FOR if events.fault else _RENEW_AFTER):
+                break
+        keeper.look_everywhere()
+        return keeper.vouch(is_last=True)
 
-    def _answer_flushes(self) -> None:
-        while not self._flushes.empty():
-            if (done := self._flushes.get()).set_running_or_notify_cancel():
-                done.set_result(None)
+    def _keep(self, keeper: Keeper, events: "_Events", names: set[str]) -> bool:
+        """Return whether there are new versions."""
+        if events.fault:
+            keeper.vouch(events.fault)
+        while events.unreadable:
+            keeper.leave_out(events.unreadable.pop(), "it is a folder that cannot be read")
+        if keeper.kept_bytes > _PRUNE_AFTER:
+            keeper.kept_bytes = 0
+            self._host.prune()
+        return bool((names := names | keeper.unsettled) and keeper.look(names))
+
+    def _credit(self) -> None:
+        """Apart from the keeping, which a long comparison must not delay."""
+        for request in iter(self._requests.get, None):
+            self._host.credit(self.tree, request.until)
+            _answer(request.flushes)
+
+    def _take_flushes(self) -> Iterator[Future[None]]:
+        with suppress(Empty):
+            while True:
+                yield self._flushes.get_nowait()
+
+
+def _answer(flushes: Iterable[Future[None]]) -> None:
+    for done in flushes:
+        if done.set_running_or_notify_cancel():
+            done.set_result(None)
 
 
 class _Events:
@@ -136,7 +191,12 @@ class _Events:
         self._held_since = self._last_event = 0.0
         self.fault: str | None = None
         """Why there are no events, so that the tree can only be polled."""
+        self.unreadable: set[str] = set()
         self._add(self._listed_folders())
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._held)
 
     def close(self) -> None:
         self._open.close()
@@ -188,15 +248,17 @@ class _Events:
     def _add(self, folders: set[str]) -> set[str]:
         if not folders or self.fault:
             return set()
-        self._folders = set(filter(self._is_folder, self._folders | folders))
+        self._folders |= folders
         paths = [os.path.join(self._root, name) for name in self._folders if _is_utf8(name)]
         try:
             if len(paths) > _MAX_FOLDERS:
                 raise OSError("it has too many folders")
             notify = RustNotify(paths, False, False, 0, False, False)
-        except FileNotFoundError:  # one has just been removed
-            return self._add(folders)
         except OSError as error:
+            gone = {name for name in self._folders if not self._is_readable(name)}
+            if gone or isinstance(error, FileNotFoundError):
+                self._folders -= gone
+                return self._add(folders - gone)
             self.fault = (
                 "the system's limit on file watches is reached" if "limit" in str(error) else str(error)
             )
@@ -237,11 +299,14 @@ class _Events:
 
     def _is_watchable(self, name: str) -> bool:
         path = os.path.join(self._root, name)
-        return (
-            os.access(path, os.R_OK | os.X_OK)
-            and not os.path.lexists(f"{path}/.git")
-            and not self._hides(path)
-        )
+        return not self._hides(path) and not os.path.lexists(f"{path}/.git") and self._is_readable(name)
+
+    def _is_readable(self, name: str) -> bool:
+        if not self._is_folder(name):
+            return False
+        if not (is_readable := os.access(os.path.join(self._root, name), os.R_OK | os.X_OK)):
+            self.unreadable.add(name)
+        return is_readable
 
     def _is_folder(self, name: str) -> bool:
         path = os.path.join(self._root, name)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,13 +13,18 @@ from touchlog.errors import NoDaemonError, StoreError, SyncError, TouchlogError
 from touchlog.guard import install as hooks
 from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.service import client, install
+from touchlog.service.journaling import old_copies_in
 from touchlog.service.messages import Status
 from touchlog.settings import locations
 from touchlog.store import health
-from touchlog.store.connection import damaged, integrity_fault, reading
+from touchlog.store.connection import Store, damaged, integrity_fault, reading
+from touchlog.store.journal import versions
+from touchlog.store.journal.pruning import journal_bytes
+from touchlog.store.places.repositories import checkouts
 from touchlog.store.writing.sources import known_sources
 from touchlog.team.listing import unmatched_patterns
-from touchlog.text.plain import ago, byte_size, counted, duration, short_path
+from touchlog.text.plain import ago, byte_size, counted, duration, iso_time, short_path
+from touchlog.worktree.swap import is_interrupted
 from touchlog_adapters import AdapterError
 
 _MAX_SOURCES = 5  # per agent and kind of trouble
@@ -27,6 +33,14 @@ _WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
 _NOT_FOUND = "not found"
 _INSTALL = "run `touchlog service install`"
 _UPGRADE = "upgrade touchlog, which then reads the transcripts again; if it is the newest, report this"
+_RECENT_GAPS = 86_400_000
+_GAP_REMEDIES = {
+    "limit on file watches": "raise fs.inotify.max_user_watches with sysctl; until then, files are polled",
+    "home folder": "make each project a repository of its own",
+    "is full": "free some space",
+    versions.REMOVED: "`touchlog restore FOLDER` still lists the versions of its uncommitted files",
+    "": "`touchlog claim` gives a turn the changes that were left without an owner",
+}
 
 
 class Finding(NamedTuple):
@@ -59,6 +73,7 @@ def examine() -> list[Finding]:
     if catalog:
         findings += _agents(catalog)
         findings += _folders_of_this_project(catalog)
+        findings += _journal(catalog)
         findings += _guard(catalog)
         findings += _watches(catalog)
         findings += _sync(catalog)
@@ -262,6 +277,46 @@ def _folders_of_this_project(catalog: Catalog) -> Iterator[Finding]:
             )
             remedy = f"add that folder under agents.{named.agent}.folders in config.yaml"
             yield Finding(named.agent, "warning", message, remedy)
+
+
+def _journal(catalog: Catalog) -> Iterator[Finding]:
+    config = catalog.config
+    with suppress(StoreError), reading() as db:  # the store's own finding says why
+        if config.observe is False or not config.store_diffs:
+            setting = "`observe`" if config.store_diffs else "`store_diffs`"
+            yield Finding("journal", "info", "switched off", f"remove {setting} from config.yaml")
+        else:
+            size, days = byte_size(journal_bytes(db)), counted(config.journal.days, "day")
+            yield Finding("journal", "ok", f"{size} of files' versions, each kept for {days}")
+        for root in sorted({*versions.journal_roots(db), *(one.root for one in checkouts(db))}):
+            yield from _gaps(db, root)
+            if is_interrupted(root):
+                message = f"a command was stopped while it replaced files in {short_path(root)}"
+                remedy = "run `touchlog restore` there, which puts the old files back"
+                yield Finding("journal", "error", message, remedy)
+            if copies := old_copies_in(root):
+                message = f"{short_path(copies)} holds files that an earlier release saved"
+                yield Finding("journal", "info", message, "copy out what you need, and remove the folder")
+
+
+def _gaps(db: Store, root: str) -> Iterator[Finding]:
+    """Those of the last day."""
+    since = int(time.time() * 1000) - _RECENT_GAPS
+    faults = {watch.fault: watch.until for watch in versions.watches_of(db, root, since) if watch.fault}
+    for fault, at in faults.items():
+        message = f"a gap in {short_path(root)}, {ago(iso_time(at))}: {fault}"
+        remedy = next(text for sign, text in _GAP_REMEDIES.items() if sign in fault)
+        yield Finding("journal", "info" if fault == versions.REMOVED else "warning", message, remedy)
+    names: dict[str, list[str]] = {}
+    for version in versions.gaps_since(db, root, since):
+        names.setdefault(version.gap or "", []).append(version.name)
+    for gap, (first, *others) in names.items():
+        more = f" and {len(others):,} more" if others else ""
+        message = f"not kept, because {gap}: {short_path(os.path.join(root, first))}{more}"
+        remedy = (
+            "raise journal.max_mb in config.yaml" if "full" in gap else "commit it, or have git ignore it"
+        )
+        yield Finding("journal", "warning", message, remedy)
 
 
 def _guard(catalog: Catalog) -> Iterator[Finding]:

@@ -6,22 +6,24 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, NamedTuple
 
 from touchlog.ingest.engine import Engine
+from touchlog.ingest.pruning import prune_journal
 from touchlog.model import Filters, Touch
 from touchlog.queries.times import parse_time
 from touchlog.service.complaints import Complaints, reason_of
 from touchlog.service.logs import log
-from touchlog.store.connection import Store, reading
-from touchlog.store.journal.versions import Version, Watch, begin_watch
+from touchlog.store.connection import Store, open_for_reading, reading
+from touchlog.store.journal import versions
+from touchlog.store.journal.versions import Version, Watch
 from touchlog.store.places.repositories import briefly_writing
 from touchlog.store.reading.calls import TimedCall, call_of
 from touchlog.store.reading.sessions import recent_sessions, sessions_by_id
 from touchlog.store.reading.touches import touches_by_id
-from touchlog.trees import Tree, work_tree_at
+from touchlog.trees import Tree, git_dir_of, work_tree_at
 
 if TYPE_CHECKING:
     from touchlog.journal.watching import TreeWatcher
@@ -48,7 +50,11 @@ class Journal:
         self._news: SimpleQueue[_News | None] = SimpleQueue()
         self._watchers: dict[str, TreeWatcher] = {}
         self._active_at: dict[str, int] = {}
-        self._refused: set[str] = set()
+        self._faults: dict[str, str] = {}
+        """Why each work tree that should be watched is not."""
+        self._unnoted: list[Watch] = []
+        """The gaps that the store has had no room for."""
+        self._has_begun = False
         self._complaints = Complaints()
         self._thread = threading.Thread(target=self._work, name="journaling", daemon=True)
         self._thread.start()
@@ -72,25 +78,26 @@ class Journal:
     def hides(self, path: str) -> bool:
         return self._engine.catalog.policy.excludes(path)
 
-    def credit(self, db: Store, tree: Tree, until: int) -> None:
+    def credit(self, tree: Tree, until: int) -> None:
         from touchlog.journal.crediting import credit
 
-        with self._complaints.about("changes not credited"):
-            found = credit(db, tree, until, self.hides, self._engine.catalog.policy.observe)
+        self._faults.pop(tree.real, None)
+        self._note_gaps()
+        with self._complaints.about("changes not credited"), closing(open_for_reading()) as db:
+            found = credit(db, tree, until, self._engine.catalog.policy)
             self._announce(db, tree, touches_by_id(db, found.touches), found.calls, found.lost)
 
     def gap(self, tree: Tree, cause: str | Exception) -> None:
-        is_told = isinstance(cause, str)
-        reason = (
-            cause
-            if isinstance(cause, str)
-            else str(cause)
-            if isinstance(cause, sqlite3.Error)
-            else reason_of(cause)
-        )
-        self._complaints.add("journal has a gap", f"{tree.root}: {reason}")
-        if not is_told:
-            self._note_fault(tree, reason)
+        reason = str(cause) if isinstance(cause, str | sqlite3.Error) else reason_of(cause)
+        if self._faults.get(tree.real) != reason:
+            self._faults[tree.real], moment = reason, int(time.time() * 1000)
+            self._complaints.add("journal has a gap", f"{tree.root}: {reason}")
+            self._unnoted.append(Watch(tree.real, moment, moment, reason))
+        self._note_gaps()
+
+    def prune(self) -> None:
+        engine = self._engine
+        engine.post("pruning the journal", lambda writer: prune_journal(writer.db, engine.catalog.config))
 
     def _work(self) -> None:
         while True:
@@ -110,6 +117,12 @@ class Journal:
             watcher.wait(2)
 
     def _take(self, news: _News) -> None:
+        if not self._has_begun:
+            with reading() as db:
+                if versions.has_open_watches(db):
+                    with briefly_writing(db):
+                        versions.end_open_watches(db, "the daemon was killed, or the machine stopped")
+            self._has_begun = True
         config = self._engine.catalog.config
         is_on = config.observe is not False and config.store_diffs
         since = int(time.time() * 1000) - config.conflicts.window_minutes * 60_000
@@ -143,19 +156,27 @@ class Journal:
     def _watch(self, tree: Tree) -> None:
         from touchlog.journal.watching import TreeWatcher
 
-        is_home = tree.real == os.path.realpath(os.path.expanduser("~"))
-        if not is_home and len(self._watchers) < _MAX_TREES:
-            log.info("keeping versions", folder=tree.root)
-            self._watchers[tree.real] = TreeWatcher(tree, self)
-        elif tree.real not in self._refused:
-            self._refused.add(tree.real)
-            reason = (
-                "it is the home folder" if is_home else f"{_MAX_TREES} other work trees are being watched"
-            )
-            self.gap(tree, reason)
-            self._note_fault(tree, reason)
+        if tree.real == os.path.realpath(os.path.expanduser("~")):
+            return self.gap(tree, "it is the home folder")
+        if len(self._watchers) >= _MAX_TREES:
+            return self.gap(tree, f"{_MAX_TREES} other work trees are being watched")
+        log.info("keeping versions", folder=tree.root)
+        if copies := old_copies_in(tree.real):
+            with reading() as db:
+                if not versions.watches_of(db, tree.real):
+                    log.info("copies from an earlier release are no longer used", folder=copies)
+        self._watchers[tree.real] = TreeWatcher(tree, self)
+        return None
 
-    def _note_fault(self, tree: Tree, reason: str) -> None:
-        moment = int(time.time() * 1000)
-        with suppress(Exception), reading() as db, briefly_writing(db):  # the disk may be full
-            begin_watch(db, Watch(tree.real, moment, moment, reason))
+    def _note_gaps(self) -> None:
+        with suppress(Exception):  # the disk may be full
+            for watch in list(self._unnoted):
+                with reading() as db, briefly_writing(db):
+                    versions.begin_watch(db, watch)
+                self._unnoted.remove(watch)
+
+
+def old_copies_in(root: str) -> str | None:
+    """The folder in which earlier releases saved what `undo` and `redo` overwrote, if there is one."""
+    folder = os.path.join(git_dir_of(root), "touchlog")
+    return folder if os.path.isdir(folder) else None

@@ -74,8 +74,12 @@ def apply_retention(db: Store, days: int) -> int:
 def _remove(db: Store, criteria: Criteria, sessions: list[str]) -> None:
     """Of a session that is chosen by its age alone, later work is still recorded."""
     if not criteria.session:
-        with transaction(db):
+        with scrub.overwriting(db), transaction(db):
             recalls.add_project(db, criteria.project, criteria.since, criteria.before)
+            if criteria.project and pruning.forget_folder(
+                db, criteria.project, criteria.since, criteria.before
+            ):
+                scrub.mark_forgotten(db)
     for portion in _portions(db, sessions):
         with scrub.overwriting(db), transaction(db):
             _delete(db, portion, for_ever=not criteria.by_age_alone)

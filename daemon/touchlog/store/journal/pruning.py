@@ -4,17 +4,21 @@ import os
 
 from touchlog.store.clock import trusted_now
 from touchlog.store.connection import Store, transaction
-from touchlog.store.journal.versions import journal_roots
+from touchlog.store.journal.versions import COPIED_OUT, FORGOTTEN, Version, journal_roots, versions_at
 from touchlog.store.sql import among, listed, under
 from touchlog_adapters.nesting import is_under
 
+_NEVER = 2**62
 _DAY = 86_400_000
 _AFTERWARDS = 5000  # ms in which a call's last write is still seen
 _BLANK = "UPDATE version SET hash = NULL, blob = NULL, is_loss = 0, mode = iif(mode, mode, 32768), gap = :why"
 
 
 def prune(db: Store, days: int, max_bytes: int) -> None:
-    """A watch that has lost its first versions vouches for nothing, so it goes with them."""
+    """A watch that has lost its first versions vouches for nothing, so it goes with them.
+
+    Where room runs out, a file that takes much of it loses its older texts before any other file does.
+    """
     if not journal_roots(db):
         return
     oldest = trusted_now(db, days) - days * _DAY
@@ -22,10 +26,15 @@ def prune(db: Store, days: int, max_bytes: int) -> None:
         db.execute("DELETE FROM watch WHERE since < ?", (oldest,))
         db.execute("DELETE FROM version WHERE at < ?", (oldest,))
         _drop_unused_texts(db)
-        sql = """SELECT hash FROM (
-                SELECT t.hash, sum(length(t.data)) OVER (ORDER BY max(v.at) DESC, t.rowid DESC) AS size
-                FROM version_text t JOIN version v USING (hash) GROUP BY t.rowid
-            ) WHERE size > :most"""
+        sql = """WITH aged AS (
+                SELECT hash, at, length(data) AS size, total(length(data)) OVER (
+                    PARTITION BY root, name ORDER BY at DESC, id DESC
+                    ROWS BETWEEN UNBOUNDED PRECEDING AND 3 PRECEDING
+                ) > :most / 100 AS is_surplus FROM version JOIN version_text USING (hash)
+            ), ranked AS (
+                SELECT hash, sum(size) OVER (ORDER BY min(is_surplus), max(at) DESC, hash) AS total
+                FROM aged GROUP BY hash
+            ) SELECT hash FROM ranked WHERE total > :most"""
         if journal_bytes(db) > max_bytes:
             db.execute(f"{_BLANK} WHERE hash IN ({sql})", {"why": "the journal was full", "most": max_bytes})
             _drop_unused_texts(db)
@@ -33,6 +42,27 @@ def prune(db: Store, days: int, max_bytes: int) -> None:
 
 def journal_bytes(db: Store) -> int:
     return int(db.execute("SELECT total(length(data)) FROM version_text").fetchone()[0])
+
+
+def withhold(db: Store, root: str, copies: list[Version]) -> None:
+    """The later versions of these files may hold the same lines."""
+    sql = f"{_BLANK} WHERE root = :root AND name = :name AND at >= :at AND hash IS NOT NULL"
+    for version in copies:
+        name = os.fsencode(version.name)
+        db.execute(sql, {"why": COPIED_OUT, "root": os.fsencode(root), "name": name, "at": version.at})
+    _drop_unused_texts(db)
+    db.execute("INSERT OR IGNORE INTO erasure_due VALUES ('log')")
+
+
+def forget_folder(db: Store, folder: str, since: int | None, before: int | None) -> bool:
+    """Whoever was at work. Return whether the journal had anything of it."""
+    folder, changes = os.path.realpath(folder), db.total_changes
+    for root in journal_roots(db):
+        if is_under(root, folder) or is_under(folder, root):
+            name = "" if is_under(root, folder) else os.path.relpath(folder, root)
+            _forget(db, root, [name], since or 0, before or _NEVER)
+    _drop_unused_texts(db)
+    return db.total_changes > changes
 
 
 def forget_versions(db: Store, sessions: list[str], for_ever: bool) -> None:
@@ -49,18 +79,27 @@ def forget_versions(db: Store, sessions: list[str], for_ever: bool) -> None:
             WHERE r.session = ?"""
         paths = {os.path.realpath(path) for both in db.execute(sql, (session,)) for path in both if path}
         for root in roots:
-            values = {"why": "it was forgotten", "root": os.fsencode(root), "began": began, "ended": ended}
-            for name in (os.fsencode(os.path.relpath(path, root)) for path in paths if is_under(path, root)):
-                sql = f"""{_BLANK}, call = NULL, touch = NULL WHERE root = :root AND at >= :began
-                    AND (:ever OR at <= :ended)
-                    AND (name = :name OR substr(name, 1, length(:below)) = :below)"""
-                db.execute(sql, values | {"name": name, "below": name + b"/", "ever": for_ever})
+            names = [os.path.relpath(path, root) for path in paths if is_under(path, root)]
+            _forget(db, root, names, began, _NEVER if for_ever else ended)
             if cwd and is_under(os.path.realpath(cwd), root):
-                _forget_watch(db, root, sessions, began, for_ever)
+                _forget_watch(db, root, sessions, began)
+    acts = f"SELECT id FROM act WHERE session {among('?1')}"
+    db.execute(f"DELETE FROM act_change WHERE act IN ({acts})", (listed(sessions),))
+    db.execute(f"DELETE FROM act WHERE id IN ({acts})", (listed(sessions),))
     _drop_unused_texts(db)
 
 
-def _forget_watch(db: Store, root: str, sessions: list[str], began: int, for_ever: bool) -> None:
+def _forget(db: Store, root: str, names: list[str], since: int, until: int) -> None:
+    """A file that is still there keeps its gap, or its next version would be compared with an older one."""
+    for version in versions_at(db, root, names, since):
+        if version.at < until and os.path.lexists(os.path.join(root, version.name)):
+            sql = f"{_BLANK}, call = NULL, touch = NULL WHERE id = :id"
+            db.execute(sql, {"why": FORGOTTEN, "id": version.id})
+        elif version.at < until:
+            db.execute("DELETE FROM version WHERE id = ?", (version.id,))
+
+
+def _forget_watch(db: Store, root: str, sessions: list[str], began: int) -> None:
     """Up to the start of the next session that stays. One that was at work then keeps it all."""
     sql = f"""SELECT min(started_at) FROM session WHERE visible AND owner = 1 AND id NOT {among(":gone")}
         AND ({under("cwd", ":folder")} OR repo = :folder) AND updated_at >= :began"""
@@ -70,8 +109,7 @@ def _forget_watch(db: Store, root: str, sessions: list[str], began: int, for_eve
         "SELECT max(at) FROM version WHERE root = :root AND at <= :until AND NOT follows",
         values | {"until": until},
     ).fetchone()
-    bounds = {"why": "it was forgotten", "until": first_kept or until or 2**62}
-    db.execute(f"{_BLANK} WHERE root = :root AND at >= :began AND at < :until", values | bounds)
+    _forget(db, root, [""], began, first_kept or until or _NEVER)
 
 
 def _drop_unused_texts(db: Store) -> None:

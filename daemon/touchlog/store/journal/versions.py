@@ -16,6 +16,10 @@ Cause = Literal[
     "unknown", "edit", "formatter", "fixer", "discard", "stash", "git", "act", "claim", "unclaim", "index"
 ]
 
+COPIED_OUT = "a command may have copied text into it from an excluded folder"
+FORGOTTEN = "it was forgotten"
+REMOVED = "the work tree was removed"
+
 _COLUMNS = "name, at, mode, hash, blob, gap, follows, cause, call, touch, id"
 
 
@@ -74,6 +78,13 @@ def losses_since(db: Store, since: int) -> list[tuple[str, Version]]:
     """Each with the top of its work tree."""
     sql = f"SELECT root, {_COLUMNS} FROM version WHERE is_loss AND at >= ? ORDER BY at"
     return [(os.fsdecode(row[0]), _version(row[1:])) for row in db.execute(sql, (since,))]
+
+
+def gaps_since(db: Store, root: str, since: int) -> list[Version]:
+    """The latest of each file, except for those that were left out on purpose."""
+    sql = f"""SELECT {_COLUMNS}, max(at) FROM version WHERE root = ? AND at >= ? AND gap NOT IN (?, ?)
+        GROUP BY name"""
+    return [_version(row[:-1]) for row in db.execute(sql, (os.fsencode(root), since, FORGOTTEN, COPIED_OUT))]
 
 
 def drop_versions(db: Store, versions: Iterable[int]) -> None:
@@ -142,12 +153,24 @@ def journal_roots(db: Store) -> list[str]:
 
 
 def begin_watch(db: Store, watch: Watch) -> int:
-    sql = "INSERT INTO watch (root, since, until, fault) VALUES (?, ?, ?, ?)"
-    return db.execute(sql, (os.fsencode(watch.root), *watch[1:])).lastrowid or 0
+    """With a fault, it is only the note of a gap."""
+    root = os.fsencode(watch.root)
+    db.execute("UPDATE watch SET is_open = 0 WHERE root = ? AND is_open AND since <= ?", (root, watch.since))
+    sql = "INSERT INTO watch (root, since, until, fault, is_open) VALUES (?, ?, ?, ?, ?)"
+    return db.execute(sql, (root, *watch[1:], not watch.fault)).lastrowid or 0
 
 
-def extend_watch(db: Store, watch: int, until: int, fault: str | None = None) -> None:
-    db.execute("UPDATE watch SET until = max(until, ?), fault = ? WHERE id = ?", (until, fault, watch))
+def extend_watch(db: Store, watch: int, until: int, fault: str | None, is_last: bool) -> None:
+    sql = "UPDATE watch SET until = max(until, ?), fault = ?, is_open = ? WHERE id = ?"
+    db.execute(sql, (until, fault, not is_last, watch))
+
+
+def has_open_watches(db: Store) -> bool:
+    return db.execute("SELECT 1 FROM watch WHERE is_open").fetchone() is not None
+
+
+def end_open_watches(db: Store, fault: str) -> None:
+    db.execute("UPDATE watch SET fault = ?, is_open = 0 WHERE is_open", (fault,))
 
 
 def watches_of(db: Store, root: str, since: int = 0) -> list[Watch]:

@@ -28,6 +28,7 @@ CREATE TABLE watch (
     root BLOB NOT NULL,
     since INTEGER NOT NULL,
     until INTEGER NOT NULL,                 -- moved on while it lasts
+    is_open INTEGER NOT NULL DEFAULT 0,     -- it lasts, or the daemon was killed
     fault TEXT                              -- why it ended early, or could not begin
 );
 CREATE INDEX watch_root ON watch (root, until);
