@@ -231,6 +231,13 @@ class Hit(NamedTuple):
     is_local: bool
 
 
+class LineRange(NamedTuple):
+    """Lines count from 1."""
+
+    first: int
+    last: int
+
+
 class Party(NamedTuple):
     """A session in a conflict, with its latest change to the file."""
 
@@ -243,6 +250,10 @@ class Party(NamedTuple):
     """None for the op `discard`: a git command that threw the file's changes away."""
     op: str
     at: str | None
+    path: str
+    """The file in its own work tree."""
+    lines: list[LineRange]
+    """Where its changes meet another's, in that file as it is now."""
 
 
 class Loss(NamedTuple):
@@ -262,13 +273,20 @@ class Conflict(NamedTuple):
     since: str | None
     sessions: list[Party]
     losses: list[Loss]
+    overlaps: bool | None
+    """Whether they changed the same lines. None where the lines are not known."""
+    is_coming: bool
+    """They work in different work trees, so it will show when those are merged."""
 
     @classmethod
     def from_json(cls, fields: Json) -> "Conflict":
         """As the daemon sends it."""
-        parties = [Party(*(party[name] for name in Party._fields)) for party in fields["sessions"]]
-        losses = [Loss(**loss) for loss in fields["losses"]]
-        return cls(fields["path"], fields["at"], fields["since"], parties, losses)
+        parties = [
+            Party(**party | {"lines": [LineRange(**lines) for lines in party["lines"]]})
+            for party in fields["sessions"]
+        ]
+        given = fields | {"sessions": parties, "losses": [Loss(**loss) for loss in fields["losses"]]}
+        return cls._make(given[name] for name in cls._fields)
 
 
 class Destroyed(NamedTuple):

@@ -54,6 +54,15 @@ def work_tree_at(folder: str) -> Tree | None:
     return tree if tree and tree.git_dir else None
 
 
+def siblings_of(tree: Tree) -> list[str]:
+    """The tops of the repository's other work trees that are still there."""
+    linked = f"{tree.git_dir}/worktrees"
+    folders = [f"{linked}/{name}" for name in os.listdir(linked)] if os.path.isdir(linked) else []
+    tops = [os.path.dirname(os.path.join(folder, _read(f"{folder}/gitdir").strip())) for folder in folders]
+    found = {os.path.realpath(top) for top in (tree.repo, *tops) if _common_git_dir(top) == tree.git_dir}
+    return sorted(found - {tree.real})
+
+
 def nearest_folder(path: str) -> str:
     """The path itself if it is a folder, and otherwise the one above it."""
     return path if os.path.isdir(path) else os.path.dirname(path)

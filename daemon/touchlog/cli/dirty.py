@@ -8,15 +8,15 @@ import click
 from touchlog.cli import options
 from touchlog.cli.advice import scan_advice
 from touchlog.cli.options import json_option, paths_argument
-from touchlog.cli.output import Column, note, print_json, print_table
+from touchlog.cli.output import Column, note, paint, print_json, print_table
 from touchlog.model import Session
 from touchlog.queries import worktree as queries
 from touchlog.queries.inputs import absolute, here
 from touchlog.queries.worktree import DirtyFile, Owner
 from touchlog.store.connection import reading
 from touchlog.text.describe import describe_lines, describe_prompt, turn_name
-from touchlog.text.plain import SHORT_ID, counted, shorten
-from touchlog.trees import PENDING
+from touchlog.text.plain import SHORT_ID, counted, safe, short_path, shorten
+from touchlog.trees import PENDING, siblings_of
 from touchlog.worktree.swap import is_interrupted
 
 _COLUMNS = [
@@ -31,8 +31,9 @@ _COLUMNS = [
 
 @click.command()
 @paths_argument
+@click.option("--all-worktrees", is_flag=True, help="List those of every work tree of the repository.")
 @json_option
-def dirty(paths: tuple[str, ...], as_json: bool) -> None:
+def dirty(paths: tuple[str, ...], all_worktrees: bool, as_json: bool) -> None:
     """List the uncommitted files, with the sessions and turns behind their lines.
 
     PATHS narrow it to files or folders.
@@ -41,24 +42,42 @@ def dirty(paths: tuple[str, ...], as_json: bool) -> None:
     options.catch_up()
     with reading() as db:
         folder = targets[0] if targets else here()
-        files, root = queries.dirty(db, folder, targets), queries.tree_around(db, folder).real
+        tree = queries.tree_around(db, folder)
+        names = queries.names_in(tree, targets)
+        by_root = {
+            root: queries.dirty(db, root, [os.path.join(root, name) for name in names])
+            for root in [tree.root, *(siblings_of(tree) if all_worktrees else ())]
+        }
+        files = [file for own in by_root.values() for file in own]
         advice = scan_advice(db) if any(file.unowned_added or not file.owners for file in files) else ""
     if as_json:
         print_json(files)
+    elif files and all_worktrees:
+        _print_trees(by_root)
     elif files:
-        print_table(_COLUMNS, [row for file in files for row in _rows(file)])
+        print_table(_COLUMNS, [row for file in files for row in _rows(file, here())])
         _sum_up(files)
     if not files:
         note("Nothing is uncommitted.")
     if any(file.candidates for file in files) and not as_json:
         note("If such a change is that turn's, say so with `touchlog claim SESSION:N PATH`.")
-    if is_interrupted(root):
+    if any(map(is_interrupted, by_root)):
         note(f"A command was killed while it replaced files, so these may be a mix. See {PENDING}.")
     if advice:
         note(advice)
 
 
-def _rows(file: DirtyFile) -> list[tuple[str, ...]]:
+def _print_trees(by_root: dict[str, list[DirtyFile]]) -> None:
+    for number, (root, files) in enumerate(by_root.items()):
+        click.echo("\n" * bool(number) + paint(safe(short_path(root)), "cyan"))
+        if files:
+            print_table(_COLUMNS, [row for file in files for row in _rows(file, root)])
+        else:
+            click.echo("Nothing is uncommitted.")
+    _sum_up([file for files in by_root.values() for file in files])
+
+
+def _rows(file: DirtyFile, base: str) -> list[tuple[str, ...]]:
     """The file's name stands on the first of its rows."""
     shares = [
         (
@@ -74,7 +93,7 @@ def _rows(file: DirtyFile) -> list[tuple[str, ...]]:
         shares.append(
             (" ".join(f"{sign}{count}" for sign, count in counts if count), "", "", _why_unowned(file))
         )
-    name = os.path.relpath(file.path, here())
+    name = os.path.relpath(file.path, base)
     first = (file.status.replace(" ", "."), f"{file.from_path} → {name}" if file.from_path else name)
     return [(*(("", "") if n else first), *share) for n, share in enumerate(shares)]
 

@@ -1,28 +1,29 @@
-"""Files in which two recently active sessions have uncommitted changes, or one destroyed another's."""
+"""Files in which two recently active sessions have uncommitted changes, or one destroyed another's, and
+lines that two of them changed in different work trees.
+"""
 
 import functools
 import os
 import shlex
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import combinations, groupby, product
 
 from touchlog.errors import GitError
+from touchlog.history.clashes import Destruction, Side, colliding_side, uncommitted_side
 from touchlog.history.family import Family
 from touchlog.history.files import Histories, Woven
 from touchlog.history.folders import Folders
+from touchlog.history.memo import Memo, state_of
+from touchlog.history.merging import collisions
 from touchlog.history.shell_steps import discards_in
-from touchlog.history.uncommitted import shares_in
-from touchlog.lines.align import is_telling
-from touchlog.lines.diffs import is_whole
-from touchlog.lines.weave import Way
-from touchlog.model import Conflict, Filters, Loss, Party, Session
+from touchlog.model import Conflict, Filters, LineRange, Loss, Party, Session
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.store.connection import Store
-from touchlog.store.places.aliases import spellings_here
+from touchlog.store.places.aliases import spellings, spellings_here
 from touchlog.store.reading.calls import calls_committing_since, git_calls_since
 from touchlog.store.reading.changes import Change, changes_by
 from touchlog.store.reading.selection import sessions_matching
@@ -35,21 +36,10 @@ from touchlog_adapters.nesting import is_under
 MAX_SESSIONS = 500
 MAX_TOUCHES = 5000
 _ALL = Filters()
+_CLASHES = Memo[list[Side]]()
 
-
-class _Destruction(NamedTuple):
-    lost: Change
-    by: Change
-    op: str
-    is_known: bool
-    """The text that it destroyed is known whole, so it can be undone."""
-
-
-class _Clash(NamedTuple):
-    path: str
-    changes: list[Change]
-    """The uncommitted ones."""
-    destructions: Sequence[_Destruction] = ()
+_Files = dict[str, list[Change]]
+"""The changes of the active sessions, by the real path of their file."""
 
 
 def active_since(window_minutes: int, filters: Filters) -> int:
@@ -61,7 +51,7 @@ def active_since(window_minutes: int, filters: Filters) -> int:
 def find_conflicts(
     db: Store, window_minutes: int, filters: Filters = _ALL, paths: Sequence[str] | None = None
 ) -> list[Conflict]:
-    """One for each file, the latest first. `paths` are absolute files or folders.
+    """Those whose lines overlap come first, and then the latest. `paths` are absolute files or folders.
 
     A conflict passes a filter on agent or repository if one of its sessions does.
     """
@@ -69,105 +59,122 @@ def find_conflicts(
     sessions = {one.id: one for one in recent_sessions(db, active)}
     if len(sessions) < 2:
         return []
-    names = paths and {name for path in paths for name in spellings_here(db, path)}
+    aliases = [alias for path in paths or () for alias in spellings(db, path)]
+    names, here = {alias.path for alias in aliases}, {alias.path for alias in aliases if not alias.elsewhere}
     files = {
         path: history
-        for path, history in _by_file(changes_by(db, list(sessions), names, MAX_TOUCHES)).items()
+        for path, history in _by_file(changes_by(db, list(sessions), names or None, MAX_TOUCHES)).items()
         if not all(change.temporary for change in history)
         if not names or any(is_under(path, name) for name in names)
     }
-    family, wanted = Family(db), sessions_matching(db, list(sessions), filters) if files else set()
-    found = []
-    for path, changes, destructions in _clashes(db, family, files):
-        lost = [
-            one
-            for one in destructions
-            if {one.lost.session_id, one.by.session_id} <= sessions.keys()
-            and family.are_rivals(one.lost.session_id, one.by.session_id)
-        ]
-        rivals = family.rivals([change for change in changes if change.session_id in sessions])
-        clash = sorted({*rivals, *(one.lost for one in lost)}, key=lambda change: change.order)
-        if clash and _passes(conflict := _conflict(db, path, clash, lost, sessions), wanted, filters):
-            found.append(conflict)
+    asked = {path for path in files if not names or any(is_under(path, name) for name in here)}
+    wanted = sessions_matching(db, list(sessions), filters) if asked else set()
+    finder = _Finder(db, files, asked)
+    conflicts = (_conflict(db, finder.family, sides, sessions) for sides in finder.clashes())
+    found = [conflict for conflict in conflicts if conflict and _passes(conflict, wanted, filters)]
     found.sort(key=lambda conflict: conflict.path)
-    found.sort(key=lambda conflict: conflict.at or "", reverse=True)
+    found.sort(key=lambda conflict: (bool(conflict.overlaps), conflict.at or ""), reverse=True)
     return found[filters.offset :][: filters.limit or None]
 
 
-def _clashes(db: Store, family: Family, files: dict[str, list[Change]]) -> Iterator[_Clash]:
+class _Finder:
     """Only the files that two sessions touched, or in whose work tree one threw work away, are woven."""
-    tree_of = functools.cache(work_tree_at)
-    by_tree: dict[Tree | None, dict[str, list[Change]]] = defaultdict(dict)
-    for path, history in files.items():
-        by_tree[tree_of(os.path.dirname(path))][path] = history
-    for tree, histories in by_tree.items():
-        since = min(history[0].started_at for history in histories.values())
-        if not tree or not git.program():
-            yield from _by_touches(db, histories, since)
-            continue
+
+    def __init__(self, db: Store, files: _Files, asked: set[str]) -> None:
+        self._db, self._files, self._asked, self.family = db, files, asked, Family(db)
+        self._checkout = functools.cache(lambda tree: Checkout(tree.real))
+        tree_of = functools.cache(work_tree_at)
+        self._trees = {path: tree_of(os.path.dirname(path)) if git.program() else None for path in files}
+
+    def clashes(self) -> Iterator[list[Side]]:
+        """One damaged repository must not hide the others' conflicts."""
+        by_tree: dict[Tree | None, _Files] = defaultdict(dict)
+        siblings: dict[tuple[str | None, str], list[tuple[str, Tree]]] = defaultdict(list)
+        for path, tree in sorted(self._trees.items()):
+            if path in self._asked:
+                by_tree[tree][path] = self._files[path]
+            if tree:
+                siblings[tree.git_dir, path[len(tree.real) + 1 :]].append((path, tree))
+        for tree, files in by_tree.items():
+            since, sides = min(history[0].started_at for history in files.values()), None
+            with suppress(GitError):
+                sides = self._within(tree, files, since) if tree else None
+            yield from ([side] for side in (_by_touches(self._db, files, since) if sides is None else sides))
+        for (_, name), places in siblings.items():
+            for pair in map(dict, combinations(places, 2)):
+                with suppress(GitError, UnusableFileError):
+                    yield self._between(name, pair)
+
+    def _within(self, tree: Tree, files: _Files, since: int) -> list[Side]:
+        db, family, checkout = self._db, self.family, self._checkout(tree)
         tops = {tree.root, *spellings_here(db, tree.real)}
         discards = [call for top in tops for call in git_calls_since(db, top, since) if discards_in(call)]
-        names = [
-            os.path.relpath(path, tree.real)
-            for path, history in histories.items()
+        states = {
+            name: (state_of(db, checkout, name), tuple(history), {call.id for call in discards})
+            for path, history in files.items()
             if family.rivals(history)
             or any(
                 call.at >= history[0].started_at and family.are_rivals(call.session_id, history[0].session_id)
                 for call in discards
             )
+            for name in [path[len(tree.real) + 1 :]]
+        }
+        known = {name: _CLASHES.get((tree, name), state) for name, state in states.items()}
+        if names := [name for name, sides in known.items() if sides is None]:
+            histories = Histories(db, checkout, Folders(db, checkout, tree.root), names)
+            histories.preload(histories.files)
+            for name in names:
+                sides = []
+                with suppress(UnusableFileError):
+                    if file := histories.at(name):
+                        sides = [uncommitted_side(checkout.path(name), histories.woven(file), family)]
+                known[name] = _CLASHES.put((tree, name), states[name], sides)
+        return [side for sides in known.values() for side in sides or ()]
+
+    def _between(self, name: str, trees: dict[str, Tree]) -> list[Side]:
+        """What is committed counts too, until one work tree's commits hold the other's."""
+        histories = [self._files[path] for path in trees]
+        if self._asked.isdisjoint(trees) or not self._are_rivals(*histories):
+            return []
+        one, other = map(self._checkout, trees.values())
+        state = state_of(self._db, one, name), state_of(self._db, other, name), histories
+        if (known := _CLASHES.get(tuple(trees), state)) is not None:
+            return known
+        weave = functools.cache(lambda path: self._woven(trees[path], name, self._files[path]))
+        # git follows a file that was renamed, and so does the weave.
+        texts = (self._checkout(tree).on_disk(name) or weave(path).now for path, tree in trees.items())
+        sides = [
+            colliding_side(path, weave(path), self._files[path], list(spans))
+            for path, spans in zip(
+                trees, zip(*collisions(one, other, name, *texts), strict=True), strict=False
+            )
         ]
-        try:
-            yield from list(_by_lines(db, tree, names)) if names else ()
-        except GitError:  # one damaged repository must not hide the others' conflicts
-            yield from _by_touches(db, histories, since)
+        is_theirs = sides and self._are_rivals(*(side.changes for side in sides))
+        return _CLASHES.put(tuple(trees), state, sides if is_theirs else [])
+
+    def _are_rivals(self, ours: list[Change], theirs: list[Change]) -> bool:
+        sessions = ({change.session_id for change in changes} for changes in (ours, theirs))
+        return any(self.family.are_rivals(*pair) for pair in product(*sessions))
+
+    def _woven(self, tree: Tree, name: str, changes: list[Change]) -> Woven:
+        checkout, ids = self._checkout(tree), {change.id for change in changes}
+        histories = Histories(self._db, checkout, Folders(self._db, checkout, tree.root), [name])
+        if not (file := histories.at(name)):
+            raise UnusableFileError("it is a folder")
+        return histories.woven(file, lambda change: change.id in ids)
 
 
-def _by_lines(db: Store, tree: Tree, names: list[str]) -> Iterator[_Clash]:
-    checkout = Checkout(tree.real)
-    histories = Histories(db, checkout, Folders(db, checkout, tree.root), names)
-    for name in names:
-        with suppress(UnusableFileError):
-            if file := histories.at(name):
-                woven = histories.woven(file)
-                shares = {
-                    n for n, share in shares_in(woven).items() if n and (share.added or not share.rewritten)
-                }
-                changes = [
-                    woven.played.changes[n]
-                    for n in shares
-                    if n not in woven.played.unplaced or n in woven.played.doubts
-                ]
-                yield _Clash(checkout.path(name), changes, list(_destructions(woven)))
-
-
-def _by_touches(db: Store, histories: dict[str, list[Change]], since: int) -> Iterator[_Clash]:
+def _by_touches(db: Store, histories: _Files, since: int) -> Iterator[Side]:
     """Without git there is no weave. Only a commit that a session was seen to make ends a conflict."""
     commits = [call for call in calls_committing_since(db, since) if call.cwd and not call.other_store]
     for path, history in histories.items():
         ends = [
             call.ended_at or call.at for call in commits if is_under(path, os.path.realpath(call.cwd or ""))
         ]
-        yield _Clash(path, [change for change in history if change.started_at > max(ends, default=0)])
+        yield Side(path, [change for change in history if change.started_at > max(ends, default=0)])
 
 
-def _destructions(woven: Woven) -> Iterator[_Destruction]:
-    """An edit that replaces another's lines was made with those in view. A whole new text may not be."""
-    played = woven.played
-    for hunk in woven.weave.hunks:
-        if not (by := played.changes.get(hunk.change)) or hunk.is_rewrite:
-            continue
-        op = "discard" if hunk.way is Way.DISCARD else "delete" if by.op == "delete" else "overwrite"
-        if op == "overwrite" and not is_whole(by.diff):
-            continue
-        base = played.bases[by.id]
-        lines = [
-            line for line in hunk.removed if line.removed_by is hunk and base.isdisjoint(line.spellings())
-        ]
-        for author in {line.author for line in lines if line.author and is_telling(line.text)}:
-            yield _Destruction(played.changes[author], by, op, by.id not in played.doubts)
-
-
-def _by_file(changes: list[Change]) -> dict[str, list[Change]]:
+def _by_file(changes: list[Change]) -> _Files:
     """Group changes by the file on disk. Removing a folder changes the files that were changed in it."""
     real_folder = functools.cache(os.path.realpath)
 
@@ -176,7 +183,7 @@ def _by_file(changes: list[Change]) -> dict[str, list[Change]]:
         folder, name = os.path.split(path)
         return os.path.realpath(path) if os.path.islink(path) else os.path.join(real_folder(folder), name)
 
-    files: dict[str, list[Change]] = defaultdict(list)
+    files: _Files = defaultdict(list)
     removals: dict[str, Change] = {}
     for change in changes:
         files[resolved(change.path)].append(change)
@@ -200,24 +207,58 @@ def _passes(conflict: Conflict, sessions: set[str], filters: Filters) -> bool:
     return is_in_time and any(party.id in sessions for party in conflict.sessions)
 
 
-def _conflict(
-    db: Store, path: str, clash: list[Change], lost: list[_Destruction], sessions: dict[str, Session]
-) -> Conflict:
+def _conflict(db: Store, family: Family, sides: list[Side], sessions: dict[str, Session]) -> Conflict | None:
+    lost = [
+        one
+        for side in sides
+        for one in side.destructions
+        if {one.lost.session_id, one.by.session_id} <= sessions.keys()
+        and family.are_rivals(one.lost.session_id, one.by.session_id)
+    ]
+    side_of = {change: side for side in sides for change in side.changes if change.session_id in sessions}
+    clash = sorted({*family.rivals(list(side_of)), *(one.lost for one in lost)}, key=lambda one: one.order)
+    if not clash:
+        return None
+
     def party(change: Change) -> Party:
-        s, touch = sessions[change.session_id], change.id if change.id > 0 else None
+        session, side = sessions[change.session_id], side_of.get(change, sides[0])
+        own = (lines for other, lines in (side.lines or {}).items() if other.session_id == session.id)
         return Party(
-            s.id, s.agent, s.agent_session_id, s.title, s.parent_id, touch, change.op, iso_time(change.at)
+            id=session.id,
+            agent=session.agent,
+            agent_session_id=session.agent_session_id,
+            title=session.title,
+            parent_id=session.parent_id,
+            touch_id=change.id if change.id > 0 else None,
+            op=change.op,
+            at=iso_time(change.at),
+            path=side.path,
+            lines=_ranges(index for lines in own for index in lines),
         )
 
-    parties = {change.session_id: party(change) for change in (*clash, *(one.by for one in lost))}
-    losses = {one.lost.session_id: _loss(db, path, one) for one in lost}
-    last = max([clash[-1].at, *(one.by.at for one in lost)])
+    latest = {
+        (one.session_id, side_of.get(one, sides[0]).path): one for one in (*clash, *(one.by for one in lost))
+    }
+    losses = {one.lost.session_id: _loss(db, sides[0].path, one) for one in lost}
+    meeting = [change for side in sides for change in side.lines or () if change.session_id in sessions]
     return Conflict(
-        path, iso_time(last), iso_time(clash[0].at), list(parties.values()), list(losses.values())
+        path=sides[0].path,
+        at=iso_time(max([clash[-1].at, *(one.by.at for one in lost)])),
+        since=iso_time(clash[0].at),
+        sessions=list(map(party, latest.values())),
+        losses=list(losses.values()),
+        overlaps=bool(lost or family.rivals(meeting)) or (None if sides[0].lines is None else False),
+        is_coming=len(sides) > 1,
     )
 
 
-def _loss(db: Store, path: str, one: _Destruction) -> Loss:
+def _ranges(indexes: Iterable[int]) -> list[LineRange]:
+    runs = groupby(enumerate(sorted(set(indexes))), key=lambda pair: pair[1] - pair[0])
+    numbers = ([index + 1 for _, index in run] for _, run in runs)
+    return [LineRange(run[0], run[-1]) for run in numbers]
+
+
+def _loss(db: Store, path: str, one: Destruction) -> Loss:
     """Undoing the destruction brings back everyone's lines. Where those are not known, the victim's are."""
     words = ["redo", one.lost.session_id[:SHORT_ID]]
     if one.is_known:

@@ -18,7 +18,7 @@ def window_minutes(given: int | None = None) -> int:
 def conflicts(
     db: Store, filters: Filters, paths: Sequence[str] = (), window: int | None = None
 ) -> Page[Conflict]:
-    """The latest first. `paths` narrow them to files or folders."""
+    """Those whose lines overlap first, then the latest. `paths` narrow them to files or folders."""
     minutes = window_minutes(window)
     return paged(filters, lambda some: find_conflicts(db, minutes, some, paths or None))
 

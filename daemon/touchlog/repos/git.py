@@ -61,6 +61,12 @@ class ChangedFile(NamedTuple):
     old: Entry | None
 
 
+class _Process(subprocess.Popen[bytes]):
+    def wait(self, timeout: float | None = None) -> int:
+        """It has closed its output by now. With a timeout Python would poll, which doubles a short run."""
+        return super().wait()
+
+
 def program() -> str | None:
     """A relative entry in PATH would find a `git` that lies in the project."""
     return _found_in(os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
@@ -88,30 +94,34 @@ def run(
     says_no: bool = False,
     index: str | None = None,
 ) -> bytes:
-    """With `says_no`, exit code 1 is an answer. `index` is a file to use in place of the work tree's."""
+    """With `says_no`, a low exit code is an answer. `index` is a file to use in place of git's own."""
     if not (git := program()):
         raise GitError("this needs git, which was not found", "install it, or add it to PATH")
     try:
-        done = subprocess.run(
+        with _Process(
             [git, "-C", folder, *_OPTIONS, *arguments],
-            input=stdin,
-            capture_output=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             env=environment() | _VARIABLES | ({"GIT_INDEX_FILE": index} if index else {}),
-            timeout=seconds,
-        )
+        ) as done:
+            try:
+                output, errors = done.communicate(stdin, seconds)
+            finally:
+                done.kill()
     except subprocess.TimeoutExpired:
         raise GitError(f"git took over {seconds:g} s in {folder}", "try again") from None
     except OSError as error:
         raise GitError(f"cannot run {git}: {error.strerror}", "check the installation") from None
-    if done.returncode not in (0, says_no):
-        said = done.stderr.decode(errors="replace").strip().split("\n")
+    if not 0 <= done.returncode <= (127 if says_no else 0):
+        said = errors.decode(errors="replace").strip().split("\n")
         cause = next(
             (line.partition(": ")[2] for line in said if line.startswith(("fatal", "error"))), said[0]
         )
         raise GitError(
             f"git says: {cause or f'exit code {done.returncode}'}", f"check the repository {folder}"
         )
-    return done.stdout
+    return output
 
 
 def listed(names: Iterable[str]) -> bytes:

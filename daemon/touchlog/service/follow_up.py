@@ -15,7 +15,7 @@ from touchlog.service.complaints import Complaints
 from touchlog.service.logs import log
 from touchlog.store.connection import reading
 from touchlog.store.reading.calls import call_of
-from touchlog.text.describe import parties
+from touchlog.text.describe import describe_meeting, parties
 from touchlog.text.plain import SHORT_ID
 from touchlog.trees import find_tree
 from touchlog_adapters.bounded import keep_recent
@@ -45,7 +45,7 @@ class FollowUp:
         self._engine, self._publish = engine, publish
         self._alerts = Alerts()
         self._news: SimpleQueue[list[Touch | EndedCall]] = SimpleQueue()
-        self._announced: dict[str, _Announced] = {}
+        self._announced: dict[frozenset[str], _Announced] = {}
         self._complaints = Complaints()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="follow_up", daemon=True)
@@ -91,7 +91,14 @@ class FollowUp:
         for conflict in conflicts:
             is_fresh = conflict.losses or any(party.touch_id in new for party in conflict.sessions)
             if is_fresh and self._is_news(conflict):
-                log.warning("conflict", path=conflict.path, sessions=", ".join(parties(conflict)))
+                others = {party.path for party in conflict.sessions} - {conflict.path}
+                log.warning(
+                    "coming conflict" if conflict.is_coming else "conflict",
+                    path=conflict.path,
+                    other_path=min(others, default=None),
+                    sessions=", ".join(parties(conflict)),
+                    where=describe_meeting(conflict, conflict.sessions[0]) or None,
+                )
                 # What the journal saw destroyed, it reports itself.
                 for loss in (loss for loss in conflict.losses if " redo " in loss.restore):
                     lost, by = loss.session_id[:SHORT_ID], loss.destroyed_by[:SHORT_ID]
@@ -105,10 +112,11 @@ class FollowUp:
 
     def _is_news(self, conflict: Conflict) -> bool:
         """It is, if a session has joined it or lost work, or if it began after the last on that file."""
-        last = self._announced.get(conflict.path)
+        file = frozenset(party.path for party in conflict.sessions)
+        last = self._announced.get(file)
         if not last or (conflict.since or "") > last.until:
             last = _Announced("", set(), [])
         sessions = {session.id for session in conflict.sessions}
         said = _Announced(conflict.at or "", last.sessions | sessions, conflict.losses)
-        keep_recent(self._announced, conflict.path, said, _MAX_REMEMBERED)
+        keep_recent(self._announced, file, said, _MAX_REMEMBERED)
         return not sessions <= last.sessions or not set(conflict.losses) <= set(last.losses)

@@ -79,7 +79,8 @@ def status_line(engine: Engine, folder: str) -> str:
         conflicts = find_conflicts(db, window, paths=[top]) if tree and tree.git_dir else []
     names = ", ".join(agent if count == 1 else f"{count} {agent}" for agent, count in sorted(agents.items()))
     parts = [f"{agents.total()} live ({names})"] if agents else []
-    return safe(", ".join(parts + ([counted(len(conflicts), "conflict")] if conflicts else [])))
+    kinds = Counter("coming conflict" if conflict.is_coming else "conflict" for conflict in conflicts)
+    return safe(", ".join(parts + [counted(kinds[kind], kind) for kind in sorted(kinds, key=len)]))
 
 
 def _top_of(folder: str) -> str:

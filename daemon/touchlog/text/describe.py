@@ -3,10 +3,22 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from touchlog.model import ChangedFile, Conflict, Destroyed, Loss, Notice, Prompt, Session, Tokens, Touch
+from touchlog.model import (
+    ChangedFile,
+    Conflict,
+    Destroyed,
+    Loss,
+    Notice,
+    Party,
+    Prompt,
+    Session,
+    Tokens,
+    Touch,
+)
 from touchlog.text.plain import SHORT_ID, ago, counted, local_time, short_path
 
 _NAMED_PARTIES = 5
+_NAMED_SPANS = 4
 
 
 class Evidence(Protocol):
@@ -87,8 +99,23 @@ def turn_name(session: str, prompt: Prompt) -> str:
 
 
 def describe_conflict(conflict: Conflict, base: str | None = None) -> str:
-    words = f"conflict: {short_path(conflict.path, base)} by {' and '.join(parties(conflict))}"
+    paths = " and ".join(dict.fromkeys(short_path(party.path, base) for party in conflict.sessions))
+    kind = "coming conflict" if conflict.is_coming else "conflict"
+    where = describe_meeting(conflict, conflict.sessions[0])
+    words = f"{kind}: {paths} by {' and '.join(parties(conflict))}" + (f" ({where})" if where else "")
     return "; ".join([words, *map(describe_loss, conflict.losses)])
+
+
+def describe_meeting(conflict: Conflict, party: Party) -> str:
+    """Where one session's changes meet the others'."""
+    if not party.lines:
+        is_apart = conflict.overlaps is False or any(other.lines for other in conflict.sessions)
+        return (
+            "whole file" if conflict.is_coming else "no overlap" if is_apart and not conflict.losses else ""
+        )
+    spans = [f"{first}-{last}" if last > first else str(first) for first, last in party.lines]
+    noun = "line" if spans == [str(party.lines[0].first)] else "lines"
+    return f"{noun} {', '.join(spans[:_NAMED_SPANS])}" + (", …" if spans[_NAMED_SPANS:] else "")
 
 
 def describe_loss(loss: Loss) -> str:

@@ -124,7 +124,9 @@ def _lane(
         if (moment := as_time(prompt.at)) and window.start <= moment <= window.end
     ]
     own = [(window.x(touch.at), touch) for touch in touches if touch.session_id == session.id]
-    contested = {c.path for c in conflicts if any(party.id == session.id for party in c.sessions)}
+    contested = {
+        party.path for conflict in conflicts for party in conflict.sessions if party.id == session.id
+    }
     marks = [_mark(x, cluster, contested) for x, cluster in _clusters(own).items()]
     firsts = {x: cluster[0] for x, cluster in _clusters(prompts).items()}
     return Lane(session, start, round(max(end - start, 0.3), 2), firsts, _labelled(marks))

@@ -61,6 +61,10 @@ def acts_after(db: Store, last: int) -> list[Act]:
     return [_act(list(row)) for row in db.execute(sql, (last,))]
 
 
+def last_act_id(db: Store) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM act").fetchone()[0])
+
+
 def _act(row: list[object]) -> Act:
     act = Act._make(row)
     return act._replace(root=os.fsdecode(act.root or ""))
