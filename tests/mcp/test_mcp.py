@@ -75,6 +75,21 @@ def test_answers_are_bounded(project, home):
         assert len(json.dumps(answer, ensure_ascii=False)) < MAX_CHARACTERS * 1.05
 
 
+def test_an_empty_blame_says_why(project, home):
+    project.claude().prompt("Add them").write("cart.py", "x = 1\n").write("tax.py", "rate = 19\n").save()
+    texts = {"cart.py": "x = 1\nmine = 2\n", "tax.py": "import os\n", "own.py": "own = 1\n", "empty.py": ""}
+    for name, text in texts.items():
+        project.write(name, text)
+    assert "touchlog scan" in tools.blame("cart.py")["note"]
+    home.scan()
+    assert "note" not in tools.blame("cart.py")
+    assert "wrote others" in tools.blame("cart.py", 2)["note"]
+    assert "only 2 lines" in tools.blame("cart.py", 3)["note"]
+    assert "`who` lists" in tools.blame("tax.py")["note"]
+    assert "No recorded session" in tools.blame("own.py")["note"]
+    assert "empty" in tools.blame("empty.py")["note"]
+
+
 def test_an_empty_store_says_so_and_stays_absent(home):
     assert "touchlog scan" in tools.who("cart.py")["note"]
     assert not home.store.exists()

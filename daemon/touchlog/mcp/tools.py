@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from touchlog.errors import InputError
+from touchlog.history.blame import BlameLine
 from touchlog.mcp.caller import await_caller, find_caller
 from touchlog.mcp.scope import Scope
 from touchlog.model import Filters, Hit, Json, as_json
@@ -23,6 +24,7 @@ from touchlog.store.reading.entries import last_messages
 from touchlog.store.reading.masker import StoreMasker
 from touchlog.store.reading.selection import is_known_agent
 from touchlog.store.reading.turns import own_stretch, prompts_of, stretches_of, with_reply
+from touchlog.text.plain import counted
 from touchlog.text.terms import spans_in, terms_of
 
 MAX_ITEMS = 100
@@ -88,7 +90,8 @@ def blame(request: Request, path: str, start_line: int = 1, end_line: int | None
         for run in lines.runs_of(found[first - 1 : last])
         if run.touch
     ]
-    return {"path": target.path, "lines": len(found)} | _listing(db, "ranges", ranges[: MAX_ITEMS + 1])
+    why = {} if ranges else {"note": _why_nobody(db, target.path, found, first)}
+    return {"path": target.path, "lines": len(found)} | why | _listing(db, "ranges", ranges[: MAX_ITEMS + 1])
 
 
 def conflicts(request: Request, path: str | None = None, limit: int = _DEFAULT_ITEMS) -> Json:
@@ -210,6 +213,19 @@ def report(
 
 
 TOOLS = (who, blame, conflicts, check, search, session, report)
+
+
+def _why_nobody(db: Store, path: str, found: list[BlameLine], first: int) -> str:
+    if first > len(found):
+        return f"The file has only {counted(len(found), 'line')}." if found else "The file is empty."
+    if any(line.touch for line in found):
+        return "No agent is known to have written these lines. Agents wrote others in this file."
+    if touches.change_ids_to(db, path, Filters(limit=1)).items:
+        return (
+            "Agents changed this file, but their lines are gone or their text was not recorded. "
+            "`who` lists the changes."
+        )
+    return "No recorded session has changed this file. It may be a person's, or older than the history."
 
 
 def _shown_hits(request: Request, query: str, filters: Filters, any_word: bool) -> Iterator[Hit]:
