@@ -22,7 +22,7 @@ def message_for(db: Store, work: Work) -> Message:
         if prompt.text and (not work.turn or prompt.turn == work.turn.number)
     }
     telling = [text for text in prompts.values() if work.turn and len(text) > SHORT_PROMPT]
-    title = safe_lines(masker.text(session.title or "")).strip()
+    title = safe_lines(masker.data(session.title, "title")).strip()
     unnamed = f"Work of {session.agent} session {session.id[:SHORT_ID]}"
     subject = next(filter(None, [*telling, title, *prompts.values()]), unnamed).partition("\n")[0]
     comments = [f"What {safe(session.agent)} was asked:"]

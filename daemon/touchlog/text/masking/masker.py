@@ -1,5 +1,6 @@
 """Apply all the rules to a text, or to the texts in some data."""
 
+import functools
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -26,6 +27,7 @@ _CONTINUATION = "A1" * 25 + "@"
 _BROKEN_LINE = re.compile(r"[^\n]{1,200}[^\s\"']*")
 _BROKEN_WORD = re.compile(r"\A…\S*[\d_=@]\S*")
 _HEADERS = ("authorization", "cookie")
+_SHORT = 300  # characters
 
 
 class _Origin(NamedTuple):
@@ -48,6 +50,7 @@ class Masker:
         self._known = KnownValues()
         self._secret_files: set[str] = set()
         """Those that only their content gives away, by their paths and by their names alone."""
+        self._note_short = functools.lru_cache(4096)(self._note_any)
 
     def text(self, text: str, path: str | None = None) -> str:
         """With `path`, the text is a part of that file, or of its diff."""
@@ -67,6 +70,7 @@ class Masker:
     def learn_file(self, path: str) -> None:
         """Note a file whose values are secrets, although its name does not say so."""
         self._secret_files |= {path, _base_name(path)}
+        self._note_short.cache_clear()
 
     def learnt(self) -> int:
         """It grows whenever a text that was masked before may now be masked further."""
@@ -83,6 +87,10 @@ class Masker:
         return _replaced(plain, found) if found else text
 
     def _note(self, text: str, origin: _Origin) -> str:
+        """Most short texts are paths, keys and stock answers, which come again and again."""
+        return (self._note_short if len(text) <= _SHORT else self._note_any)(text, origin)
+
+    def _note_any(self, text: str, origin: _Origin) -> str:
         plain = _COLOUR.sub("", text)
         for found in self._find(plain, origin):
             if found.is_sure and not _CUT.match(plain, found.end):

@@ -126,6 +126,7 @@ _BY_PLACE = [
     ),
     *_rules("<<<", rf"(?P<lead>{_READS}{_IN_COMMAND}<<< ?{_ARGUMENT_START}){_ARGUMENT}"),
 ]
+_PLACE_CUES = {cue for cues, _ in _BY_PLACE for cue in cues}
 _STORING = re.compile(rf"{_STORES}(?:\\\n|(?!&&)[^\n|;]){{0,2000}}")
 _STORED_PAIR = re.compile(rf"(?P<lead>(?:\s|--from-literal=)\w[\w.-]{{0,80}}={_ARGUMENT_START}){_ARGUMENT}")
 
@@ -140,8 +141,9 @@ def shaped_secrets(text: str) -> Iterator[Found]:
 
 
 def placed_secrets(text: str, lowered: str) -> Iterator[Found]:
-    for cues, pattern in _BY_PLACE:
-        if any(cue in lowered for cue in cues):
+    present = [cue for cue in _PLACE_CUES if cue in lowered]
+    for cues, pattern in _BY_PLACE if present else ():
+        if any(cue in present for cue in cues):
             yield from map(_after_lead, pattern.finditer(text))
     if "secret" in lowered or "kv put" in lowered:
         for command in _STORING.finditer(text):
