@@ -106,6 +106,7 @@ class HookSpec(Struct, frozen=True):
 class AgentSpec(Struct, frozen=True):
     display_name: str = ""
     format: str | None = None
+    git_ai_tool: str | None = None
 
     folders: list[str] = []
     files: list[str] = []

@@ -176,11 +176,14 @@ def test_a_range_gives_the_turns_behind_its_commits_as_markdown(home):
     ]
     text = home.cli("report", "main..HEAD", "--format", "markdown").stdout
     page = MarkdownIt("commonmark").enable("table").render(text)
-    assert "2 of 2 commits in <code>main..HEAD</code>: 2 prompts, 1 session, 2 files. Cost: $0.31." in page
+    assert (
+        "4 of the 4 lines (100%) added by the 2 commits in <code>main..HEAD</code>, in 2 of 2 files." in page
+    )
+    assert text.endswith("|\n\nCost: $0.31 at list prices.\n")
     assert "<li># Add &lt;b&gt;a cart&lt;/b&gt;, <code>@octo</code>, with [masked]" in page
     assert "<li>yes <em>(in reply to “Shall I add tax?”)</em>" in page
-    assert "| `cart.py` | 2 | 1 |\n| `tax.py` | 2 | 2 |" in text
-    assert "notes" not in text and "a1B2" not in text and "list prices" in text
+    assert "| `cart.py` | 2 | 2 | 1 |\n| `tax.py` | 2 | 2 | 2 |" in text
+    assert "notes" not in text and "a1B2" not in text
     assert "git knows no revision" in home.cli("report", "nothing..HEAD").stderr
 
 

@@ -57,6 +57,7 @@ SECTIONS = {
         "unlink": ("repos", "Say that a recorded folder is another project."),
         "export": ("web", "Write a session as JSON, Markdown or HTML."),
         "import": ("importing", "Merge another store's backup into this one."),
+        "notes": ("notes", "Record in git notes which agent wrote which lines."),
         "sync": ("sync", "Share history with a team, through PostgreSQL."),
         "forget": ("data", "Remove sessions from the store for good."),
         "backup": ("data", "Copy the store to a file, even while the daemon runs."),

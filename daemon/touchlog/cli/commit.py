@@ -2,15 +2,16 @@
 
 import click
 
-from touchlog.cli.advice import explain_empty, scan_advice
+from touchlog.cli.advice import scan_advice
+from touchlog.cli.authors import AUTHOR, PROMPT, explain_unknown, shown_author
 from touchlog.cli.options import json_option, list_options
-from touchlog.cli.output import ORIGIN, Column, note, paint, print_json, print_table
+from touchlog.cli.output import Column, note, paint, print_json, print_table
 from touchlog.history.agent_trace import trace_record
 from touchlog.history.commits import Credit
+from touchlog.history.notes import damaged_notes
 from touchlog.model import Filters
 from touchlog.queries.commits import credited_commits
 from touchlog.store.connection import reading
-from touchlog.text.describe import describe_origin, describe_prompt, turn_name
 from touchlog.text.plain import counted, safe
 
 
@@ -28,25 +29,26 @@ from touchlog.text.plain import counted, safe
 def commit(revision: str, form: str, filters: Filters, as_json: bool) -> None:
     """Name the sessions and prompts behind a commit, or behind a range such as main..topic.
 
-    It needs git. --repo names the repository's folder, and --limit counts commits.
+    It needs git. --repo names the repository's folder, and --limit counts commits. Where the store knows
+    no author, git's notes are asked.
     """
     with reading() as db:
         commits, more = credited_commits(db, revision, filters)
         if more:
             note(f"There are more than these {counted(len(commits), 'commit')}; `--limit 0` lists all.")
         is_merge = len(commits) == 1 and len(commits[0].commit.parents) > 1
-        if not is_merge and not any(credits for _, credits in commits):
+        if not is_merge and not any(one.credits for one in commits):
             what = f"No agent is known to be behind {revision}" if commits else f"{revision} holds no commits"
             advice = scan_advice(db) if commits else ""
-            explain_empty(db, filters._replace(repo=None), what, advice)
+            explain_unknown(db, filters.repo, filters._replace(repo=None), what, advice)
     if form == "agent-trace":
-        records = [trace_record(*found) for found in commits]
+        records = [trace_record(found.commit, found.credits) for found in commits]
         for item in [records] if as_json else records:
             print_json(item, compact=not as_json)
     elif as_json:
-        print_json([credit for _, credits in commits for credit in credits])
+        print_json([credit for found in commits for credit in found.credits])
     else:
-        for found, credits in commits:
+        for found, credits, _ in commits:
             click.echo(f"{paint(found.sha[:10], 'yellow')}  {paint(safe(found.subject), 'bold')}")
             if credits or len(found.parents) < 2:
                 _print_credits(credits)
@@ -56,31 +58,21 @@ def commit(revision: str, form: str, filters: Filters, as_json: bool) -> None:
                     paint(f"A merge adds no lines; `touchlog commit {merged}` lists what it brought.", "dim")
                 )
             click.echo()
+        if noted := sum(credit.lines for one in commits for credit in one.credits if credit.from_notes):
+            note(f"From git notes, not from this machine's store: {counted(noted, 'line')}.")
+    if damaged := sum(found.has_damaged_note for found in commits):
+        note(damaged_notes(damaged))
 
 
 def _print_credits(credits: list[Credit]) -> None:
     if not credits:
         click.echo(paint("no agent known", "dim"))
         return
-    print_table(
-        [
-            Column("AGENT", "blue"),
-            ORIGIN,
-            Column("SESSION", "yellow"),
-            Column("PART"),
-            Column("PROMPT", None, 1),
-        ],
-        [
-            (
-                c.session.agent,
-                describe_origin(c.session),
-                turn_name(c.session.id, c.prompt),
-                _part(c),
-                describe_prompt(c.prompt),
-            )
-            for c in credits
-        ],
-    )
+    rows = []
+    for credit in credits:
+        author = shown_author(credit.session, credit.prompt)
+        rows.append((author.agent, author.origin, author.turn, _part(credit), author.prompt))
+    print_table([*AUTHOR, Column("PART"), PROMPT], rows)
 
 
 def _part(credit: Credit) -> str:

@@ -1,16 +1,21 @@
 """`touchlog report`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from touchlog.cli import options
 from touchlog.cli.advice import explain_empty
 from touchlog.cli.options import json_option, list_options, temporary_option
-from touchlog.cli.output import Column, note, print_json, print_table
+from touchlog.cli.output import Column, note, print_json, print_line, print_table
 from touchlog.model import Filters
 from touchlog.queries.reports import GROUPINGS, Report, report_on
 from touchlog.queries.sums import Sums
 from touchlog.store.connection import reading
 from touchlog.text.describe import compact, describe_cost, describe_lines, describe_pricing, group_label
+
+if TYPE_CHECKING:
+    from touchlog.queries.range_report import RangeWork
 
 
 @click.command()
@@ -29,25 +34,50 @@ from touchlog.text.describe import compact, describe_cost, describe_lines, descr
 def report(revisions: str | None, by: str | None, form: str, filters: Filters, as_json: bool) -> None:
     """Sum up prompts, files, tokens and cost.
 
-    With a RANGE of commits, such as main..HEAD, or the name of a branch, it counts the turns behind those
-    commits. Costs are in US dollars at the list prices of each request's date; a subscription costs
-    something else.
+    With a RANGE of commits, such as main..HEAD, or the name of a branch, it says what share of their added
+    lines agents wrote, and on which prompts; git's notes fill in what the store does not know. Costs are in
+    US dollars at the list prices of each request's date; a subscription costs something else.
     """
     if as_json and form == "markdown":
         raise click.UsageError("--json and --format markdown do not go together")
     with reading() as db:
         found = report_on(db, revisions, by, filters)
-        if not (groups := options.shown(found.groups)):
-            what = f"No agent is known to have worked on {revisions}" if revisions else "Nothing to report"
-            explain_empty(db, filters, what, "")
+        groups, work = options.shown(found.groups), found.work
+        if work and not work.turns and not work.cut_off:
+            from touchlog.cli.authors import explain_unknown
+
+            explain_unknown(db, filters.repo, filters, f"No agent is known to have worked on {revisions}", "")
+        elif not work and not groups:
+            explain_empty(db, filters, "Nothing to report", "")
     if as_json:
         print_json(groups)
+        if work and (work.commits or work.cut_off):
+            note(" ".join(work.summary(work.revisions)))
     elif form == "markdown":
         from touchlog.queries.report_markdown import as_markdown
 
         click.echo(as_markdown(found).encode(), nl=False)
-    elif groups:
-        _print_report(found)
+    else:
+        if work and (work.commits or work.cut_off):
+            _print_work(work)
+        if groups:
+            _print_report(found)
+
+
+def _print_work(work: "RangeWork") -> None:
+    from touchlog.cli.authors import AUTHOR, PROMPT, shown_author
+
+    print_line(" ".join(work.summary(work.revisions)))
+    if not work.turns:
+        return
+    print_line()
+    rows = []
+    for turn in work.turns:
+        author = shown_author(turn.session, turn.prompt)
+        rows.append((author.agent, author.origin, author.turn, f"{turn.lines.total():,}", author.prompt))
+    print_table([*AUTHOR, Column("LINES", right=True), PROMPT], rows)
+    if work.entries:
+        print_line()
 
 
 def _print_report(found: Report) -> None:

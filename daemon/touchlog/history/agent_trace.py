@@ -3,15 +3,22 @@
 import uuid
 from collections import defaultdict
 from itertools import groupby
+from urllib.parse import quote
 
 from touchlog import __version__
-from touchlog.history.commits import Credit, LineRange
+from touchlog.history.commits import Credit, numbers_in
+from touchlog.history.notes_format import LineRange
 from touchlog.model import Json
 from touchlog.repos.git import Commit
 from touchlog.text.plain import iso_time
 
 SPECIFICATION = "0.1.0"
 _MAX_MODEL_ID = 250
+
+
+def _name(credit: Credit) -> str:
+    """A session that only a note names has no id in the store."""
+    return credit.session.id or quote(credit.session.agent_session_id, safe="")
 
 
 def trace_record(commit: Commit, credits: list[Credit]) -> Json:
@@ -21,10 +28,10 @@ def trace_record(commit: Commit, credits: list[Credit]) -> Json:
     for credit in credits:
         model = {"model_id": credit.model[:_MAX_MODEL_ID]} if credit.model else {}
         for file in credit.files:
-            likely = {n for start, end in file.likely_ranges for n in range(start, end + 1)}
+            likely = numbers_in(file.likely_ranges)
             if file.ranges:
                 conversation = {
-                    "url": f"touchlog://session/{credit.session.id}",
+                    "url": f"touchlog://session/{_name(credit)}",
                     "contributor": {"type": "ai", **model},
                     "ranges": [
                         {"start_line": lines[0], "end_line": lines[-1]}
@@ -37,10 +44,11 @@ def trace_record(commit: Commit, credits: list[Credit]) -> Json:
                 conversations[file.path].append(conversation)
                 likely_ranges[file.path] += file.likely_ranges
     sessions = {
-        credit.session.id: {
+        _name(credit): {
             "agent": credit.session.agent,
             "agent_session_id": credit.session.agent_session_id,
         }
+        | ({"from_notes": True} if credit.from_notes else {})
         for credit in credits
     }
     doubts = {

@@ -65,7 +65,7 @@ def credits_in(db: Store, tree: Tree, commits: list[Commit]) -> dict[str, list[F
                 wanted[tracked][commit] = file
         wanted = {tracked: some for tracked, some in wanted.items() if tracked.steps}
         checkout.load(e.blob for some in wanted.values() for f in some.values() for e in (f.old, f.new) if e)
-        added = _added_lines(tree.real, [pair for some in wanted.values() for pair in some.items()])
+        added = added_lines(tree.real, [pair for some in wanted.values() for pair in some.items()])
         for tracked, some in wanted.items():
             with suppress(UnusableFileError):
                 woven = histories.woven_to(tracked, {commit.sha: numbers[commit.sha] for commit in some})
@@ -97,9 +97,9 @@ def _first_parent_lines(commits: list[Commit]) -> Iterator[list[Commit]]:
         yield line
 
 
-def _added_lines(root: str, files: list[tuple[Commit, ChangedFile]]) -> dict[tuple[str, str], set[int]]:
+def added_lines(root: str, files: list[tuple[Commit, ChangedFile]]) -> dict[tuple[str, str], set[int]]:
     """By the old and the new blob, the indexes of the lines that git's own diff adds."""
-    options = ("--stdin", "-r", "-M", "-U0", "--full-index", "--text", "--no-ext-diff", "--no-textconv")
+    options = ("--stdin", "--root", "-r", "-M", "-U0", "--full-index", "-a", "--no-ext-diff", "--no-textconv")
     names = {name for _, file in files for name in (file.name, file.old_name)}
     shas = "".join(f"{sha}\n" for sha in {commit.sha for commit, _ in files}).encode()
     found: dict[tuple[str, str], set[int]] = {}

@@ -1,33 +1,31 @@
 """The sessions and prompts behind a commit: the call that made it, and the changes that it holds."""
 
 import math
+import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from touchlog.errors import GitError, NotFoundError
 from touchlog.history.commit_lines import FileCredit, credits_in
 from touchlog.history.committers import making_call
+from touchlog.history.notes import NotedCommit
+from touchlog.history.notes_format import LineRange, NotedSession, NotedTurn, by_author, ranges_of
 from touchlog.model import Filters, Json, Prompt, Session
 from touchlog.repos import git
 from touchlog.repos.git import Commit
 from touchlog.store.connection import Store
+from touchlog.store.reading.selection import is_known_agent
 from touchlog.store.reading.sessions import model_after, sessions_by_id
 from touchlog.store.reading.touches import touches_by_id
 from touchlog.store.reading.turns import prompt_behind
 from touchlog.text.plain import iso_time
 from touchlog.trees import Tree
 
+DEEPEN = "the clone is shallow, and `git fetch --unshallow` gets the rest"
+
 _Lines = dict[int, bool]
 """By a line's number, whether its author is in doubt."""
-
-
-class LineRange(NamedTuple):
-    first: int
-    last: int
-
-    def json_fields(self) -> list[int]:
-        return [self.first, self.last]
 
 
 class CreditedFile(NamedTuple):
@@ -43,11 +41,15 @@ class Credit(NamedTuple):
     """What one session did for a commit, on one prompt."""
 
     commit: Commit
-    session: Session
+    session: Session | NotedSession
     prompt: Prompt
     model: str | None
     committed: bool
     files: list[CreditedFile]
+
+    @property
+    def from_notes(self) -> bool:
+        return isinstance(self.session, NotedSession)
 
     @property
     def lines(self) -> int:
@@ -75,18 +77,25 @@ class Credit(NamedTuple):
             "likely_lines": self.likely_lines,
             "confidence": "likely" if self.likely_lines else "confirmed" if self.lines else None,
             "files": self.files,
+            "from_notes": self.from_notes,
         }
 
 
 class CreditedCommit(NamedTuple):
     commit: Commit
     credits: list[Credit]
-    """Those with the most lines come first."""
+    """The store's come first, and of them those with the most lines."""
+    has_damaged_note: bool = False
+
+
+def is_shallow(tree: Tree) -> bool:
+    return os.path.exists(f"{tree.git_dir}/shallow")
 
 
 def commits_named(tree: Tree, revision: str, filters: Filters) -> list[Commit]:
     """One commit, or those of a range such as `main..topic`, the newest first."""
-    unknown = NotFoundError(f"git knows no revision {revision!r} here", "`git log` lists them")
+    remedy = DEEPEN if is_shallow(tree) else "`git log` lists them"
+    unknown = NotFoundError(f"git knows no revision {revision!r} here", remedy)
     try:
         commits = git.commits(tree.real, "--no-walk", "--end-of-options", revision, "--")
     except GitError as error:
@@ -98,10 +107,32 @@ def commits_named(tree: Tree, revision: str, filters: Filters) -> list[Commit]:
     return [commit for commit in commits if (filters.since or 0) <= commit.at < (filters.until or math.inf)]
 
 
-def behind(db: Store, tree: Tree, commits: list[Commit]) -> Iterator[CreditedCommit]:
-    found = credits_in(db, tree, commits)
+def credits_behind(db: Store, tree: Tree, commits: list[Commit]) -> Iterator[CreditedCommit]:
+    """As the store knows them."""
+    found = credits_in(db, tree, commits) if is_known_agent(db, None) else {}
     for commit in commits:
         yield CreditedCommit(commit, _credits(db, tree, commit, found.get(commit.sha, [])))
+
+
+def with_note(known: CreditedCommit, note: NotedCommit) -> CreditedCommit:
+    """The note speaks for the lines of which the store knows no author."""
+    taken: dict[str, set[int]] = defaultdict(set)
+    for file in (file for credit in known.credits for file in credit.files):
+        taken[file.path] |= numbers_in(file.ranges)
+    work: dict[NotedTurn, list[CreditedFile]] = {turn: [] for turn in note.turns}
+    for path, lines in sorted(note.files.items()):
+        for turn, numbers in by_author({n: lines[n] for n in lines.keys() - taken[path]}).items():
+            work.setdefault(turn, []).append(CreditedFile(path, ranges_of(numbers), []))
+    noted = [
+        Credit(known.commit, turn.session, turn.prompt, turn.model, committed=False, files=files)
+        for turn, files in work.items()
+        if files
+    ]
+    return CreditedCommit(known.commit, known.credits + noted)
+
+
+def numbers_in(ranges: list[LineRange]) -> set[int]:
+    return {number for first, last in ranges for number in range(first, last + 1)}
 
 
 def _credits(db: Store, tree: Tree, commit: Commit, files: list[FileCredit]) -> list[Credit]:
@@ -134,14 +165,4 @@ def _credits(db: Store, tree: Tree, commit: Commit, files: list[FileCredit]) -> 
 
 
 def _credited(name: str, lines: _Lines) -> CreditedFile:
-    return CreditedFile(name, _ranges(lines), _ranges(n for n, in_doubt in lines.items() if in_doubt))
-
-
-def _ranges(lines: Iterable[int]) -> list[LineRange]:
-    ranges: list[LineRange] = []
-    for line in sorted(lines):
-        if ranges and ranges[-1].last == line - 1:
-            ranges[-1] = LineRange(ranges[-1].first, line)
-        else:
-            ranges.append(LineRange(line, line))
-    return ranges
+    return CreditedFile(name, ranges_of(lines), ranges_of(n for n, in_doubt in lines.items() if in_doubt))

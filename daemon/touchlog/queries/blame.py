@@ -4,17 +4,21 @@ import os
 from itertools import groupby
 from typing import NamedTuple
 
-from touchlog.errors import InputError
+from touchlog.errors import GitError, InputError
 from touchlog.history.blame import BlameLine, blame_file
-from touchlog.model import Filters, Page, Touch
+from touchlog.history.commits import DEEPEN, is_shallow
+from touchlog.history.notes import NotedLine, Notes, damaged_notes
+from touchlog.model import Filters, Json, Page, Touch
 from touchlog.queries.inputs import LineSpan
 from touchlog.queries.paging import paged
 from touchlog.queries.repositories import recognize
+from touchlog.repos import git
 from touchlog.store.connection import Store
 from touchlog.store.places.aliases import copies_here, repository_path, spellings
 from touchlog.store.reading.overview import is_touched
 from touchlog.store.reading.touches import touches_among
-from touchlog.text.plain import counted
+from touchlog.text.plain import counted, iso_time
+from touchlog.trees import work_tree_at
 
 
 class BlameRun(NamedTuple):
@@ -23,6 +27,39 @@ class BlameRun(NamedTuple):
     touch: Touch | None
     confidence: str | None
     lines: list[BlameLine]
+
+
+class NotedBlame(NamedTuple):
+    lines: dict[int, NotedLine]
+    """By their numbers."""
+    gaps: list[str]
+    """Sentences that say why lines may be missing."""
+
+    def json_of(self, line: BlameLine) -> Json:
+        fields = line.json_fields() | {"from_notes": line.line in self.lines}
+        if noted := self.lines.get(line.line):
+            session = noted.author.session._asdict()
+            fields |= {name: value for name, value in session.items() if name in fields}
+            fields |= noted.author.prompt.flattened()
+            fields |= {"at": iso_time(noted.committed_at), "confidence": "confirmed"}
+        return fields
+
+
+def from_notes(db: Store, path: str, lines: list[BlameLine]) -> NotedBlame:
+    """What git's notes say of those of a file's lines for which the store knows no author."""
+    real = os.path.realpath(on_this_machine(db, path))
+    wanted = {line.line for line in lines if not line.touch}
+    if not (wanted and git.program() and (tree := work_tree_at(os.path.dirname(real)))):
+        return NotedBlame({}, [])
+    try:
+        notes = Notes(tree.real)
+        found = notes.of_lines(os.path.relpath(real, tree.real), wanted)
+    except GitError as error:
+        return NotedBlame({}, [f"Notes could not be used: {error}"])
+    gaps = [damaged_notes(len(notes.damaged))] if notes.damaged else []
+    if notes.tips and len(found) < len(wanted) and is_shallow(tree):
+        gaps.append(f"Older commits' notes were not used: {DEEPEN}.")
+    return NotedBlame(found, gaps)
 
 
 def blame(db: Store, path: str) -> list[BlameLine]:

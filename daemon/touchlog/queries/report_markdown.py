@@ -1,10 +1,11 @@
 """A report as Markdown for a pull request. It leaves the machine, so its text is masked."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
 
-from touchlog.queries.range_report import CreditedTurn
+from touchlog.model import Session
+from touchlog.queries.commits import quotable_sessions
+from touchlog.queries.range_report import CreditedTurn, RangeWork, lines_of
 from touchlog.queries.reports import Report
 from touchlog.queries.sums import Sums
 from touchlog.store.connection import reading
@@ -14,57 +15,95 @@ from touchlog.text.markdown import plain
 from touchlog.text.masking import Masker
 from touchlog.text.plain import counted, safe, shorten
 
-_PROMPT_LENGTH = 400
-_FOLDED_ABOVE = 15  # items of a list
+# A comment on GitHub holds 65,536 characters.
+_ROOM_FOR_PROMPTS = 30_000
+_SHORTEST_PROMPT, _LONGEST_PROMPT = 60, 400
+_MAX_FILES = 150
+_FOLDED_ABOVE = 15  # files
+_LIVE = re.compile(r"((?<!\w)@\w[\w./-]*|(?:https?://|www\.)[^\s`|]+)")
 
 
 def as_markdown(report: Report) -> str:
-    total, work, masker = report.total, report.work, _masker_of(report)
+    blocks = _of_range(report, report.work) if report.work else _of_period(report)
+    return "\n\n".join(["## Agents' work", *blocks]) + "\n"
+
+
+def _of_period(report: Report) -> list[str]:
+    total = report.total
     facts = [
         counted(total.prompts, "prompt"),
         counted(total.sessions, "session"),
         counted(total.files, "file"),
     ]
-    summary = f"{', '.join(facts)}. Cost: {describe_cost(total)}."
-    blocks = ["## Agents' work", summary]
-    if work:
-        commits = f"{work.credited_commits} of {counted(work.commits, 'commit')} in {_code(work.revisions)}"
-        blocks[1] = f"Agents worked on {commits}: {summary}"
-        blocks += _section("Prompts", [_prompt(n, turn, masker) for n, turn in enumerate(work.turns, 1)])
-        blocks += _section("Files", _files(work.turns), ["| File | Lines added | Prompts |", "|---|--:|---|"])
-        blocks += ["### Cost"] if report.groups.items else []
+    blocks = [f"{', '.join(facts)}. Cost: {describe_cost(total)}."]
     if report.groups.items:
+        with reading() as db:
+            masker = masker_for(db, _titled(report))
         blocks += [_table(report, masker), plain(describe_pricing(total))]
-    return "\n\n".join(blocks) + "\n"
+    return blocks
 
 
-def _masker_of(report: Report) -> Masker:
-    quoted = [turn.session.id for turn in report.work.turns] if report.work else []
-    titled = [session for group in report.groups.items if (session := group.names.get("session"))]
+def _of_range(report: Report, work: RangeWork) -> list[str]:
+    """What is explained comes first, and the cost last. A grouping other than by session adds a table."""
+    stored = [turn.session for turn in work.turns if isinstance(turn.session, Session)]
     with reading() as db:
-        return masker_for(db, quoted + titled)
+        masker = masker_for(db, [session.id for session in stored])
+        quotable = quotable_sessions(db, work.tree, stored)
+    blocks = [" ".join(work.summary(_code(work.revisions)))]
+    if work.turns:
+        length = min(max(_ROOM_FOR_PROMPTS // len(work.turns), _SHORTEST_PROMPT), _LONGEST_PROMPT)
+        items = [
+            f"{number}. {_words(turn, quotable, masker, length)} · {_facts(turn)}"
+            for number, turn in enumerate(work.turns, 1)
+        ]
+        blocks += ["### Prompts", "\n".join(items)]
+        blocks += ["### Files", _files(work.turns, work.added)] if work.added is not None else []
+    if report.groups.items:
+        blocks += [_table(report, masker)] if report.by != "session" else []
+        noted = len(work.turns) - len(stored)
+        without = f", without {counted(noted, 'turn')} known only from notes" if noted else ""
+        blocks.append(f"Cost: {plain(describe_cost(report.total))} at list prices{without}.")
+    return blocks
 
 
-def _section(title: str, lines: list[str], head: Sequence[str] = ()) -> list[str]:
-    body = "\n".join([*head, *lines])
-    if len(lines) > _FOLDED_ABOVE:
-        body = f"<details><summary>All {len(lines)}</summary>\n\n{body}\n\n</details>"
-    return [f"### {title}", body] if lines else []
+def _titled(report: Report) -> list[str]:
+    return [session for group in report.groups.items if (session := group.names.get("session"))]
 
 
-def _prompt(number: int, turn: CreditedTurn, masker: Masker) -> str:
+def _words(turn: CreditedTurn, quotable: set[str], masker: Masker, length: int) -> str:
+    if not turn.prompt.text:
+        return "*Not recorded*" if turn.session.id else "*Not in the notes*"
+    if turn.session.id and turn.session.id not in quotable:
+        return "*Left out: the session began in another project or an excluded folder*"
     prompt = masker.data(turn.prompt)
-    text = _prose(shorten(safe(prompt.text), _PROMPT_LENGTH)) if prompt.text else "*Not recorded*"
-    answered = f" *(in reply to “{_prose(prompt.in_reply_to)}”)*" if prompt.in_reply_to else ""
-    return f"{number}. {text}{answered} · {plain(turn.session.agent)}"
+    text, reply = (_prose(shorten(safe(one).strip(), length)) for one in (prompt.text, prompt.in_reply_to))
+    return f"{text} *(in reply to “{reply}”)*" if reply else text
 
 
-def _files(turns: list[CreditedTurn]) -> list[str]:
-    lines: Counter[str] = Counter()
-    for turn in turns:
-        lines.update(turn.lines)
-    prompts = {path: [str(n) for n, turn in enumerate(turns, 1) if path in turn.lines] for path in lines}
-    return [f"| {_code(path)} | {lines[path]:,} | {', '.join(prompts[path])} |" for path in sorted(lines)]
+def _facts(turn: CreditedTurn) -> str:
+    lines = turn.lines.total()
+    part = counted(lines, "line") if lines else "added no lines" if turn.lines else "committed"
+    return f"{_prose(turn.session.agent)}, {part}"
+
+
+def _files(turns: list[CreditedTurn], added: Counter[str]) -> str:
+    """Those that no agent is known to have written to are listed too. Of very many, the largest are."""
+    prompts = defaultdict(list)
+    for number, turn in enumerate(turns, 1):
+        for path in turn.lines:
+            prompts[path].append(str(number))
+    explained = lines_of(turns)
+    paths = sorted(prompts.keys() | added.keys(), key=lambda path: (-added[path], path))
+    rows = ["| File | Lines added | By agents | Prompts |", "|---|--:|--:|---|"]
+    for path in sorted(paths[:_MAX_FILES]):
+        rows.append(f"| {_code(path)} | {added[path]:,} | {explained[path]:,} | {', '.join(prompts[path])} |")
+    if rest := paths[_MAX_FILES:]:
+        total, known = sum(added[path] for path in rest), sum(explained[path] for path in rest)
+        rows.append(f"| *{counted(len(rest), 'more file')}* | {total:,} | {known:,} | |")
+    table = "\n".join(rows)
+    if len(paths) > _FOLDED_ABOVE:
+        return f"<details><summary>{counted(len(paths), 'file')}</summary>\n\n{table}\n\n</details>"
+    return table
 
 
 def _table(report: Report, masker: Masker) -> str:
@@ -82,11 +121,11 @@ def _table(report: Report, masker: Masker) -> str:
 
 
 def _prose(text: str) -> str:
-    """A forge would notify whoever is called as `@name`, and take a leading sign for a list or a rule."""
-    parts = re.split(r"((?<![\w`])@\w[\w./-]*)", text)
+    """A forge would notify an `@name`, link an address, and take a leading sign for a list or a rule."""
+    parts = _LIVE.split(text)
     line = "".join(_code(part) if n % 2 else plain(part) for n, part in enumerate(parts))
     return re.sub(r"\A(\d+(?=[.)])|(?=[-+=]))", r"\1\\", line)
 
 
 def _code(text: str) -> str:
-    return f"`{safe(text)}`" if not re.search(r"[`|]", text) else plain(text)
+    return f"`{safe(text)}`" if not re.search(r"[`|]", text) else _prose(text)

@@ -1,5 +1,6 @@
 claude-code:
   display_name: Claude Code
+  git_ai_tool: claude
   folders:
     - ${CLAUDE_CONFIG_DIR:-~/.claude}/projects
     - ~/Library/Application Support/Claude/local-agent-mode-sessions  # Cowork

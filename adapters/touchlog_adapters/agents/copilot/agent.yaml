@@ -1,5 +1,6 @@
 copilot:
   display_name: Copilot CLI
+  git_ai_tool: github-copilot-cli
   folders: ["${COPILOT_HOME:-~/.copilot}/session-state"]
   roles: {user: user, assistant: assistant}
   system_tags: [current_datetime, skill-context, working_directory_changed, sql_tables, system_notification]

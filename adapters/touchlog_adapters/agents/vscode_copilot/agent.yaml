@@ -1,5 +1,6 @@
 vscode-copilot:
   display_name: VS Code Copilot
+  git_ai_tool: github-copilot
   folders: ["{editor}/workspaceStorage", "{editor}/globalStorage/emptyWindowChatSessions"]
   injected_messages:
     - regex: '\[Terminal [\w-]+ notification'

@@ -47,3 +47,9 @@ def is_touched(db: Store, paths: Sequence[str], repo: str | None) -> bool:
     sql = f"""SELECT 1 FROM {_TOUCHES} WHERE t.path {among("?")} AND NOT r.hidden
         AND ({OWN} OR (SELECT repo_id FROM touches WHERE id = t.id) = ?)"""
     return db.execute(sql, (listed(paths), repo)).fetchone() is not None
+
+
+def first_activity(db: Store) -> int | None:
+    """When the oldest session began, in milliseconds."""
+    (at,) = db.execute("SELECT min(started_at) FROM session WHERE visible").fetchone()
+    return None if at is None else int(at)
