@@ -177,7 +177,8 @@ def test_a_range_gives_the_turns_behind_its_commits_as_markdown(home):
     text = home.cli("report", "main..HEAD", "--format", "markdown").stdout
     page = MarkdownIt("commonmark").enable("table").render(text)
     assert (
-        "4 of the 4 lines (100%) added by the 2 commits in <code>main..HEAD</code>, in 2 of 2 files." in page
+        "100% of the lines that <code>main..HEAD</code> adds: 4 of 4, in 2 of 2 files, over 2 commits."
+        in page
     )
     assert text.endswith("|\n\nCost: $0.31 at list prices.\n")
     assert "<li># Add &lt;b&gt;a cart&lt;/b&gt;, <code>@octo</code>, with [masked]" in page

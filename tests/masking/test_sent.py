@@ -150,4 +150,5 @@ def test_a_report_masks_known_values_in_prompts_and_titles(repository, home):
     repository.commit(5)
     home.scan()
     report = home.cli("report", "HEAD~..HEAD", "--format", "markdown").stdout
+    report += home.cli("report", "--by", "session", "--format", "markdown").stdout
     assert report.count("Log in with") == 2 and "kumquat" not in report

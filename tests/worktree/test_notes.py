@@ -85,7 +85,7 @@ def test_a_clone_without_a_store_answers_as_home_does(shop, home, clone):
     other.git("config", "blame.ignoreRevsFile", "missing")
     marker = other.booby_trap()
     assert authors(home, 'new "name".py') == [(None,) * 3, *at_home]
-    assert "3 of the" not in home.cli("report", "origin/main..topic").stdout and not marker.exists()
+    assert "Agents wrote" in home.cli("report", "origin/main..topic").stdout and not marker.exists()
     assert "notes name none" in home.cli("blame", other.write("untracked", "text\n")).stderr
 
 
@@ -193,7 +193,7 @@ def test_a_clone_without_notes_says_how_to_get_them(home, clone):
 def test_the_report_leads_with_the_share_and_lists_the_files_without_an_agent(shop, home, clone):
     shop.do("notes", "write", "--prompts")
     at_home = home.cli("report", "topic", "--format", "markdown").stdout
-    share = "Agents wrote 4 of the 6 lines (66%) added by the 2 commits in `topic`, in 1 of 2 files."
+    share = "Agents wrote 66% of the lines that `topic` adds: 4 of 6, in 1 of 2 files, over 2 commits."
     body = (
         "### Prompts\n\n1. Add a cart with \\[masked\\] · claude-code, 3 lines\n"
         "2. Round it · codex, 1 line\n\n"
@@ -219,7 +219,7 @@ def test_a_notes_text_stays_text(shop, home, clone):
         assert "octo" in done.stdout and not re.search("[\x1b\x07]", done.stdout + done.stderr)
     text = home.cli("report", "HEAD", "--format", "markdown").stdout
     page = MarkdownIt("commonmark").enable("table").render(text)
-    assert "1 of the 2 lines" in page and page.count("<li>") == 1 and len(page) < 3000
+    assert "adds: 1 of 2," in page and page.count("<li>") == 1 and len(page) < 3000
     assert not re.search(r"<img|<a |<h1|@octo|https:|www\.", re.sub("<code>.*?</code>", "", page))
 
 
@@ -250,5 +250,5 @@ def test_the_commands_of_the_docs_take_a_report_to_a_pull_request(shop, home, mo
     exports = " ".join(f"{name}={value}" for name, value in values.items())
     shop.git("clone", "-q", "../hub", "../ci")
     posted = shop.bash(f"set -e; cd ../ci; export TOUCHLOG_DB=$PWD/none.db {exports}\n{step['run']}")
-    assert posted.startswith("pr comment 7\n## Agents' work\n\nAgents wrote 6 of the 8 lines (75%)")
+    assert posted.startswith("pr comment 7\n## Agents' work\n\nAgents wrote 75% of the lines")
     assert posted.count("*Not in the notes*") == 3 and not (home.path / "ci/none.db").exists()

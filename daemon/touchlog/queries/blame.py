@@ -36,12 +36,12 @@ class NotedBlame(NamedTuple):
     """Sentences that say why lines may be missing."""
 
     def json_of(self, line: BlameLine) -> Json:
-        fields = line.json_fields() | {"from_notes": line.line in self.lines}
+        fields = line.json_fields() | {"from_notes": False if line.touch else None}
         if noted := self.lines.get(line.line):
             session = noted.author.session._asdict()
             fields |= {name: value for name, value in session.items() if name in fields}
             fields |= noted.author.prompt.flattened()
-            fields |= {"at": iso_time(noted.committed_at), "confidence": "confirmed"}
+            fields |= {"at": iso_time(noted.committed_at), "confidence": "confirmed", "from_notes": True}
         return fields
 
 

@@ -45,7 +45,7 @@ class RangeWork(NamedTuple):
 
     def summary(self, revisions: str) -> list[str]:
         """Sentences on how much is explained. `revisions` is the range as it is to be shown."""
-        sentences = self._share(f"{counted(len(self.commits), 'commit')} in {revisions}")
+        sentences = self._share(revisions)
         credits = [credit for commit in self.commits for credit in commit.credits]
         if likely := sum(credit.likely_lines for credit in credits):
             sentences.append(f"The author of {counted(likely, 'line')} is only likely.")
@@ -57,18 +57,22 @@ class RangeWork(NamedTuple):
             sentences.append(f"This leaves out {counted(self.cut_off, 'commit')}: {DEEPEN}.")
         return sentences
 
-    def _share(self, commits: str) -> list[str]:
-        explained = lines_of(self.turns)
+    def _share(self, revisions: str) -> list[str]:
+        explained, commits = lines_of(self.turns), counted(len(self.commits), "commit")
         known = explained.total()
         if self.added is None:
             lacking = "Their share is not known, because this clone lacks some of the files' versions."
-            return [f"Agents wrote at least {counted(known, 'line')} of the {commits}.", lacking]
+            return [f"Agents wrote at least {counted(known, 'line')} in {revisions}.", lacking]
         if not (added := self.added.total()):
-            return [f"No lines are added by the {commits}."]
-        share = f"{known:,} of the {counted(added, 'line')} ({_percent(known, added)})"
+            return (
+                [f"No lines are added in {revisions} ({commits})."]
+                if self.commits or not self.cut_off
+                else []
+            )
+        share = f"{_percent(known, added)} of the lines that {revisions} adds"
         files = f"{len(+explained):,} of {counted(len(+self.added), 'file')}"
         rest = [f"No agent is known for the other {added - known:,}."] if added > known else []
-        return [f"Agents wrote {share} added by the {commits}, in {files}.", *rest]
+        return [f"Agents wrote {share}: {known:,} of {added:,}, in {files}, over {commits}.", *rest]
 
 
 def lines_of(turns: list[CreditedTurn]) -> Counter[str]:
