@@ -220,4 +220,4 @@ def test_the_net_diff_and_the_patch_of_a_session_that_worked_alone_are_gits(desk
         sum(int(added) for added, _ in counts),
         sum(int(removed) for _, removed in counts),
     )
-    assert subprocess.run(["git", "apply", "-R", "--allow-empty"], input=patch.encode()).returncode == 0
+    assert not patch or subprocess.run(["git", "apply", "-R"], input=patch.encode()).returncode == 0

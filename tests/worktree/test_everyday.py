@@ -362,3 +362,16 @@ def test_an_overwrite_by_an_agent_that_records_no_earlier_text_is_no_creation(de
     desk.write("a.py", changed(2) + b"mine\n")
     for command in (["undo", "one", "--yes"], ["stage", "one"]):
         assert "before that is not known" in desk.refused(*command)
+
+
+def test_without_the_journal_an_act_names_what_changed_while_a_command_ran(desk):
+    desk.begin(**{"a.py": TEXT, "b.py": TEXT})
+    agent = change(desk.agent("one"), 2)
+    during = (desk.clock + timedelta(seconds=1.4)).timestamp()
+    desk.home.write("generate.py", "open('made' + '.txt', 'w').write('made')\n")
+    agent.run("python3 ~/generate.py")
+    os.utime(desk.path / "made.txt", (during, during))
+    desk.write("b.py", TEXT + "mine = 1\n")
+    for action in (["stage"], ["undo", "--yes"]):
+        said = desk.do(*action, "one").stderr
+        assert "Left out made.txt" in said and "b.py" not in said

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from touchlog.history.files import Histories, Woven
@@ -9,13 +10,14 @@ from touchlog.history.folders import Folders
 from touchlog.history.renames import renames_of
 from touchlog.history.shell_steps import CHMOD, chmod_steps, discards_in
 from touchlog.history.steps import TrackedFile
+from touchlog.history.uncommitted import owned_files
 from touchlog.lines import choosing
 from touchlog.lines.text import File
 from touchlog.lines.weave import Hunk
 from touchlog.model import Filters, Touch, Work
 from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store
-from touchlog.store.journal.versions import Version, versions_during
+from touchlog.store.journal.versions import Version, versions_during, watches_of
 from touchlog.store.order import FIRST_SEQ
 from touchlog.store.reading.calls import TimedCall, calls_holding, last_call_in
 from touchlog.store.reading.changes import Change, changes_by
@@ -25,6 +27,7 @@ from touchlog.store.reading.turns import Stretch, stretches_of
 from touchlog.trees import Tree
 
 _MAX_VICTIMS, _MAX_THEIR_TOUCHES = 100, 5000
+_CLOCK_TICK = 20  # ms by which a file's time may lag
 
 
 class Edit(NamedTuple):
@@ -127,6 +130,38 @@ class WorkInTree:
         start = choosing.foundation(weave, start, hunks)
         files = weave.file(start), weave.file(choosing.with_hunks(weave, start, hunks))
         return Edit(*(file and file._replace(name=file.name or woven.name) for file in files))
+
+    def changed_meanwhile(self) -> list[str]:
+        """The files with a change that has no owner, and that came while one of its commands ran."""
+        unexplained = [version for version in self.versions if version.cause in ("unknown", None)]
+        seen, times = {version.name for version in unexplained}, {version.at for version in unexplained}
+        written = self._written_unwatched()
+        codes = self.checkout.status_of(seen | written) if seen or written else {}
+        return [
+            file.name
+            for file in (owned_files(self._db, self.checkout, codes) if codes else ())
+            if not file.shares
+            or not times.isdisjoint(file.unowned_at)
+            or (file.name in written and (file.unowned.added or file.unowned.removed))
+        ]
+
+    def _written_unwatched(self) -> set[str]:
+        """Without the journal, only a file's time tells. What a call is known to write is no surprise."""
+        watches = watches_of(self._db, self.checkout.root, 0)
+        calls = [
+            call
+            for call in self.commands
+            if call.ended_at and not any(watch.since <= call.at < watch.until for watch in watches)
+        ]
+        known = {(one.session_id, one.seq, self.folders.place_of(one).name) for one in self.touches}
+        found = set()
+        for name in self.checkout.status if calls else ():
+            with suppress(OSError):
+                at = os.lstat(self.checkout.path(name)).st_mtime_ns // 10**6
+                running = [call for call in calls if call.at - _CLOCK_TICK <= at <= (call.ended_at or 0)]
+                if any((call.session_id, call.seq, name) not in known for call in running):
+                    found.add(name)
+        return found
 
     def _earlier_hunks(self, woven: Woven, first: Hunk) -> list[Hunk]:
         if not (turn := self._work.turn):

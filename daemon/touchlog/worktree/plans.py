@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from touchlog.history.files import Woven
-from touchlog.history.playing import Doubt, unowned_hunks
+from touchlog.history.playing import Doubt
 from touchlog.history.steps import Recorded, TrackedFile
 from touchlog.history.work import Edit, WorkInTree
 from touchlog.lines.choosing import BlockedError, Obstacle
@@ -149,7 +149,6 @@ class _Planner:
             found.changes += [ActedChange(change, woven.name, is_staged) for change in choice.changes]
             found.committed_lines += choice.committed_lines
         found.staged_before.update([woven.name] if choice.has_others else [])
-        self._note_unowned(woven)
         return None
 
     def _choose(self, file: TrackedFile, woven: Woven, own: set[int]) -> Choice:
@@ -217,11 +216,6 @@ class _Planner:
             woven.name, reason, culprit, _number_of(woven, error.line) if text else None, text, remedy
         )
 
-    def _note_unowned(self, woven: Woven) -> None:
-        times = {version.at for version in self._work.versions if version.name == woven.name}
-        if times and any(woven.played.times.get(hunk.step) in times for hunk in unowned_hunks(woven.weave)):
-            self._plan.left_out.append(_unowned(woven.name))
-
     def _not_in_files(self) -> Iterator[Refusal]:
         """What the work changed, or may have, apart from the files that were planned."""
         work, planned = self._work, {name for file in self._files for name in file.names}
@@ -237,10 +231,8 @@ class _Planner:
                     self._strangers_in(name, planned), "it is not known to have been moved here"
                 )
         yield from (Refusal(name, reason) for name, reason in reasons.items())
-        seen = {version.name for version in work.versions if version.cause in ("unknown", None)} - planned
-        if seen and self._request.action in ("stage", "undo"):
-            dirty = self._checkout.status_of(seen)
-            yield from (_unowned(name) for name in sorted(seen & dirty.keys()) if self._is_asked([name]))
+        if self._request.action in ("stage", "undo"):
+            yield from (_unowned(name) for name in sorted(work.changed_meanwhile()) if self._is_asked([name]))
 
     def _strangers_in(self, folder: str, planned: set[str]) -> list[str]:
         return [
