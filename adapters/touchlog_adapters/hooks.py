@@ -23,6 +23,7 @@ class Effects(NamedTuple):
     touches: list[Touch]
     reaches: list[shell.Reach]
     discards: list[shell.Discard]
+    sweeps: list[shell.Selection]
 
 
 class HookEvent(NamedTuple):
@@ -42,10 +43,11 @@ class HookEvent(NamedTuple):
                 shell.touches(command, cwd, shell.Outcome(exit_code=0), home_of(cwd)),
                 shell.reaches(command, cwd),
                 shell.discards(command, cwd, home=home_of(cwd)),
+                shell.sweeps(command, cwd, home_of(cwd)),
             )
         if not self.tool.modifies or first_of(self.input, self.tool.dry_run):
-            return Effects([], [], [])
-        return Effects(edit_touches(self.tool, Call(self.session, "", "", self.input, cwd)), [], [])
+            return Effects([], [], [], [])
+        return Effects(edit_touches(self.tool, Call(self.session, "", "", self.input, cwd)), [], [], [])
 
 
 def read_event(agent: Dialect, hook: HookSpec, text: str) -> HookEvent | None:

@@ -7,11 +7,13 @@ from datetime import timedelta
 import pytest
 
 from tests.support.mcp import tools
+from tests.support.transcripts import Claude
 from tests.worktree.conftest import Agent
 from touchlog.guard import threats
 from touchlog.guard.reason import reason_for
-from touchlog.guard.threats import Harm
+from touchlog.guard.targets import Harm
 from touchlog.guard.verdicts import Verdicts
+from touchlog.journal.keeping import MAX_FILE
 from touchlog.repos import git
 from touchlog.settings.config import load_registry
 from touchlog.store.connection import reading
@@ -23,6 +25,9 @@ class Hook:
 
     def __init__(self, desk):
         self.desk, self.verdicts, self.registry = desk, Verdicts(), load_registry()
+
+    def hides(self, path):
+        return "private" in os.path.basename(path)
 
     def find(self, agent, event):
         adapter = self.registry.get(agent)
@@ -45,7 +50,7 @@ class Hook:
     def denial(self, tool, arguments, **fields):
         finding = self.call(tool, arguments, **fields)
         is_denied = self.verdicts.denies(finding)
-        return reason_for(finding.threats, finding.unexamined, str(self.desk.path)) if is_denied else None
+        return reason_for(finding, str(self.desk.path), self.hides) if is_denied else None
 
     def edit(self, name, **fields):
         return self.denial("Edit", {"file_path": name, "old_string": "a", "new_string": "b"}, **fields)
@@ -144,6 +149,7 @@ def test_git_is_run_only_for_a_rivals_change_that_may_be_news(hook, monkeypatch)
 def test_work_that_is_committed_or_gone_passes(desk, hook, command):
     desk.git(*command.split(), at=desk.clock + timedelta(seconds=5))
     desk.write("cart.py", desk.read("cart.py") + b"by_hand = 1\n")
+    desk.watch()
     assert [hook.edit("cart.py"), hook.run("git reset --hard")] == [None, None]
 
 
@@ -188,6 +194,17 @@ def test_each_command_threatens_what_it_would_really_hit(desk, owner, hook):
         ("cp free.py lib", "", ""),
         ("mv lib pkg", "move", "lib/tax.py lib/new.py"),
         ("ruff format .", "", ""),
+        ("git add -A && git commit -m 'All of it'", "commit", "cart.py lib/tax.py lib/new.py fresh/one.py"),
+        ("cd lib && git add .", "commit", "lib/new.py"),
+        ("git add -u", "commit", "cart.py"),
+        ("git add *.py", "commit", "cart.py"),
+        ("git add . ':!lib' ':!fresh'", "commit", "cart.py"),
+        ("git -C lib commit -qam \"$(cat <<'EOF'\nfree.py\nEOF\n)\"", "commit", "cart.py lib/tax.py"),
+        ("git add free.py && git commit -m cart.py", "commit", "lib/tax.py"),
+        ("git commit -m Mine cart.py", "commit", "cart.py"),
+        ("git commit -m Mine free.py; git commit --amend --only", "", ""),
+        ("git reset && git add free.py && git commit -m Mine", "", ""),
+        ("git add -n .; git add -p; git add -N .; git add $(pick); git commit -a --dry-run", "", ""),
     ):
         assert hook.harms(command) == dict.fromkeys(names.split(), harm), command
 
@@ -220,18 +237,110 @@ def test_when_time_is_short_it_denies_with_what_it_has_found(desk, owner, hook, 
     desk.home.scan()
     monkeypatch.setattr(threats, "_FIRST_BATCH", 1)
     monkeypatch.setattr(threats, "_ENOUGH", -1)
+    desk.watch()
     text = hook.run("git reset --hard")
-    assert "cart.py" in text and "free.py" not in text and "no time to check 2 more files " in text
+    assert "cart.py" in text and "free.py" not in text and "no time to check 2 more files" in text
     assert not hook.run("git reset --hard")
 
 
 def test_owners_are_not_looked_up_for_files_that_the_call_would_spare(hook, monkeypatch):
     """With hundreds of changed files, a harmless `git clean` would wait for seconds."""
     asked = []
-    monkeypatch.setattr(threats, "claims_in", lambda _, touched: asked.append(len(touched.found)) or [])
+    hook.desk.watch()
+    monkeypatch.setattr(threats, "dirty_among", lambda *given: asked.append(len(given[-1])) or [])
     hook.run("git clean -fd")
     hook.run("git reset --hard")
     assert asked == [1]
+
+
+def test_a_sweep_is_denied_once_and_the_way_round_it_passes(desk, hook):
+    desk.agent("visitor").edit("cart.py", "b = 2", "b = 3")
+    desk.scan()
+    [own] = desk.home.sql("SELECT substr(id, 1, 8) FROM sessions WHERE agent_session_id = 'visitor'")
+    text = hook.run("git add -A")
+    assert "would stage or commit uncommitted work" in text and f"`touchlog stage {own} --commit" in text
+    assert not hook.run("git add -A") and not hook.run("git commit -am Work")
+    desk.do("stage", "visitor")
+    assert hook.harms("git commit -m Mine") == {}
+
+
+def unkept(hook, command, **fields):
+    found = hook.call("Bash", {"command": command}, **fields).unkept
+    return {one.path.removeprefix(f"{hook.desk.path}/"): one.reason for one in found}
+
+
+def test_a_persons_work_is_guarded_only_where_the_journal_has_no_copy(desk, monkeypatch):
+    desk.begin(**{"cart.py": "a = 1\n", "gone.py": "g = 1\n", ".gitignore": ".env\nbuild/\n"})
+    hook, unseen = Hook(desk), "the journal has not seen this version"
+    desk.sh("echo b >> cart.py; rm gone.py; echo n > notes.txt; echo k > .env; mkdir build; echo o > build/o")
+    assert unkept(hook, "git reset --hard") == {"cart.py": unseen}
+    assert unkept(hook, "git clean -fd") == {"notes.txt": unseen}
+    assert unkept(hook, "git stash -a; git clean -n; git add -A; git checkout gone.py") == {}
+    desk.watch()
+    assert not hook.run("git reset --hard && git clean -fd")
+    assert unkept(hook, "git clean -fdx") == dict.fromkeys([".env", "build/"], "git ignores it")
+    assert list(unkept(hook, "git clean -fX")) == list(unkept(hook, "git clean -fdx -e build")) == [".env"]
+
+    desk.save("video.bin", "x" * (MAX_FILE + 1))
+    desk.write("cart.py", "written while the daemon was down\n")
+    desk.write("private.txt", "excluded\n")
+    assert hook.run("git reset --hard && git clean -fd").splitlines()[:-1] == [
+        "touchlog stopped this call, once: it would destroy files of which touchlog has no copy, "
+        "so nothing could bring them back.",
+        f"  cart.py: {unseen}",
+        "  video.bin: it is too large",
+        "  and 1 more file",
+    ]
+    assert not hook.run("git reset --hard && git clean -fd") and not hook.run("git reset --hard")
+    desk.write("cart.py", "and more\n")
+    assert hook.run("git reset --hard")
+
+
+def test_without_the_journal_a_session_may_throw_away_its_own_work_alone(desk, hook):
+    assert unkept(hook, "git reset --hard", session="owner") == {}
+    desk.save("cart.py", desk.read("cart.py").decode() + "by_hand = 1\n")
+    assert list(unkept(hook, "git reset --hard", session="owner")) == ["cart.py"]
+
+
+def test_owners_are_remembered_until_the_file_the_commit_or_the_store_changes(desk, owner, hook, monkeypatch):
+    def lines():
+        found = hook.call("Bash", {"command": "git stash"}).threats
+        return [(claim.owner.session.agent_session_id, claim.owner.added) for claim, _ in found]
+
+    with reading() as db:
+        hook.verdicts.prepare(db, [str(desk.path / "cart.py")], 60)
+    with monkeypatch.context() as patch:
+        patch.setattr(git, "blobs", None)
+        assert lines() == [("owner", 2)]
+    desk.save("cart.py", "a = 10\nb = 2\n")
+    assert lines() == [("owner", 1)]
+    desk.agent("late").edit("cart.py", "b = 2", "b = 2\nd = 4")
+    assert lines() == [("owner", 1)]
+    desk.scan()
+    assert lines() == [("owner", 1), ("late", 1)]
+    desk.do("stage", "owner")
+    desk.commit_now()
+    assert lines() == [("late", 1)]
+
+
+def test_a_prompt_is_masked_with_what_the_store_knows_and_stays_in_its_project(desk, owner, hook):
+    secret = "correct7horse9battery"
+    owner.create(".env", f"DB_PASSWORD={secret}\n").turn(f"Log in with {secret}").edit("free.py", "1", "2")
+    elsewhere = desk.home.path / "other"
+    elsewhere.mkdir()
+    stranger = Agent(desk, Claude(desk.home, "stranger", elsewhere, desk.clock), False).turn(
+        "Plan the merger"
+    )
+    desk.write("lib/tax.py", "rate = 21\n")
+    stranger.record(
+        lambda transcript: transcript.edit(str(desk.path / "lib/tax.py"), "rate = 19", "rate = 21")
+    )
+    desk.scan()
+    text = hook.run("git stash")
+    assert "Log in with" in text and secret not in text
+    assert "lib/tax.py" in text and "merger" not in text
+    text = hook.edit(str(desk.path / "cart.py"), session="stranger")
+    assert "cart.py" in text and "Add discounts" not in text
 
 
 PATCH = "*** Begin Patch\n*** Update File: cart.py\n@@\n-b = 2\n+b = 3\n*** End Patch"

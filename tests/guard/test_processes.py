@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import closing
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import anyio
 import platformdirs
@@ -86,12 +87,19 @@ def test_the_installed_command_denies_once_and_every_agent_gets_its_own_form(hom
         assert (done.returncode, done.stdout) == (0, "")
 
 
+def test_a_persons_save_just_before_a_reset_is_kept_and_so_passes(home, guarded):
+    wait_for(lambda: "keeping versions" in home.daemon_output())
+    client.request("catch_up")
+    guarded.write("cart.py", "by_hand = 1\n")
+    assert ask("codex", reset_by("owner", guarded)) == ""
+
+
 def test_a_denial_that_comes_too_late_to_be_heard_does_not_count(home, owned, monkeypatch):
     home.scan()
     request = {"agent": "codex", "event": json.dumps(reset_by("visitor", owned))}
     with closing(Engine(open_for_writing(home.store), load_catalog(), Listener())) as engine:
         monkeypatch.setattr(guard, "_CATCHING_UP", 0)
-        hook, is_denied = guard.Guard(engine).hook, []
+        hook, is_denied = guard.Guard(engine, SimpleNamespace(hides=None)).hook, []
         for patience in (0, 60, 60):
             monkeypatch.setattr(guard, "HOOK_PATIENCE", patience)
             is_denied.append(bool(anyio.run(hook, request)["output"]))

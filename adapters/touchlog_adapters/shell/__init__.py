@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from touchlog_adapters.events import Touch
 from touchlog_adapters.paths import is_windows
 from touchlog_adapters.shell import pretest
-from touchlog_adapters.shell.answers import Discard, ModeChange, Program, Reach
+from touchlog_adapters.shell.answers import Discard, ModeChange, Program, Reach, Selection
 from touchlog_adapters.shell.outcome import Outcome
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Outcome",
     "Program",
     "Reach",
+    "Selection",
     "Touch",
     "command_line",
     "commit_folders",
@@ -33,6 +34,7 @@ __all__ = [
     "moves_head",
     "programs",
     "reaches",
+    "sweeps",
     "touches",
 ]
 
@@ -77,6 +79,15 @@ def discards(
 
     outcome = outcome or Outcome(exit_code=0)
     return discarding.discards(_as_bash(command, cwd, outcome), cwd, outcome, home)
+
+
+def sweeps(command: str, cwd: str | None, home: str | None = None) -> list[Selection]:
+    """Return the uncommitted work that a command would stage or commit, without asking about each hunk."""
+    if not pretest.may_sweep(command):
+        return []
+    from touchlog_adapters.shell import sweeping
+
+    return sweeping.sweeps(_as_bash(command, cwd, Outcome(exit_code=0)), cwd, home)
 
 
 def reaches(

@@ -39,8 +39,8 @@ class Program(Struct, frozen=True):
     targets: tuple[str, ...] = ()
 
 
-class Discard(Struct, frozen=True):
-    """Uncommitted work that one git command takes out of the work tree."""
+class Selection(Struct, frozen=True):
+    """The uncommitted work that one git command acts on."""
 
     subcommand: str
     folder: str | None
@@ -52,15 +52,6 @@ class Discard(Struct, frozen=True):
     staged: bool = False
     """Changes that are in the index are hit. `git checkout -- FILE` keeps them."""
     untracked: bool = False
-    ignored: bool = False
-    spares_new_folders: bool = False
-    """`git clean` without `-d` leaves the folders in which nothing is tracked."""
-    recoverable: bool = False
-    """The work is kept in a stash."""
-    comes_back: bool = False
-    """The same command goes on to pop or apply that stash."""
-    certain: bool = True
-    """False if it depends on a condition, or if its paths are not known and `pathspecs` is left empty."""
 
     @property
     def tracked(self) -> bool:
@@ -85,6 +76,20 @@ class Discard(Struct, frozen=True):
             elif matches:
                 return False
         return is_under(path, root) and (any(included) or not included)
+
+
+class Discard(Selection, frozen=True):
+    """The command takes it out of the work tree."""
+
+    ignored: bool = False
+    spares_new_folders: bool = False
+    """`git clean` without `-d` leaves the folders in which nothing is tracked."""
+    recoverable: bool = False
+    """The work is kept in a stash."""
+    comes_back: bool = False
+    """The same command goes on to pop or apply that stash."""
+    certain: bool = True
+    """False if it depends on a condition, or if its paths are not known and `pathspecs` is left empty."""
 
 
 class Reach(Struct, frozen=True):

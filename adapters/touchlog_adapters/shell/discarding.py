@@ -7,7 +7,7 @@ from touchlog_adapters.shell.answers import Discard
 from touchlog_adapters.shell.calls import Arguments, Call, is_file_name
 from touchlog_adapters.shell.outcome import Outcome
 from touchlog_adapters.shell.verdict import Chance
-from touchlog_adapters.shell.words import UNKNOWN, as_glob
+from touchlog_adapters.shell.words import UNKNOWN
 
 _INTERACTIVE = "-p --patch -i --interactive"
 
@@ -33,14 +33,10 @@ def _bring_back(found: list[Discard], folder: str | None) -> None:
 
 
 def _of_paths(subcommand: str, call: Call, parsed: Arguments, paths: list[str]) -> Discard:
-    globs = [as_glob(path) for path in paths]
-    if None in globs or parsed.has("--pathspec-from-file"):
+    pathspecs = git.pathspecs(paths)
+    if pathspecs is None or parsed.has("--pathspec-from-file"):
         return Discard(subcommand, call.cwd, certain=False)
-    # The `*` that the shell expands stops at a slash, and so does git's under this magic word.
-    pathspecs = [
-        f":(glob){glob}" if UNKNOWN in path else path for path, glob in zip(paths, globs, strict=True)
-    ]
-    return Discard(subcommand, call.cwd, tuple(pathspecs))
+    return Discard(subcommand, call.cwd, pathspecs)
 
 
 def _checkout(call: Call) -> Discard | None:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from touchlog_adapters.shell import files, patching
 from touchlog_adapters.shell.calls import Arguments, Call, Change, is_file_name
+from touchlog_adapters.shell.words import UNKNOWN, as_glob
 
 _PATTERN = re.compile(r"^:|[*?]")
 _SOURCE_FILE = re.compile(r"\.[A-Za-z]{1,5}$")
@@ -25,6 +26,17 @@ def subcommand_of(call: Call) -> tuple[str, Call]:
     for folder in options.values("-C --work-tree"):
         call.cwd = call.path(folder)
     return subcommand, call
+
+
+def pathspecs(paths: list[str]) -> tuple[str, ...] | None:
+    """Return what git would take for the same files, or None if a path is not known."""
+    globs = [as_glob(path) for path in paths]
+    if None in globs:
+        return None
+    # The `*` that the shell expands stops at a slash, and so does git's under this magic word.
+    return tuple(
+        f":(glob){glob}" if UNKNOWN in path else path for path, glob in zip(paths, globs, strict=True)
+    )
 
 
 def changes(call: Call) -> list[Change]:

@@ -66,6 +66,7 @@ _WINDOWS_HABIT = re.compile(
 )
 _POWERSHELL_ERROR = re.compile(r"-(?:Item|Location|File) ?:|CategoryInfo|ParserError")
 _COMMITS = re.compile(_GIT + r"(?:commit|cherry-pick|revert|merge|rebase)\b")
+_SWEEPS = re.compile(_GIT + r"(?:add|stage|commit)\b")
 _DISCARDS = re.compile(
     _GIT + r"(?:restore|clean|checkout(?! -b )|stash(?! (?:list|show|pop|apply|drop))|switch\s[^|;&\n]*-[fd]"
     r"|reset\s[^|;&]*--hard|checkout\s[^|;&\n]*\s--?f)"
@@ -111,6 +112,10 @@ def may_reach(command: str) -> bool:
 
 def may_commit(command: str) -> bool:
     return "git" in command and _COMMITS.search(command) is not None
+
+
+def may_sweep(command: str) -> bool:
+    return "git" in command and _SWEEPS.search(command) is not None
 
 
 def may_discard(command: str) -> bool:

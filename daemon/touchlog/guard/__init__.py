@@ -1,5 +1,6 @@
-"""The guard: before an agent's call, say once that it would hit another live session's uncommitted work.
+"""The guard: before an agent's call, say once that it would hit another live session's uncommitted work, or
+destroy work that the journal cannot bring back.
 
-`threats` finds that work, `verdicts` decides whether to deny the call, and `reason` puts the facts into
-words. `install` registers the hook with an agent, and `json_edits` changes its settings for that.
+`targets` says what a call acts on, `threats` finds the work there, `verdicts` decides whether to deny
+the call, and `reason` puts the facts into words. `install` registers the hook with an agent.
 """

@@ -1,35 +1,24 @@
-"""Which claims a call would hit, and how hard."""
+"""Which work a call would hit: that of other live sessions, and that of which the journal has no copy."""
 
 import os
 import time
-from collections.abc import Callable, Hashable, Iterator
-from enum import IntEnum
+from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from touchlog.queries.check import Claim, Touched, claims_in
+from touchlog.guard.targets import Harm, Target
+from touchlog.guard.unkept import Unkept, ignored_files, why_unkept
+from touchlog.history.memo import Memo, state_of
+from touchlog.journal.keeping import MAX_FILE
+from touchlog.queries.check import Claim, Touched, by_tree
+from touchlog.queries.worktree import DirtyFile, dirty_among
 from touchlog.relay import HOOK_PATIENCE
 from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store
-from touchlog.trees import find_tree
-from touchlog_adapters.events import ExactText, Touch
-from touchlog_adapters.hooks import Effects
-from touchlog_adapters.nesting import is_under
-from touchlog_adapters.shell import Discard, Reach
+from touchlog.trees import Tree
 
-
-class Harm(IntEnum):
-    """From the mildest to the worst."""
-
-    EDIT = 1
-    MOVE = 2
-    STASH = 3
-    WRITE = 4
-    """It is not known how much of the file would stay."""
-    OVERWRITE = 5
-    DELETE = 6
-    DISCARD = 7
+_FIRST_BATCH = 16  # files
+_ENOUGH = 0.5  # seconds
+_OWNED = Memo[DirtyFile]()
 
 
 class Threat(NamedTuple):
@@ -37,119 +26,98 @@ class Threat(NamedTuple):
     harm: Harm
 
 
-class Threats(NamedTuple):
-    found: list[Threat]
-    unexamined: int = 0
-    """How many more files the rivals have changed there, for which there was no time."""
+def owned(
+    db: Store, tree: Tree, checkout: Checkout, codes: dict[str, str], touched: Touched
+) -> list[DirtyFile]:
+    """As `dirty_among`, but a file is woven only if something has happened to it since the last time."""
+    states = {
+        name: (code, state_of(db, checkout, name), tuple(touched.get(checkout.path(name), ())))
+        for name, code in codes.items()
+    }
+    known = {name: file for name in codes if (file := _OWNED.get((tree, name), states[name]))}
+    new = dirty_among(db, tree, checkout, {name: code for name, code in codes.items() if name not in known})
+    for file in new:
+        if not file.from_path and file.relative_path in states:
+            _OWNED.put((tree, file.relative_path), states[file.relative_path], file)
+    return [*known.values(), *new]
 
 
-class Target(NamedTuple):
-    """A file or folder that a call acts on."""
-
-    path: str
-    harm: Harm
-    covers: Callable[[str], bool]
-    """Whether the call names a real path. It needs no git."""
-    takes: Callable[[str], bool] = lambda _: True
-    """Whether it would then act on the kind of uncommitted work that is there."""
-    scope: Hashable = None
-    """What tells it from another target with the same path and harm."""
-
-    def hits(self, claim: Claim) -> bool:
-        return any(map(self.acts_on, claim.paths))
-
-    def acts_on(self, path: str) -> bool:
-        return self.covers(path) and self.takes(path)
-
-
-_FIRST_BATCH = 16  # files
-_ENOUGH = 0.5  # seconds
-_HARMS = {"modify": Harm.EDIT, "rename": Harm.MOVE, "delete": Harm.DELETE}
-
-
-def targets_of(effects: Effects, cwd: str | None) -> list[Target]:
-    """A formatter that is given a folder or a glob takes nobody's work away, so it has no target."""
-    named = {touch.path for touch in effects.touches}
-    return [
-        *(target for touch in effects.touches for target in _touched(touch, effects.discards)),
-        *(_reached(reach) for reach in effects.reaches if not (reach.keeps_words or reach.pattern in named)),
-        *(target for discard in effects.discards for target in _discarded(discard, cwd)),
-    ]
-
-
-def threats_to(db: Store, touched: Touched, targets: list[Target]) -> Threats:
-    """Each claim comes once, with the worst that would happen to it.
+class Look:
+    """One look at the work trees, for one call.
 
     Finding the owners of hundreds of files takes seconds, and a late answer lets the call pass just when the
     most is at stake. So it stops early once it has a reason to deny the call, or nobody waits any more.
     """
-    # What is no file may have been a folder, of which a target covers only a part.
-    paths = [p for p in sorted(touched.found) if not os.path.isfile(p) or any(t.acts_on(p) for t in targets)]
-    found: dict[Hashable, Threat] = {}
-    size, began = _FIRST_BATCH, time.monotonic()
-    while paths and time.monotonic() - began <= (_ENOUGH if found else HOOK_PATIENCE):
-        for claim in claims_in(db, touched._replace(found=frozenset(paths[:size]))):
-            if harms := [target.harm for target in targets if target.hits(claim)]:
-                found[claim.file.path, claim.owner.session.id, claim.owner.prompt.seq] = Threat(
-                    claim, max(harms)
+
+    def __init__(self, db: Store, targets: list[Target], touched: Touched) -> None:
+        self._db, self._targets, self._touched = db, targets, touched
+        self._began = time.monotonic()
+        self._discards = [one for one in targets if one.harm is Harm.DISCARD]
+        self._discarded = {one.tree.real: Checkout(one.tree.real) for one in self._discards if one.tree}
+        self.threats: dict[Hashable, Threat] = {}
+        """Each claim comes once, with the worst that would happen to it."""
+        self.unkept: list[Unkept] = []
+        self.unexamined = 0
+        """The files for which there was no time."""
+
+    def find_claims(self, rivals: Collection[str], paths: Collection[str]) -> None:
+        """`paths` are those that the rivals have touched."""
+        # What is no file may have been a folder, of which a target covers only a part.
+        named = [p for p in paths if not os.path.isfile(p) or any(one.covers(p) for one in self._targets)]
+        for tree, names in by_tree(named).items():
+            checkout = self._discarded.get(tree.real)
+            if checkout:
+                codes = {name: code for name, code in checkout.status.items() if _is_among(name, names)}
+            else:
+                checkout = Checkout(tree.real)
+                codes = checkout.status_of(map(checkout.spelled, names))
+            harms = {name: self._harm(checkout, name, code) for name, code in codes.items()}
+            for file in self._owned(tree, checkout, {name: codes[name] for name in codes if harms[name]}):
+                harm = max(
+                    filter(None, map(harms.get, (file.relative_path, file.from_path or ""))), default=None
                 )
-        paths, size = paths[size:], min(2 * size, 4 * _FIRST_BATCH)
-    return Threats(list(found.values()), len(paths))
+                for owner in file.owners:
+                    if harm and owner.session.id in rivals:
+                        key = file.path, owner.session.id, owner.prompt.seq
+                        self.threats[key] = Threat(Claim(tree.real, file, owner), harm)
+
+    def find_unkept(self, is_own: Callable[[str], bool]) -> None:
+        """A session may throw away its own work."""
+        claimed = {threat.claim.file.path for threat in self.threats.values()}
+        for tree in {one.tree.real: one.tree for one in self._discards if one.tree}.values():
+            checkout, targets = self._discarded[tree.real], self._discards
+            codes = checkout.status | (
+                ignored_files(checkout) if any(t.takes_ignored for t in targets) else {}
+            )
+            found = {
+                name: Unkept(checkout.path(name), reason)
+                for name, code in codes.items()
+                if checkout.path(name) not in claimed and any(t.hits(checkout, name, code) for t in targets)
+                if (reason := why_unkept(self._db, checkout, name, code))
+            }
+            maybe_own = {
+                name: codes[name]
+                for name, one in found.items()
+                if one.path in self._touched
+                and codes[name] != "!!"
+                and os.lstat(one.path).st_size <= MAX_FILE
+            }
+            for file in self._owned(tree, checkout, maybe_own):
+                is_owned = file.owners and not file.unowned_added and not file.unowned_removed
+                if is_owned and all(is_own(owner.session.id) for owner in file.owners):
+                    found.pop(file.relative_path, None)
+            self.unkept += found.values()
+
+    def _harm(self, checkout: Checkout, name: str, code: str) -> Harm | None:
+        return max((one.harm for one in self._targets if one.hits(checkout, name, code)), default=None)
+
+    def _owned(self, tree: Tree, checkout: Checkout, codes: dict[str, str]) -> Iterator[DirtyFile]:
+        left, size = list(codes.items()), _FIRST_BATCH
+        while left and time.monotonic() - self._began <= (_ENOUGH if self.threats else HOOK_PATIENCE / 2):
+            yield from owned(self._db, tree, checkout, dict(left[:size]), self._touched)
+            left, size = left[size:], min(2 * size, 4 * _FIRST_BATCH)
+        self.unexamined += len(left)
 
 
-def _touched(touch: Touch, discards: list[Discard]) -> Iterator[Target]:
-    exact = touch.exact or ExactText()
-    if touch.from_path:
-        yield _whole(touch.from_path, Harm.MOVE)
-        if not os.path.isdir(touch.path):
-            yield _whole(touch.path, Harm.OVERWRITE)
-    elif exact.after is not None:
-        yield _whole(touch.path, Harm.OVERWRITE)
-    elif exact.edits:
-        yield _whole(touch.path, Harm.EDIT)
-    # A file that `git restore` names is a touch too, but the discard knows that staged work stays.
-    elif touch.op != "modify" or not any(one.pathspecs and one.covers(touch.path, "/") for one in discards):
-        yield _whole(touch.path, _HARMS.get(touch.op, Harm.WRITE))
-
-
-def _whole(path: str, harm: Harm) -> Target:
-    """An edit follows a symlink, but removing or moving one leaves alone what it points to."""
-    is_spared = harm in (Harm.MOVE, Harm.DELETE) and os.path.islink(path)
-    real = os.path.realpath(path)
-    return Target(path, harm, lambda other: not is_spared and is_under(other, real))
-
-
-def _reached(reach: Reach) -> Target:
-    if reach.moved_from:
-        reach = replace(reach, pattern=reach.moved_from + reach.pattern.removeprefix(reach.folder))
-    real = os.path.realpath(reach.folder)
-
-    def covers(path: str) -> bool:
-        return is_under(path, real) and reach.covers(reach.folder + path.removeprefix(real))
-
-    return Target(reach.folder, _HARMS.get(reach.op, Harm.WRITE), covers, scope=reach.pattern)
-
-
-def _discarded(discard: Discard, cwd: str | None) -> Iterator[Target]:
-    folder = discard.folder or cwd
-    if not folder or not (tree := find_tree(folder)) or not tree.git_dir:
-        return
-    checkout, here = Checkout(tree.real), replace(discard, folder=os.path.realpath(folder))
-
-    def takes(path: str) -> bool:
-        """Git lists no file of a work tree that lies within this one."""
-        name = os.path.relpath(path, checkout.root)
-        return name in checkout.status and _takes(here, checkout, name, checkout.status[name])
-
-    harm = Harm.STASH if discard.recoverable else Harm.DISCARD
-    yield Target(tree.root, harm, lambda path: here.covers(path, checkout.root), takes, scope=here)
-
-
-def _takes(discard: Discard, checkout: Checkout, name: str, code: str) -> bool:
-    """`code` has the two letters of `git status --short`."""
-    if code != "??":
-        return (discard.staged and code[0] != " ") or (discard.unstaged and code[1] != " ")
-    folder = os.path.dirname(name)
-    if discard.spares_new_folders and not is_under(discard.folder or "", f"{checkout.root}/{folder}"):
-        return discard.untracked and bool(checkout.index([folder]))
-    return discard.untracked
+def _is_among(name: str, names: Collection[str]) -> bool:
+    return name in names or (bool(name) and _is_among(os.path.dirname(name), names))

@@ -3,18 +3,25 @@
 import os
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from touchlog.guard.threats import Harm, Target, Threat, targets_of, threats_to
-from touchlog.queries.check import live_rivals, touched_by
+from touchlog.guard.quoting import Quoter
+from touchlog.guard.targets import Harm, Target, targets_of
+from touchlog.guard.threats import Look, Threat, owned
+from touchlog.guard.unkept import Unkept
+from touchlog.model import Prompt, Session
+from touchlog.queries.check import by_tree, live_sessions, rivals_among, touched_by
+from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store
+from touchlog.store.reading.selection import with_subagents
 from touchlog.store.reading.sessions import sessions_known_as
 from touchlog.text.plain import storable
 from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.hooks import HookEvent
 
 _MAX_REMEMBERED = 20_000
+_MAX_PREPARED = 64  # files at a time
 _RETRY_WITHIN = 600  # seconds
 
 
@@ -28,8 +35,11 @@ class Caller(NamedTuple):
 class Finding(NamedTuple):
     caller: Caller
     targets: list[Target]
-    threats: list[Threat]
-    is_session_known: bool
+    session: Session | None
+    """The caller's, if its transcript has been read."""
+    threats: Sequence[Threat] = ()
+    unkept: Sequence[Unkept] = ()
+    quotes: Mapping[Prompt, str] = {}
     unexamined: int = 0
     edit: Hashable = None
     """For a call that only edits files: the caller, those files, and the rivals' changes to them."""
@@ -37,7 +47,7 @@ class Finding(NamedTuple):
     @property
     def call(self) -> Hashable:
         """A retry may be worded otherwise, but does the same to the same files."""
-        return self.caller, hash(frozenset((one.path, one.harm, one.scope) for one in self.targets))
+        return self.caller, hash(frozenset(one.key for one in self.targets))
 
 
 class Verdicts:
@@ -46,6 +56,16 @@ class Verdicts:
         self._told: dict[Hashable, None] = {}
         self._retries: dict[Hashable, float] = {}
         """Until when each denied call may be repeated without a look."""
+        self._quoter = Quoter()
+
+    def prepare(self, db: Store, paths: Collection[str], window_minutes: int) -> None:
+        """Look at files that have just been changed, so that no call has to wait for that."""
+        live = live_sessions(db, window_minutes)
+        touched = touched_by(db, live, paths)
+        for tree, names in by_tree(list(touched)[:_MAX_PREPARED]).items():
+            checkout = Checkout(tree.real)
+            owned(db, tree, checkout, checkout.status_of(names), touched)
+        self._quoter.study(db, {change.session_id for changes in touched.values() for change in changes})
 
     def examine(self, db: Store, event: HookEvent, window_minutes: int) -> Finding:
         """Some editors run the hooks of other agents, so the session's id is looked for under every agent."""
@@ -53,22 +73,34 @@ class Verdicts:
         if own and not event.cwd:
             event = event._replace(cwd=own[0].cwd)
         targets = targets_of(event.effects(), event.cwd)
-        finding = Finding(Caller(event.session, event.subagent), targets, [], bool(own))
+        finding = Finding(Caller(event.session, event.subagent), targets, next(iter(own), None))
         if not targets or time.monotonic() < self._retries.get(finding.call, 0):
             return finding
-        if not (rivals := live_rivals(db, [session.id for session in own], window_minutes)):
+        live, ids = live_sessions(db, window_minutes), [session.id for session in own]
+        rivals, is_discard = rivals_among(db, live, ids), any(one.harm is Harm.DISCARD for one in targets)
+        if not rivals and not is_discard:
             return finding
-        touched = touched_by(db, rivals, {target.path for target in targets})
+        touched = touched_by(db, {*live, *ids}, {target.path for target in targets})
+        others = set(with_subagents(db, list(rivals)))
+        theirs = {(path, one.id) for path in touched for one in touched[path] if one.session_id in others}
         if all(target.harm is Harm.EDIT and not os.path.isdir(target.path) for target in targets):
-            finding = finding._replace(edit=(finding.caller, hash((touched.asked, touched.touch_ids))))
+            finding = finding._replace(edit=(finding.call, hash(frozenset(theirs))))
         if finding.edit in self._told:  # git could tell nothing new, so a run of edits does not wait for it
             return finding
-        threats = threats_to(db, touched, targets)
-        return finding._replace(threats=threats.found, unexamined=threats.unexamined)
+        look = Look(db, targets, touched)
+        look.find_claims(rivals, {path for path, _ in theirs})
+        look.find_unkept(lambda session: not rivals_among(db, [session], ids))
+        threats = list(look.threats.values())
+        prompts = {threat.claim.owner.prompt for threat in threats}
+        quotes = self._quoter.quotes(db, prompts, own[0].cwd if own else event.cwd)
+        return finding._replace(
+            threats=threats, unkept=look.unkept, quotes=quotes, unexamined=look.unexamined
+        )
 
     def denies(self, finding: Finding) -> bool:
         """The retry of a denied call passes even if the owner has done more in the meantime."""
         facts: list[Hashable] = [(finding.caller, _fact(threat)) for threat in finding.threats]
+        facts += [(finding.caller, one.fact) for one in finding.unkept]
         with self._lock:
             is_denied = any(fact not in self._told for fact in facts)
             self._retries.pop(finding.call, None)

@@ -4,7 +4,7 @@ import functools
 import os
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from touchlog.history.family import Family
@@ -14,10 +14,10 @@ from touchlog.queries.sessions import find_session
 from touchlog.queries.worktree import DirtyFile, Owner, dirty, tree_around
 from touchlog.store.connection import Store
 from touchlog.store.places.aliases import spellings
-from touchlog.store.reading.changes import changes_by
+from touchlog.store.reading.changes import Change, changes_by
 from touchlog.store.reading.selection import with_subagents
 from touchlog.store.reading.sessions import main_session_of, recent_sessions
-from touchlog.trees import find_tree
+from touchlog.trees import Tree, nearest_folder, work_tree_at
 from touchlog_adapters.nesting import is_under
 
 _MAX_SESSIONS = 500
@@ -36,21 +36,9 @@ class Claim(NamedTuple):
         names = ("path", "relative_path", "from_path", "status")
         return {name: getattr(self.file, name) for name in names} | self.owner.json_fields()
 
-    @property
-    def paths(self) -> list[str]:
-        """A file that was renamed is at stake under its former name too."""
-        former = self.file.from_path
-        return [self.file.path, *([os.path.join(self.root, former)] if former else [])]
 
-
-class Touched(NamedTuple):
-    """What the store alone knows: that some sessions once changed files at or below some paths."""
-
-    sessions: frozenset[str]
-    asked: frozenset[str]
-    found: frozenset[str]
-    """Both hold real paths."""
-    touch_ids: frozenset[int]
+Touched = dict[str, list[Change]]
+"""What the store alone knows: by their real paths, the files and folders that some sessions once changed."""
 
 
 def check(
@@ -58,24 +46,34 @@ def check(
 ) -> list[Claim]:
     """The claims on these files and folders. Those of the session `asker` and its family are left out."""
     own = [find_session(db, asker).id] if asker else []
-    roots = {tree_around(db, path).real for path in paths}
-    rivals = live_rivals(db, own, window_minutes(window))
-    return [claim for claim in claims_in(db, touched_by(db, rivals, paths)) if claim.root in roots]
+    roots, asked = {tree_around(db, path).real for path in paths}, set(map(os.path.realpath, paths))
+    rivals = rivals_among(db, live_sessions(db, window_minutes(window)), own)
+    return [
+        Claim(tree.real, file, owner)
+        for tree, names in sorted(by_tree(touched_by(db, rivals, paths)).items())
+        if tree.real in roots
+        for file in dirty(db, tree.real, [os.path.join(tree.real, name) for name in names])
+        # A file that was renamed is at stake under its former name too.
+        for former in [os.path.join(tree.real, file.from_path or file.relative_path)]
+        if any(is_under(path, top) for path in (file.path, former) for top in asked)
+        for owner in file.owners
+        if owner.session.id in rivals
+    ]
 
 
-def live_rivals(db: Store, own: Collection[str], minutes: int) -> set[str]:
+def live_sessions(db: Store, minutes: int) -> set[str]:
     """The main sessions that were active lately, or whose work a subagent or a fork still carries on."""
     since, family = int(time.time() * 1000) - minutes * 60_000, Family(db)
     active = {
         session.id
         for session in recent_sessions(db, Filters(since=since, limit=_MAX_SESSIONS, is_local=True))
     }
-    ours = {main_session_of(db, session).id for session in own}
-    return {
-        session
-        for session in active.union(*map(family.lineage, active))
-        if not family.parents(session) and all(family.are_rivals(session, one) for one in ours)
-    }
+    return {session for session in active.union(*map(family.lineage, active)) if not family.parents(session)}
+
+
+def rivals_among(db: Store, sessions: Iterable[str], own: Collection[str]) -> set[str]:
+    family, ours = Family(db), {main_session_of(db, session).id for session in own}
+    return {session for session in sessions if all(family.are_rivals(session, one) for one in ours)}
 
 
 def touched_by(db: Store, sessions: Collection[str], paths: Collection[str]) -> Touched:
@@ -95,25 +93,22 @@ def touched_by(db: Store, sessions: Collection[str], paths: Collection[str]) -> 
                 yield real
 
     changes = changes_by(db, with_subagents(db, list(sessions)), real_paths, _MAX_TOUCHES) if sessions else []
-    recorded = {path for change in changes for path in (change.path, change.from_path) if path}
-    found = frozenset(real for path in recorded for real in here(path))
-    touch_ids = frozenset(change.id for change in changes)
-    return Touched(frozenset(sessions), frozenset(map(os.path.realpath, paths)), found, touch_ids)
+    recorded: Touched = defaultdict(list)
+    for change in changes:
+        for path in filter(None, (change.path, change.from_path)):
+            recorded[path].append(change)
+    found: Touched = {}
+    for path, history in recorded.items():
+        for real in set(here(path)):
+            found.setdefault(real, []).extend(history)
+    return found
 
 
-def claims_in(db: Store, touched: Touched) -> list[Claim]:
-    """Ask git how much of it is still uncommitted. If nothing was touched, git is not run."""
-    by_tree: dict[str, set[str]] = defaultdict(set)
-    tree_of = functools.cache(find_tree)
-    for path in touched.found:
-        tree = tree_of(path if os.path.isdir(path) else os.path.dirname(path))
-        if tree and tree.git_dir and is_under(path, tree.real):
-            by_tree[tree.real].add(path)
-    claims = (
-        Claim(root, file, owner)
-        for root, paths in sorted(by_tree.items())
-        for file in dirty(db, root, sorted(paths))
-        for owner in file.owners
-        if owner.session.id in touched.sessions
-    )
-    return [claim for claim in claims if any(is_under(p, top) for p in claim.paths for top in touched.asked)]
+def by_tree(paths: Iterable[str]) -> dict[Tree, set[str]]:
+    """The names that real paths have in their work trees."""
+    found: dict[Tree, set[str]] = defaultdict(set)
+    tree_of = functools.cache(work_tree_at)
+    for path in paths:
+        if (tree := tree_of(nearest_folder(path))) and is_under(path, tree.real):
+            found[tree].add(path[len(tree.real) + 1 :])
+    return found

@@ -116,6 +116,11 @@ def dirty(db: Store, folder: str, paths: Sequence[str] = ()) -> list[DirtyFile]:
     tree = tree_around(db, folder)
     checkout = Checkout(tree.real)
     codes = checkout.status_of(map(checkout.spelled, names_in(tree, paths))) if paths else checkout.status
+    return dirty_among(db, tree, checkout, codes)
+
+
+def dirty_among(db: Store, tree: Tree, checkout: Checkout, codes: dict[str, str]) -> list[DirtyFile]:
+    """`codes` are some of `checkout.status`."""
     files = sorted(owned_files(db, checkout, codes, tree.root), key=lambda file: file.name) if codes else []
     return [_dirty_file(db, tree, file) for file in files]
 

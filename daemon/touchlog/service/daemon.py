@@ -120,14 +120,14 @@ class Daemon(Listener):
         self._store_inode = self._store.stat().st_ino
         self._reporter = Reporter(db, self._publish)
         self._engine = Engine(db, catalog, self, follow=True)
-        self._follow_up = FollowUp(self._engine, self._publish)
         self._journal = Journal(self._engine, self._journaled)
+        guard = Guard(self._engine, self._journal)
+        self._follow_up = FollowUp(self._engine, self._publish, guard)
         self._placer = Placer()
         self._housekeeping = Housekeeping(self._engine, self._store)
         self._watcher = Watcher(self._engine)
         self._syncer = Syncer(self._engine, self._store, self._publish)
         self._methods = Methods(self._engine, self._syncer, self._publish, time.time())
-        guard = Guard(self._engine)
         methods: dict[str, Method] = {
             "status": self._status,
             "scan": self._methods.scan,

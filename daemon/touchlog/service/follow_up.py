@@ -1,4 +1,4 @@
-"""What follows a live commit, in a thread of its own: conflicts are announced."""
+"""What follows a live commit, in a thread of its own: conflicts are announced, and the guard prepares."""
 
 import threading
 import time
@@ -12,6 +12,7 @@ from touchlog.ingest.engine import Engine
 from touchlog.model import Conflict, Json, Loss, Touch, as_json
 from touchlog.service.alerts import Alerts
 from touchlog.service.complaints import Complaints
+from touchlog.service.guard import Guard
 from touchlog.service.logs import log
 from touchlog.store.connection import reading
 from touchlog.store.reading.calls import call_of
@@ -41,8 +42,8 @@ class EndedCall(NamedTuple):
 
 
 class FollowUp:
-    def __init__(self, engine: Engine, publish: Callable[[Json], None]) -> None:
-        self._engine, self._publish = engine, publish
+    def __init__(self, engine: Engine, publish: Callable[[Json], None], guard: Guard) -> None:
+        self._engine, self._publish, self._guard = engine, publish, guard
         self._alerts = Alerts()
         self._news: SimpleQueue[list[Touch | EndedCall]] = SimpleQueue()
         self._announced: dict[frozenset[str], _Announced] = {}
@@ -75,6 +76,9 @@ class FollowUp:
             if not self._closed:
                 with self._complaints.about("conflicts not checked"):
                     self._check_conflicts(news)
+                if paths := {one.path for one in news if isinstance(one, Touch)}:
+                    with self._complaints.about("guard not prepared"), reading() as db:
+                        self._guard.prepare(db, paths)
             # While this thread computes, the engine's cannot. With a rest, many changes share one check.
             time.sleep(min((time.thread_time() - began) * _REST_PER_WORK, _LONGEST_REST))
 

@@ -6,6 +6,8 @@ An idle daemon should not pay for a guard that nobody has installed, so its code
 import functools
 import os
 import time
+from collections.abc import Collection
+from concurrent.futures import wait
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -17,10 +19,11 @@ from touchlog.ingest.engine import Engine
 from touchlog.model import Json
 from touchlog.relay import HOOK_PATIENCE
 from touchlog.service import access
+from touchlog.service.journaling import Journal
 from touchlog.service.logs import log
 from touchlog.service.methods import parsed
 from touchlog.service.status import status_line
-from touchlog.store.connection import reading
+from touchlog.store.connection import Store, reading
 from touchlog.store.reading.sessions import sessions_known_as
 from touchlog.text.plain import SHORT_ID, storable
 
@@ -42,9 +45,14 @@ class _LineRequest(msgspec.Struct):
 
 
 class Guard:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, journal: Journal) -> None:
+        self._engine, self._journal = engine, journal
         self._verdicts: Verdicts | None = None
+
+    def prepare(self, db: Store, paths: Collection[str]) -> None:
+        """These files have just been changed."""
+        if self._verdicts:
+            self._verdicts.prepare(db, paths, self._engine.catalog.config.conflicts.window_minutes)
 
     async def hook(self, request: Json) -> Json:
         deadline = time.monotonic() + HOOK_PATIENCE - _MARGIN  # the first import counts too
@@ -64,6 +72,7 @@ class Guard:
     def _answer(self, request: _HookRequest, verdicts: "Verdicts", deadline: float) -> str:
         from touchlog.guard.install import hook_of
         from touchlog.guard.reason import reason_for
+        from touchlog.guard.unkept import NOT_SEEN
         from touchlog_adapters.hooks import denial, read_event
 
         adapter = self._engine.catalog.registry.get(request.agent)
@@ -76,23 +85,35 @@ class Guard:
             return ""
         access.check_folders([event.cwd])
         finding = self._examine(verdicts, event)
-        if finding.threats and not finding.is_session_known:
-            # A fork or a subagent may call before the transcript that says whose it is has been read.
-            with suppress(TimeoutError):
-                self._engine.scan().result(_CATCHING_UP)
-            if _is_known(event):
+        # A fork or a subagent may call before the transcript that says whose it is has been read, and a file
+        # may have been saved a moment ago.
+        is_unseen = any(one.reason == NOT_SEEN for one in finding.unkept)
+        if is_unseen or (finding.threats and not finding.session):
+            self._catch_up(is_unseen)
+            if is_unseen or _is_known(event):
                 finding = self._examine(verdicts, event)
         if time.monotonic() > deadline:  # a denial that nobody hears must not count as given
             log.warning("guard too slow", agent=adapter.id, result="the call passed unchecked")
             return ""
         if not verdicts.denies(finding):
             return ""
-        claims = [threat.claim for threat in finding.threats]
-        owners = sorted({claim.owner.session.id[:SHORT_ID] for claim in claims})
-        log.info("call denied", agent=adapter.id, path=claims[0].file.path, owners=", ".join(owners))
-        return denial(
-            hook, reason_for(finding.threats, finding.unexamined, event.cwd and os.path.realpath(event.cwd))
+        claims, cwd = [threat.claim for threat in finding.threats], event.cwd and os.path.realpath(event.cwd)
+        log.info(
+            "call denied",
+            agent=adapter.id,
+            session=finding.session and finding.session.id[:SHORT_ID],
+            path=claims[0].file.path if claims else None,
+            owners=", ".join(sorted({claim.owner.session.id[:SHORT_ID] for claim in claims})) or None,
+            files_not_kept=len(finding.unkept) or None,
         )
+        return denial(hook, reason_for(finding, cwd, self._journal.hides))
+
+    def _catch_up(self, with_journal: bool) -> None:
+        deadline = time.monotonic() + _CATCHING_UP
+        with suppress(TimeoutError):
+            self._engine.scan().result(_CATCHING_UP)
+            if with_journal:
+                wait(self._journal.flush().result(deadline - time.monotonic()), deadline - time.monotonic())
 
     def _examine(self, verdicts: "Verdicts", event: "HookEvent") -> "Finding":
         with reading() as db:

@@ -65,7 +65,7 @@ def _commands(tracker, project):
         Command(
             "The guard, for a file it has warned of", hook, 2.5, "", call("Edit", "c", file_path="a0.py")
         ),
-        Command("The guard, denying a reset", hook, None, "deny", call("Bash", command="git reset --hard")),
+        Command("The guard, denying a reset", hook, 3, "deny", call("Bash", command="git reset --hard")),
     ]
 
 
