@@ -33,7 +33,7 @@ def add_seen_touch(db: Store, call: TimedCall, touch: SeenTouch) -> tuple[int, b
                 WHERE id = ?"""
             way = touch.via if via == "observed" else via
             db.execute(sql, (touch.added, touch.removed, way, touch.confidence, number))
-        if not has_text or op == touch.op or touch.via == "observed":
+        if not has_text or op in (touch.op, "write") or touch.via == "observed":
             return number, False
     at = call.ended_at or call.at
     sql = f"""INSERT INTO touch (record, position, at, from_disk, {", ".join(SeenTouch._fields)})
