@@ -19,7 +19,7 @@ from tests.bench import report
 from tests.bench.corpus import shape
 from tests.bench.isolation import isolate
 from tests.bench.measure import BenchError
-from tests.bench.rows import commits, edits, live, queries, resting, review, scans, starts, team
+from tests.bench.rows import asking, commits, edits, live, queries, resting, review, scans, starts, team
 from tests.bench.trackers import Agentsview, Touchlog, without_launcher
 from tests.bench.workspace import Workspace, note
 
@@ -40,6 +40,8 @@ ROWS = {
     "edits": (edits.edits, 0.1),
     "team": (team.team, 2),
     "blame": (queries.blame, 0.2),
+    "hover": (asking.hover, 0.1),
+    "mcp": (asking.mcp, 0.5),
     "commits": (commits.commits, 0.2),
 }
 

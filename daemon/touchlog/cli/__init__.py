@@ -24,6 +24,7 @@ SECTIONS = {
         "conflicts": ("conflicts", "List files that two active sessions have both changed."),
         "tail": ("touches", "Follow changes as agents make them."),
         "web": ("web", "Browse everything in a local web viewer."),
+        "lsp": ("lsp", "Show who wrote each line in your editor, as a language server."),
     },
     "Act on uncommitted work": {
         "dirty": ("dirty", "List uncommitted files, with the sessions behind their lines."),

@@ -1,0 +1,1 @@
+"""A language server that shows in an editor who wrote each line."""

@@ -1,0 +1,1 @@
+from tests.worktree.conftest import desk  # noqa: F401
