@@ -11,9 +11,16 @@ from touchlog.text.plain import safe
 # Section, command, and the module whose function of that name it is. A line of help stands here so that
 # `--help` imports none of them.
 SECTIONS = {
-    "Find out who changed what": {
-        "who": ("touches", "List the changes to a file or folder, with their prompts."),
+    "Every day": {
+        "dirty": ("dirty", "List uncommitted files, with the sessions behind their lines."),
+        "stage": ("worktree", "Add one session's or turn's changes to git's index."),
+        "undo": ("worktree", "Take one session's or turn's changes out of the work tree."),
+        "restore": ("journal", "Put files back as they were at some time, or list their versions."),
         "blame": ("blame", "Name the session and prompt behind each line of a file."),
+        "who": ("touches", "List the changes to a file or folder, with their prompts."),
+        "web": ("web", "Browse everything in a local web viewer."),
+    },
+    "Find out more": {
         "sessions": ("sessions", "List sessions, the most recently active first."),
         "show": ("sessions", "Show a session's conversation."),
         "files": ("touches", "List the files that a session changed."),
@@ -23,15 +30,10 @@ SECTIONS = {
         "report": ("report", "Sum up prompts, files and cost, for some time or some commits."),
         "conflicts": ("conflicts", "List files that two active sessions have both changed."),
         "tail": ("touches", "Follow changes as agents make them."),
-        "web": ("web", "Browse everything in a local web viewer."),
         "lsp": ("lsp", "Show who wrote each line in your editor, as a language server."),
     },
-    "Act on uncommitted work": {
-        "dirty": ("dirty", "List uncommitted files, with the sessions behind their lines."),
-        "stage": ("worktree", "Add one session's or turn's changes to git's index."),
-        "undo": ("worktree", "Take one session's or turn's changes out of the work tree."),
-        "redo": ("worktree", "Put them back, after undo or a reset."),
-        "restore": ("journal", "Put files back as they were at some time, or list their versions."),
+    "Look after uncommitted work": {
+        "redo": ("worktree", "Put a session's or turn's changes back, after undo or a reset."),
         "claim": ("journal", "Give a session or turn the changes that have no owner."),
         "check": ("check", "Say whether another live session has uncommitted work in files."),
         "hook": ("hook", "Guard sessions' uncommitted work against other agents."),
