@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from datetime import timedelta
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from tests.support.mcp import tools
 from tests.support.transcripts import Claude
 from tests.worktree.conftest import Agent
-from touchlog.guard import threats
+from touchlog.guard import quoting, threats
 from touchlog.guard.reason import reason_for
 from touchlog.guard.targets import Harm
 from touchlog.guard.verdicts import Verdicts
@@ -68,7 +69,8 @@ def owner(desk):
 
 
 @pytest.fixture
-def hook(desk, owner):
+def hook(desk, owner, monkeypatch):
+    monkeypatch.setattr(quoting, "_PATIENCE", 30)
     return Hook(desk)
 
 
@@ -307,6 +309,8 @@ def test_owners_are_remembered_until_the_file_the_commit_or_the_store_changes(de
         found = hook.call("Bash", {"command": "git stash"}).threats
         return [(claim.owner.session.agent_session_id, claim.owner.added) for claim, _ in found]
 
+    desk.agent("idle")
+    desk.scan()
     with reading() as db:
         hook.verdicts.prepare(db, [str(desk.path / "cart.py")], 60)
     with monkeypatch.context() as patch:
@@ -321,6 +325,15 @@ def test_owners_are_remembered_until_the_file_the_commit_or_the_store_changes(de
     desk.do("stage", "owner")
     desk.commit_now()
     assert lines() == [("late", 1)]
+
+
+def test_a_denial_does_not_wait_for_a_prompt_that_is_slow_to_mask(hook, monkeypatch):
+    studied = threading.Event()
+    monkeypatch.setattr(quoting.StoreMasker, "study", lambda *_: studied.wait(30))
+    monkeypatch.setattr(quoting, "_PATIENCE", 0.01)
+    text = hook.edit("cart.py")
+    studied.set()
+    assert "cart.py" in text and "Add discounts" not in text
 
 
 def test_a_prompt_is_masked_with_what_the_store_knows_and_stays_in_its_project(desk, owner, hook):

@@ -1,10 +1,11 @@
 """The prompts that a denial may quote. They go into another model's context, and so to its vendor."""
 
-import threading
 from collections.abc import Collection
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
 from touchlog.model import Prompt
-from touchlog.store.connection import Store
+from touchlog.store.connection import Store, reading
 from touchlog.store.places.aliases import repository_path
 from touchlog.store.reading.masker import StoreMasker
 from touchlog.store.reading.scope import sessions_at_home
@@ -13,15 +14,18 @@ from touchlog.text.describe import describe_prompt
 from touchlog.text.plain import storable
 from touchlog.trees import work_tree_at
 
+_PATIENCE = 0.5  # seconds
+
 
 class Quoter:
+    """Learning a long session's secrets takes seconds. It goes on in a thread, and a denial does without."""
+
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._thread = ThreadPoolExecutor(1, "quoting")
         self._masker = StoreMasker()
 
-    def study(self, db: Store, sessions: Collection[str]) -> None:
-        with self._lock:
-            self._masker.study(db, sessions)
+    def study(self, prompts: Collection[Prompt]) -> Future[dict[Prompt, str]]:
+        return self._thread.submit(self._masked, prompts)
 
     def quotes(self, db: Store, prompts: Collection[Prompt], project: str | None) -> dict[Prompt, str]:
         """Masked, and only of the sessions that began in the same repository as the folder `project`."""
@@ -29,11 +33,14 @@ class Quoter:
             return {}
         place = repository_path(db, storable(tree.real))
         at_home = sessions_at_home(db, place and place.repo, map(storable, (tree.real, tree.repo)))
-        sessions = {prompt.session_id for prompt in prompts}.intersection(with_subagents(db, list(at_home)))
-        with self._lock:
-            self._masker.study(db, filter(None, sessions))
-            return {
-                prompt: self._masker.text(describe_prompt(prompt))
-                for prompt in prompts
-                if prompt.text and prompt.session_id in sessions
-            }
+        sessions = set(with_subagents(db, list(at_home)))
+        with suppress(TimeoutError):
+            return self.study([one for one in prompts if one.text and one.session_id in sessions]).result(
+                _PATIENCE
+            )
+        return {}
+
+    def _masked(self, prompts: Collection[Prompt]) -> dict[Prompt, str]:
+        with reading() as db:
+            self._masker.study(db, filter(None, {prompt.session_id for prompt in prompts}))
+        return {prompt: self._masker.text(describe_prompt(prompt)) for prompt in prompts}

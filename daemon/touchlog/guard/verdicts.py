@@ -60,12 +60,13 @@ class Verdicts:
 
     def prepare(self, db: Store, paths: Collection[str], window_minutes: int) -> None:
         """Look at files that have just been changed, so that no call has to wait for that."""
-        live = live_sessions(db, window_minutes)
+        if len(live := live_sessions(db, window_minutes)) < 2:
+            return
         touched = touched_by(db, live, paths)
         for tree, names in by_tree(list(touched)[:_MAX_PREPARED]).items():
             checkout = Checkout(tree.real)
-            owned(db, tree, checkout, checkout.status_of(names), touched)
-        self._quoter.study(db, {change.session_id for changes in touched.values() for change in changes})
+            files = owned(db, tree, checkout, checkout.status_of(names), touched)
+            self._quoter.study({owner.prompt for file in files for owner in file.owners})
 
     def examine(self, db: Store, event: HookEvent, window_minutes: int) -> Finding:
         """Some editors run the hooks of other agents, so the session's id is looked for under every agent."""
