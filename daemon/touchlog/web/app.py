@@ -25,6 +25,7 @@ ROUTES = [
     Route("/dirty", dirty.uncommitted),
     Route("/files", files.files),
     Route("/file", files.history),
+    Route("/versions", files.versions),
     Route("/blame", files.blame),
     Route("/touches/{id}", files.touch),
     Route("/api/sessions", api.sessions),

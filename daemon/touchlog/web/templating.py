@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shlex
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -17,6 +18,7 @@ from touchlog.text.describe import (
     compact,
     describe_cost,
     describe_loss,
+    describe_meeting,
     describe_pricing,
     describe_prompt,
     doubt,
@@ -92,9 +94,11 @@ def _environment() -> Environment:
         ago=text.ago,
         basename=os.path.basename,
         brief_time=brief_time,
+        command_line=shlex.join,
         compact=compact,
         counted=text.counted,
         describe_loss=describe_loss,
+        describe_meeting=describe_meeting,
         describe_prompt=describe_prompt,
         cost=describe_cost,
         pricing=describe_pricing,
@@ -104,6 +108,7 @@ def _environment() -> Environment:
         doubt=doubt,
         gist=prose.gist,
         highlight=prose.highlight,
+        iso_time=text.iso_time,
         local_time=text.local_time,
         markdown=prose.markdown,
         read_diff=read_diff,

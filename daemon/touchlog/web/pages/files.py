@@ -1,18 +1,23 @@
-"""Changed files: the list, one file's history and blame, and one change in full."""
+"""Changed files: the list, one file's history, blame and versions, and one change in full."""
 
 import re
 from collections import Counter
+from contextlib import suppress
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
 from touchlog.errors import NotFoundError, TouchlogError
 from touchlog.model import Filters, Session, Touch
 from touchlog.queries.blame import changes_behind, runs_of
 from touchlog.queries.file_list import find_files, moved_to, typed_path
-from touchlog.queries.files import guarded_blame, has_blame, history_of, unknown_file
+from touchlog.queries.files import File, guarded_blame, has_blame, history_of, unknown_file
+from touchlog.queries.journal import checkout_around, diff_of, kept_versions, with_journal_diffs
 from touchlog.queries.projects import project_of
+from touchlog.queries.worktree import names_under
+from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store
+from touchlog.store.journal.versions import versions_at
 from touchlog.store.reading.file_list import activity_of
 from touchlog.store.reading.sessions import sessions_by_id
 from touchlog.store.reading.touches import touches_by_id
@@ -22,9 +27,11 @@ from touchlog.web.pages.filtering import Choices, filtered
 from touchlog.web.pages.paging import PAGE_SIZE, NumberedPage, numbered, page_number, paged
 from touchlog.web.reading import reading
 from touchlog.web.responses import page
+from touchlog.web.templating import file_url
 
 FILES_PER_PAGE = 25  # each row sums all the changes to its file
 LINES_PER_PAGE = 2000
+VERSIONS_PER_PAGE = 25
 _MOST_SUMMED = 20_000  # changes; a whole project can have millions
 
 
@@ -55,9 +62,11 @@ def history(request: Request) -> Response:
             most = max(_MOST_SUMMED, page_number(request) * PAGE_SIZE + 1)
             ids, more = history_of(db, file, filters._replace(limit=most))
         if not (ids or is_readable or history_of(db, file, Filters(limit=1)).items):
+            if _in_journal(db, file):
+                return RedirectResponse(file_url(file.recorded, view="versions"))
             raise unknown_file(file.recorded)
         shown = numbered(request, ids, PAGE_SIZE)
-        touches = touches_by_id(db, shown.rows)
+        touches = with_journal_diffs(db, touches_by_id(db, shown.rows))
         return page(
             request,
             "history.html",
@@ -69,6 +78,7 @@ def history(request: Request) -> Response:
             is_filtered=filters.narrows,
             sessions=_sessions_of(db, touches),
             has_blame=is_readable,
+            has_versions=bool(_in_journal(db, file)),
         )
 
 
@@ -83,7 +93,7 @@ def blame(request: Request) -> Response:
             raise NotFoundError("none of this file's lines is known to be an agent's", "see its history")
         if found is None:
             raise unknown_file(file.recorded)
-        moved = moved_to(db, file)
+        moved, is_kept = moved_to(db, file), bool(_in_journal(db, file))
     shown = numbered(request, found, LINES_PER_PAGE, holding=span.first - 1 if span else 0)
     return page(
         request,
@@ -96,15 +106,51 @@ def blame(request: Request) -> Response:
         shares=Counter(line.touch.agent for line in found if line.touch),
         total=len(found),
         problem=problem,
+        has_versions=is_kept,
     )
+
+
+def versions(request: Request) -> Response:
+    """Of a file or folder, the newest first. `version` shows one alone, whole."""
+    with reading() as db:
+        file, _ = params.file(request, db)
+        if not (found := _in_journal(db, file)):
+            raise NotFoundError("the journal has no version of this file", "see its history")
+        checkout, names = found
+        kept, wanted = kept_versions(db, checkout.root, names), params.number(request, "version", 0)
+        alone = [one for one in kept if one.version.id == wanted]
+        shown = numbered(request, alone or kept, VERSIONS_PER_PAGE)
+        return page(
+            request,
+            "versions.html",
+            file=file,
+            moved=moved_to(db, file),
+            versions=shown,
+            diffs=[diff_of(db, checkout, one.version) for one in shown.rows],
+            is_alone=bool(alone),
+            has_history=bool(history_of(db, file, Filters(limit=1)).items),
+            has_blame=has_blame(db, file),
+            has_versions=True,
+        )
 
 
 def touch(request: Request) -> Response:
     name = request.path_params["id"]
     with reading() as db:
         for found in touches_by_id(db, [int(name)] if re.fullmatch("[0-9]{1,18}", name) else []):
-            return page(request, "touch.html", touch=found, sessions=_sessions_of(db, [found]))
+            [shown] = with_journal_diffs(db, [found])
+            return page(request, "touch.html", touch=shown, sessions=_sessions_of(db, [found]))
     raise NotFoundError(f"there is no change with the id {name!r}", "its session may have been forgotten")
+
+
+def _in_journal(db: Store, file: File) -> tuple[Checkout, list[str]] | None:
+    """Its work tree and its name there, if any version of it is kept."""
+    with suppress(TouchlogError):
+        if file.here and file.here.startswith("/"):
+            checkout = checkout_around(db, file.here)
+            names = names_under(checkout.root, [file.here])
+            return (checkout, names) if versions_at(db, checkout.root, names) else None
+    return None
 
 
 def _sessions_of(db: Store, touches: list[Touch]) -> dict[str, Session]:

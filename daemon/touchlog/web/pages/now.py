@@ -5,9 +5,12 @@ import time
 from starlette.requests import Request
 from starlette.responses import Response
 
-from touchlog.model import LIVE_FOR, Conflict, Filters
+from touchlog.history.conflicts import active_since
+from touchlog.model import LIVE_FOR, Conflict, Destroyed, Filters
 from touchlog.queries.conflicts import conflicts as find_conflicts
 from touchlog.queries.conflicts import notices as find_notices
+from touchlog.queries.conflicts import window_minutes
+from touchlog.queries.journal import destroyed_since
 from touchlog.queries.projects import project_of, projects
 from touchlog.queries.session_sums import sums_of
 from touchlog.queries.sessions import list_sessions
@@ -36,7 +39,7 @@ def now(request: Request) -> Response:
         # By their start, because cards that changed places with every record could not be followed.
         shown = sorted(live, key=lambda session: session.started_at or "")
         shown = shown or list_sessions(db, Filters(limit=3)).items
-        conflicts, problem = _conflicts(db)
+        conflicts, destroyed, problem = _troubles(db)
         touches = latest_changes(db, Filters(limit=_MAX_TOUCHES, temporary=temporary)).items
         named = {touch.session_id for touch in touches}
         named |= {session.id for conflict in conflicts for session in conflict.sessions}
@@ -52,6 +55,7 @@ def now(request: Request) -> Response:
             project_keys={session.id: project_of(db, session) for session in shown},
             last_entries={session.id: last_entry(db, session.id) for session in shown},
             conflicts=conflicts,
+            destroyed=destroyed,
             notices=[] if problem else find_notices(db, Filters(limit=_MAX_NOTICES)).items,
             problem=problem,
             touches=touches,
@@ -61,9 +65,10 @@ def now(request: Request) -> Response:
         )
 
 
-def _conflicts(db: Store) -> tuple[list[Conflict], str | None]:
-    """A faulty config.yaml costs the page only its conflicts."""
+def _troubles(db: Store) -> tuple[list[Conflict], list[Destroyed], str | None]:
+    """A faulty config.yaml costs the page only these."""
     try:
-        return find_conflicts(db, Filters()).items, None
+        destroyed = destroyed_since(db, active_since(window_minutes(), Filters()))
+        return find_conflicts(db, Filters()).items, destroyed, None
     except ConfigError as error:
-        return [], str(error)
+        return [], [], str(error)

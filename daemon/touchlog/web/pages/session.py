@@ -10,6 +10,7 @@ from starlette.responses import Response, StreamingResponse
 from touchlog.errors import TouchlogError
 from touchlog.launch.resume import resume_line
 from touchlog.model import LIVE_FOR, Filters, Prompt, Session, Touch, Work
+from touchlog.queries.journal import with_journal_diffs
 from touchlog.queries.projects import Project, project_of, projects
 from touchlog.queries.review import FileChanges, NetFile, by_file, by_turn, net_files
 from touchlog.queries.session_sums import sums_of
@@ -93,7 +94,8 @@ def conversation(request: Request) -> Response:
             db, Stretch(session.id), pages * ENTRIES_PER_PAGE, (number - 1) * ENTRIES_PER_PAGE
         )
         turns = by_turn(db, Work(session), outline.touches)
-    own = [touch for touch in outline.touches if touch.session_id == session.id]
+        seqs = {(session.id, entry.seq) for entry in entries}
+        own = with_journal_diffs(db, (one for one in outline.touches if (one.session_id, one.seq) in seqs))
     shown = prepared(entries, session, own, outline.subagents, load_agents().adapter(session.agent))
     return page(
         request,

@@ -129,7 +129,7 @@ function listen() {
     refresh();
   });
   events.addEventListener("error", () => show("viewer-down"));
-  for (const name of ["changed", "session", "touch", "conflict", "forgotten"]) events.addEventListener(name, refresh);
+  for (const name of ["changed", "session", "touch", "conflict", "destroyed", "act", "forgotten"]) events.addEventListener(name, refresh);
 }
 
 document.addEventListener("visibilitychange", listen);
