@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import click
@@ -52,6 +53,7 @@ def catch_up() -> None:
         pass
     try:
         client.request("catch_up", timeout=_PATIENCE)
+        click.get_current_context().call_on_close(_tell_daemon)
     except NoDaemonError:
         from touchlog.ingest.once import scan_once
         from touchlog.service.locks import through_the_writer
@@ -64,6 +66,12 @@ def catch_up() -> None:
     except TouchlogError as error:
         cause = f"nothing was changed, because the daemon has not caught up ({error.cause})"
         raise TouchlogError(cause, "see `touchlog status`, and try again") from None
+
+
+def _tell_daemon() -> None:
+    """So that its log and `tail` show the act."""
+    with suppress(TouchlogError):
+        client.request("acted", timeout=1)
 
 
 def work_name(work: Work) -> str:

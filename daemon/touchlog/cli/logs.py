@@ -16,6 +16,9 @@ from touchlog.settings import locations
 from touchlog.text.plain import safe
 
 _LINE = re.compile(r"(\S+ \S+) (\[(\w+) *\]) (.*?)((?: \w+=.*)?)")
+_FIELD = re.compile(r""" (\w+=)('[^']*'|"[^"]*"|\S*)""")
+_FIELD_COLOURS = {"agent=": "blue", "path=": "bold", "restore=": "cyan"}
+_FIELD_COLOURS |= dict.fromkeys(("session=", "turn=", "by="), "yellow")
 _COLOURS = {"debug": "dim", "info": "green", "warning": "yellow", "error": "red"}
 
 
@@ -78,5 +81,11 @@ def _print(lines: Iterable[bytes]) -> None:
         line = safe(raw.decode(errors="replace").rstrip())
         if match := _LINE.fullmatch(line):
             level = paint(match[2], _COLOURS.get(match[3]))
-            line = f"{paint(match[1], 'dim')} {level} {paint(match[4], 'bold')}{match[5]}"
+            line = (
+                f"{paint(match[1], 'dim')} {level} {paint(match[4], 'bold')}{_FIELD.sub(_painted, match[5])}"
+            )
         click.echo(line)
+
+
+def _painted(field: re.Match[str]) -> str:
+    return f" {paint(field[1], 'dim')}{paint(field[2], _FIELD_COLOURS.get(field[1]))}"

@@ -132,6 +132,7 @@ class Daemon(Listener):
             "status": self._status,
             "scan": self._methods.scan,
             "catch_up": self._catch_up,
+            "acted": self._acted,
             "forget": self._methods.forget,
             "import": self._import,
             "sync": lambda _: self._methods.sync(self._obey_sync_settings),
@@ -277,6 +278,10 @@ class Daemon(Listener):
         await self._methods.scan({})
         for flushed in await asyncio.wrap_future(self._journal.flush()):
             await asyncio.wrap_future(flushed)
+        return {}
+
+    async def _acted(self, _request: Json) -> Json:
+        await asyncio.wrap_future(self._engine.write(lambda _: self._reporter.acted()))
         return {}
 
     async def _import(self, request: Json) -> Json:

@@ -9,6 +9,7 @@ from touchlog.ingest.totals import Totals
 from touchlog.model import Filters, Json, Touch, as_json
 from touchlog.service.logs import log
 from touchlog.store.connection import Store
+from touchlog.store.journal.acts import acts_after, last_act_id
 from touchlog.store.journal.versions import Version
 from touchlog.store.reading.sessions import sessions_by_id
 from touchlog.store.reading.touches import touches_after
@@ -21,6 +22,13 @@ Publish = Callable[[Json], None]
 _MAX_LINES = 40  # per transaction
 _MAX_EVENTS = 500
 _MAX_REMEMBERED = 1000
+_ACT_EVENTS = {
+    "stage": "work staged",
+    "undo": "work undone",
+    "redo": "work redone",
+    "restore": "files restored",
+    "claim": "credit changed",
+}
 _PROBLEM_EVENTS = {
     "source": ("source skipped", "source recovered"),
     "folder": ("folder unreadable", "folder recovered"),
@@ -38,6 +46,7 @@ class Reporter:
     def __init__(self, db: Store, publish: Publish) -> None:
         self._db = db
         self._publish = publish
+        self._last_act = last_act_id(db)
         self._said: set[tuple[str, str]] = set()
 
     def committed(self, commit: Commit) -> list[Touch]:
@@ -82,15 +91,26 @@ class Reporter:
                 )
                 self._publish({"event": "destroyed"} | as_json(event))
 
+    def acted(self) -> None:
+        """Announce what commands have done to work trees since the last time."""
+        for act in acts_after(self._db, self._last_act):
+            self._last_act = act.id
+            session = act.session and act.session[:SHORT_ID]
+            log.info(_ACT_EVENTS[act.kind], session=session, turn=act.turn, files=act.files, folder=act.root)
+            done = {"kind": act.kind, "at": iso_time(act.at), "root": act.root, "files": act.files}
+            self._publish({"event": "act"} | done | {"session_id": act.session, "turn": act.turn})
+
     def announce(self, touches: list[Touch]) -> None:
         for touch in touches[:_MAX_EVENTS]:
             self._publish({"event": "touch"} | as_json(touch))
         for touch in touches[:_MAX_LINES]:
+            is_own = touch.prompt.session_id == touch.session_id
             log.info(
                 "file touched",
                 agent=touch.agent,
                 session=touch.session_id[:SHORT_ID],
-                turn=touch.prompt.turn if touch.prompt.session_id == touch.session_id else None,
+                parent=None if is_own else (touch.prompt.session_id or "")[:SHORT_ID] or None,
+                turn=touch.prompt.turn,
                 op=touch.op,
                 path=touch.path,
                 from_path=touch.from_path,
