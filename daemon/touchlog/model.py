@@ -100,6 +100,8 @@ class Prompt(NamedTuple):
     text: str | None = None
     in_reply_to: str | None = None
     """For a prompt as short as "yes", the end of the reply that it answers."""
+    main_turn: tuple[str, int] | None = None
+    """Behind a subagent's work, the session and the turn that it is a part of."""
 
     def flattened(self) -> Json:
         """The keys by which any JSON object names its prompt."""

@@ -364,3 +364,16 @@ def test_gits_own_folder_and_a_repository_within_are_left_alone(desk):
     assert "Left out inner/b.py: it belongs to the repository in inner" in said
     assert (desk.read("a.py"), desk.read("inner/b.py")) == (changed(), changed())
     assert desk.read(".git/hooks/pre-push") == b"true\n"
+
+
+def test_a_subagents_work_has_one_name_in_every_command(desk):
+    desk.begin(**{"a.py": "total = 1\n"})
+    desk.agent("one").turn("Delegate it")
+    desk.agent("one", agent_id="helper").edit("a.py", "total = 1", "total = 2")
+    said = [
+        desk.do(*words).stdout for words in (["dirty"], ["blame", "a.py"], ["who", "a.py"], ["diff", "one"])
+    ]
+    desk.commit_now("a.py")
+    said.append(desk.do("commit").stdout)
+    (main,) = (one["id"][:8] for one in desk.home.json("sessions") if not one["parent_id"])
+    assert [set(re.findall(r"\b[0-9a-f]{8}:\d+", text)) for text in said] == [{f"{main}:2"}] * 5

@@ -64,7 +64,7 @@ def coloured(diff: str) -> list[str]:
 
 
 def _prompt_heading(touch: Touch, session: str) -> list[str]:
-    prompt, role = touch.prompt, ", subagent " if touch.session_id != session else "  "
+    prompt, role = touch.prompt, " (subagent)  " if touch.session_id != session else "  "
     text = safe_lines(prompt.text or "(no prompt recorded)").split("\n")
     shown = text[:_PROMPT_LINES] + (["…"] if len(text) > _PROMPT_LINES else [])
     heading = f"{local_time(touch.at)}  {safe(touch.agent)}{role}{turn_name(touch.session_id, prompt)}"

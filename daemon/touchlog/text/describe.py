@@ -93,7 +93,9 @@ def describe_prompt(prompt: Prompt) -> str:
 
 
 def turn_name(session: str, prompt: Prompt) -> str:
-    """`SESSION:N`, as commands take it; the session alone if the prompt is another session's."""
+    """`SESSION:N`, as commands take it. A subagent's work goes by the turn that it is a part of."""
+    if prompt.main_turn:
+        return f"{prompt.main_turn[0][:SHORT_ID]}:{prompt.main_turn[1]}"
     is_own = prompt.turn and prompt.session_id == session
     return f"{session[:SHORT_ID]}:{prompt.turn}" if is_own else session[:SHORT_ID]
 

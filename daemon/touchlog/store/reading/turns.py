@@ -67,7 +67,11 @@ def turn_numbers(db: Store, stretch: Stretch) -> dict[int, int]:
 
 def prompt_behind(db: Store, session: str, seq: int) -> Prompt:
     """For a subagent that has no prompt, it is the one behind the call that started the subagent."""
-    return with_reply(db, next(_prompts_outwards(db, session, seq), Prompt()))
+    prompts = list(_prompts_outwards(db, session, seq)) or [Prompt()]
+    own, main = prompts[0], prompts[-1]
+    if main.session_id and main.turn and main.session_id != session:
+        own = own._replace(main_turn=(main.session_id, main.turn))
+    return with_reply(db, own)
 
 
 def main_prompt_behind(db: Store, session: str, seq: int) -> Prompt:
