@@ -204,8 +204,8 @@ class Parser(Generic[S]):
     def counts(self, *recorded: object) -> list[int]:
         """Counts of tokens, as numbers. One that is missing is 0, and one that is no number is a skip too."""
         counts = list(map(as_count, recorded))
-        for value, count in zip(recorded, counts, strict=True):
-            if value and not count and as_number(value) is None:
+        for value in recorded:
+            if value and type(value) is not int and as_number(value) is None:
                 self.skip("a count of tokens is no number")
                 break
         return counts

@@ -1,11 +1,12 @@
 """Take typed values out of records whose shape cannot be trusted."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import msgspec
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC) - _MILLISECOND / 2  # so that dividing rounds
 _YEAR_2200 = 7_258_118_400_000
 
 
@@ -43,8 +44,7 @@ def as_time(value: object) -> int | None:
             moment = datetime.fromisoformat(value)
         except ValueError:
             return None
-        since = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH
-        at = (since.days * 86_400 + since.seconds) * 1000 + (since.microseconds + 500) // 1000
+        at = ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MILLISECOND
         return at if 0 < at < _YEAR_2200 else None
     return int(value) if isinstance(value, int | float) and 0 < value < _YEAR_2200 else None
 

@@ -16,8 +16,8 @@ def main() -> None:
     else:
         import gc
 
+        if words[:1] != ["run"]:
+            gc.set_threshold(50_000)  # most commands end before they have made garbage worth collecting
         from touchlog import cli
 
-        if words and words[0] in cli.QUICK_COMMANDS:
-            gc.disable()  # they end before they have made garbage worth collecting
         cli.main()

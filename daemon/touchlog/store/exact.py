@@ -83,9 +83,9 @@ def is_text_of(name: bytes, data: bytes) -> bool:
 
 
 def digest(data: bytes) -> bytes:
-    from hashlib import blake2b
+    import hashlib
 
-    return blake2b(data, digest_size=16).digest()
+    return hashlib.blake2b(data, digest_size=16).digest()
 
 
 def packed(data: bytes) -> bytes:

@@ -6,19 +6,12 @@ Both depend on the stored rows alone, so the order in which the rows arrived can
 from contextlib import closing
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
 
 from touchlog.store.connection import Store
 
 SEQ_PER_MILLISECOND = 1000
 """A record's `seq` is at least its time in microseconds, so `record_order` can find recent records."""
 FIRST_SEQ, LAST_SEQ = -(2**63), 2**63 - 1
-
-
-class _Placed(NamedTuple):
-    id: int
-    at: int | None
-    position: int
 
 
 def number_turns(db: Store, session: str, changed_from: int = FIRST_SEQ) -> None:
@@ -46,15 +39,18 @@ def place_touches(db: Store, session: str, changed_from: int = 0) -> None:
     The touches of one call share its own position, unless the call ended after the session's next change.
     They then stand just before that one.
     """
-    sql = """SELECT r.id, r.seq, t.id, t.at, t.position FROM record r INDEXED BY record_order
-        CROSS JOIN touch t ON t.record = r.id WHERE r.session = ? ORDER BY r.seq DESC, r.key DESC"""
+    sql = """SELECT r.id, r.seq, t.id, coalesce(t.at, 0), t.position
+        FROM record r INDEXED BY record_order CROSS JOIN touch t ON t.record = r.id
+        WHERE r.session = ? ORDER BY r.seq DESC, r.key DESC"""
     moved: list[tuple[int, int]] = []
     position = LAST_SEQ
     with closing(db.execute(sql, (session,))) as rows:
         for (_, seq), of_call in groupby(rows, key=itemgetter(0, 1)):
-            touches = [_Placed(*row[2:]) for row in of_call]
-            position = max(seq, min(own_position(seq, max(t.at or 0 for t in touches)), position - 1))
-            wrong = [(position, touch.id) for touch in touches if touch.position != position]
+            _, _, touches, times, positions = zip(*of_call, strict=True)
+            position = max(seq, min(own_position(seq, max(times)), position - 1))
+            wrong = [
+                (position, t) for t, stored in zip(touches, positions, strict=True) if stored != position
+            ]
             if seq < changed_from and not wrong:
                 break  # the earlier ones cannot have moved either
             moved += wrong

@@ -28,12 +28,10 @@ def safe(text: object) -> str:
 
 def storable(text: str) -> str:
     """SQLite refuses lone surrogates, which undecodable file names hold too, and stops reading at a NUL."""
-    if not text.isascii():
-        try:
-            text.encode()
-        except UnicodeEncodeError:
-            text = re.sub("[\ud800-\udfff]", "\ufffd", text)
-    return text.replace("\0", "") if "\0" in text else text
+    try:
+        return text.replace("\0", "") if 0 in text.encode() else text
+    except UnicodeEncodeError:
+        return storable(re.sub("[\ud800-\udfff]", "\ufffd", text))
 
 
 def both_ends(text: str, length: int) -> str:

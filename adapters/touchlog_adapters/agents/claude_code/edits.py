@@ -18,6 +18,7 @@ from touchlog_adapters.values import as_dict, as_list, as_text
 
 _CONTEXT = 3
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
+_SPACED_LINE = re.compile(r"\n( [^\n]*)")
 
 
 class Change(Struct, omit_defaults=True):
@@ -129,9 +130,9 @@ def _with_tabs(diff: str, arguments: object) -> str:
     texts = [text for edit in edits for text in as_dict(edit).values() if isinstance(text, str)]
     if not any(text.startswith("\t") or "\n\t" in text for text in texts):
         return diff
-    if "\t" in diff and re.search(r"^.\t", diff, re.MULTILINE):
+    if "\t" in diff and re.search(r"\t(?<=^.\t)", diff, re.MULTILINE):
         return diff
-    spaced = {line for text in texts for line in text.split("\n") if line.startswith(" ")}
+    spaced = set(_SPACED_LINE.findall("\n".join(["", *texts])))
 
     def restore(line: str) -> str:
         if not line.startswith(("-  ", "+  ", "   ")) or (text := line[1:]) in spaced:

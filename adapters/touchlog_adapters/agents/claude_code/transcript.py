@@ -66,7 +66,8 @@ class Transcript(Tools, LineParser[State]):
         self._place(record, session, at)
         if role:
             body = record.message if isinstance(record.message, Body) else Body(content=record.message)
-            role = self.adapter.normalize_role(body.role) if body.role else role
+            if body.role and body.role != kind:
+                role = self.adapter.normalize_role(body.role)
             if role == "assistant":
                 self._assistant(record, body, session, at)
             elif role == "user":

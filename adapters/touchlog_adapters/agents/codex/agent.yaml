@@ -19,7 +19,7 @@ codex:
     # The apps put context under headings of many names, and then the request.
     # With no request after them, attached findings and comments are the request.
     - regex: '\A\s*(?:# [^\n]{1,80}:(?=\s).*?\n)?## My request(?: for Codex)?:(?=\s*\S)'
-    - regex: '(?:\A|\n)## My request(?: for Codex)?:\s*\Z'
+    - regex: '## My request(?<![^\n]## My request)(?: for Codex)?:\s*\Z'
     - regex: '\A\s*<skill>\n<name>.*</skill>'
     - regex: '\AWarning: apply_patch was requested via .*'
   injected_messages:

@@ -130,17 +130,17 @@ def session_rows(agent: str, rank: int, events: list[Event], policy: Policy) -> 
         part = parts.get(event.session)
         if part is None:
             part = parts[event.session] = SessionRows(storable(str(event.session)))
-        if isinstance(event, Usage):
+        if type(event) is Usage:
             part.usage.append(_usage_row(agent, rank, event))
-        elif isinstance(event, ToolCall):
+        elif type(event) is ToolCall:
             part.calls.append(_call_row(agent, rank, event, policy))
-        elif isinstance(event, ToolResult):
+        elif type(event) is ToolResult:
             part.calls.append(_result(agent, rank, event, policy, part.contents))
-        elif isinstance(event, Message):
+        elif type(event) is Message:
             if not event.text:
                 part.amendments.add(len(part.messages))
             part.messages.append(_message_row(agent, rank, event, policy))
-        else:
+        elif type(event) is SessionFacts:
             _add_facts(agent, event, policy, part)
     return {session_id(agent, name): part for name, part in parts.items()}
 

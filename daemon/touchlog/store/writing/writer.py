@@ -1,5 +1,6 @@
 """The one writer. Writing a batch a second time changes nothing."""
 
+import sqlite3
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -13,6 +14,9 @@ from touchlog.store.writing import credit, facts, gate, records, sources
 from touchlog.store.writing.batch import Batch, SessionRows, clean
 from touchlog.store.writing.policy import Policy
 from touchlog.store.writing.rows import Result
+
+# Without an adapter, `sqlite3` searches in vain for one each time that it binds None. This one gives None.
+sqlite3.register_adapter(type(None), dict[None, None]().get)
 
 
 class Committed(Struct):
