@@ -42,6 +42,7 @@ ROWS = {
     "blame": (queries.blame, 0.2),
     "hover": (asking.hover, 0.1),
     "mcp": (asking.mcp, 0.5),
+    "git-blame": (commits.git_blame, 1),
     "commits": (commits.commits, 0.2),
 }
 
@@ -58,12 +59,15 @@ def parse_options():
         type=Path,
         help="use this home's Claude Code and Codex transcripts for cold, active, new, load and idle",
     )
+    add("--blame", metavar="FILE", type=Path, help="for git-blame, a file in a clone that --corpus worked on")
     add("--work", metavar="DIR", type=Path, help="keep the generated corpora here for the next run")
     add("--touchlog", metavar="PROGRAM", help="default: from PATH, or beside this Python")
     add("--agentsview", metavar="PROGRAM", help="default: the same, and left out if it is not found")
     options = parser.parse_args()
     if unknown := set(options.only or ()) - set(ROWS):
         parser.error(f"no row is named {', '.join(sorted(unknown))}; choose from {', '.join(ROWS)}")
+    if options.blame and not options.corpus:
+        parser.error("--blame needs --corpus")
     if options.scale <= 0:
         parser.error("--scale must be above 0")
     options.only = [name for name in ROWS if name in (options.only or ROWS)]
@@ -127,7 +131,9 @@ def main():
         folder = options.work or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
         folder.mkdir(parents=True, exist_ok=True)
         check_disk(folder, options)
-        space = Workspace(programs, folder.resolve(), options.scale, options.seed, options.corpus)
+        space = Workspace(
+            programs, folder.resolve(), options.scale, options.seed, options.corpus, options.blame
+        )
         stack.enter_context(closing(space))
         facts = [f"Hardware: {report.hardware()}; load average {load:.1f} at the start."]
         facts.append(f"Versions: {'; '.join(versions(space))}.")

@@ -109,8 +109,8 @@ class Touchlog(Tracker):
         self._socket = Path(tempfile.mkdtemp(prefix="bench-"), "socket")
         self.environment |= {"TOUCHLOG_DB": str(self.store), "TOUCHLOG_SOCKET": str(self._socket)}
 
-    def scan(self):
-        return self.run("scan", watch_memory=True)
+    def scan(self, watch_memory=True):
+        return self.run("scan", watch_memory=watch_memory)
 
     def daemon_arguments(self):
         return ["run"]
@@ -143,8 +143,8 @@ class Agentsview(Tracker):
         self.store = home / ".agentsview" / "sessions.db"
         self.environment |= {"AGENTSVIEW_TELEMETRY_ENABLED": "0", "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1"}
 
-    def scan(self):
-        return self.run("sync", watch_memory=True, AGENTSVIEW_NO_DAEMON="1")
+    def scan(self, watch_memory=True):
+        return self.run("sync", watch_memory=watch_memory, AGENTSVIEW_NO_DAEMON="1")
 
     def daemon_arguments(self):
         with socket.create_server(("127.0.0.1", 0)) as unused:

@@ -34,10 +34,11 @@ def note(text):
 
 
 class Workspace:
-    def __init__(self, programs, folder, scale, seed, given_corpus):
+    def __init__(self, programs, folder, scale, seed, given_corpus, blamed):
         self.programs = programs
         """Tracker class -> its program, touchlog's first."""
         self.folder, self.scale, self.seed = folder, scale, seed
+        self.blamed = blamed and blamed.resolve()
         self._given_corpus = given_corpus
         self._scratch = Path(tempfile.mkdtemp(prefix="run-", dir=folder))
         self._trackers = []

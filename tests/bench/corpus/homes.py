@@ -139,7 +139,7 @@ def edited_file(project, lines, touches, seed):
     return project / "module.py", sessions, authors
 
 
-def committed_work(project, commits, seed):
+def committed_work(project, commits, seed, lines=500):
     """Return sessions, and a stream for `git fast-import` that commits each of their turns.
 
     A commit's subject ends in the id of its session. One file is in every commit, as a busy one is.
@@ -157,7 +157,7 @@ def committed_work(project, commits, seed):
         changes = "".join(f"M 100644 inline {name}\n{data(''.join(files[name]))}" for name in names)
         return (head + data(subject) + changes).encode()
 
-    files = {f"module{number}.py": new_lines(500) for number in range(20)}
+    files = {f"module{number}.py": new_lines(lines) for number in range(20)}
     busy, *others = files
     sessions, stream = [], [commit("Start", _START.timestamp() - 86_400, files)]
     for number in range(commits):

@@ -19,9 +19,9 @@ def active(space):
             probe = Probe(tracker, live_session())
             probe.delay()
             delays.append(sample(probe.delay, space.scaled(15, least=3)))
-    met = percentile(delays[0], 50) <= 0.013 and percentile(delays[0], 99) <= 0.15
+    met = round(percentile(delays[0], 50), 3) <= 0.009 and percentile(delays[0], 99) <= 0.15
     title = "Append to queryable row, active session"
-    yield Result(title, list(map(summary, delays)), "median 13 ms, p99 150 ms", met)
+    yield Result(title, list(map(summary, delays)), "median 9 ms, p99 150 ms", met)
 
 
 def backlog(space):

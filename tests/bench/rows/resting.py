@@ -13,7 +13,7 @@ _RESTARTS = 3
 
 
 def idle(space):
-    yield _idle(space, space.corpus, space.trackers(space.corpus), most_bytes=50e6, most_cpu=0.0005)
+    yield _idle(space, space.corpus, space.trackers(space.corpus), most_bytes=46e6, most_cpu=0.0005)
     yield _idle(space, space.crowd, space.crowded, most_bytes=60e6, most_cpu=0.002)
 
 

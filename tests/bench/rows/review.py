@@ -25,6 +25,7 @@ def review(space):
         tracker.scan()
         check_complete(tracker, corpus)
         reports = {by: _report(tracker, by, corpus.totals["touches"]) for by in ("day", "repo", "session")}
+        searches = [tracker.run("search", _commonest_word(tracker), "--json") for _ in range(_RUNS)]
         with _viewer(tracker) as fetch:
             pages = {name: median(fetch(url) for _ in range(_RUNS)) for name, url in _pages(tracker).items()}
     yield Result(
@@ -33,6 +34,11 @@ def review(space):
         "1 s",
         max(reports.values()) < 1,
     )
+    if not json.loads(searches[-1].output):
+        raise BenchError("the commonest word was not found")
+    searched = median(run.seconds for run in searches)
+    title = f"`search` for the commonest word, {size} (median of {_RUNS})"
+    yield Result(title, [duration(searched)], "300 ms", searched < 0.3)
     yield Result(
         f"The viewer's pages, {size} (median of {_RUNS})",
         ["; ".join(f"{name} {duration(seconds)}" for name, seconds in pages.items())],
@@ -49,12 +55,17 @@ def _report(tracker, by, touches):
     return median(run.seconds for run in runs)
 
 
-def _pages(tracker):
-    session = tracker.value("SELECT session_id FROM touches GROUP BY 1 ORDER BY count(*) DESC LIMIT 1")
+def _commonest_word(tracker):
     sample = tracker.value(
         "SELECT group_concat(summary, ' ') FROM (SELECT summary FROM tool_calls LIMIT 999)"
     )
     ((common, _),) = Counter(re.findall("[a-z]{2,}", sample)).most_common(1)
+    return common
+
+
+def _pages(tracker):
+    session = tracker.value("SELECT session_id FROM touches GROUP BY 1 ORDER BY count(*) DESC LIMIT 1")
+    common = _commonest_word(tracker)
     file = quote(tracker.value("SELECT path FROM touches LIMIT 1"))
     return {
         "Now": "/",

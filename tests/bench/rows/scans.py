@@ -9,22 +9,23 @@ from tests.bench.rows.probe import Probe, live_session, sample, summary
 from tests.bench.trackers import Touchlog
 from tests.bench.workspace import TIMES, check_complete
 
-_RUNS = 3
+_RUNS = 5
 _TOLERANCE = 1.25
 _LINEAR_AND_FLAT = "time linear, memory flat (time per MB and peak at most 25% above a tenth's)"
 
 
 def cold(space):
     corpus, runs, stored = space.corpus, {kind: [] for kind in space.programs}, {}
-    # The programs take turns, so that a busy spell on the machine falls on both.
-    for _ in range(_RUNS):
+    # The programs take turns, so that a busy spell on the machine falls on both. Watching their memory takes
+    # CPU time from them, so it has a first run to itself.
+    for number in range(1 + _RUNS):
         for kind in space.programs:
             with space.temporary(kind, corpus) as tracker:
-                runs[kind].append(_scan(tracker, corpus))
+                runs[kind].append(_scan(tracker, corpus, watch_memory=not number))
                 counts = ", ".join(f"{tracker.count(what):,} {what}" for what in kind.COUNTS)
                 stored[kind] = f"{kind.name} stored {counts} in {megabytes(tracker.store.stat().st_size)}"
-    times = [median(run.seconds for run in some) for some in runs.values()]
-    peaks = [max(run.peak_bytes for run in some) for some in runs.values()]
+    times = [median(run.seconds for run in some[1:]) for some in runs.values()]
+    peaks = [some[0].peak_bytes for some in runs.values()]
     cells = [_figures(corpus, seconds, peak) for seconds, peak in zip(times, peaks, strict=True)]
     met, remark = peaks[0] <= 200e6, f"Cold scan: {'; '.join(stored.values())}."
     if len(times) > 1:
@@ -68,8 +69,8 @@ def huge(space):
     )
 
 
-def _scan(tracker, corpus):
-    run = tracker.scan()
+def _scan(tracker, corpus, watch_memory=True):
+    run = tracker.scan(watch_memory)
     check_complete(tracker, corpus)
     return run
 
