@@ -239,13 +239,14 @@ def _conflict(db: Store, family: Family, sides: list[Side], sessions: dict[str, 
     latest = {
         (one.session_id, side_of.get(one, sides[0]).path): one for one in (*clash, *(one.by for one in lost))
     }
+    parties = list(map(party, latest.values()))
     losses = {one.lost.session_id: _loss(db, sides[0].path, one) for one in lost}
     meeting = [change for side in sides for change in side.lines or () if change.session_id in sessions]
     return Conflict(
-        path=sides[0].path,
+        path=parties[0].path,
         at=iso_time(max([clash[-1].at, *(one.by.at for one in lost)])),
         since=iso_time(clash[0].at),
-        sessions=list(map(party, latest.values())),
+        sessions=parties,
         losses=list(losses.values()),
         overlaps=bool(lost or family.rivals(meeting)) or (None if sides[0].lines is None else False),
         is_coming=len(sides) > 1,

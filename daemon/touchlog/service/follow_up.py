@@ -32,6 +32,7 @@ class _Announced(NamedTuple):
     until: str
     sessions: set[str]
     losses: list[Loss]
+    overlaps: bool
 
 
 class EndedCall(NamedTuple):
@@ -115,12 +116,16 @@ class FollowUp:
                     self._alerts.send(settings.command, event)
 
     def _is_news(self, conflict: Conflict) -> bool:
-        """It is, if a session has joined it or lost work, or if it began after the last on that file."""
+        """It is, if a session has joined it or lost work, if the lines have come to overlap, or if it began
+        after the last on that file.
+        """
         file = frozenset(party.path for party in conflict.sessions)
         last = self._announced.get(file)
         if not last or (conflict.since or "") > last.until:
-            last = _Announced("", set(), [])
+            last = _Announced("", set(), [], False)
         sessions = {session.id for session in conflict.sessions}
-        said = _Announced(conflict.at or "", last.sessions | sessions, conflict.losses)
+        overlaps = last.overlaps or conflict.overlaps is not False
+        said = _Announced(conflict.at or "", last.sessions | sessions, conflict.losses, overlaps)
         keep_recent(self._announced, file, said, _MAX_REMEMBERED)
-        return not sessions <= last.sessions or not set(conflict.losses) <= set(last.losses)
+        has_grown = not sessions <= last.sessions or overlaps != last.overlaps
+        return has_grown or not set(conflict.losses) <= set(last.losses)
