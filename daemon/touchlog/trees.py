@@ -109,3 +109,8 @@ def _read(path: str) -> str:
             return file.read(2**16).replace("\0", "")
     except OSError:
         return ""
+
+
+def is_interrupted(root: str) -> bool:
+    """Whether a command was killed while it replaced files."""
+    return os.path.exists(os.path.join(root, PENDING, "plan"))

@@ -16,8 +16,7 @@ from touchlog.queries.worktree import DirtyFile, Owner
 from touchlog.store.connection import reading
 from touchlog.text.describe import describe_lines, describe_prompt, turn_name
 from touchlog.text.plain import SHORT_ID, counted, safe, short_path, shorten
-from touchlog.trees import PENDING, siblings_of
-from touchlog.worktree.swap import is_interrupted
+from touchlog.trees import PENDING, is_interrupted, siblings_of
 
 _COLUMNS = [
     Column("", "red"),

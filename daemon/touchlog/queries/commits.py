@@ -10,13 +10,11 @@ from touchlog.model import Filters, Page, Prompt, Session
 from touchlog.queries.inputs import absolute
 from touchlog.queries.paging import sliced
 from touchlog.queries.repositories import recognize
-from touchlog.settings.config import load_config
 from touchlog.store.connection import Store
 from touchlog.store.places.aliases import copies_here, repository_path
 from touchlog.store.reading.scope import sessions_at_home
 from touchlog.store.reading.sessions import main_session_of, recent_sessions, session_by_id
 from touchlog.store.reading.turns import main_prompt_behind
-from touchlog.store.writing.policy import Policy
 from touchlog.text.plain import storable
 from touchlog.trees import Tree, work_tree_at
 
@@ -49,6 +47,9 @@ def quotable_sessions(db: Store, tree: Tree, sessions: Iterable[Session]) -> set
     """Those whose words may be published with a repository: they began in it, in no excluded folder."""
     place = repository_path(db, storable(tree.real))
     at_home = sessions_at_home(db, place.repo if place else None, map(storable, (tree.real, tree.repo)))
+    from touchlog.settings.config import load_config
+    from touchlog.store.writing.policy import Policy
+
     policy = Policy(exclude=tuple(load_config().exclude))
     return {
         session.id

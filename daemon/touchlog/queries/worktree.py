@@ -2,12 +2,9 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from touchlog.errors import InputError, NotFoundError
-from touchlog.history.uncommitted import OwnedFile, owned_files
-from touchlog.history.work import folders_for
 from touchlog.model import Filters, Json, Prompt, Session, Touch, Work
 from touchlog.queries.repositories import recognize
 from touchlog.repos.checkout import Checkout
@@ -21,6 +18,9 @@ from touchlog.store.reading.turns import main_prompt_behind, stretches_of
 from touchlog.text.plain import SHORT_ID, iso_time, short_path
 from touchlog.trees import Tree, git_dir_of, work_tree_at
 from touchlog_adapters.nesting import is_under
+
+if TYPE_CHECKING:
+    from touchlog.history.uncommitted import OwnedFile
 
 _MAX_LOOKS = 20
 
@@ -121,7 +121,11 @@ def dirty(db: Store, folder: str, paths: Sequence[str] = ()) -> list[DirtyFile]:
 
 def dirty_among(db: Store, tree: Tree, checkout: Checkout, codes: dict[str, str]) -> list[DirtyFile]:
     """`codes` are some of `checkout.status`."""
-    files = sorted(owned_files(db, checkout, codes, tree.root), key=lambda file: file.name) if codes else []
+    if not codes:
+        return []
+    from touchlog.history.uncommitted import owned_files  # half of what a clean work tree would take
+
+    files = sorted(owned_files(db, checkout, codes, tree.root), key=lambda file: file.name)
     return [_dirty_file(db, tree, file) for file in files]
 
 
@@ -148,6 +152,8 @@ def tree_of(db: Store, work: Work, here: str, any_tree: bool = False) -> Tree:
 
 def _tree_with(db: Store, touches: list[Touch], first: list[str]) -> Tree | None:
     """A work tree in which some of the touches lie. Those around the folders `first` are tried first."""
+    from touchlog.history.work import folders_for
+
     folders = dict.fromkeys([*first, *(os.path.dirname(touch.path) for touch in touches)])
     for tree in filter(None, dict.fromkeys(map(work_tree_at, folders))):
         recognize(db, tree.real)
@@ -159,11 +165,11 @@ def _tree_with(db: Store, touches: list[Touch], first: list[str]) -> Tree | None
 
 def saved_copies(db: Store, sessions: Sequence[str]) -> list[str]:
     """The folders in which earlier releases saved files that may hold these sessions' lines."""
-    folders = (Path(git_dir_of(root), "touchlog") for root in roots_of(db, sessions))
-    return [str(folder) for folder in folders if any(folder.glob("*"))]
+    folders = (os.path.join(git_dir_of(root), "touchlog") for root in roots_of(db, sessions))
+    return [folder for folder in folders if os.path.isdir(folder) and os.listdir(folder)]
 
 
-def _dirty_file(db: Store, tree: Tree, file: OwnedFile) -> DirtyFile:
+def _dirty_file(db: Store, tree: Tree, file: "OwnedFile") -> DirtyFile:
     owners: dict[tuple[str, Prompt], Owner] = {}
     for change in sorted(file.shares, key=lambda change: change.order):
         share, prompt = file.shares[change], main_prompt_behind(db, change.session_id, change.seq)

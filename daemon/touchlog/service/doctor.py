@@ -24,7 +24,7 @@ from touchlog.store.places.repositories import checkouts
 from touchlog.store.writing.sources import known_sources
 from touchlog.team.listing import unmatched_patterns
 from touchlog.text.plain import ago, byte_size, counted, duration, iso_time, short_path
-from touchlog.worktree.swap import is_interrupted
+from touchlog.trees import is_interrupted
 from touchlog_adapters import AdapterError
 
 _MAX_SOURCES = 5  # per agent and kind of trouble

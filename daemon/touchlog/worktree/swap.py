@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from touchlog.errors import TouchlogError
 from touchlog.lines.text import File
-from touchlog.trees import PENDING
+from touchlog.trees import PENDING, is_interrupted
 
 _NOTE = "INTERRUPTED.txt"
 _NOTE_TEXT = b"""touchlog was stopped while it replaced files. The work tree may be a mix of old and new ones.
@@ -55,11 +55,6 @@ def locked(root: str) -> Iterator[None]:
         yield
     finally:
         os.close(lock)
-
-
-def is_interrupted(root: str) -> bool:
-    """Whether a command was killed while it replaced files."""
-    return os.path.exists(os.path.join(root, PENDING, "plan"))
 
 
 def swap(root: str, files: Mapping[str, Replacement]) -> None:
