@@ -1,4 +1,4 @@
-"""Play two invented agents that work in one file, then stage the work of one and undo a turn of the other.
+"""Play two invented agents in one work tree, commit each one's work, undo a reset, and ask a fresh clone.
 
 The daemon and the viewer run meanwhile. It all happens in a scratch home folder, which is removed at the end.
 It needs git, and no agent.
@@ -18,14 +18,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from scene import Scene
-from story import COMMANDS
+
+_QUICKLY = 0.05  # which leaves the daemon time to see each version
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", default="0", help="the viewer's port (default: any)")
     parser.add_argument("--no-open", action="store_true", help="print the address, but start no browser")
-    parser.add_argument("--instant", action="store_true", help="begin with the whole story already told")
+    parser.add_argument("--instant", action="store_true", help="tell the whole story in a few seconds")
     parser.add_argument(
         "--into",
         type=Path,
@@ -46,16 +47,16 @@ def main() -> None:
 
 def _write(folder: Path) -> None:
     folder.mkdir(parents=True)
-    scene = Scene(folder.resolve())
+    scene = Scene(folder.resolve(), pace=0)
     scene.commit_project()
-    scene.play(instant=True)
+    scene.play()
 
 
 def _perform(port: str, opens_browser: bool, instant: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _stop)
     with suppress(KeyboardInterrupt), tempfile.TemporaryDirectory(prefix="touchlog-demo-") as folder:
-        scene = Scene(Path(folder).resolve())
+        scene = Scene(Path(folder).resolve(), pace=_QUICKLY if instant else 1)
         scene.commit_project()
         with scene.running("web", "--no-open", "--port", port) as viewer:
             address = viewer.stdout.readline().strip() if viewer.stdout else ""
@@ -69,12 +70,11 @@ def _perform(port: str, opens_browser: bool, instant: bool) -> None:
                     _open_browser(address)
                 if not instant:
                     print(
-                        "Two agents are at work in one file, for half a minute. Watch them at that address.",
+                        "Two agents are at work in one file, for 40 seconds. Watch them at that address.",
                         flush=True,
                     )
-                scene.play(instant)
-                for command in COMMANDS:
-                    scene.type(command)
+                scene.play()
+                scene.tour()
                 print("\nThe story is over. Look around in the viewer; Ctrl-C removes it all.", flush=True)
                 while viewer.poll() is None and daemon.poll() is None:
                     time.sleep(0.5)

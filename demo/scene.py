@@ -10,19 +10,21 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from actors import Claude, Codex
-from story import PROJECT, story
+from actors import Claude, Clock, Codex
+from story import PROJECT, by_hand, mishap, story
 
 # Only these are passed on, so that no variable can lead touchlog to the user's own transcripts or store.
 _KEPT_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TERM", "NO_COLOR", "COLUMNS", "PYTHONPATH")
-_STORY_LENGTH = timedelta(seconds=30)
+_CLEARLY_LATER = 1.2  # seconds; a file that is saved sooner may have been written by the last command
 _TOUCHLOG = (sys.executable, "-m", "touchlog")
 
 
 class Scene:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, pace: float) -> None:
         self.home = home
         self.project = home / "teashop"
+        self._clock = clock = Clock(pace)
+        self._claude, self._codex = Claude(home, self.project, clock), Codex(home, self.project, clock)
         kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
         self._variables = kept | {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "GIT_PAGER": "cat"}
 
@@ -43,17 +45,37 @@ class Scene:
         ):
             subprocess.run(shlex.split(command), cwd=self.project, env=dated, check=True)
 
-    def play(self, instant: bool) -> None:
-        now = datetime.now(UTC) - (_STORY_LENGTH if instant else timedelta())
-        claude, codex = Claude(self.home, self.project, now), Codex(self.home, self.project, now)
-        for seconds in story(claude, codex):
-            now += timedelta(seconds=seconds)
-            time.sleep(max((now - datetime.now(UTC)).total_seconds(), 0))
-            claude.now = codex.now = now
+    def play(self) -> None:
+        for seconds in story(self._claude, self._codex):
+            self._clock.wait(seconds)
 
-    def type(self, command: str) -> None:
+    def tour(self) -> None:
+        """What the shop's owner does once the agents have finished. The daemon must have watched them."""
+        time.sleep(_CLEARLY_LATER)
+        by_hand(self.project)
+        self._type("Two agents, a formatter, a package manager and you have worked here.", "touchlog dirty")
+        self._type("Each agent gets a commit of its own.", "touchlog stage af161d76 ccb1ea21 --commit")
+        mishap(self._codex, self._run)
+        self._type(
+            "Codex is asked to tidy up. It runs `git reset --hard`, and your own line is gone.",
+            "touchlog undo ccb1ea21:3 --yes",
+        )
+        self._type("Notes take the authors along with the commits.", "touchlog notes write --prompts")
+        teammate = Scene(self.home / "teammate", pace=0)
+        self._run(f"git clone --quiet . {shlex.quote(str(teammate.project))}")
+        teammate._run("git fetch --quiet origin refs/notes/ai:refs/notes/ai")
+        teammate._type(
+            "A teammate has a fresh clone with the notes, and no transcripts.",
+            "touchlog blame shop/cart.py:20",
+        )
+
+    def _type(self, remark: str, command: str) -> None:
         """Show a command as if a person had typed it in the project, and run it."""
-        print(f"\n$ {command}", flush=True)
+        self._clock.wait(2)
+        print(f"\n# {remark}\n$ {command}", flush=True)
+        self._run(command)
+
+    def _run(self, command: str) -> None:
         program, *arguments = shlex.split(command)
         subprocess.run(
             [*(_TOUCHLOG if program == "touchlog" else [program]), *arguments],

@@ -1,11 +1,14 @@
 """An invented afternoon in a small shop's code: two agents get two tasks, and both need the same file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from actors import Claude, Codex
 
 PROJECT = {
     "README.md": "# Teashop\n\nThe cart and checkout of a small shop.\n",
+    "pyproject.toml": '[project]\nname = "teashop"\nversion = "1.0"\ndependencies = [\n]\n',
+    "uv.lock": 'version = 1\n\n[[package]]\nname = "teashop"\nversion = "1.0"\n',
     "shop/cart.py": '''\
 """A customer's cart."""
 
@@ -61,13 +64,12 @@ Discount codes work: `Cart.due(code)` is what the customer pays.
 **`shop/cart.py` changed while I worked.** Prices are whole cents now, so `discounted()` rounds."""
 _STEPS = ["Define the codes", "Apply a code to the cart's total", "Test it"]
 
-COMMANDS = (
-    "touchlog dirty",
-    "touchlog stage af161d76",
-    "touchlog undo ccb1ea21:2 --yes",
-    "git status --short",
-)
-"""What the shop's owner types afterwards."""
+_LOCKED = '[[package]]\nname = "babel"\nversion = "2.17.0"\n\n'
+
+
+def by_hand(project: Path) -> None:
+    with (project / "README.md").open("a", encoding="utf-8") as file:
+        file.write("We ship on Mondays.\n")
 
 
 def story(claude: Claude, codex: Codex) -> Iterator[float]:
@@ -92,7 +94,8 @@ def story(claude: Claude, codex: Codex) -> Iterator[float]:
     yield 2
     claude.edit("shop/cart.py", "import Item\n", "import Item\nfrom shop.discounts import discounted\n")
     yield 2
-    codex.sed("shop/catalog.py", "price: float", "cents: int")
+    with codex.running("sed -i 's/price: float/cents: int/' shop/catalog.py"):
+        codex.replace_in_file("shop/catalog.py", "price: float", "cents: int")
     yield 2
     codex.edit(
         "shop/cart.py",
@@ -103,10 +106,17 @@ def story(claude: Claude, codex: Codex) -> Iterator[float]:
     claude.edit(
         "shop/cart.py",
         "in self.items)\n",
-        "in self.items)\n\n    def due(self, code=None):\n        return discounted(self.total(), code)\n",
+        "in self.items)\n\n    def due(self, code = None):\n        return discounted(self.total(), code)\n",
     )
     claude.plan(_STEPS, done=2)
     yield 2
+    with codex.running("uv add babel", "Resolved 2 packages in 41ms\n + babel==2.17.0"):
+        codex.replace_in_file("pyproject.toml", "= [\n", '= [\n    "babel>=2.17.0",\n')
+        codex.replace_in_file("uv.lock", "[[package]]", f"{_LOCKED}[[package]]")
+    yield 1
+    with codex.running("ruff format", "1 file reformatted, 3 files left unchanged"):
+        codex.replace_in_file("shop/cart.py", "code = None", "code=None")
+    yield 1
     codex.shell("pytest -q", "1 passed in 0.03s")
     codex.reply("Totals are exact now: `Item.cents` replaces `Item.price`, and `Cart.total()` adds integers.")
     yield 2
@@ -124,3 +134,11 @@ def story(claude: Claude, codex: Codex) -> Iterator[float]:
     claude.shell(_TRY, "")
     claude.plan(_STEPS, done=3)
     claude.reply(_SUMMARY)
+
+
+def mishap(codex: Codex, run: Callable[[str], None]) -> None:
+    """It throws away the owner's uncommitted line, of which no transcript knows."""
+    codex.prompt("Tidy up")
+    with codex.running("git reset --hard", "HEAD is now at 4e1f2a9"):
+        run("git reset --quiet --hard")
+    codex.reply("The work tree is clean.")

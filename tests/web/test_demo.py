@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -26,21 +27,18 @@ def test_the_demo_prints_what_the_readme_shows_and_leaves_nothing_behind(home, s
         try:
             site = site_at(demo.stdout.readline().strip())
             printed = "".join(takewhile(lambda line: "The story is over" not in line, demo.stdout))
-            ran = dict(part.split("\n", 1) for part in printed.split("\n$ ")[1:])
+            ran = dict(part.split("\n", 1) for part in re.split(r"\n# .*\n\$ ", printed)[1:])
             shown = examples_in(PROJECT / "README.md")
-            assert [command.split()[1] for command, _ in shown] == ["dirty", "stage", "undo"]
+            assert [command.split()[1] for command, _ in shown] == ["dirty", "stage", "undo", "blame"]
             for command, output in shown:
-                assert_shows(output, ran[command])
-            (cart,) = scratch.glob("*/teashop/shop/cart.py")
-            staged = subprocess.check_output(["git", "show", ":./cart.py"], cwd=cart.parent, text=True)
-            marks = ["def due", "item.cents", "print("]
-            assert [mark in staged for mark in marks] == [True, False, False]
-            assert [mark in cart.read_text() for mark in marks] == [True, True, False]
-            assert len(site.json("/api/touches")) == 7
-            (conflict,) = site.json("/api/conflicts")
-            assert conflict["path"].endswith("/teashop/shop/cart.py")
+                assert_shows(output, ran[command.partition("#")[0].strip()])
+            assert "From git notes" in ran["touchlog blame shop/cart.py:20"]
+            (project,) = scratch.glob("*/teashop")
+            first = subprocess.check_output(["git", "show", "HEAD~:shop/cart.py"], cwd=project, text=True)
+            assert [mark in first for mark in ("code=None", "item.cents", "print(")] == [True, False, False]
+            assert (project / "README.md").read_text().endswith("We ship on Mondays.\n")
             assert sorted(s["agent"] for s in site.json("/api/sessions")) == ["claude-code", "codex"]
-            assert "Totals are sometimes a cent off" in site.page("/blame", path=conflict["path"])
+            assert "Totals are sometimes a cent off" in site.page("/blame", path=f"{project}/shop/cart.py")
             children = psutil.Process(demo.pid).children()
         finally:
             demo.send_signal(signal.SIGINT)
