@@ -19,7 +19,19 @@ from tests.bench import report
 from tests.bench.corpus import shape
 from tests.bench.isolation import isolate
 from tests.bench.measure import BenchError
-from tests.bench.rows import asking, commits, edits, live, queries, resting, review, scans, starts, team
+from tests.bench.rows import (
+    asking,
+    commits,
+    edits,
+    live,
+    notes,
+    queries,
+    resting,
+    review,
+    scans,
+    starts,
+    team,
+)
 from tests.bench.trackers import Agentsview, Touchlog, without_launcher
 from tests.bench.workspace import Workspace, note
 
@@ -44,6 +56,7 @@ ROWS = {
     "mcp": (asking.mcp, 0.5),
     "git-blame": (commits.git_blame, 1),
     "commits": (commits.commits, 0.2),
+    "notes": (notes.notes, 0.2),
 }
 
 

@@ -86,7 +86,7 @@ def test_a_clone_without_a_store_answers_as_home_does(shop, home, clone):
     marker = other.booby_trap()
     assert authors(home, 'new "name".py') == [(None,) * 3, *at_home]
     assert "Agents wrote" in home.cli("report", "origin/main..topic").stdout and not marker.exists()
-    assert "notes name none" in home.cli("blame", other.write("untracked", "text\n")).stderr
+    assert "no readable note" in home.cli("blame", other.write("untracked", "text\n")).stderr
 
 
 def test_writing_again_changes_nothing_and_prompts_come_only_on_request(shop, home, clone):
@@ -183,6 +183,20 @@ def test_a_shallow_clone_says_what_it_lacks(shop, home, clone):
         done = home.cli(*command)
         assert "--unshallow" in done.stdout + done.stderr
     assert "%" not in home.cli("report", "HEAD", "--format", "markdown").stdout
+
+
+def test_a_partial_clone_gives_no_wrong_share_and_loses_no_note(shop, home, clone, monkeypatch):
+    shop.do("notes", "write")
+    shop.git("config", "uploadpack.allowFilter", "true")
+    other = clone("--filter=blob:none")
+    done = home.cli("report", "origin/main..topic")
+    assert "%" not in done.stdout and "lacks" in done.stdout and "Skipped 2 notes" in done.stdout
+    assert "Notes could not be used" in home.cli("blame", "my cärt.py").stderr
+    with monkeypatch.context() as at_home:
+        at_home.delenv("TOUCHLOG_DB")
+        assert "Wrote" not in home.cli("notes", "write", "origin/main..topic").stdout
+    other.git("log", "-p", "origin/main..topic", "refs/notes/ai-remote/origin")
+    assert "66%" in home.cli("report", "origin/main..topic").stdout
 
 
 def test_a_clone_without_notes_says_how_to_get_them(home, clone):

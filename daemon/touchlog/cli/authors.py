@@ -9,7 +9,6 @@ from touchlog.errors import TouchlogError
 from touchlog.history.notes import FETCHED, REF, Notes
 from touchlog.history.notes_format import NotedSession
 from touchlog.model import Filters, Prompt, Session, Touch
-from touchlog.queries.commits import work_tree
 from touchlog.queries.inputs import absolute
 from touchlog.store.connection import Store
 from touchlog.store.reading.selection import is_known_agent
@@ -40,11 +39,13 @@ def shown_author(who: Session | Touch | NotedSession, prompt: Prompt) -> Author:
 
 def explain_unknown(db: Store, folder: str | None, filters: Filters, what: str, advice: str) -> None:
     """A clone has no store, and no notes either until they are fetched."""
+    from touchlog.queries.commits import work_tree
+
     if not is_known_agent(db, None):
         with suppress(TouchlogError):
             tree = work_tree(db, folder or absolute("."))
             if Notes(tree.real).tips:
-                note(f"{what}: the store is empty, and git's notes name none.")
+                note(f"{what}: the store is empty, and no readable note names one.")
                 return
             if tree.remote:
                 fetch = f"git fetch origin +{REF}:{FETCHED}/origin"

@@ -1,5 +1,7 @@
 """`touchlog notes`."""
 
+import sys
+
 import click
 
 from touchlog.cli.advice import explain_empty, scan_advice
@@ -7,6 +9,7 @@ from touchlog.cli.options import catch_up, json_option
 from touchlog.cli.output import note, print_json, print_line
 from touchlog.history.notes import REF
 from touchlog.model import Filters
+from touchlog.queries.inputs import repository
 from touchlog.queries.notes import Outcome, record_commits
 from touchlog.store.connection import reading
 from touchlog.text.plain import counted
@@ -20,8 +23,9 @@ def notes() -> None:
 @notes.command()
 @click.argument("revisions", metavar="[RANGE]", required=False)
 @click.option("--prompts", is_flag=True, help="Also record your prompts, with secrets masked.")
+@click.option("--repo", metavar="FOLDER", help="The repository: its folder or its name. Default: this one.")
 @json_option
-def write(revisions: str | None, prompts: bool, as_json: bool) -> None:
+def write(revisions: str | None, prompts: bool, repo: str | None, as_json: bool) -> None:
     """Record which agent, model and session wrote the lines of some commits.
 
     RANGE is a commit, a range or a branch; the default is the current branch. Nothing is pushed, and
@@ -29,7 +33,7 @@ def write(revisions: str | None, prompts: bool, as_json: bool) -> None:
     """
     catch_up()
     with reading() as db:
-        outcomes = record_commits(db, revisions, prompts)
+        outcomes = record_commits(db, revisions, repo and repository(repo), prompts)
         if not outcomes:
             what = f"No agent is known to have written lines of {revisions or 'this branch'}"
             explain_empty(db, Filters(), what, scan_advice(db))
@@ -51,5 +55,5 @@ def _print_summary(outcomes: list[Outcome]) -> None:
         note(f"Left alone: {counted(foreign, 'note')} that touchlog did not write, or cannot read.")
     if likely := sum(one.likely_lines for one in outcomes if one.status != "foreign"):
         note(f"Left out: {counted(likely, 'line')} whose author is only likely.")
-    if written:
+    if written and sys.stdin.isatty():  # a hook pushes them itself
         note(f"Nothing was pushed; `git push origin {REF}` shares the notes.")

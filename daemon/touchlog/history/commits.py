@@ -1,7 +1,6 @@
 """The sessions and prompts behind a commit: the call that made it, and the changes that it holds."""
 
 import math
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from typing import NamedTuple
 from touchlog.errors import GitError, NotFoundError
 from touchlog.history.commit_lines import FileCredit, credits_in
 from touchlog.history.committers import making_call
-from touchlog.history.notes import NotedCommit
+from touchlog.history.notes import DEEPEN, NotedCommit, is_shallow
 from touchlog.history.notes_format import LineRange, NotedSession, NotedTurn, by_author, ranges_of
 from touchlog.model import Filters, Json, Prompt, Session
 from touchlog.repos import git
@@ -21,8 +20,6 @@ from touchlog.store.reading.touches import touches_by_id
 from touchlog.store.reading.turns import prompt_behind
 from touchlog.text.plain import iso_time
 from touchlog.trees import Tree
-
-DEEPEN = "the clone is shallow, and `git fetch --unshallow` gets the rest"
 
 _Lines = dict[int, bool]
 """By a line's number, whether its author is in doubt."""
@@ -86,10 +83,6 @@ class CreditedCommit(NamedTuple):
     credits: list[Credit]
     """The store's come first, and of them those with the most lines."""
     has_damaged_note: bool = False
-
-
-def is_shallow(tree: Tree) -> bool:
-    return os.path.exists(f"{tree.git_dir}/shallow")
 
 
 def commits_named(tree: Tree, revision: str, filters: Filters) -> list[Commit]:

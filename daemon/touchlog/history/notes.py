@@ -1,7 +1,6 @@
 """What a repository's notes say of commits and lines. It is only ever shown: no act may rest on it."""
 
 import codecs
-import functools
 import os
 import re
 from collections import defaultdict
@@ -16,13 +15,16 @@ from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
 from touchlog.repos.git import Commit
 from touchlog.text.plain import counted
+from touchlog.trees import Tree
 
 REF = "refs/notes/ai"
 FETCHED = "refs/notes/ai-remote"
 """Below it lie the notes of each remote, where git-ai keeps them too."""
+DEEPEN = "the clone is shallow, and `git fetch --unshallow` gets the rest"
 
 _MAX_BYTES = 8_000_000  # older notes hold whole conversations, and reach 3 MB
 _AT_ONCE = 50
+_LOCATED_AT_ONCE = 100
 _BLAMED = re.compile(
     rb"^([0-9a-f]{40,64}) (\d+) (\d+) (\d+)\n(.*?)^filename ([^\n]+)\n", re.MULTILINE | re.DOTALL
 )
@@ -59,18 +61,22 @@ class Notes:
         self.tips = {ref: sha for kind, ref, sha in rows if kind == "commit"}
         self.damaged: set[str] = set()
         """The commits whose notes were asked for, and could not be read."""
+        self.files: dict[str, NoteFile] = {}
+        """By the shas of the commits that were asked for."""
 
-    @functools.cached_property
-    def files(self) -> dict[str, NoteFile]:
-        """By the commits' shas."""
-        return {
-            path.replace("/", ""): NoteFile(ref, path, entry.blob)
-            for ref, tip in reversed(self.tips.items())
-            for path, entry in git.entries_in(self.root, tip).items()
-        }
+    def _locate(self, shas: list[str]) -> None:
+        """Only these paths are looked at, since the notes' tree can be of any size."""
+        for ref, tip in self.tips.items():
+            left = [sha for sha in shas if sha not in self.files]
+            for start in range(0, len(left), _LOCATED_AT_ONCE):
+                paths = [path for sha in left[start : start + _LOCATED_AT_ONCE] for path in _paths(sha)]
+                for field in git.fields(git.run(self.root, "ls-tree", "-z", tip, "--", *paths)):
+                    facts, _, path = field.partition("\t")
+                    self.files[path.replace("/", "")] = NoteFile(ref, path, facts.rpartition(" ")[2])
 
     def read(self, shas: Iterable[str]) -> Iterator[tuple[str, Note]]:
-        noted = [sha for sha in shas if sha in self.files]
+        self._locate(asked := list(shas))
+        noted = [sha for sha in asked if sha in self.files]
         for start in range(0, len(noted), _AT_ONCE):
             blobs = {sha: self.files[sha].blob for sha in noted[start : start + _AT_ONCE]}
             texts = git.blobs(self.root, blobs.values(), _MAX_BYTES)
@@ -83,12 +89,12 @@ class Notes:
 
     def of_commits(self, commits: list[Commit]) -> dict[str, NotedCommit]:
         """A merge adds no lines of its own."""
-        noted = {one.sha: one for one in commits if one.sha in self.files and len(one.parents) < 2}
-        changed = dict(zip(noted, changed_files(self.root, list(noted)), strict=True))
+        plain = {commit.sha: commit for commit in commits if len(commit.parents) < 2}
         found: dict[str, NotedCommit] = {}
-        for some in _batches(self.read(noted)):
+        for some in _batches(self.read(plain)):
+            changed = dict(zip(some, changed_files(self.root, list(some)), strict=True))
             wanted = [
-                (noted[sha], file) for sha in some for file in changed[sha] if file.name in some[sha].files
+                (plain[sha], file) for sha in some for file in changed[sha] if file.name in some[sha].files
             ]
             added = added_lines(self.root, wanted)
             found |= {sha: NotedCommit({}, note.turns) for sha, note in some.items()}
@@ -124,8 +130,10 @@ class Notes:
         return found
 
     def _blame(self, name: str, first: int, last: int) -> bytes:
-        """New spacing or a move leaves a line with its author. For ignored commits git would guess."""
-        options = ("--incremental", "-w", "-M", "--no-textconv", "--no-ignore-revs-file", f"-L{first},{last}")
+        """New spacing leaves a line with its author. For ignored commits git would guess, and with `-M` it
+        would take new lines for moved ones that look alike.
+        """
+        options = ("--incremental", "-w", "--no-textconv", "--no-ignore-revs-file", f"-L{first},{last}")
         checkout = Checkout(self.root)
         try:
             return checkout.git("blame", *options, "--", name)
@@ -135,8 +143,18 @@ class Notes:
             return b""  # it was never committed
 
 
+def is_shallow(tree: Tree) -> bool:
+    return os.path.exists(f"{tree.git_dir}/shallow")
+
+
 def damaged_notes(count: int) -> str:
     return f"Skipped {counted(count, 'note')} that could not be read."
+
+
+def _paths(sha: str) -> list[str]:
+    """The more notes there are, the more levels of folders git makes, and one tree can mix them."""
+    pairs = [sha[:2], sha[2:4], sha[4:6]]
+    return ["/".join([*pairs[:depth], sha[2 * depth :]]) for depth in range(len(pairs) + 1)]
 
 
 def _batches(notes: Iterator[tuple[str, Note]]) -> Iterator[dict[str, Note]]:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from touchlog.errors import GitError, InputError
 from touchlog.history.blame import BlameLine, blame_file
-from touchlog.history.commits import DEEPEN, is_shallow
-from touchlog.history.notes import NotedLine, Notes, damaged_notes
+from touchlog.history.notes import DEEPEN, NotedLine, Notes, damaged_notes, is_shallow
 from touchlog.model import Filters, Json, Page, Touch
 from touchlog.queries.inputs import LineSpan
 from touchlog.queries.paging import paged

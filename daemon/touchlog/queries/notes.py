@@ -50,9 +50,9 @@ class _Work(NamedTuple):
     prompt: Prompt
 
 
-def record_commits(db: Store, revisions: str | None, with_prompts: bool) -> list[Outcome]:
+def record_commits(db: Store, revisions: str | None, repo: str | None, with_prompts: bool) -> list[Outcome]:
     """The newest comes first. Without `revisions`, the current branch's own commits are meant."""
-    tree = work_tree(db, absolute("."))
+    tree = work_tree(db, repo or absolute("."))
     commits = commits_named(tree, _range(tree, revisions), Filters())
     since = first_activity(db)
     commits = [commit for commit in commits if since is not None and commit.at + git.ROUNDING >= since]

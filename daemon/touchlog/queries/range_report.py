@@ -4,8 +4,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from touchlog.errors import GitError
-from touchlog.history.commits import DEEPEN, Credit, CreditedCommit, is_shallow
-from touchlog.history.notes import damaged_notes
+from touchlog.history.commits import Credit, CreditedCommit
+from touchlog.history.notes import DEEPEN, damaged_notes, is_shallow
 from touchlog.history.notes_format import NotedSession
 from touchlog.model import FileId, Filters, Prompt, Session, Work
 from touchlog.queries.commits import credited_commits, main_turn, work_tree
@@ -61,8 +61,8 @@ class RangeWork(NamedTuple):
         explained, commits = lines_of(self.turns), counted(len(self.commits), "commit")
         known = explained.total()
         if self.added is None:
-            lacking = "Their share is not known, because this clone lacks some of the files' versions."
-            return [f"Agents wrote at least {counted(known, 'line')} in {revisions}.", lacking]
+            found = [f"Agents wrote at least {counted(known, 'line')} in {revisions}."] if known else []
+            return [*found, "The agents' share is not known: this clone lacks some of the files' versions."]
         if not (added := self.added.total()):
             return (
                 [f"No lines are added in {revisions} ({commits})."]

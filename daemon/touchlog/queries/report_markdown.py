@@ -72,7 +72,8 @@ def _titled(report: Report) -> list[str]:
 
 def _words(turn: CreditedTurn, quotable: set[str], masker: Masker, length: int) -> str:
     if not turn.prompt.text:
-        return "*Not recorded*" if turn.session.id else "*Not in the notes*"
+        name = _code(shorten(turn.session.agent_session_id, 40))
+        return "*Not recorded*" if turn.session.id else f"*Not in the notes* (session {name})"
     if turn.session.id and turn.session.id not in quotable:
         return "*Left out: the session began in another project or an excluded folder*"
     prompt = masker.data(turn.prompt)

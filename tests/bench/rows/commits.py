@@ -19,7 +19,7 @@ def commits(space):
     many = space.scaled(200, least=2 * TIMES)
     few = many // TIMES
     with space.temporary() as tracker:
-        project = _committed_project(tracker, many, space.seed)
+        project = committed_project(tracker, many, space.seed)
 
         def credit(count):
             return tracker.run("commit", f"main~{count}..main", "--repo", project, "--limit", 0, "--json")
@@ -43,7 +43,7 @@ def git_blame(space):
         if file := space.blamed:
             tracker.scan()
         else:
-            file = _committed_project(tracker, 124, space.seed, lines=1334) / "module0.py"
+            file = committed_project(tracker, 124, space.seed, lines=1334) / "module0.py"
         plain = ["git", "-C", str(file.parent), "blame", file.name]
         pairs = [
             (tracker.run("blame", file, "--json"), measure.run(plain, tracker.environment))
@@ -61,7 +61,7 @@ def git_blame(space):
     )
 
 
-def _committed_project(tracker, count, seed, lines=500):
+def committed_project(tracker, count, seed, lines=500):
     project = tracker.home / "project"
     sessions, stream = homes.committed_work(project, count, seed, lines)
     git = {"env": tracker.environment, "check": True}
