@@ -239,7 +239,7 @@ def test_a_crowd_of_sessions_or_turns_is_folded_away(home, site):
     assert re.findall(r"Task (\d)", cards) == list("987654")
     assert "4 more sessions" in unfolded(site.page("/"))
     (conflict,) = map(Conflict.from_json, home.json("conflicts"))
-    assert describe_conflict(conflict).endswith(" and 5 more sessions")
+    assert describe_conflict(conflict).endswith(" and 5 more sessions (no overlap)")
 
 
 def test_a_session_that_cannot_be_resumed_says_why(home, site):

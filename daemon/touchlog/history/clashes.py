@@ -14,6 +14,9 @@ from touchlog.lines.text import is_text
 from touchlog.lines.weave import Hunk, Line, Way, Weave
 from touchlog.store.reading.changes import Change
 
+Places = dict[Change, set[int] | None]
+"""The indexes at which each change lies in a file now. None if its text is not known."""
+
 
 class Destruction(NamedTuple):
     lost: Change
@@ -52,19 +55,30 @@ def uncommitted_side(path: str, woven: Woven, family: Family) -> Side:
     return Side(path, list(changes.values()), lines if is_known else None, list(_destructions(woven)))
 
 
-def colliding_side(path: str, woven: Woven, changes: list[Change], spans: list[range]) -> Side:
-    """Of these changes, those that lie in or beside the lines which cannot be merged.
+def places_of(woven: Woven, changes: list[Change]) -> Places:
+    indexes = _indexes(woven.weave)
+    return {
+        change: {n for hunk in woven.weave.hunks_of([change.id]) for n in _place_of(hunk, indexes)}
+        if change.id not in woven.played.doubts
+        else None
+        for change in changes
+    }
+
+
+def colliding_side(path: str, places: Places, spans: Sequence[range]) -> Side:
+    """Of some changes, those that lie in or beside the lines which cannot be merged.
 
     The other lines may have come with a newer commit, which is no session's doing.
     """
-    indexes, lines = _indexes(woven.weave), {}
-    last = max(sum(is_text(line.text) for line in woven.weave.present) - 1, 0)
-    for change in changes:
-        own = {n for hunk in woven.weave.hunks_of([change.id]) for n in _place_of(hunk, indexes)}
-        is_anywhere = change.id in woven.played.doubts or WHOLE in spans
-        met = [span for span in spans if is_anywhere or any(span.start - 1 <= n <= span.stop for n in own)]
-        if met:
-            lines[change] = {n for span in met if span != WHOLE for n in span or [min(span.start, last)]}
+    lines = {}
+    for change, own in places.items():
+        met = [
+            span
+            for span in spans
+            if own is None or span == WHOLE or any(span.start - 1 <= n <= span.stop for n in own)
+        ]
+        if met:  # lines that were removed have the place of the one above them
+            lines[change] = {n for span in met if span != WHOLE for n in span or [max(span.start - 1, 0)]}
     return Side(path, list(lines), lines)
 
 

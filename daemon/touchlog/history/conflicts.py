@@ -10,9 +10,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations, groupby, product
+from typing import NamedTuple
 
 from touchlog.errors import GitError
-from touchlog.history.clashes import Destruction, Side, colliding_side, uncommitted_side
+from touchlog.history.clashes import Destruction, Places, Side, colliding_side, places_of, uncommitted_side
 from touchlog.history.family import Family
 from touchlog.history.files import Histories, Woven
 from touchlog.history.folders import Folders
@@ -36,10 +37,17 @@ from touchlog_adapters.nesting import is_under
 MAX_SESSIONS = 500
 MAX_TOUCHES = 5000
 _ALL = Filters()
+_PLACES = Memo[Places]()
 _CLASHES = Memo[list[Side]]()
 
 _Files = dict[str, list[Change]]
 """The changes of the active sessions, by the real path of their file."""
+
+
+class _FileIn(NamedTuple):
+    tree: Tree
+    name: str
+    path: str
 
 
 def active_since(window_minutes: int, filters: Filters) -> int:
@@ -89,21 +97,21 @@ class _Finder:
     def clashes(self) -> Iterator[list[Side]]:
         """One damaged repository must not hide the others' conflicts."""
         by_tree: dict[Tree | None, _Files] = defaultdict(dict)
-        siblings: dict[tuple[str | None, str], list[tuple[str, Tree]]] = defaultdict(list)
+        siblings: dict[tuple[str | None, str], list[_FileIn]] = defaultdict(list)
         for path, tree in sorted(self._trees.items()):
             if path in self._asked:
                 by_tree[tree][path] = self._files[path]
             if tree:
-                siblings[tree.git_dir, path[len(tree.real) + 1 :]].append((path, tree))
+                name = path[len(tree.real) + 1 :]
+                siblings[tree.git_dir, name].append(_FileIn(tree, name, path))
         for tree, files in by_tree.items():
             since, sides = min(history[0].started_at for history in files.values()), None
             with suppress(GitError):
                 sides = self._within(tree, files, since) if tree else None
             yield from ([side] for side in (_by_touches(self._db, files, since) if sides is None else sides))
-        for (_, name), places in siblings.items():
-            for pair in map(dict, combinations(places, 2)):
-                with suppress(GitError, UnusableFileError):
-                    yield self._between(name, pair)
+        for pair in (pair for copies in siblings.values() for pair in combinations(copies, 2)):
+            with suppress(GitError, UnusableFileError):
+                yield self._between(*pair)
 
     def _within(self, tree: Tree, files: _Files, since: int) -> list[Side]:
         db, family, checkout = self._db, self.family, self._checkout(tree)
@@ -131,37 +139,42 @@ class _Finder:
                 known[name] = _CLASHES.put((tree, name), states[name], sides)
         return [side for sides in known.values() for side in sides or ()]
 
-    def _between(self, name: str, trees: dict[str, Tree]) -> list[Side]:
+    def _between(self, *pair: _FileIn) -> list[Side]:
         """What is committed counts too, until one work tree's commits hold the other's."""
-        histories = [self._files[path] for path in trees]
-        if self._asked.isdisjoint(trees) or not self._are_rivals(*histories):
+        paths = [file.path for file in pair]
+        if self._asked.isdisjoint(paths) or not self._are_rivals(*(self._files[path] for path in paths)):
             return []
-        one, other = map(self._checkout, trees.values())
-        state = state_of(self._db, one, name), state_of(self._db, other, name), histories
-        if (known := _CLASHES.get(tuple(trees), state)) is not None:
+        state = list(map(self._state, pair))
+        if (known := _CLASHES.get(pair, state)) is not None:
             return known
-        weave = functools.cache(lambda path: self._woven(trees[path], name, self._files[path]))
+        one, other = (self._checkout(file.tree) for file in pair)
         # git follows a file that was renamed, and so does the weave.
-        texts = (self._checkout(tree).on_disk(name) or weave(path).now for path, tree in trees.items())
+        texts = (self._checkout(file.tree).on_disk(file.name) or self._woven(file).now for file in pair)
+        spans = zip(*collisions(one, other, pair[0].name, *texts), strict=True)
         sides = [
-            colliding_side(path, weave(path), self._files[path], list(spans))
-            for path, spans in zip(
-                trees, zip(*collisions(one, other, name, *texts), strict=True), strict=False
-            )
+            colliding_side(file.path, self._places(file), own) for file, own in zip(pair, spans, strict=False)
         ]
         is_theirs = sides and self._are_rivals(*(side.changes for side in sides))
-        return _CLASHES.put(tuple(trees), state, sides if is_theirs else [])
+        return _CLASHES.put(pair, state, sides if is_theirs else [])
 
     def _are_rivals(self, ours: list[Change], theirs: list[Change]) -> bool:
         sessions = ({change.session_id for change in changes} for changes in (ours, theirs))
         return any(self.family.are_rivals(*pair) for pair in product(*sessions))
 
-    def _woven(self, tree: Tree, name: str, changes: list[Change]) -> Woven:
-        checkout, ids = self._checkout(tree), {change.id for change in changes}
-        histories = Histories(self._db, checkout, Folders(self._db, checkout, tree.root), [name])
-        if not (file := histories.at(name)):
+    def _state(self, file: _FileIn) -> object:
+        return state_of(self._db, self._checkout(file.tree), file.name), self._files[file.path]
+
+    def _places(self, file: _FileIn) -> Places:
+        state = self._state(file)
+        known = _PLACES.get(file, state)
+        return known or _PLACES.put(file, state, places_of(self._woven(file), self._files[file.path]))
+
+    def _woven(self, file: _FileIn) -> Woven:
+        checkout, ids = self._checkout(file.tree), {change.id for change in self._files[file.path]}
+        histories = Histories(self._db, checkout, Folders(self._db, checkout, file.tree.root), [file.name])
+        if not (tracked := histories.at(file.name)):
             raise UnusableFileError("it is a folder")
-        return histories.woven(file, lambda change: change.id in ids)
+        return histories.woven(tracked, lambda change: change.id in ids)
 
 
 def _by_touches(db: Store, histories: _Files, since: int) -> Iterator[Side]:

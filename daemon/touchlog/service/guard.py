@@ -72,7 +72,6 @@ class Guard:
     def _answer(self, request: _HookRequest, verdicts: "Verdicts", deadline: float) -> str:
         from touchlog.guard.install import hook_of
         from touchlog.guard.reason import reason_for
-        from touchlog.guard.unkept import NOT_SEEN
         from touchlog_adapters.hooks import denial, read_event
 
         adapter = self._engine.catalog.registry.get(request.agent)
@@ -85,13 +84,6 @@ class Guard:
             return ""
         access.check_folders([event.cwd])
         finding = self._examine(verdicts, event)
-        # A fork or a subagent may call before the transcript that says whose it is has been read, and a file
-        # may have been saved a moment ago.
-        is_unseen = any(one.reason == NOT_SEEN for one in finding.unkept)
-        if is_unseen or (finding.threats and not finding.session):
-            self._catch_up(is_unseen)
-            if is_unseen or _is_known(event):
-                finding = self._examine(verdicts, event)
         if time.monotonic() > deadline:  # a denial that nobody hears must not count as given
             log.warning("guard too slow", agent=adapter.id, result="the call passed unchecked")
             return ""
@@ -116,10 +108,19 @@ class Guard:
                 wait(self._journal.flush().result(deadline - time.monotonic()), deadline - time.monotonic())
 
     def _examine(self, verdicts: "Verdicts", event: "HookEvent") -> "Finding":
+        """A fork or a subagent may call before the transcript that says whose it is has been read, and a file
+        may have been saved a moment ago. So the daemon catches up before it denies a call for either.
+        """
+        from touchlog.guard.unkept import NOT_SEEN
+
+        window = self._engine.catalog.config.conflicts.window_minutes
         with reading() as db:
-            return verdicts.examine(db, event, self._engine.catalog.config.conflicts.window_minutes)
-
-
-def _is_known(event: "HookEvent") -> bool:
-    with reading() as db:
-        return bool(sessions_known_as(db, storable(event.session)))
+            finding = verdicts.examine(db, event, window)
+            is_unseen = any(one.reason == NOT_SEEN for one in finding.unkept)
+            if not is_unseen and (finding.session or not finding.threats):
+                return finding
+            db.commit()  # to see what is written from now on
+            self._catch_up(is_unseen)
+            db.execute("BEGIN")
+            is_news = is_unseen or sessions_known_as(db, storable(event.session))
+            return verdicts.examine(db, event, window) if is_news else finding
