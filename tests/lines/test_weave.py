@@ -246,3 +246,22 @@ def test_any_other_change_to_a_line_is_later_work(line):
     for command in (history.stage, history.undo):
         with pytest.raises(BlockedError, match="later work"):
             command(COMMITTED.replace("end\n", line + "end\n"))
+
+
+@pytest.mark.parametrize("level", ["    ", "\t"])
+@pytest.mark.parametrize("removed", ["  a()\n", "  if x:\n    b()\n", "  c()\n", "  only()\n"])
+def test_lines_come_back_indented_as_the_file_is_now(level, removed):
+    text = "def f():\n  a()\n  if x:\n    b()\n  c()\ndef g():\n  only()\ndef h():\n  d()\n  e()\n"
+    history = History(text).edit("one", removed, "  new()\n", before=text)
+    now = text.replace(removed, "  new()\n").replace("  ", level)
+    assert history.undo(now) == text.replace("  ", level)
+
+
+def test_a_line_does_not_come_back_into_a_block_that_was_put_around_its_neighbour():
+    text = "def f():\n  first()\n  last()\n"
+    history = History(text).edit("one", "  last()\n", "", before=text)
+    history.edit("two", "  first()\n", "  if x:\n    first()\n")
+    with suppress(BlockedError):
+        assert (
+            history.undo("def f():\n  if x:\n    first()\n") == "def f():\n  if x:\n    first()\n  last()\n"
+        )

@@ -375,3 +375,13 @@ def test_without_the_journal_an_act_names_what_changed_while_a_command_ran(desk)
     for action in (["stage"], ["undo", "--yes"]):
         said = desk.do(*action, "one").stderr
         assert "Left out made.txt" in said and "b.py" not in said
+
+
+def test_redo_takes_back_the_undo_and_not_what_a_person_threw_away(desk):
+    desk.begin(**{"a.py": TEXT, "b.py": TEXT})
+    change(change(desk.agent("one"), 2), 3, "b.py")
+    desk.git("checkout", "b.py")
+    before = desk.files()
+    desk.do("undo", "one", "--yes")
+    desk.do("redo", "one", "--yes")
+    assert desk.files() == before

@@ -9,6 +9,7 @@ from touchlog.history.uncommitted import changes_in_doubt
 from touchlog.history.work import Edit
 from touchlog.lines import choosing
 from touchlog.lines.choosing import BlockedError, Obstacle
+from touchlog.lines.indenting import file_as_indented_now
 from touchlog.lines.meaning import check_meaning
 from touchlog.lines.text import File, is_text, lines_for, name_in
 from touchlog.lines.weave import NOBODY, Hunk, Line, Way
@@ -155,7 +156,7 @@ def _file(woven: Woven, start: set[Line], chosen: set[Line], hunks: list[Hunk]) 
     ):
         raise RefusedError("later work changed this binary file", weave.present[-1].author)
     check_meaning(weave, start, chosen, hunks)
-    return file
+    return file_as_indented_now(weave, chosen) if start == set(weave.present) else file
 
 
 def _check_known(woven: Woven, changes: Collection[int], allowed: Collection[Doubt]) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -71,17 +72,27 @@ class Plan:
             edits[:] = [edit for edit in edits if names.isdisjoint(file.name for file in edit if file)]
 
 
+class _Redo(Enum):
+    """What `redo` means, in the order in which it is tried."""
+
+    UNDONE = auto()
+    MISSING = auto()
+    """Also what something else has thrown away."""
+    ANYTHING = auto()
+    """Also what was undone turn by turn, or what the work threw away itself."""
+
+
 def plan(work: WorkInTree, request: Request) -> Plan:
-    found = _Planner(work, request).plan()
-    if request.action == "redo" and not (found.edits or found.refusals):
-        # All that it can mean now is what was undone turn by turn, or what the work threw away itself.
-        return _Planner(work, request, is_last_resort=True).plan()
+    for reach in _Redo:
+        found = _Planner(work, request, reach).plan()
+        if request.action != "redo" or found.edits or found.refusals:
+            break
     return found
 
 
 class _Planner:
-    def __init__(self, work: WorkInTree, request: Request, is_last_resort: bool = False) -> None:
-        self._work, self._request, self._is_last_resort = work, request, is_last_resort
+    def __init__(self, work: WorkInTree, request: Request, reach: _Redo) -> None:
+        self._work, self._request, self._reach = work, request, reach
         self._checkout = checkout = work.checkout
         self._files = [file for file in work.files() if self._is_asked(file.names)]
         self._index = (
@@ -189,7 +200,7 @@ class _Planner:
     def _to_redo(self, woven: Woven, own: set[int]) -> set[int]:
         """A turn that was undone by itself stays out, unless it is asked for."""
         played = woven.played
-        if self._is_last_resort:
+        if self._reach is _Redo.ANYTHING:
             return own - {
                 hunk.change for hunk in woven.weave.hunks_of(own) if hunk.way in (Way.DISCARD, Way.STASH)
             }
@@ -199,7 +210,7 @@ class _Planner:
         for number in list(apart)[:1]:
             reason = "a turn's change to it was undone on purpose"
             self._plan.left_out.append(Refusal(woven.name, reason, played.changes[number], remedy="redo it"))
-        return own - apart
+        return (own & played.undone.keys() if self._reach is _Redo.UNDONE else own) - apart
 
     def _refusal(self, woven: Woven, error: BlockedError) -> Refusal:
         culprit, is_stage = woven.played.changes.get(error.culprit), self._request.action == "stage"
