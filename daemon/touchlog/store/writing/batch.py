@@ -281,6 +281,7 @@ def _touch_row(
 
 
 def _usage_row(agent: str, rank: int, event: Usage) -> UsageRow:
+    """The parser has checked the counts."""
     return UsageRow(
         key=_key(agent, "u", event),
         rank=rank,
@@ -290,11 +291,11 @@ def _usage_row(agent: str, rank: int, event: Usage) -> UsageRow:
         kind="usage",
         branch=clean(event.branch),
         model=clean(event.model),
-        input_tokens=_number(event.input_tokens) or 0,
-        output_tokens=_number(event.output_tokens) or 0,
-        cache_read_tokens=_number(event.cache_read_tokens) or 0,
-        cache_write_tokens=_number(event.cache_write_tokens) or 0,
-        cache_write_1h_tokens=_number(event.cache_write_1h_tokens) or 0,
+        input_tokens=event.input_tokens,
+        output_tokens=event.output_tokens,
+        cache_read_tokens=event.cache_read_tokens,
+        cache_write_tokens=event.cache_write_tokens,
+        cache_write_1h_tokens=event.cache_write_1h_tokens,
         service_tier=clean(event.service_tier),
         cost=event.cost if isinstance(event.cost, float) else _number(event.cost),
         provider=clean(event.provider),
