@@ -115,6 +115,21 @@ def test_another_projects_prompt_is_never_published_and_nor_is_an_excluded_one(s
     assert "Round it" not in shop.git("log", "-p", "refs/notes/ai")
 
 
+def test_a_subagents_lines_go_to_the_persons_prompt_from_any_work_tree(desk, home, monkeypatch):
+    desk.begin(README="A shop\n")
+    side = desk.worktree("side")
+    main = side.claude().prompt("Add tax")
+    main.call("Task", prompt="Write tax.py").result("Done", {"agentId": "a1"}).save()
+    side.claude(1, agent_id="a1").prompt("Write tax.py").write("tax.py", TAX).save()
+    side.write("tax.py", TAX)
+    side.commit(5)
+    home.scan()
+    home.cli("notes", "write", "--prompts", "--repo", side.path)
+    monkeypatch.setenv("TOUCHLOG_DB", str(home.path / "none.db"))
+    rows = home.json("blame", side.path / "tax.py")
+    assert {(row["agent_session_id"], row["prompt"]) for row in rows} == {("claude-1", "Add tax")}
+
+
 def test_likely_lines_are_left_out(desk):
     desk.begin(**{"make.py": "open('tax.py', 'w').write('rate = ' + str(19 * 3) + chr(10))\n"})
     agent = desk.watch().agent("one").create("cart.py", CART).run("python3 make.py")
@@ -220,6 +235,10 @@ def test_the_report_leads_with_the_share_and_lists_the_files_without_an_agent(sh
     clone().git("remote", "set-head", "origin", "main")
     in_clone = home.cli("report", "topic", "--format", "markdown").stdout
     assert in_clone == f"{lead} Git notes are the source for 4 lines.\n\n{body}"
+    groups = [
+        (row["agent"], row["added"], row["cost"], row["from_notes"]) for row in home.json("report", "topic")
+    ]
+    assert groups == [("claude-code", 3, None, True), ("codex", 1, None, True)]
 
 
 def test_a_notes_text_stays_text(shop, home, clone):

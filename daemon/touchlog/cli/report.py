@@ -50,7 +50,8 @@ def report(revisions: str | None, by: str | None, form: str, filters: Filters, a
         elif not work and not groups:
             explain_empty(db, filters, "Nothing to report", "")
     if as_json:
-        print_json(groups)
+        noted = work.noted_sessions() if work and found.by == "session" and not found.groups.more else []
+        print_json([*groups, *noted][: filters.limit])
         if work and (work.commits or work.cut_off):
             note(" ".join(work.summary(work.revisions)))
     elif form == "markdown":

@@ -1,16 +1,17 @@
 """The work behind a range of commits: the turns that wrote their lines or made them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from touchlog.errors import GitError
 from touchlog.history.commits import Credit, CreditedCommit
 from touchlog.history.notes import DEEPEN, damaged_notes, is_shallow
 from touchlog.history.notes_format import NotedSession
-from touchlog.model import FileId, Filters, Prompt, Session, Work
+from touchlog.model import FileId, Filters, Json, Prompt, Session, Work
 from touchlog.queries.commits import credited_commits, main_turn, work_tree
 from touchlog.queries.inputs import absolute
 from touchlog.queries.ledger import Entry, configured_prices, priced_entries
+from touchlog.queries.sums import Sums
 from touchlog.repos import git
 from touchlog.repos.branches import range_of
 from touchlog.repos.git import Commit
@@ -56,6 +57,21 @@ class RangeWork(NamedTuple):
         if self.cut_off:
             sentences.append(f"This leaves out {counted(self.cut_off, 'commit')}: {DEEPEN}.")
         return sentences
+
+    def noted_sessions(self) -> list[Json]:
+        """As a report's groups by session, for the turns that only notes know. Their cost is not known."""
+        turns: dict[NotedSession, list[CreditedTurn]] = defaultdict(list)
+        for turn in self.turns:
+            if isinstance(turn.session, NotedSession):
+                turns[turn.session].append(turn)
+        groups = []
+        for session, some in turns.items():
+            lines = lines_of(some)
+            names = dict.fromkeys(("session", "title", "repo", "repo_id")) | {"agent": session.agent}
+            sums = Sums(prompts=len(some), added=lines.total()).json_fields()
+            known = {"sessions": 1, "files": len(lines), "cost_is_partial": True, "from_notes": True}
+            groups.append(names | sums | known)
+        return groups
 
     def _share(self, revisions: str) -> list[str]:
         explained, commits = lines_of(self.turns), counted(len(self.commits), "commit")
