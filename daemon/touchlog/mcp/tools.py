@@ -98,6 +98,7 @@ def conflicts(request: Request, path: str | None = None, limit: int = _DEFAULT_I
     """List the files that two recently active sessions have both changed, and not committed.
 
     `path` narrows it to a file or folder. For a file that you have not changed yet, ask `check`.
+    `is_coming` marks lines in two work trees that will not merge.
     `notices` are other machines' uncommitted work on the same files, which is no conflict.
     """
     db = request.db
@@ -106,8 +107,12 @@ def conflicts(request: Request, path: str | None = None, limit: int = _DEFAULT_I
     here = [conflict for conflict in found.items if request.scope.has_path(conflict.path)]
     names = ("id", "agent", "agent_session_id", "title", "at")
     items = [
-        _picked(conflict, ("path", "at"))
-        | {"sessions": [_picked(party, names) for party in conflict.sessions[:_MAX_SESSIONS]]}
+        _picked(conflict, ("path", "at", "overlaps", "is_coming"))
+        | {
+            "sessions": [
+                _picked(party, (*names, "path", "lines")) for party in conflict.sessions[:_MAX_SESSIONS]
+            ]
+        }
         | ({"losses": as_json(conflict.losses[:_MAX_SESSIONS])} if conflict.losses else {})
         for conflict in here[: filters.limit]
     ]

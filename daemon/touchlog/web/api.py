@@ -14,7 +14,7 @@ from touchlog.queries import check as claims
 from touchlog.queries import conflicts as clashes
 from touchlog.queries import sessions as queries
 from touchlog.queries import worktree
-from touchlog.queries.blame import changes_behind, within
+from touchlog.queries.blame import NotedBlame, changes_behind, from_notes, within
 from touchlog.queries.commits import credited_commits
 from touchlog.queries.conversation import Conversation
 from touchlog.queries.files import find_file, guarded_blame, has_blame, unknown_file
@@ -108,7 +108,9 @@ def blame(request: Request) -> Response:
         file, span = params.file(request, db)
         if (lines := guarded_blame(db, file)) is None:
             raise unknown_file(file.recorded)
-    return json_response(within(lines, span or LineSpan()))
+        lines = within(lines, span or LineSpan())
+        noted = from_notes(db, file.here, lines) if file.here else NotedBlame({}, [])
+    return json_response(list(map(noted.json_of, lines)))
 
 
 def dirty(request: Request) -> Response:
