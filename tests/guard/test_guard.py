@@ -298,6 +298,14 @@ def test_a_persons_work_is_guarded_only_where_the_journal_has_no_copy(desk, monk
     assert hook.run("git reset --hard")
 
 
+def test_many_new_folders_cost_no_more_runs_of_git_than_one(desk, owner, hook, monkeypatch):
+    desk.sh("mkdir -p new/{1..30} lib/deep; for n in new/* lib lib/deep; do echo x > $n/file; done")
+    runs, run = [], git.run
+    monkeypatch.setattr(git, "run", lambda *given, **named: runs.append(1) or run(*given, **named))
+    assert list(unkept(hook, "git clean -f")) == ["lib/file"]
+    assert len(runs) < 10
+
+
 def test_without_the_journal_a_session_may_throw_away_its_own_work_alone(desk, hook):
     assert unkept(hook, "git reset --hard", session="owner") == {}
     desk.save("cart.py", desk.read("cart.py").decode() + "by_hand = 1\n")

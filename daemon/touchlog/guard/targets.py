@@ -1,5 +1,6 @@
 """The files and folders that a call acts on, and what it would do to the work there."""
 
+import functools
 import os
 from collections.abc import Callable, Hashable, Iterator
 from enum import IntEnum
@@ -7,8 +8,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
-from touchlog.trees import Tree, work_tree_at
+from touchlog.trees import Tree, ancestors, work_tree_at
 from touchlog_adapters.events import ExactText, Touch
 from touchlog_adapters.hooks import Effects
 from touchlog_adapters.nesting import is_under
@@ -39,6 +41,8 @@ class Target(NamedTuple):
     """What tells it from another target with the same path and harm."""
     tree: Tree | None = None
     """That in which a git command runs."""
+    takes: Callable[[str, str], bool] = lambda _name, _code: True
+    """Whether it would act on the kind of uncommitted work that a file holds."""
 
     @property
     def key(self) -> Hashable:
@@ -50,11 +54,9 @@ class Target(NamedTuple):
 
     def hits(self, checkout: Checkout, name: str, code: str) -> bool:
         """`code` has the two letters of `git status --short`."""
-        if not self.covers(checkout.path(name).removesuffix("/")):
+        if self.tree and self.tree.real != checkout.root:
             return False
-        if self.tree and isinstance(self.scope, Selection):
-            return checkout.root == self.tree.real and _takes(self.scope, checkout, name, code)
-        return True
+        return self.covers(checkout.path(name).removesuffix("/")) and self.takes(name, code)
 
 
 _HARMS = {"modify": Harm.EDIT, "rename": Harm.MOVE, "delete": Harm.DELETE}
@@ -110,19 +112,29 @@ def _selected(selection: Selection, cwd: str | None) -> Iterator[Target]:
     here, harm = replace(selection, folder=os.path.realpath(folder)), Harm.COMMIT
     if isinstance(selection, Discard):
         harm = Harm.STASH if selection.recoverable else Harm.DISCARD
-    yield Target(tree.root, harm, lambda path: here.covers(path, tree.real), here, tree)
+
+    @functools.cache
+    def tracked_folders() -> set[str]:
+        folders = set(map(os.path.dirname, git.fields(Checkout(tree.real).git("ls-files", "-z"))))
+        return {above for one in folders for above in ancestors(f"{tree.real}/{one}/")}
+
+    def takes(name: str, code: str) -> bool:
+        if not _takes(here, code):
+            return False
+        if not isinstance(here, Discard) or not here.spares_new_folders:
+            return True
+        above = os.path.dirname(f"{tree.real}/{name}")
+        return is_under(here.folder or "", above) or above in tracked_folders()
+
+    yield Target(tree.root, harm, lambda path: here.covers(path, tree.real), here, tree, takes)
 
 
-def _takes(selection: Selection, checkout: Checkout, name: str, code: str) -> bool:
-    is_discard = isinstance(selection, Discard)
-    if code not in ("??", "!!"):
-        is_staged, is_unstaged = code[0] != " ", code[1] != " "
-        # Whoever commits a file that is only partly staged has chosen its lines.
-        takes_staged = selection.staged and (is_discard or not is_unstaged)
-        return (takes_staged and is_staged) or (selection.unstaged and is_unstaged)
-    if not isinstance(selection, Discard):
+def _takes(selection: Selection, code: str) -> bool:
+    if code == "!!":
+        return isinstance(selection, Discard) and selection.ignored
+    if code == "??":
         return selection.untracked
-    is_taken, folder = selection.ignored if code == "!!" else selection.untracked, os.path.dirname(name)
-    if selection.spares_new_folders and not is_under(selection.folder or "", f"{checkout.root}/{folder}"):
-        return is_taken and bool(checkout.index([folder]))
-    return is_taken
+    is_staged, is_unstaged = code[0] != " ", code[1] != " "
+    # Whoever commits a file that is only partly staged has chosen its lines.
+    takes_staged = selection.staged and (isinstance(selection, Discard) or not is_unstaged)
+    return (takes_staged and is_staged) or (selection.unstaged and is_unstaged)

@@ -6,9 +6,8 @@ from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import NamedTuple
 
 from touchlog.guard.targets import Harm, Target
-from touchlog.guard.unkept import Unkept, ignored_files, why_unkept
+from touchlog.guard.unkept import NOT_SEEN, Unkept, ignored_files, why_unkept
 from touchlog.history.memo import Memo, state_of
-from touchlog.journal.keeping import MAX_FILE
 from touchlog.queries.check import Claim, Touched, by_tree
 from touchlog.queries.worktree import DirtyFile, dirty_among
 from touchlog.relay import HOOK_PATIENCE
@@ -57,7 +56,7 @@ class Look:
         self.threats: dict[Hashable, Threat] = {}
         """Each claim comes once, with the worst that would happen to it."""
         self.unkept: list[Unkept] = []
-        self.unexamined = 0
+        self.unexamined: set[str] = set()
         """The files for which there was no time."""
 
     def find_claims(self, rivals: Collection[str], paths: Collection[str]) -> None:
@@ -73,9 +72,9 @@ class Look:
                 codes = checkout.status_of(map(checkout.spelled, names))
             harms = {name: self._harm(checkout, name, code) for name, code in codes.items()}
             for file in self._owned(tree, checkout, {name: codes[name] for name in codes if harms[name]}):
-                harm = max(
-                    filter(None, map(harms.get, (file.relative_path, file.from_path or ""))), default=None
-                )
+                # A file that was renamed is at stake under its former name too.
+                both = harms.get(file.relative_path), harms.get(file.from_path or "")
+                harm = max(filter(None, both), default=None)
                 for owner in file.owners:
                     if harm and owner.session.id in rivals:
                         key = file.path, owner.session.id, owner.prompt.seq
@@ -83,24 +82,13 @@ class Look:
 
     def find_unkept(self, is_own: Callable[[str], bool]) -> None:
         """A session may throw away its own work."""
-        claimed = {threat.claim.file.path for threat in self.threats.values()}
         for tree in {one.tree.real: one.tree for one in self._discards if one.tree}.values():
-            checkout, targets = self._discarded[tree.real], self._discards
-            codes = checkout.status | (
-                ignored_files(checkout) if any(t.takes_ignored for t in targets) else {}
-            )
-            found = {
-                name: Unkept(checkout.path(name), reason)
-                for name, code in codes.items()
-                if checkout.path(name) not in claimed and any(t.hits(checkout, name, code) for t in targets)
-                if (reason := why_unkept(self._db, checkout, name, code))
-            }
+            checkout = self._discarded[tree.real]
+            found = dict(self._unkept_in(checkout))
             maybe_own = {
-                name: codes[name]
+                name: checkout.status[name]
                 for name, one in found.items()
-                if one.path in self._touched
-                and codes[name] != "!!"
-                and os.lstat(one.path).st_size <= MAX_FILE
+                if one.reason == NOT_SEEN and one.path in self._touched
             }
             for file in self._owned(tree, checkout, maybe_own):
                 is_owned = file.owners and not file.unowned_added and not file.unowned_removed
@@ -108,15 +96,32 @@ class Look:
                     found.pop(file.relative_path, None)
             self.unkept += found.values()
 
+    def _unkept_in(self, checkout: Checkout) -> Iterator[tuple[str, Unkept]]:
+        claimed = {threat.claim.file.path for threat in self.threats.values()}
+        ignored = ignored_files(checkout) if any(one.takes_ignored for one in self._discards) else {}
+        has_reason = bool(claimed)
+        for name, code in (ignored | checkout.status).items():
+            path = checkout.path(name)
+            if path in claimed or not any(one.hits(checkout, name, code) for one in self._discards):
+                continue
+            if self._is_late(has_reason):
+                self.unexamined.add(path)
+            elif reason := why_unkept(self._db, checkout, name, code):
+                has_reason |= path not in self._touched
+                yield name, Unkept(path, reason)
+
     def _harm(self, checkout: Checkout, name: str, code: str) -> Harm | None:
         return max((one.harm for one in self._targets if one.hits(checkout, name, code)), default=None)
 
     def _owned(self, tree: Tree, checkout: Checkout, codes: dict[str, str]) -> Iterator[DirtyFile]:
         left, size = list(codes.items()), _FIRST_BATCH
-        while left and time.monotonic() - self._began <= (_ENOUGH if self.threats else HOOK_PATIENCE / 2):
+        while left and not self._is_late(has_reason=bool(self.threats)):
             yield from owned(self._db, tree, checkout, dict(left[:size]), self._touched)
             left, size = left[size:], min(2 * size, 4 * _FIRST_BATCH)
-        self.unexamined += len(left)
+        self.unexamined.update(checkout.path(name) for name, _ in left)
+
+    def _is_late(self, has_reason: bool) -> bool:
+        return time.monotonic() - self._began > (_ENOUGH if has_reason else HOOK_PATIENCE / 2)
 
 
 def _is_among(name: str, names: Collection[str]) -> bool:

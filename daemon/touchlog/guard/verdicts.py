@@ -95,7 +95,7 @@ class Verdicts:
         prompts = {threat.claim.owner.prompt for threat in threats}
         quotes = self._quoter.quotes(db, prompts, own[0].cwd if own else event.cwd)
         return finding._replace(
-            threats=threats, unkept=look.unkept, quotes=quotes, unexamined=look.unexamined
+            threats=threats, unkept=look.unkept, quotes=quotes, unexamined=len(look.unexamined)
         )
 
     def denies(self, finding: Finding) -> bool:
