@@ -83,6 +83,7 @@ def test_it_finds_the_order_and_commits_replaced_lines_as_they_were_written(desk
     change(desk.agent("one"), 2)
     desk.agent("two").edit("a.py", "line_2 = 22\n", "line_2 = 'again'\n")
     assert "--commit" in desk.refused("stage", "one", "--commit")
+    assert "one after the other" in desk.refused("stage", "two", "--commit")
     assert "-line_2 = 22" in desk.do("stage", "two", "one", "--commit", "--dry-run").stdout
     assert count(desk) == 1
     desk.do("stage", "two", "one", "--commit")
@@ -90,6 +91,36 @@ def test_it_finds_the_order_and_commits_replaced_lines_as_they_were_written(desk
     assert not desk.git("status", "-s")
     assert "1 line in 1 file" in desk.do("commit", "HEAD~").stdout
     assert authors(desk)[1] == "two"
+
+
+@pytest.mark.parametrize("rest", ["other = 1\n", TEXT.replace("line_2 = 2\n", ""), None])
+def test_lines_that_a_later_session_removed_are_committed_where_they_are_needed(desk, rest):
+    desk.begin(**{"a.py": TEXT})
+    desk.watch()
+    change(desk.agent("one"), 2).create("scratch", "try = 1\n")
+    two = desk.agent("two").run("rm scratch")
+    two.overwrite("a.py", rest) if rest else two.run("rm a.py")
+    desk.do("stage", "two", "one", "--commit")
+    assert (at(desk, "HEAD~"), desk.git("ls-tree", "--name-only", "HEAD~")) == (changed(2), "a.py")
+    assert (count(desk), desk.git("status", "-s")) == (3, "")
+
+
+def test_a_line_that_a_session_took_out_again_with_its_neighbour_is_no_obstacle(desk):
+    desk.begin(**{"a.py": TEXT})
+    one = desk.agent("one").edit("a.py", "line_2 = 2\n", "line_2 = 2\nmine = 1\n")
+    one.edit("a.py", "mine = 1\nline_3 = 3\n", "")
+    desk.do("stage", "one", "--commit")
+    assert at(desk, "HEAD") == desk.read("a.py")
+
+
+def test_sessions_that_build_on_each_other_are_committed_by_turns(desk):
+    desk.begin(**{"a.py": TEXT})
+    one = change(desk.agent("one"), 2)
+    desk.agent("two").edit("a.py", "= 22\n", "= 'b'\n")
+    one.turn().edit("a.py", "= 'b'\n", "= 'c'\n")
+    assert "Name their turns" in desk.refused("stage", "one", "two", "--commit")
+    desk.do("stage", "one:2", "two", "one:1", "--commit")
+    assert (count(desk), at(desk, "HEAD~2"), desk.git("status", "-s")) == (4, changed(2), "")
 
 
 def test_one_refusal_keeps_all_from_being_committed(shared):

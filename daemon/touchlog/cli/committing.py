@@ -66,7 +66,9 @@ class _Run:
         head, skips = head_of(self._tree.real), self._manner.skip_refused
         drafts = drafts_for(self._db, self._tree, works, self._names, skips)
         if (last := drafts[-1]).plan.refusals and not skips:
-            acting.report_refusals(self._db, last.plan, work_name(last.work))
+            self._report(last)
+            if last.blocker:
+                note("These build on each other in turn. Name their turns, as SESSION:N, to commit those.")
             nothing = "Nothing more" if self.results else "Nothing"
             note(f"{nothing} was committed. To go on without what is refused, add --skip-refused.")
             self._note_result(last, None)
@@ -86,7 +88,7 @@ class _Run:
     def _commit(self, draft: Draft, head: str | None) -> Attempt | None:
         """None if there is nothing to attempt."""
         name, edits, root = work_name(draft.work), draft.plan.index_edits, self._tree.real
-        acting.report_refusals(self._db, draft.plan, name, are_skipped=True)
+        self._report(draft)
         attempt = None
         if not edits:
             note(f"{name} has no change here that is not committed.")
@@ -105,6 +107,17 @@ class _Run:
                 note(f"{counted(len(changed), 'file')} changed while the hooks ran. To go back: {back}")
         self._note_result(draft, attempt)
         return attempt
+
+    def _report(self, draft: Draft) -> None:
+        """Staging the lines that a work builds on would not help, since each commit begins with HEAD."""
+        refusals = draft.plan.refusals
+        for number, one in enumerate(refusals):
+            if one.remedy == "stage it first":
+                refusals[number] = one._replace(
+                    reason="it builds on lines that are not committed yet",
+                    remedy="stage both" if one.culprit and not draft.blocker else None,
+                )
+        acting.report_refusals(self._db, draft.plan, work_name(draft.work), self._manner.skip_refused)
 
     def _message(self, work: Work) -> Message:
         if self._text is not None:

@@ -47,8 +47,10 @@ def with_hunks(weave: Weave, start: Iterable[Line], hunks: list[Hunk]) -> set[Li
 
 def missing_from(weave: Weave, lines: Collection[Line], hunks: list[Hunk]) -> list[Hunk]:
     """Those of the hunks that the file has now, and that these lines lack."""
-    alive, there = living_on(weave, weave.present), living_on(weave, lines)
+    return _missing(living_on(weave, weave.present), living_on(weave, lines), lines, hunks)
 
+
+def _missing(alive: set[Line], there: set[Line], lines: Collection[Line], hunks: list[Hunk]) -> list[Hunk]:
     def is_missing(hunk: Hunk) -> bool:
         adds = any(line in alive and line not in there for line in hunk.added)
         removed = (line for line in hunk.removed if line.removed_by is hunk)
@@ -60,11 +62,17 @@ def missing_from(weave: Weave, lines: Collection[Line], hunks: list[Hunk]) -> li
 def staged(weave: Weave, index: set[Line], own: list[Hunk], later: Collection[int] = ()) -> set[Line]:
     """The index's lines, with as much of these hunks as the file still has.
 
-    Lines that the changes `later` have replaced go in as they were written.
+    Lines that the changes `later` have replaced or cut into go in as they were written.
     """
-    alive, hunks = living_on(weave, weave.present), missing_from(weave, index, own)
-    choice = _Choice(weave, index, hunks).make_all()
-    changes = {hunk.change for hunk in own}
+    wanted, changes = list(weave.present), {hunk.change for hunk in own}
+    if later and _are_built_on(weave, changes, later):
+        wanted += (line for line in weave if line.removed_by and line.removed_by.change in later)
+        changes.update(later)
+    alive, there = living_on(weave, wanted), living_on(weave, index)
+    hunks = _missing(alive, there, index, own)
+    # A hunk may have removed lines that the same work had added, and of which nothing else is left.
+    passing = {line.first_spelling.added_by for hunk in hunks for line in hunk.removed if line not in there}
+    choice = _Choice(weave, index, [*hunks, *passing.intersection(own)]).make_all()
     for hunk in hunks:
         _check_cut_cleanly(hunk, changes)
         for line in hunk.added[:1] if hunk.removed and alive.isdisjoint(hunk.added) else ():
@@ -102,6 +110,17 @@ def named(weave: Weave, chosen: set[Line]) -> set[Line]:
     if not lines or any(name_in(line.text) for line in chosen):
         return chosen
     return chosen | {line for line in weave.present if name_in(line.text)}
+
+
+def _are_built_on(weave: Weave, own: set[int], later: Collection[int]) -> bool:
+    """What was only added, and later only taken out again, need never be committed."""
+    for line in (line for line in weave if line.author in own):
+        remover = line.removed_by
+        if remover and remover.change in later and not remover.is_rewrite:
+            is_across = any(other.author not in own for other in remover.removed)
+            if is_across or remover.added or line.first_spelling.added_by.removed:
+                return True
+    return False
 
 
 def _check_cut_cleanly(hunk: Hunk, own: set[int]) -> None:

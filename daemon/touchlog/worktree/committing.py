@@ -47,6 +47,8 @@ class Draft(NamedTuple):
     plan: Plan
     staging: list[Edit]
     """The same changes in the real index, which may hold others too."""
+    blocker: Work | None = None
+    """Another of the works, for whose sake it is refused."""
 
 
 class Attempt(NamedTuple):
@@ -72,12 +74,30 @@ def check_idle(root: str) -> None:
 def drafts_for(
     db: Store, tree: Tree, works: Sequence[Work], paths: Sequence[str], skips_refused: bool
 ) -> list[Draft]:
-    """In an order that applies, and as near to the given one as can be. A refusal ends the list."""
+    """In an order that applies, and as near to the given one as can be. A refusal ends the list.
+
+    A work that only removed another's uncommitted lines applies before that one, and then blocks it. So a
+    work that stands in the way goes to the end, and all is drafted again.
+    """
+    order = list(works)
+    for _ in works:
+        drafts = _drafted(db, tree, order, paths, skips_refused)
+        if not (blocker := next((draft.blocker for draft in drafts if draft.blocker), None)):
+            break
+        order.remove(blocker)
+        order.append(blocker)
+    return drafts
+
+
+def _drafted(
+    db: Store, tree: Tree, works: Sequence[Work], paths: Sequence[str], skips_refused: bool
+) -> list[Draft]:
     with (
         _scratch(tree.real, head_only=True) as (alone, _),
         _scratch(tree.real, head_only=False) as (whole, _),
     ):
-        left = {work: WorkInTree(db, tree, alone, work) for work in works}
+        found = {work: WorkInTree(db, tree, alone, work) for work in works}
+        left = dict(found)
         staged = set(git.fields(whole.git("diff-index", "--cached", "--name-only", "-z", _tree_of(alone))))
 
         def draft_of(work: Work) -> Draft:
@@ -96,8 +116,13 @@ def drafts_for(
 
         drafts = []
         while left:
-            drafts.append(draft := _first_that_applies(map(draft_of, left)))
+            draft = _first_that_applies(map(draft_of, left))
             del left[draft.work]
+            culprits = [refusal.culprit for refusal in draft.plan.refusals if refusal.culprit]
+            blockers = (
+                work for work in works if work != draft.work and any(map(found[work].is_own, culprits))
+            )
+            drafts.append(draft._replace(blocker=next(blockers, None)))
             if draft.plan.refusals and not skips_refused:
                 break
             if left:
@@ -107,13 +132,13 @@ def drafts_for(
 
 
 def _first_that_applies(drafts: Iterator[Draft]) -> Draft:
-    """If none does, the one with the fewest refusals."""
+    """If none does, one that does not merely wait for another."""
     refused = []
     for draft in drafts:
         if not draft.plan.refusals:
             return draft
         refused.append(draft)
-    return min(refused, key=lambda draft: len(draft.plan.refusals))
+    return min(refused, key=lambda draft: sum(one.remedy == "stage it first" for one in draft.plan.refusals))
 
 
 def commit(db: Store, root: str, draft: Draft, parent: str | None, message: Message) -> Attempt:
