@@ -21,12 +21,19 @@ def authors(desk, name):
         ("cp -r ~/folder vendor", "vendor/spec"),
         ("tar xf ~/spec.tar", "spec"),
         ("awk '{print $1}' ~/spec > out.txt", "out.txt"),
+        ("cat a.py ~/spec > draft && mv draft a.py", "a.py"),
+        ("cat a.py ~/spec > ~/draft && mv ~/draft a.py", "a.py"),
+        ("cat ~/spec > draft && mv draft out.txt", "out.txt"),
         ("patch -s -p1 < ~/spec.patch", "a.py"),
         ("git apply ~/spec.patch", "a.py"),
         ("sed -i -E 's/item\\.part[1]$/generated_word/' *.py && git checkout -q b.py", "a.py"),
         ("python3 ~/says.py", "said.txt"),
         ("python3 ~/silent.py", "named.txt"),
         ("sh ~/script.sh out.txt", "out.txt"),
+        ("./tools/generate.sh", "out.txt"),
+        ("node tools/generate.js", "out.txt"),
+        ("generate --output=out.txt", "out.txt"),
+        ("make -s out.rev", "out.rev"),
         ("make -s -f Makefile docs", "docs.txt"),
         ("npm run generate", "out.txt"),
         ("npm install left-pad", "package.json"),
@@ -50,7 +57,14 @@ def test_what_a_command_wrote_is_blamed_staged_and_undone(desk, program, home, c
         "[ $1 = run ] && rev ~/spec | rev > out.txt || cat ~/spec | tee -a package-lock.json >> package.json",
     )
     program("uv", "cat ~/spec > uv.lock")
+    program("node", "cat ~/spec > out.txt"), program("generate", "cat ~/spec > out.txt")
+    desk.write(
+        "tools/generate.js", "const OUT = join(__dirname, '..', 'out.txt');\nawait writeFile(OUT, text());\n"
+    )
+    desk.write("tools/generate.sh", '#!/bin/sh\ncd "$(dirname "$0")/.."\nrev ~/spec | rev > out.txt\n')
+    (desk.path / "tools/generate.sh").chmod(0o755)
     makefile = "OUT = docs.txt\ndocs: $(OUT)\n$(OUT):\n\t@rev $(HOME)/spec | rev > $@\n"
+    makefile += "%.rev:\n\t@sh -c 'cat ~/spec > $$0' $@\n"
     scripts = json.dumps({"scripts": {"generate": "rev ~/spec | rev > out.txt"}}) + "\n"
     desk.begin(**{"a.py": TEXT, "b.py": TEXT, "Makefile": makefile, "package.json": scripts})
     desk.bash("tar cf ~/spec.tar -C ~ spec")
@@ -80,6 +94,10 @@ def test_what_a_command_wrote_is_blamed_staged_and_undone(desk, program, home, c
         "npm test",
         "echo 'a.py was not updated'; python3 -c pass",
         "git add a.py",
+        "printf 'E501 Too long\\n --> a.py:3:1\\n'; npm test",
+        "echo 'a.py:4: def write(created)'; npm test",
+        "echo ' create mode 100644 a.py'; npm test",
+        "echo 'Generated b.md from a.py'; npm test",
     ],
 )
 def test_what_a_person_saves_during_a_command_is_not_the_sessions(shop, program, command):
@@ -118,6 +136,48 @@ def test_a_formatter_owns_only_what_it_did_to_committed_lines_and_only_for_acts(
     shop.git("reset", "-q")
     shop.do("undo", "two", "--yes")
     assert shop.read("a.py").decode() == formatted.replace("( item )", "(item)")
+
+
+@pytest.mark.parametrize(
+    "command", ["black .", "ruff check --fix ."], ids=["blank lines", "an unused import and blank lines"]
+)
+def test_all_that_a_formatter_did_is_staged_and_undone_each_time_it_runs(desk, program, command):
+    program("black", "sed -i 's/( x )/(x)/; s/^def/\\n\\ndef/' a.py")
+    program("ruff", "black; sed -i /^import.os/d a.py; echo Fixed 2 errors.")
+    desk.begin(**{"a.py": "import os\nimport sys\ndef f( x ):\n    return sys.argv\n"})
+    before = desk.watch().files()
+    desk.agent("one").run(command)
+    desk.sh("git checkout -q .")
+    desk.agent("two").run(command)
+    assert set(authors(desk, "a.py").values()) == {None}
+    assert "Left out" not in desk.do("stage", "two").stderr
+    assert desk.git("diff", "--stat") == ""
+    desk.do("undo", "two", "--yes")
+    assert desk.files() == before
+
+
+def test_a_package_manager_owns_the_manifest_that_it_was_run_for_and_no_other(shop, program):
+    program("npm", 'echo "\\"$2\\": \\"^1.0.0\\"" >> package.json')
+    shop.agent("one").run("npm add left", meanwhile=lambda: shop.write("sub/package.json", '"mine": 1\n'))
+    shop.agent("two").run("npm add right", meanwhile=lambda: shop.bash("sed -i '1i typed' package.json"))
+    assert list(authors(shop, "package.json").values()) == [None, None, "one", "two"]
+    assert set(authors(shop, "sub/package.json").values()) == {None}
+
+
+def test_what_a_person_saved_just_before_a_reset_is_not_taken_for_the_reset(shop):
+    shop.agent("one").run("git reset -q --hard", meanwhile=lambda: shop.write("a.py", TEXT + MINE))
+    shop.do("undo", "one", "--yes")
+    assert shop.read("a.py").decode() == TEXT + MINE
+
+
+def test_a_file_that_is_read_half_written_is_one_change(shop, home):
+    def begin():
+        shop.write("out.txt", "generated_word = 1\nsecond_w")
+
+    home.write("spec", "generated_word = 1\nsecond_word = 2\n")
+    shop.agent("one").run("rev ~/spec | rev > out.txt", meanwhile=begin)
+    assert set(authors(shop, "out.txt").values()) == {"one"}
+    assert shop.home.sql("SELECT count(*) FROM version_text") == [1]
 
 
 def test_a_fixers_change_within_a_line_is_a_rewrite(shop, program):

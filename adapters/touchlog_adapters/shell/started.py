@@ -1,6 +1,7 @@
 """The programs that a command starts, with what programs.yaml knows of each."""
 
 import functools
+import posixpath
 import re
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def _program(call: Call) -> Program:
         folder=call.path(folder) if folder else call.cwd,
         writes=tuple(known.writes) if is_writing else (),
         manifests=tuple(manifest) if is_writing else (),
-        packages=tuple(name[0] for name in map(_PACKAGE.match, operands) if name and is_given_package),
+        packages=tuple(filter(None, map(_package_of, operands))) if is_given_package else (),
         lists_files=known.lists is not None and parsed.has(known.lists),
         unpacks=known.unpacks,
         patches=known.patches and is_writing,
@@ -71,6 +72,12 @@ def _program(call: Call) -> Program:
             else parsed.operands
         ),
     )
+
+
+def _package_of(operand: str) -> str | None:
+    """Without its version. One that is given by its folder is usually named like that."""
+    name = _PACKAGE.match(posixpath.basename(operand) if operand.startswith(("/", ".")) else operand)
+    return name and name[0]
 
 
 @functools.cache

@@ -147,7 +147,8 @@ class Player:
             maker = Maker(Way.GIT) if is_put_back else maker
         if file and self._file and file.name != self._file.name and maker.way is Way.UNKNOWN:
             self._change(None, maker)  # it may be another file, so its lines must show that they are the same
-        earlier = self._states.get(file) if is_changed and maker.way is not Way.EDIT else None
+        is_made_anew = maker.way in (Way.EDIT, Way.FORMATTER, Way.FIXER)
+        earlier = self._states.get(file) if is_changed and not is_made_anew else None
         if earlier and (maker.way is Way.GIT or not any(map(self._is_barred, earlier))):
             self._choose(earlier, maker)
         else:

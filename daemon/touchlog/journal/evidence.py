@@ -12,13 +12,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import IntEnum
 from fnmatch import fnmatchcase
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from touchlog.history.edits import edited
 from touchlog.history.shell_steps import discards_in
 from touchlog.journal.keeping import MAX_FILE
 from touchlog.journal.scripts import Command, with_scripts
+from touchlog.lines.rewrites import is_import
 from touchlog.lines.text import File, is_header, is_text, lines_for
 from touchlog.lines.weave import Maker, Way
 from touchlog.lines.weaving import Loom
@@ -43,11 +44,13 @@ _WROTE = re.compile(  # the file's name has been replaced with NUL
     re.IGNORECASE | re.VERBOSE,
 )
 _PLACE_IN_FILE = r""":\d|::|\(\d+,|", line"""
-_IMPORT = re.compile(r"\s*(?:import|from \S+ import|use)\b")
+_FIXED = re.compile(r"(?<!\b0 )\bfix(?:ed|ing)\b(?! 0)", re.IGNORECASE)
 _DID_NOT = re.compile(
     r"\b(?:not|would|unchanged|up.to.date|skip\w*|fail\w*|error|pass\w*|ok)\b", re.IGNORECASE
 )
 _ARCHIVE = re.compile(r"\.(?:zip|tar|tgz|tar\.\w+)$")
+_OUTPUT_OPTION = re.compile(r"-o|--out(?:put)?(?:-?file)?", re.IGNORECASE)
+_READ_ONLY = ("ls", "grep", "rg", "unzip", "test", "[")  # their `-o` means something else
 _MAX_ARCHIVE = 50_000_000
 
 
@@ -118,8 +121,9 @@ class Evidence:
             is_fixer = not all(reach.keeps_words for reach in tidiers)
             if change.has_rewrites or (is_fixer and difference(*change[:2], Way.FIXER).has_rewrites):
                 return Tie("fixer" if is_fixer else "formatter", Strength.WORDS)
-            if is_fixer and change.removed and not change.added and all(map(_IMPORT.match, change.removed)):
-                return Tie("edit", Strength.NAMED)  # they were unused
+            drops_imports = change.is_real and not change.added and all(map(is_import, change.removed))
+            if is_fixer and drops_imports and _FIXED.search(self._output):
+                return Tie("fixer", Strength.NAMED)
         if not change.is_real and (self._names_as_written(path) or self._says_it_wrote(path)):
             return Tie("formatter", Strength.WORDS)
         return Tie("git", Strength.WORDS) if self._moves_head else None
@@ -176,13 +180,13 @@ class Evidence:
         given = [reach for reach in self._reaches if self._covers(reach, path)]
         if given and all(reach.tidies for reach in given):
             return False
-        return any(
-            os.path.realpath(touch.path) == path
-            and touch.op != "delete"
-            and not touch.exact
-            and not touch.from_path
-            for touch in self._touches
-        ) or any(os.path.realpath(touch.path) == path and touch.exact for touch in self._script_touches)
+        written = {touch.path for touch in self._touches if touch.op == "write" and not touch.exact}
+        named = [
+            *(touch for touch in self._touches if touch.op != "delete" and not (touch.exact or touch.from_path)),
+            *(touch for touch in self._touches if touch.from_path in written),  # `jq . a > t && mv t a`
+            *(touch for touch in self._script_touches if touch.exact),
+        ]
+        return path in self._outputs or any(os.path.realpath(touch.path) == path for touch in named)
 
     def _removes(self, path: str, change: Difference) -> bool:
         """Or moves. A glob is enough for that, since no code is added."""
@@ -257,6 +261,20 @@ class Evidence:
             if program.cwd and not arg.startswith("-") and "\n" not in arg
         }
         return paths | {os.path.realpath(touch.path) for touch in self._touches}
+
+    @functools.cached_property
+    def _outputs(self) -> set[str]:
+        """What a script or a target names, and any program's `--output FILE`."""
+        named = [path for one in self.commands for path in one.outputs]
+        for program in (
+            program for program in self._programs if program.cwd and program.name not in _READ_ONLY
+        ):
+            words = [
+                word for arg in program.args for word in (arg.split("=", 1) if arg[:2] == "--" else [arg])
+            ]
+            values = (value for option, value in pairwise(words) if _OUTPUT_OPTION.fullmatch(option))
+            named += [os.path.join(program.cwd or "", value) for value in values]
+        return set(map(os.path.realpath, named))
 
     @functools.cached_property
     def _patches(self) -> list[str]:

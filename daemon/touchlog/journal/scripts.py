@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from itertools import dropwhile
 from typing import NamedTuple
 
@@ -17,25 +18,47 @@ _MAX_COMMANDS = 30
 _MAX_SCRIPT = 200_000
 _MAKEFILES = ("GNUmakefile", "Makefile", "makefile", "justfile", "Justfile")
 _INTERPRETERS = {".py": "python"} | dict.fromkeys((".js", ".mjs", ".cjs", ".ts", ".mts"), "node")
-_RUNNERS = ("python", "node", "bun", "deno", "tsx", "ts-node", "bash", "sh", "zsh", "source", ".")
+_RUNNERS = (
+    "python",
+    "node",
+    "bun",
+    "deno",
+    "tsx",
+    "ts-node",
+    "ruby",
+    "go",
+    "bash",
+    "sh",
+    "zsh",
+    "source",
+    ".",
+)
 _SHEBANG = re.compile(r"#!.*\b(python|node)")
 _OWN_FOLDER = re.compile(r"""\$\(dirname (?:-- )?"?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)""")
 _FULL_PATH = re.compile(r"""\$\(cd (?:-- )?"?([^"$\n]+?)"? *(?:&&|;) *pwd(?: -P)?\)""")
+_OTHER_LANGUAGES = (".go", ".rb")
+_WRITE = re.compile(
+    r"\b(?:writeFile(?:Sync)?|createWriteStream|(?:Bun|File)\.write|os\.(?:WriteFile|Create))\("
+)
+_FIRST_ARGUMENT = re.compile(r"(?:[^(),;\n]|\((?:[^()]|\([^()]*\))*\))*")
+_PATH_PART = re.compile(r"""(["'`])([^"'`$\n]*)\1|(?<![\w.])(\w+)(?![\w(.])""")
 _VARIABLE = re.compile(r"^(\w+)[ \t]*[:?]?=[ \t]*(.*)$", re.MULTILINE)
 
 
 class Command(NamedTuple):
     text: str
     cwd: str | None
+    outputs: tuple[str, ...] = ()
+    """The paths that the script or the make target behind it names as what it writes."""
 
     def programs(self) -> list[Program]:
-        return shell.programs(*self, home=os.path.expanduser("~"))
+        return shell.programs(self.text, self.cwd, home=os.path.expanduser("~"))
 
     def reaches(self) -> list[shell.Reach]:
-        return shell.reaches(*self, home=os.path.expanduser("~"))
+        return shell.reaches(self.text, self.cwd, home=os.path.expanduser("~"))
 
     def touches(self) -> list[shell.Touch]:
-        return shell.touches(*self, shell.Outcome(exit_code=0), home=os.path.expanduser("~"))
+        return shell.touches(self.text, self.cwd, shell.Outcome(exit_code=0), home=os.path.expanduser("~"))
 
 
 def with_scripts(command: Command, hides: Callable[[str], bool]) -> list[Command]:
@@ -63,12 +86,32 @@ def _run_by(program: Program, read: Callable[[str], str]) -> Iterator[Command]:
         return
     if program.runs == "make":
         makefile = next(filter(None, (read(os.path.join(folder, name)) for name in _MAKEFILES)), "")
-        yield from (Command(line, folder) for line in _recipes(makefile, program.targets))
+        for target, line in _recipes(makefile, program.targets):
+            yield Command(line, folder, (os.path.join(folder, target),))
     elif program.runs == "package":
         yield from _package_scripts(folder, program, read)
     script, *given = _script_of(program) or [""]
     if text := script and read(path := os.path.join(folder, script)):
-        yield Command(_inlined(os.path.normpath(path), text, given), folder)
+        bases = {folder, os.path.dirname(path)}
+        outputs = [os.path.normpath(os.path.join(base, name)) for name in _written_by(text) for base in bases]
+        is_parsed = not path.endswith(_OTHER_LANGUAGES)
+        yield Command(
+            _inlined(os.path.normpath(path), text, given) if is_parsed else "", folder, tuple(outputs)
+        )
+
+
+def _written_by(source: str) -> Iterator[str]:
+    """The relative paths that a program's calls to write a file spell out, by way of constants too."""
+
+    def parts(start: int, depth: int) -> Iterator[str]:
+        expression = _FIRST_ARGUMENT.match(source, start)
+        for _, text, name in _PATH_PART.findall(expression[0] if expression else ""):
+            if text:
+                yield text.lstrip("/")
+            elif name and depth and (value := re.search(rf"\b{name}(?:: \w+)? :?= ", source)):
+                yield from parts(value.end(), depth - 1)
+
+    return (os.path.join("", *parts(call.end(), _MAX_DEPTH)) for call in _WRITE.finditer(source))
 
 
 def _script_of(program: Program) -> list[str]:
@@ -95,8 +138,8 @@ def _inlined(path: str, text: str, given: list[str]) -> str:
     return shlex.join(["bash", "-c", text, path, *given])
 
 
-def _recipes(makefile: str, targets: tuple[str, ...]) -> Iterator[str]:
-    """The lines of these targets and of those that they need, or else of the first."""
+def _recipes(makefile: str, targets: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    """The lines of these targets and of those that they need, or else of the first, each with its target."""
     makefile = makefile.replace("\r\n", "\n").replace("\\\n", " ")
     variables = dict(_VARIABLE.findall(makefile)) | {"MAKE": "make"}
     for _ in range(_MAX_DEPTH):
@@ -112,11 +155,14 @@ def _recipes(makefile: str, targets: tuple[str, ...]) -> Iterator[str]:
     }
     wanted = [name for name in targets if "=" not in name] or [name for name in rules if name[0] != "."][:1]
     for name in wanted:
-        needs, recipe = rules.get(name, ([], ""))
-        wanted += [need for need in needs if need not in wanted]
+        patterns = (
+            rule for key, rule in rules.items() if "%" in key and fnmatchcase(name, key.replace("%", "*"))
+        )
+        needs, recipe = rules.get(name) or next(patterns, ([], ""))
+        wanted += [need for need in needs if need not in wanted and "%" not in need]
         for line in filter(str.strip, recipe.split("\n")):
             line = line.replace("$@", name).replace("$<", "".join(needs[:1])).replace("$^", " ".join(needs))
-            yield re.sub(r"\$\((\w+)\)", r"${\1}", line.strip().lstrip("@-+")).replace("$$", "$")
+            yield name, re.sub(r"\$\((\w+)\)", r"${\1}", line.strip().lstrip("@-+")).replace("$$", "$")
 
 
 def _package_scripts(folder: str, program: Program, read: Callable[[str], str]) -> Iterator[Command]:

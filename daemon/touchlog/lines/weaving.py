@@ -218,7 +218,8 @@ class _Step:
                 self._lines[start : start + len(lines)] = lines
 
     def _may_return(self, line: Line) -> bool:
-        if line.is_present:
+        is_formatted_again = self._maker.way in _REWRITERS and line.added_by.way in _REWRITERS
+        if line.is_present or (is_formatted_again and line not in self._weave.committed):
             return False
         if self._maker.way is Way.EDIT:
             return _is_edited_out(line) and not line.is_sealed
@@ -245,6 +246,7 @@ class _Step:
             not hunk
             or (hunk.change == NOBODY and not hunk.is_rewrite)
             or hunk.way in (Way.DISCARD, Way.STASH)
+            or (hunk.way in _REWRITERS and self._maker.way in _REWRITERS)
         ):
             return False
         is_back = _is_in_effect(hunk) if hunk.written else self._maker.way is Way.GIT or not line.is_sealed
@@ -344,6 +346,8 @@ class _Step:
                 continue
             if old or places:
                 part.hunks.append(hunk := self._add_hunk(change, old, places))
+                if self._is_tidying(hunk, part):
+                    hunk.change = self._maker.change  # for `stage` and `undo`; its lines stay nobody's
                 hunk.above = self._lines[part.new.start - 1]
                 hunk.below = self._lines[part.new.stop] if part.new.stop < len(self._lines) else None
                 _pair_up(old, hunk.added)
@@ -354,6 +358,16 @@ class _Step:
         if not change and any(line.author for line in gone):
             lines = [line if line.author and is_text(line.text) else None for line in gone]
             self._loom.strays.add(Passage([line.text for line in gone], lines))
+
+    def _is_tidying(self, hunk: Hunk, part: _Part) -> bool:
+        """Among committed lines, a formatter adds and removes blank ones, and a fixer unused imports."""
+        way, weave = self._maker.way, self._weave
+        if way not in _REWRITERS or any(line.text.strip() for line in hunk.added):
+            return False
+        around = filter(None, self._lines[part.new.start - 1 : part.new.stop + 1 : len(part.new) + 1])
+        return all(map(weave.is_committed, hunk.removed or around)) and all(
+            not line.text.strip() or (way is Way.FIXER and is_import(line.text)) for line in hunk.removed
+        )
 
     def _spaces_out(self, places: list[int], has_rewrites: bool) -> bool:
         """Blank lines that a formatter puts among or beside a change's uncommitted lines join those."""
