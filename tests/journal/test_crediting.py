@@ -24,6 +24,7 @@ def authors(desk, name):
         ("cat a.py ~/spec > draft && mv draft a.py", "a.py"),
         ("cat a.py ~/spec > ~/draft && mv ~/draft a.py", "a.py"),
         ("cat ~/spec > draft && mv draft out.txt", "out.txt"),
+        ("echo generated_word > draft && mv draft out.txt", "out.txt"),
         ("patch -s -p1 < ~/spec.patch", "a.py"),
         ("git apply ~/spec.patch", "a.py"),
         ("sed -i -E 's/item\\.part[1]$/generated_word/' *.py && git checkout -q b.py", "a.py"),

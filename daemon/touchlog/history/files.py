@@ -240,8 +240,15 @@ class Histories:
         }
         discarding = {step.change.call for step in more if step.op == "discard"}
 
+        # A call that writes a file and then moves it has only written the target.
+        drafts = {
+            (one.change.call, one.name) for one in own if isinstance(one, Recorded) and one.op == "write"
+        }
+
         def is_told(step: Recorded | Seen) -> bool:
-            if isinstance(step, Seen) or step.change.diff or step.from_name:
+            if isinstance(step, Seen) or step.change.diff:
+                return False
+            if step.from_name and (step.change.call, step.from_name) not in drafts:
                 return False
             return step.change.id in told or step.change.call in discarding
 

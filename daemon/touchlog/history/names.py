@@ -49,11 +49,14 @@ def follow(
     own = [step for step in steps if isinstance(step, Seen) or not step.is_elsewhere]
     files = _Files(checkout, timeline, wanted, own)
     # The journal sees a moved file under its new name before the call has ended.
-    began = {
-        step: step.change.started_at * 1000 for step in own if isinstance(step, Recorded) and step.from_name
-    }
     is_seen = any(isinstance(step, Seen) for step in own)
-    for step in sorted(own, key=lambda s: (began[s], 0) if is_seen and s in began else s.order):
+    moving = {step.change.call for step in own if is_seen and isinstance(step, Recorded) and step.from_name}
+
+    def order(step: Recorded | Seen) -> tuple[int, ...]:
+        is_early = isinstance(step, Recorded) and step.change.call in moving
+        return (step.change.started_at * 1000, 0, *step.order) if is_early and step.change else step.order
+
+    for step in sorted(own, key=order):
         files.follow(step)
     files.add_untouched()
     _add_steps_elsewhere(

@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import IntEnum
 from fnmatch import fnmatchcase
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
+from operator import eq
 from typing import NamedTuple
 
 from touchlog.history.edits import edited
@@ -20,7 +21,7 @@ from touchlog.history.shell_steps import discards_in
 from touchlog.journal.keeping import MAX_FILE
 from touchlog.journal.scripts import Command, with_scripts
 from touchlog.lines.rewrites import is_import
-from touchlog.lines.text import File, is_header, is_text, lines_for
+from touchlog.lines.text import File, is_header, is_text, joined, lines_for, split
 from touchlog.lines.weave import Maker, Way
 from touchlog.lines.weaving import Loom
 from touchlog.store.exact import Edit
@@ -32,6 +33,7 @@ from touchlog_adapters.nesting import is_under
 
 _WORD = re.compile(r"\w+")
 _PACKAGE = re.compile(r"@?\w[\w./-]*")
+_CONTEXT = 50  # lines
 _ENOUGH_LETTERS = 6
 _DONE = "written|created|(?:re)?generated|updated|saved|emitted|patched|extracted|copied|removed|deleted"
 _DOING = "wrote|writing|write|create|creating|generating|updating|saving|patching|inflating|extracting"
@@ -81,16 +83,30 @@ class Difference(NamedTuple):
 
 
 def difference(before: File | None, after: File | None, way: Way = Way.EDIT) -> Difference:
-    loom = Loom()
-    loom.change(lines_for(before), Maker())
+    loom, (old, new) = Loom(), _without_common_ends(before, after)
+    loom.change(lines_for(old), Maker())
     known = len(loom.weave.hunks)
-    loom.change(lines_for(after), Maker(way))
+    loom.change(lines_for(new), Maker(way))
     hunks = loom.weave.hunks[known:]
     real = [hunk for hunk in hunks if not hunk.is_rewrite]
     added = [line.text for hunk in real for line in hunk.added if line.text.strip()]
     removed = [line.text for hunk in real for line in hunk.removed if line.text.strip()]
     is_laid_out = len(real) < len(hunks) or (bool(hunks) and not added and not removed)
     return Difference(before, after, added, removed, is_laid_out)
+
+
+def _without_common_ends(before: File | None, after: File | None) -> tuple[File | None, File | None]:
+    """Weaving all of a large file, such as a log, would take long."""
+    if not before or not after:
+        return before, after
+    old, new = split(before.text), split(after.text)
+    start = sum(takewhile(bool, map(eq, old, new)))
+    end = sum(takewhile(bool, map(eq, reversed(old[start:]), reversed(new[start:]))))
+    start, end = max(start - _CONTEXT, 0), max(end - _CONTEXT, 0)
+    return (
+        before._replace(text=joined(old[start : len(old) - end])),
+        after._replace(text=joined(new[start : len(new) - end])),
+    )
 
 
 class Evidence:
@@ -182,7 +198,11 @@ class Evidence:
             return False
         written = {touch.path for touch in self._touches if touch.op == "write" and not touch.exact}
         named = [
-            *(touch for touch in self._touches if touch.op != "delete" and not (touch.exact or touch.from_path)),
+            *(
+                touch
+                for touch in self._touches
+                if touch.op != "delete" and not (touch.exact or touch.from_path)
+            ),
             *(touch for touch in self._touches if touch.from_path in written),  # `jq . a > t && mv t a`
             *(touch for touch in self._script_touches if touch.exact),
         ]

@@ -29,6 +29,7 @@ _RESTLESS = 20  # versions within `_CALM` seconds
 _CALM = 10.0
 _AT_REST = 1.0  # seconds without a write, after which a restless file is read again
 _LONG_BEFORE = 1000  # ms by which an event can lag behind its write
+_BLIND = 1000  # ms without a look, after which a person's save and a command's write can pass for one
 _SAME_TICK = 20_000_000  # ns; a second write within one tick of the file system can leave the stamp as it is
 
 
@@ -46,6 +47,7 @@ class _Reading(NamedTuple):
     data: bytes | None = None
     is_touched: bool = True
     """False if it was read only to make sure."""
+    changed_at: int = 0
     is_old: bool = False
     """It was written before the last look, so it was moved here with its folder, or else overlooked."""
 
@@ -76,6 +78,8 @@ class Keeper:
         """When git was last asked. None if what it ignores has changed since."""
         self.caught_up_at = now()
         """All that happened before then has been looked at."""
+        self.awake_at: float = math.inf
+        """When events were last taken in before the present ones."""
         self.kept_bytes = 0
         self._overlooked: set[str] = set()
         self._ignored: set[str] = set()
@@ -213,7 +217,8 @@ class Keeper:
             version, data = version._replace(gap="it changes all the time"), None
             if last and last.gap:
                 return None
-        follows = self._is_whole and not (last and last.gap) and version.name not in self._overlooked
+        may_hide_another = version.name in self._overlooked or reading.changed_at > self.awake_at + _BLIND
+        follows = self._is_whole and not (last and last.gap) and not may_hide_another
         return _Reading(version._replace(at=max(version.at, last.at if last else 0), follows=follows), data)
 
     def _is_same(self, last: Version, reading: _Reading) -> bool:
@@ -260,7 +265,7 @@ class Keeper:
         is_old = changed_at < self.caught_up_at - _LONG_BEFORE
         gap = "it is too large" if stamp and data is None else None
         version = Version(name, at if is_old else min(at, changed_at), stamp.mode if stamp else 0, gap=gap)
-        return _Reading(version, data, is_touched, is_old)
+        return _Reading(version, data, is_touched, changed_at, is_old)
 
     def _has_come_to_rest(self, name: str, stamp: Stamp | None) -> bool:
         if stamp != self._stamps.get(name):

@@ -125,7 +125,7 @@ class TreeWatcher:
                 return keeper.vouch("the daemon was held up")
             if (names or flushes or due) and self._is_removed:
                 return None
-            waited = moment
+            keeper.awake_at, waited = now() - (moment - waited) * 1000, moment
             if self._keep(keeper, events, names) or self._call_ended:
                 due.append(moment + _SETTLE)
                 is_in_doubt, self._call_ended = is_in_doubt or self._call_ended, False
