@@ -9,7 +9,9 @@ outlet to `OUTLETS`.
 import json
 import random
 import shutil
-from contextlib import suppress
+import subprocess
+from contextlib import closing, suppress
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import pytest
@@ -20,16 +22,23 @@ from tests.support.transcripts import Codex
 from tests.team.conftest import server as server
 from tests.team.conftest import team as team
 from touchlog.errors import TouchlogError
+from touchlog.journal.crediting import credit
+from touchlog.journal.keeping import Keeper, now
+from touchlog.store.connection import open_for_reading
+from touchlog.store.writing.policy import Policy
+from touchlog.trees import work_tree_at
 
 TEAM = {"server", "teammate"}
+SENT = TEAM | {"mcp", "export", "prompts"}
 BARRED = {
     "listed": set(),
     "ignored": TEAM,
     "unlisted": TEAM | {"mcp"},
     "unproven": TEAM,
-    "secret": TEAM | {"mcp", "export"},
-    "excluded": TEAM | {"mcp", "export", "store"},
-    "forgotten": TEAM | {"mcp", "export", "store"},
+    "secret": SENT,
+    "journal": SENT | {"importer"},
+    "excluded": SENT | {"importer", "store"},
+    "forgotten": SENT | {"importer", "store"},
 }
 """For each place, the outlets that none of its text may reach."""
 SHARED_KINDS = {"prompt", "title", "branch", "path", "added", "removed", "subject"}
@@ -100,6 +109,27 @@ class World:
             chat.record("system", gitBranch=mark("branch"))
         return chat.save()
 
+    def watched(self, folder, place, *commands):
+        """A session runs commands while the journal watches, after a person's work that it throws away."""
+        bob, policy = self.bob, Policy(exclude=(str(self.vault),))
+        chat = self.session(folder, agent="claude").prompt("Make it anew").save()
+        chat.tick = lambda: datetime.now(UTC).isoformat(timespec="milliseconds")
+        bob.scan()
+        bob.write("spec", f"{self.marker(place, 'added')[::-1]}\n")
+        bob.write(f"{folder.name}/README", f"{self.marker(place, 'removed')}\n")
+        with closing(open_for_reading()) as db:
+            keeper = Keeper(db, str(folder), policy.excludes)
+            keeper.begin()
+            for command in ("rev ~/spec > made.py", *commands, "git checkout README"):
+                chat.call("Bash", command=command)
+                subprocess.run(["sh", "-c", command], cwd=folder, check=True, capture_output=True)
+                keeper.look_everywhere()
+                chat.result().save()
+            keeper.vouch(is_last=True)
+            bob.scan()
+            credit(db, work_tree_at(str(folder)), now(), policy)
+        return chat
+
     def visitor(self):
         """A session of the listed repository."""
         return self.session(self.shop).prompt("Have a look around the place")
@@ -169,12 +199,27 @@ def forgotten(world):
     world.afterwards.append(lambda: world.bob.json("forget", chat.session))
 
 
-PLANTINGS = [listed, excluded, unlisted, unproven, ignored, secret, forgotten]
+def journal(world):
+    world.bob.write("shop/vault/key", f"{world.marker('excluded', 'added')}\n")
+    world.bob.write("shop/own.local", f"{world.marker('excluded', 'added')}\n")
+    world.bob.write("shop/copy.sh", "cat vault/key > by_script\n")
+    world.watched(world.shop, "journal", "sleep 0.31", "cp vault/key copy", "echo more >> copy", "sh copy.sh")
+
+
+def forgotten_journal(world):
+    draft = world.marker("forgotten", "path")
+    folder = world.bob.repository("drafts", "git@example.invalid:bob/drafts.git")
+    chat = world.watched(folder, "forgotten", f"cp README {draft}", f"rm {draft}")
+    world.afterwards.append(lambda: world.bob.json("forget", chat.session))
+
+
+PLANTINGS = [listed, excluded, unlisted, unproven, ignored, secret, forgotten, journal, forgotten_journal]
 
 
 def store_files(machine):
     files = (file for file in machine.store.parent.rglob("*") if file.is_file())
-    texts = (zstandard.decompress(data) for data in machine.sql("SELECT data FROM content"))
+    packed = machine.sql("SELECT data FROM content UNION ALL SELECT data FROM version_text")
+    texts = map(zstandard.decompress, packed)
     return b"".join([*(file.read_bytes() for file in files), *texts]).decode(errors="replace")
 
 
@@ -194,7 +239,10 @@ def mcp_answers(world):
         world.bob.sql("SELECT id FROM sessions"),
     )
     questions = [(tools.search, "mk*"), (tools.search, "login"), (tools.conflicts,), (tools.report,)]
-    questions += [(tools.who, path) for path in (".", *paths)] + [(tools.check, ["."])]
+    questions += [(tools.who, path) for path in (".", *paths)] + [
+        (tools.check, ["."]),
+        (tools.blame, "made.py"),
+    ]
     questions += [(tools.session, session) for session in sessions]
     answers = []
     for tool, *arguments in questions:
@@ -203,12 +251,28 @@ def mcp_answers(world):
     return json.dumps(answers)
 
 
+def prompts(world):
+    """Those that are made for another agent."""
+    sql = "SELECT DISTINCT session_id FROM touches WHERE path LIKE ? || '/%' AND path NOT LIKE '%/nested/%'"
+    asked = [(name, one) for one in world.bob.sql(sql, str(world.shop)) for name in ("handoff", "review")]
+    return "".join(world.bob.cli("prompt", *words).stdout for words in [*asked, ("why", "made.py")])
+
+
+def importer(world):
+    """Bob's backup holds his journal. A store that imports it takes none of that."""
+    backup, other = world.bob.backup(), world.team.member("desk", "bob", clone_of=world.bob)
+    other.json("import", backup)
+    return store_files(other)
+
+
 OUTLETS = {
     "store": lambda world: store_files(world.bob),
     "server": lambda world: world.team.text(),
     "teammate": lambda world: store_files(world.ann),
     "export": exports,
     "mcp": mcp_answers,
+    "prompts": prompts,
+    "importer": importer,
 }
 
 
@@ -237,5 +301,7 @@ def test_no_marker_gets_where_it_may_not_be(team, seed):
         }
         assert leaks == {}, outlet
         # An outlet that held nothing would pass too.
-        wanted = {"prompt", "path"} if outlet == "mcp" else SHARED_KINDS
+        wanted = {"prompt", "path"} if outlet in ("mcp", "prompts") else SHARED_KINDS
         assert wanted <= {marker.kind for marker in found if marker.place == "listed"}, outlet
+        if outlet == "store":
+            assert {marker.kind for marker in found if marker.place == "journal"} == {"added", "removed"}
