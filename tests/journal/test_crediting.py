@@ -181,6 +181,13 @@ def test_a_file_that_is_read_half_written_is_one_change(shop, home):
     assert shop.home.sql("SELECT count(*) FROM version_text") == [1]
 
 
+def test_a_bracket_that_a_formatter_puts_on_the_first_line_stays_with_its_author(shop, program):
+    program("prettier", """printf '{\\n  "a": 1,\\n  "b": 2\\n}\\n' > c.json""")
+    shop.agent("one").create("c.json", '{"a":1,"b":2}\n').run("prettier --write .")
+    shop.do("stage", "one")
+    assert shop.staged("c.json") == shop.read("c.json")
+
+
 def test_a_fixers_change_within_a_line_is_a_rewrite(shop, program):
     program("eslint", "sed -i 's/var /const /' c.js")
     shop.agent("one").create("c.js", "var total = price * count;\n")

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 from datetime import UTC, datetime
 
@@ -35,6 +36,21 @@ def test_a_persons_work_that_a_reset_destroyed_is_announced_and_comes_back(repos
         "A shop\nof mine\n",
         "- mine\n",
     ]
+
+
+def test_a_kill_and_a_removed_work_tree_each_leave_a_gap(repository, home):  # noqa: F811
+    def faults():
+        return home.sql("SELECT fault FROM watch WHERE fault IS NOT NULL ORDER BY id")
+
+    repository.claude(29).prompt("Go").save()
+    daemon = home.daemon()
+    wait_for(lambda: home.sql("SELECT count(*) FROM watch") == [1])
+    daemon.kill(), daemon.wait()
+    home.daemon()
+    wait_for(lambda: home.sql("SELECT count(*) FROM watch") == [2])
+    shutil.rmtree(repository.path)
+    wait_for(lambda: len(faults()) == 2)
+    assert faults() == ["the daemon was killed, or the machine stopped", "the work tree was removed"]
 
 
 def test_with_observe_false_nothing_is_watched(repository, home):  # noqa: F811

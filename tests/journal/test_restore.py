@@ -1,5 +1,6 @@
 """What the journal keeps, for how long, and how it comes back."""
 
+import json
 import os
 import shlex
 import shutil
@@ -11,6 +12,7 @@ import pytest
 from tests.journal.conftest import TEXT
 from touchlog.journal import keeping
 from touchlog.text.plain import exact_time
+from touchlog.trees import PENDING
 
 
 def moment(desk):
@@ -130,6 +132,56 @@ def test_the_oldest_texts_go_when_the_journal_is_full(shop):
         shop.save(name, os.urandom(400_000))
     shop.home.scan()
     assert kept(shop) == {("first", "the journal was full"), ("second", None), ("third", None)}
+
+
+def test_a_file_that_fills_the_journal_loses_its_own_texts_first(shop):
+    shop.home.configure("journal: {max_mb: 1}")
+    shop.save("notes", "mine\n")
+    for _ in range(8):
+        shop.save("dump", os.urandom(200_000))
+    shop.home.scan()
+    assert kept(shop) == {("notes", None), ("dump", None), ("dump", "the journal was full")}
+
+
+def test_a_write_that_may_hide_a_persons_save_is_not_credited(shop, home):
+    home.write("spec", "generated = 1\n")
+    shop.keeper.awake_at = 0
+    shop.write("a.py", TEXT + "mine = 1\n")
+    shop.agent("one").run("rev ~/spec | rev >> a.py")
+    assert shop.owners()["a.py"][-1] == (None, None, 2, 0)
+
+
+def test_a_change_without_an_event_is_kept_and_ends_the_watch(shop):
+    shop.write("a.py", "mine\n")
+    shop.keeper.caught_up_at = 2**62
+    with pytest.raises(keeping.LostEventsError):
+        shop.keeper.look_everywhere()
+    assert shop.home.sql("SELECT follows FROM version WHERE hash IS NOT NULL") == [0]
+
+
+def test_doctor_names_gaps_an_interrupted_command_and_old_copies(shop, monkeypatch):
+    monkeypatch.setattr(keeping, "MAX_FILE", 1000)
+    shop.save("big", "x" * 2000)
+    shop.keeper.vouch("the daemon was held up")
+    shop.write(".git/touchlog/copy", ""), shop.write(f"{PENDING}/plan", "[]")
+
+    def said():
+        findings = json.loads(shop.run("doctor", "--json").stdout)
+        return " ".join(one["message"] for one in findings if one["area"] == "journal")
+
+    monkeypatch.setattr(keeping.time, "time", lambda: shop.clock.timestamp())
+    for words in ("too large: ~/shop/big", "held up", "stopped while it replaced", "~/shop/.git/touchlog"):
+        assert words in said()
+    shop.do("restore")
+    assert "stopped" not in said()
+
+
+def test_forgetting_a_folder_takes_its_versions_whoever_wrote_them(shop):
+    shop.save("private/notes", "mine\n")
+    shop.save("other", "kept\n")
+    shop.agent("two").run("true")
+    shop.do("forget", "--repo", shop.path / "private", "--yes")
+    assert kept(shop) == {("notes", "it was forgotten"), ("other", None)}
 
 
 def test_forgetting_a_session_takes_the_versions_that_hold_its_lines(shop):

@@ -154,6 +154,10 @@ def _with_wordless_lines(old: list[str], new: list[str], pieces: list[Piece]) ->
         if is_all_rewritten and found:
             last = found.pop()
             found.append(Piece(range(last.old.start, gap.old.stop), range(last.new.start, gap.new.stop)))
+    if is_all_rewritten and found:
+        first = found[0]
+        if "".join(old[: first.old.start] + new[: first.new.start]).strip():  # as the `{` of a JSON file
+            found[0] = Piece(range(first.old.stop), range(first.new.stop))
     return found
 
 
