@@ -13,7 +13,7 @@ from typing import NamedTuple
 from touchlog.errors import GitError
 from touchlog.history.files import Histories, Woven
 from touchlog.history.folders import Folders
-from touchlog.history.playing import Committed
+from touchlog.history.played import Committed
 from touchlog.history.renames import Rename
 from touchlog.history.steps import TrackedFile
 from touchlog.lines.diffs import gists_in

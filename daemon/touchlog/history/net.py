@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from touchlog.history.files import Woven, sketch
 from touchlog.history.names import follow_records
-from touchlog.history.playing import Doubt
+from touchlog.history.played import Doubt
 from touchlog.history.steps import Recorded
 from touchlog.history.work import Edit, WorkInTree
 from touchlog.lines import choosing

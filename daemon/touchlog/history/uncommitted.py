@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from touchlog.history.files import Histories, Woven
 from touchlog.history.folders import Folders
-from touchlog.history.playing import Doubt, unowned_hunks
+from touchlog.history.played import Doubt, unowned_hunks
 from touchlog.history.shell_steps import Commands
 from touchlog.history.steps import Recorded
 from touchlog.lines.text import is_text

@@ -10,15 +10,16 @@ A line that differs from the present text is tried as each of these, in turn:
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import accumulate, groupby
+from itertools import accumulate
 from typing import NamedTuple
 
 from touchlog.lines import strays
 from touchlog.lines.align import aligned, is_telling, shared_runs
 from touchlog.lines.rewrites import gaps, gist, is_import, rewritten_pieces
 from touchlog.lines.strays import Arrival, Passage, Strays
+from touchlog.lines.subsets import as_choice
 from touchlog.lines.text import indentation, is_header, is_text
 from touchlog.lines.weave import NOBODY, Hunk, Line, Maker, Way, Weave, step_of
 
@@ -78,7 +79,7 @@ class Loom:
         The work tree presumably follows it, and keeps whatever was not committed.
         """
         weave = self.weave
-        lines = weave.present if texts == weave.texts else _as_choice(weave, texts)
+        lines = weave.present if texts == weave.texts else as_choice(weave, texts)
         key = hash(tuple(texts))
         if lines is None:
             step = _Step(self, texts, Maker(Way.UNKNOWN if is_new else Way.GIT), is_commit=True)
@@ -97,7 +98,7 @@ class Loom:
     def find(self, texts: list[str]) -> Found:
         """Lines that the weave lacks are woven in, but the file stays as it is."""
         weave = self.weave
-        if (lines := weave.present if texts == weave.texts else _as_choice(weave, texts)) is not None:
+        if (lines := weave.present if texts == weave.texts else as_choice(weave, texts)) is not None:
             return Found(set(lines), set())
         step = _Step(self, texts, Maker(Way.GIT))
         step.match(0)
@@ -460,41 +461,3 @@ def _is_in_effect(hunk: Hunk) -> bool:
             if line.removed_by and line.removed_by.step > one.step and line.removed_by not in hunks:
                 hunks.append(line.removed_by)
     return False
-
-
-def _as_choice(weave: Weave, texts: list[str]) -> list[Line] | None:
-    """The lines, if these texts are the committed ones with some whole hunks of the uncommitted work.
-
-    That settles which of several equal lines they have.
-    """
-
-    def kind(line: Line) -> Hunk | None:
-        is_committed = line in weave.committed
-        return (
-            None if line.is_present and is_committed else line.removed_by if is_committed else line.added_by
-        )
-
-    def blocks() -> Iterator[tuple[bool, list[Line]]]:
-        lines = (line for line in weave if line.is_present or line in weave.committed)
-        for (hunk, _), block in groupby(lines, lambda line: (kind(line), line.is_present)):
-            yield hunk is not None, list(block)
-
-    if weave.committed.issuperset(weave.present) and len(weave.committed) == len(weave.present):
-        return None
-    found = list(blocks())
-    # For each number of texts that the blocks so far can give, the best choice, as a bit for each block.
-    choices = {0: 0}
-    for number, (is_optional, block) in enumerate(found):
-        own = [line.text for line in block]
-        following: dict[int, int] = {}
-        for position, choice in choices.items():
-            end = position + len(own)
-            taken = {end: choice | 1 << number} if texts[position:end] == own else {}
-            left = {position: choice} if is_optional else {}
-            # Where both fit, the lines stay as they were committed.
-            for reached, longer in (taken | left if block[0] in weave.committed else left | taken).items():
-                following.setdefault(reached, longer)
-        choices = following
-    if (best := choices.get(len(texts))) is None:
-        return None
-    return [line for number, (_, block) in enumerate(found) if best >> number & 1 for line in block]

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from touchlog.history.files import Woven
-from touchlog.history.playing import Doubt
+from touchlog.history.played import Doubt
 from touchlog.history.uncommitted import changes_in_doubt
 from touchlog.history.work import Edit
 from touchlog.lines import choosing

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from touchlog.errors import NotFoundError
 from touchlog.history.files import Histories, Woven
-from touchlog.history.playing import Doubt, unowned_hunks
+from touchlog.history.played import Doubt, unowned_hunks
 from touchlog.history.work import Edit, WorkInTree
 from touchlog.lines import choosing
 from touchlog.lines.text import is_text

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from touchlog.history.files import Woven
-from touchlog.history.playing import Doubt
+from touchlog.history.played import Doubt
 from touchlog.history.steps import Recorded, TrackedFile
 from touchlog.history.work import Edit, WorkInTree
 from touchlog.lines.choosing import BlockedError, Obstacle

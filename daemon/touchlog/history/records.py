@@ -1,0 +1,294 @@
+"""Play what a transcript says of a change.
+
+Where nothing vouches for the text that it was made in, that text is presumed, and a change that rests on
+it is marked with a `Doubt`.
+"""
+
+from collections.abc import Sequence
+
+from touchlog.history import edits as editing
+from touchlog.history.played import Doubt, Sources
+from touchlog.history.state import FileState
+from touchlog.history.steps import Moved, Recorded, Seen, Step
+from touchlog.history.unplaced import leave_unplaced
+from touchlog.lines.rewrites import gist
+from touchlog.lines.text import File, joined, plain, restyled, split
+from touchlog.lines.weave import NOBODY, Hunk, Maker, Way
+from touchlog.store.exact import ExactText
+from touchlog.store.reading.changes import Change
+
+
+class RecordPlayer:
+    """`now` is the file at the end. A sketch has no whole text to go by, and shows only recorded lines."""
+
+    def __init__(
+        self, state: FileState, steps: Sequence[Step], sources: Sources, now: File | None, is_sketch: bool
+    ) -> None:
+        self._state, self._played, self._weave = state, state.played, state.weave
+        self._steps, self._sources, self._now, self._is_sketch = steps, sources, now, is_sketch
+        self._number = 0
+        """Of the step that is being played."""
+        self._deleted: Change | None = None
+
+    def play(self, number: int, step: Recorded) -> None:
+        self._number = number
+        change = step.change
+        if step.op == "stage":
+            self._state.staged = self._weave.present
+            return None
+        if step.op == "discard":
+            return self._discard(step)
+        self._state.note(change)
+        exact = self._text_of(step)
+        if step.is_elsewhere:
+            return self._leave_unplaced(step, exact)
+        is_known = self._state.is_known or exact.before is not None
+        if exact.before is not None:
+            self._state.see(
+                self._with_text(step.from_name or step.name, restyled(exact.before, self._models()))
+            )
+        if step.op == "delete":
+            if not is_known:
+                self._played.doubts[change.id] = Doubt.DELETED
+                self._played.doubts.update(dict.fromkeys(self._state.unconfirmed, Doubt.DELETED))
+            self._state.unconfirmed, self._deleted = [], change
+            self._state.loom.strays.clear()
+            return self._state.change(None, Maker(Way.EDIT, change.id))
+        if not self._state.file and step.op in ("rename", "chmod"):
+            self._presume(step.from_name or step.name, self._text_before(self._number))
+        if self._state.file and step.op in ("rename", "chmod"):
+            is_executable = step.is_executable if step.op == "chmod" else self._state.file.is_executable
+            self._state.change(
+                File(step.name, self._state.file.text, is_executable),
+                Maker(Way.EDIT, change.id) if change.id else Maker(Way.GIT),
+            )
+        if self._is_left_to_journal(step):
+            return None
+        if exact.after is not None:
+            self._overwrite(step, exact, exact.after, is_known)
+        elif exact.edits:
+            self._edit(step, exact, is_known)
+        elif step.op not in ("rename", "chmod") and not self._state.is_known:
+            self._change_unseen(step)
+        return None
+
+    def shows(self, step: Recorded, file: File | None) -> bool:
+        """Whether a version holds what the record spells out."""
+        if step.is_elsewhere or step.op in ("stage", "discard"):
+            return False
+        if step.op == "delete" or file is None:
+            is_moved = self._state.file is not None and step.from_name == self._state.file.name
+            return file is None and (step.op == "delete" or is_moved)
+        if step.op == "chmod":
+            return (
+                self._state.file is not None
+                and step.is_executable == file.is_executable != self._state.file.is_executable
+            )
+        if step.from_name:
+            return file.name == step.name and (not self._state.file or self._state.file.name != step.name)
+        if self._is_left_to_journal(step):
+            return False
+        exact, old = self._text_of(step), self._state.file.text if self._state.file else ""
+        new = exact.after if exact.after is not None else editing.edited(exact.before or old, exact.edits)
+        if (
+            new is None
+            or (exact.after is None and not exact.edits)
+            or (self._state.file and plain(new) == plain(old))
+        ):
+            return False
+        if plain(new) == plain(file.text):
+            return True
+        base, made, seen = ("".join(map(gist, split(text))) for text in (exact.before or old, new, file.text))
+        changed = {gist(line) for line in set(split(exact.before or old)) ^ set(split(new))} - {""}
+        shown = [seen.count(key) != base.count(key) for key in changed if made.count(key) != base.count(key)]
+        return sum(shown) * 2 > len(shown)
+
+    def _is_left_to_journal(self, step: Recorded) -> bool:
+        """A command's diff only suggests what it does, and the journal's versions say what it did."""
+        return self._state.is_known and step.change.via != "tool" and not self._sources.exact(step)
+
+    def _text_of(self, step: Recorded) -> ExactText:
+        exact, shown = self._sources.exact(step), editing.text_in_diff
+        is_partial = exact is not None and exact.before is None and exact.after is None
+        if self._is_sketch and is_partial and any(edit.line for edit in shown(step.change).edits):
+            return shown(step.change)  # whole lines, with their numbers
+        return exact or shown(step.change)
+
+    def _overwrite(self, step: Recorded, exact: ExactText, after: str, is_known: bool) -> None:
+        change, doubts = step.change, self._played.doubts
+        if not is_known and (edits := exact.edits or editing.text_in_diff(change).edits):
+            # The whole result may hold a person's lines too, so only the edits say what the change did.
+            before = editing.unedited(after, edits)
+            is_same = (
+                before is not None and self._state.file and _gists(before) == _gists(self._state.file.text)
+            )
+            if before is not None and not is_same:
+                self._state.see(self._with_text(step.name, restyled(before, self._models())))
+            is_known = before is not None and bool(is_same or exact.edits)
+            if before is not None and not is_known:
+                doubts[change.id], is_known = Doubt.OVERWRITTEN, True
+        deleted = self._deleted if not self._state.file else None
+        overwritten = deleted.id if deleted and deleted.session_id == change.session_id else None
+        is_new = not self._state.file and step.op == "create" and overwritten not in doubts
+        keeps_endings = exact.before is not None and exact.before != plain(exact.before)
+        is_replaced = (
+            not is_known and self._now and set(split(after)).isdisjoint(split(plain(self._now.text)))
+        )
+        if not keeps_endings and not is_replaced and step.change.via == "tool":
+            after = restyled(after, self._models()[::-1])
+        if not self._sources.exact(step):
+            doubts[change.id] = Doubt.TEXT
+        has_no_past = self._state.is_blank or (
+            not self._state.file
+            and (
+                step.op == "modify"
+                or (overwritten in doubts and not self._weave.hunks_of([overwritten or 0]))
+            )
+        )
+        last = editing.lines_below(self._state.file.text, after, exact.edits) if self._state.file else 0
+        known = len(self._weave.hunks)
+        self._write(step, after, last, overwritten)
+        if not is_known and not is_new:
+            doubts.setdefault(change.id, Doubt.TEXT if has_no_past else Doubt.OVERWRITTEN)
+            self._played.likely.add(change.id)
+        if (not is_known and not is_new) or step.op != "modify":
+            self._credit_older_lines(step, self._weave.hunks[known:], has_no_past, is_known)
+        self._state.is_blank = False
+
+    def _credit_older_lines(
+        self, step: Recorded, hunks: list[Hunk], has_no_past: bool, is_known: bool
+    ) -> None:
+        """An overwrite records only the new text. If what it replaced is unknown, none of that is its own."""
+        weave, written = self._weave, {line for hunk in hunks if not hunk.is_rewrite for line in hunk.written}
+        earlier = self._sources.earlier_authors(step._replace(op="create") if is_known else step, weave.texts)
+        for number, line in enumerate(weave.present):
+            if line in written and not line.text.startswith("\0"):
+                line.author = earlier.get(number, NOBODY if has_no_past and not earlier else line.author)
+
+    def _edit(self, step: Recorded, exact: ExactText, is_known: bool) -> None:
+        change, edits, doubts = step.change, exact.edits, self._played.doubts
+        is_appended = all(edit.where == "end" for edit in edits)
+        if is_appended and not self._state.file and (before := self._appended_to(edits)):
+            self._presume(step.name, before)
+        after = self._edited(edits) if self._state.file or is_appended else None
+        if after is None and self._state.is_known and all(edit.if_present for edit in edits):
+            return None  # it found nothing to replace
+        if after is None and self._is_sketch:
+            lines = editing.sketched(split(self._state.file.text) if self._state.file else [], edits)
+            self._presume(step.name, joined(lines)) if lines else None
+            after = self._edited(edits)
+        if after is None and (before := self._text_before(self._number)) is not None:
+            self._presume(step.name, before)
+            after = self._edited(edits)
+            if not editing.covers_lines(before, edits):  # the rest of the line may have changed since
+                doubts[change.id] = Doubt.TEXT
+                self._played.likely.add(change.id)
+        if (
+            after is None
+            and self._state.file
+            and (before := editing.grafted(self._state.file.text, edits)) is not None
+        ):
+            self._presume(step.name, before)
+            after = self._edited(edits)
+        if after is None and not self._state.file and (before := self._committed_later(edits)) is not None:
+            self._presume(step.name, before)
+            after = self._edited(edits)
+        if after is None:
+            doubts[change.id] = Doubt.TEXT
+            return self._leave_unplaced(step, exact)
+        before = self._state.file.text if self._state.file else ""
+        is_searching = any(edit.if_present or edit.where not in ("once", "lines", "end") for edit in edits)
+        if not self._sources.exact(step):
+            doubts[change.id] = Doubt.TEXT
+        elif not is_known and before != after and any(edit.if_present for edit in edits):
+            doubts[change.id] = Doubt.REPLACED
+        elif is_searching and not is_known:
+            self._state.unconfirmed.append(change.id)
+        return self._write(step, after, editing.lines_below(before, after, edits))
+
+    def _edited(self, edits: editing.Edits) -> str | None:
+        return editing.edited(
+            self._state.file.text if self._state.file else "", edits, self._now and self._now.text
+        )
+
+    def _write(self, step: Recorded, text: str, last: int, overwritten: int | None = None) -> None:
+        # What an older release saw on the disk was a formatter's work, mixed with whatever else changed.
+        way = Way.FORMATTER if step.change.from_disk and self._sources.is_formatter(step) else Way.EDIT
+        self._state.change(self._with_text(step.name, text), Maker(way, step.change.id, overwritten), last)
+
+    def _change_unseen(self, step: Recorded) -> None:
+        """No record has its text, so the next whole text must tell."""
+        if self._sources.is_formatter(step):
+            self._state.formatter = step.change.id
+            return
+        self._state.unconfirmed.append(step.change.id)
+        if not self._state.file:  # empty, as after `touch`, until it is seen
+            self._write(step, "", 0)
+            self._state.is_blank = True
+
+    def _discard(self, step: Recorded) -> None:
+        """Without the journal, git's command is presumed to have done what it says."""
+        weave, discard = self._weave, step.discard
+        if self._state.is_known or not discard:
+            return
+        committed = weave.in_order(weave.committed)
+        kept = committed if discard.staged else self._state.staged or committed
+        is_tracked = self._state.staged is not None or weave.file(weave.committed) is not None
+        if not self._state.file and not is_tracked:
+            return
+        if (discard.tracked if is_tracked else discard.untracked) and kept != weave.present:
+            self._state.note(step.change)
+            self._played.doubts[step.change.id] = Doubt.DISCARDED
+            self._state.choose(kept, Maker(Way.DISCARD, step.change.id))
+            self._state.unconfirmed = []
+
+    def _leave_unplaced(self, step: Recorded, exact: ExactText) -> None:
+        self._played.unplaced[step.change.id] = step
+        if step.op == "write" and exact.before is None:
+            self._played.likely.add(step.change.id)
+        leave_unplaced(self._state.loom, step, exact, self._state.file)
+
+    def _presume(self, name: str, text: str | None) -> None:
+        self._state.change(self._with_text(name, restyled(text or "", self._models())), Maker())
+        self._state.is_blank = text is None
+
+    def _text_before(self, number: int) -> str | None:
+        """Take the recorded edits out of the next text that is known whole."""
+        later: list[editing.Edits] = []
+        text = self._now and self._now.text
+        for step in self._steps[number:]:
+            if isinstance(step, Seen) and later and self._sources.is_kept(step):
+                text = (file := self._sources.file(step)) and file.text
+                break
+            if isinstance(step, Recorded) and not step.is_elsewhere and step.op != "stage":
+                exact = self._text_of(step)
+                if exact.before is not None or exact.after is not None or step.op in ("delete", "discard"):
+                    text = exact.before
+                    break
+                later.append(exact.edits)
+        for edits in reversed(later):
+            text = editing.unedited(text, edits) if text is not None else None
+        return text
+
+    def _appended_to(self, edits: editing.Edits) -> str | None:
+        if (before := self._text_before(self._number)) is not None:
+            return before
+        before = self._committed_later(edits)
+        return before if before and not any(edit.new in before for edit in edits) else None
+
+    def _committed_later(self, edits: editing.Edits) -> str | None:
+        """Where git's clock is ahead, the text that the edits were made in seems to be younger than they."""
+        heads = (self._sources.head(step) for step in self._steps[self._number :] if isinstance(step, Moved))
+        texts = (found[1].text for found in heads if found and found[1])
+        return next((text for text in texts if editing.edited(text, edits) is not None), None)
+
+    def _with_text(self, name: str, text: str) -> File:
+        return File(name, text, self._state.file.is_executable if self._state.file else False)
+
+    def _models(self) -> list[str | None]:
+        """The texts whose line endings a record may have left out."""
+        return [file.text for file in (self._state.file, self._now) if file]
+
+
+def _gists(text: str) -> list[str]:
+    return list(map(gist, split(text)))

@@ -1,0 +1,72 @@
+"""One file, at the point up to which its steps have been played."""
+
+from touchlog.history.played import Doubt, Played
+from touchlog.lines.text import File, lines_for
+from touchlog.lines.weave import NOBODY, Line, Maker, Way
+from touchlog.store.reading.changes import Change
+from touchlog_adapters.bounded import keep_recent
+
+_REMEMBERED_TEXTS = 32
+
+
+class FileState:
+    def __init__(self) -> None:
+        self.played = Played()
+        self.loom, self.weave = self.played.loom, self.played.weave
+        self.file: File | None = None
+        self.is_known = False
+        """The journal vouches for the text."""
+        self.is_blank = False
+        """The file exists, with an unknown text."""
+        self.unconfirmed: list[int] = []
+        """Changes that did what the weave says, and no more, if the next whole text holds no surprise."""
+        self.formatter = NOBODY
+        """The one that has run since the last whole text."""
+        self.staged: list[Line] | None = None
+        self.before_undo: list[File | None] = []
+        self._states: dict[File | None, list[Line]] = {}
+
+    def see(self, file: File | None, maker: Maker | None = None) -> None:
+        """The file is known to have been like this."""
+        known, is_changed = len(self.weave.hunks), file != self.file
+        if not maker:
+            is_put_back = file in self.before_undo
+            maker = Maker(Way.FORMATTER, self.formatter) if self.formatter else Maker()
+            maker = Maker(Way.GIT) if is_put_back else maker
+        if file and self.file and file.name != self.file.name and maker.way is Way.UNKNOWN:
+            self.change(None, maker)  # it may be another file, so its lines must show that they are the same
+        is_made_anew = maker.way in (Way.EDIT, Way.FORMATTER, Way.FIXER)
+        earlier = self._states.get(file) if is_changed and not is_made_anew else None
+        if earlier and (maker.way is Way.GIT or not any(map(self._is_barred, earlier))):
+            self.choose(earlier, maker)
+        else:
+            self.change(file, maker)
+        if any(not hunk.is_rewrite for hunk in self.weave.hunks[known:]):
+            self.played.doubts.update(dict.fromkeys(self.unconfirmed, Doubt.TEXT))
+        self.unconfirmed, self.formatter, self.is_blank = [], NOBODY, False
+        for change in [change for change in self.played.undone if is_changed and self._is_in_effect(change)]:
+            del self.played.undone[change]
+
+    def _is_barred(self, line: Line) -> bool:
+        return line.is_sealed and not line.is_present and line not in self.weave.committed
+
+    def _is_in_effect(self, change: int) -> bool:
+        return any(line.is_present for hunk in self.weave.hunks_of([change]) for line in hunk.written)
+
+    def change(self, file: File | None, maker: Maker, last: int = 0) -> None:
+        if file != self.file:
+            self.loom.change(lines_for(file), maker, last)
+            self.remember(file)
+
+    def choose(self, lines: list[Line], maker: Maker) -> None:
+        self.loom.choose(lines, maker)
+        self.remember(self.weave.file())
+
+    def remember(self, file: File | None) -> None:
+        self.file = file
+        if file and file.text:  # any empty file is like any other
+            keep_recent(self._states, file, self.weave.present, _REMEMBERED_TEXTS)
+
+    def note(self, change: Change) -> None:
+        self.played.changes[change.id] = change
+        self.played.bases.setdefault(change.id, self.weave.committed)
