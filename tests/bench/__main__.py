@@ -22,6 +22,7 @@ from tests.bench.measure import BenchError
 from tests.bench.rows import (
     asking,
     commits,
+    committing,
     edits,
     journal,
     live,
@@ -58,6 +59,7 @@ ROWS = {
     "mcp": (asking.mcp, 0.5),
     "git-blame": (commits.git_blame, 1),
     "commits": (commits.commits, 0.2),
+    "committing": (committing.committing, 0.1),
     "notes": (notes.notes, 0.2),
 }
 

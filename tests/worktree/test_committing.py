@@ -133,6 +133,7 @@ def test_one_refusal_keeps_all_from_being_committed(shared):
 
 def test_paths_follow_the_sessions(shared):
     assert "no session" in shared.run("stage", "one", "tow", "--commit").stderr
+    assert "add --commit" in shared.do("stage", "one", "two").stderr
     shared.write("two", "")
     assert "./two" in shared.run("stage", "one", "two", "--commit").stderr
     assert "--commit" in shared.run("stage", "one", "-m", "Words").stderr

@@ -1,5 +1,6 @@
 """`touchlog stage`, `undo`, `redo` and `diff --patch`."""
 
+import os
 import shlex
 import sys
 
@@ -129,6 +130,8 @@ def _act(asked: Request, session: str, manner: Manner) -> int:
                 note("Nothing was changed. To go on without what is refused, add --skip-refused.")
             elif not edits:
                 note(f"{work_name(work)} has no change here {_NOTHING[asked.action]}.")
+                if asked.action == "stage" and not all(map(os.path.lexists, asked.paths)):
+                    note("It takes one session, and then paths. To name several sessions, add --commit.")
             elif _is_wanted(checkout, plan, request, manner):
                 assert asked.action != "patch"
                 turn = work.turn and work.turn.number
