@@ -385,3 +385,17 @@ def test_redo_takes_back_the_undo_and_not_what_a_person_threw_away(desk):
     desk.do("undo", "one", "--yes")
     desk.do("redo", "one", "--yes")
     assert desk.files() == before
+
+
+def test_a_file_keeps_its_history_when_a_person_takes_a_move_back(desk):
+    desk.begin(**{"old/a.py": TEXT})
+    change(desk.agent("one"), 2, "old/a.py")
+    desk.commit_now("old")
+    desk.agent("two").run("mv old new")
+    desk.sh("mv new old")
+    change(desk.agent("three"), 5, "old/a.py")
+    desk.commit_now("old")
+    desk.scan()
+    lines = desk.home.json("blame", "old/a.py")
+    assert [line["agent_session_id"] for line in lines if line["agent"]] == ["one", "three"]
+    assert [row["agent_session_id"] for row in desk.home.json("commit", "HEAD")] == ["three"]

@@ -7,12 +7,11 @@ from contextlib import suppress
 from touchlog.history.folders import Folders
 from touchlog.history.names import follow_records, recorded_steps
 from touchlog.history.renames import Rename
-from touchlog.history.steps import Recorded
+from touchlog.history.steps import Recorded, rename_by_nobody
 from touchlog.lines.diffs import gists_in, is_whole
 from touchlog.lines.rewrites import gist
 from touchlog.lines.strays import is_most
 from touchlog.lines.text import split
-from touchlog.lines.weave import NOBODY
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.heads import Timeline, moves_of
@@ -68,7 +67,7 @@ def renames_by_git(steps: list[Recorded], renames: Iterable[Rename]) -> list[Rec
         earlier = [step for step in earlier if step.change.started_at * 1000 <= position]
         last = max(earlier, key=lambda step: step.order, default=None)
         if last and last.op != "delete":
-            found.append(_rename_by_nobody(last, old, new, last.change.position + 1000))
+            found.append(rename_by_nobody(last, old, new, last.change.position + 1000))
     return found
 
 
@@ -133,15 +132,7 @@ def _is_same_file(checkout: Checkout, last: Recorded, written: set[str], new: st
 def _rename(db: Store, checkout: Checkout, last: Recorded, new: str) -> Recorded:
     """It is taken to have come right after the last that is known of the file under its old name."""
     seen = [version.at * 1000 for version in versions_at(db, checkout.root, [last.name]) if version.mode]
-    return _rename_by_nobody(last, last.name, new, max([last.change.position, *seen]) + 1000)
-
-
-def _rename_by_nobody(like: Recorded, old: str, new: str, position: int) -> Recorded:
-    at = position // 1000
-    change = like.change._replace(
-        id=NOBODY, position=position, at=at, started_at=at, diff=None, session_id=""
-    )
-    return Recorded(change, "rename", new, old, like.is_elsewhere)
+    return rename_by_nobody(last, last.name, new, max([last.change.position, *seen]) + 1000)
 
 
 def _size(gists: set[str]) -> int:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from touchlog.history.folders import Folders
-from touchlog.history.steps import Recorded, Seen, TrackedFile
+from touchlog.history.steps import Recorded, Seen, TrackedFile, rename_by_nobody
 from touchlog.repos.checkout import Checkout, Nowhere
 from touchlog.repos.heads import Timeline
 from touchlog.store.connection import Store
@@ -164,6 +164,8 @@ class _Files:
             for name in self._members(step.name, step):
                 self._file(name).steps.append(step._replace(name=name))
         elif step.name in self._names:
+            if step.op == "modify":
+                self._bring_back(step)
             self._file(step.name).steps.append(step)
 
     def add_untouched(self) -> None:
@@ -172,6 +174,16 @@ class _Files:
             is_back = moved and not _is_file(self._checkout.path(moved.names[0]))
             if (name in self._on_disk and not is_back) or (name in self._timeline.names and not moved):
                 self._file(name)
+
+    def _bring_back(self, step: Recorded) -> None:
+        """A file is changed under a name that it has left. If it is nowhere else, the move was taken back."""
+        if step.name in self._at or not (file := self._left.get(step.name)):
+            return
+        new, timeline = file.names[0], self._timeline
+        if new not in self._on_disk and not timeline.entry(new, timeline.number_at(step.change.started_at)):
+            file.steps.append(rename_by_nobody(step, new, step.name, step.change.position - 1000))
+            self._at[step.name] = self._left.pop(step.name)
+            self._at.pop(new, None)
 
     def _is_gone(self, name: str, moment: int) -> bool:
         """Whether the journal saw a name vanish by then. Its file may be back under an old one."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from touchlog.lines.weave import NOBODY
 from touchlog.store.journal.acts import Act
 from touchlog.store.journal.versions import Version
 from touchlog.store.reading.calls import TimedCall
@@ -110,3 +111,11 @@ def change_of(call: TimedCall, op: str, path: str = "") -> Change:
         call=call.id,
         via="shell",
     )
+
+
+def rename_by_nobody(like: Recorded, old: str, new: str, position: int) -> Recorded:
+    at = position // 1000
+    change = like.change._replace(
+        id=NOBODY, position=position, at=at, started_at=at, diff=None, session_id=""
+    )
+    return Recorded(change, "rename", new, old, like.is_elsewhere)
