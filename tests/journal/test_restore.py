@@ -74,6 +74,19 @@ def test_ignored_and_excluded_files_are_never_read(shop, monkeypatch):
     assert (kept(shop), set(read)) == ({("c.py", None)}, {str(shop.path / "c.py")})
 
 
+@pytest.mark.parametrize("rules", [".gitignore", ".git/info/exclude", None])
+def test_a_file_is_no_longer_kept_once_it_is_ignored_or_excluded(shop, rules):
+    shop.save("local.cfg", "nothing yet\n")
+    if rules:
+        shop.save(rules, "local.cfg\n")
+    else:
+        shop.keeper._hides = lambda path: path.endswith("local.cfg")
+    for text in ("classified\n", "more classified\n"):
+        shop.save("local.cfg", text)
+    sql = "SELECT count(hash) FROM version WHERE name = ?"
+    assert shop.home.sql(sql, b"local.cfg") == [1]
+
+
 def test_what_is_too_large_too_restless_or_too_many_leaves_a_gap(shop, monkeypatch):
     monkeypatch.setattr(keeping, "MAX_FILE", 1000)
     monkeypatch.setattr(keeping, "_MAX_NEW_FILES", 20)

@@ -181,18 +181,26 @@ class Keeper:
                 self.leave_out(folder, "it is a folder of very many new files")
 
     def _store(
-        self, checkout: Checkout, names: Iterable[str], at: int | None = None, is_unasked: bool = False
+        self, checkout: Checkout, names: Collection[str], at: int | None = None, is_unasked: bool = False
     ) -> list[Version]:
         """With `at`, they are the versions with which a watch begins. `is_unasked`: no event named them."""
         added: list[Version] = []
-        for readings in _in_portions(filter(None, (self._read(checkout, name) for name in names))):
+        known = {name for name in names if name in self._stamps}
+        allowed = (name for name in names if not self._hides(checkout.path(name)))
+        for readings in _in_portions(filter(None, (self._read(checkout, name) for name in allowed))):
             names = [reading.version.name for reading in readings]
             self._overlooked.update(one.version.name for one in readings if is_unasked and one.is_old)
             committed = git.entries_in(self.root, checkout.head, names) if checkout.head else {}
+            # No event tells of a new rule in .git/info/exclude or in the user's own file.
+            ignored = checkout.ignored(known.intersection(names) - committed.keys())
+            readings = [_as_ignored(one) if one.version.name in ignored else one for one in readings]
             with briefly_writing(self._db):
                 new = [self._as_new(reading, committed.get(reading.version.name), at) for reading in readings]
                 added += versions.add_versions(self._db, self.root, (one[:2] for one in new if one))
             self.kept_bytes += sum(len(one.data or b"") for one in new if one)
+            self._ignored |= ignored
+            for name in ignored:
+                self._stamps.pop(name, None)
         return added
 
     def _as_new(self, reading: _Reading, committed: Entry | None, at: int | None) -> _Reading | None:
@@ -276,6 +284,12 @@ class Keeper:
         del self._restless[name], self._written[name]
         self._stamps[name] = None
         return True
+
+
+def _as_ignored(reading: _Reading) -> _Reading:
+    if reading.data is None:
+        return reading
+    return _Reading(reading.version._replace(gap="git has come to ignore it"))
 
 
 def _stamp_of(path: str) -> Stamp | None:
