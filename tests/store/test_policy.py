@@ -215,3 +215,17 @@ def test_one_writer_goes_on_from_a_withheld_cursor_and_the_next_starts_again(hom
         assert (writer.cursors.of("/transcript"), Cursors(db).of("/transcript")) == (cursor, None)
         mark_gone(db, ["/transcript"])
         assert writer.cursors.of("/transcript") is None
+
+
+@pytest.mark.parametrize("command", ["python sum.py", "./sum.sh", "make sum", "npm run sum"])
+def test_the_output_of_a_script_that_names_an_excluded_folder_is_not_stored(home, command):
+    home.configure("exclude: [~/private]\n")
+    home.write("open/sum.py", f"print(open('{home.path}/private/a').read())\n")
+    home.write("open/sum.sh", "cd ../private\ncat a\n")
+    home.write("open/Makefile", "sum:\n\t./sum.sh\ntest:\n\tpytest\n")
+    home.write("open/package.json", {"scripts": {"sum": "cat ~/private/a"}})
+    chat = Claude(home, cwd=home.path / "open").prompt("Go")
+    chat.bash(command, "classified").bash("make test", "3 passed").save()
+    home.scan()
+    assert home.sql("SELECT output FROM tool_calls WHERE output NOT NULL") == ["3 passed"]
+    assert b"classified" not in bytes_of_the_store(home)

@@ -19,7 +19,6 @@ from typing import NamedTuple
 from touchlog.history.edits import edited
 from touchlog.history.shell_steps import discards_in
 from touchlog.journal.keeping import MAX_FILE
-from touchlog.journal.scripts import Command, with_scripts
 from touchlog.lines.rewrites import is_import
 from touchlog.lines.text import File, is_header, is_text, joined, lines_for, split
 from touchlog.lines.weave import Maker, Way
@@ -30,6 +29,7 @@ from touchlog.store.reading.calls import TimedCall
 from touchlog.trees import Tree, ancestors
 from touchlog_adapters import shell
 from touchlog_adapters.nesting import is_under
+from touchlog_adapters.shell.scripts import Command, with_scripts
 
 _WORD = re.compile(r"\w+")
 _PACKAGE = re.compile(r"@?\w[\w./-]*")

@@ -57,7 +57,17 @@ class Policy(Struct, frozen=True):
         reach = self._reach(request)
         if reach.names or (reach.surrounds and request.kind not in _TAKE_TEXT):
             return True
-        return exclusion_of(self.exclude).reach((output,), request.cwd, False).names
+        if exclusion_of(self.exclude).reach((output,), request.cwd, False).names:
+            return True
+        return request.kind == "shell" and self._scripts_name_it(request)
+
+    def _scripts_name_it(self, request: Request) -> bool:
+        """The scripts, make targets and package scripts that a command runs, as they are now."""
+        from touchlog_adapters.shell.scripts import Command, with_scripts
+
+        commands = (Command(text, request.cwd) for text in strings_in(request.input))
+        scripts = (script for command in commands for script in with_scripts(command, self.excludes)[1:])
+        return any(self._reach(Request("shell", one.cwd, one.text)).names for one in scripts)
 
     def _reach(self, request: Request) -> Reach:
         texts = tuple(strings_in(request.input))
