@@ -45,10 +45,21 @@ def site(viewer, site_at):
     return site_at(viewer.url)
 
 
+def test_no_other_server_on_this_machine_gets_the_cookie(browser, site):
+    browser.clear_cookies()
+    with browser.new_page() as tab:
+        tab.goto(site.url)
+        assert re.fullmatch(rf"http://touchlog-\w+\.localhost:{site.port}/", tab.url)
+        assert tab.reload().status == 200
+        tab.get_by_role("link", name="Sessions").first.click()
+        assert tab.reload().status == 200
+        assert browser.cookies([tab.url])
+        assert browser.cookies(["http://127.0.0.1:3000/", "http://localhost:3000/"]) == []
+    browser.clear_cookies()
+
+
 def test_now_follows_the_daemon_and_says_when_it_is_down(home, shop, site, viewer, tab):
-    tab.context.clear_cookies()
-    tab.goto(site.url)
-    assert tab.url == f"{site.origin}/"
+    tab.visit("/")
     expect(tab.get_by_text("The daemon is not running")).to_be_visible()
     expect(tab.get_by_text("Nothing is being recorded")).to_be_visible()
     expect(tab.locator(".conflict .path")).to_have_text(["cart.py"])

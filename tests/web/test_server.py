@@ -75,7 +75,7 @@ def test_the_command_listens_on_loopback_and_stops_with_a_stream_open(home, site
     process = home.start("web", "--no-open", "--port", 0, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     site = site_at(process.stdout.readline().decode().strip())
     listening = [c.laddr for c in psutil.Process(process.pid).net_connections() if c.status == "LISTEN"]
-    assert listening == [("127.0.0.1", site.port)]
+    assert {("127.0.0.1", site.port)} == set(listening) - {("::1", site.port)}
     with closing(site.send("/api/events")) as connection:
         stream = connection.getresponse()
         assert stream.readline().startswith(b"event: ")

@@ -5,6 +5,7 @@ import secrets
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from touchlog.web.responses import error_response
@@ -23,6 +24,8 @@ _HEADERS = {
 }
 # A site that points its own name at 127.0.0.1 sends that name. Any port will do, for `ssh -L`.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.IGNORECASE)
+# These take any name below `localhost` for the loopback, without asking DNS. Older Safari does not.
+_RESOLVES_LOCALHOST = re.compile(r"\b(?:(?:Headless)?Chrome|Firefox)/")
 _WRONG_HOST = "this viewer answers only at 127.0.0.1 and localhost; open the address that it printed"
 _NO_TOKEN = "the token is missing or wrong; open the address that `touchlog web` printed"
 
@@ -43,8 +46,10 @@ class Keys:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, keys: Keys, port: int) -> None:
+    def __init__(self, app: ASGIApp, keys: Keys, port: int, name: str | None) -> None:
+        """A cookie goes to every port of its host, so a browser is sent on to `name`, which only we use."""
         self._app = app
+        self._name = name
         self._keys = keys
         self._cookie = f"touchlog-{port}"  # browsers share cookies between the ports of a host
 
@@ -53,10 +58,18 @@ class Guard:
         # The style sheet and scripts hold no data, and the page that asks for the token needs them.
         is_public = scope["path"].startswith("/static/")
         headers = _HEADERS | {"Cache-Control": "no-cache" if is_public else "no-store"}
-        if not _OWN_HOST.fullmatch(request.headers.get("host", "")):
+        host = request.headers.get("host", "")
+        is_shared = _OWN_HOST.fullmatch(host)
+        if not is_shared and host.partition(":")[0] != self._name:
             app = error_response(request, 400, _WRONG_HOST)
         elif self._keys.admit(request.query_params.get("token")):
-            headers["Set-Cookie"] = f"{self._cookie}={self._keys.token}; Path=/; HttpOnly; SameSite=Strict"
+            if is_shared and self._name and _RESOLVES_LOCALHOST.search(request.headers.get("user-agent", "")):
+                url = request.url.replace(netloc=self._name + (is_shared[2] or ""))
+                app = RedirectResponse(url.include_query_params(token=self._keys.token))
+            else:
+                headers["Set-Cookie"] = (
+                    f"{self._cookie}={self._keys.token}; Path=/; HttpOnly; SameSite=Strict"
+                )
         elif not is_public and not self._has_token(request):
             app = error_response(request, 401, _NO_TOKEN)
             headers["WWW-Authenticate"] = "Bearer"

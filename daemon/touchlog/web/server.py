@@ -1,6 +1,7 @@
 """Listen on the loopback interface, and serve the viewer."""
 
 import errno
+import hashlib
 import os
 import socket
 import sys
@@ -10,6 +11,8 @@ import webbrowser
 import uvicorn
 
 from touchlog.errors import TouchlogError
+from touchlog.store.connection import reading
+from touchlog.store.owners import this_store
 from touchlog.web.app import create_app
 from touchlog.web.guard import Guard, Keys
 
@@ -21,13 +24,13 @@ class Viewer:
     """It listens from the moment it is made, so its address can be used before `run` has begun."""
 
     def __init__(self, port: int | None = None) -> None:
-        self._listener = _listen(port)
+        self._listeners = [_listen(port)]
         self._keys = Keys()
-        self.port: int = self._listener.getsockname()[1]
+        self.port: int = self._listeners[0].getsockname()[1]
         self.url = self._address(self._keys.token)
         app = create_app(is_stopping=lambda: self._server.should_exit)
         config = uvicorn.Config(
-            Guard(app, self._keys, self.port),
+            Guard(app, self._keys, self.port, self._own_name()),
             access_log=False,  # it would hold the token and what was searched for
             log_level="error",
             lifespan="off",
@@ -46,11 +49,24 @@ class Viewer:
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
     def run(self) -> None:
-        with self._listener:
-            self._server.run([self._listener])
+        try:
+            self._server.run(self._listeners)
+        finally:
+            for listener in self._listeners:
+                listener.close()
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+    def _own_name(self) -> str | None:
+        """The same in each run, and not to be guessed. Browsers try ::1 first, so that must be ours too."""
+        try:
+            self._listeners.append(_bound("::1", self.port, socket.AF_INET6))
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                return None
+        with reading() as db:
+            return f"touchlog-{hashlib.sha256(this_store(db).store.encode()).hexdigest()[:12]}.localhost"
 
     def _address(self, token: str | None) -> str:
         return f"http://{_LOOPBACK}:{self.port}/?token={token}"
@@ -59,7 +75,7 @@ class Viewer:
 def _listen(port: int | None) -> socket.socket:
     wanted = DEFAULT_PORT if port is None else port
     try:
-        listener = socket.create_server((_LOOPBACK, wanted))
+        return _bound(_LOOPBACK, wanted, socket.AF_INET)
     except OSError as error:
         if port is None and error.errno == errno.EADDRINUSE:
             return _listen(0)
@@ -67,6 +83,10 @@ def _listen(port: int | None) -> socket.socket:
         raise TouchlogError(
             f"cannot listen on port {wanted}: {cause}", "choose another with --port"
         ) from None
+
+
+def _bound(address: str, port: int, family: socket.AddressFamily) -> socket.socket:
+    listener = socket.create_server((address, port), family=family)
     # Connections inherit it. Without it, each answer on a kept connection waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
