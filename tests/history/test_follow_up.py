@@ -37,7 +37,7 @@ def test_a_conflict_is_announced_once_to_the_log_tail_status_and_the_command(rep
     repository.commit(-5)
     for name in ("cart.py", "tax.py"):
         repository.write(name, "x = 2\ny = 2\n")
-    claude = repository.claude().prompt("A secret plan").edit("cart.py").edit("tax.py").save()
+    claude = repository.claude().prompt("A private plan").edit("cart.py").edit("tax.py").save()
     codex = repository.codex(1).prompt("go").save()
     home.daemon()
     with open(home.path / "tail", "w") as output:
@@ -67,7 +67,7 @@ def test_a_conflict_is_announced_once_to_the_log_tail_status_and_the_command(rep
     )
     assert {session["agent"] for session in lines_in(received)[0]["sessions"]} == {"claude-code", "codex"}
     assert sum("] conflict " in line for line in home.daemon_output().splitlines()) == 3
-    assert "secret" not in home.daemon_output()
+    assert "private" not in home.daemon_output()
     assert home.sql("SELECT path FROM touches WHERE via = 'observed'") == []
 
 
@@ -125,3 +125,14 @@ def test_a_conflict_is_announced_after_a_long_append_and_in_files_with_old_times
     other.clock = datetime.now(UTC)
     sync(other.prompt("go").edit("new.py", "y = 1", "y = 2"))
     wait_for(lambda: f"conflict         path={repository.path}/new.py" in home.daemon_output())
+
+
+def test_the_command_gets_masked_titles(project, home):
+    title, received = "Log in with Zx81-kkq0Tr", home.path / "received"
+    project.claude().prompt(title).write(".env", "DB_PASSWORD=Zx81-kkq0Tr\n").save()
+    home.scan()
+    sender, (session,) = alerts.Alerts(), home.sql("SELECT id FROM sessions")
+    sender.send(["tee", str(received)], {"path": "x", "sessions": [{"id": session, "title": title}]})
+    (event,) = wait_for(lambda: lines_in(received))
+    sender.close()
+    assert event["sessions"] == [{"id": session, "title": "Log in with [masked]"}]

@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from tests.support.transcripts import Claude, Codex
@@ -6,6 +8,7 @@ from touchlog.launch.prompts.builtin import EVIDENCE_CHARACTERS, HANDOFF_CHARACT
 
 @pytest.fixture
 def session(home, project):
+    subprocess.run(["git", "init", "-q"], check=True)
     chat = Claude(home, cwd=project).prompt("Add VAT.").write("tax.py", "RATE = 19\n").reply("Added.")
     chat.prompt("Make it 21.").edit("tax.py", "19", "21", before="RATE = 19\n").bash("mv old.py new.py")
     todos = [
@@ -45,7 +48,7 @@ def test_transcript_text_stays_text(home, project):
     Codex(home, cwd=project).prompt(said).reply("\x1b]0;title\x07").save()
     home.scan()
     text = home.cli("prompt", "handoff", "codex-1", "--yes").stdout
-    assert f"````\n{said}\n````" in text
+    assert f"````\n{said}\n````".replace("@", "\\@") in text
     assert "\x1b" not in text
     assert not (project / "ran").exists()
 
@@ -99,3 +102,25 @@ def test_a_built_in_with_nothing_to_say_fails(home, arguments, complaint):
     done = home.cli("prompt", *arguments)
     assert (done.returncode, done.stdout) == (1, "")
     assert complaint in done.stderr
+
+
+def test_no_quoted_word_makes_an_agent_attach_a_file(home, project):
+    Claude(home, cwd=project).prompt("See @notes.md").write("a.py", "@cache\n").save()
+    home.scan()
+    text = home.cli("prompt", "review", "claude-1", "Mind", "@style.md").stdout
+    assert "See \\@notes.md" in text
+    assert "A backslash was put" in text
+    assert text.endswith("Mind @style.md\n")
+
+
+def test_no_other_projects_prompt_and_no_ignored_text_goes_to_the_model(home, project):
+    subprocess.run(["git", "init", "-q"], check=True)
+    home.write(project / ".gitignore", "*.local\n")
+    Claude(home, cwd=project).prompt("Add VAT.").write("a.local", "classified\n").write(
+        "a.py", "vat\n"
+    ).save()
+    Claude(home, "other", home.path / "blog").prompt("classified").write(f"{project}/b.py", "ported\n").save()
+    home.scan()
+    why, review = home.cli("prompt", "why", ".").stdout, home.cli("prompt", "review", "claude-1").stdout
+    assert "classified" not in why + review
+    assert all(words in why for words in ("Add VAT.", "+vat", "+ported", "another project", "git ignores"))

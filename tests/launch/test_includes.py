@@ -111,3 +111,11 @@ def test_all_includes_share_one_budget(expand, files):
     text = expand("@{src} @{src/0}").stdout
     assert includes.MAX_TOTAL_BYTES - 100 < text.count("#") <= includes.MAX_TOTAL_BYTES
     assert "[the rest of src is not included: the prompt is full]" in text
+
+
+def test_what_files_and_commands_give_is_masked_and_the_person_is_told(expand, files):
+    files({".env": "REGION=blue-whale-7\n", "a.py": "password = 'Zx81-kkq0Tr'\nrate = 19\n"})
+    done = expand("password = 'typed-4-me'\n@{.env}@{a.py}!{cat .env}!{cat a.py}", "--yes")
+    both = "REGION=[masked]\npassword = '[masked]'\nrate = 19\n"
+    assert done.stdout == f"password = 'typed-4-me'\n{both}{both}"
+    assert done.stderr.count("are masked") == 4

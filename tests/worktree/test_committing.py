@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 from tests.support.home import TOUCHLOG
+from tests.support.transcripts import Claude
 from tests.worktree.test_commands import TEXT, change, changed
 
 # As pre-commit and lint-staged do: hide what is not being committed, work, and bring it back.
@@ -227,3 +228,12 @@ def test_the_editor_shows_the_masked_title_the_template_and_the_prompts(desk):
     seen, message = desk.read(".git/seen").decode(), desk.git("log", "-1", "--format=%B")
     assert "and then wait" in seen and secret not in seen
     assert message.startswith("#7 Log in with ") and message.endswith(" please\n\nTicket:")
+
+
+def test_a_prompt_from_another_project_stays_out_of_the_message(desk):
+    desk.begin(**{"a.py": TEXT})
+    desk.write("b.py", "ported = 1\n")
+    chat = Claude(desk.home, "other", desk.home.path / "merger", desk.clock)
+    chat.prompt("Port what we wrote for the merger").write(f"{desk.path}/b.py", "ported = 1\n").save()
+    desk.do("stage", "other", "--commit")
+    assert desk.git("log", "-1", "--format=%B").startswith("Work of claude-code session")

@@ -122,7 +122,7 @@ class _Run:
     def _message(self, work: Work) -> Message:
         if self._text is not None:
             return Message(self._text)
-        message = message_for(self._db, work)
+        message = message_for(self._db, self._tree, work)
         is_seen = sys.stdin.isatty() and sys.stdout.isatty()
         return message if is_seen else Message(message.text)
 

@@ -9,8 +9,11 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import NamedTuple
 
+from touchlog.errors import TouchlogError
 from touchlog.model import Json
 from touchlog.service.logs import log
+from touchlog.store.connection import reading
+from touchlog.store.reading.masker import StoreMasker
 
 SECONDS = 10.0
 _MAX_WAITING = 20
@@ -28,6 +31,7 @@ class Alerts:
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
         self._is_behind = False
+        self._masker = StoreMasker()
 
     def send(self, command: list[str], event: Json) -> None:
         if self._waiting.qsize() >= _MAX_WAITING:
@@ -47,8 +51,20 @@ class Alerts:
 
     def _work(self) -> None:
         while (alert := self._waiting.get()) and not self._closed:
-            if (reason := self._run(alert.command, alert.event)) and not self._closed:
+            try:
+                reason = self._run(alert.command, self._masked(alert.event))
+            except TouchlogError as error:
+                reason = str(error)
+            if reason and not self._closed:
                 log.warning("conflict command failed", program=alert.command[0], reason=reason)
+
+    def _masked(self, event: Json) -> Json:
+        """Such a command often posts to a chat, and a title is mostly the start of a prompt."""
+        parties = event.get("sessions", [])
+        with reading() as db:
+            self._masker.study(db, [party["id"] for party in parties])
+        masked = [party | {"title": self._masker.data(party["title"], "title")} for party in parties]
+        return event | {"sessions": masked}
 
     def _run(self, command: list[str], event: Json) -> str | None:
         """Return what went wrong. The command's output is dropped, because it may quote a prompt."""

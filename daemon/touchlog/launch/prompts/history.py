@@ -1,18 +1,27 @@
 """All that prompt commands read from the store. It is masked here, whole, before anything cuts it."""
 
+import os
+from collections import defaultdict
 from typing import NamedTuple
 
+from touchlog.errors import GitError
 from touchlog.model import Filters, Page, Prompt, Session, Todo, Touch
+from touchlog.queries.commits import quotable_sessions
 from touchlog.queries.sessions import find_work
 from touchlog.queries.touches import changes_in, changes_to
+from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import reading
 from touchlog.store.reading.entries import last_messages
 from touchlog.store.reading.masker import masker_for
+from touchlog.store.reading.sessions import sessions_by_id
 from touchlog.store.reading.todos import open_todos
 from touchlog.store.reading.turns import own_stretch
+from touchlog.trees import nearest_folder, work_tree_at
 
 _LAST_REPLIES = 3
 _MOST_CHANGES = 40
+_WITHHELD = "(left out: the session began in another project or an excluded folder)"
+_IGNORED = "(left out: git ignores this file, or could not be asked)"
 
 
 class History(NamedTuple):
@@ -31,6 +40,7 @@ def session_history(name: str, with_diffs: bool) -> History:
         work = find_work(db, name)
         session, stretch = work.session, own_stretch(work)
         touches = changes_in(db, work, Filters(), subagents=True).items
+        touches = _without_ignored_text(touches) if with_diffs else touches
         history = History(
             session,
             prompts=[message.text for message in last_messages(db, stretch, ["prompt"])],
@@ -44,8 +54,32 @@ def session_history(name: str, with_diffs: bool) -> History:
 
 
 def file_history(path: str) -> Page[Touch]:
-    """The latest changes, the newest first."""
+    """The latest changes, the newest first. A session that began in another project says nothing."""
     with reading() as db:
         changes = changes_to(db, path, Filters(limit=_MOST_CHANGES))
-        masked: Page[Touch] = masker_for(db, {touch.session_id for touch in changes.items}).data(changes)
+        quotable = sessions = {touch.session_id for touch in changes.items}
+        if tree := work_tree_at(nearest_folder(path)):
+            quotable = quotable_sessions(db, tree, sessions_by_id(db, sessions))
+        touches = [
+            touch if touch.session_id in quotable else touch._replace(prompt=Prompt(text=_WITHHELD))
+            for touch in _without_ignored_text(changes.items)
+        ]
+        masked: Page[Touch] = masker_for(db, sessions).data(changes._replace(items=touches))
     return masked
+
+
+def _without_ignored_text(touches: list[Touch]) -> list[Touch]:
+    """It is no part of the repository. Where git cannot say, that text is left out too."""
+    names: dict[str, dict[str, str]] = defaultdict(dict)
+    for path in {path for touch in touches if touch.diff for path in (touch.path, touch.from_path) if path}:
+        real = os.path.realpath(path)
+        if tree := work_tree_at(nearest_folder(real)):
+            names[tree.real][path] = os.path.relpath(real, tree.real)
+    withheld = set()
+    for root, by_path in names.items():
+        try:
+            ignored = Checkout(root).ignored(by_path.values())
+        except GitError:
+            ignored = set(by_path.values())
+        withheld |= {path for path, name in by_path.items() if name in ignored}
+    return [t if withheld.isdisjoint((t.path, t.from_path)) else t._replace(diff=_IGNORED) for t in touches]

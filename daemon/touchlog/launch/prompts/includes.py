@@ -11,6 +11,7 @@ from touchlog.errors import TouchlogError
 from touchlog.launch.prompts.command import Request
 from touchlog.launch.prompts.ignores import Ignores
 from touchlog.launch.prompts.shell import ARGS
+from touchlog.text.masking import Masker
 
 MAX_FILE_BYTES = 250_000
 MAX_TOTAL_BYTES = 1_000_000
@@ -23,6 +24,7 @@ class Includer:
         self._request = request
         self._root = request.workspace.project.root
         self._room = MAX_TOTAL_BYTES
+        self._masker = Masker()
 
     @cached_property
     def _ignores(self) -> Ignores:
@@ -93,9 +95,15 @@ class Includer:
         if text is None:
             return f"[{name} is a binary file of {size:,} bytes]"
         self._room -= len(data)
+        text = self._masked(text, str(real), name)
         if size > limit:
             return f"{text}\n" + self._notice(f"{name} is cut after {limit:,} of {size:,} bytes")
         return text
+
+    def _masked(self, text: str, path: str, name: str) -> str:
+        if (masked := self._masker.text(text, path)) != text:
+            self._request.warn(f"Secrets in {name} are masked.")
+        return masked
 
     def _notice(self, message: str) -> str:
         """Both the person and the model should know what is missing."""

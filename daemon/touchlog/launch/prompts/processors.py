@@ -9,6 +9,7 @@ from touchlog.launch.prompts import shell
 from touchlog.launch.prompts.command import Expansion, Request
 from touchlog.launch.prompts.includes import Includer
 from touchlog.launch.prompts.shell import ARGS
+from touchlog.text.masking import masked
 
 _TRIGGER = re.compile(r"[@!]\{|" + re.escape(ARGS))
 
@@ -85,8 +86,17 @@ def run_commands(parts: list[Part], request: Request) -> list[Part]:
     ]
     if unlisted:
         request.approve(list(dict.fromkeys(unlisted)))
-    root = request.workspace.project.root
-    return [shell.output_of(part.command, text, root) if isinstance(part, Shell) else part for part in parts]
+    return [_masked_output(part.command, request) if isinstance(part, Shell) else part for part in parts]
+
+
+def _masked_output(command: str, request: Request) -> str:
+    text = request.arguments.text
+    output = shell.output_of(command, text, request.workspace.project.root)
+    spelled = shell.spelled_out(command, text)
+    shown: str = masked({"text": spelled, "output": output})["output"]
+    if shown != output:
+        request.warn(f"Secrets in the output of `{command}` are masked.")
+    return shown
 
 
 def insert_arguments(parts: list[Part], request: Request) -> list[Part]:

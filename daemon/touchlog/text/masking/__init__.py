@@ -1,6 +1,6 @@
 """Mask secrets in text that leaves the machine. docs/export.md says what is recognized.
 
-Whatever sends stored text takes its `Masker` from `masking.stored`, which knows the sessions' secrets.
+Whatever sends stored text takes its `Masker` from `store.reading.masker`, which knows the sessions' secrets.
 """
 
 from typing import Any
