@@ -95,8 +95,9 @@ def confirm(question: str, yes: bool) -> None:
 
 
 def report_refusals(db: Store, plan: Plan, work: str = "", are_skipped: bool = False) -> None:
+    changed = {edit.name for edit in (*plan.edits, *plan.index_edits)}
     for one in [*plan.left_out, *(plan.refusals if are_skipped else ())]:
-        note(f"Left out {_explained(db, one, plan.root, work)}")
+        note(f"Left out {'a part of ' * (one.name in changed)}{_explained(db, one, plan.root, work)}")
     for one in () if are_skipped else plan.refusals:
         click.echo(safe(f"touchlog: {_explained(db, one, plan.root, work)}"), err=True)
 

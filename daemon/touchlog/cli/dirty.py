@@ -108,7 +108,7 @@ def _why_unowned(file: DirtyFile) -> str:
             f"{turn_name(one.session.id, one.prompt)} ran `{shorten(one.command, 40)}`"
             for one in file.candidates
         )
-        return f"no known owner; changed while {' and '.join(ran)}"
+        return f"no known owner; the file changed while {' and '.join(ran)}"
     return "no known owner; no agent was at work" if file.was_watched else "no known owner"
 
 

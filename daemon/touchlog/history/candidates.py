@@ -1,14 +1,12 @@
 """Which commands were running when a file changed. That alone makes none of them its owner."""
 
 from touchlog.history.commands import command_of, folder_of, mentions, start_of
+from touchlog.history.steps import CLOCK_TICK
 from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
 from touchlog.store.reading.calls import TimedCall, calls_during
 from touchlog.trees import Tree, work_tree_at
 from touchlog_adapters.nesting import is_under
-
-CLOCK_TICK = 10
-"""Milliseconds by which a file's time can lag behind the clock."""
 
 _RECORDED_LATE = 300  # ms; some agents write a call's record only after its command has begun
 _WRITING_KINDS = ("shell", "mcp", "other")

@@ -228,6 +228,8 @@ class _Sources:
     def earlier_authors(self, step: Recorded, lines: list[str]) -> dict[int, int]:
         """A session that writes a whole file and removes another may have moved that one's text by hand."""
         change = step.change
+        if step.source:
+            return self._authors_in(self._histories, step.source, change, lines)
         recorded = [one.change for one in self._file.steps if isinstance(one, Recorded)]
         paths = {path for one in recorded for path in (one.path, one.from_path) if path}
         paths -= {change.path} if step.op == "create" else set()
@@ -245,15 +247,17 @@ class _Sources:
         if not (step := step_of(removal, histories.folders)) or histories.is_nested:
             return {}
         source = histories.nested(step.name)
+        file = source.at(step.name)
+        return self._authors_in(source, file, removal, lines) if file else {}
+
+    @staticmethod
+    def _authors_in(histories: Histories, file: TrackedFile, end: Change, lines: list[str]) -> dict[int, int]:
+        """Of those of the lines that a file had until a change, if they hold most of it."""
         with suppress(UnusableFileError):
-            if file := source.at(step.name):
-                played = source.played_until(file, removal)
-                old = played.weave.present
-                if overwrites.is_carried(played.weave.texts, lines):
-                    return {
-                        new: old[n].author
-                        for new, n in overwrites.same_lines(played.weave.texts, lines).items()
-                    }
+            weave = histories.played_until(file, end).weave
+            if overwrites.is_carried(weave.texts, lines):
+                same = overwrites.same_lines(weave.texts, lines)
+                return {new: weave.present[old].author for new, old in same.items()}
         return {}
 
     def _moved_text(self, source: TrackedFile, move: Change) -> ExactText | None:

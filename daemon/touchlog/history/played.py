@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple, Protocol
 
-from touchlog.history.steps import Acted, Moved, Recorded, Seen
+from touchlog.history.steps import CLOCK_TICK, Acted, Moved, Recorded, Seen
 from touchlog.lines.text import File
 from touchlog.lines.weave import NOBODY, Hunk, Line, Weave
 from touchlog.lines.weaving import Loom
@@ -67,6 +67,11 @@ class Played:
     @property
     def weave(self) -> Weave:
         return self.loom.weave
+
+    def unowned_during(self, start: int, end: int) -> list[Hunk]:
+        """Those that the journal saw being made between two times."""
+        steps = {step for step, at in self.times.items() if start - CLOCK_TICK <= at <= end + CLOCK_TICK}
+        return [hunk for hunk in unowned_hunks(self.weave) if hunk.step in steps]
 
 
 def unowned_hunks(weave: Weave) -> list[Hunk]:

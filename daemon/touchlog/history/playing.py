@@ -12,6 +12,7 @@ from touchlog.history.records import RecordPlayer
 from touchlog.history.state import FileState
 from touchlog.history.steps import Acted, Moved, Recorded, Seen, Step, Watched
 from touchlog.lines import choosing
+from touchlog.lines.meaning import is_nested_anew
 from touchlog.lines.text import File, lines_for
 from touchlog.lines.weave import NOBODY, Maker, Way
 from touchlog.store.reading.changes import Change
@@ -105,8 +106,10 @@ class Player:
             return
         way = _WAYS.get(version.cause or "") or (Way.GIT if version.blob else None)
         maker = Maker(way) if way is Way.GIT else None
+        if way in (Way.FORMATTER, Way.FIXER) and change and self._is_no_formatting(file, change):
+            way = None
         if way and change and self._state.is_known and version.follows:
-            maker = Maker(way, change.id)
+            maker = Maker(way, change.id, self._state.overwritten_by(change))
         elif way is Way.EDIT and change:
             self.played.doubts[change.id] = Doubt.TEXT
         if self._state.is_known and version.follows:
@@ -117,6 +120,15 @@ class Player:
         self._state.is_known = self._is_watched
         if change and version.cause in ("claim", "unclaim"):
             self._settle(change, is_claim=version.cause == "claim")
+
+    def _is_no_formatting(self, file: File | None, change: Change) -> bool:
+        """A hook runs after its edit, and no formatter moves a line into another block."""
+        is_before_edit = any(
+            isinstance(step, Recorded) and step.change.call == change.call and step.change.via == "tool"
+            for number, step in enumerate(self._steps[self._number :], self._number)
+            if number not in self._early
+        )
+        return is_before_edit or bool(file and self._state.file and is_nested_anew(self._state.file, file))
 
     def _has_left(self, name: str) -> bool:
         return self._state.file is not None and self._state.file.name != name
@@ -141,7 +153,9 @@ class Player:
         """A person said whose the uncommitted changes are, or that they are not this change's."""
         weave = self._weave
         if is_claim:
-            weave.reassign(unowned_hunks(weave), change.id)
+            weave.reassign(
+                self.played.unowned_during(change.started_at, change.at) or unowned_hunks(weave), change.id
+            )
             for hunk in weave.hunks_of([change.id]):
                 hunk.way = Way.EDIT
         else:

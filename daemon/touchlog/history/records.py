@@ -15,7 +15,6 @@ from touchlog.lines.rewrites import gist
 from touchlog.lines.text import File, joined, plain, restyled, split
 from touchlog.lines.weave import NOBODY, Hunk, Maker, Way
 from touchlog.store.exact import ExactText
-from touchlog.store.reading.changes import Change
 
 
 class RecordPlayer:
@@ -28,7 +27,6 @@ class RecordPlayer:
         self._steps, self._sources, self._now, self._is_sketch = steps, sources, now, is_sketch
         self._number = 0
         """Of the step that is being played."""
-        self._deleted: Change | None = None
 
     def play(self, number: int, step: Recorded) -> None:
         self._number = number
@@ -51,7 +49,7 @@ class RecordPlayer:
             if not is_known:
                 self._played.doubts[change.id] = Doubt.DELETED
                 self._played.doubts.update(dict.fromkeys(self._state.unconfirmed, Doubt.DELETED))
-            self._state.unconfirmed, self._deleted = [], change
+            self._state.unconfirmed, self._state.deleted = [], change
             self._state.loom.strays.clear()
             return self._state.change(None, Maker(Way.EDIT, change.id))
         if not self._state.file and step.op in ("rename", "chmod"):
@@ -127,8 +125,7 @@ class RecordPlayer:
             is_known = before is not None and bool(is_same or exact.edits)
             if before is not None and not is_known:
                 doubts[change.id], is_known = Doubt.OVERWRITTEN, True
-        deleted = self._deleted if not self._state.file else None
-        overwritten = deleted.id if deleted and deleted.session_id == change.session_id else None
+        overwritten = self._state.overwritten_by(change)
         is_new = not self._state.file and step.op == "create" and overwritten not in doubts
         keeps_endings = exact.before is not None and exact.before != plain(exact.before)
         is_replaced = (

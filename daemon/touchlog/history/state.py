@@ -1,6 +1,10 @@
 """One file, at the point up to which its steps have been played."""
 
+from contextlib import suppress
+
 from touchlog.history.played import Doubt, Played
+from touchlog.lines import choosing
+from touchlog.lines.align import is_telling
 from touchlog.lines.text import File, lines_for
 from touchlog.lines.weave import NOBODY, Line, Maker, Way
 from touchlog.store.reading.changes import Change
@@ -23,6 +27,7 @@ class FileState:
         self.formatter = NOBODY
         """The one that has run since the last whole text."""
         self.staged: list[Line] | None = None
+        self.deleted: Change | None = None
         self.before_undo: list[File | None] = []
         self._states: dict[File | None, list[Line]] = {}
 
@@ -54,9 +59,22 @@ class FileState:
         return any(line.is_present for hunk in self.weave.hunks_of([change]) for line in hunk.written)
 
     def change(self, file: File | None, maker: Maker, last: int = 0) -> None:
+        if file != self.file and file and maker.way is Way.EDIT:
+            self._put_back(file)
         if file != self.file:
             self.loom.change(lines_for(file), maker, last)
             self.remember(file)
+
+    def _put_back(self, file: File) -> None:
+        """An agent that sets work aside, in a copy or a patch, and brings it back has written none of it."""
+        weave = self.weave
+        thrown = [hunk for hunk in weave.hunks if hunk.way in (Way.DISCARD, Way.STASH)]
+        last = [hunk for hunk in thrown if hunk.step == thrown[-1].step]
+        lost = {line.text for hunk in last for line in hunk.removed if line.removed_by is hunk}
+        if any(map(is_telling, lost - set(weave.texts))) and lost.issubset(lines_for(file)):
+            with suppress(choosing.BlockedError):
+                self.choose(weave.in_order(choosing.without(weave, weave.present, last)), Maker(Way.GIT))
+                weave.hunks[:] = [hunk for hunk in weave.hunks if hunk not in last]
 
     def choose(self, lines: list[Line], maker: Maker) -> None:
         self.loom.choose(lines, maker)
@@ -67,6 +85,12 @@ class FileState:
         if file and file.text:  # any empty file is like any other
             keep_recent(self._states, file, self.weave.present, _REMEMBERED_TEXTS)
 
+    def overwritten_by(self, change: Change) -> int | None:
+        """The change by which its session removed the file that it now writes again."""
+        deleted = self.deleted if not self.file else None
+        return deleted.id if deleted and deleted.session_id == change.session_id else None
+
     def note(self, change: Change) -> None:
-        self.played.changes[change.id] = change
+        if change.id != NOBODY:
+            self.played.changes[change.id] = change
         self.played.bases.setdefault(change.id, self.weave.committed)

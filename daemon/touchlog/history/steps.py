@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 Order = tuple[int, int]
 
+CLOCK_TICK = 10
+"""Milliseconds by which a file's time can lag behind the clock."""
+
 
 class Recorded(NamedTuple):
     """What a record says that one change did to one file, or to each file in a folder."""

@@ -5,6 +5,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from touchlog.history.files import Histories, Woven
@@ -74,8 +75,10 @@ def shares_in(woven: Woven) -> dict[int, Share]:
     for line in (line for line in weave.present if line not in weave.committed):
         if not weave.is_committed(line):
             shares[line.author].added += is_text(line.text)
-        elif rewriter := line.added_by.change:
-            shares[rewriter].rewritten += is_text(line.text)
+        elif all(
+            one.added_by.change for one in takewhile(lambda one: one not in weave.committed, line.spellings())
+        ):
+            shares[line.added_by.change].rewritten += is_text(line.text)
         else:
             shares[NOBODY].added += 1
     for line in (line for line in weave.committed if not line.is_present):

@@ -1,6 +1,7 @@
 """The texts of the journal's versions."""
 
 import hashlib
+from collections.abc import Iterable
 from contextlib import suppress
 
 from touchlog.errors import GitError
@@ -35,10 +36,23 @@ def file_before(db: Store, checkout: Checkout, version: Version) -> File | None:
 
 def committed_at(checkout: Checkout, name: str, moment: int) -> File | None:
     """As HEAD had it then. A file of which a watch has no version was just like that."""
+    head = _head_at(checkout, moment)
+    entry = git.entries_in(checkout.root, head, [name]).get(name) if head else None
+    return checkout.file(name, entry, checkout.on_disk(name)) if entry and entry.is_file else None
+
+
+def committed_since(checkout: Checkout, names: Iterable[str], moment: int) -> list[str]:
+    """Those of these files, or in these folders, that HEAD had otherwise then."""
+    if not (head := _head_at(checkout, moment)) or head == checkout.head:
+        return []
+    (files,) = git.changes_between(checkout.root, [f"{checkout.head} {head}"], *git.pathspecs(names))
+    return [file.name for file in files if file.old]
+
+
+def _head_at(checkout: Checkout, moment: int) -> str | None:
     heads = moves_of(checkout.root, checkout.head, moment) if checkout.head else []
     then = [head for head in heads if head.at + git.ROUNDING < moment] or heads[:1]
-    entry = git.entries_in(checkout.root, then[-1].sha, [name]).get(name) if then else None
-    return checkout.file(name, entry, checkout.on_disk(name)) if entry and entry.is_file else None
+    return then[-1].sha if then else None
 
 
 def blob_id(data: bytes, like: str) -> str:

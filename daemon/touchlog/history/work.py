@@ -9,7 +9,7 @@ from touchlog.history.files import Histories, Woven
 from touchlog.history.folders import Folders
 from touchlog.history.renames import renames_of
 from touchlog.history.shell_steps import CHMOD, chmod_steps, discards_in
-from touchlog.history.steps import TrackedFile
+from touchlog.history.steps import CLOCK_TICK, TrackedFile
 from touchlog.history.uncommitted import owned_files
 from touchlog.lines import choosing
 from touchlog.lines.text import File
@@ -27,7 +27,6 @@ from touchlog.store.reading.turns import Stretch, stretches_of
 from touchlog.trees import Tree
 
 _MAX_VICTIMS, _MAX_THEIR_TOUCHES = 100, 5000
-_CLOCK_TICK = 20  # ms by which a file's time may lag
 
 
 class Edit(NamedTuple):
@@ -145,20 +144,23 @@ class WorkInTree:
             or (file.name in written and (file.unowned.added or file.unowned.removed))
         ]
 
-    def _written_unwatched(self) -> set[str]:
-        """Without the journal, only a file's time tells. What a call is known to write is no surprise."""
+    def unwatched_commands(self) -> list[TimedCall]:
         watches = watches_of(self._db, self.checkout.root, 0)
-        calls = [
+        return [
             call
             for call in self.commands
             if call.ended_at and not any(watch.since <= call.at < watch.until for watch in watches)
         ]
+
+    def _written_unwatched(self) -> set[str]:
+        """Without the journal, only a file's time tells. What a call is known to write is no surprise."""
+        calls = self.unwatched_commands()
         known = {(one.session_id, one.seq, self.folders.place_of(one).name) for one in self.touches}
         found = set()
         for name in self.checkout.status if calls else ():
             with suppress(OSError):
                 at = os.lstat(self.checkout.path(name)).st_mtime_ns // 10**6
-                running = [call for call in calls if call.at - _CLOCK_TICK <= at <= (call.ended_at or 0)]
+                running = [call for call in calls if call.at - CLOCK_TICK <= at <= (call.ended_at or 0)]
                 if any((call.session_id, call.seq, name) not in known for call in running):
                     found.add(name)
         return found

@@ -8,8 +8,9 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from touchlog.history.candidates import CLOCK_TICK, running_at
+from touchlog.history.candidates import running_at
 from touchlog.history.commands import command_of
+from touchlog.history.steps import CLOCK_TICK
 from touchlog.history.versions import blob_id, file_before, version_file
 from touchlog.journal.evidence import Difference, Evidence, Strength, Tie, difference
 from touchlog.journal.losses import lost_among
@@ -169,9 +170,13 @@ class _Crediting:
         version = change.version
         if not change.difference or not (evidence := self._evidence(call)):
             return None
-        return evidence.tie(
-            version.name, change.difference, "git" in call.input and self._is_from_git(change)
-        )
+        is_from_git = "git" in call.input and self._is_from_git(change)
+        tie = evidence.tie(version.name, change.difference, is_from_git)
+        # A call that failed may never have come to the step that names the file.
+        before = change.difference.before
+        is_mostly_kept = before and len(change.difference.removed) * 2 < before.text.count("\n")
+        is_doubtful = tie and tie.strength is Strength.NAMED and call.status != "ok" and is_mostly_kept
+        return None if is_doubtful and call.status != "pending" else tie
 
     def _is_from_git(self, change: _Change) -> bool:
         """Whether the file is gone, or as the commit or the index has it."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable
 from enum import Enum
 
 from touchlog.lines.text import is_header, name_in
-from touchlog.lines.weave import NOBODY, Hunk, Line, Way, Weave, living_on
+from touchlog.lines.weave import NOBODY, Hunk, Line, Way, Weave, living_on, step_of
 
 
 class Obstacle(Enum):
@@ -16,6 +16,7 @@ class Obstacle(Enum):
     MISSING = "it builds on lines that are not there"
     MEANING = "it would change what another line belongs to"
     MARKERS = "its lines lie between conflict markers"
+    RESOLVED = "it would bring conflict markers back"
 
 
 class BlockedError(Exception):
@@ -47,12 +48,15 @@ def with_hunks(weave: Weave, start: Iterable[Line], hunks: list[Hunk]) -> set[Li
 
 def missing_from(weave: Weave, lines: Collection[Line], hunks: list[Hunk]) -> list[Hunk]:
     """Those of the hunks that the file has now, and that these lines lack."""
-    return _missing(living_on(weave, weave.present), living_on(weave, lines), lines, hunks)
+    return _missing(weave, living_on(weave, weave.present), lines, hunks)
 
 
-def _missing(alive: set[Line], there: set[Line], lines: Collection[Line], hunks: list[Hunk]) -> list[Hunk]:
+def _missing(weave: Weave, alive: set[Line], lines: Collection[Line], hunks: list[Hunk]) -> list[Hunk]:
+    there, changes = living_on(weave, lines), {hunk.change for hunk in hunks}
+
     def is_missing(hunk: Hunk) -> bool:
-        adds = any(line in alive and line not in there for line in hunk.added)
+        added = (line for line in hunk.added if not _only_passed_through(weave, line, changes))
+        adds = any(line in alive and line not in there for line in added)
         removed = (line for line in hunk.removed if line.removed_by is hunk)
         return adds or any(spelling in lines for line in removed for spelling in line.spellings())
 
@@ -69,7 +73,7 @@ def staged(weave: Weave, index: set[Line], own: list[Hunk], later: Collection[in
         wanted += (line for line in weave if line.removed_by and line.removed_by.change in later)
         changes.update(later)
     alive, there = living_on(weave, wanted), living_on(weave, index)
-    hunks = _missing(alive, there, index, own)
+    hunks = _missing(weave, alive, index, own)
     # A hunk may have removed lines that the same work had added, and of which nothing else is left.
     passing = {line.first_spelling.added_by for hunk in hunks for line in hunk.removed if line not in there}
     choice = _Choice(weave, index, [*hunks, *passing.intersection(own)]).make_all()
@@ -79,7 +83,7 @@ def staged(weave: Weave, index: set[Line], own: list[Hunk], later: Collection[in
             if line.removed_by and line.removed_by.change not in changes:  # only its removal would be staged
                 raise BlockedError(Obstacle.LATER_WORK, line, line.removed_by.change)
     for line in choice.lines - index:
-        if line not in alive:
+        if line not in alive or _only_passed_through(weave, line, changes):
             choice.lines.remove(line)
         elif (old := _replaced(line, alive)) and old.removed_by and old.removed_by.change not in later:
             raise BlockedError(Obstacle.LATER_WORK, old, old.removed_by.change)
@@ -158,8 +162,12 @@ class _Choice:
     # Backwards
 
     def take_back(self, hunk: Hunk) -> None:
-        found = [line for line in hunk.added if self._recover(line)]
+        # A line that has left again with the change that first removed it is no longer this hunk's.
+        added = (line for line in hunk.added if not 0 < step_of(line.removed_by) < hunk.step)
+        found = [line for line in added if self._recover(line)]
         missing = [line for line in hunk.removed if self._is_own_removal(line, hunk)]
+        if any(line.returned_from and self._has_lines_of(line.returned_from, hunk) for line in found):
+            missing = []  # it came back beside what had replaced it, as both sides of a conflict do
         if hunk.added and not found:
             # Its lines are gone. So is the hunk, unless somebody has only removed them.
             remover = next((line.removed_by for line in hunk.added if _is_edit(line.removed_by)), None)
@@ -168,6 +176,10 @@ class _Choice:
             return
         self._taken_out.update(found)
         self._swap(found, missing)
+
+    def _has_lines_of(self, other: Hunk, hunk: Hunk) -> bool:
+        is_later_edit = _is_edit(other) and other.step > hunk.step and other not in self._own
+        return is_later_edit and not self.lines.isdisjoint(other.written)
 
     def _is_own_removal(self, line: Line, hunk: Hunk) -> bool:
         """Also where the line came back and left again a moment before the hunk's own lines returned."""
@@ -183,11 +195,14 @@ class _Choice:
             self._swap(hunk.added, hunk.removed)
 
     def _recover(self, line: Line) -> bool:
-        """Have the line as it was written, by taking back its rewrites. Return False if it is just gone."""
+        """Have the line as it was written, by taking back its rewrites, or a person's rename.
+
+        Return False if it is just gone.
+        """
         hunk = line.removed_by
         if line in self.lines or not hunk:
             return line in self.lines
-        if not hunk.is_rewrite:
+        if not hunk.is_rewrite and not (name_in(line.text) and hunk.written and not hunk.change):
             is_replaced = line in self._alive or not self.lines.isdisjoint(hunk.written)
             if is_replaced and hunk not in self._own:
                 raise BlockedError(Obstacle.LATER_WORK, line, hunk.change)
@@ -289,6 +304,13 @@ class _Choice:
             self._fresh.update(new)
         self.lines.difference_update(old)
         self.lines.update(new)
+
+
+def _only_passed_through(weave: Weave, line: Line, changes: set[int]) -> bool:
+    """Whether it is another's uncommitted line, which these changes removed and wrote again."""
+    first = line.first_spelling
+    is_back = any(one.returned_from and one.returned_from.change in changes for one in line.spellings())
+    return is_back and first.added_by.change not in changes and not weave.is_committed(line)
 
 
 def _is_popped(hunk: Hunk) -> bool:

@@ -4,15 +4,17 @@ A line's head is the nearest line above it that is indented less: its `if`, its 
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
 
 from touchlog.lines.align import is_telling
 from touchlog.lines.choosing import BlockedError, Obstacle
-from touchlog.lines.rewrites import opened
-from touchlog.lines.text import indentation, is_text
-from touchlog.lines.weave import NOBODY, Hunk, Line, Weave
+from touchlog.lines.rewrites import gist, opened
+from touchlog.lines.text import File, indentation, is_text, split
+from touchlog.lines.weave import NOBODY, Hunk, Line, Way, Weave
 
+_INDENTATION_MATTERS = (".py", ".pyi", ".yaml", ".yml", ".nim", ".sass", ".pug", ".haml", ".coffee")
 _MARKER = re.compile(r"([<>])\1{6}(?: |\r?$)")
 
 
@@ -38,6 +40,30 @@ def check_meaning(weave: Weave, start: set[Line], chosen: set[Line], own: list[H
     _check_surroundings(heads, chosen - start, lines, own)
     _check_edges(weave, start, chosen)
     _check_markers(weave, start ^ chosen)
+    for line in chosen - start:
+        if _MARKER.match(line.text) and not line.author and not weave.is_committed(line):
+            raise BlockedError(Obstacle.RESOLVED, line, NOBODY)
+
+
+def is_nested_anew(old: File, new: File) -> bool:
+    """Whether a line has gone into or out of a block, in a language where no formatter does that."""
+    if not new.name.endswith(_INDENTATION_MATTERS):
+        return False
+    before, after = _heads_by_gist(old), _heads_by_gist(new)
+    pairs = ((before[key], after[key]) for key in before.keys() & after.keys())
+    return any(not (a and b and (a.startswith(b) or b.startswith(a))) for a, b in pairs if a != b)
+
+
+def _heads_by_gist(file: File) -> dict[str, str]:
+    """Of the lines that occur once, and outside brackets."""
+    origin = Hunk(NOBODY, Way.UNKNOWN, 0)
+    lines = [Line(text, origin) for text in split(file.text) if not text.lstrip().startswith("#")]
+    depths, counts = _depths(lines), Counter(gist(line.text) for line in lines)
+    return {
+        gist(line.text): gist(head.text) if head else ""
+        for line, head in _heads([line for line in lines if not depths[line]])
+        if counts[gist(line.text)] == 1
+    }
 
 
 def _heads(lines: list[Line]) -> Iterator[tuple[Line, Line | None]]:

@@ -10,6 +10,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from touchlog.lines.align import anchors_of, shared_runs
+from touchlog.lines.literals import means_the_same
 from touchlog.lines.text import is_text
 
 _LAYOUT = dict.fromkeys(map(ord, " \t\r\n\f\v\ufeff\"'`()[]{},;"))
@@ -79,7 +80,7 @@ def _of_words(old: list[str], new: list[str]) -> Iterator[Piece]:
         end = _end_of_piece(a, b, i, j)
         if not end and _is_same_import(old[old_places[i]], new[new_places[j]]):
             end = i + 1, j + 1
-        if end:
+        if end and (end != (i + 1, j + 1) or means_the_same(old[old_places[i]], new[new_places[j]])):
             yield Piece(
                 range(old_places[i], old_places[end[0] - 1] + 1),
                 range(new_places[j], new_places[end[1] - 1] + 1),

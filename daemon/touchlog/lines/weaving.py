@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from touchlog.lines import strays
 from touchlog.lines.align import aligned, is_telling, shared_runs
+from touchlog.lines.literals import means_the_same
 from touchlog.lines.rewrites import gaps, gist, is_import, rewritten_pieces
 from touchlog.lines.strays import Arrival, Passage, Strays
 from touchlog.lines.subsets import as_choice
@@ -310,6 +311,7 @@ class _Step:
             telling = [line.text for line, _ in run if is_telling(line.text)]
             is_near = abs(left_at[run[0][0]] - run[0][1]) <= _NEAR
             if len(telling) > 1 or is_import(telling[0]) or (is_near and self.texts.count(telling[0]) == 1):
+                run = [(line, n) for line, n in run if means_the_same(line.text, self.texts[n])]
                 free.difference_update(n for _, n in run)
                 group = [self._rewrite([line], [n]) for line, n in run]
                 for hunk in group:

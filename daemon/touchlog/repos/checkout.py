@@ -7,7 +7,7 @@ import functools
 import os
 import re
 import stat
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from touchlog.errors import GitError, TouchlogError
@@ -17,6 +17,10 @@ from touchlog.repos.git import Entry
 from touchlog.repos.heads import head_of
 
 MAX_BYTES = 200_000_000
+_EMPTY_BLOBS = (
+    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+)
 
 
 class IndexEntry(NamedTuple):
@@ -69,14 +73,17 @@ class Checkout:
         listing = git.fields(self.git("status", *options, *git.pathspecs(names)))
         return dict(sorted({field[3:]: field[:2] for field in reversed(listing)}.items()))
 
-    def index(self, names: Iterable[str] = ()) -> dict[str, IndexEntry]:
+    def index(self, names: Collection[str] = ()) -> dict[str, IndexEntry]:
         """Of these files and folders, or of all."""
         found = {}
         for field in git.fields(self.git("ls-files", "-svz", *git.pathspecs(names))):
             facts, _, name = field.partition("\t")
             tag, mode, blob, stage = facts.split()
             found[name] = IndexEntry(Entry(int(mode, 8), blob), stage != "0", tag == "S" or tag.islower())
-        return found
+        # `git add -N` only notes a name, and stages nothing.
+        empty = [name for name, one in found.items() if one.entry.blob in _EMPTY_BLOBS] if names else []
+        intended = {name for name, code in self.status_of(empty).items() if code == " A"} if empty else set()
+        return {name: one for name, one in found.items() if name not in intended}
 
     def hidden_files(self) -> list[str]:
         """Those that git does not look at."""

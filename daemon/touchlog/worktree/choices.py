@@ -9,10 +9,12 @@ from touchlog.history.uncommitted import changes_in_doubt
 from touchlog.history.work import Edit
 from touchlog.lines import choosing
 from touchlog.lines.choosing import BlockedError, Obstacle
-from touchlog.lines.indenting import file_as_indented_now
+from touchlog.lines.fitting import fitted_file
 from touchlog.lines.meaning import check_meaning
 from touchlog.lines.text import File, is_text, lines_for, name_in
 from touchlog.lines.weave import NOBODY, Hunk, Line, Way
+
+_VANISHED = "some of its lines are not here any more"
 
 
 class RefusedError(Exception):
@@ -60,11 +62,11 @@ def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bo
         doubt.value for number, doubt in played.doubts.items() if number in own and doubt is Doubt.DISCARDED
     ]
     gone = [hunk for hunk in hunks if _has_vanished(hunk) and hunk.change not in played.undone]
-    notes += ["some of its lines are not here any more"] if gone else []
+    notes += [_VANISHED] if gone else []
     return Choice(
         Edit(woven.now, new),
         _unstaged(woven, uncommitted, index),
-        frozenset(hunk.change for hunk in hunks if hunk.change not in played.undone),
+        frozenset(hunk.change for hunk in hunks if hunk.change not in played.undone and not _is_void(hunk)),
         sum(
             is_text(line.text) and weave.is_committed(line) and not line.added_by.is_rewrite
             for line in present - chosen - uncovered
@@ -96,7 +98,7 @@ def redone(woven: Woven, own: set[int], index: File | None) -> Choice:
 def staged(woven: Woven, own: set[int], index: File | None, later: Collection[int] = ()) -> Choice:
     """Lines that the changes `later` have replaced are staged as they were written."""
     if index == woven.now:
-        return Choice()
+        return Choice(note=_lost_note(woven, own))
     weave = woven.weave
     lines, displaced = woven.played.loom.find(lines_for(index))
     made = [hunk for hunk in weave.hunks_of(own) if hunk.way not in (Way.DISCARD, Way.STASH)]
@@ -122,7 +124,15 @@ def staged(woven: Woven, own: set[int], index: File | None, later: Collection[in
     makers = {line.author for line in lines - weave.committed}
     makers.update(line.removed_by.change if line.removed_by else NOBODY for line in weave.committed - lines)
     edit = Edit(index, _file(woven, lines, chosen, hunks))
-    return Choice(None, edit, frozenset(hunk.change for hunk in hunks), has_others=not makers <= own)
+    changes = frozenset(hunk.change for hunk in hunks)
+    return Choice(None, edit, changes, note=_lost_note(woven, own), has_others=not makers <= own)
+
+
+def _lost_note(woven: Woven, own: set[int]) -> str | None:
+    """Of what the work has written since the last commit."""
+    weave, played = woven.weave, woven.played
+    recent = (n for n in own - played.undone.keys() if played.bases[n] is weave.committed)
+    return _VANISHED if any(map(_has_vanished, weave.hunks_of(recent))) else None
 
 
 def _unstaged(woven: Woven, hunks: list[Hunk], index: File | None) -> Edit | None:
@@ -132,7 +142,8 @@ def _unstaged(woven: Woven, hunks: list[Hunk], index: File | None) -> Edit | Non
     lines = woven.played.loom.find(lines_for(index)).lines
     lacking = set(choosing.missing_from(weave, lines, hunks))
     there = [hunk for hunk in hunks if hunk not in lacking or not lines.isdisjoint(hunk.added)]
-    new = weave.file(choosing.without(weave, lines, there))
+    chosen = choosing.without(weave, lines, there) | (lines & weave.committed)
+    new = fitted_file(weave, chosen, is_on_disk=False) if chosen != lines else index
     return Edit(index, new._replace(name=index.name) if new and index and not new.name else new)
 
 
@@ -156,7 +167,7 @@ def _file(woven: Woven, start: set[Line], chosen: set[Line], hunks: list[Hunk]) 
     ):
         raise RefusedError("later work changed this binary file", weave.present[-1].author)
     check_meaning(weave, start, chosen, hunks)
-    return file_as_indented_now(weave, chosen) if start == set(weave.present) else file
+    return fitted_file(weave, chosen, is_on_disk=start == set(weave.present))
 
 
 def _check_known(woven: Woven, changes: Collection[int], allowed: Collection[Doubt]) -> None:
@@ -189,6 +200,12 @@ def _last_of_names(hunks: list[Hunk]) -> list[Hunk]:
 def _is_deletion(hunk: Hunk) -> bool:
     """Of a file that has not come back."""
     return not hunk.added and hunk.way is Way.EDIT
+
+
+def _is_void(hunk: Hunk) -> bool:
+    """It only removed lines, and a person has put them back."""
+    is_removal = hunk.way is Way.EDIT and not hunk.added and all(is_text(line.text) for line in hunk.removed)
+    return is_removal and all(line.is_present for line in hunk.removed)
 
 
 def _has_vanished(hunk: Hunk) -> bool:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from touchlog.errors import NotFoundError
@@ -26,6 +27,8 @@ class Claim(NamedTuple):
     hunks: list[Hunk]
     changes: list[int]
     """The work's own changes that it concerns: those whose text was in doubt, or that lose their credit."""
+    calls: Sequence[TimedCall] = ()
+    """Those during which its hunks were made."""
 
     @property
     def edit(self) -> Edit:
@@ -50,8 +53,17 @@ def claims_for(db: Store, work: WorkInTree, names: Sequence[str], takes_away: bo
             else:
                 doubts = woven.played.doubts
                 doubted = [number for number in own if doubts.get(number) not in (None, Doubt.DISCARDED)]
-                hunks = {*unowned_hunks(weave), *weave.hunks_of(doubted)}
-                claim = Claim(woven, [hunk for hunk in weave.hunks if hunk in hunks], doubted)
+                # What changed at other times is more likely a person's, and takes a claim of its own.
+                during = {
+                    call: found
+                    for call in (work.commands if woven.played.times else ())
+                    if (found := woven.played.unowned_during(call.at, call.ended_at or call.at))
+                }
+                hunks = {
+                    *(chain(*during.values()) if during else unowned_hunks(weave)),
+                    *weave.hunks_of(doubted),
+                }
+                claim = Claim(woven, [hunk for hunk in weave.hunks if hunk in hunks], doubted, list(during))
             if claim.hunks or claim.changes:
                 yield claim
 
@@ -65,7 +77,8 @@ def note_claims(db: Store, work: WorkInTree, claims: list[Claim], act: Act, take
             if takes_away:
                 drop_seen_touches(db, touches)
             elif any(not hunk.change for hunk in claim.hunks):
-                touches.insert(0, _add_touch(db, work, claim))
+                calls = claim.calls or [_last_call(db, work)]
+                touches[:0] = [_add_touch(db, work, claim, call) for call in calls]
             mode = os.lstat(work.checkout.path(woven.name)).st_mode if now else 0
             version = Version(woven.name, act.at, mode, cause="unclaim" if takes_away else "claim")
             rows = [version._replace(touch=touch) for touch in dict.fromkeys(touches)]
@@ -74,9 +87,9 @@ def note_claims(db: Store, work: WorkInTree, claims: list[Claim], act: Act, take
         add_act(db, act._replace(files=len(claims)))
 
 
-def _add_touch(db: Store, work: WorkInTree, claim: Claim) -> int:
+def _add_touch(db: Store, work: WorkInTree, claim: Claim, call: TimedCall) -> int:
     weave, now = claim.woven.weave, claim.woven.now
-    hunks = [hunk for hunk in claim.hunks if not hunk.change]
+    hunks = claim.woven.played.unowned_during(call.at, call.ended_at or call.at) or unowned_hunks(weave)
     touch = SeenTouch(
         path=os.path.join(
             work.folders.own[0] if work.checkout.root not in work.folders.own else work.checkout.root,
@@ -88,13 +101,10 @@ def _add_touch(db: Store, work: WorkInTree, claim: Claim) -> int:
         added=sum(is_text(line.text) for hunk in hunks for line in hunk.added),
         removed=sum(is_text(line.text) for hunk in hunks for line in hunk.removed),
     )
-    return add_seen_touch(db, _call_for(db, work, claim), touch)[0]
+    return add_seen_touch(db, call, touch)[0]
 
 
-def _call_for(db: Store, work: WorkInTree, claim: Claim) -> TimedCall:
-    """The command that was running when the file changed, or else the work's last call."""
-    times = [at for hunk in claim.hunks if (at := claim.woven.played.times.get(hunk.step))]
-    running = [call for call in work.commands if any(call.at <= at <= (call.ended_at or at) for at in times)]
-    for call in (running or work.commands)[-1:] or calls_by_id(db, work.last_call()):
+def _last_call(db: Store, work: WorkInTree) -> TimedCall:
+    for call in work.commands[-1:] or calls_by_id(db, work.last_call()):
         return call
     raise NotFoundError("that work made no tool call, so it can have changed no file", "name another turn")

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from touchlog.history.files import Woven
 from touchlog.history.played import Doubt
+from touchlog.history.shell_steps import discards_in
 from touchlog.history.steps import Recorded, TrackedFile
 from touchlog.history.work import Edit, WorkInTree
 from touchlog.lines.choosing import BlockedError, Obstacle
@@ -24,6 +25,8 @@ from touchlog_adapters.nesting import is_under
 
 Action = Literal["stage", "undo", "redo", "patch"]
 Remedy = Literal["undo it first", "stage it first", "stage both", "claim", "by hand", "redo it"]
+
+_UNWATCHED = "the journal was not watching then, so only lines that agents recorded can come back"
 
 
 class Request(NamedTuple):
@@ -241,7 +244,14 @@ class _Planner:
                 reasons |= dict.fromkeys(
                     self._strangers_in(name, planned), "it is not known to have been moved here"
                 )
+            elif name and touch.op == "delete" and self._request.action == "undo":
+                is_folder = any(other.startswith(f"{name}/") for other in planned)
+                reasons |= (
+                    {f"{name}/": "any files in it that git ignores were never kept"} if is_folder else {}
+                )
         yield from (Refusal(name, reason) for name, reason in reasons.items())
+        if self._request.action == "undo" and any(map(discards_in, work.unwatched_commands())):
+            yield Refusal("what its git command threw away", _UNWATCHED)
         if self._request.action in ("stage", "undo"):
             yield from (_unowned(name) for name in sorted(work.changed_meanwhile()) if self._is_asked([name]))
 

@@ -4,7 +4,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Sequence
 
-from touchlog.history.versions import committed_at, version_file
+from touchlog.history.versions import committed_at, committed_since, version_file
 from touchlog.history.work import Edit
 from touchlog.lines.text import File
 from touchlog.repos.checkout import Checkout, UnusableFileError
@@ -25,7 +25,9 @@ def plan_restore(db: Store, checkout: Checkout, names: Sequence[str], moment: in
     is_watched = bool(watches) and moment <= watches[-1].until + _STILL_WATCHED
     plan = Plan(checkout.root)
     status = checkout.status_of(names)
-    for name in sorted(by_name.keys() | {name for name, code in status.items() if code != "??"}):
+    changed = {name for name, code in status.items() if code != "??"}
+    changed.update(committed_since(checkout, names, moment) if is_watched else ())
+    for name in sorted(by_name.keys() | changed):
         earlier = [
             one for one in by_name[name] if one.at <= moment and (one.cause != "index" or one.at == moment)
         ]

@@ -1,13 +1,16 @@
-"""A line that comes back must be indented as its neighbours are now, and not as they were when it left."""
+"""Fit chosen lines to neighbours that they have never had: their indentation, and the comma between them."""
 
 import functools
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from touchlog.lines.align import is_telling
 from touchlog.lines.rewrites import gist
 from touchlog.lines.text import File, file_of, indentation, is_text
 from touchlog.lines.weave import Line, Weave, step_of
+
+_OPENING = "{[(:"
 
 
 class _Shift(NamedTuple):
@@ -19,8 +22,35 @@ class _Shift(NamedTuple):
     """A change put it under a new head."""
 
 
-def file_as_indented_now(weave: Weave, chosen: set[Line]) -> File | None:
+def fitted_file(weave: Weave, chosen: set[Line], is_on_disk: bool) -> File | None:
+    """The file with the chosen lines. In the index, older lines keep their older indentation."""
     lines = weave.in_order(chosen)
+    texts = _as_indented_now(lines) if is_on_disk else [line.text for line in lines]
+    above_now = {below: above for above, below in pairwise(weave.present)}
+    for n, (line, below) in enumerate(pairwise(lines)):
+        usual = above_now.get(below)
+        if usual and usual is not line and (_has_moving_comma(line) or _has_moving_comma(usual)):
+            texts[n] = _ended_like(texts[n], usual.text)
+    return file_of(texts)
+
+
+def _has_moving_comma(line: Line) -> bool:
+    """As in JSON, where all but the last of a list have one."""
+    rewrite = line.removed_by if line.removed_by and line.removed_by.is_rewrite else None
+    spellings = [*line.spellings(), *(rewrite.added if rewrite else ())]
+    texts = {one.text.strip() for one in spellings}
+    return any(f"{text}," in texts for text in texts)
+
+
+def _ended_like(text: str, other: str) -> str:
+    words, model = text.rstrip(), other.rstrip()
+    is_sibling = is_text(text) and _margin(text) == _margin(other)
+    if not is_sibling or not words or not model or words[-1] in _OPENING or model[-1] in _OPENING:
+        return text
+    return words.removesuffix(",") + "," * model.endswith(",") + text.removeprefix(words)
+
+
+def _as_indented_now(lines: list[Line]) -> list[str]:
     last_shift = max((line.added_by.step for line in lines if line.source), default=0)
 
     @functools.cache
@@ -39,7 +69,7 @@ def file_as_indented_now(weave: Weave, chosen: set[Line]) -> File | None:
             elif scale := scale_since(step):
                 text = old.replace(scale.old, scale.new) + text.removeprefix(old)
         texts.append(text)
-    return file_of(texts)
+    return texts
 
 
 def _margin(text: str) -> str:

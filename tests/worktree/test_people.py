@@ -1,0 +1,158 @@
+"""A person works beside the agents, while the journal watches. No act may take or break their lines."""
+
+import json
+from datetime import timedelta
+
+import pytest
+
+from tests.worktree.test_commands import TEXT, change
+
+MINE = "mine = two()\n"
+
+
+@pytest.fixture
+def shop(desk):
+    desk.begin(**{"a.py": TEXT})
+    desk.watch().save("a.py", TEXT + MINE)
+    return desk
+
+
+def text_of(desk, name="a.py"):
+    return desk.read(name).decode()
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["cp a.py ~/a.bak", "git checkout a.py", "cp ~/a.bak a.py"],
+        ["git diff > ~/a.patch && git checkout -- .", "git apply ~/a.patch"],
+        ["cp a.py ~/a.bak", "rm a.py", "cp ~/a.bak a.py"],
+    ],
+)
+def test_lines_that_an_agent_sets_aside_and_brings_back_stay_a_persons(shop, commands):
+    agent = shop.agent("one")
+    for command in commands:
+        agent.run(command)
+    change(agent, 2)
+    assert shop.owners()["a.py"][-1] == (None, None, 1, 0)
+    shop.do("stage", "one")
+    assert shop.staged("a.py").decode() == TEXT.replace("= 2\n", "= 22\n")
+    shop.do("undo", "one", "--yes")
+    assert (text_of(shop), shop.staged("a.py").decode()) == (TEXT + MINE, TEXT)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("x = a + b * c\n", "x = (a + b) * c\n"),
+        ("ok = a or b and c\n", "ok = (a or b) and c\n"),
+        ('say("hello world")\n', 'say("hello, world")\n'),
+        ('say("{name}")\n', 'say(f"{name}")\n'),
+        ("one = (1)\n", "one = (1,)\n"),
+        ("for x in xs:\n    save(x)\n    flush()\n", "for x in xs:\n    save(x)\nflush()\n"),
+    ],
+)
+def test_a_change_of_meaning_is_no_formatters(desk, old, new):
+    desk.begin(**{"a.py": old + TEXT})
+    agent = desk.watch().agent("one")
+    agent.run("ruff() { true; }; ruff format a.py", meanwhile=lambda: desk.write("a.py", new + TEXT))
+    change(agent, 2)
+    desk.do("undo", "one", "--yes")
+    assert text_of(desk) == new + TEXT
+
+
+def test_a_persons_punctuation_is_no_hooks_while_an_edit_waits(desk):
+    desk.begin(**{"notes.md": "# Shop\n\nLets eat grandma\n"})
+    agent = desk.watch().agent("one")
+    fixed, began = "# Shop\n\nLets eat, grandma\n", desk.clock
+    for seconds, text in ((1.1, fixed), (1.6, fixed.replace("Shop", "Store"))):
+        desk.clock = began + timedelta(seconds=seconds)
+        desk.write("notes.md", text)
+        desk.look()
+    desk.clock = began
+    agent.record(lambda chat: chat.edit("notes.md", "Shop", "Store"))
+    desk.do("undo", "one", "--yes")
+    assert text_of(desk, "notes.md") == fixed
+
+
+@pytest.mark.parametrize("session", ["one", "two"])
+def test_commas_fit_the_neighbours_that_are_chosen(desk, session):
+    desk.begin(**{"p.json": '{\n  "a": 1\n}\n'})
+    desk.watch().agent("one").edit("p.json", '"a": 1\n', '"a": 1,\n  "one": 2\n')
+    desk.agent("two").edit("p.json", '"one": 2\n', '"one": 2,\n  "two": 3\n')
+    desk.do("stage", session)
+    assert list(json.loads(desk.staged("p.json"))) == ["a", session]
+    desk.do("undo", session, "--yes")
+    assert set(json.loads(desk.read("p.json"))) == {"a", "one", "two"} - {session}
+    assert list(json.loads(desk.staged("p.json"))) == ["a"]
+    desk.do("redo", session, "--yes")
+    assert list(json.loads(desk.read("p.json"))) == ["a", "one", "two"]
+
+
+def test_undo_takes_its_lines_out_of_a_new_file_that_a_person_has_renamed(shop):
+    shop.agent("one").create("n.py", "def price(cart):\n    return compute(cart)\n")
+    shop.sh("mv n.py m.py; echo 'mine = 1' >> m.py")
+    shop.do("undo", "one", "--yes")
+    assert (shop.read("n.py"), text_of(shop, "m.py")) == (None, "mine = 1\n")
+
+
+def test_a_command_that_failed_does_not_own_what_a_person_saved_meanwhile(shop):
+    agent, began = shop.agent("one"), shop.clock
+    shop.clock = began + timedelta(seconds=1.2)
+    shop.write("a.py", TEXT + MINE + "more = 1\n")
+    shop.look()
+    shop.clock = began
+    agent.record(lambda chat: chat.bash("make && generate > a.py", exit_code=2))
+    assert shop.owners()["a.py"][-1] == (None, None, 2, 0)
+
+
+def test_a_claim_first_takes_only_what_changed_during_the_turns_commands(shop):
+    shop.home.write("generate.py", "print(6 * 7, file=open('yp.a'[::-1], 'a'))\n")
+    shop.agent("one").run("python3 ~/generate.py")
+    shop.sh("echo 'after = 1' >> a.py")
+    assert shop.owners()["a.py"] == [(None, None, 3, 0)]
+    shop.do("claim", "one", "a.py", "--yes")
+    shop.do("undo", "one", "--yes")
+    assert text_of(shop) == TEXT + MINE + "after = 1\n"
+
+
+def test_redo_does_not_remove_again_what_a_person_had_put_back(shop):
+    change(shop.agent("one").edit("a.py", "line_2 = 2\n", ""), 5)
+    shop.sh("sed -i '1a line_2 = 2' a.py")
+    before = shop.files()
+    shop.do("undo", "one", "--yes")
+    shop.do("redo", "one", "--yes")
+    assert shop.files() == before
+
+
+def test_a_name_that_is_only_meant_to_be_added_is_not_in_the_index(shop):
+    shop.agent("one").create("new.py", "new = 1\n")
+    shop.save("own.py", MINE)
+    shop.git("add", "-N", "new.py", "own.py")
+    shop.agent("two").edit("own.py", MINE, MINE + "theirs = 1\n")
+    assert "already staged" not in shop.do("stage", "one").stderr
+    assert "not created by this work" in shop.refused("stage", "two")
+
+
+def test_undo_does_not_bring_conflict_markers_back(shop):
+    shop.save("a.py", "<<<<<<< HEAD\nours = 1\n=======\ntheirs = 1\n>>>>>>> topic\n")
+    shop.agent("one").overwrite("a.py", "theirs = 1\n")
+    assert "conflict markers" in shop.refused("undo", "one", "--yes")
+
+
+def test_restore_reaches_back_before_a_commit(shop):
+    shop.save("b.py", "first = 1\n")
+    shop.commit_now("b.py")
+    shop.by_hand(lambda: None)
+    then = shop.clock.isoformat()
+    shop.sh("echo 'later = 1' >> b.py; git commit -qm Later b.py")
+    shop.do("restore", "--at", then, "--yes")
+    assert text_of(shop, "b.py") == "first = 1\n"
+
+
+def test_undo_says_what_nothing_kept(desk):
+    desk.begin(**{"d/a.py": TEXT})
+    desk.agent("one").run("git checkout .")
+    assert "the journal was not watching" in desk.do("undo", "one", "--yes").stderr
+    desk.watch().agent("two").run("rm -rf d")
+    assert "that git ignores were never kept" in desk.do("undo", "two", "--yes").stderr
