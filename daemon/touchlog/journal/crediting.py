@@ -71,7 +71,6 @@ class _Crediting:
         self._evidence = functools.cache(self._gather)
         self._running = functools.cache(lambda moment: running_at(db, tree, moment))
         self._editing = functools.cache(self._edits_at)
-        self._index = functools.cache(self._checkout.index)
 
     def settle(self, until: int) -> Credited:
         db = self._db
@@ -183,7 +182,7 @@ class _Crediting:
         after = change.difference and change.difference.after
         if not after or change.version.blob:
             return True
-        staged = self._index().get(after.name)
+        staged = self._checkout.index([after.name]).get(after.name)
         texts = (after.data, after.data.replace(b"\r\n", b"\n"))
         return staged is not None and any(
             blob_id(text, staged.entry.blob) == staged.entry.blob for text in texts

@@ -83,7 +83,8 @@ class Keeper:
         self.kept_bytes = 0
         self._overlooked: set[str] = set()
         self._ignored: set[str] = set()
-        self._crowded: set[str] = set()
+        self.crowded: set[str] = set()
+        """The folders of very many new files, which are left out."""
         self._written: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_RESTLESS))
         self.unsettled: set[str] = set()
         """The files that were being written, or change too often, and need another look."""
@@ -116,6 +117,9 @@ class Keeper:
         gap = Version(folder, now(), stat.S_IFDIR, gap=why, cause="unknown")
         with briefly_writing(self._db):
             versions.add_versions(self._db, self.root, [(gap, None)])
+
+    def is_in_crowd(self, name: str) -> bool:
+        return bool(self.crowded) and not self.crowded.isdisjoint([name, *_folders_above(name)])
 
     def knows(self, name: str) -> bool:
         return name in self._stamps
@@ -158,23 +162,23 @@ class Keeper:
         names = [
             name
             for name in names
-            if not name.endswith("/") and _folders_above(name).isdisjoint(self._crowded)
+            if not name.endswith("/") and not self.is_in_crowd(name)
             if not self._hides(checkout.path(name)) and not checkout.nested_repository(name)
         ]
         self._ignored |= set() if are_listed else checkout.ignored(names)
         names = [name for name in names if name not in self._ignored]
         self._leave_crowds_out(checkout, names)
-        return [name for name in names if _folders_above(name).isdisjoint(self._crowded)]
+        return [name for name in names if not self.is_in_crowd(name)]
 
     def _leave_crowds_out(self, checkout: Checkout, names: list[str]) -> None:
         if len(names) + len(self._stamps) <= _MAX_NEW_FILES:
             return
         counts = Counter(folder for name in (*names, *self._stamps) for folder in _folders_above(name))
         crowded = [folder for folder, count in counts.items() if count > _MAX_NEW_FILES]
-        for folder in sorted(set(crowded) - self._crowded, key=len):
+        for folder in sorted(crowded, key=len):
             is_new = not checkout.head or not git.entries_in(self.root, checkout.head, [folder])
-            if is_new and _folders_above(folder).isdisjoint(self._crowded):
-                self._crowded.add(folder)
+            if is_new and not self.is_in_crowd(folder):
+                self.crowded.add(folder)
                 self._stamps = {
                     name: one for name, one in self._stamps.items() if folder not in _folders_above(name)
                 }
@@ -219,7 +223,7 @@ class Keeper:
             if not last:
                 del self._stamps[version.name]
             return None
-        if data is not None and self._is_restless(version.name):
+        if data is not None and self._is_restless(version.name, len(data)):
             self._restless[version.name] = time.monotonic()
             self.unsettled.add(version.name)
             version, data = version._replace(gap="it changes all the time"), None
@@ -237,11 +241,11 @@ class Keeper:
             return (last.mode, last.gap) == (version.mode, version.gap)
         return last.hash == digest(data) if not last.blob else last.blob == blob_id(data, last.blob)
 
-    def _is_restless(self, name: str) -> bool:
+    def _is_restless(self, name: str, size: int) -> bool:
         times, moment = self._written[name], time.monotonic()
         if len(times) == _RESTLESS and moment - times[0] < _CALM:
             return True
-        times.append(moment)
+        times.extend([moment] * _weight(size))
         return False
 
     def _read(self, checkout: Checkout, name: str) -> _Reading | None:
@@ -278,7 +282,7 @@ class Keeper:
     def _has_come_to_rest(self, name: str, stamp: Stamp | None) -> bool:
         if stamp != self._stamps.get(name):
             self._stamps[name], self._restless[name] = stamp, time.monotonic()
-        if stamp and time.monotonic() - self._restless[name] < _AT_REST:
+        if stamp and time.monotonic() - self._restless[name] < _AT_REST * _weight(stamp.size):
             self.unsettled.add(name)
             return False
         del self._restless[name], self._written[name]
@@ -290,6 +294,11 @@ def _as_ignored(reading: _Reading) -> _Reading:
     if reading.data is None:
         return reading
     return _Reading(reading.version._replace(gap="git has come to ignore it"))
+
+
+def _weight(size: int) -> int:
+    """A version of a large file counts as several."""
+    return 1 + size // 250_000
 
 
 def _stamp_of(path: str) -> Stamp | None:

@@ -15,6 +15,7 @@ from touchlog.ingest.pruning import prune_journal
 from touchlog.model import Filters, Touch
 from touchlog.queries.times import parse_time
 from touchlog.service.complaints import Complaints, reason_of
+from touchlog.service.housekeeping import give_back_memory
 from touchlog.service.logs import log
 from touchlog.store.connection import Store, open_for_reading, reading
 from touchlog.store.journal import versions
@@ -94,6 +95,9 @@ class Journal:
             self._complaints.add("journal has a gap", f"{tree.root}: {reason}")
             self._unnoted.append(Watch(tree.real, moment, moment, reason))
         self._note_gaps()
+
+    def free_memory(self) -> None:
+        give_back_memory()
 
     def prune(self) -> None:
         engine = self._engine

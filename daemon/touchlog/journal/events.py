@@ -1,0 +1,199 @@
+"""Which names in a work tree have changed, as far as the system tells."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from itertools import filterfalse
+
+from watchfiles._rust_notify import RustNotify
+
+from touchlog.journal.keeping import MANY, Keeper
+from touchlog.repos import git
+from touchlog.repos.checkout import Checkout
+from touchlog.trees import PENDING, git_dir_of
+
+_STEP_MS = 15
+"""The watcher wakes up once a step, and reports a change after one or two."""
+_RESTING_STEP_MS = 35
+_RESTING_AFTER = 3.0  # seconds without an event
+_TICK_MS = 100
+_GIT_PATIENCE = 5.0
+_MAX_FOLDERS = 50_000
+_QUIET = 0.2
+
+
+class Events:
+    """The names of what changes in the folders that git does not ignore."""
+
+    def __init__(self, keeper: Keeper, hides: Callable[[str], bool]) -> None:
+        self._keeper, self._root, self._hides = keeper, keeper.root, hides
+        self._lock = os.path.join(git_dir_of(self._root), "index.lock")
+        self._open = ExitStack()
+        self._notify: RustNotify | None = None
+        self._folders: set[str] = set()
+        self._ignored: set[str] = set()
+        self._held: set[str] = set()
+        self._given: set[str] = set()
+        """Those of the names returned last that can change which folders are to be watched."""
+        self._added: set[str] = set()
+        """The folders that are returned only for a look inside."""
+        self._crowds = 0
+        self._held_since = self._last_event = 0.0
+        self.fault: str | None = None
+        """Why there are no events, so that the tree can only be polled."""
+        self.unreadable: set[str] = set()
+        self._add(self._listed_folders())
+        self._added.clear()
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._held or self._given)
+
+    def close(self) -> None:
+        self._open.close()
+
+    def wait(self, is_urgent: bool) -> set[str]:
+        """While git or an act is at work, and during a flood, files that have no version yet are held back.
+
+        Most of them will turn out to be just as they were committed.
+        """
+        keeper, names = self._keeper, self._in_new_folders(self._given) if self._given else set()
+        names |= self._next(1 if is_urgent or names else _TICK_MS)
+        moment = time.monotonic()
+        if any(keeper.knows(name) and self._is_blank(name) for name in names):
+            names |= self._next(2 * _STEP_MS)  # most writes begin by emptying or removing the file
+        if names:
+            self._held_since, self._last_event = self._held_since if self._held else moment, moment
+        self._held |= names
+        is_flood = len(self._held) > MANY and moment - self._last_event < _QUIET
+        is_acting = bool(self._held) and os.path.lexists(f"{self._root}/{PENDING}")
+        is_busy = is_flood or is_acting or (bool(self._held) and os.path.lexists(self._lock))
+        if is_busy and not is_urgent and moment - self._held_since < _GIT_PATIENCE:
+            ready = set() if is_acting else set(filter(keeper.knows, self._held))
+        else:
+            ready = self._held
+        self._held = self._held - ready
+        self._given = {
+            name for name in ready if _is_rules(name) or not os.path.isfile(f"{self._root}/{name}")
+        }
+        return ready
+
+    def _next(self, milliseconds: int) -> set[str]:
+        if not self._notify:
+            time.sleep(milliseconds / 1000)
+            return set()
+        step = _RESTING_STEP_MS if time.monotonic() - self._last_event > _RESTING_AFTER else _STEP_MS
+        changes = self._notify.watch(_STEP_MS, min(step, milliseconds), milliseconds, None)
+        names = {path[len(self._root) + 1 :] for _, path in changes} if isinstance(changes, set) else set()
+        return {name for name in names if name and name.partition("/")[0] not in (".git", PENDING)}
+
+    def _is_blank(self, name: str) -> bool:
+        path = os.path.join(self._root, name)
+        return not os.path.lexists(path) or (os.path.isfile(path) and not os.path.getsize(path))
+
+    def _in_new_folders(self, names: set[str]) -> set[str]:
+        """A watcher takes no further folder, so a new one needs a new watcher. What it misses is returned."""
+        self._folders -= {name for name in names if not self._is_folder(name)}
+        new = {name for name in names - self._added - self._ignored if self._is_folder(name)}
+        self._added -= names
+        self._ignored |= Checkout(self._root).ignored(new)
+        found = self._below(new - self._ignored)
+        if any(map(_is_rules, names)):
+            self._ignored.clear()
+            found |= self._listed_folders() - self._folders
+        if len(self._keeper.crowded) > self._crowds:
+            self._crowds = len(self._keeper.crowded)
+            self._folders = set(filterfalse(self._keeper.is_in_crowd, self._folders))
+            found.add("")
+        return self._add(found)
+
+    def _add(self, folders: set[str]) -> set[str]:
+        if not folders or self.fault:
+            return set()
+        self._folders |= folders
+        self._added |= folders
+        paths = [os.path.join(self._root, name) for name in self._folders if _is_utf8(name)]
+        try:
+            if len(paths) > _MAX_FOLDERS:
+                raise OSError("it has too many folders")
+            notify = RustNotify(paths, False, False, 0, False, False)
+        except OSError as error:
+            gone = {name for name in self._folders if not self._is_readable(name)}
+            if gone or isinstance(error, FileNotFoundError):
+                self._folders -= gone
+                return self._add(folders - gone)
+            self.fault = (
+                "the system's limit on file watches is reached" if "limit" in str(error) else str(error)
+            )
+            self._notify = None
+            self._open.close()
+            return folders - {""}
+        is_renewal = self._notify is not None
+        missed = self._next(1) if is_renewal else set()
+        self._open.close()
+        self._notify = self._open.enter_context(notify)
+        return (
+            missed
+            | (folders - {""})
+            | self._add(self._below(folders - {""}) - self._folders if is_renewal else set())
+        )
+
+    def _listed_folders(self) -> set[str]:
+        checkout = Checkout(self._root)
+        tracked = {os.path.dirname(name) for name in git.fields(checkout.git("ls-files", "-z"))}
+        others = git.fields(checkout.git("ls-files", "-z", "--others", "--directory", "--exclude-standard"))
+        above = {name[:n] for name in tracked for n, letter in enumerate(name) if letter == "/"}
+        found = {"", *tracked, *above, *self._below({name[:-1] for name in others if name.endswith("/")})}
+        return {name for name in found if not self._hides(os.path.join(self._root, name))}
+
+    def _below(self, tops: Iterable[str]) -> set[str]:
+        """These folders and those in them, a level at a time, as far as git does not ignore them."""
+        found: set[str] = set()
+        level = set(tops)
+        while level and len(found) < _MAX_FOLDERS:
+            level = {name for name in level if self._is_watchable(name)}
+            found |= level
+            inner = {
+                os.path.join(name, one)
+                for name in level
+                for one in _folders_in(os.path.join(self._root, name))
+            }
+            level = inner - Checkout(self._root).ignored(inner) if inner else set()
+        return found
+
+    def _is_watchable(self, name: str) -> bool:
+        path = os.path.join(self._root, name)
+        is_left_out = self._keeper.is_in_crowd(name) or self._hides(path) or os.path.lexists(f"{path}/.git")
+        return not is_left_out and self._is_readable(name)
+
+    def _is_readable(self, name: str) -> bool:
+        if not self._is_folder(name):
+            return False
+        if not (is_readable := os.access(os.path.join(self._root, name), os.R_OK | os.X_OK)):
+            self.unreadable.add(name)
+        return is_readable
+
+    def _is_folder(self, name: str) -> bool:
+        path = os.path.join(self._root, name)
+        return os.path.isdir(path) and not os.path.islink(path.rstrip("/"))
+
+
+def _folders_in(path: str) -> list[str]:
+    try:
+        with os.scandir(path) as entries:
+            return [
+                entry.name
+                for entry in entries
+                if entry.is_dir(follow_symlinks=False) and entry.name != ".git"
+            ]
+    except OSError:
+        return []
+
+
+def _is_rules(name: str) -> bool:
+    return os.path.basename(name) == ".gitignore"
+
+
+def _is_utf8(name: str) -> bool:
+    return not any("\udc80" <= letter <= "\udcff" for letter in name)
