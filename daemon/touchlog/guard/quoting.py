@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 from touchlog.model import Prompt
-from touchlog.store.connection import Store, reading
+from touchlog.store.connection import Store, open_for_reading
 from touchlog.store.places.aliases import repository_path
 from touchlog.store.reading.masker import StoreMasker
 from touchlog.store.reading.scope import sessions_at_home
@@ -23,6 +23,7 @@ class Quoter:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "quoting")
         self._masker = StoreMasker()
+        self._db: Store | None = None
 
     def study(self, prompts: Collection[Prompt]) -> Future[dict[Prompt, str]]:
         return self._thread.submit(self._masked, prompts)
@@ -41,6 +42,8 @@ class Quoter:
         return {}
 
     def _masked(self, prompts: Collection[Prompt]) -> dict[Prompt, str]:
-        with reading() as db:
+        db = self._db = self._db or open_for_reading()
+        db.execute("BEGIN")
+        with db:
             self._masker.study(db, filter(None, {prompt.session_id for prompt in prompts}))
         return {prompt: self._masker.text(describe_prompt(prompt)) for prompt in prompts}

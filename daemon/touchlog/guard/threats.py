@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from touchlog.guard.targets import Harm, Target
 from touchlog.guard.unkept import NOT_SEEN, Unkept, ignored_files, why_unkept
-from touchlog.history.memo import Memo, state_of
+from touchlog.history.memo import Memo, states_of
 from touchlog.queries.check import Claim, Touched, by_tree
 from touchlog.queries.worktree import DirtyFile, dirty_among
 from touchlog.relay import HOOK_PATIENCE
@@ -30,8 +30,8 @@ def owned(
 ) -> list[DirtyFile]:
     """As `dirty_among`, but a file is woven only if something has happened to it since the last time."""
     states = {
-        name: (code, state_of(db, checkout, name), tuple(touched.get(checkout.path(name), ())))
-        for name, code in codes.items()
+        name: (codes[name], state, tuple(touched.get(checkout.path(name), ())))
+        for name, state in states_of(db, checkout, codes).items()
     }
     known = {name: file for name in codes if (file := _OWNED.get((tree, name), states[name]))}
     new = dirty_among(db, tree, checkout, {name: code for name, code in codes.items() if name not in known})

@@ -21,7 +21,6 @@ from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.hooks import HookEvent
 
 _MAX_REMEMBERED = 20_000
-_MAX_PREPARED = 64  # files at a time
 _RETRY_WITHIN = 600  # seconds
 
 
@@ -63,7 +62,7 @@ class Verdicts:
         if len(live := live_sessions(db, window_minutes)) < 2:
             return
         touched = touched_by(db, live, paths)
-        for tree, names in by_tree(list(touched)[:_MAX_PREPARED]).items():
+        for tree, names in by_tree(touched).items():
             checkout = Checkout(tree.real)
             files = owned(db, tree, checkout, checkout.status_of(names), touched)
             self._quoter.study({owner.prompt for file in files for owner in file.owners})

@@ -17,7 +17,7 @@ from touchlog.history.clashes import Destruction, Places, Side, colliding_side, 
 from touchlog.history.family import Family
 from touchlog.history.files import Histories, Woven
 from touchlog.history.folders import Folders
-from touchlog.history.memo import Memo, state_of
+from touchlog.history.memo import Memo, states_of
 from touchlog.history.merging import collisions
 from touchlog.history.shell_steps import discards_in
 from touchlog.model import Conflict, Filters, LineRange, Loss, Party, Session
@@ -118,7 +118,7 @@ class _Finder:
         tops = {tree.root, *spellings_here(db, tree.real)}
         discards = [call for top in tops for call in git_calls_since(db, top, since) if discards_in(call)]
         states = {
-            name: (state_of(db, checkout, name), tuple(history), {call.id for call in discards})
+            name: (self._state(_FileIn(tree, name, path)), {call.id for call in discards})
             for path, history in files.items()
             if family.rivals(history)
             or any(
@@ -162,7 +162,7 @@ class _Finder:
         return any(self.family.are_rivals(*pair) for pair in product(*sessions))
 
     def _state(self, file: _FileIn) -> object:
-        return state_of(self._db, self._checkout(file.tree), file.name), self._files[file.path]
+        return states_of(self._db, self._checkout(file.tree), [file.name]), self._files[file.path]
 
     def _places(self, file: _FileIn) -> Places:
         state = self._state(file)

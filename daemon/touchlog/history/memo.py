@@ -3,7 +3,7 @@
 import math
 import os
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from typing import Generic
 
@@ -12,6 +12,7 @@ from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store
 from touchlog.store.journal.acts import last_act_id
 from touchlog.store.journal.versions import version_before
+from touchlog.trees import git_dir_of
 from touchlog_adapters.bounded import keep_recent
 
 _MAX_REMEMBERED = 2000
@@ -34,10 +35,17 @@ class Memo(Generic[Item]):
         return answer
 
 
-def state_of(db: Store, checkout: Checkout, name: str) -> Hashable:
-    """What a file's weave rests on, apart from the transcripts."""
-    version = version_before(db, checkout.root, name, math.inf)
-    return stamp_of(checkout.path(name)), checkout.head, last_act_id(db), version
+def states_of(db: Store, checkout: Checkout, names: Iterable[str]) -> dict[str, Hashable]:
+    """What each file's weave rests on, apart from the transcripts.
+
+    The reflog grows whenever HEAD moves, so git is run only if there is none.
+    """
+    git_dir = git_dir_of(checkout.root)
+    common = stamp_of(f"{git_dir}/HEAD"), stamp_of(f"{git_dir}/logs/HEAD") or checkout.head, last_act_id(db)
+    return {
+        name: (common, stamp_of(checkout.path(name)), version_before(db, checkout.root, name, math.inf))
+        for name in names
+    }
 
 
 def stamp_of(path: str) -> Hashable:

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
 from touchlog.history.conflicts import find_conflicts
@@ -23,6 +23,8 @@ from touchlog_adapters.bounded import keep_recent
 
 _MAX_WAITING = 1000
 _MAX_REMEMBERED = 5000
+_MAX_PREPARED = 64  # files
+_SETTLED = 1.5  # seconds without news, by which the journal has credited its versions
 _REST_PER_WORK, _LONGEST_REST = 20, 0.5
 
 
@@ -69,19 +71,29 @@ class FollowUp:
         self._thread.join(1)
 
     def _work(self) -> None:
+        changed: set[str] = set()
         while not self._closed:
-            news = self._news.get()
+            try:
+                news = self._news.get(timeout=_SETTLED if changed else None)
+            except Empty:
+                self._prepare(sorted(changed)[:_MAX_PREPARED])
+                changed.clear()
+                continue
             while not self._news.empty():
                 news += self._news.get()
+            changed.update(one.path for one in news if isinstance(one, Touch))
             began = time.thread_time()
             if not self._closed:
                 with self._complaints.about("conflicts not checked"):
                     self._check_conflicts(news)
-                if paths := {one.path for one in news if isinstance(one, Touch)}:
-                    with self._complaints.about("guard not prepared"), reading() as db:
-                        self._guard.prepare(db, paths)
             # While this thread computes, the engine's cannot. With a rest, many changes share one check.
             time.sleep(min((time.thread_time() - began) * _REST_PER_WORK, _LONGEST_REST))
+
+    def _prepare(self, paths: list[str]) -> None:
+        """The answers are remembered, so that neither the status line nor the guard has to wait for them."""
+        with self._complaints.about("conflicts not checked"), reading() as db:
+            find_conflicts(db, self._engine.catalog.config.conflicts.window_minutes, paths=paths)
+            self._guard.prepare(db, paths)
 
     def _check_conflicts(self, news: list[Touch | EndedCall]) -> None:
         settings = self._engine.catalog.config.conflicts
