@@ -156,3 +156,68 @@ def test_undo_says_what_nothing_kept(desk):
     assert "the journal was not watching" in desk.do("undo", "one", "--yes").stderr
     desk.watch().agent("two").run("rm -rf d")
     assert "that git ignores were never kept" in desk.do("undo", "two", "--yes").stderr
+
+
+@pytest.mark.parametrize("new", ["", "line_2 = twenty\n"])
+@pytest.mark.parametrize("move", ["mv a.py m.py", "git mv a.py m.py", "git commit -qam All; mv a.py m.py"])
+@pytest.mark.parametrize("is_watched", [False, True])
+def test_acts_follow_a_file_that_a_person_has_renamed(desk, is_watched, move, new):
+    desk.begin(**{"a.py": TEXT})
+    (desk.watch() if is_watched else desk).agent("one").edit("a.py", "line_2 = 2\n", new, with_original=True)
+    desk.sh(move)
+    desk.sh("echo 'own = 1' >> m.py")
+    before = desk.files()
+    desk.do("undo", "one", "--yes")
+    assert desk.files() == {"m.py": ((TEXT + "own = 1\n").encode(), False)}
+    desk.do("redo", "one", "--yes")
+    assert desk.files() == before
+
+
+def test_redo_does_not_stash_again_what_was_popped(shop):
+    change(shop.agent("one").run("git stash -q").run("git stash pop -q"), 2)
+    before = shop.files()
+    shop.do("undo", "one", "--yes")
+    shop.do("redo", "one", "--yes")
+    assert shop.files() == before
+
+
+def test_redo_takes_back_only_the_last_undo(shop):
+    agent = change(shop.agent("one"), 2)
+    shop.do("undo", "one", "--yes")
+    change(agent.turn(), 5)
+    before = shop.files()
+    shop.do("undo", "one", "--yes")
+    assert "undone on purpose" in shop.do("redo", "one", "--yes").stderr
+    assert shop.files() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "committed", "added", "now"),
+    [
+        ("b.py", "def z():\n    pass\n", "def new():\n    pass\n", "@cache\n{added}{committed}"),
+        ("b.toml", "[last]\nx = 1\n", "[new]\ny = 2\n", "{added}mine = 3\n{committed}"),
+    ],
+)
+def test_a_persons_decorator_or_key_is_not_left_to_a_neighbour(desk, name, committed, added, now):
+    desk.begin(**{name: committed})
+    desk.watch().agent("one").edit(name, committed, added + committed)
+    desk.save(name, now.format(added=added, committed=committed))
+    assert "what another line belongs to" in desk.refused("undo", "one", "--yes")
+
+
+def test_a_formatter_that_respells_marks_and_numbers_takes_no_line(desk):
+    desk.begin(**{"b.md": "Text\n"})
+    agent = desk.watch().agent("one").edit("b.md", "Text\n", "Text\n\n* one *two*\n* costs 1.50\n")
+    desk.home.write("formatted", "Text\n\n- one _two_\n- costs 1.5\n")
+    tool = desk.home.write("bin/prettier", '#!/bin/sh\ncat ~/formatted > "$2"\n')
+    tool.chmod(0o755)
+    desk.agent("two").run(f"{tool} --write b.md")
+    assert [owner[0] for owner in desk.owners()["b.md"]] == ["one"]
+    desk.do("undo", agent.transcript.session, "--yes")
+    assert text_of(desk, "b.md") == "Text\n"
+
+
+def test_a_replacement_does_not_own_a_line_that_a_person_removed_meanwhile(shop):
+    shorter = (TEXT + MINE).replace("line_4 = 4\n", "")
+    shop.agent("one").run("sed -i -E 's/x+y/z/' *.py", meanwhile=lambda: shop.write("a.py", shorter))
+    assert [owner[0] for owner in shop.owners()["a.py"]] == [None]

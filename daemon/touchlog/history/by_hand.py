@@ -8,13 +8,14 @@ from touchlog.history.folders import Folders
 from touchlog.history.names import follow_records, recorded_steps
 from touchlog.history.renames import Rename
 from touchlog.history.steps import Recorded, rename_by_nobody
+from touchlog.history.versions import committed_at, version_file
 from touchlog.lines.diffs import gists_in, is_whole
 from touchlog.lines.rewrites import gist
 from touchlog.lines.strays import is_most
 from touchlog.lines.text import split
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.repos.heads import Timeline, moves_of
+from touchlog.repos.heads import moves_of
 from touchlog.store.connection import Store
 from touchlog.store.journal.versions import versions_at
 
@@ -40,18 +41,20 @@ def renames_by_hand(
         basenames = set(map(os.path.basename, arrived))
         missing.sort(key=lambda name: (os.path.basename(name) not in basenames, -_nearness(name, arrived[0])))
         gone |= _gone(checkout, recorded_steps(db, folders, set(missing[:_MAX_CANDIDATES])))
-    texts = dict(_texts(checkout, set(arrived) - made)) if gone else {}
+    texts = dict(_texts(db, checkout, set(arrived) - made)) if gone else {}
     found = []
     for old, history in gone.items() if texts else ():
-        written = _written(history)
-        new = max(texts, key=lambda name: _size(written & texts[name]))
+        written, at = _written(history), history[-1].change.started_at
+        whole = written | _last_text(db, checkout, old, at)
+        new = max(texts, key=lambda name: _size(whole & texts[name]))
         is_back = any(step.from_name == new for step in history)
         if (
             not is_back
             and (old in names or new in names)
-            and _is_same_file(checkout, history[-1], written, new, texts[new])
+            and _is_same_text(written, whole, texts[new])
+            and not committed_at(checkout, new, at)
         ):
-            found.append(_rename(db, checkout, history[-1], new))
+            found.append(_rename(db, checkout, folders, history[-1], new))
             del texts[new]
         if not texts:
             break
@@ -98,10 +101,14 @@ def _arrivals(checkout: Checkout, since: int) -> list[str]:
     return found[:_MAX_ARRIVALS]
 
 
-def _texts(checkout: Checkout, names: set[str]) -> Iterator[tuple[str, set[str]]]:
+def _texts(db: Store, checkout: Checkout, names: set[str]) -> Iterator[tuple[str, set[str]]]:
+    """What each file held when the journal first saw it, or else what it holds now."""
+    first = {one.name: one for one in reversed(versions_at(db, checkout.root, names)) if one.mode}
     for name in sorted(names):
         with suppress(UnusableFileError):
-            if (file := checkout.on_disk(name)) and not file.is_binary:
+            earliest = version_file(db, checkout, first[name]) if name in first else None
+            file = earliest or checkout.on_disk(name)
+            if file and not file.is_binary:
                 yield name, set(map(gist, split(file.text)))
 
 
@@ -114,25 +121,34 @@ def _written(history: list[Recorded]) -> set[str]:
     return written
 
 
-def _is_same_file(checkout: Checkout, last: Recorded, written: set[str], new: str, text: set[str]) -> bool:
+def _last_text(db: Store, checkout: Checkout, name: str, moment: int) -> set[str]:
+    """As the journal last saw the file, or else as it was committed then."""
+    seen = [version for version in versions_at(db, checkout.root, [name]) if version.mode]
+    with suppress(UnusableFileError):
+        file = version_file(db, checkout, seen[-1]) if seen else committed_at(checkout, name, moment)
+        return set(map(gist, split(file.text))) if file else set()
+    return set()
+
+
+def _is_same_text(written: set[str], whole: set[str], text: set[str]) -> bool:
     """Unrelated files share imports and other boilerplate, so a small match must be most of both."""
-    if not is_most(_size(written & text), _size(written)):
+    shared = _size(whole & text)
+    is_nearly_all = shared > 0.9 * max(_size(whole), _size(text)) and bool(whole - written)
+    if written and not is_nearly_all and not is_most(_size(written & text), _size(written)):
         return False
-    if checkout.head:
-        at = last.change.started_at
-        timeline = Timeline(checkout.root, moves_of(checkout.root, checkout.head, at)[:1], [last.name, new])
-        if timeline.entry(new, timeline.number_at(at)):
-            return False
-        if entry := timeline.entry(last.name, 0):
-            written = written | set(map(gist, split(checkout.file(last.name, entry, None).text)))
-    shared = _size(written & text)
-    return shared * 2 > _size(written) and (is_most(shared, shared * 3 // 2) or shared * 2 > _size(text))
+    return shared * 2 > _size(whole) and (is_most(shared, shared * 3 // 2) or shared * 2 > _size(text))
 
 
-def _rename(db: Store, checkout: Checkout, last: Recorded, new: str) -> Recorded:
-    """It is taken to have come right after the last that is known of the file under its old name."""
-    seen = [version.at * 1000 for version in versions_at(db, checkout.root, [last.name]) if version.mode]
-    return rename_by_nobody(last, last.name, new, max([last.change.position, *seen]) + 1000)
+def _rename(db: Store, checkout: Checkout, folders: Folders, last: Recorded, new: str) -> Recorded:
+    """It came after all that is known under the old name, and just before the first sign of the new one."""
+    seen = versions_at(db, checkout.root, [last.name, new])
+    since = max([last.change.position // 1000, *(v.at for v in seen if v.name == last.name and v.mode)])
+    signs = [
+        os.lstat(checkout.path(new)).st_ctime_ns // 10**6,
+        *(version.at for version in seen if version.at > since),
+        *(step.change.started_at for step in recorded_steps(db, folders, {new})),
+    ]
+    return rename_by_nobody(last, last.name, new, max(since + 1, min(signs) - 1) * 1000)
 
 
 def _size(gists: set[str]) -> int:

@@ -143,13 +143,15 @@ class RecordPlayer:
             )
         )
         last = editing.lines_below(self._state.file.text, after, exact.edits) if self._state.file else 0
-        known = len(self._weave.hunks)
+        known = self._weave.steps
         self._write(step, after, last, overwritten)
         if not is_known and not is_new:
             doubts.setdefault(change.id, Doubt.TEXT if has_no_past else Doubt.OVERWRITTEN)
             self._played.likely.add(change.id)
         if (not is_known and not is_new) or step.op != "modify":
-            self._credit_older_lines(step, self._weave.hunks[known:], has_no_past, is_known)
+            self._credit_older_lines(
+                step, [one for one in self._weave.hunks if one.step > known], has_no_past, is_known
+            )
         self._state.is_blank = False
 
     def _credit_older_lines(

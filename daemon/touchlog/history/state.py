@@ -6,7 +6,7 @@ from touchlog.history.played import Doubt, Played
 from touchlog.lines import choosing
 from touchlog.lines.align import is_telling
 from touchlog.lines.text import File, lines_for
-from touchlog.lines.weave import NOBODY, Line, Maker, Way
+from touchlog.lines.weave import NOBODY, Hunk, Line, Maker, Way
 from touchlog.store.reading.changes import Change
 from touchlog_adapters.bounded import keep_recent
 
@@ -29,24 +29,26 @@ class FileState:
         self.staged: list[Line] | None = None
         self.deleted: Change | None = None
         self.before_undo: list[File | None] = []
+        self._has_stash = False
         self._states: dict[File | None, list[Line]] = {}
 
     def see(self, file: File | None, maker: Maker | None = None) -> None:
         """The file is known to have been like this."""
-        known, is_changed = len(self.weave.hunks), file != self.file
+        known, is_changed = self.weave.steps, file != self.file
         if not maker:
             is_put_back = file in self.before_undo
             maker = Maker(Way.FORMATTER, self.formatter) if self.formatter else Maker()
             maker = Maker(Way.GIT) if is_put_back else maker
         if file and self.file and file.name != self.file.name and maker.way is Way.UNKNOWN:
             self.change(None, maker)  # it may be another file, so its lines must show that they are the same
+        self._has_stash |= maker.way is Way.STASH
         is_made_anew = maker.way in (Way.EDIT, Way.FORMATTER, Way.FIXER)
         earlier = self._states.get(file) if is_changed and not is_made_anew else None
         if earlier and (maker.way is Way.GIT or not any(map(self._is_barred, earlier))):
             self.choose(earlier, maker)
         else:
             self.change(file, maker)
-        if any(not hunk.is_rewrite for hunk in self.weave.hunks[known:]):
+        if self.unconfirmed and any(not one.is_rewrite and one.step > known for one in self.weave.hunks):
             self.played.doubts.update(dict.fromkeys(self.unconfirmed, Doubt.TEXT))
         self.unconfirmed, self.formatter, self.is_blank = [], NOBODY, False
         for change in [change for change in self.played.undone if is_changed and self._is_in_effect(change)]:
@@ -82,6 +84,9 @@ class FileState:
 
     def remember(self, file: File | None) -> None:
         self.file = file
+        # A stash that has been popped was no change, so there is nothing of it to undo or to redo.
+        if self._has_stash and (popped := {hunk.step for hunk in self.weave.hunks if _is_popped(hunk)}):
+            self.weave.hunks[:] = [hunk for hunk in self.weave.hunks if hunk.step not in popped]
         if file and file.text:  # any empty file is like any other
             keep_recent(self._states, file, self.weave.present, _REMEMBERED_TEXTS)
 
@@ -94,3 +99,11 @@ class FileState:
         if change.id != NOBODY:
             self.played.changes[change.id] = change
         self.played.bases.setdefault(change.id, self.weave.committed)
+
+
+def _is_popped(hunk: Hunk) -> bool:
+    """Whether it is of a stash whose changes have been made again since."""
+    return hunk.way is Way.STASH and (
+        any(line.returned_from is hunk for line in hunk.removed)
+        or any(line.removed_by and line.removed_by.step < hunk.step for line in hunk.added)
+    )

@@ -54,6 +54,7 @@ class WorkInTree:
     ) -> None:
         """`only` narrows it to the files of these touches."""
         self._db, self._work, self.checkout = db, work, checkout
+        self._woven: dict[TrackedFile, Woven] = {}
         self._stretches = stretches_of(db, work)
         self.touches = touches_in(db, self._stretches, Filters(temporary=True))
         self.folders = folders = folders_for(db, checkout, tree, self.touches)
@@ -102,7 +103,9 @@ class WorkInTree:
 
     def woven(self, file: TrackedFile) -> Woven:
         """Raises UnusableFileError."""
-        return self.histories.woven(file, self.is_own)
+        if file not in self._woven:
+            self._woven[file] = self.histories.woven(file, self.is_own)
+        return self._woven[file]
 
     def changes_in(self, woven: Woven) -> set[int]:
         played = woven.played

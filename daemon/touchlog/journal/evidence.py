@@ -50,6 +50,9 @@ _FIXED = re.compile(r"(?<!\b0 )\bfix(?:ed|ing)\b(?! 0)", re.IGNORECASE)
 _DID_NOT = re.compile(
     r"\b(?:not|would|unchanged|up.to.date|skip\w*|fail\w*|error|pass\w*|ok)\b", re.IGNORECASE
 )
+_MAY_DROP_LINES = re.compile(  # sed's `d`, a pattern that spans lines, or a choice of what to print
+    r"""[/\d$}!,{;]\s*[dDq]\b|\\[nsR]|\.[*+]|\b(?:if|unless|print|next)\b|\s-[a-zA-Z]*[n0z]"""
+)
 _ARCHIVE = re.compile(r"\.(?:zip|tar|tgz|tar\.\w+)$")
 _OUTPUT_OPTION = re.compile(r"-o|--out(?:put)?(?:-?file)?", re.IGNORECASE)
 _READ_ONLY = ("ls", "grep", "rg", "unzip", "test", "[")  # their `-o` means something else
@@ -135,7 +138,8 @@ class Evidence:
         tidiers = [reach for reach in self._reaches if reach.tidies and self._covers(reach, path)]
         if tidiers and change.before and change.after:
             is_fixer = not all(reach.keeps_words for reach in tidiers)
-            if change.has_rewrites or (is_fixer and difference(*change[:2], Way.FIXER).has_rewrites):
+            way = Way.FIXER if is_fixer else Way.FORMATTER
+            if change.has_rewrites or difference(*change[:2], way).has_rewrites:
                 return Tie("fixer" if is_fixer else "formatter", Strength.WORDS)
             drops_imports = change.is_real and not change.added and all(map(is_import, change.removed))
             if is_fixer and drops_imports and _FIXED.search(self._output):
@@ -162,6 +166,9 @@ class Evidence:
             return Strength.WORDS
         if editors:  # which add no words but those of the command
             adds_code = any(_WORD.search(line) for line in change.added if not is_header(line))
+            drops_lines = len(change.removed) > len(change.added)
+            if drops_lines and not any(_MAY_DROP_LINES.search(one.text) for one in self.commands):
+                return None
             return None if adds_code or all(reach.exact for reach in editors) else Strength.NAMED
         is_tied = (
             self._names_as_written(path)

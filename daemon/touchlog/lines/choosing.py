@@ -30,8 +30,7 @@ def without(
 ) -> set[Line]:
     """The lines `start`, with these hunks taken back. No line of an `undone` change comes back."""
     choice, changes = _Choice(weave, start, hunks), {hunk.change for hunk in hunks}
-    popped = {hunk.step for hunk in hunks if _is_popped(hunk)}
-    for hunk in (hunk for hunk in reversed(hunks) if hunk.step not in popped):
+    for hunk in reversed(hunks):
         if not hunk.is_rewrite or hunk.way is Way.EDIT:
             if not choice.lines.isdisjoint(hunk.added):
                 _check_cut_cleanly(hunk, changes)
@@ -309,16 +308,9 @@ class _Choice:
 def _only_passed_through(weave: Weave, line: Line, changes: set[int]) -> bool:
     """Whether it is another's uncommitted line, which these changes removed and wrote again."""
     first = line.first_spelling
-    is_back = any(one.returned_from and one.returned_from.change in changes for one in line.spellings())
+    removals = filter(None, (one.returned_from for one in line.spellings()))
+    is_back = any(hunk.change in changes and hunk.is_deletion for hunk in removals)
     return is_back and first.added_by.change not in changes and not weave.is_committed(line)
-
-
-def _is_popped(hunk: Hunk) -> bool:
-    """Whether it is of a stash whose changes have been made again since."""
-    return hunk.way is Way.STASH and (
-        any(line.returned_from is hunk for line in hunk.removed)
-        or any(line.removed_by and line.removed_by.step < hunk.step for line in hunk.added)
-    )
 
 
 def _is_edit(hunk: Hunk | None) -> bool:

@@ -6,7 +6,7 @@ A line's head is the nearest line above it that is indented less: its `if`, its 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from touchlog.lines.align import is_telling
 from touchlog.lines.choosing import BlockedError, Obstacle
@@ -15,6 +15,8 @@ from touchlog.lines.text import File, indentation, is_text, split
 from touchlog.lines.weave import NOBODY, Hunk, Line, Way, Weave
 
 _INDENTATION_MATTERS = (".py", ".pyi", ".yaml", ".yml", ".nim", ".sass", ".pug", ".haml", ".coffee")
+_SECTION = re.compile(r"""\[\[?[A-Za-z][\w.:"' -]*\]\]?\s*$""")  # of TOML and INI
+_DECORATOR = re.compile(r"\s*(?:@[\w.]+(?:\(.*\))?|#\[.*\])\s*$")
 _MARKER = re.compile(r"([<>])\1{6}(?: |\r?$)")
 
 
@@ -38,6 +40,7 @@ def check_meaning(weave: Weave, start: set[Line], chosen: set[Line], own: list[H
                 raise BlockedError(Obstacle.MEANING, head, head.author)
     _check_brackets(weave, lines, max((hunk.step for hunk in own), default=0))
     _check_surroundings(heads, chosen - start, lines, own)
+    _check_decorators(weave, lines, start)
     _check_edges(weave, start, chosen)
     _check_markers(weave, start ^ chosen)
     for line in chosen - start:
@@ -72,7 +75,7 @@ def _heads(lines: list[Line]) -> Iterator[tuple[Line, Line | None]]:
     for line in lines:
         text = line.text
         if is_text(text) and is_telling(text) and not text.lstrip().startswith((")", "]")):
-            depth = indentation(text)
+            depth = -1 if _SECTION.match(text) else indentation(text)
             while above and above[-1][0] >= depth:
                 above.pop()
             yield line, above[-1][1] if above else None
@@ -118,6 +121,16 @@ def _check_surroundings(
             is_indented = line in heads and indentation(line.text) > 0
             if line in back and not line.is_present and is_indented and not (has_neighbour and heads[line]):
                 raise BlockedError(Obstacle.MISSING, hunk.above, hunk.above.removed_by.change)
+
+
+def _check_decorators(weave: Weave, lines: list[Line], start: set[Line]) -> None:
+    """One that was written for a line does not stay when that line goes without a replacement."""
+    usual = dict(pairwise(weave.present))
+    for line, below in pairwise([*lines, None]):
+        if line and _DECORATOR.match(line.text) and (own := usual.get(line)) and _born(own) < _born(line):
+            is_replaced = below is not None and (below.place is own.place or not below.is_present)
+            if own in start and own is not below and not is_replaced and not _DECORATOR.match(own.text):
+                raise BlockedError(Obstacle.MEANING, line, line.author)
 
 
 def _check_edges(weave: Weave, start: set[Line], chosen: set[Line]) -> None:

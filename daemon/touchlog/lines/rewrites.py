@@ -5,19 +5,22 @@ Spacing, line breaks, quotes, string prefixes, brackets, separators and the orde
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from touchlog.lines.align import anchors_of, shared_runs
 from touchlog.lines.literals import means_the_same
 from touchlog.lines.text import is_text
+from touchlog.lines.weave import Way
 
 _LAYOUT = dict.fromkeys(map(ord, " \t\r\n\f\v\ufeff\"'`()[]{},;"))
 _STRING = re.compile(r"""(?:\b[bfruBFRU]{1,2})?("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')""")
 _LAYOUT_BACKSLASH = re.compile(r"""\\(?=["']|\s*$)""")
 _IMPORT = re.compile(r"\s*(?:import\b|from\s+\S+\s+import\b|(?:pub\s+)?use\s|using\s|#\s*include\b)")
 _TOKEN = re.compile(r"\w+|\S")
+_MARKDOWN = re.compile(r"^\s*[-+*] |(?<!\w)[*_]+(?=\w)|(?<=[^\W_])[*_]+(?!\w)|(?<=\|)[ :]*-+|\\(?=[*_#])")
+_NUMBER = re.compile(r"\b0x[\da-f]+\b|(?<![\w.])(?:\d+\.\d*|\.\d+)(?![\w.])", re.IGNORECASE)
 _MAX_TRIES = 2500
 _ALIKE = 0.5
 
@@ -45,16 +48,17 @@ def is_import(line: str) -> bool:
     return _IMPORT.match(line) is not None
 
 
-def rewritten_pieces(old: list[str], new: list[str], by_fixer: bool = False) -> list[Piece]:
+def rewritten_pieces(old: list[str], new: list[str], way: Way = Way.UNKNOWN) -> list[Piece]:
     """The smallest pieces, in order. Lines in none of them are real changes.
 
-    A fixer also changes words within a line, as `var` to `const`.
+    A formatter also respells numbers and Markdown's marks, and a fixer changes words, as `var` to `const`.
     """
     if not old or not new:
         return []
     found = list(_of_words(old, new))
-    if by_fixer:
-        fixed = [piece for gap in gaps(found, len(old), len(new)) for piece in _fixed(old, new, gap)]
+    if is_alike := {Way.FORMATTER: _is_respelled, Way.FIXER: _is_fixed}.get(way):
+        between = gaps(found, len(old), len(new))
+        fixed = [piece for gap in between for piece in _line_for_line(old, new, gap, is_alike)]
         found = sorted(found + fixed, key=lambda piece: piece.old.start)
     return _with_wordless_lines(old, new, found)
 
@@ -125,12 +129,26 @@ def _is_same_import(old: str, new: str) -> bool:
     return is_import(old) and is_import(new) and tokens(old) == tokens(new)
 
 
-def _fixed(old: list[str], new: list[str], gap: Piece) -> Iterator[Piece]:
-    if len(gap.old) == len(gap.new):
-        for i, j in zip(*gap, strict=True):
-            tokens = _TOKEN.findall(old[i]), _TOKEN.findall(new[j])
-            if is_text(old[i]) and gist(old[i]) and SequenceMatcher(None, *tokens).ratio() >= _ALIKE:
-                yield Piece(range(i, i + 1), range(j, j + 1))
+def _line_for_line(
+    old: list[str], new: list[str], gap: Piece, is_alike: Callable[[str, str], bool]
+) -> Iterator[Piece]:
+    before, after = (
+        [n for n in places if gist(side[n])] for side, places in zip((old, new), gap, strict=True)
+    )
+    for i, j in zip(before, after, strict=True) if len(before) == len(after) else ():
+        if is_text(old[i]) and gist(old[i]) != gist(new[j]) and is_alike(old[i], new[j]):
+            yield Piece(range(i, i + 1), range(j, j + 1))
+
+
+def _is_fixed(old: str, new: str) -> bool:
+    return SequenceMatcher(None, _TOKEN.findall(old), _TOKEN.findall(new)).ratio() >= _ALIKE
+
+
+def _is_respelled(old: str, new: str) -> bool:
+    def plain(line: str) -> str:
+        return gist(_NUMBER.sub(lambda number: number[0].lower().strip("0"), _MARKDOWN.sub("", line)))
+
+    return plain(old) == plain(new)
 
 
 def _with_wordless_lines(old: list[str], new: list[str], pieces: list[Piece]) -> list[Piece]:

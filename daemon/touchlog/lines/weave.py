@@ -56,6 +56,10 @@ class Hunk:
     """Its neighbours just after it was made."""
 
     @property
+    def is_deletion(self) -> bool:
+        return not self.added and self.way is Way.EDIT
+
+    @property
     def written(self) -> list["Line"]:
         return [line for line in self.added if line.added_by is self]
 

@@ -160,7 +160,7 @@ class _Step:
         for segment in segments:
             old, new = segment.old, segment.new
             texts = [line.text for line in old], self.texts[new.start : new.stop]
-            pieces = rewritten_pieces(*texts, by_fixer=self._maker.way is Way.FIXER)
+            pieces = rewritten_pieces(*texts, self._maker.way)
             cursor = self._line(new.start - 1)
             for gap, piece in zip(gaps(pieces, len(old), len(new)), [*pieces, None], strict=True):
                 for lines, places in filter(None, (gap, piece)):
@@ -210,7 +210,10 @@ class _Step:
             is_all = sum(run.size for run in runs) == len(texts)
             for a, b, size in runs:
                 lines = gone[len(gone) - a - size : len(gone) - a]
-                if is_all or any(is_telling(line.text) and counts()[line.text] == 1 for line in lines):
+                # A part of an earlier layout is no return, since what has replaced it holds more.
+                is_layout = any(line.removed_by and line.removed_by.is_rewrite for line in lines)
+                is_unique = any(is_telling(line.text) and counts()[line.text] == 1 for line in lines)
+                if is_all or (is_unique and not is_layout):
                     proposals.append((block.stop - b - size, lines, is_all))
         weight_back: Counter[int] = Counter()
         for line in (line for _, lines, _ in proposals for line in lines):
@@ -246,7 +249,7 @@ class _Step:
         hunk = line.returned_from
         if (
             not hunk
-            or (hunk.change == NOBODY and not hunk.is_rewrite)
+            or (hunk.change == NOBODY and not hunk.is_rewrite and not hunk.written)
             or hunk.way in (Way.DISCARD, Way.STASH)
             or (hunk.way in _REWRITERS and self._maker.way in _REWRITERS)
         ):

@@ -55,7 +55,7 @@ def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bo
     if only_uncommitted:
         chosen |= (present & weave.committed) - uncovered
     chosen = choosing.named(weave, chosen)
-    if chosen != present and woven.now and any(map(_is_deletion, _last_of_names(hunks))):
+    if chosen != present and woven.now and any(hunk.is_deletion for hunk in _last_of_names(hunks)):
         raise RefusedError("it has been created again since", _creator(woven))
     new = _file(woven, present, chosen, hunks)
     notes = [
@@ -197,14 +197,9 @@ def _last_of_names(hunks: list[Hunk]) -> list[Hunk]:
     return [hunk for hunk in hunks if any(name_in(line.text) for line in hunk.added + hunk.removed)][-1:]
 
 
-def _is_deletion(hunk: Hunk) -> bool:
-    """Of a file that has not come back."""
-    return not hunk.added and hunk.way is Way.EDIT
-
-
 def _is_void(hunk: Hunk) -> bool:
     """It only removed lines, and a person has put them back."""
-    is_removal = hunk.way is Way.EDIT and not hunk.added and all(is_text(line.text) for line in hunk.removed)
+    is_removal = hunk.is_deletion and all(is_text(line.text) for line in hunk.removed)
     return is_removal and all(line.is_present for line in hunk.removed)
 
 

@@ -1,7 +1,9 @@
 """What `stage`, `undo`, `redo` and a patch make of one session's or turn's work."""
 
+import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import chain
@@ -17,7 +19,7 @@ from touchlog.lines.choosing import BlockedError, Obstacle
 from touchlog.lines.text import UNENDED, File, is_text, text_start
 from touchlog.lines.weave import Line, Way
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.store.journal.acts import ActedChange
+from touchlog.store.journal.acts import Act, ActedChange
 from touchlog.store.reading.changes import Change
 from touchlog.worktree import choices
 from touchlog.worktree.choices import Choice, RefusedError
@@ -200,18 +202,28 @@ class _Planner:
         found = self._work.histories.entry_of(file, entries.get)
         return self._checkout.file(*found, woven.now) if found else None
 
+    @functools.cached_property
+    def _last_undo(self) -> Act | None:
+        """Of those whose changes are still out."""
+        acts: list[Act] = []
+        for file in self._files:
+            with suppress(UnusableFileError):
+                woven = self._work.woven(file)
+                own = self._work.changes_in(woven)
+                acts += (acted.act for number, acted in woven.played.undone.items() if number in own)
+        wanted = (act for act in acts if self._request.is_turn or not act.turn)
+        return max(wanted, key=lambda act: act.at, default=None)
+
     def _to_redo(self, woven: Woven, own: set[int]) -> set[int]:
-        """A turn that was undone by itself stays out, unless it is asked for."""
+        """What an earlier undo took out stays out, and so does a turn that was undone by itself."""
         played = woven.played
         if self._reach is _Redo.ANYTHING:
             return own - {
                 hunk.change for hunk in woven.weave.hunks_of(own) if hunk.way in (Way.DISCARD, Way.STASH)
             }
-        apart = {
-            n for n in own & played.undone.keys() if played.undone[n].act.turn and not self._request.is_turn
-        }
+        apart = {n for n in own & played.undone.keys() if played.undone[n].act != self._last_undo}
         for number in list(apart)[:1]:
-            reason = "a turn's change to it was undone on purpose"
+            reason = "a change to it was undone on purpose"
             self._plan.left_out.append(Refusal(woven.name, reason, played.changes[number], remedy="redo it"))
         return (own & played.undone.keys() if self._reach is _Redo.UNDONE else own) - apart
 
