@@ -281,7 +281,6 @@ def _touch_row(
 
 
 def _usage_row(agent: str, rank: int, event: Usage) -> UsageRow:
-    """The parser has checked the counts."""
     return UsageRow(
         key=_key(agent, "u", event),
         rank=rank,
@@ -291,7 +290,7 @@ def _usage_row(agent: str, rank: int, event: Usage) -> UsageRow:
         kind="usage",
         branch=clean(event.branch),
         model=clean(event.model),
-        input_tokens=event.input_tokens,
+        input_tokens=event.input_tokens,  # the parser has checked the counts
         output_tokens=event.output_tokens,
         cache_read_tokens=event.cache_read_tokens,
         cache_write_tokens=event.cache_write_tokens,
