@@ -221,3 +221,45 @@ def test_a_replacement_does_not_own_a_line_that_a_person_removed_meanwhile(shop)
     shorter = (TEXT + MINE).replace("line_4 = 4\n", "")
     shop.agent("one").run("sed -i -E 's/x+y/z/' *.py", meanwhile=lambda: shop.write("a.py", shorter))
     assert [owner[0] for owner in shop.owners()["a.py"]] == [None]
+
+
+def test_an_overwrite_does_not_take_the_line_that_a_person_saved_a_moment_before(desk):
+    desk.begin(**{"a.py": TEXT})
+    agent, saved = desk.watch().agent("one"), TEXT.replace("line_3 = 3\n", MINE)
+    desk.write("a.py", saved)
+    desk.look()
+    agent.run(f"cat > a.py <<'EOF'\n{saved}theirs = 1\nEOF")
+    desk.do("undo", "one", "--yes")
+    assert text_of(desk) == saved
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("[\n  1\n]\n", "[\n  1,\n  22\n]\n", "[\n  1,\n  333,\n  22\n]\n", "[\n  1,\n  333\n]\n"),
+        ("x\n  .a();\n", "x\n  .a()\n  .b();\n", "x\n  .a()\n  .b()\n  .me();\n", "x\n  .a()\n  .me();\n"),
+        ("RUN a\nCMD\n", "RUN a \\\n b\nCMD\n", "RUN a \\\n b \\\n me\nCMD\n", "RUN a \\\n me\nCMD\n"),
+        ("a -- x\n)\n", "a, -- x\nb -- y\n)\n", "a, -- x\nb, -- y\nme\n)\n", "a, -- x\nme\n)\n"),
+    ],
+)
+def test_the_ends_of_lines_fit_their_new_neighbours(desk, texts):
+    committed, theirs, both, mine = texts
+    desk.begin(a=committed)
+    desk.watch().agent("one").overwrite("a", theirs)
+    desk.save("a", both)
+    desk.do("stage", "one")
+    assert desk.staged("a").decode() == theirs
+    desk.do("undo", "one", "--yes")
+    assert text_of(desk, "a") == mine
+
+
+def test_redo_puts_back_into_the_index_only_what_is_not_committed(desk):
+    desk.begin(**{"a.py": TEXT})
+    agent = desk.watch().agent("one").edit("a.py", "line_6 = 6", "other = 1").edit("a.py", "other = 1\n", "")
+    desk.sh("git commit -qam All")
+    change(agent, 1)
+    desk.do("stage", "one")
+    before = desk.files(), desk.staged("a.py")
+    desk.do("undo", "one", "--yes")
+    desk.do("redo", "one", "--yes")
+    assert (desk.files(), desk.staged("a.py")) == before

@@ -44,6 +44,7 @@ def renames_by_hand(
     texts = dict(_texts(db, checkout, set(arrived) - made)) if gone else {}
     found = []
     for old, history in gone.items() if texts else ():
+        history = [step for step in history if not step.is_elsewhere] or history
         written, at = _written(history), history[-1].change.started_at
         whole = written | _last_text(db, checkout, old, at)
         new = max(texts, key=lambda name: _size(whole & texts[name]))

@@ -4,6 +4,7 @@ Between the recorded changes, people edit too. Whenever the file's whole text is
 the weave is put down to nobody.
 """
 
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
@@ -18,6 +19,7 @@ from touchlog.lines.weave import NOBODY, Maker, Way
 from touchlog.store.reading.changes import Change
 
 _RECORDED_LATE = 2000  # ms; some agents time a call only as it ends
+_WORD = re.compile(r"\b[^\W\d_]{2,}")
 _WAYS = {
     "edit": Way.EDIT,
     "formatter": Way.FORMATTER,
@@ -122,13 +124,18 @@ class Player:
             self._settle(change, is_claim=version.cause == "claim")
 
     def _is_no_formatting(self, file: File | None, change: Change) -> bool:
-        """A hook runs after its edit, and no formatter moves a line into another block."""
+        """A hook runs after its edit and adds no words, and no formatter moves a line to another block."""
         is_before_edit = any(
             isinstance(step, Recorded) and step.change.call == change.call and step.change.via == "tool"
             for number, step in enumerate(self._steps[self._number :], self._number)
             if number not in self._early
         )
-        return is_before_edit or bool(file and self._state.file and is_nested_anew(self._state.file, file))
+        if is_before_edit or not file or not (old := self._state.file):
+            return is_before_edit
+        has_new_words = change.via != "shell" and not set(_WORD.findall(old.text)) >= set(
+            _WORD.findall(file.text)
+        )
+        return has_new_words or is_nested_anew(old, file)
 
     def _has_left(self, name: str) -> bool:
         return self._state.file is not None and self._state.file.name != name
@@ -141,7 +148,7 @@ class Player:
                 break
             if not isinstance(step, Recorded) or number in self._early:
                 continue
-            if step.change.started_at <= at + _RECORDED_LATE and self._records.shows(step, file):
+            if step.change.started_at <= at + _RECORDED_LATE and self._records.shows(step, file, at):
                 self._early.add(number)
                 self._records.play(number, step)
                 if file == self._state.file:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from touchlog.history import edits as editing
 from touchlog.history.played import Doubt, Sources
 from touchlog.history.state import FileState
-from touchlog.history.steps import Moved, Recorded, Seen, Step
+from touchlog.history.steps import CLOCK_TICK, Moved, Recorded, Seen, Step
 from touchlog.history.unplaced import leave_unplaced
 from touchlog.lines.rewrites import gist
 from touchlog.lines.text import File, joined, plain, restyled, split
@@ -70,8 +70,8 @@ class RecordPlayer:
             self._change_unseen(step)
         return None
 
-    def shows(self, step: Recorded, file: File | None) -> bool:
-        """Whether a version holds what the record spells out."""
+    def shows(self, step: Recorded, file: File | None, at: int) -> bool:
+        """Whether a version holds what the record spells out. If it is older than the call, all of that."""
         if step.is_elsewhere or step.op in ("stage", "discard"):
             return False
         if step.op == "delete" or file is None:
@@ -99,7 +99,8 @@ class RecordPlayer:
         base, made, seen = ("".join(map(gist, split(text))) for text in (exact.before or old, new, file.text))
         changed = {gist(line) for line in set(split(exact.before or old)) ^ set(split(new))} - {""}
         shown = [seen.count(key) != base.count(key) for key in changed if made.count(key) != base.count(key)]
-        return sum(shown) * 2 > len(shown)
+        is_older = at + CLOCK_TICK < step.change.started_at
+        return bool(shown) and all(shown) if is_older else sum(shown) * 2 > len(shown)
 
     def _is_left_to_journal(self, step: Recorded) -> bool:
         """A command's diff only suggests what it does, and the journal's versions say what it did."""

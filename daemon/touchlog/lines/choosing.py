@@ -7,6 +7,7 @@ first, and where they are put in, their rewrites follow them.
 from collections.abc import Callable, Collection, Iterable
 from enum import Enum
 
+from touchlog.lines.align import is_telling
 from touchlog.lines.text import is_header, name_in
 from touchlog.lines.weave import NOBODY, Hunk, Line, Way, Weave, living_on, step_of
 
@@ -270,7 +271,8 @@ class _Choice:
             rewrite, group = line.added_by, line.added_by.group or []
             if hunk.above and hunk.below and hunk.above.added_by is rewrite is hunk.below.added_by:
                 self._fetch_earlier(line)
-            if rewrite.way is not Way.EDIT and all(one.is_rewrite for one in group) and not _is_move(group):
+            is_indented = rewrite.way is not Way.EDIT and all(one.is_rewrite for one in group)
+            if is_indented and not _is_move(group) and any(is_telling(one.text) for one in hunk.added):
                 for new in (one.added[0] for one in group):
                     self._fetch_earlier(new)
 

@@ -1,8 +1,9 @@
-"""Fit chosen lines to neighbours that they have never had: their indentation, and the comma between them."""
+"""Fit chosen lines to neighbours that they have never had: their indentation, and how they end."""
 
 import functools
+import re
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from touchlog.lines.align import is_telling
@@ -10,7 +11,8 @@ from touchlog.lines.rewrites import gist
 from touchlog.lines.text import File, file_of, indentation, is_text
 from touchlog.lines.weave import Line, Weave, step_of
 
-_OPENING = "{[(:"
+_OPENING, _CLOSING = set("{[(:"), ("}", "]", ")")
+_ENDING = re.compile(r"""(.{0,2000}?)(,|;| ?\\)?((?: +(?:--|//|#) [^"'`]*)?\s{0,200})""", re.DOTALL)
 
 
 class _Shift(NamedTuple):
@@ -26,28 +28,47 @@ def fitted_file(weave: Weave, chosen: set[Line], is_on_disk: bool) -> File | Non
     """The file with the chosen lines. In the index, older lines keep their older indentation."""
     lines = weave.in_order(chosen)
     texts = _as_indented_now(lines) if is_on_disk else [line.text for line in lines]
-    above_now = {below: above for above, below in pairwise(weave.present)}
-    for n, (line, below) in enumerate(pairwise(lines)):
+    above_now = {below: above for above, below in pairwise([*weave.present, None])}
+    for n, (line, below) in enumerate(pairwise([*lines, None])):
         usual = above_now.get(below)
-        if usual and usual is not line and (_has_moving_comma(line) or _has_moving_comma(usual)):
-            texts[n] = _ended_like(texts[n], usual.text)
+        if line and usual and usual is not line and is_text(line.text) and is_text(usual.text):
+            is_last = below is not None and below.text.lstrip().startswith(_CLOSING)
+            texts[n] = _ended_like(texts[n], line, usual, is_last)
     return file_of(texts)
 
 
-def _has_moving_comma(line: Line) -> bool:
-    """As in JSON, where all but the last of a list have one."""
-    rewrite = line.removed_by if line.removed_by and line.removed_by.is_rewrite else None
-    spellings = [*line.spellings(), *(rewrite.added if rewrite else ())]
-    texts = {one.text.strip() for one in spellings}
-    return any(f"{text}," in texts for text in texts)
+class _Parts(NamedTuple):
+    words: str
+    ending: str
+    rest: str
+    """A comment, and what ends the line."""
 
 
-def _ended_like(text: str, other: str) -> str:
-    words, model = text.rstrip(), other.rstrip()
-    is_sibling = is_text(text) and _margin(text) == _margin(other)
-    if not is_sibling or not words or not model or words[-1] in _OPENING or model[-1] in _OPENING:
+def _parts(text: str) -> _Parts:
+    match = _ENDING.fullmatch(text)
+    return _Parts(*match.groups(default="")) if match else _Parts(text, "", "")
+
+
+def _ended_like(text: str, line: Line, usual: Line, is_last: bool) -> str:
+    """In JSON all but the last of a list have a comma, and in a call chain only the last has a semicolon."""
+    own, model = _parts(text), _parts(usual.text)
+    if not own.words.strip() or not model.words.strip() or {own.words[-1], model.words[-1]} & _OPENING:
         return text
-    return words.removesuffix(",") + "," * model.endswith(",") + text.removeprefix(words)
+    endings = {own.ending.strip(), model.ending.strip()} - {""}
+    has_moved = _has_moving_ending(line) or _has_moving_ending(usual)
+    if endings == {","}:
+        is_positional = _margin(text) == _margin(usual.text) and (has_moved or (is_last and not model.ending))
+    elif endings == {";"}:
+        is_positional = has_moved and model.words.lstrip().startswith(".")
+    else:
+        is_positional = has_moved and endings == {"\\"}
+    return own.words + model.ending + own.rest if is_positional else text
+
+
+def _has_moving_ending(line: Line) -> bool:
+    rewrite = line.removed_by if line.removed_by and line.removed_by.is_rewrite else None
+    forms = {_parts(one.text.lstrip()) for one in (*line.spellings(), *(rewrite.added if rewrite else ()))}
+    return any(a.words == b.words and a.ending != b.ending for a, b in combinations(forms, 2))
 
 
 def _as_indented_now(lines: list[Line]) -> list[str]:

@@ -38,7 +38,9 @@ def check_meaning(weave: Weave, start: set[Line], chosen: set[Line], own: list[H
             is_under_newer_head = not remover.is_rewrite and _born(head.place) > remover.step
             if is_under_newer_head:
                 raise BlockedError(Obstacle.MEANING, head, head.author)
-    _check_brackets(weave, lines, max((hunk.step for hunk in own), default=0))
+    _check_brackets(
+        weave, lines, max((hunk.step for hunk in own if not hunk.is_rewrite), default=weave.steps)
+    )
     _check_surroundings(heads, chosen - start, lines, own)
     _check_decorators(weave, lines, start)
     _check_edges(weave, start, chosen)

@@ -36,6 +36,8 @@ class Choice(NamedTuple):
     """What it leaves."""
     has_others: bool = False
     """The index already holds changes of others to the file."""
+    committed: frozenset[int] = frozenset()
+    """Those of its changes that the index keeps, because they are committed."""
 
 
 def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bool = False) -> Choice:
@@ -72,6 +74,7 @@ def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bo
             for line in present - chosen - uncovered
         ),
         next(iter(notes), None),
+        committed=frozenset(own - {hunk.change for hunk in uncommitted}),
     )
 
 
@@ -91,7 +94,8 @@ def redone(woven: Woven, own: set[int], index: File | None) -> Choice:
     in_index = None
     if staged:
         lines = played.loom.find(lines_for(index)).lines
-        in_index = Edit(index, weave.file(choosing.with_hunks(weave, lines, weave.hunks_of(staged))))
+        again = choosing.with_hunks(weave, lines, weave.hunks_of(staged))
+        in_index = Edit(index, fitted_file(weave, again, is_on_disk=False))
     return Choice(edit, in_index, frozenset(own))
 
 
@@ -205,7 +209,7 @@ def _is_void(hunk: Hunk) -> bool:
 
 def _has_vanished(hunk: Hunk) -> bool:
     """Nothing recorded says where its lines went."""
-    removers = [line.removed_by for line in hunk.written]
+    removers = [line.removed_by for line in hunk.written if not name_in(line.text)]
     return (
         bool(removers)
         and not hunk.is_rewrite

@@ -162,7 +162,10 @@ class _Planner:
             edits += [edit] if edit and edit.old != edit.new else []
         is_staged = bool(choice.in_index and choice.in_index.old != choice.in_index.new)
         if is_staged or (choice.on_disk and choice.on_disk.old != choice.on_disk.new):
-            found.changes += [ActedChange(change, woven.name, is_staged) for change in choice.changes]
+            found.changes += [
+                ActedChange(change, woven.name, is_staged and change not in choice.committed)
+                for change in choice.changes
+            ]
             found.committed_lines += choice.committed_lines
         found.staged_before.update([woven.name] if choice.has_others else [])
         return None
