@@ -38,7 +38,7 @@ def blame(file: str, span: str | None, as_json: bool) -> None:
             advice = f"`touchlog who {short_path(path, here())}` also lists changes that left no diff."
             explain_unknown(db, os.path.dirname(path), Filters(), f"{what} {short_path(path)}", advice)
     if as_json:
-        print_json(map(noted.json_of, lines))
+        print_json([noted.json_of(line) for line in lines])
     elif is_known:
         _print_blame(lines, noted.lines)
         if noted.lines:

@@ -11,6 +11,7 @@ from touchlog.store.reading.changes import Change
 from touchlog_adapters.bounded import keep_recent
 
 _REMEMBERED_TEXTS = 32
+_THROWING = (Way.DISCARD, Way.STASH)
 
 
 class FileState:
@@ -29,7 +30,7 @@ class FileState:
         self.staged: list[Line] | None = None
         self.deleted: Change | None = None
         self.before_undo: list[File | None] = []
-        self._has_stash = False
+        self._was_thrown_away = False
         self._states: dict[File | None, list[Line]] = {}
 
     def see(self, file: File | None, maker: Maker | None = None) -> None:
@@ -41,7 +42,6 @@ class FileState:
             maker = Maker(Way.GIT) if is_put_back else maker
         if file and self.file and file.name != self.file.name and maker.way is Way.UNKNOWN:
             self.change(None, maker)  # it may be another file, so its lines must show that they are the same
-        self._has_stash |= maker.way is Way.STASH
         is_made_anew = maker.way in (Way.EDIT, Way.FORMATTER, Way.FIXER)
         earlier = self._states.get(file) if is_changed and not is_made_anew else None
         if earlier and (maker.way is Way.GIT or not any(map(self._is_barred, earlier))):
@@ -61,16 +61,17 @@ class FileState:
         return any(line.is_present for hunk in self.weave.hunks_of([change]) for line in hunk.written)
 
     def change(self, file: File | None, maker: Maker, last: int = 0) -> None:
-        if file != self.file and file and maker.way is Way.EDIT:
+        if self._was_thrown_away and file != self.file and file and maker.way is Way.EDIT:
             self._put_back(file)
         if file != self.file:
+            self._was_thrown_away |= maker.way in _THROWING
             self.loom.change(lines_for(file), maker, last)
             self.remember(file)
 
     def _put_back(self, file: File) -> None:
         """An agent that sets work aside, in a copy or a patch, and brings it back has written none of it."""
         weave = self.weave
-        thrown = [hunk for hunk in weave.hunks if hunk.way in (Way.DISCARD, Way.STASH)]
+        thrown = [hunk for hunk in weave.hunks if hunk.way in _THROWING]
         last = [hunk for hunk in thrown if hunk.step == thrown[-1].step]
         lost = {line.text for hunk in last for line in hunk.removed if line.removed_by is hunk}
         if any(map(is_telling, lost - set(weave.texts))) and lost.issubset(lines_for(file)):
@@ -79,13 +80,14 @@ class FileState:
                 weave.hunks[:] = [hunk for hunk in weave.hunks if hunk not in last]
 
     def choose(self, lines: list[Line], maker: Maker) -> None:
+        self._was_thrown_away |= maker.way in _THROWING
         self.loom.choose(lines, maker)
         self.remember(self.weave.file())
 
     def remember(self, file: File | None) -> None:
         self.file = file
         # A stash that has been popped was no change, so there is nothing of it to undo or to redo.
-        if self._has_stash and (popped := {hunk.step for hunk in self.weave.hunks if _is_popped(hunk)}):
+        if self._was_thrown_away and (popped := {hunk.step for hunk in self.weave.hunks if _is_popped(hunk)}):
             self.weave.hunks[:] = [hunk for hunk in self.weave.hunks if hunk.step not in popped]
         if file and file.text:  # any empty file is like any other
             keep_recent(self._states, file, self.weave.present, _REMEMBERED_TEXTS)

@@ -107,7 +107,8 @@ def indentation(line: str) -> int:
 
 def plain(text: str) -> str:
     """As several agents hold a file while they edit it, and as they then record it."""
-    return text.removeprefix(_BOM).replace("\r\n", "\n")
+    text = text.removeprefix(_BOM)
+    return text.replace("\r\n", "\n") if "\r" in text else text  # one character is found far sooner
 
 
 def restyled(text: str, models: Iterable[str | None]) -> str:
@@ -116,7 +117,7 @@ def restyled(text: str, models: Iterable[str | None]) -> str:
     Each line is spelled as in the first model that has it. Other lines end as most of the first model's do.
     """
     known = [model for model in models if model]
-    if "\r\n" in text or all(model == plain(model) for model in known):
+    if all(model == plain(model) for model in known) or "\r\n" in text:
         return text
     spelled = {
         plain(f"{line}\n"): line.removeprefix(_BOM)

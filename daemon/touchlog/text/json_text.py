@@ -19,7 +19,7 @@ def json_parts(data: object, indent: int | None = None, ensure_ascii: bool = Tru
         return "\n" + " " * indent * depth if indent else ""
 
     def parts(value: object, depth: int) -> Iterator[str]:
-        if not indent and isinstance(value, list) and value and all(isinstance(v, tuple) for v in value):
+        if not indent and isinstance(value, list) and value and isinstance(value[0], tuple | dict):
             for start in range(0, len(value), _AT_ONCE):
                 yield (", " if start else "[") + encode(as_json(value[start : start + _AT_ONCE]))[1:-1]
             yield "]"
