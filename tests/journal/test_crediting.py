@@ -1,10 +1,13 @@
 """A change on the disk is a session's only if more than time ties it to one of its calls."""
 
 import json
+from functools import partial
 
 import pytest
 
 from tests.journal.conftest import TEXT
+from touchlog.journal.crediting import credit
+from touchlog.trees import work_tree_at
 
 MINE = "def mine():\n    return 'typed by hand'\n"
 
@@ -169,6 +172,16 @@ def test_what_a_person_saved_just_before_a_reset_is_not_taken_for_the_reset(shop
     shop.agent("one").run("git reset -q --hard", meanwhile=lambda: shop.write("a.py", TEXT + MINE))
     shop.do("undo", "one", "--yes")
     assert shop.read("a.py").decode() == TEXT + MINE
+
+
+def test_a_calls_versions_are_settled_together(shop):
+    shop.save("a.py", MINE)
+    shop.agent("one").run("git reset -q --hard")
+    shop.home.scan()
+    (ended_at,) = shop.home.sql("SELECT max(ended_at) FROM record")
+    settle = partial(credit, shop.keeper._db, work_tree_at(str(shop.path)), policy=shop.policy)
+    assert settle(ended_at - 1).lost == []
+    assert [version.name for version in settle(ended_at).lost] == ["a.py"]
 
 
 def test_a_file_that_is_read_half_written_is_one_change(shop, home):

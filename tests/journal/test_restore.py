@@ -10,7 +10,9 @@ from contextlib import closing
 import pytest
 
 from tests.journal.conftest import TEXT
+from tests.support import wait_for
 from touchlog.journal import keeping
+from touchlog.journal.events import Events
 from touchlog.text.plain import exact_time
 from touchlog.trees import PENDING
 
@@ -113,6 +115,18 @@ def test_a_change_of_branch_stores_no_text(shop):
         shop.bash(f"git checkout -q {branch}")
         shop.keeper.look([f"f{n}" for n in range(1, 61)])
     assert shop.home.sql("SELECT count(*) FROM version") == [0]
+
+
+def test_the_files_of_a_slow_checkout_are_held_back_until_git_has_finished(shop):
+    names = {f"f{n}" for n in range(60)}
+    with closing(Events(shop.keeper, lambda _: False)) as events:
+        for name in (".git/index.lock", *names):
+            shop.write(name, "")
+        assert wait_for(lambda: not events.wait(False) and events._held == names)
+        events._held_since -= 30
+        assert events.wait(False) == set()
+        (shop.path / ".git/index.lock").unlink()
+        assert wait_for(lambda: events.wait(False)) == names
 
 
 def test_a_change_across_a_gap_is_never_credited(shop):

@@ -148,6 +148,8 @@ class _Crediting:
         """One file's versions. If it changed twice in a call, the command must tell which is its own."""
         changes = [_Change(version, self._difference(version), self._running(version.at)) for version in own]
         for change in (change for change in changes if change.version.at <= until):
+            if any(until < (call.ended_at or 0) <= until + _ONE_WRITE for call in change.running):
+                continue  # what one call destroyed is told at once, with one command for all of it
             ended = [call for call in change.running if call.status != "pending"]
             ties = {call: tie for call in change.running if (tie := self._tie(call, change))}
             is_open = [

@@ -18,7 +18,8 @@ _STEP_MS = 15
 _RESTING_STEP_MS = 35
 _RESTING_AFTER = 3.0  # seconds without an event
 _TICK_MS = 100
-_GIT_PATIENCE = 5.0
+_PATIENCE = 5.0
+_LONGEST_CHECKOUT = 120.0
 _MAX_FOLDERS = 50_000
 _QUIET = 0.2
 
@@ -39,7 +40,7 @@ class Events:
         self._added: set[str] = set()
         """The folders that are returned only for a look inside."""
         self._crowds = 0
-        self._held_since = self._last_event = 0.0
+        self._held_since = self._last_event = self._locked_at = 0.0
         self.fault: str | None = None
         """Why there are no events, so that the tree can only be polled."""
         self.unreadable: set[str] = set()
@@ -49,6 +50,13 @@ class Events:
     @property
     def is_holding(self) -> bool:
         return bool(self._held or self._given)
+
+    @property
+    def is_checking_out(self) -> bool:
+        """git is writing many files, which differ from the commit only until it has moved HEAD."""
+        moment = time.monotonic()
+        is_going_on = moment - self._last_event < _PATIENCE and moment - self._held_since < _LONGEST_CHECKOUT
+        return len(self._held) > MANY and is_going_on and moment - self._locked_at < 2 * _QUIET
 
     def close(self) -> None:
         self._open.close()
@@ -68,8 +76,10 @@ class Events:
         self._held |= names
         is_flood = len(self._held) > MANY and moment - self._last_event < _QUIET
         is_acting = bool(self._held) and os.path.lexists(f"{self._root}/{PENDING}")
-        is_busy = is_flood or is_acting or (bool(self._held) and os.path.lexists(self._lock))
-        if is_busy and not is_urgent and moment - self._held_since < _GIT_PATIENCE:
+        if is_locked := bool(self._held) and os.path.lexists(self._lock):
+            self._locked_at = moment
+        is_busy = (is_flood or is_acting or is_locked) and moment - self._held_since < _PATIENCE
+        if (is_busy or self.is_checking_out) and not is_urgent:
             ready = set() if is_acting else set(filter(keeper.knows, self._held))
         else:
             ready = self._held

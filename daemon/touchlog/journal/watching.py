@@ -120,7 +120,7 @@ class TreeWatcher:
             if (names or flushes or due) and self._is_removed:
                 return None
             keeper.awake_at, waited = now() - (moment - waited) * 1000, moment
-            if names and moment - waiting > _OVERFLOWS_AFTER:
+            if names and moment - waiting > _OVERFLOWS_AFTER and not events.is_checking_out:
                 due += [moment + _SETTLE] * bool(keeper.look(names) + keeper.look_everywhere())
             if self._keep(keeper, events, names) or self._call_ended:
                 due.append(moment + _SETTLE)
@@ -132,7 +132,7 @@ class TreeWatcher:
             if not events.is_holding:
                 keeper.caught_up_at = before
             is_polling = bool(events.fault) and moment - asked > _POLL_EVERY
-            if flushes or is_polling or (due and due[0] <= moment):
+            if flushes or is_polling or (due and due[0] <= moment and not events.is_checking_out):
                 due = [one for one in due if one > moment][-1:]
                 if flushes or is_polling or is_in_doubt:  # after each call, git is asked too
                     asked, is_in_doubt = moment, False

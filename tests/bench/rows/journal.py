@@ -85,12 +85,15 @@ def journal(space):
                 "100 ms",
                 percentile(delays, 99) <= 0.1,
             )
+            yield _idle(tracker, space.scaled(60, least=5))
             yield _during(tree, f"a checkout of {files // 5:,} files", "git checkout -q other")
             install = "mkdir node_modules/new; cp -r node_modules/d* node_modules/new"
             yield _during(tree, f"an install of {files * 2 // 5:,} ignored packages", install)
             shutil.move(tree.path / "node_modules/new", tracker.home / "packages")
             yield _during(tree, "the same install, not ignored", "cp -r ../packages vendor")
-            yield _idle(tracker, space.scaled(60, least=5))
+            time.sleep(10)
+            size = resident_bytes(family(tracker.daemon.pid))
+            yield Result("Journal's daemon after those three", [megabytes(size)], "65 MB", size <= 65e6)
 
 
 def _during(tree, what, command):
@@ -122,7 +125,7 @@ def _idle(tracker, seconds):
     time.sleep(seconds)
     share, size = (cpu_seconds(family(pid)) - before) / seconds, resident_bytes(family(pid))
     return Result(
-        f"Journal afterwards, for {seconds} s in which nothing changes",
+        f"Journal with a live session, for {seconds} s in which nothing changes",
         [f"{megabytes(size)}; {share:.2%} of a core"],
         "65 MB; 1% of a core",
         size <= 65e6 and share < 0.01,
