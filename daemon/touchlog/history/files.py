@@ -170,6 +170,12 @@ class Histories:
         played = Player(steps[:end], _Sources(self, file, steps[:end], final), final, commits).play()
         return Woven(file.names, file.names[0], final, played)
 
+    def sketch(self, file: TrackedFile) -> Woven:
+        """From the file's records alone."""
+        steps: list[Step] = list(file.steps)
+        played = Player(steps, _Sources(self, file, steps, None), None, is_sketch=True).play()
+        return Woven(file.names, file.names[0], None, played)
+
     def played_until(self, file: TrackedFile, change: Change) -> Played:
         """Up to just before a change."""
         steps = [step for step in self._ordering.of(file, lambda _: True) if step.order < change.order]
@@ -270,11 +276,3 @@ class _Sources:
 
     def _read(self, version: Version) -> File | None:
         return version_file(self._db, self._checkout, version)
-
-
-def sketch(db: Store, nowhere: Checkout, file: TrackedFile) -> Woven:
-    """From the file's records alone."""
-    steps: list[Step] = list(file.steps)
-    histories = Histories(db, nowhere, Folders(db, nowhere), ())
-    played = Player(steps, _Sources(histories, file, steps, None), None, is_sketch=True).play()
-    return Woven(file.names, file.names[0], None, played)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from touchlog.history.files import Woven, sketch
+from touchlog.history.files import Histories, Woven
+from touchlog.history.folders import Folders
 from touchlog.history.names import follow_records
 from touchlog.history.played import Doubt
 from touchlog.history.steps import Recorded
@@ -43,8 +44,9 @@ def in_work_tree(work: WorkInTree) -> Iterator[NetChange]:
 def from_records(db: Store, changes: list[Change]) -> Iterator[NetChange]:
     """Where the files are not here, only the lines that the records show are known."""
     steps = [Recorded(change, change.op, change.path, change.from_path) for change in changes]
+    histories = Histories(db, nowhere := Nowhere(), Folders(db, nowhere), ())
     for file in (file for file in follow_records(steps) if file.steps):
-        woven = sketch(db, Nowhere(), file)
+        woven = histories.sketch(file)
         weave, own = woven.weave, set(woven.played.changes)
         net = _net(woven, own, Edit(None, None), "")._replace(diff=None)
         with suppress(choosing.BlockedError):

@@ -1,7 +1,7 @@
 """One session: its conversation, its changes, and its exports."""
 
 import time
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple
 
 from starlette.requests import Request
@@ -36,7 +36,7 @@ ENTRIES_PER_PAGE = 200
 FILES_PER_PAGE = 30
 _GROWS_TO = 10  # pages; a page that is kept open takes in as many, so that none ends in mid-work
 _LISTED_PROMPTS = _LISTED_FILES = 300
-_NET_TOUCHES = 400  # the side bar has net lines for as many files as this many changes cover
+_NET_TOUCHES = 400  # the side bar has net lines only for work with at most so many changes
 _DOWNLOADS = {
     "html": ("html", "text/html"),
     "markdown": ("md", "text/markdown"),
@@ -167,9 +167,8 @@ def _outline(request: Request, db: Store, work: Work) -> Outline:
     sums = sums_of(db, session, Filters(temporary=temporary), pricing.prices)
     touches = changes_in(db, work, Filters(temporary=temporary), subagents=True).items
     files = by_file(work, touches)
-    counts = accumulate(len(file.touches) for file in files)
     listed = files[:_LISTED_FILES]
-    cheap = [file for file, count in zip(listed, counts, strict=False) if count <= _NET_TOUCHES]
+    nets = net_files(db, work, listed) if len(touches) <= _NET_TOUCHES else []
     prompts = prompts_of(db, session.id)
     origins = (
         ("Subagent of", session.parent_id, start_of_subagent(db, session.id)),
@@ -185,7 +184,7 @@ def _outline(request: Request, db: Store, work: Work) -> Outline:
         sums_in_period=sums_of(db, session, period, pricing.prices) if period.has_period else None,
         touches=touches,
         files=files,
-        listed_files=list(zip_longest(listed, net_files(db, work, cheap))),
+        listed_files=list(zip_longest(listed, nets)),
         hidden_touches=len(change_ids_in(db, work, Filters(temporary=True), subagents=True).items)
         - len(touches),
         entries=count_entries(db, Stretch(session.id)),
