@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from itertools import dropwhile
+from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from touchlog_adapters import shell
@@ -15,6 +15,8 @@ from touchlog_adapters.shell import Program
 
 _MAX_DEPTH = 4
 _MAX_COMMANDS = 30
+_MAX_TARGETS = 200
+_MAX_CONSTANTS = 10  # in one path
 _MAX_SCRIPT = 200_000
 _MAKEFILES = ("GNUmakefile", "Makefile", "makefile", "justfile", "Justfile")
 _INTERPRETERS = {".py": "python"} | dict.fromkeys((".js", ".mjs", ".cjs", ".ts", ".mts"), "node")
@@ -35,7 +37,7 @@ _RUNNERS = (
 )
 _SHEBANG = re.compile(r"#!.*\b(python|node)")
 _OWN_FOLDER = re.compile(r"""\$\(dirname (?:-- )?"?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)""")
-_FULL_PATH = re.compile(r"""\$\(cd (?:-- )?"?([^"$\n]+?)"? *(?:&&|;) *pwd(?: -P)?\)""")
+_FULL_PATH = re.compile(r"""\$\(cd (?:-- )?"?([^"$\n]{1,500}?)"? {0,9}(?:&&|;) *pwd(?: -P)?\)""")
 _OTHER_LANGUAGES = (".go", ".rb")
 _WRITE = re.compile(
     r"\b(?:writeFile(?:Sync)?|createWriteStream|(?:Bun|File)\.write|os\.(?:WriteFile|Create))\("
@@ -86,7 +88,7 @@ def _run_by(program: Program, read: Callable[[str], str]) -> Iterator[Command]:
         return
     if program.runs == "make":
         makefile = next(filter(None, (read(os.path.join(folder, name)) for name in _MAKEFILES)), "")
-        for target, line in _recipes(makefile, program.targets):
+        for target, line in islice(_recipes(makefile, program.targets), _MAX_COMMANDS):
             yield Command(line, folder, (os.path.join(folder, target),))
     elif program.runs == "package":
         yield from _package_scripts(folder, program, read)
@@ -103,15 +105,18 @@ def _run_by(program: Program, read: Callable[[str], str]) -> Iterator[Command]:
 def _written_by(source: str) -> Iterator[str]:
     """The relative paths that a program's calls to write a file spell out, by way of constants too."""
 
-    def parts(start: int, depth: int) -> Iterator[str]:
+    def parts(start: int, followed: set[str]) -> Iterator[str]:
         expression = _FIRST_ARGUMENT.match(source, start)
         for _, text, name in _PATH_PART.findall(expression[0] if expression else ""):
             if text:
                 yield text.lstrip("/")
-            elif name and depth and (value := re.search(rf"\b{name}(?:: \w+)? :?= ", source)):
-                yield from parts(value.end(), depth - 1)
+            elif name and name not in followed and len(followed) < _MAX_CONSTANTS:
+                followed.add(name)
+                if value := re.search(rf"\b{name}(?:: \w+)? :?= ", source):
+                    yield from parts(value.end(), followed)
 
-    return (os.path.join("", *parts(call.end(), _MAX_DEPTH)) for call in _WRITE.finditer(source))
+    calls = islice(_WRITE.finditer(source), _MAX_COMMANDS)
+    return (os.path.join("", *parts(call.end(), set())) for call in calls)
 
 
 def _script_of(program: Program) -> list[str]:
@@ -143,26 +148,38 @@ def _recipes(makefile: str, targets: tuple[str, ...]) -> Iterator[tuple[str, str
     makefile = makefile.replace("\r\n", "\n").replace("\\\n", " ")
     variables = dict(_VARIABLE.findall(makefile)) | {"MAKE": "make"}
     for _ in range(_MAX_DEPTH):
-        makefile = re.sub(
-            r"\$[({](\w+)[)}]", lambda name: variables.get(name[1], name[0]), makefile[:_MAX_SCRIPT]
-        )
+        makefile = _filled(makefile[:_MAX_SCRIPT], r"\$[({](\w+)[)}]", variables)
     rules = {
-        name: (needs.split(), recipe)
+        name: (needs.split()[:_MAX_TARGETS], recipe)
         for names, needs, recipe in re.findall(
             r"^([^\s:=#][^:=\n]*):(?!=)(.*)\n((?:[ \t].*\n?|\n)*)", makefile, re.M
         )
-        for name in names.split()
+        for name in names.split()[:_MAX_TARGETS]
     }
     wanted = [name for name in targets if "=" not in name] or [name for name in rules if name[0] != "."][:1]
-    for name in wanted:
+    for name in islice(wanted, _MAX_TARGETS):
         patterns = (
             rule for key, rule in rules.items() if "%" in key and fnmatchcase(name, key.replace("%", "*"))
         )
         needs, recipe = rules.get(name) or next(patterns, ([], ""))
-        wanted += [need for need in needs if need not in wanted and "%" not in need]
+        wanted += [need for need in needs if need not in wanted[:_MAX_TARGETS] and "%" not in need]
+        automatic = {"@": name, "<": "".join(needs[:1]), "^": " ".join(needs)}
         for line in filter(str.strip, recipe.split("\n")):
-            line = line.replace("$@", name).replace("$<", "".join(needs[:1])).replace("$^", " ".join(needs))
+            line = _filled(line, r"\$([@<^])", automatic)
             yield name, re.sub(r"\$\((\w+)\)", r"${\1}", line.strip().lstrip("@-+")).replace("$$", "$")
+
+
+def _filled(text: str, reference: str, values: dict[str, str]) -> str:
+    """A variable that holds itself would grow without end, so only so much is filled in."""
+    room = _MAX_SCRIPT
+
+    def value_of(name: re.Match[str]) -> str:
+        nonlocal room
+        value = values.get(name[1], name[0])
+        room -= len(value)
+        return value if room >= 0 else name[0]
+
+    return re.sub(reference, value_of, text)
 
 
 def _package_scripts(folder: str, program: Program, read: Callable[[str], str]) -> Iterator[Command]:

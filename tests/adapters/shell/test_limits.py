@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from touchlog_adapters import diffs
 from touchlog_adapters.shell import Outcome, commits, final_cwd, may_write, moves_head, pretest, touches
+from touchlog_adapters.shell.scripts import Command, with_scripts
 
 PIECES = [
     *["&&", "||", "|", ";", "&", "(", ")", "{", "}", ">", ">>", "2>&1", ">&-", "<<<", "<", "<(", "$(", "${"],
@@ -151,3 +152,16 @@ def test_an_error_among_many_others_invents_no_touch(before: int, after: int) ->
     found = touches("rm $(cat list); rm kept.py; rm gone.py; ls", "/p", Outcome(0, output))
 
     assert [touch.path for touch in found] == (["/p/gone.py"] if before < 2000 else [])
+
+
+def test_a_makefile_whose_variables_multiply_is_read_within_bounds(tmp_path):
+    (tmp_path / "Makefile").write_text(f"all: {'a ' * 999}\n\techo {'$^' * 9999}\nX = {'$(X)' * 999}\n")
+    _, recipe = with_scripts(Command("make", str(tmp_path)), lambda path: False)
+    assert recipe.text.startswith("echo a a")
+    assert len(recipe.text) < 10**6
+
+
+def test_a_constant_that_names_itself_is_followed_once(tmp_path):
+    (tmp_path / "a.js").write_text(f"out = {'out + ' * 999}'a.txt'\nfs.writeFileSync(out, 1)\n")
+    _, script = with_scripts(Command("node a.js", str(tmp_path)), lambda path: False)
+    assert script[2] == (f"{tmp_path}/a.txt",)
