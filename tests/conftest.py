@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import PROJECT
 from tests.support.home import Home
-from touchlog.store import connection, migrations
+from touchlog.store import migrations, opening
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -62,7 +62,7 @@ def _copy_empty_stores():
         empty.execute("PRAGMA page_size = 8192")
         migrations.migrate(empty, 0)
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(connection, "_create", copy)
+            patch.setattr(opening, "_create", copy)
             yield
 
 

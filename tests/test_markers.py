@@ -24,7 +24,7 @@ from tests.team.conftest import team as team
 from touchlog.errors import TouchlogError
 from touchlog.journal.crediting import credit
 from touchlog.journal.keeping import Keeper, now
-from touchlog.store.connection import open_for_reading
+from touchlog.store.opening import open_for_reading
 from touchlog.store.writing.policy import Policy
 from touchlog.trees import work_tree_at
 

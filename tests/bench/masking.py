@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.reading.masker import masker_for
 from touchlog.store.reading.texts import FileDiff, Progress, records_after
 from touchlog.text.masking import MASK

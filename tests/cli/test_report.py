@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from tests.adapters import test_pi as pi
 from tests.support.machines import Machine
 from tests.support.transcripts import START, Claude, Codex
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.writing.tallies import save_tallies
 
 OWN_PRICE = "prices: {'claude-t*': {input: 1000, output: 10000, cache_read: 100}}"

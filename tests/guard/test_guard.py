@@ -17,7 +17,7 @@ from touchlog.guard.verdicts import Verdicts
 from touchlog.journal.keeping import MAX_FILE
 from touchlog.repos import git
 from touchlog.settings.config import load_registry
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog_adapters.hooks import read_event
 
 

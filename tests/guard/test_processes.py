@@ -20,7 +20,7 @@ from touchlog.ingest.engine import Engine
 from touchlog.ingest.listener import Listener
 from touchlog.service import client, guard
 from touchlog.settings import locations
-from touchlog.store.connection import open_for_writing
+from touchlog.store.opening import open_for_writing
 
 
 def installed_command(home):

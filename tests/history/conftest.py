@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.transcripts import Claude, Codex
 from touchlog.settings import locations
-from touchlog.store.connection import open_for_writing
+from touchlog.store.opening import open_for_writing
 
 _SETTINGS = ("user.name=test", "user.email=test@example.invalid", "maintenance.auto=false")
 

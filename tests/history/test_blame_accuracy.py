@@ -13,7 +13,7 @@ from touchlog.history.folders import Folders
 from touchlog.ingest.once import scan_once
 from touchlog.lines.text import File
 from touchlog.repos.checkout import Checkout
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog_adapters import diffs
 
 

@@ -5,7 +5,7 @@ import pytest
 from tests.worktree.conftest import Agent, desk  # noqa: F401
 from touchlog.history.conflicts import find_conflicts
 from touchlog.repos import git
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 
 LINES = "".join(f"value_{n} = {n}\n" for n in range(1, 21))
 

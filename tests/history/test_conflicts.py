@@ -1,7 +1,7 @@
 import pytest
 
 from touchlog.history.conflicts import find_conflicts
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 
 
 def conflicts(project, *arguments):

@@ -15,7 +15,7 @@ from touchlog.ingest import pipeline, pool
 from touchlog.ingest.catalog import load_catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.listener import Listener
-from touchlog.store.connection import open_for_writing
+from touchlog.store.opening import open_for_writing
 
 
 class Recorder(Listener):

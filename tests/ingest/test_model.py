@@ -13,7 +13,7 @@ from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.engine import Engine
 from touchlog.ingest.listener import Listener
 from touchlog.settings.config import Config
-from touchlog.store.connection import open_for_writing
+from touchlog.store.opening import open_for_writing
 from touchlog_adapters import Registry
 
 

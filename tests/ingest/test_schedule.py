@@ -11,7 +11,7 @@ from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.listener import Listener
 from touchlog.ingest.pipeline import Pipeline
 from touchlog.settings.config import load_config
-from touchlog.store.connection import open_for_writing
+from touchlog.store.opening import open_for_writing
 from touchlog_adapters import Registry
 
 

@@ -1,5 +1,5 @@
 from tests.support.transcripts import Claude, Codex
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.reading.todos import todos_of
 
 

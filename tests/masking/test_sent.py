@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.reading.masker import StoreMasker
 from touchlog.text.masking import Masker, mask_text
 

@@ -7,9 +7,9 @@ from tests.support import home
 _HURRIED = """
 from touchlog.entry import main
 from touchlog.ingest import engine, schedule
-from touchlog.store import connection
+from touchlog.store import opening
 
-connection.BUSY_TIMEOUT /= 20
+opening.BUSY_TIMEOUT /= 20
 engine._PAUSE_AFTER_FAILURE /= 20
 schedule._PLACES /= 50
 schedule._SHORTEST_PAUSE /= 20

@@ -18,8 +18,8 @@ from touchlog.service.logs import configure_logs
 from touchlog.service.messages import Status
 from touchlog.service.notify import Notifier
 from touchlog.settings import locations
-from touchlog.store.connection import open_for_writing
 from touchlog.store.erasing import scrub
+from touchlog.store.opening import open_for_writing
 
 pytestmark = pytest.mark.anyio
 

@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.home import jsonl
 from tests.support.transcripts import Claude, Codex
-from touchlog.store.connection import open_for_reading
 from touchlog.store.exact import exact_texts
+from touchlog.store.opening import open_for_reading
 from touchlog.store.writing.batch import Batch, Cursor, session_rows
 from touchlog.store.writing.policy import Policy
 from touchlog.store.writing.writer import Writer

@@ -7,8 +7,9 @@ import pytest
 
 from tests.support.transcripts import Claude
 from touchlog.errors import StoreError
-from touchlog.store.connection import FORMAT, integrity_fault, open_for_writing
+from touchlog.store.connection import FORMAT, integrity_fault
 from touchlog.store.migrations import MIGRATIONS, migrate
+from touchlog.store.opening import open_for_writing
 
 
 def execute(path, script):

@@ -7,7 +7,7 @@ import zstandard
 
 from tests.support.disks import run_on_small_disk
 from tests.support.transcripts import START, Claude, Codex
-from touchlog.store import connection
+from touchlog.store import opening
 
 
 def is_in_the_files(home, word):
@@ -193,7 +193,7 @@ def test_an_age_that_could_be_minutes_or_months_is_refused(home, secret):
 
 
 def test_erasing_that_a_reader_holds_up_is_told_and_finished_later(home, secret, monkeypatch):
-    monkeypatch.setattr(connection, "BUSY_TIMEOUT", 0.05)
+    monkeypatch.setattr(opening, "BUSY_TIMEOUT", 0.05)
     home.scan()
     with closing(sqlite3.connect(home.store, isolation_level=None)) as reader:
         reader.execute("BEGIN")

@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from tests.support.transcripts import Claude, Codex
-from touchlog.store.connection import open_for_reading
 from touchlog.store.exact import Edit, exact_texts
+from touchlog.store.opening import open_for_reading
 from touchlog.text import handoff
 
 TEXT = "zanzibar\r\n\tno last newline \x00"

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.transcripts import Claude, Codex
 from touchlog.service import client
-from touchlog.store.connection import open_for_writing
+from touchlog.store.opening import open_for_writing
 from touchlog.store.writing.batch import Batch, Cursor
 from touchlog.store.writing.policy import Policy
 from touchlog.store.writing.sources import Cursors, mark_gone

@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.transcripts import Claude
 from touchlog.store import migrations
-from touchlog.store.connection import reading
 from touchlog.store.exact import ExactText, exact_texts
+from touchlog.store.opening import reading
 from touchlog.store.reading.todos import open_todos
 
 

@@ -19,7 +19,8 @@ from tests.support.home import TOUCHLOG
 from tests.support.transcripts import Claude, Codex
 from touchlog.service import install
 from touchlog.service.locks import Lock
-from touchlog.store.connection import FORMAT, open_for_writing
+from touchlog.store.connection import FORMAT
+from touchlog.store.opening import open_for_writing
 
 RELEASES = {1: "463bd8e51798ece411092503cb9318797605b914", 2: "080d1fbe6397d2f5e2aab5f12053450af98fe5e1"}
 

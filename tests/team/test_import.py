@@ -12,7 +12,7 @@ import zstandard
 from tests.store.test_released_formats import dump_of_format
 from tests.support.machines import CART, Machine
 from touchlog.cli import importing
-from touchlog.store.connection import open_for_writing
+from touchlog.store.opening import open_for_writing
 from touchlog.store.writing.policy import Policy
 from touchlog.store.writing.writer import Writer
 from touchlog.team.importing import merge, prepared

@@ -6,8 +6,8 @@ import psycopg
 import pytest
 
 from tests.support.machines import CART
-from touchlog.store import connection
-from touchlog.store.connection import reading
+from touchlog.store import opening
+from touchlog.store.opening import reading
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
 
@@ -116,7 +116,7 @@ def test_lowering_unlisting_and_forgetting_take_it_back_everywhere(team, bob, an
 
 def test_text_that_is_withdrawn_while_a_reader_holds_up_erasing_is_erased_too(team, bob, ann, monkeypatch):
     """None of it is a reason to remove the backup from an upgrade, which holds nothing that was pulled."""
-    monkeypatch.setattr(connection, "BUSY_TIMEOUT", 0.05)
+    monkeypatch.setattr(opening, "BUSY_TIMEOUT", 0.05)
     bob.claude("other").prompt("zanzibar").write("other.py").save()
     team.configure(bob, "prompts")
     bob.sync()

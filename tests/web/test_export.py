@@ -10,7 +10,7 @@ from touchlog.model import Todo, as_json
 from touchlog.queries import paging
 from touchlog.queries.conversation import Conversation
 from touchlog.queries.sessions import find_work
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.json_text import json_parts
 
 NOISE = "a1B2" * 10

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from tests.support.transcripts import START, Claude
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.web.diffview import Line, read_diff
 from touchlog.web.timeline import timeline
 

@@ -15,7 +15,7 @@ from touchlog.model import Conflict, Filters
 from touchlog.queries.review import by_file, net_files
 from touchlog.queries.sessions import find_work
 from touchlog.queries.touches import changes_in
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.reading import file_list
 from touchlog.text.describe import describe_conflict
 

@@ -11,7 +11,7 @@ from tests.history.conftest import Project, lay_empty_store
 from tests.support.transcripts import structured_patch
 from touchlog.journal.crediting import credit
 from touchlog.journal.keeping import Keeper
-from touchlog.store.connection import open_for_reading, reading
+from touchlog.store.opening import open_for_reading, reading
 from touchlog.store.writing.policy import Policy
 from touchlog.trees import work_tree_at
 

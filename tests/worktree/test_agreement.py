@@ -15,7 +15,7 @@ from touchlog.model import Filters
 from touchlog.queries.review import by_file, net_files
 from touchlog.queries.sessions import find_work
 from touchlog.queries.touches import changes_in
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 
 SEEDS = int(os.environ.get("SEEDS", "3"))
 AGENTS = ("one", "two")

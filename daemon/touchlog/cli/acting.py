@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import click
 
-from touchlog.cli.diff import coloured
-from touchlog.cli.output import note
+from touchlog.cli.output import coloured, note
 from touchlog.errors import InputError, NoDaemonError, TouchlogError
 from touchlog.history.work import Edit
 from touchlog.model import Json, Work
 from touchlog.repos.checkout import Checkout
 from touchlog.service import client
 from touchlog.settings import locations
-from touchlog.store.connection import Store, reading
+from touchlog.store.connection import Store
 from touchlog.store.journal.acts import Act
+from touchlog.store.opening import reading
 from touchlog.store.reading.sessions import main_session_of
 from touchlog.store.reading.turns import main_prompt_behind
 from touchlog.text.describe import turn_name
@@ -97,7 +97,8 @@ def confirm(question: str, yes: bool) -> None:
 def report_refusals(db: Store, plan: Plan, work: str = "", are_skipped: bool = False) -> None:
     changed = {edit.name for edit in (*plan.edits, *plan.index_edits)}
     for one in [*plan.left_out, *(plan.refusals if are_skipped else ())]:
-        note(f"Left out {'a part of ' * (one.name in changed)}{_explained(db, one, plan.root, work)}")
+        part = "a part of " if one.name in changed else ""
+        note(f"Left out {part}{_explained(db, one, plan.root, work)}")
     for one in () if are_skipped else plan.refusals:
         click.echo(safe(f"touchlog: {_explained(db, one, plan.root, work)}"), err=True)
 
@@ -148,7 +149,10 @@ def restore_command(root: str, at: int, names: Sequence[str]) -> str:
 def as_json(plan: Plan, edits: Sequence[Edit], act: Act | None) -> Json:
     def described(edit: Edit) -> Json:
         old, new = edit
-        op = "create" if not old else "delete" if not new else "modify" if old.name == new.name else "rename"
+        if old and new:
+            op = "modify" if old.name == new.name else "rename"
+        else:
+            op = "delete" if old else "create"
         return {"path": edit.name, "op": op, "from_path": old.name if old and op == "rename" else None}
 
     def listed(refusals: list[Refusal]) -> list[Json]:

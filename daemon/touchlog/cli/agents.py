@@ -16,7 +16,7 @@ from touchlog.launch.choice import save_choice
 from touchlog.launch.project import FOLDER, Project
 from touchlog.launch.workspace import open_workspace
 from touchlog.settings import locations
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.reading.sessions import sessions_per_agent
 from touchlog.text.plain import safe, short_path
 from touchlog_adapters import Registry, UnknownAgentError

@@ -12,7 +12,7 @@ from touchlog.history.notes import NotedLine
 from touchlog.model import Filters
 from touchlog.queries import blame as queries
 from touchlog.queries.inputs import LineSpan, file_lines, here, line_span
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.plain import counted, iso_time, local_time, safe, safe_lines, short_path
 
 

@@ -8,7 +8,7 @@ from touchlog.cli.options import json_option
 from touchlog.cli.output import Column, note, print_json, print_table
 from touchlog.queries import check as queries
 from touchlog.queries.inputs import absolute, here
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.describe import describe_lines, describe_prompt, turn_name
 from touchlog.text.plain import ago, short_path
 

@@ -11,7 +11,7 @@ from touchlog.history.commits import Credit
 from touchlog.history.notes import damaged_notes
 from touchlog.model import Filters
 from touchlog.queries.commits import credited_commits
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.plain import counted, safe
 
 

@@ -15,7 +15,8 @@ from touchlog.queries.inputs import absolute, here
 from touchlog.queries.sessions import find_work
 from touchlog.repos.checkout import Checkout
 from touchlog.repos.heads import head_of
-from touchlog.store.connection import Store, reading
+from touchlog.store.connection import Store
+from touchlog.store.opening import reading
 from touchlog.text.plain import counted, short_path
 from touchlog.trees import Tree
 from touchlog.worktree.committing import Attempt, Draft, check_idle, commit, drafts_for

@@ -9,7 +9,7 @@ from touchlog.cli.output import Column, paint, print_json, print_table
 from touchlog.model import Conflict, Filters, Party
 from touchlog.queries import conflicts as queries
 from touchlog.queries.inputs import absolute
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.describe import describe_loss, describe_meeting, describe_notice
 from touchlog.text.plain import SHORT_ID, counted, local_time, safe, short_path
 

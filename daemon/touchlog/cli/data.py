@@ -22,9 +22,10 @@ from touchlog.queries.worktree import saved_copies
 from touchlog.service.locks import through_the_writer
 from touchlog.settings import locations
 from touchlog.store.backup import back_up
-from touchlog.store.connection import explained, open_for_writing, reading
+from touchlog.store.connection import explained
 from touchlog.store.erasing.forgettable import Chosen, Criteria, choose_to_forget
 from touchlog.store.erasing.quotes import count_quotes, find_quotes
+from touchlog.store.opening import open_for_writing, reading
 from touchlog.store.owners import this_store
 from touchlog.store.reading.selection import sessions_named
 from touchlog.text.plain import SHORT_ID, byte_size, counted, iso_time, local_time, short_path, storable

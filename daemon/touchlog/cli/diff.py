@@ -7,17 +7,16 @@ import click
 from touchlog.cli import options
 from touchlog.cli.advice import explain_empty
 from touchlog.cli.options import json_option, list_options, temporary_option, work_argument
-from touchlog.cli.output import paint, print_json
+from touchlog.cli.output import coloured, paint, print_json
 from touchlog.model import Filters, Touch
 from touchlog.queries.inputs import absolute
 from touchlog.queries.journal import read_with_journal_diffs
 from touchlog.queries.sessions import find_work
 from touchlog.queries.touches import change_ids_in
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.describe import describe_change, turn_name
 from touchlog.text.plain import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
 
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _PROMPT_LINES = 10
 
 
@@ -56,11 +55,6 @@ def diff(session: str, path: str | None, filters: Filters, patch: bool, as_json:
             heading = [] if n else [*_prompt_heading(touch, work.session.id), ""]
             click.echo("\n".join([*heading, *_change(touch, work.session.cwd), ""]))
     return 0
-
-
-def coloured(diff: str) -> list[str]:
-    lines = safe_lines(diff).removesuffix("\n").split("\n")
-    return [paint(line, _DIFF_COLOURS.get(line[:1])) for line in lines]
 
 
 def _prompt_heading(touch: Touch, session: str) -> list[str]:

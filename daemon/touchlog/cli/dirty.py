@@ -13,7 +13,7 @@ from touchlog.model import Session
 from touchlog.queries import worktree as queries
 from touchlog.queries.inputs import absolute, here
 from touchlog.queries.worktree import DirtyFile, Owner
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.describe import describe_lines, describe_prompt, turn_name
 from touchlog.text.plain import SHORT_ID, counted, safe, short_path, shorten
 from touchlog.trees import PENDING, is_interrupted, siblings_of

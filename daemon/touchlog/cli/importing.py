@@ -12,7 +12,8 @@ from touchlog.ingest.catalog import load_catalog
 from touchlog.model import Json
 from touchlog.service.locks import through_the_writer
 from touchlog.settings import locations
-from touchlog.store.connection import explained, open_for_writing, set_cache
+from touchlog.store.connection import explained, set_cache
+from touchlog.store.opening import open_for_writing
 from touchlog.store.writing.writer import Writer
 from touchlog.team.importing import Imported, merge, prepared
 from touchlog.text.plain import counted, storable

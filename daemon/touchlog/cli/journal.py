@@ -16,8 +16,9 @@ from touchlog.queries.inputs import absolute, here, moment
 from touchlog.queries.sessions import find_work
 from touchlog.queries.times import TIME_FORMS
 from touchlog.repos.checkout import Checkout
-from touchlog.store.connection import Store, reading
+from touchlog.store.connection import Store
 from touchlog.store.journal.acts import Act
+from touchlog.store.opening import reading
 from touchlog.text.describe import describe_prompt, turn_name
 from touchlog.text.plain import counted, exact_time, short_path
 from touchlog.worktree.claiming import claims_for, note_claims

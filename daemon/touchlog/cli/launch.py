@@ -19,7 +19,7 @@ from touchlog.launch.invocation import Invocation, as_bytes
 from touchlog.launch.resume import resume_invocation, workspace_of
 from touchlog.launch.start import start_invocation
 from touchlog.queries.sessions import find_session
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog_adapters import UnknownAgentError
 from touchlog_adapters.nesting import is_under
 

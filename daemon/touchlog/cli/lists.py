@@ -8,7 +8,7 @@ from touchlog.cli.output import ORIGIN, Column, note, note_more, print_json, pri
 from touchlog.model import Filters, Session, Touch
 from touchlog.queries.inputs import file_lines, here
 from touchlog.queries.touches import change_ids_in, change_ids_to, count_subagents_changes, read_touches
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.describe import (
     describe_lines,
     describe_op,

@@ -11,7 +11,7 @@ from touchlog.history.notes import REF
 from touchlog.model import Filters
 from touchlog.queries.inputs import repository
 from touchlog.queries.notes import Outcome, record_commits
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.plain import counted
 
 

@@ -13,7 +13,7 @@ from touchlog.model import Filters, Item, Page
 from touchlog.queries.inputs import FILTER_NAMES, agent_names, filters_of
 from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.times import TIME_FORMS
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.plain import safe
 
 Command = Callable[..., Any]

@@ -11,10 +11,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from touchlog.text.json_text import json_parts
-from touchlog.text.plain import UNSAFE, in_blocks, safe, shorten
+from touchlog.text.plain import UNSAFE, in_blocks, safe, safe_lines, shorten
 
 _PIPED_CELL = 200
 _MIN_WIDTH = 12
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 
 
@@ -129,3 +130,8 @@ def _cut(text: str, width: int, left: bool) -> str:
     while _width(text) >= width:
         text = text[1:] if left else text[:-1]
     return f"…{text}" if left else f"{text}…"
+
+
+def coloured(diff: str) -> list[str]:
+    lines = safe_lines(diff).removesuffix("\n").split("\n")
+    return [paint(line, _DIFF_COLOURS.get(line[:1])) for line in lines]

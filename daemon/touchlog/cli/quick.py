@@ -69,7 +69,7 @@ def _read(words: list[str]) -> _Words | None:
 
 def _filters(given: _Words, default_limit: int | None) -> Filters:
     from touchlog.queries.inputs import filters_of
-    from touchlog.store.connection import reading
+    from touchlog.store.opening import reading
 
     filters = Filters()
     if given.filters:

@@ -11,7 +11,7 @@ from touchlog.cli.output import Column, note, print_json, print_line, print_tabl
 from touchlog.model import Filters
 from touchlog.queries.reports import GROUPINGS, Report, report_on
 from touchlog.queries.sums import Sums
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.describe import compact, describe_cost, describe_lines, describe_pricing, group_label
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from touchlog.cli.output import Column, note, paint, print_json, print_table
 from touchlog.model import Filters
 from touchlog.queries import repositories as queries
 from touchlog.queries.inputs import absolute, here
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.plain import counted, local_time, safe, short_path
 
 

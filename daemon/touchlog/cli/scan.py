@@ -21,7 +21,7 @@ from touchlog.service import client
 from touchlog.service.locks import through_the_writer
 from touchlog.service.messages import Status
 from touchlog.settings import locations
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.plain import byte_size, counted, short_path
 
 if TYPE_CHECKING:

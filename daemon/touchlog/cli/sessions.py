@@ -13,7 +13,7 @@ from touchlog.queries.conversation import Conversation, Piece
 from touchlog.queries.search import LOOSENED
 from touchlog.queries.search import search as find_text
 from touchlog.queries.sessions import find_work
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.text.describe import describe_change, describe_origin, describe_span, describe_tokens
 from touchlog.text.plain import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
 

@@ -18,9 +18,10 @@ from touchlog.service import client
 from touchlog.service.locks import Lock
 from touchlog.settings import locations
 from touchlog.settings.config import load_config
-from touchlog.store.connection import explained, open_for_writing, reading, set_cache
+from touchlog.store.connection import explained, set_cache
 from touchlog.store.erasing import recalls
 from touchlog.store.erasing.scrub import finish_erasing
+from touchlog.store.opening import open_for_writing, reading
 from touchlog.store.places import repositories
 from touchlog.store.places.repositories import briefly_writing
 from touchlog.store.writing.writer import Writer

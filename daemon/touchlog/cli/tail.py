@@ -11,7 +11,7 @@ from touchlog.queries.inputs import here
 from touchlog.queries.paging import DEFAULT_LIMIT
 from touchlog.queries.touches import latest_changes
 from touchlog.service import client
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.reading.selection import sessions_matching
 from touchlog.store.reading.touches import last_touch_id, touches_after
 from touchlog.text import describe

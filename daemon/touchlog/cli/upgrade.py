@@ -10,7 +10,8 @@ from touchlog.cli.output import note
 from touchlog.errors import StoreError
 from touchlog.service.locks import Lock
 from touchlog.settings import locations
-from touchlog.store.connection import FORMAT, Progress, older_format, open_for_writing
+from touchlog.store.connection import FORMAT, Progress, older_format
+from touchlog.store.opening import open_for_writing
 from touchlog.text.plain import short_path
 
 _TIME_TO_STOP = 100  # seconds; systemd kills a daemon that has not stopped after 90

@@ -6,7 +6,7 @@ import click
 
 from touchlog.cli.options import temporary_option, work_argument
 from touchlog.cli.output import note, print_utf8
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 
 
 @click.command()

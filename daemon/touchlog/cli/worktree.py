@@ -17,8 +17,8 @@ from touchlog.queries import worktree as queries
 from touchlog.queries.inputs import absolute, here
 from touchlog.queries.sessions import find_work
 from touchlog.repos.checkout import Checkout
-from touchlog.store.connection import reading
 from touchlog.store.journal.acts import Act
+from touchlog.store.opening import reading
 from touchlog.text.plain import counted, short_path
 from touchlog.worktree import plans
 from touchlog.worktree.index import patch_of
@@ -28,6 +28,7 @@ from touchlog.worktree.writing import carry_out
 
 skip_option = click.option("--skip-refused", is_flag=True, help="Go on without the files that it refuses.")
 
+_FEW_FILES = 8
 _DONE = {"stage": "Staged", "undo": "Undid", "redo": "Redid"}
 _NOTHING = {
     "stage": "that is not staged or committed",
@@ -174,7 +175,5 @@ def _tell_more(checkout: Checkout, plan: Plan, act: Act, work: Work, asked: Requ
     reverse = shlex.join(
         ["touchlog", "redo" if act.kind == "undo" else "undo", work_name(work), *asked.paths]
     )
-    note(
-        f"`{reverse}` takes this back."
-        + (f" So does: {acting.restoring(plan, act)}" if plan.edits[:1] and not plan.edits[8:] else "")
-    )
+    other_way = f" So does: {acting.restoring(plan, act)}" if 0 < len(plan.edits) <= _FEW_FILES else ""
+    note(f"`{reverse}` takes this back.{other_way}")

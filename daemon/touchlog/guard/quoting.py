@@ -5,7 +5,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 from touchlog.model import Prompt
-from touchlog.store.connection import Store, open_for_reading
+from touchlog.store.connection import Store
+from touchlog.store.opening import open_for_reading
 from touchlog.store.places.aliases import repository_path
 from touchlog.store.reading.masker import StoreMasker
 from touchlog.store.reading.scope import sessions_at_home

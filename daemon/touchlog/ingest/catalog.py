@@ -15,7 +15,7 @@ from touchlog.errors import StoreError, TouchlogError
 from touchlog.ingest.recognize import recognize
 from touchlog.settings import locations
 from touchlog.settings.config import Config, load_config, load_registry
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.places.repositories import checkouts
 from touchlog.store.writing.policy import Policy
 from touchlog_adapters import Adapter, ConfigError, DatabaseParser, Registry

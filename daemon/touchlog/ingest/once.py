@@ -11,9 +11,10 @@ from touchlog.ingest.pruning import prune_journal
 from touchlog.ingest.totals import ScanResult
 from touchlog.repos.placing import place_all
 from touchlog.store.clock import note_time
-from touchlog.store.connection import explained, open_for_writing
+from touchlog.store.connection import explained
 from touchlog.store.erasing.forget import apply_retention
 from touchlog.store.erasing.scrub import finish_erasing
+from touchlog.store.opening import open_for_writing
 from touchlog.store.writing.tallies import tally_ahead
 
 

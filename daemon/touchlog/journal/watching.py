@@ -11,8 +11,8 @@ from typing import NamedTuple, Protocol
 
 from touchlog.journal.events import Events
 from touchlog.journal.keeping import Keeper, LostEventsError, now
-from touchlog.store.connection import open_for_reading
 from touchlog.store.journal.versions import REMOVED
+from touchlog.store.opening import open_for_reading
 from touchlog.trees import Tree, git_dir_of
 
 _SETTLE = 0.7  # seconds for every session's transcript to be read, before a version is credited

@@ -12,7 +12,7 @@ from touchlog.lines.align import aligned
 from touchlog.lsp.authors import Author, noted_author, touch_author
 from touchlog.queries.blame import blame, from_notes, runs_of
 from touchlog.settings import addresses
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.trees import git_dir_of, work_tree_at
 
 Blamed = list[tuple[str, Author | None]]

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from touchlog.errors import TouchlogError
 from touchlog.service import client
-from touchlog.store.connection import Store, reading
+from touchlog.store.connection import Store
+from touchlog.store.opening import reading
 from touchlog.store.reading.scope import sessions_identified_by, waiting_calls
 from touchlog.store.reading.sessions import main_session_of
 

@@ -10,7 +10,7 @@ from touchlog.mcp.scope import Project, Scope, sessions_of
 from touchlog.mcp.tools import MAX_ITEMS, Request
 from touchlog.model import Json
 from touchlog.queries.inputs import here
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.reading.masker import StoreMasker
 from touchlog.text.plain import safe, safe_lines, shorten
 

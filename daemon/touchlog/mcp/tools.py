@@ -18,7 +18,8 @@ from touchlog.queries import conflicts as clashes
 from touchlog.queries import reports, sessions, touches
 from touchlog.queries.inputs import LineSpan, absolute, file_lines, filters_of
 from touchlog.queries.search import with_snippet
-from touchlog.store.connection import Store, reading
+from touchlog.store.connection import Store
+from touchlog.store.opening import reading
 from touchlog.store.reading import search as index
 from touchlog.store.reading.entries import last_messages
 from touchlog.store.reading.masker import StoreMasker

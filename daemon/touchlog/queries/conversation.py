@@ -6,7 +6,8 @@ from typing import NamedTuple
 from touchlog.model import Call, ChangedFile, Filters, Item, Json, Message, Session, Touch, Work
 from touchlog.queries import paging
 from touchlog.queries.touches import changed_files, read_touches
-from touchlog.store.connection import Store, reading
+from touchlog.store.connection import Store
+from touchlog.store.opening import reading
 from touchlog.store.reading.entries import calls_of, entries_of, messages_of, pieces_of, usage_of
 from touchlog.store.reading.sessions import children_of, sessions_by_id
 from touchlog.store.reading.touches import touch_ids_in, touches_in

@@ -15,9 +15,10 @@ from touchlog.lines.text import File, split
 from touchlog.model import Destroyed, Json, Prompt, Session, Touch
 from touchlog.queries.touches import batches
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.store.connection import Store, reading
+from touchlog.store.connection import Store
 from touchlog.store.journal import versions
 from touchlog.store.journal.versions import Version
+from touchlog.store.opening import reading
 from touchlog.store.reading.calls import calls_by_id
 from touchlog.store.reading.sessions import main_session_of
 from touchlog.store.reading.touches import touches_by_id

@@ -8,7 +8,7 @@ from touchlog.queries.commits import quotable_sessions
 from touchlog.queries.range_report import CreditedTurn, RangeWork, lines_of
 from touchlog.queries.reports import Report
 from touchlog.queries.sums import Sums
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.reading.masker import masker_for
 from touchlog.text.describe import compact, describe_cost, describe_pricing, group_label
 from touchlog.text.markdown import plain

@@ -11,7 +11,8 @@ from touchlog.model import ChangedFile, Filters, Page, Touch, Work
 from touchlog.queries import paging
 from touchlog.queries.paging import paged, sliced
 from touchlog.queries.repositories import recognize
-from touchlog.store.connection import Store, reading
+from touchlog.store.connection import Store
+from touchlog.store.opening import reading
 from touchlog.store.places.aliases import aliases_of
 from touchlog.store.reading.touches import recent_touch_ids, touch_ids_at, touch_ids_in, touches_by_id
 from touchlog.store.reading.turns import own_stretch, stretches_of

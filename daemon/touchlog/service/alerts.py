@@ -12,7 +12,7 @@ from typing import NamedTuple
 from touchlog.errors import TouchlogError
 from touchlog.model import Json
 from touchlog.service.logs import log
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.reading.masker import StoreMasker
 
 SECONDS = 10.0

@@ -38,8 +38,9 @@ from touchlog.service.sync import Syncer
 from touchlog.service.watcher import Watcher
 from touchlog.settings import locations
 from touchlog.settings.config import load_config
-from touchlog.store.connection import Store, explained, older_format, open_for_writing
+from touchlog.store.connection import Store, explained, older_format
 from touchlog.store.journal.versions import Version
+from touchlog.store.opening import open_for_writing
 from touchlog.store.reading.calls import TimedCall
 from touchlog.trees import Tree
 

@@ -17,9 +17,10 @@ from touchlog.service.journaling import old_copies_in
 from touchlog.service.messages import Status
 from touchlog.settings import locations
 from touchlog.store import health
-from touchlog.store.connection import Store, damaged, integrity_fault, reading
+from touchlog.store.connection import Store, damaged, integrity_fault
 from touchlog.store.journal import versions
 from touchlog.store.journal.pruning import journal_bytes
+from touchlog.store.opening import reading
 from touchlog.store.places.repositories import checkouts
 from touchlog.store.writing.sources import known_sources
 from touchlog.team.listing import unmatched_patterns

@@ -14,7 +14,7 @@ from touchlog.service.alerts import Alerts
 from touchlog.service.complaints import Complaints
 from touchlog.service.guard import Guard
 from touchlog.service.logs import log
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.reading.calls import call_of
 from touchlog.text.describe import describe_meeting, parties
 from touchlog.text.plain import SHORT_ID

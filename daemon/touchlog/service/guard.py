@@ -23,7 +23,8 @@ from touchlog.service.journaling import Journal
 from touchlog.service.logs import log
 from touchlog.service.methods import parsed
 from touchlog.service.status import status_line
-from touchlog.store.connection import Store, reading
+from touchlog.store.connection import Store
+from touchlog.store.opening import reading
 from touchlog.store.reading.sessions import sessions_known_as
 from touchlog.text.plain import SHORT_ID, storable
 

@@ -17,9 +17,10 @@ from touchlog.queries.times import parse_time
 from touchlog.service.complaints import Complaints, reason_of
 from touchlog.service.housekeeping import give_back_memory
 from touchlog.service.logs import log
-from touchlog.store.connection import Store, open_for_reading, reading
+from touchlog.store.connection import Store
 from touchlog.store.journal import versions
 from touchlog.store.journal.versions import Version, Watch
+from touchlog.store.opening import open_for_reading, reading
 from touchlog.store.places.repositories import briefly_writing
 from touchlog.store.reading.calls import TimedCall, call_of
 from touchlog.store.reading.sessions import recent_sessions, sessions_by_id

@@ -10,7 +10,7 @@ from touchlog.errors import TouchlogError
 from touchlog.repos.placing import place_all, place_new
 from touchlog.service import access
 from touchlog.service.complaints import Complaints, reason_of
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 
 _PAUSE = 0.25  # seconds in which further changes may arrive, to be placed in one go
 _ACCESS_EVERY = 60  # seconds

@@ -14,8 +14,8 @@ from touchlog.queries.journal import destroyed_since
 from touchlog.service import access
 from touchlog.service.messages import AgentStatus, Status
 from touchlog.settings import locations
-from touchlog.store.connection import reading
 from touchlog.store.health import agent_health
+from touchlog.store.opening import reading
 from touchlog.store.reading.sessions import main_session_of, recent_sessions
 from touchlog.text.plain import counted, iso_time, safe, storable
 from touchlog.trees import find_tree

@@ -1,4 +1,4 @@
-"""Open the store, bring its format up to date, and refuse one that must not be written to."""
+"""What any connection to the store needs: its format, transactions, and SQLite's errors in words."""
 
 import os
 import sqlite3
@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from touchlog.errors import StoreError
-from touchlog.settings import addresses
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -24,8 +23,6 @@ FORMAT = 3
 """The number of steps in `migrations`, which a query need not import."""
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 APPLICATION_ID = 0x74636C67  # "tclg"
-BUSY_TIMEOUT = 2.0  # seconds for which a write waits for another program
-_CHECKED_AT_START = 32 * 2**20  # a larger store takes too long; `doctor` checks any
 # SQLite 3.44.0 to 3.45.0 must write to check the search index, and report a fault if they cannot.
 _COULD_NOT_CHECK = ("attempt to write a readonly database", "database is locked")
 
@@ -34,90 +31,9 @@ def silently(step: str, done: float) -> None:
     pass
 
 
-def _refuse_older() -> None:
-    raise StoreError("the store has an older format", "run `touchlog scan` to upgrade it")
-
-
-_when_older: Callable[[], None] = _refuse_older
-
-
-@contextmanager
-def upgrading_with(upgrade: Callable[[], None]) -> Iterator[None]:
-    """Meanwhile, a reader in any thread that finds the user's store in an older format calls this first."""
-    global _when_older
-    before, _when_older = _when_older, upgrade
-    try:
-        yield
-    finally:
-        _when_older = before
-
-
-def open_for_writing(path: "Path", progress: Progress = silently) -> Store:
-    """The caller holds the writer's lock. The connection may be handed to one other thread."""
-    from touchlog.settings import locations
-
-    if sqlite3.sqlite_version_info < (3, 35):
-        raise StoreError(f"SQLite {sqlite3.sqlite_version} is too old", "use a Python with 3.35 or later")
-    locations.make_folder(path.parent)
-    with explained(path):
-        if not path.exists():
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        if older_format(path):
-            from touchlog.store.upgrade import require_convertible
-
-            require_convertible(path)
-        # SQLite would open it for reading, and keep to that even after the mode was put right.
-        if not os.access(path, os.W_OK):
-            raise StoreError(f"the store {path} is read-only", "make it writable, as with `chmod 600`")
-        _unlock_side_files(path)
-        db = sqlite3.connect(path, isolation_level=None, timeout=BUSY_TIMEOUT, check_same_thread=False)
-        try:
-            version = _supported_format(db, path)
-            if path.stat().st_size <= _CHECKED_AT_START and (fault := integrity_fault(db)):
-                raise damaged(path, fault)
-            db.executescript(
-                "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 33554432;"
-            )
-            if not version:
-                _create(db)
-            elif version < FORMAT:
-                from touchlog.store.upgrade import upgrade
-
-                upgrade(db, path, version, progress)
-        except BaseException:
-            db.close()
-            raise
-    return db
-
-
-def open_for_reading(path: File | None = None) -> Store:
-    """A store that does not exist yet reads as an empty one."""
-    path = path or addresses.store_path()
-    with explained(path):
-        if _exists(path):
-            db = open_any_format(path)
-            try:
-                version = _supported_format(db, path)
-            except BaseException:
-                db.close()
-                raise
-            if version == FORMAT:
-                return db
-            db.close()
-            if version:
-                _when_older()
-                if older_format(path):
-                    _refuse_older()
-                return open_for_reading(path)
-        db = sqlite3.connect(":memory:", isolation_level=None)
-        _create(db)
-        return db
-
-
 def open_any_format(path: File) -> Store:
     """For reading a file that exists."""
-    _unlock_side_files(path)
+    unlock_side_files(path)
     # Not `mode=ro`: Apple's SQLite cannot open a WAL database that way while no writer has it.
     quoted = "".join(f"%{byte:02x}" for byte in os.fsencode(os.path.abspath(path)))
     db = sqlite3.connect(f"file:{quoted}?mode=rw", uri=True, isolation_level=None)
@@ -137,7 +53,7 @@ def format_of(db: Store, path: File) -> int:
 
 def older_format(path: File) -> int | None:
     """The format of a store that needs an upgrade."""
-    if not _exists(path):
+    if not exists(path):
         return None
     with explained(path), closing(open_any_format(path)) as db:
         version = format_of(db, path)
@@ -147,15 +63,6 @@ def older_format(path: File) -> int | None:
 def side_files(path: "Path") -> list["Path"]:
     """The files that SQLite keeps beside a database."""
     return [path.with_name(path.name + ending) for ending in _SIDE_FILES]
-
-
-@contextmanager
-def reading(path: File | None = None) -> Iterator[Store]:
-    """One consistent view of the store, with SQLite's errors put into words."""
-    path = path or addresses.store_path()
-    with closing(open_for_reading(path)) as db, explained(path):
-        db.execute("BEGIN")
-        yield db
 
 
 @contextmanager
@@ -232,7 +139,7 @@ def remedy_for(error: BaseException) -> str:
     return "check free disk space and the file's permissions"
 
 
-def _exists(path: File) -> bool:
+def exists(path: File) -> bool:
     """A store in a folder that may not be entered is an error, and not an empty store."""
     try:
         return bool(os.stat(path))
@@ -240,25 +147,9 @@ def _exists(path: File) -> bool:
         return False
 
 
-def _supported_format(db: Store, path: File) -> int:
-    version = format_of(db, path)
-    if version > FORMAT:
-        raise StoreError(
-            f"the store {path} has format {version}, from a newer release (this one reads up to {FORMAT})",
-            "upgrade touchlog, or set TOUCHLOG_DB to another file",
-        )
-    return version
-
-
-def _unlock_side_files(path: File) -> None:
+def unlock_side_files(path: File) -> None:
     """Those that were made while the store was read-only got its mode, and do not lose it with the store."""
     for file in (f"{path}{ending}" for ending in _SIDE_FILES):
         with suppress(OSError):  # if it exists and cannot be changed, SQLite says what is wrong
             if not os.stat(file).st_mode & stat.S_IWUSR and (mode := os.stat(path).st_mode) & stat.S_IWUSR:
                 os.chmod(file, stat.S_IMODE(mode))
-
-
-def _create(db: Store) -> None:
-    from touchlog.store.migrations import migrate
-
-    migrate(db, 0)

@@ -8,7 +8,8 @@ from typing import Protocol, TypeVar, get_args
 from touchlog.errors import SyncError
 from touchlog.settings import locations
 from touchlog.settings.config import Config, Share, SyncSettings
-from touchlog.store.connection import Store, reading, transaction
+from touchlog.store.connection import Store, transaction
+from touchlog.store.opening import reading
 from touchlog.store.writing.policy import Policy
 from touchlog.store.writing.writer import Writer
 from touchlog.team.listing import Patterns

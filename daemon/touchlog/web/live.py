@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope, Send
 from touchlog.errors import TouchlogError
 from touchlog.model import Json
 from touchlog.settings import locations
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.reading.overview import change_mark
 
 _Emit = Callable[[Json], Awaitable[None]]

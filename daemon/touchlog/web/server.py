@@ -11,7 +11,7 @@ import webbrowser
 import uvicorn
 
 from touchlog.errors import TouchlogError
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.owners import this_store
 from touchlog.web.app import create_app
 from touchlog.web.guard import Guard, Keys

@@ -10,7 +10,7 @@ from touchlog.queries.commits import quotable_sessions
 from touchlog.queries.sessions import find_work
 from touchlog.queries.touches import changes_in, changes_to
 from touchlog.repos.checkout import Checkout
-from touchlog.store.connection import reading
+from touchlog.store.opening import reading
 from touchlog.store.reading.entries import last_messages
 from touchlog.store.reading.masker import masker_for
 from touchlog.store.reading.sessions import sessions_by_id
