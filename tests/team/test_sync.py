@@ -1,11 +1,12 @@
 """What a sync moves, and what the other machines can then answer."""
 
+import hashlib
 import subprocess
 import sys
 
 import pytest
 
-from tests.support import wait_for
+from tests.support import PROJECT, wait_for
 from tests.support.machines import Machine
 from tests.support.postgres import PASSWORD
 from touchlog.history.subjects import subjects_in
@@ -165,6 +166,12 @@ def test_without_the_setting_nothing_of_it_is_loaded(home):
     assert (done.returncode, "has no `sync`" in done.stderr) == (1, True)
     code = "import sys, touchlog.service.daemon, touchlog.cli.sync; sys.exit('psycopg' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_released_schema_is_as_servers_have_it():
+    """A server never runs that file again, so a change belongs in the next one."""
+    script = (PROJECT / "daemon/touchlog/team/schema_1.sql").read_bytes()
+    assert hashlib.sha256(script).hexdigest().startswith("542399d6da0cd2c6")
 
 
 def test_only_init_makes_the_schema_and_versions_must_agree(team, bob):
