@@ -1,5 +1,6 @@
 """Renames that no record shows: a file is gone, and a new one holds what agents wrote in it."""
 
+import math
 import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -12,12 +13,12 @@ from touchlog.history.versions import committed_at, version_file
 from touchlog.lines.diffs import gists_in, is_whole
 from touchlog.lines.rewrites import gist
 from touchlog.lines.strays import is_most
-from touchlog.lines.text import split
+from touchlog.lines.text import File, split
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.heads import moves_of
 from touchlog.store.connection import Store
-from touchlog.store.journal.versions import versions_at
+from touchlog.store.journal.versions import Version, versions_at
 
 _MAX_CANDIDATES = 50
 _MAX_ARRIVALS = 500
@@ -46,7 +47,11 @@ def renames_by_hand(
     for old, history in gone.items() if texts else ():
         history = [step for step in history if not step.is_elsewhere] or history
         written, at = _written(history), history[-1].change.started_at
-        whole = written | _last_text(db, checkout, old, at)
+        if seen := _until_it_left(db, checkout, history[-1]):
+            whole = _gists_of(version_file(db, checkout, seen[-1]))
+            written &= whole
+        else:
+            whole = written | _committed_gists(checkout, old, at)
         new = max(texts, key=lambda name: _size(whole & texts[name]))
         is_back = any(step.from_name == new for step in history)
         if (
@@ -104,13 +109,13 @@ def _arrivals(checkout: Checkout, since: int) -> list[str]:
 
 def _texts(db: Store, checkout: Checkout, names: set[str]) -> Iterator[tuple[str, set[str]]]:
     """What each file held when the journal first saw it, or else what it holds now."""
-    first = {one.name: one for one in reversed(versions_at(db, checkout.root, names)) if one.mode}
+    first = {one.name: one for one in reversed(versions_at(db, checkout.root, names)) if _is_on_disk(one)}
     for name in sorted(names):
         with suppress(UnusableFileError):
             earliest = version_file(db, checkout, first[name]) if name in first else None
             file = earliest or checkout.on_disk(name)
             if file and not file.is_binary:
-                yield name, set(map(gist, split(file.text)))
+                yield name, _gists_of(file)
 
 
 def _written(history: list[Recorded]) -> set[str]:
@@ -122,13 +127,25 @@ def _written(history: list[Recorded]) -> set[str]:
     return written
 
 
-def _last_text(db: Store, checkout: Checkout, name: str, moment: int) -> set[str]:
-    """As the journal last saw the file, or else as it was committed then."""
-    seen = [version for version in versions_at(db, checkout.root, [name]) if version.mode]
+def _until_it_left(db: Store, checkout: Checkout, last: Recorded) -> list[Version]:
+    """The versions under the name of the last record. A stash may bring that name back for a while."""
+    seen = versions_at(db, checkout.root, [last.name])
+    left = min((one.at for one in seen if not one.mode and one.at > last.change.at), default=math.inf)
+    return [one for one in seen if one.at < left and _is_on_disk(one)]
+
+
+def _is_on_disk(version: Version) -> bool:
+    return bool(version.mode) and version.cause != "index" and not version.gap
+
+
+def _committed_gists(checkout: Checkout, name: str, moment: int) -> set[str]:
     with suppress(UnusableFileError):
-        file = version_file(db, checkout, seen[-1]) if seen else committed_at(checkout, name, moment)
-        return set(map(gist, split(file.text))) if file else set()
+        return _gists_of(committed_at(checkout, name, moment))
     return set()
+
+
+def _gists_of(file: File | None) -> set[str]:
+    return set(map(gist, split(file.text))) if file else set()
 
 
 def _is_same_text(written: set[str], whole: set[str], text: set[str]) -> bool:
@@ -143,7 +160,7 @@ def _is_same_text(written: set[str], whole: set[str], text: set[str]) -> bool:
 def _rename(db: Store, checkout: Checkout, folders: Folders, last: Recorded, new: str) -> Recorded:
     """It came after all that is known under the old name, and just before the first sign of the new one."""
     seen = versions_at(db, checkout.root, [last.name, new])
-    since = max([last.change.position // 1000, *(v.at for v in seen if v.name == last.name and v.mode)])
+    since = max([last.change.position // 1000, *(one.at for one in _until_it_left(db, checkout, last))])
     signs = [
         os.lstat(checkout.path(new)).st_ctime_ns // 10**6,
         *(version.at for version in seen if version.at > since),
