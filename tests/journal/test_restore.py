@@ -220,6 +220,17 @@ def test_forgetting_a_session_takes_the_versions_that_hold_its_lines(shop):
     assert shop.home.sql("SELECT count(*) FROM version_text") == [0]
 
 
+def test_forgetting_follows_a_file_that_a_person_renamed(shop):
+    stays = shop.agent("two")
+    shop.agent("one").create("plan.py", "classified = 1\n").create("empty.py", "")
+    shop.sh("mv plan.py moved.py; touch mine.py")
+    shop.save("moved.py", "classified = 1\nmore = 2\n")
+    shop.save("mine.py", "mine = 1\n")
+    stays.turn()
+    shop.do("forget", "one", "--yes")
+    assert set(shop.home.sql("SELECT name FROM version WHERE hash NOT NULL")) == {b"mine.py"}
+
+
 def test_an_act_saves_an_ignored_file_and_a_staged_text_before_it_overwrites_them(shop):
     shop.save(".env", "KEY=1\n")
     shop.save("n.py", "only = 'in the index'\n")

@@ -4,6 +4,7 @@ import os
 
 from touchlog.store.clock import trusted_now
 from touchlog.store.connection import Store, transaction
+from touchlog.store.exact import digest
 from touchlog.store.journal.versions import COPIED_OUT, FORGOTTEN, Version, journal_roots, versions_at
 from touchlog.store.sql import among, listed, under
 from touchlog_adapters.nesting import is_under
@@ -80,6 +81,8 @@ def forget_versions(db: Store, sessions: list[str], for_ever: bool) -> None:
         paths = {os.path.realpath(path) for both in db.execute(sql, (session,)) for path in both if path}
         for root in roots:
             names = [os.path.relpath(path, root) for path in paths if is_under(path, root)]
+            for copy_root, name, at in _copies_of(db, root, names, began) if for_ever else ():
+                _forget(db, copy_root, [name], at, _NEVER)
             _forget(db, root, names, began, _NEVER if for_ever else ended)
             if cwd and is_under(os.path.realpath(cwd), root):
                 _forget_watch(db, root, sessions, began)
@@ -87,6 +90,19 @@ def forget_versions(db: Store, sessions: list[str], for_ever: bool) -> None:
     db.execute(f"DELETE FROM act_change WHERE act IN ({acts})", (listed(sessions),))
     db.execute(f"DELETE FROM act WHERE id IN ({acts})", (listed(sessions),))
     _drop_unused_texts(db)
+
+
+def _copies_of(db: Store, root: str, names: list[str], since: int) -> list[tuple[str, str, int]]:
+    """Where and when these files' texts came to stand again, as after a person's `mv` or `cp`."""
+    sql = "SELECT root, name, at FROM version WHERE hash = ? AND id > ?"
+    copies = {
+        (os.fsdecode(other_root), os.fsdecode(name), at)
+        for version in versions_at(db, root, names, since)
+        if version.hash and version.hash != digest(b"")
+        for other_root, name, at in db.execute(sql, (version.hash, version.id))
+        if (os.fsdecode(other_root), os.fsdecode(name)) != (root, version.name)
+    }
+    return sorted(copies)
 
 
 def _forget(db: Store, root: str, names: list[str], since: int, until: int) -> None:
