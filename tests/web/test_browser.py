@@ -93,7 +93,7 @@ def test_now_claims_only_what_it_knows_and_finds_a_restarted_viewer(home, site, 
     viewer.stop()
     expect(tab.get_by_text("This page is no longer updated")).to_be_visible()
     expect(tab.get_by_text("No conflicts")).to_be_hidden()
-    wait_for(lambda: viewer._listener.fileno() < 0)
+    wait_for(lambda: viewer._listeners[-1].fileno() < 0)
     with serving(site.port) as second:
         with tab.expect_response(lambda answer: answer.status == 401):
             tab.evaluate(
