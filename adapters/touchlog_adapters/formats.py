@@ -16,8 +16,25 @@ _BETWEEN_RECORDS = re.compile(rb"\r(?<=\}\r)(?=\{)")
 _NOT_JSON = "not valid JSON"
 
 
+class _Fragments:
+    """The lines of one record so far. Each is looked at once, however many follow."""
+
+    def __init__(self, lines: list[bytes]) -> None:
+        self.lines, self.size, self._nesting = lines, sum(map(len, lines)), jsontext.Nesting()
+        for line in lines:
+            self._nesting.ends_in(line)
+
+    def add(self, line: bytes) -> bool:
+        """Return whether the record ends with it."""
+        self.lines.append(line)
+        self.size += len(line)
+        return self._nesting.ends_in(line) and line.rstrip().endswith(b"}")
+
+
 class LineParser(Parser[S]):
     """A file of JSON records, one to a line, that grows at its end. It may be compressed with zstd."""
+
+    _fragments: _Fragments | None = None
 
     @classmethod
     def recognizes(cls, record: dict[str, Any]) -> bool:
@@ -84,15 +101,18 @@ class LineParser(Parser[S]):
     def _rejoin(self, line: bytes) -> bool:
         """Some agents write raw newlines inside strings. The pieces count as skipped until they fit."""
         fragments = self.unfinished.fragments
-        fragments.append(line)
-        if len(fragments) > _MAX_FRAGMENTS or sum(map(len, fragments)) > _MAX_FRAGMENT_BYTES:
-            self.unfinished.fragments = []
-        elif line.rstrip().endswith(b"}"):
+        if not self._fragments or self._fragments.lines is not fragments:
+            self._fragments = _Fragments(fragments)
+        is_last = self._fragments.add(line)
+        if len(fragments) > _MAX_FRAGMENTS or self._fragments.size > _MAX_FRAGMENT_BYTES:
+            self.unfinished.fragments, self._fragments = [], None
+        elif is_last:
             try:
                 record = jsontext.mend(b"".join(fragments))
             except ValueError:
                 return False
             self.tally.skipped -= sum(1 for piece in fragments[:-1] if jsontext.salvage(piece)[1])
+            self._fragments = None
             self.feed(record)
             return True
         return False

@@ -10,10 +10,29 @@ _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _FIRST_KEY = re.compile(r'\{\s*"([^"]{1,100})"')
 _SPACE = re.compile(r"[\s\ufeff]*")
-_STRING_OR_BRACKET = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"?|[][{}]', re.DOTALL)
+_STRING_OR_BRACKET = re.compile(r'"(?>(?:[^"\\]++|\\.)*)(")?|[][{}]', re.DOTALL)
 _MAX_DEPTH = 100
 _HOPELESS_DEPTH = 100_000
 _SEARCH_BUDGET = 200_000_000  # characters; a failed attempt costs up to the length of the line
+
+
+class Nesting:
+    """Follows the brackets of one value that comes line by line, to tell when it is worth decoding."""
+
+    def __init__(self) -> None:
+        self._depth, self._is_in_string, self._has_ended = 0, False, False
+
+    def ends_in(self, line: bytes) -> bool:
+        if self._has_ended:
+            return False
+        text = line.replace(b"\0", b"").decode("latin-1")
+        for token in _STRING_OR_BRACKET.finditer(f'"{text}' if self._is_in_string else text):
+            self._is_in_string = token[0].startswith('"') and not token[1]
+            self._depth += (token[0] in "[{") - (token[0] in "]}")
+            if not self._depth:
+                self._has_ended = True
+                break
+        return self._has_ended
 
 
 def loads(data: bytes | str) -> Any:

@@ -157,3 +157,10 @@ def test_no_pattern_repeats_a_group_possessively():
     possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{+[\d,]+\}+)\+")
     assert sources
     assert [path.name for path in sources if possessive.search(path.read_text(encoding="utf-8"))] == []
+
+
+@given(st.dictionaries(soup("{", "}", '"', "a"), st.lists(soup("]", "}", '"', "\\", "\n", "é")), min_size=1))
+def test_a_value_in_many_lines_is_worth_decoding_only_at_its_last(value):
+    text = re.sub(r"\\.", lambda escape: escape[0].replace("\\n", "\n"), json.dumps(value, indent=1))
+    lines, nesting = f"{text}\n{{}}\n".encode().splitlines(keepends=True), jsontext.Nesting()
+    assert [n for n, line in enumerate(lines) if nesting.ends_in(line)] == [len(lines) - 2]
