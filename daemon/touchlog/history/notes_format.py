@@ -26,7 +26,7 @@ SCHEMA = "authorship/3.0.0"
 MAX_PROMPT = 2000  # characters
 _MAX_NAME = 200
 _DIVIDER = re.compile(rb"^---\r?$", re.MULTILINE)
-_ENTRY = re.compile(r"  (\S+) ((?:[0-9]{1,9}(?:-[0-9]{1,9})?(?:,|$))*+)")
+_ENTRY = re.compile(r"  (\S+) ((?>(?:[0-9]{1,9}(?:-[0-9]{1,9})?(?:,|$))*))")
 _RANGE = re.compile(r"([0-9]+)(?:-([0-9]+))?")
 _UNWRITABLE = re.compile("[\r\n\ud800-\udfff]")  # in a path, git-ai would misread the whole note
 
