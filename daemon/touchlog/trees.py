@@ -4,9 +4,6 @@ import os
 import re
 from typing import NamedTuple
 
-_ORIGIN = re.compile(r'^\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)', re.MULTILINE)
-_ANY_REMOTE = re.compile(r'^\[remote "[^\[]*?^\s*url\s*=\s*(\S+)', re.MULTILINE)
-
 PENDING = ".touchlog-pending"
 """The folder in a work tree that holds the files while an act replaces them."""
 
@@ -22,7 +19,6 @@ class Tree(NamedTuple):
     """The main work tree, resolved; outside git, the same as `real`."""
     git_dir: str | None = None
     """The git folder that all the work trees share."""
-    remote: str | None = None
 
 
 def find_tree(folder: str) -> Tree | None:
@@ -43,9 +39,7 @@ def find_tree(folder: str) -> Tree | None:
     spelled = folder.removesuffix(real.removeprefix(root)) or "/"
     if os.path.realpath(spelled) != root:
         spelled = root
-    config = _read(f"{git_dir}/config")
-    remote = _ORIGIN.search(config) or _ANY_REMOTE.search(config)
-    return Tree(spelled, root, repo, git_dir, without_password(remote[1]) if remote else None)
+    return Tree(spelled, root, repo, git_dir)
 
 
 def work_tree_at(folder: str) -> Tree | None:

@@ -135,7 +135,8 @@ def reaches(call: Call) -> list[Reach]:
     if formatter is None:
         return []
     found = []
-    for operand in parsed.operands or ["."] * formatter.defaults_to_here:
+    defaults = ["."] if formatter.defaults_to_here else []
+    for operand in parsed.operands or defaults:
         # Prettier and its kin expand braces themselves, and `./...` is Go's name for a whole folder.
         for variant in brace_variants(as_glob(operand) or "."):
             if (path := call.path(variant.removesuffix("...") or ".")) and not variant.startswith("!"):

@@ -10,6 +10,7 @@ from touchlog.history.notes import FETCHED, REF, Notes
 from touchlog.history.notes_format import NotedSession
 from touchlog.model import Filters, Prompt, Session, Touch
 from touchlog.queries.inputs import absolute
+from touchlog.repos import git
 from touchlog.store.connection import Store
 from touchlog.store.reading.selection import is_known_agent
 from touchlog.text.describe import describe_origin, describe_prompt, turn_name
@@ -47,7 +48,7 @@ def explain_unknown(db: Store, folder: str | None, filters: Filters, what: str, 
             if Notes(tree.real).tips:
                 note(f"{what}: the store is empty, and no readable note names one.")
                 return
-            if tree.remote:
+            if git.run(tree.real, "remote"):
                 fetch = f"git fetch origin +{REF}:{FETCHED}/origin"
                 note(f"This clone has no notes; `{fetch}` gets them, if any were pushed.")
     explain_empty(db, filters, what, advice)

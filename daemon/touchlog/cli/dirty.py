@@ -68,7 +68,9 @@ def dirty(paths: tuple[str, ...], all_worktrees: bool, as_json: bool) -> None:
 
 def _print_trees(by_root: dict[str, list[DirtyFile]]) -> None:
     for number, (root, files) in enumerate(by_root.items()):
-        click.echo("\n" * bool(number) + paint(safe(short_path(root)), "cyan"))
+        if number:
+            click.echo()
+        click.echo(paint(safe(short_path(root)), "cyan"))
         if files:
             print_table(_COLUMNS, [row for file in files for row in _rows(file, root)])
         else:
@@ -99,7 +101,7 @@ def _rows(file: DirtyFile, base: str) -> list[tuple[str, ...]]:
 
 def _lines(owner: Owner) -> str:
     counts = f"{describe_lines(owner)} {f'~{owner.rewritten}' if owner.rewritten else ''}".strip()
-    return counts + "?" * (owner.confidence == "likely")
+    return f"{counts}?" if owner.confidence == "likely" else counts
 
 
 def _why_unowned(file: DirtyFile) -> str:

@@ -50,7 +50,8 @@ def restore(paths: tuple[str, ...], at: str | None, dry_run: bool, yes: bool, as
             with locked(checkout.root):
                 _list_versions(db, checkout, names, as_json)
             return 0
-        os.makedirs(checkout.root, exist_ok=True) if not dry_run else None
+        if not dry_run:
+            os.makedirs(checkout.root, exist_ok=True)
         with locked(checkout.root):
             plan, act = plan_restore(db, checkout, names, then), None
             acting.report_refusals(db, plan, are_skipped=True)
@@ -88,9 +89,8 @@ def _list_versions(db: Store, checkout: Checkout, names: list[str], as_json: boo
             for one in found[:_LISTED]
         ]
         print_table([*columns, Column("SESSION", "yellow"), Column("PROMPT", None, 2)], rows)
-        more = f"{len(found) - _LISTED} older ones are not shown: name a path, or add --json. " * (
-            len(found) > _LISTED
-        )
+        hidden = len(found) - _LISTED
+        more = f"{hidden} older ones are not shown: name a path, or add --json. " if hidden > 0 else ""
         note(f"{more}`touchlog restore PATH --at AT` brings one back.")
 
 
@@ -122,7 +122,8 @@ def claim(session: str, paths: tuple[str, ...], takes_away: bool, yes: bool) -> 
                 return
             edits = [one.edit for one in claims if one.edit.old != one.edit.new]
             acting.show(checkout, edits)
-            acting.confirm(f"Say that this is {'not ' * takes_away}the work of {work_name(work)}?", yes)
+            verb = "is not" if takes_away else "is"
+            acting.confirm(f"Say that this {verb} the work of {work_name(work)}?", yes)
             act = Act(
                 "claim", int(time.time() * 1000), tree.real, work.session.id, work.turn and work.turn.number
             )

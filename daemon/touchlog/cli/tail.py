@@ -35,7 +35,10 @@ def follow(filters: Filters, as_json: bool) -> None:
             note("Following changes; Ctrl-C stops.")
             _print_touches(earlier, prompts, as_json)
         elif event["event"] in _PRINTERS and _passes(event, filters):
-            print_json(event, compact=True) if as_json else _PRINTERS[event["event"]](event)
+            if as_json:
+                print_json(event, compact=True)
+            else:
+                _PRINTERS[event["event"]](event)
         # Events only wake it. Read from the store, touches are filtered as in any list, and none is missed.
         if event["event"] in ("subscribed", "caught_up", "pulled") or (
             event["event"] == "touch" and event["id"] > last

@@ -45,7 +45,7 @@ def edited(text: str, edits: Edits, model: str | None = None) -> str | None:
     for edit in edits:
         # A hunk does not always say that the file's last line had no newline.
         is_open = edit.where == "lines" and not (result or "\n").endswith("\n")
-        texts = [result or "", *[f"{result}\n"] * is_open]
+        texts = [result or "", f"{result}\n"] if is_open else [result or ""]
         fits = (
             diffs.applied(one, [events.Edit(*form)])
             for one in texts

@@ -66,7 +66,8 @@ def _sides(merged: list[str], opening: str, file: File) -> list[range]:
     for line in merged:
         is_marker = line[:1] in ("<", "=", ">") and line.partition(" ")[0].rstrip() == line[0] * _MARKER
         if is_marker:
-            spans += [(start, len(resolved) - start)] if marker == opening else []
+            if marker == opening:
+                spans.append((start, len(resolved) - start))
             marker, start = line[0], len(resolved)
         elif marker in (">", opening):
             resolved.append(line)

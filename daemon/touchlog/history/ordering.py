@@ -7,7 +7,7 @@ from touchlog.history.shell_steps import Commands
 from touchlog.history.steps import Acted, Moved, Recorded, Seen, Step, TrackedFile, Watched
 from touchlog.lines.diffs import gists_in
 from touchlog.lines.rewrites import gist
-from touchlog.lines.text import File, lines_for
+from touchlog.lines.text import File, is_text, lines_for
 from touchlog.repos import git
 from touchlog.repos.heads import Head, Timeline
 from touchlog.store.connection import Store
@@ -121,7 +121,7 @@ def behind(old: File | None, new: File | None) -> Matters:
     before, after = ({gist(line) for line in lines_for(file)} for file in (old, new))
     added, removed = after - before, before - after
     words = "".join(gist(line) for line in lines_for(new) if gist(line) in added)
-    is_header_changed = any(line.startswith("\0") for line in added | removed)
+    is_header_changed = not all(map(is_text, added | removed))
 
     def matters(change: Change) -> bool:
         if is_header_changed and change.op in ("rename", "delete", "chmod", "create"):

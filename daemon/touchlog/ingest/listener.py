@@ -5,14 +5,14 @@ from typing import NamedTuple
 from touchlog.ingest.problems import Problem
 from touchlog.ingest.totals import Totals
 from touchlog.store.writing.batch import Batch
-from touchlog.store.writing.writer import Committed
+from touchlog.store.writing.writer import Additions
 
 
 class Commit(NamedTuple):
     """One transaction of the engine."""
 
     batches: list[Batch]
-    added: Committed
+    added: Additions
     live_since: int | None
     """Its records from this time on are live work, and the others history. It is 0 if all are live,
     None if none is, and otherwise in milliseconds since the epoch."""

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from touchlog.lines.align import is_telling
 from touchlog.lines.rewrites import gist, rewritten_pieces
+from touchlog.lines.text import is_text
 from touchlog.lines.weave import Line
 
 _DISTINCTIVE = 60  # characters, in a row, that nobody repeats by chance
@@ -51,7 +52,7 @@ class _Match(NamedTuple):
 
 
 def weight(texts: list[str]) -> int:
-    return sum(len(gist(text)) for text in texts if not text.startswith("\0"))
+    return sum(len(gist(text)) for text in texts if is_text(text))
 
 
 def is_most(shared: int, whole: int) -> bool:

@@ -1,12 +1,11 @@
 """What an editor shows of a line's author."""
 
-import re
 from typing import NamedTuple
 
 from touchlog.history.notes import NotedLine
 from touchlog.model import Prompt, Touch
 from touchlog.text.describe import describe_origin, turn_name
-from touchlog.text.plain import iso_time, local_time, safe, safe_lines, shorten
+from touchlog.text.plain import fence_for, iso_time, local_time, safe, safe_lines, shorten
 
 _MAX_AGENT, _MAX_DETAILS = 24, 2000  # characters
 
@@ -18,8 +17,8 @@ class Author(NamedTuple):
 
 def touch_author(touch: Touch, confidence: str | None) -> Author:
     name, is_likely = f"{touch.agent} {turn_name(touch.session_id, touch.prompt)}", confidence == "likely"
-    facts = [name, local_time(touch.at), describe_origin(touch), "likely" * is_likely]
-    return Author(safe(name) + "?" * is_likely, _details(facts, touch.prompt))
+    facts = [name, local_time(touch.at), describe_origin(touch), "likely" if is_likely else ""]
+    return Author(safe(f"{name}?" if is_likely else name), _details(facts, touch.prompt))
 
 
 def noted_author(line: NotedLine) -> Author:
@@ -42,5 +41,5 @@ def _details(facts: list[str], prompt: Prompt) -> str:
 
 def fenced(text: str) -> str:
     """Editors disagree on escapes, and some take plain text for Markdown. All show a code block as it is."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = fence_for(text)
     return f"{fence}text\n{text}\n{fence}"

@@ -182,7 +182,7 @@ def _dirty_file(db: Store, tree: Tree, file: "OwnedFile") -> DirtyFile:
             removed=earlier.removed + share.removed,
             confidence="likely" if share.is_likely and not share.rewritten else earlier.confidence,
             at=iso_time(change.at),
-            touch_ids=earlier.touch_ids + [change.id] * (change.id > 0),
+            touch_ids=[*earlier.touch_ids, change.id] if change.id > 0 else earlier.touch_ids,
             rewritten=earlier.rewritten + share.rewritten,
         )
     return DirtyFile(

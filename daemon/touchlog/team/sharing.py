@@ -104,7 +104,7 @@ def _calls(db: Store, chosen: Selection, places: Places, with_diffs: bool) -> It
 
 def _committed(
     db: Store, session: str, key: int, places: Places, with_subjects: bool
-) -> wire.Committed | None:
+) -> wire.CommitsMade | None:
     """Only if each step that commits is known to run in one listed folder, and each subject has its step."""
     call = call_of(db, session, key)
     if not call or not (call.commits or with_subjects):
@@ -119,7 +119,7 @@ def _committed(
         return None
     subjects = subjects_in(command, output) if command and with_subjects else []
     subjects = list(map(storable, subjects)) if len(subjects) <= len(folders) else []
-    return wire.Committed(folder, call.commits.split(), subjects) if call.commits or subjects else None
+    return wire.CommitsMade(folder, call.commits.split(), subjects) if call.commits or subjects else None
 
 
 def _touch(own: OwnTouch, places: Places) -> wire.Touch | None:

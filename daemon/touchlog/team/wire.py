@@ -63,7 +63,7 @@ class Touch(Struct, omit_defaults=True, gc=False):
     diff: str | None = None
 
 
-class Committed(Struct, omit_defaults=True):
+class CommitsMade(Struct, omit_defaults=True):
     """The commits that a call made."""
 
     folder: Path
@@ -93,7 +93,7 @@ class Call(_Record, tag="call"):
     icon: Name = "edit"
     status: Status = "ok"
     ended_at: Time | None = None
-    committed: Committed | None = None
+    committed: CommitsMade | None = None
     touches: list[Touch] = []
 
 

@@ -108,3 +108,9 @@ def byte_size(size: float) -> str:
 def counted(number: int, noun: str) -> str:
     plural = f"{noun}es" if noun.endswith(("ch", "s")) else f"{noun}s"
     return f"{number:,} {noun if number == 1 else plural}"
+
+
+def fence_for(text: str) -> str:
+    """The backticks for a Markdown code block that nothing in the text can close."""
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(3, longest + 1)

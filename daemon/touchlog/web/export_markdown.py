@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from touchlog.model import ChangedFile, Json, Message, Todo, Touch
 from touchlog.text.describe import describe_lines, describe_op, describe_span, describe_tokens
 from touchlog.text.markdown import MAX_MARKDOWN, plain
-from touchlog.text.plain import local_time, safe_lines, short_path
+from touchlog.text.plain import fence_for, local_time, safe_lines, short_path
 from touchlog.web.conversation import ShownCall, ShownConversation
 
 _ACTIVE = ("html_block", "html_inline", "image")
@@ -122,5 +122,5 @@ def _is_inert(text: str) -> bool:
 
 def _fenced(text: str, language: str) -> str:
     text = safe_lines(text).rstrip("\n")
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = fence_for(text)
     return f"{fence}{language}\n{text}\n{fence}"

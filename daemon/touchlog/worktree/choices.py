@@ -60,11 +60,11 @@ def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bo
     if chosen != present and woven.now and any(hunk.is_deletion for hunk in _last_of_names(hunks)):
         raise RefusedError("it has been created again since", _creator(woven))
     new = _file(woven, present, chosen, hunks)
-    notes = [
-        doubt.value for number, doubt in played.doubts.items() if number in own and doubt is Doubt.DISCARDED
-    ]
-    gone = [hunk for hunk in hunks if _has_vanished(hunk) and hunk.change not in played.undone]
-    notes += [_VANISHED] if gone else []
+    note = None
+    if any(played.doubts.get(number) is Doubt.DISCARDED for number in own):
+        note = Doubt.DISCARDED.value
+    elif any(_has_vanished(hunk) and hunk.change not in played.undone for hunk in hunks):
+        note = _VANISHED
     return Choice(
         Edit(woven.now, new),
         _unstaged(woven, uncommitted, index),
@@ -73,7 +73,7 @@ def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bo
             is_text(line.text) and weave.is_committed(line) and not line.added_by.is_rewrite
             for line in present - chosen - uncovered
         ),
-        next(iter(notes), None),
+        note,
         committed=frozenset(own - {hunk.change for hunk in uncommitted}),
     )
 
@@ -115,12 +115,9 @@ def staged(woven: Woven, own: set[int], index: File | None, later: Collection[in
     chosen = choosing.staged(weave, lines, made, later)
     for line in displaced & chosen - lines:
         raise BlockedError(Obstacle.LATER_WORK, line, NOBODY)
-    if is_removed and index and (left := weave.file(chosen)) and not left.name:
-        chosen = (
-            {line for line in chosen if not is_text(line.text)}
-            if index == weave.file(weave.committed)
-            else chosen
-        )
+    left = weave.file(chosen) if is_removed and index else None
+    if left and not left.name and index == weave.file(weave.committed):
+        chosen = {line for line in chosen if not is_text(line.text)}
     if (new := weave.file(chosen)) and not new.name:
         if not woven.now:
             raise RefusedError("git's index has lines of it that were removed before it was deleted")
@@ -166,9 +163,8 @@ def _file(woven: Woven, start: set[Line], chosen: set[Line], hunks: list[Hunk]) 
         )
         removers = (line.removed_by.change for line in weave if name_in(line.text) and line.removed_by)
         raise RefusedError(reason, NOBODY if woven.now else max(removers, default=NOBODY))
-    if file and sum(not is_text(line.text) and line.text.endswith("\n") for line in chosen) > (
-        file.is_binary
-    ):
+    binary_lines = sum(not is_text(line.text) and line.text.endswith("\n") for line in chosen)
+    if file and binary_lines > (1 if file.is_binary else 0):
         raise RefusedError("later work changed this binary file", weave.present[-1].author)
     check_meaning(weave, start, chosen, hunks)
     return fitted_file(weave, chosen, is_on_disk=start == set(weave.present))

@@ -113,7 +113,8 @@ class _Planner:
             name = file.names[0]
             is_own = any(step.change and self._work.is_own(step.change) for step in file.steps)
             if reason := self._why_left_out(file, name in ignored):
-                found.left_out += [Refusal(name, reason)] if is_own else []
+                if is_own:
+                    found.left_out.append(Refusal(name, reason))
             elif refusal := self._add(file):
                 # Build output that a session removed must not keep the rest of its work from being undone.
                 is_junk = name in ignored and not os.path.lexists(self._checkout.path(name))
@@ -157,17 +158,21 @@ class _Planner:
         except BlockedError as error:
             return self._refusal(woven, error)
         found = self._plan
-        found.left_out += [Refusal(woven.name, choice.note)] if choice.note else []
-        for edits, edit in ((found.edits, choice.on_disk), (found.index_edits, choice.in_index)):
-            edits += [edit] if edit and edit.old != edit.new else []
-        is_staged = bool(choice.in_index and choice.in_index.old != choice.in_index.new)
-        if is_staged or (choice.on_disk and choice.on_disk.old != choice.on_disk.new):
+        if choice.note:
+            found.left_out.append(Refusal(woven.name, choice.note))
+        on_disk, in_index = _if_real(choice.on_disk), _if_real(choice.in_index)
+        if on_disk:
+            found.edits.append(on_disk)
+        if in_index:
+            found.index_edits.append(in_index)
+        if on_disk or in_index:
             found.changes += [
-                ActedChange(change, woven.name, is_staged and change not in choice.committed)
+                ActedChange(change, woven.name, bool(in_index) and change not in choice.committed)
                 for change in choice.changes
             ]
             found.committed_lines += choice.committed_lines
-        found.staged_before.update([woven.name] if choice.has_others else [])
+        if choice.has_others:
+            found.staged_before.add(woven.name)
         return None
 
     def _choose(self, file: TrackedFile, woven: Woven, own: set[int]) -> Choice:
@@ -177,8 +182,9 @@ class _Planner:
             edit = self._work.alone(woven)
             if Doubt.TEXT in doubts and (edit.new or woven.now):
                 raise RefusedError(Doubt.TEXT.value, doubts[Doubt.TEXT], is_presumed=True)
-            presumed = [doubt.value for doubt in doubts if edit.new and doubt is not Doubt.DISCARDED]
-            self._plan.warnings += [Refusal(woven.name, reason) for reason in presumed[:1]]
+            presumed = [doubt for doubt in doubts if doubt is not Doubt.DISCARDED]
+            if presumed and edit.new:
+                self._plan.warnings.append(Refusal(woven.name, presumed[0].value))
             return Choice(edit)
         entries = [self._index[name] for name in file.names if name in self._index]
         if not woven.now and any(entry.is_hidden for entry in entries):
@@ -225,8 +231,8 @@ class _Planner:
                 hunk.change for hunk in woven.weave.hunks_of(own) if hunk.way in (Way.DISCARD, Way.STASH)
             }
         apart = {n for n in own & played.undone.keys() if played.undone[n].act != self._last_undo}
-        for number in list(apart)[:1]:
-            reason = "a change to it was undone on purpose"
+        if apart:
+            reason, number = "a change to it was undone on purpose", next(iter(apart))
             self._plan.left_out.append(Refusal(woven.name, reason, played.changes[number], remedy="redo it"))
         return (own & played.undone.keys() if self._reach is _Redo.UNDONE else own) - apart
 
@@ -261,9 +267,8 @@ class _Planner:
                 )
             elif name and touch.op == "delete" and self._request.action == "undo":
                 is_folder = any(other.startswith(f"{name}/") for other in planned)
-                reasons |= (
-                    {f"{name}/": "any files in it that git ignores were never kept"} if is_folder else {}
-                )
+                if is_folder:
+                    reasons[f"{name}/"] = "any files in it that git ignores were never kept"
         yield from (Refusal(name, reason) for name, reason in reasons.items())
         if self._request.action == "undo" and any(map(discards_in, work.unwatched_commands())):
             yield Refusal("what its git command threw away", _UNWATCHED)
@@ -277,6 +282,10 @@ class _Planner:
             if file.names[0].startswith(f"{folder}/") and file.names[0] not in planned
             if not any(isinstance(step, Recorded) for step in file.steps)
         ]
+
+
+def _if_real(edit: Edit | None) -> Edit | None:
+    return edit if edit and edit.old != edit.new else None
 
 
 def _unowned(name: str) -> Refusal:
@@ -311,12 +320,12 @@ def clashes(checkout: Checkout, found: Plan, checks_filters: bool = True) -> Ite
         taken.add(name)
     unstaged = {edit.old.name for edit in found.index_edits if edit.old}
     staged = {edit.new.name for edit in found.index_edits if edit.new}
-    for name in (
-        sorted(checkout.index(staged - unstaged).keys() & staged - unstaged) if staged - unstaged else ()
-    ):
-        yield Refusal(name, "git's index has another file of this name")
-    for name in sorted(checkout.filtered(freed | taken | staged | unstaged) if checks_filters else ()):
-        yield Refusal(name, "git passes it through a filter, which touchlog does not run")
+    if new_in_index := staged - unstaged:
+        for name in sorted(checkout.index(new_in_index).keys() & new_in_index):
+            yield Refusal(name, "git's index has another file of this name")
+    if checks_filters:
+        for name in sorted(checkout.filtered(freed | taken | staged | unstaged)):
+            yield Refusal(name, "git passes it through a filter, which touchlog does not run")
 
 
 def _in_the_way(root: str, name: str, freed: set[str]) -> str | None:

@@ -40,9 +40,11 @@ def plan_restore(db: Store, checkout: Checkout, names: Sequence[str], moment: in
             continue
         first = next((one for one in by_name[name] if one.at > moment), None)
         if not last and now and then and not (is_watched or (first and first.follows)):
-            plan.left_out += [Refusal(name, "the journal has no version of it from then")] * (now != then)
+            if now != then:
+                plan.left_out.append(Refusal(name, "the journal has no version of it from then"))
         elif then or (last and name in names):
-            plan.edits += [Edit(now, then)] * (now != then)
+            if now != then:
+                plan.edits.append(Edit(now, then))
             if last and not last.blob and stat.S_ISREG(last.mode):
                 plan.permissions[name] = stat.S_IMODE(last.mode)
     plan.refuse(list(clashes(checkout, plan, checks_filters=False)))

@@ -30,7 +30,8 @@ def carry_out(db: Store, checkout: Checkout, plan: Plan, act: Act) -> Act:
 
     The act is noted before it is done. If it is then killed, the files look as if they had been put back.
     """
-    check_unchanged(checkout, plan.index_edits) if plan.index_edits else None
+    if plan.index_edits:
+        check_unchanged(checkout, plan.index_edits)
     replacements = _replacements(db, checkout, plan)
     act = act._replace(at=time.time_ns() // 10**6, files=len(outcome(plan.edits or plan.index_edits)))
     versions = [*_from_index(checkout, plan, act.at - 2), *_from_disk(db, checkout, replacements, act.at)]
@@ -38,7 +39,8 @@ def carry_out(db: Store, checkout: Checkout, plan: Plan, act: Act) -> Act:
         number = add_act(db, act, plan.changes if plan.edits else ())
         added = add_versions(db, checkout.root, versions)
     try:
-        swap(checkout.root, replacements) if replacements else None
+        if replacements:
+            swap(checkout.root, replacements)
     except TouchlogError:
         with suppress(sqlite3.OperationalError), briefly_writing(db):
             drop_act(db, number)

@@ -193,7 +193,8 @@ def _step(cmdlet: str, path: str, given: dict[str, Value], is_quiet: bool, is_on
                 f"mv -T {word} {path_word(ntpath.join(ntpath.dirname(path), ntpath.basename(target)), False)}"
             )
         program = "mv " if cmdlet == "move-item" else f"cp {recursive}"
-        return f"{program}{word} {path_word(target + '/' * is_one_of_many, False)}"
+        destination = f"{target}/" if is_one_of_many else target
+        return f"{program}{word} {path_word(destination, False)}"
     if cmdlet in _FOLDER_CHANGES:
         return f"{_FOLDER_CHANGES[cmdlet]} {word}"
     if cmdlet == "pop-location":

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from touchlog.text.plain import both_ends, safe_lines
+from touchlog.text.plain import both_ends, fence_for, safe_lines
 
 _SHORTEST = 400
 _GAP_ROOM = 40
@@ -18,7 +18,7 @@ def quoted(text: str | None, length: int, language: str = "") -> str:
     """In a fence that nothing in the text can close, so that it cannot pass for our own words."""
     text = safe_lines(text or "(text not stored)").strip("\n")
     text = re.sub("`{20,}", "`" * 20, text)
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+    fence = fence_for(text)
     return f"{fence}{language}\n{clip(text, length - 2 * len(fence) - len(language) - 2)}\n{fence}"
 
 

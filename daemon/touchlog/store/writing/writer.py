@@ -19,7 +19,7 @@ from touchlog.store.writing.rows import Result
 sqlite3.register_adapter(type(None), dict[None, None]().get)
 
 
-class Committed(Struct):
+class Additions(Struct):
     """What a transaction added."""
 
     new_sessions: list[str] = []
@@ -41,23 +41,23 @@ class Writer:
         # What is stored before its session is known to be excluded must leave nothing in freed pages.
         self.db.execute(f"PRAGMA secure_delete = {int(policy.withholds)}")
 
-    def write(self, batches: Sequence[Batch]) -> Committed:
+    def write(self, batches: Sequence[Batch]) -> Additions:
         """Commit the batches' rows together with their cursors. A crash leaves both or neither.
 
         The batches are used up: their rows are merged in place.
         """
         db = self.db
         with transaction(db):
-            committed = Committed(touches_after=last_id(db, "touch"))
+            added = Additions(touches_after=last_id(db, "touch"))
             changes = credit.Changes(mark=last_id(db, "record"))
-            withheld = [self._write(batch, changes, committed) for batch in batches]
-            committed.new_sessions = credit.settle(db, changes)
-            committed.new_touches = count_touches_after(self.db, committed.touches_after)
+            withheld = [self._write(batch, changes, added) for batch in batches]
+            added.new_sessions = credit.settle(db, changes)
+            added.new_touches = count_touches_after(self.db, added.touches_after)
         for batch, is_withheld in zip(batches, withheld, strict=True):
             self.cursors.committed(batch, is_withheld)
-        return committed
+        return added
 
-    def _write(self, batch: Batch, changes: credit.Changes, committed: Committed) -> bool:
+    def _write(self, batch: Batch, changes: credit.Changes, added: Additions) -> bool:
         """Return whether the cursor was withheld."""
         db = self.db
         source = sources.source_id(db, batch)
@@ -72,12 +72,14 @@ class Writer:
             if verdict != "refused" and part.has_records():
                 records.write_records(db, session, source, part, changes)
                 ended = {report.key: 0 for report in part.calls if type(report) is Result and report.weight}
-                committed.ended_calls += [(session, key) for key in ended]
+                added.ended_calls += [(session, key) for key in ended]
                 if batch.is_transcript:
                     db.execute("INSERT OR IGNORE INTO session_source VALUES (?, ?)", (session, source))
         if "refused" not in verdicts:
             trees = [tuple(map(clean, tree)) for tree in batch.trees if not self.policy.excludes(tree.root)]
-            db.executemany("INSERT OR REPLACE INTO tree VALUES (?, ?, ?, ?, ?)", trees)
+            db.executemany(
+                "INSERT OR REPLACE INTO tree (root, real, repo, git_dir) VALUES (?, ?, ?, ?)", trees
+            )
         if verdicts - {"untouched"}:
             sources.restrict(db, source)
         return sources.save(db, source, batch, self.policy)
