@@ -377,3 +377,9 @@ def test_a_subagents_work_has_one_name_in_every_command(desk):
     said.append(desk.do("commit").stdout)
     (main,) = (one["id"][:8] for one in desk.home.json("sessions") if not one["parent_id"])
     assert [set(re.findall(r"\b[0-9a-f]{8}:\d+", text)) for text in said] == [{f"{main}:2"}] * 5
+
+
+def test_a_second_session_is_not_taken_for_a_path(desk):
+    desk.begin(**{"a.py": TEXT})
+    change(desk.agent("one"), 2)
+    assert "add --commit" in desk.run("stage", "one", "3fa9c2d1:2").stderr

@@ -1,6 +1,7 @@
 """`touchlog stage`, `undo`, `redo` and `diff --patch`."""
 
 import os
+import re
 import shlex
 import sys
 
@@ -29,6 +30,7 @@ from touchlog.worktree.writing import carry_out
 skip_option = click.option("--skip-refused", is_flag=True, help="Go on without the files that it refuses.")
 
 _FEW_FILES = 8
+_SESSION_NAME = re.compile(r"(?:[0-9a-f]{6,}|last)(?::\w+)?")
 _DONE = {"stage": "Staged", "undo": "Undid", "redo": "Redid"}
 _NOTHING = {
     "stage": "that is not staged or committed",
@@ -59,6 +61,8 @@ def stage(session: str, paths: tuple[str, ...], commit: bool, message: str | Non
         return commit_each([session, *paths], message, Manner(yes=True, **manner))
     if message is not None:
         raise InputError("--message is the message of a commit", "add --commit")
+    for path in (path for path in paths if _SESSION_NAME.fullmatch(path) and not os.path.lexists(path)):
+        raise InputError(f"there is no file {path}", "stage one session at a time, or add --commit")
     return _act(Request("stage", paths), session, Manner(yes=True, **manner))
 
 

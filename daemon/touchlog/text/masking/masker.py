@@ -1,6 +1,5 @@
 """Apply all the rules to a text, or to the texts in some data."""
 
-import functools
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -28,6 +27,7 @@ _BROKEN_LINE = re.compile(r"[^\n]{1,200}[^\s\"']*")
 _BROKEN_WORD = re.compile(r"\A…\S*[\d_=@]\S*")
 _HEADERS = ("authorization", "cookie")
 _SHORT = 300  # characters
+_MAX_NOTED = 4096
 
 
 class _Origin(NamedTuple):
@@ -50,7 +50,7 @@ class Masker:
         self._known = KnownValues()
         self._secret_files: set[str] = set()
         """Those that only their content gives away, by their paths and by their names alone."""
-        self._note_short = functools.lru_cache(4096)(self._note_any)
+        self._noted: set[tuple[str, _Origin]] = set()
 
     def text(self, text: str, path: str | None = None) -> str:
         """With `path`, the text is a part of that file, or of its diff."""
@@ -70,7 +70,7 @@ class Masker:
     def learn_file(self, path: str) -> None:
         """Note a file whose values are secrets, although its name does not say so."""
         self._secret_files |= {path, _base_name(path)}
-        self._note_short.cache_clear()
+        self._noted.clear()
 
     def learnt(self) -> int:
         """It grows whenever a text that was masked before may now be masked further."""
@@ -88,9 +88,10 @@ class Masker:
 
     def _note(self, text: str, origin: _Origin) -> str:
         """Most short texts are paths, keys and stock answers, which come again and again."""
-        return (self._note_short if len(text) <= _SHORT else self._note_any)(text, origin)
-
-    def _note_any(self, text: str, origin: _Origin) -> str:
+        if (text, origin) in self._noted:
+            return text
+        if len(text) <= _SHORT and len(self._noted) < _MAX_NOTED:
+            self._noted.add((text, origin))
         plain = _COLOUR.sub("", text)
         for found in self._find(plain, origin):
             if found.is_sure and not _CUT.match(plain, found.end):
