@@ -43,6 +43,14 @@ def loads(data: bytes | str) -> Any:
         return msgspec.json.decode(mend(data))
 
 
+def value_in(text: object) -> Any:
+    """What a string holds as JSON. Anything else, such as JSON that was cut, is returned as it is."""
+    try:
+        return loads(text) if isinstance(text, str) else text
+    except ValueError:
+        return text
+
+
 def mend(data: bytes | str) -> bytes:
     """Return one JSON value in a form that strict decoders accept."""
     text = decoded(data)

@@ -27,7 +27,7 @@ _NEW_ID = re.compile(r"#(\w+)")
 
 def update_of(tool_input: object) -> TodoUpdate | None:
     """What a call does to the list, from its input, which may still be JSON. None if it only reads."""
-    arguments = _parsed(tool_input)
+    arguments = jsontext.value_in(tool_input)
     entries = _whole_list(arguments)
     if entries is None:
         item = _item(as_dict(arguments))
@@ -45,17 +45,10 @@ def numbered(tool_input: object, output: str) -> TodoUpdate | None:
     return TodoUpdate((replace(update.items[0], id=number[1]),)) if number else None
 
 
-def _parsed(value: object) -> object:
-    try:
-        return jsontext.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
-
-
 def _whole_list(arguments: object) -> list[Any] | None:
     """None if the call is about one item, or only reads."""
     if isinstance(arguments, dict):
-        arguments = _parsed(first_of(arguments, _LIST_KEYS))
+        arguments = jsontext.value_in(first_of(arguments, _LIST_KEYS))
     if isinstance(arguments, str):
         boxes = _CHECKBOX.findall(arguments)
         return [{"text": text, "status": _MARKS.get(mark, "pending")} for mark, text in boxes] or None

@@ -108,3 +108,10 @@ def _read(path: str) -> str:
 def is_interrupted(root: str) -> bool:
     """Whether a command was killed while it replaced files."""
     return os.path.exists(os.path.join(root, PENDING, "plan"))
+
+
+def change_time(path: str) -> int:
+    try:
+        return os.stat(path).st_ctime_ns
+    except OSError:
+        return 0

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from touchlog.ingest.catalog import Catalog, Kind, Root
 from touchlog.ingest.problems import Problem, Problems
+from touchlog.trees import change_time
 
 _SAME_TICK = 0.1  # seconds within which two changes of a folder may get one timestamp
 
@@ -32,7 +33,7 @@ class Places:
         settings = [str(named.file) for named in self._catalog.named_folders if named.file]
         paths = [*settings, *(place.path for place in self._catalog.places)]
         parents = {_existing_parent(path, is_folder) for path in paths}
-        stamps = {path: _stamp(path) for path in (*parents, *filter(os.path.exists, settings))}
+        stamps = {path: change_time(path) for path in (*parents, *filter(os.path.exists, settings))}
         self._stamps = {folder: None if stamp > recent else stamp for folder, stamp in stamps.items()}
         self.single_files = self._catalog.single_files()
         blocked: dict[str, OSError] = {}
@@ -44,7 +45,7 @@ class Places:
         self.unreachable = set(blocked)
 
     def find_if_changed(self) -> None:
-        if self.unreachable or any(_stamp(folder) != stamp for folder, stamp in self._stamps.items()):
+        if self.unreachable or any(change_time(folder) != stamp for folder, stamp in self._stamps.items()):
             self.find()
 
     def root_of(self, path: str) -> str | None:
@@ -65,10 +66,3 @@ def _existing_parent(path: str, is_folder: Callable[[str], bool]) -> str:
             break
         folder = f"{folder}/{name}"
     return folder or "/"
-
-
-def _stamp(folder: str) -> int:
-    try:
-        return os.stat(folder).st_ctime_ns
-    except OSError:
-        return 0

@@ -2,7 +2,7 @@
 
 import os
 
-from touchlog.trees import Tree, git_dir_of
+from touchlog.trees import Tree, change_time, git_dir_of
 
 
 def fingerprint(tree: Tree) -> str:
@@ -11,10 +11,10 @@ def fingerprint(tree: Tree) -> str:
     A commit that was made here changes it only if it is the first, or if the refs are kept in a reftable.
     """
     names = ("config", "shallow", "FETCH_HEAD", "ORIG_HEAD", "packed-refs", "reftable/tables.list")
-    marks = [_change_time(f"{tree.git_dir}/{name}") for name in names]
-    marks += map(_change_time, _users_settings())
+    marks = [change_time(f"{tree.git_dir}/{name}") for name in names]
+    marks += map(change_time, _users_settings())
     head = git_dir_of(tree.real)
-    marks += [_change_time(f"{head}/HEAD"), os.path.exists(f"{head}/logs/HEAD"), inode_of(tree.real)]
+    marks += [change_time(f"{head}/HEAD"), os.path.exists(f"{head}/logs/HEAD"), inode_of(tree.real)]
     return " ".join(f"{mark:x}" for mark in marks)
 
 
@@ -30,11 +30,4 @@ def inode_of(folder: str) -> int:
     try:
         return os.stat(folder).st_ino % 2**63
     except (OSError, ValueError):
-        return 0
-
-
-def _change_time(path: str) -> int:
-    try:
-        return os.stat(path).st_ctime_ns
-    except OSError:
         return 0

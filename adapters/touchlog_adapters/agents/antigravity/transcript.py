@@ -218,11 +218,4 @@ def _decoded(arguments: dict[str, Any]) -> dict[str, Any]:
     starts = {value[:1] if isinstance(value, str) else "" for value in arguments.values()}
     if '"' not in starts or not starts <= _JSON_STARTS:
         return arguments
-    return {name: _loaded(value) for name, value in arguments.items()}
-
-
-def _loaded(value: str) -> Any:
-    try:
-        return jsontext.loads(value)
-    except ValueError:
-        return value  # it was cut
+    return {name: jsontext.value_in(value) for name, value in arguments.items()}

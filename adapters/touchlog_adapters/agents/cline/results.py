@@ -59,12 +59,8 @@ def patched(touch: Touch, output: str) -> Touch:
 
 
 def _parsed(content: object) -> object:
-    if not isinstance(content, str) or not content.startswith(("{", "[")):
-        return content
-    try:
-        return jsontext.loads(content)
-    except ValueError:
-        return content
+    is_json = isinstance(content, str) and content.startswith(("{", "["))
+    return jsontext.value_in(content) if is_json else content
 
 
 def _result(parts: list[Any], is_error: bool, at: int | None) -> Result:

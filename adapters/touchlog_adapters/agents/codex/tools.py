@@ -63,7 +63,7 @@ class ToolRecords(LineParser[State]):
 
     def _call(self, item: Payload, at: int | None, tool: str, arguments: Any) -> None:
         if item.type == "function_call" and isinstance(arguments, str):
-            arguments = _decoded(arguments)
+            arguments = jsontext.value_in(arguments)
         if isinstance(item.namespace, str) and item.namespace.startswith("mcp__"):
             tool = f"{item.namespace.rstrip('_')}__{tool.lstrip('_')}"
         argv = as_list(as_dict(arguments).get("command"))
@@ -104,7 +104,7 @@ class ToolRecords(LineParser[State]):
             if not self.state.commands_have_events:
                 self._script(call, item.output, at)
         elif call.tool == "spawn_agent":
-            spawned = as_dict(_decoded(result.output))
+            spawned = as_dict(jsontext.value_in(result.output))
             self._spawned(spawned.get("agent_id"), item.call_id, at)
             if name := as_text(spawned.get("task_name") or spawned.get("agent_id")):
                 self.remember(_AWAITS_REPORT + name, call)
@@ -245,10 +245,3 @@ def _overwrites(touches: list[Touch], call: Call) -> list[Touch]:
         return touches
     deleted = {touch.path for touch in patch_touches(patch, call.cwd) if touch.op == "delete"}
     return [replace(t, op="modify") if t.op == "create" and t.path in deleted else t for t in touches]
-
-
-def _decoded(text: str) -> Any:
-    try:
-        return jsontext.loads(text)
-    except ValueError:
-        return text

@@ -125,7 +125,7 @@ class Response:
         for invocation, (called, at) in pairs:
             result = as_dict(metadata.get("toolCallResults")).get(str(called.get("id")))
             invocation.tool, invocation.at = str(called.get("name")), at
-            invocation.arguments = _parsed(called.get("arguments"))
+            invocation.arguments = jsontext.value_in(called.get("arguments"))
             invocation.output = None if result is None else _text_of(result)
 
 
@@ -145,13 +145,6 @@ def _appended(edits: list[Any]) -> str | None:
             return None
         texts.append(edit["text"])
     return "".join(texts)
-
-
-def _parsed(arguments: object) -> object:
-    try:
-        return jsontext.loads(arguments) if isinstance(arguments, str) else arguments
-    except ValueError:
-        return arguments
 
 
 def _name_of(part: dict[str, Any]) -> str:
