@@ -4,7 +4,7 @@ import random
 from contextlib import closing, contextmanager
 
 from touchlog.cli.sync import _this_machine
-from touchlog.team.moved import Moved
+from touchlog.team.moved import Transfers
 from touchlog.team.syncing import Sync
 
 
@@ -12,7 +12,7 @@ from touchlog.team.syncing import Sync
 def connected(machine):
     """Yields a function that scans and pushes, and returns how many steps SQLite took for the push."""
     machine.enter()
-    with _this_machine() as local, closing(Sync(local, Moved())) as sync:
+    with _this_machine() as local, closing(Sync(local, Transfers())) as sync:
         steps, reading = [], local.reading
 
         @contextmanager
@@ -24,7 +24,7 @@ def connected(machine):
         def push():
             machine.scan()
             steps.clear()
-            sync.push(Moved(), afresh=False)
+            sync.push(Transfers(), afresh=False)
             return len(steps)
 
         local.reading = counting

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tests.support.transcripts import START, Claude
 from touchlog.store.opening import reading
-from touchlog.web.diffview import Line, read_diff
+from touchlog.web.diffview import DiffLine, read_diff
 from touchlog.web.timeline import timeline
 
 
@@ -189,10 +189,10 @@ def test_diff_lines_are_numbered_only_where_the_numbers_are_known():
     diff = "@@ -3,2 +7,2 @@\n a\n-b\n+@@ c\n@@\n+d\n+e\n"
     lines, left_out = read_diff(diff, 6)
     assert [line for line in lines if line.kind != "hunk"] == [
-        Line("same", "a", 3, 7),
-        Line("del", "b", 4, None),
-        Line("add", "@@ c", None, 8),
-        Line("add", "d", None, None),
+        DiffLine("same", "a", 3, 7),
+        DiffLine("del", "b", 4, None),
+        DiffLine("add", "@@ c", None, 8),
+        DiffLine("add", "d", None, None),
     ]
     assert left_out == 1
 

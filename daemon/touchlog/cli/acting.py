@@ -11,7 +11,7 @@ import click
 
 from touchlog.cli.output import coloured, note
 from touchlog.errors import InputError, NoDaemonError, TouchlogError
-from touchlog.history.work import Edit
+from touchlog.history.work import FileEdit
 from touchlog.model import Json, Work
 from touchlog.repos.checkout import Checkout
 from touchlog.service import client
@@ -78,7 +78,7 @@ def work_name(work: Work) -> str:
     return work.session.id[:SHORT_ID] + (f":{work.turn.number}" if work.turn else "")
 
 
-def show(checkout: Checkout, edits: Sequence[Edit]) -> None:
+def show(checkout: Checkout, edits: Sequence[FileEdit]) -> None:
     if edits:
         click.echo("\n".join(coloured(patch_of(checkout, edits).decode(errors="replace"))))
 
@@ -127,7 +127,7 @@ def path_from_here(root: str, name: str) -> str:
     return f"./{path}" if path.startswith("-") else path
 
 
-def files_named(edits: Sequence[Edit]) -> str:
+def files_named(edits: Sequence[FileEdit]) -> str:
     return f"{counted(len(edits), 'file')}: {names_listed([edit.name for edit in edits])}"
 
 
@@ -146,8 +146,8 @@ def restore_command(root: str, at: int, names: Sequence[str]) -> str:
     return shlex.join(["touchlog", "restore", "--at", iso_time(at) or "", *paths])
 
 
-def as_json(plan: Plan, edits: Sequence[Edit], act: Act | None) -> Json:
-    def described(edit: Edit) -> Json:
+def as_json(plan: Plan, edits: Sequence[FileEdit], act: Act | None) -> Json:
+    def described(edit: FileEdit) -> Json:
         old, new = edit
         if old and new:
             op = "modify" if old.name == new.name else "rename"

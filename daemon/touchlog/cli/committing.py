@@ -20,7 +20,7 @@ from touchlog.store.opening import reading
 from touchlog.text.plain import counted, short_path
 from touchlog.trees import Tree
 from touchlog.worktree.committing import Attempt, Draft, check_idle, commit, drafts_for
-from touchlog.worktree.porcelain import Message
+from touchlog.worktree.porcelain import CommitMessage
 from touchlog.worktree.swap import locked
 
 
@@ -120,12 +120,12 @@ class _Run:
                 )
         acting.report_refusals(self._db, draft.plan, work_name(draft.work), self._manner.skip_refused)
 
-    def _message(self, work: Work) -> Message:
+    def _message(self, work: Work) -> CommitMessage:
         if self._text is not None:
-            return Message(self._text)
+            return CommitMessage(self._text)
         message = message_for(self._db, self._tree, work)
         is_seen = sys.stdin.isatty() and sys.stdout.isatty()
-        return message if is_seen else Message(message.text)
+        return message if is_seen else CommitMessage(message.text)
 
     def _note_result(self, draft: Draft, attempt: Attempt | None) -> None:
         work, sha = draft.work, attempt and attempt.sha

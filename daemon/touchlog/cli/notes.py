@@ -10,7 +10,7 @@ from touchlog.cli.output import note, print_json, print_line
 from touchlog.history.notes import REF
 from touchlog.model import Filters
 from touchlog.queries.inputs import repository
-from touchlog.queries.notes import Outcome, record_commits
+from touchlog.queries.notes import NoteOutcome, record_commits
 from touchlog.store.opening import reading
 from touchlog.text.plain import counted
 
@@ -43,7 +43,7 @@ def write(revisions: str | None, prompts: bool, repo: str | None, as_json: bool)
         _print_summary(outcomes)
 
 
-def _print_summary(outcomes: list[Outcome]) -> None:
+def _print_summary(outcomes: list[NoteOutcome]) -> None:
     written = [one for one in outcomes if one.status == "written"]
     if written:
         lines, prompts = sum(one.lines for one in written), sum(one.prompts for one in written)

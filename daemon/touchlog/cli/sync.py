@@ -27,7 +27,7 @@ from touchlog.store.places.repositories import briefly_writing
 from touchlog.store.writing.writer import Writer
 from touchlog.team.listing import unmatched_patterns
 from touchlog.team.local import Local, settings_of
-from touchlog.team.moved import Moved
+from touchlog.team.moved import Transfers
 from touchlog.text.plain import SHORT_ID, ago, counted, safe, short_path, storable
 from touchlog.trees import work_tree_at
 
@@ -54,7 +54,7 @@ def sync(context: click.Context, dry_run: bool, as_json: bool) -> None:
     else:
         moved = _sync_once()
         _report(moved, as_json)
-        if moved == Moved():
+        if moved == Transfers():
             _note_unmatched_patterns()
         _note_unreadable_work_trees()
 
@@ -131,15 +131,15 @@ def forget_on_server(name: str, dry_run: bool, confirms: bool) -> bool:
     return True
 
 
-def _sync_once() -> Moved:
+def _sync_once() -> Transfers:
     with _this_machine() as local, closing(Lock("sync")) as lock:
         try:
-            return Moved(**client.request("sync", timeout=None))
+            return Transfers(**client.request("sync", timeout=None))
         except NoDaemonError:
             from touchlog.team.syncing import Sync
         if not lock.acquire():
             raise TouchlogError("another `touchlog sync` is running", "wait for it, or end it")
-        moved = Moved()
+        moved = Transfers()
         with closing(Sync(local, moved)) as connected:
             connected.push(moved)
             connected.pull(moved)
@@ -175,12 +175,12 @@ def _this_machine() -> Iterator[Local]:
             writer.db.close()
 
 
-def _report(moved: Moved, as_json: bool) -> None:
+def _report(moved: Transfers, as_json: bool) -> None:
     if as_json:
         print_json(asdict(moved))
     pushed = f"{counted(moved.pushed_sessions, 'session')} with {counted(moved.pushed_touches, 'touch')}"
     pulled = f"{counted(moved.pulled_sessions, 'session')} with {counted(moved.pulled_touches, 'new touch')}"
-    note(f"Pushed {pushed}, and pulled {pulled}." if moved != Moved() else "Everything is up to date.")
+    note(f"Pushed {pushed}, and pulled {pulled}." if moved != Transfers() else "Everything is up to date.")
     if moved.withdrawn_sessions:
         note(f"Withdrew {counted(moved.withdrawn_sessions, 'session')} from the server.")
     if moved.removed_sessions:

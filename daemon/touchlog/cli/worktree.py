@@ -23,7 +23,7 @@ from touchlog.store.opening import reading
 from touchlog.text.plain import counted, short_path
 from touchlog.worktree import plans
 from touchlog.worktree.index import patch_of
-from touchlog.worktree.plans import Plan, Request
+from touchlog.worktree.plans import Plan, PlanRequest
 from touchlog.worktree.swap import locked
 from touchlog.worktree.writing import carry_out
 
@@ -63,7 +63,7 @@ def stage(session: str, paths: tuple[str, ...], commit: bool, message: str | Non
         raise InputError("--message is the message of a commit", "add --commit")
     for path in (path for path in paths if _SESSION_NAME.fullmatch(path) and not os.path.lexists(path)):
         raise InputError(f"there is no file {path}", "stage one session at a time, or add --commit")
-    return _act(Request("stage", paths), session, Manner(yes=True, **manner))
+    return _act(PlanRequest("stage", paths), session, Manner(yes=True, **manner))
 
 
 @click.command()
@@ -79,7 +79,7 @@ def undo(session: str, paths: tuple[str, ...], uncommitted: bool, **manner: bool
 
     It shows what it will do and asks, and it saves the files that it overwrites.
     """
-    return _act(Request("undo", paths, only_uncommitted=uncommitted), session, Manner(**manner))
+    return _act(PlanRequest("undo", paths, only_uncommitted=uncommitted), session, Manner(**manner))
 
 
 @click.command()
@@ -94,7 +94,7 @@ def redo(session: str, paths: tuple[str, ...], **manner: bool) -> int:
 
     It shows what it will do and asks, and it saves the files that it overwrites.
     """
-    return _act(Request("redo", paths), session, Manner(**manner))
+    return _act(PlanRequest("redo", paths), session, Manner(**manner))
 
 
 def print_patch(session: str, path: str | None) -> int:
@@ -104,7 +104,7 @@ def print_patch(session: str, path: str | None) -> int:
         work = find_work(db, session)
         tree = queries.tree_of(db, work, here(), any_tree=True)
         checkout, names = Checkout(tree.real), queries.names_in(tree, [absolute(path)] if path else [])
-        plan = plans.plan(WorkInTree(db, tree, checkout, work), Request("patch", names))
+        plan = plans.plan(WorkInTree(db, tree, checkout, work), PlanRequest("patch", names))
         acting.report_refusals(db, plan, work_name(work))
     for one in plan.warnings:
         note(f"The patch of {one.name} may hold lines of others, because {one.reason}.")
@@ -117,7 +117,7 @@ def print_patch(session: str, path: str | None) -> int:
     return bool(plan.refusals)
 
 
-def _act(asked: Request, session: str, manner: Manner) -> int:
+def _act(asked: PlanRequest, session: str, manner: Manner) -> int:
     acting.catch_up()
     with reading() as db:
         work = find_work(db, session)
@@ -153,7 +153,7 @@ def _act(asked: Request, session: str, manner: Manner) -> int:
     return int(is_refused)
 
 
-def _is_wanted(checkout: Checkout, plan: Plan, request: Request, manner: Manner) -> bool:
+def _is_wanted(checkout: Checkout, plan: Plan, request: PlanRequest, manner: Manner) -> bool:
     edits = plan.edits or plan.index_edits
     if not manner.as_json and (manner.dry_run or request.action != "stage"):
         acting.show(checkout, edits)
@@ -166,7 +166,7 @@ def _is_wanted(checkout: Checkout, plan: Plan, request: Request, manner: Manner)
     return not manner.dry_run
 
 
-def _tell_more(checkout: Checkout, plan: Plan, act: Act, work: Work, asked: Request) -> None:
+def _tell_more(checkout: Checkout, plan: Plan, act: Act, work: Work, asked: PlanRequest) -> None:
     if act.kind == "stage":
         own = {file.name for edit in plan.index_edits for file in edit if file}
         staged = [name for name, code in checkout.status.items() if code[0] not in " ?"]

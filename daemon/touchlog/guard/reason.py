@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from touchlog.guard.targets import Harm
 from touchlog.guard.verdicts import Finding
 from touchlog.model import Prompt
-from touchlog.queries.check import Claim
+from touchlog.queries.check import LiveWork
 from touchlog.text.describe import describe_lines
 from touchlog.text.plain import SHORT_ID, ago, counted, safe, short_path, shorten
 
@@ -50,7 +50,7 @@ def _advice(finding: Finding) -> str:
 def _claims(finding: Finding, cwd: str | None) -> Iterator[str]:
     if not (threats := finding.threats):
         return
-    turns: dict[tuple[str, Prompt], list[Claim]] = defaultdict(list)
+    turns: dict[tuple[str, Prompt], list[LiveWork]] = defaultdict(list)
     for claim, _ in sorted(threats, key=lambda threat: threat.claim.owner.at or "", reverse=True):
         turns[claim.owner.session.id, claim.owner.prompt].append(claim)
     harm, sessions = max(threat.harm for threat in threats), {session for session, _ in turns}
@@ -79,7 +79,7 @@ def _unkept(finding: Finding, cwd: str | None, hides: Callable[[str], bool]) -> 
         yield f"  and {counted(more, 'more file')}" if named else f"  {counted(more, 'excluded file')}"
 
 
-def _turn(claims: list[Claim], quote: str | None, cwd: str | None) -> Iterator[str]:
+def _turn(claims: list[LiveWork], quote: str | None, cwd: str | None) -> Iterator[str]:
     owner = claims[0].owner
     turn = f", turn {owner.prompt.turn}" if owner.prompt.turn else ""
     changed = f" ({ago(owner.at)})" if owner.at else ""

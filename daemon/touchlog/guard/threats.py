@@ -8,7 +8,7 @@ from typing import NamedTuple
 from touchlog.guard.targets import Harm, Target
 from touchlog.guard.unkept import NOT_SEEN, Unkept, ignored_files, why_unkept
 from touchlog.history.memo import Memo, states_of
-from touchlog.queries.check import Claim, Touched, by_tree
+from touchlog.queries.check import LiveWork, Touched, by_tree
 from touchlog.queries.worktree import DirtyFile, dirty_among
 from touchlog.relay import HOOK_PATIENCE
 from touchlog.repos.checkout import Checkout
@@ -21,7 +21,7 @@ _OWNED = Memo[DirtyFile]()
 
 
 class Threat(NamedTuple):
-    claim: Claim
+    claim: LiveWork
     harm: Harm
 
 
@@ -78,7 +78,7 @@ class Look:
                 for owner in file.owners:
                     if harm and owner.session.id in rivals:
                         key = file.path, owner.session.id, owner.prompt.seq
-                        self.threats[key] = Threat(Claim(tree.real, file, owner), harm)
+                        self.threats[key] = Threat(LiveWork(tree.real, file, owner), harm)
 
     def find_unkept(self, is_own: Callable[[str], bool]) -> None:
         """A session may throw away its own work."""

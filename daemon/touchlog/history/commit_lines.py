@@ -22,7 +22,7 @@ from touchlog.lines.text import is_header, is_text, name_in, text_start
 from touchlog.lines.weave import Line, Way
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.repos.git import ChangedFile, Commit
+from touchlog.repos.git import Commit, TreeChange
 from touchlog.store.connection import Store
 from touchlog.store.order import SEQ_PER_MILLISECOND
 from touchlog.trees import Tree
@@ -59,7 +59,7 @@ def credits_in(db: Store, tree: Tree, commits: list[Commit]) -> dict[str, list[F
         names = {file.name for _, file in files}
         histories = Histories(db, checkout, folders, names, tip=line[0].sha, renamed=renamed)
         numbers = {head.sha: number for number, head in enumerate(histories.timeline.heads)}
-        wanted: dict[TrackedFile, dict[Commit, ChangedFile]] = defaultdict(dict)
+        wanted: dict[TrackedFile, dict[Commit, TreeChange]] = defaultdict(dict)
         for commit, file in files:
             if commit.sha in numbers and (tracked := histories.at(file.name, commit.at + git.ROUNDING)):
                 wanted[tracked][commit] = file
@@ -76,7 +76,7 @@ def credits_in(db: Store, tree: Tree, commits: list[Commit]) -> dict[str, list[F
     return found
 
 
-def changed_files(root: str, shas: list[str]) -> list[list[ChangedFile]]:
+def changed_files(root: str, shas: list[str]) -> list[list[TreeChange]]:
     """A partial clone may lack the texts by which git tells a rename."""
     try:
         return git.changes_between(root, shas, "-M") if shas else []
@@ -97,7 +97,7 @@ def _first_parent_lines(commits: list[Commit]) -> Iterator[list[Commit]]:
         yield line
 
 
-def added_lines(root: str, files: list[tuple[Commit, ChangedFile]]) -> dict[tuple[str, str], set[int]]:
+def added_lines(root: str, files: list[tuple[Commit, TreeChange]]) -> dict[tuple[str, str], set[int]]:
     """By the old and the new blob, the indexes of the lines that git's own diff adds."""
     options = ("--stdin", "--root", "-r", "-M", "-U0", "--full-index", "-a", "--no-ext-diff", "--no-textconv")
     names = {name for _, file in files for name in (file.name, file.old_name)}
@@ -115,7 +115,7 @@ def added_lines(root: str, files: list[tuple[Commit, ChangedFile]]) -> dict[tupl
 
 
 def _written(
-    woven: Woven, committed: Committed, file: ChangedFile, added: dict[tuple[str, str], set[int]]
+    woven: Woven, committed: Committed, file: TreeChange, added: dict[tuple[str, str], set[int]]
 ) -> Iterator[FileCredit]:
     lines = committed.lines[text_start([line.text for line in committed.lines]) :]
     new = {n: line for n, line in enumerate(lines) if line not in committed.before and is_text(line.text)}
@@ -148,7 +148,7 @@ def _as_git_has_them(lines: list[Line], new: dict[int, Line], theirs: set[int]) 
     return found
 
 
-def _taken_away(woven: Woven, committed: Committed, file: ChangedFile) -> Iterator[FileCredit]:
+def _taken_away(woven: Woven, committed: Committed, file: TreeChange) -> Iterator[FileCredit]:
     """The changes that removed lines with words, or the file, or renamed it."""
     gone = committed.before.difference(committed.lines)
     telling = [

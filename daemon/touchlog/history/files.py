@@ -23,7 +23,7 @@ from touchlog.lines.text import File
 from touchlog.lines.weave import NOBODY, Weave
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.git import Entry
-from touchlog.repos.heads import Head, Timeline, line_of, moves_of
+from touchlog.repos.heads import Head, HeadTimeline, line_of, moves_of
 from touchlog.store.connection import Store
 from touchlog.store.exact import ExactText, exact_texts
 from touchlog.store.journal.versions import Version, versions_at
@@ -82,7 +82,7 @@ class Histories:
         recorded += chmod_steps(chmods, folders, wanted)
         steps: list[Recorded | Seen] = [*recorded, *self._seen(versions_at(db, checkout.root, wanted))]
         self._since = min((began(step) for step in steps), default=None)
-        self.timeline = Timeline(checkout.root, self._heads(), wanted)
+        self.timeline = HeadTimeline(checkout.root, self._heads(), wanted)
         self._ordering = Ordering(db, checkout.root, self.timeline, self.commands, self._since)
         self.files = follow(checkout, self.timeline, wanted, steps)
         self._holders = {file.names[0]: file for file in self.files}

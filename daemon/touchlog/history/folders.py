@@ -17,7 +17,7 @@ from touchlog_adapters.nesting import is_under
 MAX_PATHS = 5000
 
 
-class Place(NamedTuple):
+class TouchPlace(NamedTuple):
     name: str | None
     from_name: str | None
     """Each is None outside the work tree, and inside git's own folder."""
@@ -58,18 +58,18 @@ class Folders:
         """The innermost, since a work tree often lies inside the main one."""
         return next((self._tops[top][0] for top in [path, *ancestors(path)[::-1]] if top in self._tops), None)
 
-    def place_of(self, change: Change | Touch) -> Place:
+    def place_of(self, change: Change | Touch) -> TouchPlace:
         """Moving, removing or making a link does not touch the file behind it."""
         may_be_link = change.op in ("rename", "delete") or (
             change.via != "tool" and change.op != "modify" and not change.diff
         )
         top = self.top_of(change.path) or self.top_of(change.from_path or "")
         if not top or change.session_id in top.strangers:
-            return Place(None, None, False)
+            return TouchPlace(None, None, False)
         is_foreign = not change.is_local if isinstance(change, Touch) else bool(change.other_store)
         name = self.name_of(change.path, may_be_link)
         from_name = self.name_of(change.from_path, may_be_link=True) if change.from_path else None
-        return Place(name, from_name, top.elsewhere or is_foreign)
+        return TouchPlace(name, from_name, top.elsewhere or is_foreign)
 
     def name_of(self, path: str, may_be_link: bool = False) -> str | None:
         """With `may_be_link`, a symbolic link at the path stands for itself, not for the file behind it."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from touchlog.history.folders import Folders
 from touchlog.history.steps import Recorded, Seen, TrackedFile, rename_by_nobody
 from touchlog.repos.checkout import Checkout, Nowhere
-from touchlog.repos.heads import Timeline
+from touchlog.repos.heads import HeadTimeline
 from touchlog.store.connection import Store
 from touchlog.store.journal.versions import Version
 from touchlog.store.reading.changes import Change, changes_near
@@ -43,7 +43,7 @@ def step_of(change: Change, folders: Folders) -> Recorded | None:
 
 
 def follow(
-    checkout: Checkout, timeline: Timeline, wanted: set[str], steps: list[Recorded | Seen]
+    checkout: Checkout, timeline: HeadTimeline, wanted: set[str], steps: list[Recorded | Seen]
 ) -> list[TrackedFile]:
     """Every wanted file that exists, or that HEAD has, is among them even if nothing happened to it."""
     own = [step for step in steps if isinstance(step, Seen) or not step.is_elsewhere]
@@ -68,7 +68,7 @@ def follow(
 def follow_records(steps: list[Recorded]) -> list[TrackedFile]:
     """As `follow`, from the records alone. The names may be whole paths."""
     names = {name for step in steps for name in (step.name, step.from_name) if name}
-    return follow(Nowhere(), Timeline("", [], ()), names, list(steps))
+    return follow(Nowhere(), HeadTimeline("", [], ()), names, list(steps))
 
 
 def _add_steps_elsewhere(files: list[TrackedFile], steps: list[Recorded]) -> None:
@@ -122,7 +122,7 @@ def _by_folder(names: Iterable[str]) -> dict[str, set[str]]:
 
 class _Files:
     def __init__(
-        self, checkout: Checkout, timeline: Timeline, wanted: set[str], steps: list[Recorded | Seen]
+        self, checkout: Checkout, timeline: HeadTimeline, wanted: set[str], steps: list[Recorded | Seen]
     ):
         self.all: list[TrackedFile] = []
         self._checkout, self._timeline, self._wanted = checkout, timeline, wanted

@@ -10,7 +10,7 @@ from touchlog.history.folders import Folders
 from touchlog.history.names import follow_records
 from touchlog.history.played import Doubt
 from touchlog.history.steps import Recorded
-from touchlog.history.work import Edit, WorkInTree
+from touchlog.history.work import FileEdit, WorkInTree
 from touchlog.lines import choosing
 from touchlog.lines.diffs import diff_between
 from touchlog.lines.text import split
@@ -48,17 +48,17 @@ def from_records(db: Store, changes: list[Change]) -> Iterator[NetChange]:
     for file in (file for file in follow_records(steps) if file.steps):
         woven = histories.sketch(file)
         weave, own = woven.weave, set(woven.played.changes)
-        net = _net(woven, own, Edit(None, None), "")._replace(diff=None)
+        net = _net(woven, own, FileEdit(None, None), "")._replace(diff=None)
         with suppress(choosing.BlockedError):
             if own.isdisjoint(woven.played.unplaced):
                 before = choosing.without(weave, weave.present, weave.hunks_of(own))
-                net = _net(woven, own, Edit(weave.file(before), weave.file()), "")
+                net = _net(woven, own, FileEdit(weave.file(before), weave.file()), "")
         played = woven.played.changes.values()
         is_partial = any(one.diff is None and one.op not in ("rename", "delete") for one in played)
         yield net._replace(unknown=Doubt.TEXT.value) if is_partial else net
 
 
-def _net(woven: Woven, own: set[int], edit: Edit, root: str) -> NetChange:
+def _net(woven: Woven, own: set[int], edit: FileEdit, root: str) -> NetChange:
     old, new = edit
     ops = [woven.played.changes[number].op for number in woven.played.changes if number in own and number > 0]
     doubts = [doubt for number, doubt in woven.played.doubts.items() if number in own]

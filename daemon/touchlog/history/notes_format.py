@@ -61,7 +61,7 @@ NotedFiles = dict[str, dict[int, NotedTurn]]
 """By path and line number."""
 
 
-class Entry(NamedTuple):
+class NoteEntry(NamedTuple):
     author: NotedTurn | None
     """None for a person."""
     ranges: str
@@ -69,7 +69,7 @@ class Entry(NamedTuple):
 
 
 class Note(NamedTuple):
-    files: dict[str, list[Entry]]
+    files: dict[str, list[NoteEntry]]
     turns: list[NotedTurn]
     """Those of a note that touchlog wrote, the oldest first."""
     written_for: str | None
@@ -131,7 +131,7 @@ def parse(data: bytes) -> Note | None:
     if not metadata.schema_version.startswith("authorship/3."):
         return None
     authors = _authors_in(metadata)
-    files: dict[str, list[Entry]] = {}
+    files: dict[str, list[NoteEntry]] = {}
     entries = None
     for line in filter(None, map(str.rstrip, listing.split("\n"))):
         if not line.startswith("  "):
@@ -142,7 +142,7 @@ def parse(data: bytes) -> Note | None:
         key, ranges = entry.groups()
         author = authors.get(key) or authors.get(key.partition("::")[0])
         if author or key.startswith("h_"):
-            entries.append(Entry(author, ranges))
+            entries.append(NoteEntry(author, ranges))
     if not metadata.touchlog:
         return Note(files, [], None)
     turns = [authors[key] for key in metadata.touchlog.turns if key in authors]

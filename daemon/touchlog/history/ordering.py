@@ -9,7 +9,7 @@ from touchlog.lines.diffs import gists_in
 from touchlog.lines.rewrites import gist
 from touchlog.lines.text import File, is_text, lines_for
 from touchlog.repos import git
-from touchlog.repos.heads import Head, Timeline
+from touchlog.repos.heads import Head, HeadTimeline
 from touchlog.store.connection import Store
 from touchlog.store.journal.acts import acts_on
 from touchlog.store.journal.versions import watches_of
@@ -27,7 +27,7 @@ class Ordering:
     """`since` is when the first of all the files' steps began."""
 
     def __init__(
-        self, db: Store, root: str, timeline: Timeline, commands: Commands, since: int | None
+        self, db: Store, root: str, timeline: HeadTimeline, commands: Commands, since: int | None
     ) -> None:
         self._db, self._root, self._timeline, self._commands, self._since = (
             db,

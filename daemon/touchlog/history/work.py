@@ -29,7 +29,7 @@ from touchlog.trees import Tree
 _MAX_VICTIMS, _MAX_THEIR_TOUCHES = 100, 5000
 
 
-class Edit(NamedTuple):
+class FileEdit(NamedTuple):
     """What becomes of one file."""
 
     old: File | None
@@ -116,14 +116,14 @@ class WorkInTree:
             and not (number in played.unplaced and played.unplaced[number].is_elsewhere)
         }
 
-    def alone(self, woven: Woven) -> Edit:
+    def alone(self, woven: Woven) -> FileEdit:
         """Its changes, on top of what was committed when it began and of its session's earlier turns.
 
         Where it changed others' uncommitted lines, those are there too. Raises BlockedError.
         """
         weave, own = woven.weave, self.changes_in(woven)
         if not (hunks := weave.hunks_of(own)):
-            return Edit(None, None)
+            return FileEdit(None, None)
         start = set(woven.played.bases[hunks[0].change])
         if earlier := self._earlier_hunks(woven, hunks[0]):
             start = choosing.with_hunks(weave, choosing.foundation(weave, start, earlier), earlier)
@@ -131,7 +131,7 @@ class WorkInTree:
             start |= weave.present_before(hunks[0].step)
         start = choosing.foundation(weave, start, hunks)
         files = weave.file(start), weave.file(choosing.with_hunks(weave, start, hunks))
-        return Edit(*(file and file._replace(name=file.name or woven.name) for file in files))
+        return FileEdit(*(file and file._replace(name=file.name or woven.name) for file in files))
 
     def changed_meanwhile(self) -> list[str]:
         """The files with a change that has no owner, and that came while one of its commands ran."""

@@ -8,7 +8,7 @@ from touchlog.store.writing.batch import Batch
 from touchlog.store.writing.writer import Additions
 
 
-class Commit(NamedTuple):
+class Transaction(NamedTuple):
     """One transaction of the engine."""
 
     batches: list[Batch]
@@ -21,7 +21,7 @@ class Commit(NamedTuple):
 class Listener:
     """Its methods are called in the engine's thread."""
 
-    def committed(self, commit: Commit) -> None:
+    def committed(self, commit: Transaction) -> None:
         pass
 
     def caught_up(self, totals: Totals) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from touchlog.ingest.catalog import load_catalog
 from touchlog.ingest.engine import Engine
-from touchlog.ingest.listener import Commit, Listener
+from touchlog.ingest.listener import Listener, Transaction
 from touchlog.ingest.pruning import prune_journal
 from touchlog.ingest.totals import ScanResult
 from touchlog.repos.placing import place_all
@@ -25,7 +25,7 @@ def scan_once(store: Path, paths: list[str], watch: Callable[[Engine], None] = l
     """
 
     class Watching(Listener):
-        def committed(self, commit: Commit) -> None:
+        def committed(self, commit: Transaction) -> None:
             watch(engine)
 
     catalog = load_catalog()

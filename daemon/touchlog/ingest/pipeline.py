@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from touchlog.errors import StoreError, TouchlogError
 from touchlog.ingest.catalog import Catalog
-from touchlog.ingest.listener import Commit, Listener
+from touchlog.ingest.listener import Listener, Transaction
 from touchlog.ingest.pool import Pool
 from touchlog.ingest.problems import Problem, Problems
 from touchlog.ingest.reading import Job, read
@@ -225,7 +225,7 @@ class Pipeline:
                     scan.has_read(source)
             else:
                 source.job.unread, source.job.retry = batch.unread or source.job.unread, False
-        self._listener.committed(Commit(batches, added, 0 if live else self._live_since(batches)))
+        self._listener.committed(Transaction(batches, added, 0 if live else self._live_since(batches)))
 
     def _live_since(self, batches: list[Batch]) -> int | None:
         """What is read as history may still hold live work. The records' own times tell."""

@@ -8,7 +8,7 @@ from pickle import PicklingError
 from touchlog.errors import TouchlogError
 from touchlog.ingest.catalog import Catalog
 from touchlog.ingest.reading import Job
-from touchlog.ingest.sources import Sources, State
+from touchlog.ingest.sources import SourceTable, State
 from touchlog.ingest.workers import STRETCH, Worker
 
 _WORTH_A_WORKER = 6 * 2**20  # a worker takes about as long to start as this takes to read
@@ -16,7 +16,7 @@ _MAX_WORKERS = 2  # the one writer keeps up with no more
 
 
 class Pool:
-    def __init__(self, catalog: Catalog, sources: Sources) -> None:
+    def __init__(self, catalog: Catalog, sources: SourceTable) -> None:
         self.workers: list[Worker] = []
         self._catalog = catalog
         self._sources = sources

@@ -4,7 +4,7 @@ from concurrent.futures import Future
 
 from touchlog.ingest.catalog import SourceFile
 from touchlog.ingest.problems import Problem
-from touchlog.ingest.sources import Source, Sources, State
+from touchlog.ingest.sources import Source, SourceTable, State
 from touchlog.ingest.totals import ScanResult, Start, Totals
 
 
@@ -24,7 +24,7 @@ class Scan:
         """It is not complete before `wait_for` has been called again."""
         self._reads_due = None
 
-    def wait_for(self, sources: Sources) -> None:
+    def wait_for(self, sources: SourceTable) -> None:
         """A read that is under way may miss the latest lines, so the one after it is waited for too."""
         self._reads_due = {
             source.path: 2 if source.state is State.READING else 1

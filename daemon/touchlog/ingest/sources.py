@@ -58,7 +58,7 @@ class Unread(NamedTuple):
     bytes: Counter[str]
 
 
-class Sources:
+class SourceTable:
     """All changes of state go through this table, which also keeps the sources of each state at hand."""
 
     def __init__(self) -> None:

@@ -12,7 +12,7 @@ from touchlog.ingest.catalog import Catalog, Kind
 from touchlog.ingest.places import Places
 from touchlog.ingest.problems import Problem, Problems
 from touchlog.ingest.reading import Job, has_arrived
-from touchlog.ingest.sources import Source, Sources, State
+from touchlog.ingest.sources import Source, SourceTable, State
 from touchlog.ingest.stat import Stat, stat_source
 from touchlog.store.writing.batch import Batch
 from touchlog.store.writing.sources import KnownSource
@@ -35,7 +35,7 @@ class _Recheck(NamedTuple):
 class Tracker:
     def __init__(self, catalog: Catalog, problems: Problems, live_since: float) -> None:
         """`live_since` is when following began, in milliseconds since the epoch, or else infinite."""
-        self.sources = Sources()
+        self.sources = SourceTable()
         self.places = Places(catalog, problems)
         self.last_change = -math.inf
         """When a source was last seen changing live, by the monotonic clock."""

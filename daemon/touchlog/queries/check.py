@@ -24,7 +24,7 @@ _MAX_SESSIONS = 500
 _MAX_TOUCHES = 20_000
 
 
-class Claim(NamedTuple):
+class LiveWork(NamedTuple):
     """One turn's uncommitted work in one file, by a session that is live."""
 
     root: str
@@ -43,13 +43,13 @@ Touched = dict[str, list[Change]]
 
 def check(
     db: Store, paths: Sequence[str], asker: str | None = None, window: int | None = None
-) -> list[Claim]:
+) -> list[LiveWork]:
     """The claims on these files and folders. Those of the session `asker` and its family are left out."""
     own = [find_session(db, asker).id] if asker else []
     roots, asked = {tree_around(db, path).real for path in paths}, set(map(os.path.realpath, paths))
     rivals = rivals_among(db, live_sessions(db, window_minutes(window)), own)
     return [
-        Claim(tree.real, file, owner)
+        LiveWork(tree.real, file, owner)
         for tree, names in sorted(by_tree(touched_by(db, rivals, paths)).items())
         if tree.real in roots
         for file in dirty(db, tree.real, [os.path.join(tree.real, name) for name in names])

@@ -10,12 +10,12 @@ from touchlog.store.reading.turns import SHORT_PROMPT, prompts_of
 from touchlog.text.describe import turn_name
 from touchlog.text.plain import SHORT_ID, safe, safe_lines, shorten
 from touchlog.trees import Tree
-from touchlog.worktree.porcelain import Message
+from touchlog.worktree.porcelain import CommitMessage
 
 _SUBJECT, _COMMENT = 72, 1000  # characters
 
 
-def message_for(db: Store, tree: Tree, work: Work) -> Message:
+def message_for(db: Store, tree: Tree, work: Work) -> CommitMessage:
     """The session's title, or the prompt of a turn if that says more than "yes". All is masked.
 
     The words of a session that began in another project stand only in the comments, which git drops.
@@ -34,4 +34,4 @@ def message_for(db: Store, tree: Tree, work: Work) -> Message:
     comments = [f"What {safe(session.agent)} was asked:"]
     for name, text in prompts.items():
         comments += textwrap.wrap(f"{name}  {shorten(text, _COMMENT)}", _SUBJECT, subsequent_indent="  ")
-    return Message(shorten(safe(subject), _SUBJECT), "\n".join(comments))
+    return CommitMessage(shorten(safe(subject), _SUBJECT), "\n".join(comments))

@@ -17,7 +17,7 @@ from touchlog.store.writing.tallying import Tally, local_day
 Key = TypeVar("Key", bound=Hashable)
 
 
-class Entry(NamedTuple):
+class LedgerEntry(NamedTuple):
     """A tally with its price and its session."""
 
     tally: Tally
@@ -39,18 +39,20 @@ class Entry(NamedTuple):
 
 def entries_in(
     db: Store, filters: Filters, sessions: Sequence[str] | None = None, prices: Prices | None = None
-) -> list[Entry]:
+) -> list[LedgerEntry]:
     """All that happened within the filters, or only in some sessions. Without `prices`, none has a cost."""
     recognize_here(db)
     chosen = list(facts_of_sessions(db, filters)) if sessions is None else sessions
     return priced_entries(db, tallies_of(db, chosen, filters), prices, filters.temporary)
 
 
-def priced_entries(db: Store, tallies: list[Tally], prices: Prices | None, temporary: bool) -> list[Entry]:
+def priced_entries(
+    db: Store, tallies: list[Tally], prices: Prices | None, temporary: bool
+) -> list[LedgerEntry]:
     facts = facts_of_sessions(db, Filters())
     metered = {tally.session for tally in tallies if tally.most_context}
     return [
-        Entry(
+        LedgerEntry(
             tally,
             cost_of(db, prices, tally) if prices and tally.requests else None,
             session,
@@ -66,7 +68,7 @@ def configured_prices() -> Prices:
     return Prices(load_config().prices)
 
 
-def summed_by(entries: list[Entry], key: Callable[[Entry], Key]) -> dict[Key, Sums]:
+def summed_by(entries: list[LedgerEntry], key: Callable[[LedgerEntry], Key]) -> dict[Key, Sums]:
     groups: dict[Key, Sums] = defaultdict(Sums)
     for entry in entries:
         sums, tally = groups[key(entry)], entry.tally

@@ -29,7 +29,7 @@ from touchlog.trees import Tree
 from touchlog.worktree.notes import write_notes
 
 
-class Outcome(NamedTuple):
+class NoteOutcome(NamedTuple):
     """What became of one commit in which agents wrote lines."""
 
     commit: str
@@ -50,7 +50,9 @@ class _Work(NamedTuple):
     prompt: Prompt
 
 
-def record_commits(db: Store, revisions: str | None, repo: str | None, with_prompts: bool) -> list[Outcome]:
+def record_commits(
+    db: Store, revisions: str | None, repo: str | None, with_prompts: bool
+) -> list[NoteOutcome]:
     """The newest comes first. Without `revisions`, the current branch's own commits are meant."""
     tree = work_tree(db, repo or absolute("."))
     commits = commits_named(tree, _range(tree, revisions), Filters())
@@ -76,7 +78,9 @@ def record_commits(db: Store, revisions: str | None, repo: str | None, with_prom
             status, texts[sha] = "written", text
         likely = sum(one.credit.likely_lines for one in work[sha])
         prompts = len({(turn.session, turn.prompt) for turn in turns if turn.prompt.text})
-        outcomes.append(Outcome(sha, commit.subject, status, sum(map(len, files.values())), likely, prompts))
+        outcomes.append(
+            NoteOutcome(sha, commit.subject, status, sum(map(len, files.values())), likely, prompts)
+        )
     if texts:
         write_notes(notes, texts)
     return outcomes

@@ -10,7 +10,7 @@ from touchlog.history.notes_format import NotedSession
 from touchlog.model import FileId, Filters, Json, Prompt, Session, Work
 from touchlog.queries.commits import credited_commits, main_turn, work_tree
 from touchlog.queries.inputs import absolute
-from touchlog.queries.ledger import Entry, configured_prices, priced_entries
+from touchlog.queries.ledger import LedgerEntry, configured_prices, priced_entries
 from touchlog.queries.sums import Sums
 from touchlog.repos import git
 from touchlog.repos.branches import range_of
@@ -41,7 +41,7 @@ class RangeWork(NamedTuple):
     """By file, all the lines that the commits add. None where a partial clone lacks the texts."""
     turns: list[CreditedTurn]
     """The oldest first. Those that only notes know come last."""
-    entries: list[Entry]
+    entries: list[LedgerEntry]
     """All that the store's turns did, but of the files only those that the commits hold."""
 
     def summary(self, revisions: str) -> list[str]:
@@ -130,7 +130,7 @@ def _turns(db: Store, credits: list[Credit]) -> list[CreditedTurn]:
     )
 
 
-def _entries(db: Store, tree: Tree, turns: list[CreditedTurn], filters: Filters) -> list[Entry]:
+def _entries(db: Store, tree: Tree, turns: list[CreditedTurn], filters: Filters) -> list[LedgerEntry]:
     repo = next((checkout.repo for checkout in checkouts(db, [tree.real])), None)
     seen: set[Stretch] = set()
     tallies: list[Tally] = []

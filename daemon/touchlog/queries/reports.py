@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from touchlog.errors import InputError
 from touchlog.model import Filters, Json, Page
-from touchlog.queries.ledger import Entry, configured_prices, entries_in, summed_by
+from touchlog.queries.ledger import LedgerEntry, configured_prices, entries_in, summed_by
 from touchlog.queries.paging import sliced
 from touchlog.queries.projects import projects
 from touchlog.queries.sums import Sums, total_of
@@ -36,7 +36,7 @@ class Report(NamedTuple):
     groups: Page[Group]
     total: Sums
     """Of all groups, also those beyond the page."""
-    entries: list[Entry]
+    entries: list[LedgerEntry]
     work: "RangeWork | None" = None
 
 
@@ -50,7 +50,7 @@ def report_on(db: Store, revisions: str | None, by: str | None, filters: Filters
     return grouped(db, work.entries, by or "session", filters)._replace(work=work)
 
 
-def grouped(db: Store, entries: list[Entry], by: str, filters: Filters) -> Report:
+def grouped(db: Store, entries: list[LedgerEntry], by: str, filters: Filters) -> Report:
     """Days come with the latest first, and other groups with the dearest first. `filters` choose the page."""
     if by not in GROUPINGS:
         raise InputError(f"a report cannot be grouped by {by!r}", f"use one of: {', '.join(GROUPINGS)}")
@@ -64,8 +64,8 @@ def grouped(db: Store, entries: list[Entry], by: str, filters: Filters) -> Repor
     return Report(by, page, total_of(group.sums for group in groups), entries)
 
 
-def _groups(db: Store, entries: list[Entry], by: str) -> list[Group]:
-    simple: dict[str, Callable[[Entry], str | None]] = {
+def _groups(db: Store, entries: list[LedgerEntry], by: str) -> list[Group]:
+    simple: dict[str, Callable[[LedgerEntry], str | None]] = {
         "day": lambda entry: entry.day,
         "agent": lambda entry: entry.session.agent,
         "model": lambda entry: entry.tally.model or entry.session.model,

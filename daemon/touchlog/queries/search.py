@@ -13,23 +13,25 @@ LOOSENED = "Nothing holds every word, so these hold some of them, the most relev
 _BEFORE = 40  # characters of a snippet
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     hits: Page[Hit]
     is_loosened: bool
     """Whoever shows the hits must then say `LOOSENED`."""
 
 
-def search(db: Store, query: str, filters: Filters, any_word: bool = False, loosen: bool = False) -> Found:
+def search(
+    db: Store, query: str, filters: Filters, any_word: bool = False, loosen: bool = False
+) -> SearchResult:
     """With `loosen`, a search that finds nothing with every word takes any word."""
     terms = terms_of(query)
     hits = paged(filters, lambda some: _hits(db, terms, some, any_word))
     if hits.items or any_word or not loosen:
-        return Found(hits, False)
+        return SearchResult(hits, False)
     if filters.offset and index.search(db, terms, filters._replace(offset=0, limit=1)):
-        return Found(hits, False)
+        return SearchResult(hits, False)
     words = terms_of(" ".join(term.typed for term in terms))
     hits = paged(filters, lambda some: _hits(db, words, some, any_term=True))
-    return Found(hits, bool(hits.items))
+    return SearchResult(hits, bool(hits.items))
 
 
 def _hits(db: Store, terms: list[Term], filters: Filters, any_term: bool) -> list[Hit]:

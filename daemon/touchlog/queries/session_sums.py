@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from touchlog.model import Filters, Session
 from touchlog.prices import Prices
-from touchlog.queries.ledger import Entry, entries_in, summed_by
+from touchlog.queries.ledger import LedgerEntry, entries_in, summed_by
 from touchlog.queries.sums import Sums
 from touchlog.store.connection import Store
 from touchlog.store.reading.selection import with_subagents
@@ -17,7 +17,7 @@ class SummedSession(NamedTuple):
     has_subagents: bool
 
 
-def summed_sessions(db: Store, entries: list[Entry]) -> list[SummedSession]:
+def summed_sessions(db: Store, entries: list[LedgerEntry]) -> list[SummedSession]:
     """The main sessions that the entries belong to, the most recently active first."""
     sums = summed_by(entries, lambda entry: entry.main.id)
     parents = {entry.main.id for entry in entries if entry.session.id != entry.main.id}

@@ -10,14 +10,14 @@ from touchlog.repos.evidence import Findings
 from touchlog.repos.identity import identify
 from touchlog.store.connection import Store
 from touchlog.store.places import repositories, traces
-from touchlog.store.places.repositories import Checkout, Placement, briefly_writing
+from touchlog.store.places.repositories import KnownCheckout, Placement, briefly_writing
 from touchlog.store.places.traces import Visit
 from touchlog.text.plain import storable
 from touchlog.trees import Tree, work_tree_at
 from touchlog_adapters.nesting import is_under
 
 
-def examine(db: Store, tree: Tree, afresh: bool = False) -> Checkout:
+def examine(db: Store, tree: Tree, afresh: bool = False) -> KnownCheckout:
     """Identify a work tree, and look in it for evidence on the open folders that it has not been asked of."""
     checkout = identify(db, tree)
     mark = repositories.last_noted(db)
@@ -56,7 +56,9 @@ def _is_own_project(db: Store, placement: Placement) -> bool:
     return not inside or any(map(os.path.lexists, inside))
 
 
-def _verdicts(db: Store, tree: Tree, checkout: Checkout, candidates: list[Placement]) -> Iterator[Placement]:
+def _verdicts(
+    db: Store, tree: Tree, checkout: KnownCheckout, candidates: list[Placement]
+) -> Iterator[Placement]:
     open_folders = folders_by_session(candidates)
     visits = traces.visits(db, open_folders)
     trees = filter(None, map(work_tree_at, {one.folder for one in candidates}))
@@ -96,7 +98,7 @@ def nearest_witness(witnesses: list[Findings], one: Findings) -> Findings | None
     return min(near, key=lambda other: abs(other.visit.at - one.visit.at), default=None)
 
 
-def _removed_work_trees(db: Store, tree: Tree, checkout: Checkout, visits: list[Visit]) -> set[str]:
+def _removed_work_trees(db: Store, tree: Tree, checkout: KnownCheckout, visits: list[Visit]) -> set[str]:
     """Those that `.git` named as this repository's when their sessions were recorded."""
     begun = checkout.made_at
     if begun is None or not any(visit.repo == tree.repo for visit in visits):

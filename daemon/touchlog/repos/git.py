@@ -52,7 +52,7 @@ class Entry(NamedTuple):
         return stat.S_ISREG(self.mode) or stat.S_ISLNK(self.mode)
 
 
-class ChangedFile(NamedTuple):
+class TreeChange(NamedTuple):
     """A side is None where the file is missing."""
 
     name: str
@@ -182,12 +182,12 @@ def commits_among(folder: str, shas: Iterable[str]) -> set[str]:
 
 def changes_between(
     folder: str, commits: Iterable[str], *options: str, seconds: float = 60
-) -> list[list[ChangedFile]]:
+) -> list[list[TreeChange]]:
     """What each commit changed, from one process. A merge changed nothing, unless given as `SHA PARENT`."""
     command = ("diff-tree", "--stdin", "--always", "--root", "-r", "-z", *options)
     asked = "".join(f"{commit}\n" for commit in commits).encode()
     listing = iter(fields(run(folder, *command, stdin=asked, seconds=seconds)))
-    found: list[list[ChangedFile]] = []
+    found: list[list[TreeChange]] = []
     for header in listing:
         if not header.startswith(":"):
             found.append([])
@@ -197,7 +197,7 @@ def changes_between(
         name = next(listing) if status[0] in "RC" else old_name
         new = Entry(int(mode, 8), blob) if status != "D" else None
         old = Entry(int(old_mode, 8), old_blob) if status != "A" else None
-        found[-1].append(ChangedFile(name, old_name, new, old))
+        found[-1].append(TreeChange(name, old_name, new, old))
     return found
 
 

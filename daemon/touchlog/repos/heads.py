@@ -74,7 +74,7 @@ def _rising(heads: list[Head]) -> list[Head]:
     return [head._replace(at=(latest := max(latest, head.at))) for head in heads]
 
 
-class Timeline:
+class HeadTimeline:
     """What each of some heads held of some files and folders. git is asked twice, however many there are."""
 
     def __init__(self, root: str, heads: list[Head], names: Collection[str]) -> None:

@@ -16,7 +16,7 @@ from touchlog.store.places.repositories import (
     COPY_KEY,
     ROOT_KEY,
     UNANSWERED,
-    Checkout,
+    KnownCheckout,
     briefly_writing,
     checkouts,
     keys_of,
@@ -30,13 +30,13 @@ _SECONDS = 20
 _FETCH_URL = re.compile(r"^([^\t\n]+)\t(.+) \(fetch\)", re.MULTILINE)
 
 
-def identify(db: Store, tree: Tree) -> Checkout:
+def identify(db: Store, tree: Tree) -> KnownCheckout:
     """git is asked only if the work tree is new, or has changed. If it fails, what was known stands."""
     root, mark = storable(tree.real), fingerprint(tree)
     known = next(iter(checkouts(db, [root])), None)
     if known and known.fingerprint == mark:
         return known
-    found = Checkout(
+    found = KnownCheckout(
         root, "", inode_of(root), UNANSWERED, copy=_copy_key(tree), found_at=int(time.time() * 1000)
     )
     if known and (known.copy, known.inode) == (found.copy, found.inode):
@@ -50,17 +50,17 @@ def identify(db: Store, tree: Tree) -> Checkout:
     return _saved(db, found._replace(fingerprint=mark, searched=0, remote=remote, made_at=made_at), keys)
 
 
-def present_checkouts(db: Store, known: list[Checkout]) -> list[Checkout]:
+def present_checkouts(db: Store, known: list[KnownCheckout]) -> list[KnownCheckout]:
     """Those that are still work trees of their repositories, as they are now."""
     trees = ((one, work_tree_at(one.root)) for one in known)
     now = ((one, identify(db, tree)) for one, tree in trees if tree and tree.real == one.root)
     return [new for old, new in now if new.repo == old.repo or new.copy == old.copy]
 
 
-def identify_plain(db: Store, folder: str) -> Checkout:
+def identify_plain(db: Store, folder: str) -> KnownCheckout:
     """Give a folder outside git a repository of its own, so that others can be linked to it or kept out."""
     root, inode = storable(folder), inode_of(folder)
-    return _saved(db, Checkout(root, "", inode, ""), [f"{COPY_KEY}{inode}:{root}"])
+    return _saved(db, KnownCheckout(root, "", inode, ""), [f"{COPY_KEY}{inode}:{root}"])
 
 
 def normalized_remote(url: str | None) -> str | None:
@@ -79,7 +79,7 @@ def normalized_remote(url: str | None) -> str | None:
     return storable(f"{parts.hostname.removeprefix('ssh.').removeprefix('www.')}/{path}".lower())
 
 
-def _saved(db: Store, checkout: Checkout, keys: list[str]) -> Checkout:
+def _saved(db: Store, checkout: KnownCheckout, keys: list[str]) -> KnownCheckout:
     with briefly_writing(db):
         checkout = checkout._replace(repo=register(db, keys))
         save_checkout(db, checkout)

@@ -13,7 +13,7 @@ from touchlog.repos.identity import identify
 from touchlog.repos.sighting import Surveyor, note_stays
 from touchlog.store.connection import Store
 from touchlog.store.places import repositories, strays, traces
-from touchlog.store.places.repositories import Checkout, Link, Placement, briefly_writing
+from touchlog.store.places.repositories import KnownCheckout, Link, Placement, briefly_writing
 from touchlog.store.places.strays import Stray
 from touchlog.store.places.traces import Unseen, Visit
 from touchlog.text.plain import storable
@@ -99,7 +99,7 @@ def place_new(db: Store) -> None:
     note_stays(db, unseen.folders)
 
 
-def _is_older(checkout: Checkout, visit: Visit) -> bool:
+def _is_older(checkout: KnownCheckout, visit: Visit) -> bool:
     return checkout.made_at is not None and checkout.made_at <= visit.at
 
 

@@ -10,7 +10,7 @@ from touchlog.repos.identity import identify
 from touchlog.store.connection import Store
 from touchlog.store.order import LAST_SEQ, SEQ_PER_MILLISECOND
 from touchlog.store.places import repositories, stays
-from touchlog.store.places.repositories import Checkout, briefly_writing
+from touchlog.store.places.repositories import KnownCheckout, briefly_writing
 from touchlog.store.places.stays import Gap, Stay
 from touchlog.store.places.strays import Kind
 from touchlog.text.plain import storable
@@ -58,7 +58,7 @@ def _without_work_tree(gap: Gap) -> Stay:
     return new
 
 
-def _in_work_tree(db: Store, gap: Gap, checkout: Checkout) -> Iterator[Stay]:
+def _in_work_tree(db: Store, gap: Gap, checkout: KnownCheckout) -> Iterator[Stay]:
     new, latest, first_timed_seq = gap
     if latest and latest.repo and (latest.copy, latest.remote) == (checkout.copy, checkout.remote):
         yield latest._replace(last_seq=new.last_seq)

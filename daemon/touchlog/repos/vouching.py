@@ -16,7 +16,7 @@ from touchlog.repos.identity import present_checkouts
 from touchlog.store.connection import Store
 from touchlog.store.order import SEQ_PER_MILLISECOND
 from touchlog.store.places import repositories, stays, strays, traces
-from touchlog.store.places.repositories import Checkout, briefly_writing
+from touchlog.store.places.repositories import KnownCheckout, briefly_writing
 from touchlog.store.places.stays import Stay
 from touchlog.store.places.strays import Stray
 from touchlog.trees import ancestors
@@ -25,7 +25,7 @@ from touchlog_adapters.nesting import is_under
 _MAX_COMMITS = 5000
 
 
-def vouch(db: Store, sessions: set[str], is_wanted: Callable[[Checkout], bool]) -> None:
+def vouch(db: Store, sessions: set[str], is_wanted: Callable[[KnownCheckout], bool]) -> None:
     """Only for the repositories that have a work tree which is wanted."""
     doubtful: dict[str | None, list[Stay]] = defaultdict(list)
     for stay in stays.doubtful(db, sessions):
@@ -46,7 +46,7 @@ def vouch(db: Store, sessions: set[str], is_wanted: Callable[[Checkout], bool]) 
             _weigh_folders(db, folders, present, state)
 
 
-def _weigh_stays(db: Store, doubtful: list[Stay], present: list[Checkout], state: str) -> None:
+def _weigh_stays(db: Store, doubtful: list[Stay], present: list[KnownCheckout], state: str) -> None:
     """Each is weighed in the work tree at its own folder, or else in one of each clone."""
     roots, clones = {one.root for one in present}, {one.copy: one for one in reversed(present)}.values()
     verdicts = {stay[:3]: stay for stay in doubtful}
@@ -67,7 +67,7 @@ def _weigh_stays(db: Store, doubtful: list[Stay], present: list[Checkout], state
             stays.settle(db, changed)
 
 
-def _verdicts(db: Store, checkout: Checkout, due: list[Stay]) -> Iterator[Stay]:
+def _verdicts(db: Store, checkout: KnownCheckout, due: list[Stay]) -> Iterator[Stay]:
     found = _findings(db, checkout, due)
     for folder in {stay.folder for stay in due}:
         own = {stay: one for stay, one in found.items() if stay.folder == folder}
@@ -86,7 +86,7 @@ def _verdicts(db: Store, checkout: Checkout, due: list[Stay]) -> Iterator[Stay]:
                 yield stay._replace(standing="seen")
 
 
-def _findings(db: Store, checkout: Checkout, due: list[Stay]) -> dict[Stay, Findings]:
+def _findings(db: Store, checkout: KnownCheckout, due: list[Stay]) -> dict[Stay, Findings]:
     """Each from its own records alone, so a session's several stays are weighed in turns."""
     found: dict[Stay, Findings] = {}
     if due:  # a listing that fails would pass for files that contradict nothing
@@ -123,7 +123,7 @@ def _gone_folders(db: Store, sessions: set[str]) -> dict[str | None, dict[Stray,
     return found
 
 
-def _weigh_folders(db: Store, gone: dict[Stray, str], present: list[Checkout], state: str) -> None:
+def _weigh_folders(db: Store, gone: dict[Stray, str], present: list[KnownCheckout], state: str) -> None:
     """A folder in which the repository has had a file was no repository of its own."""
     if not gone or not present:
         return

@@ -19,7 +19,7 @@ from touchlog import __version__
 from touchlog.errors import StoreError, SyncError, TouchlogError
 from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.ingest.engine import Engine
-from touchlog.ingest.listener import Commit, Listener
+from touchlog.ingest.listener import Listener, Transaction
 from touchlog.ingest.problems import Problem
 from touchlog.ingest.totals import Totals
 from touchlog.model import Json, Touch
@@ -167,7 +167,7 @@ class Daemon(Listener):
             raise self._failure
         log.info("stopped")
 
-    def committed(self, commit: Commit) -> None:
+    def committed(self, commit: Transaction) -> None:
         touches = self._reporter.committed(commit)
         self._syncer.wake()
         if commit.live_since is not None:

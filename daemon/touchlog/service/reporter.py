@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from touchlog.ingest.listener import Commit
+from touchlog.ingest.listener import Transaction
 from touchlog.ingest.problems import Problem
 from touchlog.ingest.totals import Totals
 from touchlog.model import Filters, Json, Touch, as_json
@@ -49,7 +49,7 @@ class Reporter:
         self._last_act = last_act_id(db)
         self._said: set[tuple[str, str]] = set()
 
-    def committed(self, commit: Commit) -> list[Touch]:
+    def committed(self, commit: Transaction) -> list[Touch]:
         """Announce the live work in a transaction, and return its touches."""
         since = commit.live_since
         for batch in commit.batches:

@@ -20,7 +20,7 @@ from touchlog.model import Json
 from touchlog.service.logs import log
 from touchlog.service.messages import SyncStatus
 from touchlog.settings.config import SyncSettings
-from touchlog.team.moved import Moved
+from touchlog.team.moved import Transfers
 from touchlog.text.plain import duration, iso_time
 
 if TYPE_CHECKING:
@@ -46,8 +46,8 @@ class Syncer:
         self._synced_at: float | None = None
         self._waiting_since: float | None = None
         self._problem: Problem | None = None
-        self._moved = Moved()
-        self._announced = Moved()
+        self._moved = Transfers()
+        self._announced = Transfers()
 
     def settings_changed(self) -> None:
         if self._engine.catalog.config.sync and not self._thread:
@@ -61,7 +61,7 @@ class Syncer:
             with suppress(BlockingIOError):
                 os.write(self._button, b".")
 
-    def moved_so_far(self) -> Moved:
+    def moved_so_far(self) -> Transfers:
         return replace(self._moved)
 
     def sync_now(self) -> Future[None]:

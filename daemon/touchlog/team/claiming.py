@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from touchlog.store import owners
-from touchlog.store.owners import THIS_STORE, Owner
+from touchlog.store.owners import THIS_STORE, StoreOwner
 from touchlog.team.local import Local
 from touchlog.team.server import Server, StoreState
 from touchlog.text.plain import storable
@@ -60,11 +60,11 @@ def claim(local: Local, server: Server) -> StoreState:
     return state
 
 
-def as_owner(state: StoreState) -> Owner:
-    return Owner(state.id, state.machine, state.member, 0, state.epoch, state.version)
+def as_owner(state: StoreState) -> StoreOwner:
+    return StoreOwner(state.id, state.machine, state.member, 0, state.epoch, state.version)
 
 
-def remember(local: Local, own: Owner) -> None:
+def remember(local: Local, own: StoreOwner) -> None:
     local.write(lambda db: owners.save_owner(db, THIS_STORE, own))
 
 

@@ -103,11 +103,11 @@ def merge(writer: Writer, copy: Path, name: str, records_at_a_time: float = math
             yield Imported(own.machine, own.user, sessions, touches, refused)
 
 
-def _owner_here(held: other_store.Held) -> owners.Owner:
+def _owner_here(held: other_store.Held) -> owners.StoreOwner:
     """A copy of this store has its id, so the other store's own sessions are also told by their machine."""
     owner = held.owner
     return (
-        owners.Owner(f"{owner.store}@{owner.machine}", owner.machine, owner.user)
+        owners.StoreOwner(f"{owner.store}@{owner.machine}", owner.machine, owner.user)
         if held.is_its_own
         else owner
     )

@@ -11,7 +11,7 @@ from touchlog.store.connection import Store
 from touchlog.store.exchange.outgoing import OwnFolder
 from touchlog.store.order import LAST_SEQ
 from touchlog.store.places import repositories
-from touchlog.store.places.repositories import ROOT_KEY, Checkout
+from touchlog.store.places.repositories import ROOT_KEY, KnownCheckout
 from touchlog.store.places.stays import Stay
 from touchlog.team.wire import Folder
 
@@ -69,7 +69,7 @@ class Listing:
 
     def __init__(self, db: Store, patterns: Patterns) -> None:
         self._db, self._patterns = db, patterns
-        self._checkouts: dict[str | None, dict[str, Checkout]] = defaultdict(dict)
+        self._checkouts: dict[str | None, dict[str, KnownCheckout]] = defaultdict(dict)
         for checkout in repositories.checkouts(db):
             self._checkouts[checkout.repo][checkout.root] = checkout
         self._root_commit = functools.cache(self._root_commit_of)

@@ -4,7 +4,7 @@ from dataclasses import astuple, dataclass
 
 
 @dataclass
-class Moved:
+class Transfers:
     pushed_sessions: int = 0
     pushed_touches: int = 0
     withdrawn_sessions: int = 0
@@ -16,5 +16,5 @@ class Moved:
     skipped_records: int = 0
     """The server refused them, or they were not as a store would have sent them."""
 
-    def since(self, earlier: "Moved") -> "Moved":
-        return Moved(*(now - then for now, then in zip(astuple(self), astuple(earlier), strict=True)))
+    def since(self, earlier: "Transfers") -> "Transfers":
+        return Transfers(*(now - then for now, then in zip(astuple(self), astuple(earlier), strict=True)))

@@ -19,7 +19,7 @@ from touchlog.repos.vouching import vouch
 from touchlog.store.connection import Store
 from touchlog.store.exchange import outgoing
 from touchlog.store.places import repositories, stays
-from touchlog.store.places.repositories import Checkout
+from touchlog.store.places.repositories import KnownCheckout
 from touchlog.store.places.stays import Stay
 from touchlog.team import wire
 from touchlog.team.ignored import Ignored
@@ -140,7 +140,7 @@ class Planner:
             note_stays(db, sessions)
             vouch(db, sessions, self._is_listed)
 
-    def _is_listed(self, checkout: Checkout) -> bool:
+    def _is_listed(self, checkout: KnownCheckout) -> bool:
         return (normalized_remote(checkout.remote) or "") in self._local.patterns
 
     def _is_offered(self, session: str, fingerprint: int) -> bool:

@@ -12,12 +12,12 @@ from touchlog.store import owners
 from touchlog.store.connection import Store, last_id
 from touchlog.store.exchange import foreign, pulled
 from touchlog.store.exchange.pulled import Pulled
-from touchlog.store.owners import THIS_STORE, Owner
+from touchlog.store.owners import THIS_STORE, StoreOwner
 from touchlog.store.places import repositories
 from touchlog.store.reading.touches import count_touches_after
 from touchlog.store.writing import credit
 from touchlog.team.local import Local
-from touchlog.team.moved import Moved
+from touchlog.team.moved import Transfers
 from touchlog.team.receiving import Received, placement_of, receive
 from touchlog.team.server import Offer, Server, StoreState
 
@@ -34,7 +34,9 @@ class _Wanted(NamedTuple):
 
 
 class Puller:
-    def __init__(self, local: Local, server: Server, moved: Moved, on_progress: Callable[[], None]) -> None:
+    def __init__(
+        self, local: Local, server: Server, moved: Transfers, on_progress: Callable[[], None]
+    ) -> None:
         self._local, self._server, self._moved, self._on_progress = local, server, moved, on_progress
 
     def pull(self, only: set[str] | None) -> None:
@@ -60,7 +62,7 @@ class Puller:
             state = self._server.store(store)
             if not state or _is_outdated(state, cursor):
                 return
-            owner = Owner(store, state.machine, state.member, 1, _epoch(local, state), state.version)
+            owner = StoreOwner(store, state.machine, state.member, 1, _epoch(local, state), state.version)
             since = cursor.version if cursor and cursor.epoch == owner.epoch else 0
             lists_all = not since or state.removed > since or not all(one.version for one in held.values())
             offers = self._server.offers(store, 0 if lists_all else since, local.patterns.for_like())
@@ -88,7 +90,7 @@ class Puller:
             return _Wanted(offer, state, held.version, replaces=False)
         return _Wanted(offer, state, 0, replaces=True)
 
-    def _fetch(self, owner: Owner, wanted: list[_Wanted]) -> None:
+    def _fetch(self, owner: StoreOwner, wanted: list[_Wanted]) -> None:
         heads = self._server.heads([one.offer.number for one in wanted])
         bodies: dict[int, list[str]] = defaultdict(list)
         for session, body in self._server.records({one.offer.number: one.after for one in wanted}):
@@ -101,7 +103,7 @@ class Puller:
         self._moved.skipped_records += sum(one.skipped for one in received)
         self._on_progress()
 
-    def _save(self, db: Store, owner: Owner, wanted: list[_Wanted], received: list[Received]) -> None:
+    def _save(self, db: Store, owner: StoreOwner, wanted: list[_Wanted], received: list[Received]) -> None:
         number, changes = owners.number_of(db, owner), credit.Changes(mark=last_id(db, "record"))
         if replaced := [one.offer.id for one in wanted if one.replaces]:
             foreign.withdraw(db, number, replaced, changes)
@@ -135,7 +137,7 @@ def behind(db: Store, local: Local, stores: list[StoreState]) -> Iterator[StoreS
             yield state
 
 
-def drop_unlisted(local: Local, moved: Moved) -> None:
+def drop_unlisted(local: Local, moved: Transfers) -> None:
     """Take out the sessions of repositories that are no longer listed. It needs no server."""
     unlisted: dict[int, list[str]] = defaultdict(list)
     with local.reading() as db:
@@ -163,7 +165,7 @@ def _remove(db: Store, owner: int, sessions: list[str]) -> None:
     repositories.drop_unused(db)
 
 
-def _is_outdated(state: StoreState, cursor: Owner | None) -> bool:
+def _is_outdated(state: StoreState, cursor: StoreOwner | None) -> bool:
     """A server that was restored has less than this store, until the owner has pushed everything again."""
     if not cursor or not cursor.version:
         return False

@@ -8,7 +8,7 @@ from touchlog.errors import SyncError
 from touchlog.team import claiming, wire
 from touchlog.team.connection import Address, require_schema
 from touchlog.team.local import Local
-from touchlog.team.moved import Moved
+from touchlog.team.moved import Transfers
 from touchlog.team.planning import Batch, Planner
 from touchlog.team.pulling import Puller, drop_unlisted
 from touchlog.team.server import CHANNEL, Offer, Overtaken, Server, StoreState
@@ -20,7 +20,9 @@ _POLL_EVERY = 2  # seconds
 class Sync:
     """After an error it is of no more use: a new one finds out afresh what the server has."""
 
-    def __init__(self, local: Local, moved: Moved, on_progress: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, local: Local, moved: Transfers, on_progress: Callable[[], None] = lambda: None
+    ) -> None:
         self._local, self._address, self._on_progress = local, Address(local.settings.url), on_progress
         drop_unlisted(local, moved)
         self._server = Server(self._address.connect())
@@ -32,7 +34,7 @@ class Sync:
     def close(self) -> None:
         self._server.connection.close()
 
-    def push(self, moved: Moved, afresh: bool = True) -> None:
+    def push(self, moved: Transfers, afresh: bool = True) -> None:
         with self._address.explained():
             for _ in range(_ATTEMPTS):
                 try:
@@ -42,7 +44,7 @@ class Sync:
         remedy = "if this machine is a clone, give it a `sync.machine` of its own"
         raise SyncError("another program keeps pushing under this store's id", remedy)
 
-    def pull(self, moved: Moved, only: set[str] | None = None) -> None:
+    def pull(self, moved: Transfers, only: set[str] | None = None) -> None:
         """From all stores, or from some."""
         with self._address.explained():
             require_schema(self._server.connection)
@@ -82,7 +84,7 @@ class Sync:
             return self._poll(self._polled)
         return {store for store, _, remote in news if not remote or remote in self._local.patterns}
 
-    def _push(self, moved: Moved, afresh: bool) -> None:
+    def _push(self, moved: Transfers, afresh: bool) -> None:
         local, server = self._local, self._server
         if self._claimed and afresh and not self._is_as_left(self._claimed[0]):
             raise Overtaken
@@ -120,7 +122,7 @@ class Sync:
         return state
 
 
-def _count(batch: Batch, moved: Moved) -> None:
+def _count(batch: Batch, moved: Transfers) -> None:
     calls = (one for upload in batch.uploads for one in upload.records if isinstance(one, wire.Call))
     moved.pushed_touches += sum(len(call.touches) for call in calls)
     moved.pushed_sessions += len(batch.uploads)

@@ -21,7 +21,7 @@ _NAMED_PARTIES = 5
 _NAMED_SPANS = 4
 
 
-class Evidence(Protocol):
+class HasEvidence(Protocol):
     @property
     def via(self) -> str: ...
 
@@ -46,7 +46,7 @@ class Priced(Protocol):
     def cost_is_partial(self) -> bool: ...
 
 
-class Recorded(Protocol):
+class HasOrigin(Protocol):
     @property
     def user(self) -> str | None: ...
 
@@ -57,12 +57,12 @@ class Recorded(Protocol):
     def is_local(self) -> bool: ...
 
 
-def describe_origin(thing: Recorded) -> str:
+def describe_origin(thing: HasOrigin) -> str:
     """Who recorded it and where, unless it was recorded here."""
     return "" if thing.is_local else f"{thing.user}@{thing.machine}"
 
 
-def doubt(touch: Evidence) -> str | None:
+def doubt(touch: HasEvidence) -> str | None:
     """The mark of a touch that is less than certain."""
     if touch.via == "observed":
         return "observed"

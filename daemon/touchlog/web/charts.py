@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from touchlog.queries.ledger import Entry
+from touchlog.queries.ledger import LedgerEntry
 
 _MAX_BARS = 120
 _WIDEST = 6  # percent
@@ -49,7 +49,7 @@ class Chart(NamedTuple):
     undated: float
 
 
-def chart(entries: list[Entry], value_of: Callable[[Entry], float | None]) -> Chart | None:
+def chart(entries: list[LedgerEntry], value_of: Callable[[LedgerEntry], float | None]) -> Chart | None:
     """It runs from the first day with a value to the last, so it draws no day that was filtered out."""
     by_day: dict[str | None, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     totals: dict[str, float] = defaultdict(float)
@@ -92,7 +92,7 @@ def chart(entries: list[Entry], value_of: Callable[[Entry], float | None]) -> Ch
     )
 
 
-def prompt_count(entry: Entry) -> int:
+def prompt_count(entry: LedgerEntry) -> int:
     return 0 if entry.session.parent else entry.tally.prompts
 
 

@@ -14,7 +14,7 @@ _KINDS = {"+": "add", "-": "del", "\\": "hunk"}
 _HEADINGS = {EXCERPT: "@@ excerpt, line numbers not recorded", "@@": "@@ line numbers not recorded"}
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     kind: str
     """`add`, `del`, `same` or `hunk`."""
     text: str
@@ -23,7 +23,7 @@ class Line(NamedTuple):
 
 
 class Diff(NamedTuple):
-    lines: list[Line]
+    lines: list[DiffLine]
     left_out: int
 
     def rows(self) -> Markup:
@@ -38,7 +38,7 @@ class Diff(NamedTuple):
 
 def read_diff(diff: str, most: int | None = None) -> Diff:
     stored = lines_of(diff)
-    lines: list[Line] = []
+    lines: list[DiffLine] = []
     old = new = 0
     numbered = False
     for text in stored[:most]:
@@ -49,9 +49,9 @@ def read_diff(diff: str, most: int | None = None) -> Diff:
             numbered = bool(header)
             old, new = (int(header[1]), int(header[2])) if header else (0, 0)
         if kind == "hunk":
-            lines.append(Line(kind, _HEADINGS.get(text, text)))
+            lines.append(DiffLine(kind, _HEADINGS.get(text, text)))
             continue
         in_old, in_new = numbered and kind != "add", numbered and kind != "del"
-        lines.append(Line(kind, text[1:], old if in_old else None, new if in_new else None))
+        lines.append(DiffLine(kind, text[1:], old if in_old else None, new if in_new else None))
         old, new = old + in_old, new + in_new
     return Diff(lines, len(stored) - len(lines))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from touchlog.history.files import Woven
 from touchlog.history.played import Doubt
 from touchlog.history.uncommitted import changes_in_doubt
-from touchlog.history.work import Edit
+from touchlog.history.work import FileEdit
 from touchlog.lines import choosing
 from touchlog.lines.choosing import BlockedError, Obstacle
 from touchlog.lines.fitting import fitted_file
@@ -26,8 +26,8 @@ class RefusedError(Exception):
 
 
 class Choice(NamedTuple):
-    on_disk: Edit | None = None
-    in_index: Edit | None = None
+    on_disk: FileEdit | None = None
+    in_index: FileEdit | None = None
     changes: frozenset[int] = frozenset()
     """Those that it takes out or puts in."""
     committed_lines: int = 0
@@ -66,7 +66,7 @@ def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bo
     elif any(_has_vanished(hunk) and hunk.change not in played.undone for hunk in hunks):
         note = _VANISHED
     return Choice(
-        Edit(woven.now, new),
+        FileEdit(woven.now, new),
         _unstaged(woven, uncommitted, index),
         frozenset(hunk.change for hunk in hunks if hunk.change not in played.undone and not _is_void(hunk)),
         sum(
@@ -89,13 +89,13 @@ def redone(woven: Woven, own: set[int], index: File | None) -> Choice:
     start = set(weave.committed) if is_lost and hunks else present
     chosen = choosing.with_hunks(weave, start, hunks)
     _check_known(woven, own, allowed=[doubt for doubt in Doubt if doubt is not Doubt.TEXT])
-    edit = Edit(woven.now, _file(woven, start, chosen, hunks))
+    edit = FileEdit(woven.now, _file(woven, start, chosen, hunks))
     staged = {number for number in own if number in played.undone and number in played.undone[number].staged}
     in_index = None
     if staged:
         lines = played.loom.find(lines_for(index)).lines
         again = choosing.with_hunks(weave, lines, weave.hunks_of(staged))
-        in_index = Edit(index, fitted_file(weave, again, is_on_disk=False))
+        in_index = FileEdit(index, fitted_file(weave, again, is_on_disk=False))
     return Choice(edit, in_index, frozenset(own))
 
 
@@ -124,7 +124,7 @@ def staged(woven: Woven, own: set[int], index: File | None, later: Collection[in
         raise RefusedError("it was not created by this work, and is not in git's index", _creator(woven))
     makers = {line.author for line in lines - weave.committed}
     makers.update(line.removed_by.change if line.removed_by else NOBODY for line in weave.committed - lines)
-    edit = Edit(index, _file(woven, lines, chosen, hunks))
+    edit = FileEdit(index, _file(woven, lines, chosen, hunks))
     changes = frozenset(hunk.change for hunk in hunks)
     return Choice(None, edit, changes, note=_lost_note(woven, own), has_others=not makers <= own)
 
@@ -136,7 +136,7 @@ def _lost_note(woven: Woven, own: set[int]) -> str | None:
     return _VANISHED if any(map(_has_vanished, weave.hunks_of(recent))) else None
 
 
-def _unstaged(woven: Woven, hunks: list[Hunk], index: File | None) -> Edit | None:
+def _unstaged(woven: Woven, hunks: list[Hunk], index: File | None) -> FileEdit | None:
     weave = woven.weave
     if not hunks or index == weave.file(weave.committed):
         return None
@@ -145,7 +145,7 @@ def _unstaged(woven: Woven, hunks: list[Hunk], index: File | None) -> Edit | Non
     there = [hunk for hunk in hunks if hunk not in lacking or not lines.isdisjoint(hunk.added)]
     chosen = choosing.without(weave, lines, there) | (lines & weave.committed)
     new = fitted_file(weave, chosen, is_on_disk=False) if chosen != lines else index
-    return Edit(index, new._replace(name=index.name) if new and index and not new.name else new)
+    return FileEdit(index, new._replace(name=index.name) if new and index and not new.name else new)
 
 
 def _file(woven: Woven, start: set[Line], chosen: set[Line], hunks: list[Hunk]) -> File | None:

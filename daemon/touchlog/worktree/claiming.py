@@ -9,7 +9,7 @@ from typing import NamedTuple
 from touchlog.errors import NotFoundError
 from touchlog.history.files import Histories, Woven
 from touchlog.history.played import Doubt, unowned_hunks
-from touchlog.history.work import Edit, WorkInTree
+from touchlog.history.work import FileEdit, WorkInTree
 from touchlog.lines import choosing
 from touchlog.lines.text import is_text
 from touchlog.lines.weave import Hunk
@@ -31,14 +31,14 @@ class Claim(NamedTuple):
     """Those during which its hunks were made."""
 
     @property
-    def edit(self) -> Edit:
+    def edit(self) -> FileEdit:
         """From the file without these hunks to the file with them."""
         weave = self.woven.weave
         try:
             old = weave.file(choosing.without(weave, weave.present, self.hunks))
         except choosing.BlockedError:
             old = weave.file(weave.committed)
-        return Edit(old and old._replace(name=old.name or self.woven.name), self.woven.now)
+        return FileEdit(old and old._replace(name=old.name or self.woven.name), self.woven.now)
 
 
 def claims_for(db: Store, work: WorkInTree, names: Sequence[str], takes_away: bool) -> Iterator[Claim]:

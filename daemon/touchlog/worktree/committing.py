@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from touchlog.errors import GitError, TouchlogError
-from touchlog.history.work import Edit, WorkInTree
+from touchlog.history.work import FileEdit, WorkInTree
 from touchlog.lines.text import File
 from touchlog.model import Work
 from touchlog.repos import git
@@ -26,8 +26,8 @@ from touchlog.store.reading.changes import Change
 from touchlog.trees import Tree, git_dir_of
 from touchlog.worktree import plans, porcelain
 from touchlog.worktree.index import outcome, set_entries, write_index
-from touchlog.worktree.plans import Plan, Request
-from touchlog.worktree.porcelain import Message
+from touchlog.worktree.plans import Plan, PlanRequest
+from touchlog.worktree.porcelain import CommitMessage
 from touchlog.worktree.writing import carry_out, save_files
 
 _UNFINISHED = {
@@ -45,7 +45,7 @@ class Draft(NamedTuple):
 
     work: Work
     plan: Plan
-    staging: list[Edit]
+    staging: list[FileEdit]
     """The same changes in the real index, which may hold others too."""
     blocker: Work | None = None
     """Another of the works, for whose sake it is refused."""
@@ -104,7 +104,7 @@ def _drafted(
             def is_later(change: Change) -> bool:
                 return any(other.is_own(change) for other in left.values() if other is not left[work])
 
-            request = Request("stage", paths, is_turn=bool(work.turn), is_later=is_later)
+            request = PlanRequest("stage", paths, is_turn=bool(work.turn), is_later=is_later)
             plan = plans.plan(left[work], request)
             shared = [edit for edit in plan.index_edits if not staged.isdisjoint(outcome([edit]))]
             if not shared:
@@ -141,7 +141,7 @@ def _first_that_applies(drafts: Iterator[Draft]) -> Draft:
     return min(refused, key=lambda draft: sum(one.remedy == "stage it first" for one in draft.plan.refusals))
 
 
-def commit(db: Store, root: str, draft: Draft, parent: str | None, message: Message) -> Attempt:
+def commit(db: Store, root: str, draft: Draft, parent: str | None, message: CommitMessage) -> Attempt:
     """Call it while the work tree is `locked`. `parent` is the commit that the draft was made for."""
     real, work, names = Checkout(root), draft.work, outcome(draft.plan.index_edits)
     with _scratch(root, head_only=True) as (alone, index_file):

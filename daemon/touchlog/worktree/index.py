@@ -6,20 +6,20 @@ import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 
 from touchlog.errors import TouchlogError
-from touchlog.history.work import Edit
+from touchlog.history.work import FileEdit
 from touchlog.lines.text import File
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
 from touchlog.repos.git import Entry
 
 
-def outcome(edits: Iterable[Edit]) -> dict[str, File | None]:
+def outcome(edits: Iterable[FileEdit]) -> dict[str, File | None]:
     """By name, what is there afterwards."""
     edits = list(edits)
     return {edit.old.name: None for edit in edits if edit.old} | {e.new.name: e.new for e in edits if e.new}
 
 
-def check_unchanged(checkout: Checkout, edits: Sequence[Edit]) -> None:
+def check_unchanged(checkout: Checkout, edits: Sequence[FileEdit]) -> None:
     """The index must still hold what the edits were made from."""
     index = checkout.index(outcome(edits))
     checkout.load(one.entry.blob for one in index.values() if one.entry.is_file)
@@ -34,7 +34,7 @@ def check_unchanged(checkout: Checkout, edits: Sequence[Edit]) -> None:
             )
 
 
-def write_index(checkout: Checkout, edits: Sequence[Edit]) -> None:
+def write_index(checkout: Checkout, edits: Sequence[FileEdit]) -> None:
     """git takes the files as `git add` would, with its conversions, and replaces the index in one step."""
     files = outcome(edits)
     with tempfile.TemporaryDirectory() as scratch:
@@ -82,7 +82,7 @@ def _put(path: str, file: File) -> None:
         os.fchmod(handle.fileno(), file.mode & 0o777)
 
 
-def patch_of(checkout: Checkout, edits: Sequence[Edit]) -> bytes:
+def patch_of(checkout: Checkout, edits: Sequence[FileEdit]) -> bytes:
     """As `git apply` takes it. It is made in a scratch repository, so that the user's gains no object."""
     hashes = checkout.git("rev-parse", "--show-object-format").decode().strip() or "sha1"
     with tempfile.TemporaryDirectory() as scratch:

@@ -14,7 +14,7 @@ from touchlog.history.files import Woven
 from touchlog.history.played import Doubt
 from touchlog.history.shell_steps import discards_in
 from touchlog.history.steps import Recorded, TrackedFile
-from touchlog.history.work import Edit, WorkInTree
+from touchlog.history.work import FileEdit, WorkInTree
 from touchlog.lines.choosing import BlockedError, Obstacle
 from touchlog.lines.text import UNENDED, File, is_text, text_start
 from touchlog.lines.weave import Line, Way
@@ -31,7 +31,7 @@ Remedy = Literal["undo it first", "stage it first", "stage both", "claim", "by h
 _UNWATCHED = "the journal was not watching then, so only lines that agents recorded can come back"
 
 
-class Request(NamedTuple):
+class PlanRequest(NamedTuple):
     action: Action
     paths: Sequence[str] = ()
     """Names of files or folders within the work tree. With none, it is all of the work."""
@@ -56,8 +56,8 @@ class Plan:
     """What a command would do. It may be carried out only if there are no refusals, or they are skipped."""
 
     root: str
-    edits: list[Edit] = field(default_factory=list)
-    index_edits: list[Edit] = field(default_factory=list)
+    edits: list[FileEdit] = field(default_factory=list)
+    index_edits: list[FileEdit] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
     left_out: list[Refusal] = field(default_factory=list)
     """What the command does not concern, such as changes outside the work tree."""
@@ -87,7 +87,7 @@ class _Redo(Enum):
     """Also what was undone turn by turn, or what the work threw away itself."""
 
 
-def plan(work: WorkInTree, request: Request) -> Plan:
+def plan(work: WorkInTree, request: PlanRequest) -> Plan:
     for reach in _Redo:
         found = _Planner(work, request, reach).plan()
         if request.action != "redo" or found.edits or found.refusals:
@@ -96,7 +96,7 @@ def plan(work: WorkInTree, request: Request) -> Plan:
 
 
 class _Planner:
-    def __init__(self, work: WorkInTree, request: Request, reach: _Redo) -> None:
+    def __init__(self, work: WorkInTree, request: PlanRequest, reach: _Redo) -> None:
         self._work, self._request, self._reach = work, request, reach
         self._checkout = checkout = work.checkout
         self._files = [file for file in work.files() if self._is_asked(file.names)]
@@ -284,7 +284,7 @@ class _Planner:
         ]
 
 
-def _if_real(edit: Edit | None) -> Edit | None:
+def _if_real(edit: FileEdit | None) -> FileEdit | None:
     return edit if edit and edit.old != edit.new else None
 
 

@@ -18,7 +18,7 @@ _CLEANING_UP = 30  # seconds
 _STDERR = 2
 
 
-class Message(NamedTuple):
+class CommitMessage(NamedTuple):
     text: str
     comments: str | None = None
     """With them, it opens in the editor."""
@@ -30,7 +30,7 @@ def has_hooks(root: str) -> bool:
     return is_configured or any(os.access(os.path.join(folder, hook), os.X_OK) for hook in _HOOKS)
 
 
-def commit(root: str, index_file: str, message: Message) -> bool:
+def commit(root: str, index_file: str, message: CommitMessage) -> bool:
     """Return whether git made the commit; if not, git or the hook has said why."""
     text, options = message.text, ["commit", "--quiet"]
     if message.comments is not None:

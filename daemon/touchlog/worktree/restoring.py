@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from touchlog.history.versions import committed_at, committed_since, version_file
-from touchlog.history.work import Edit
+from touchlog.history.work import FileEdit
 from touchlog.lines.text import File
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.store.connection import Store
@@ -44,7 +44,7 @@ def plan_restore(db: Store, checkout: Checkout, names: Sequence[str], moment: in
                 plan.left_out.append(Refusal(name, "the journal has no version of it from then"))
         elif then or (last and name in names):
             if now != then:
-                plan.edits.append(Edit(now, then))
+                plan.edits.append(FileEdit(now, then))
             if last and not last.blob and stat.S_ISREG(last.mode):
                 plan.permissions[name] = stat.S_IMODE(last.mode)
     plan.refuse(list(clashes(checkout, plan, checks_filters=False)))

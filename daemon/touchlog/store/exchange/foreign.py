@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from touchlog.store import owners
 from touchlog.store.connection import Store, index_new_records, last_id
 from touchlog.store.erasing import scrub
-from touchlog.store.owners import THIS_STORE, Owner
+from touchlog.store.owners import THIS_STORE, StoreOwner
 from touchlog.store.places import repositories
 from touchlog.store.places.repositories import Placement
 from touchlog.store.sql import among, listed
@@ -39,7 +39,9 @@ class _Held(NamedTuple):
     is_pending: bool
 
 
-def write(db: Store, policy: Policy, owner: Owner, given: ForeignSession, changes: credit.Changes) -> bool:
+def write(
+    db: Store, policy: Policy, owner: StoreOwner, given: ForeignSession, changes: credit.Changes
+) -> bool:
     """Return False if the session is refused: forgotten here, excluded, or somebody else's."""
     session, part = given.id, given.rows
     holder = owners.owner_of(db, session)
@@ -112,7 +114,7 @@ def _drop_pulled(db: Store, session: str, changes: credit.Changes) -> None:
     db.execute("UPDATE pulled SET version = 0 WHERE session = ?", (session,))
 
 
-def _may_add_to(db: Store, owner: Owner, given: ForeignSession) -> bool:
+def _may_add_to(db: Store, owner: StoreOwner, given: ForeignSession) -> bool:
     """Nobody can put records or subagents into another person's session."""
     holders = (owners.owner_of(db, session) for session in (given.id, given.facts.parent) if session)
     return all(holder[1].is_one_person_with(owner) for holder in holders if holder)

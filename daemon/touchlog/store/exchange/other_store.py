@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from touchlog.store import exact, owners
 from touchlog.store.connection import Store
 from touchlog.store.exchange.foreign import ForeignSession
-from touchlog.store.owners import Owner
+from touchlog.store.owners import StoreOwner
 from touchlog.store.places import repositories
 from touchlog.store.places.repositories import Placement
 from touchlog.store.writing.batch import SessionRows
@@ -25,7 +25,7 @@ _KEPT = "r.session = ? AND -r.source NOT IN (SELECT id FROM owner WHERE is_pulle
 
 
 class Held(NamedTuple):
-    owner: Owner
+    owner: StoreOwner
     is_its_own: bool
     session: ForeignSession
 
@@ -35,7 +35,7 @@ def sessions_of(other: Store) -> Iterator[Held]:
 
     It raises `ValueError` at a value that no store would hold.
     """
-    known = msgspec.convert(owners.all_owners(other), dict[int, Owner])
+    known = msgspec.convert(owners.all_owners(other), dict[int, StoreOwner])
     sql = f"""SELECT id, agent, owner, {", ".join(Facts.__struct_fields__)} FROM session
         WHERE owner IN (SELECT id FROM owner WHERE NOT is_pulled)
         ORDER BY parent IS NOT NULL, started_at, id"""

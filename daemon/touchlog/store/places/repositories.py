@@ -26,7 +26,7 @@ _OPEN = ("unknown", "replaced", "path")
 _ID_LENGTH = 16
 
 
-class Checkout(NamedTuple):
+class KnownCheckout(NamedTuple):
     root: str
     repo: str
     inode: int
@@ -88,13 +88,13 @@ def briefly_writing(db: Store) -> Iterator[None]:
             db.execute("BEGIN")
 
 
-def checkouts(db: Store, roots: Iterable[str] | None = None) -> list[Checkout]:
+def checkouts(db: Store, roots: Iterable[str] | None = None) -> list[KnownCheckout]:
     """All of them, or those with these roots. They need not exist any more."""
-    sql = f"SELECT {', '.join(Checkout._fields)} FROM checkout"
+    sql = f"SELECT {', '.join(KnownCheckout._fields)} FROM checkout"
     rows = (
         db.execute(sql) if roots is None else db.execute(f"{sql} WHERE root {among('?')}", (listed(roots),))
     )
-    return [Checkout(*row) for row in rows]
+    return [KnownCheckout(*row) for row in rows]
 
 
 def roots_of(db: Store, sessions: Iterable[str]) -> list[str]:
@@ -104,7 +104,7 @@ def roots_of(db: Store, sessions: Iterable[str]) -> list[str]:
     return [root for (root,) in db.execute(sql, (listed(sessions),))]
 
 
-def save_checkout(db: Store, checkout: Checkout) -> None:
+def save_checkout(db: Store, checkout: KnownCheckout) -> None:
     db.execute(f"INSERT OR REPLACE INTO checkout VALUES ({', '.join('?' * len(checkout))})", checkout)
 
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from touchlog.store.clock import BEFORE_ANY_AGENT
 from touchlog.store.connection import Store
 from touchlog.store.order import SEQ_PER_MILLISECOND
-from touchlog.store.places.repositories import Checkout
+from touchlog.store.places.repositories import KnownCheckout
 from touchlog.store.sql import among, listed
 
 Standing = Literal["seen", "presumed", "unproven", "proved"]
@@ -36,7 +36,7 @@ class Stay(NamedTuple):
     weighed: str = ""
     """The state of the work trees in which evidence was last looked for."""
 
-    def in_checkout(self, checkout: Checkout, standing: Standing) -> "Stay":
+    def in_checkout(self, checkout: KnownCheckout, standing: Standing) -> "Stay":
         return self._replace(
             standing=standing,
             repo=checkout.repo,
@@ -106,7 +106,7 @@ def settle(db: Store, stays: Iterable[Stay]) -> None:
     db.executemany(sql, stays)
 
 
-def note_remote(db: Store, checkout: Checkout) -> None:
+def note_remote(db: Store, checkout: KnownCheckout) -> None:
     sql = "UPDATE stay SET last_remote = ?2 WHERE copy = ?1 AND last_remote IS NOT ?2"
     db.execute(sql, (checkout.copy, checkout.remote))
 

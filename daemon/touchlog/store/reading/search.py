@@ -31,14 +31,14 @@ class _Candidates(NamedTuple):
     number: int
 
 
-class Found(NamedTuple):
+class RawHit(NamedTuple):
     hit: Hit
     """It has no snippet yet."""
     text: str
     """All that was searched of it."""
 
 
-def search(db: Store, terms: list[Term], filters: Filters, any_term: bool = False) -> list[Found]:
+def search(db: Store, terms: list[Term], filters: Filters, any_term: bool = False) -> list[RawHit]:
     """What holds every term, the newest first; or what holds any, the most relevant first."""
     if not terms:
         return []
@@ -173,7 +173,7 @@ def _text(db: Store, record: int) -> str:
     return str(db.execute("SELECT text FROM searchable WHERE id = ?", (record,)).fetchone()[0])
 
 
-def _found(db: Store, match: _Match) -> Found:
+def _found(db: Store, match: _Match) -> RawHit:
     sql = f"""SELECT r.session, r.seq, iif(r.kind IN ('prompt', 'command'), 'user', 'assistant'), r.kind,
             r.tool, r.text, {iso("r.at")}, s.agent, s.agent_session_id, {TITLE}, '',
             (SELECT turn FROM record WHERE session = r.session AND seq <= r.seq AND starts_turn AND NOT hidden
@@ -184,4 +184,4 @@ def _found(db: Store, match: _Match) -> Found:
     hit = Hit._make([*fields, bool(is_local)])
     if match.title:
         hit = hit._replace(role="user", kind="title", tool=None, text=match.title, turn=None)
-    return Found(hit, match.title or _text(db, match.record))
+    return RawHit(hit, match.title or _text(db, match.record))

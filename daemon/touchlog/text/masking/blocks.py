@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from touchlog.text.masking.found import MARGIN, REFERENCE, Found, looks_random
+from touchlog.text.masking.found import MARGIN, REFERENCE, Secret, looks_random
 from touchlog.text.masking.names import Hint, hint_of
 
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
@@ -43,11 +43,11 @@ def lines_of(text: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:
         start += len(line) + 1
 
 
-def private_keys(text: str) -> Iterator[Found]:
+def private_keys(text: str) -> Iterator[Secret]:
     """Tool output is cut in the middle and a hunk has few lines, so either edge or both may be missing."""
     for line in _WRAPPED.finditer(f"\n{text}"):
         if not _ONE_CASE.fullmatch(line[1]) and looks_random(line[1].replace("/", "")):
-            yield Found(line.start(1) - 1, line.end(1) - 1, is_sure=False)
+            yield Secret(line.start(1) - 1, line.end(1) - 1, is_sure=False)
     if "PRIVATE KEY" not in text:
         return
     start, is_open = 0, False
@@ -56,24 +56,24 @@ def private_keys(text: str) -> Iterator[Found]:
         if is_open or (edge and edge[1] == "END"):
             body = (start, min(end, start + _MAX_KEY)) if is_open else (max(start, end - _MAX_KEY), end)
             for part in _KEY_TEXT.finditer(text, *body):
-                yield Found(*part.span(), is_sure=len(part[0]) >= 40)
+                yield Secret(*part.span(), is_sure=len(part[0]) >= 40)
         if edge:
             start, is_open = edge.end(), edge[1] == "BEGIN"
 
 
-def kubernetes_data(text: str) -> Iterator[Found]:
+def kubernetes_data(text: str) -> Iterator[Secret]:
     """All values under `data` and `stringData`, in YAML or JSON. `kind` may come before or after."""
     if "Secret" not in text or not KUBERNETES_SECRET.search(text):
         return
     start = 0
     for end in (*(mark.start() for mark in _DOCUMENT_END.finditer(text)), len(text)):
         if KUBERNETES_SECRET.search(text, start, end):
-            yield from (Found(*data.span(1)) for data in _INLINE_DATA.finditer(text, start, end))
+            yield from (Secret(*data.span(1)) for data in _INLINE_DATA.finditer(text, start, end))
             yield from _indented_data(text, start, end)
         start = end
 
 
-def _indented_data(text: str, start: int, end: int) -> Iterator[Found]:
+def _indented_data(text: str, start: int, end: int) -> Iterator[Secret]:
     data_depth = field_depth = None
     for at, depth, line in lines_of(text, start, end):
         if data_depth is None or depth <= data_depth:
@@ -83,10 +83,10 @@ def _indented_data(text: str, start: int, end: int) -> Iterator[Found]:
         field = _FIELD.match(line) if depth <= field_depth else None
         name = field[0] if field else ""
         if (value := line[len(name) :]).strip("|>+-"):
-            yield Found(at + len(name), at + len(line), hint_of(name) > Hint.WEAK or looks_random(value))
+            yield Secret(at + len(name), at + len(line), hint_of(name) > Hint.WEAK or looks_random(value))
 
 
-def table_cells(text: str) -> Iterator[Found]:
+def table_cells(text: str) -> Iterator[Secret]:
     """A cell is named by the heading of its column, or by a cell before it in its row."""
     if "|" not in text:
         return
@@ -107,7 +107,7 @@ def table_cells(text: str) -> Iterator[Found]:
             yield from _secrets_in_row(cells, headings)
 
 
-def _secrets_in_row(cells: list[re.Match[str]], headings: list[str]) -> Iterator[Found]:
+def _secrets_in_row(cells: list[re.Match[str]], headings: list[str]) -> Iterator[Secret]:
     of_row, follows_label = Hint.NONE, False
     for column, cell in enumerate(cells):
         value = cell[0].strip(_DECORATION)
@@ -120,7 +120,7 @@ def _secrets_in_row(cells: list[re.Match[str]], headings: list[str]) -> Iterator
         is_name = value.isupper() and "_" in value
         if is_secret and len(value) >= 4 and not is_name and not _NO_VALUE.match(value):
             start = cell.start() + cell[0].index(value)
-            yield Found(start, start + len(value), is_random or (hint is Hint.PASSWORD and is_one_word))
+            yield Secret(start, start + len(value), is_random or (hint is Hint.PASSWORD and is_one_word))
         label = _hint_of_label(value)
         of_row, follows_label = max(of_row, label), bool(label)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from enum import IntEnum
 
 from touchlog.text.masking.blocks import lines_of
-from touchlog.text.masking.found import MASK, Found, looks_random
+from touchlog.text.masking.found import MASK, Secret, looks_random
 from touchlog.text.masking.names import Hint, hint_of
 
 
@@ -69,7 +69,9 @@ def holds_by_name(path: str) -> Holds:
     return Holds.ONLY_SECRETS if _ONLY_SECRETS.search(path) else Holds.NOTHING
 
 
-def secrets_of_file(text: str, holds: Holds, start: int, end: int, is_mixed: bool = False) -> Iterator[Found]:
+def secrets_of_file(
+    text: str, holds: Holds, start: int, end: int, is_mixed: bool = False
+) -> Iterator[Secret]:
     """In any part of such a file, or of its diff. `is_mixed` spares the lines that cannot be the file's."""
     for at, _, line in lines_of(text, start, end) if holds else ():
         if header := _HUNK_HEADER.match(line):
@@ -83,12 +85,12 @@ def secrets_of_file(text: str, holds: Holds, start: int, end: int, is_mixed: boo
             yield from _value(line, at, is_named=False)
             last_field = re.split(r"[:\s]", line)[-1]  # where .pgpass and .netrc have the password
             if last_field != line and (line.count(":") >= 4 or "password " in line):
-                yield Found(at + len(line) - len(last_field), at + len(line))
+                yield Secret(at + len(line) - len(last_field), at + len(line))
         elif not is_mixed:
             yield from _value(line, at, is_named=False)
 
 
-def quoted_files(text: str, judge: Judge) -> Iterator[Found]:
+def quoted_files(text: str, judge: Judge) -> Iterator[Secret]:
     """The secrets of each file that the text both names and quotes."""
     text = text.replace("\\n", " \n")  # it may stand in a string of some script
     padded = f"\n{text}"
@@ -108,7 +110,7 @@ def quoted_files(text: str, judge: Judge) -> Iterator[Found]:
         yield from _written(text, judge)
 
 
-def _written(text: str, judge: Judge) -> Iterator[Found]:
+def _written(text: str, judge: Judge) -> Iterator[Secret]:
     at = 0
     while opening := _HERE_DOCUMENT.search(text, at):
         at = opening.end()
@@ -123,13 +125,13 @@ def _written(text: str, judge: Judge) -> Iterator[Found]:
         yield from secrets_of_file(text, judge(echo[4]), *span)
 
 
-def _value(value: str, at: int, is_named: bool) -> Iterator[Found]:
+def _value(value: str, at: int, is_named: bool) -> Iterator[Secret]:
     """Without its quotes, so that it is recognized where it stands without them."""
     quoted = re.fullmatch(r"([\"'])(.*)\1,?", value)
     at, value = (at + 1, quoted[2]) if quoted else (at, value)
     if value.strip("[]{}|>+-") and value != MASK:
-        yield Found(at, at + len(value), is_named or (looks_random(value) and "://" not in value))
+        yield Secret(at, at + len(value), is_named or (looks_random(value) and "://" not in value))
         if commented := re.match(r"[\"']?(.+?)[\"']? +#", value):
-            yield Found(
+            yield Secret(
                 at + commented.start(1), at + commented.end(1), is_named or looks_random(commented[1])
             )

@@ -18,7 +18,7 @@ _CAPITALIZED = re.compile(r"[A-Z](?=[a-z]{0,3}[aeiouy])[a-z]{3,}")
 _SHORT_HUMPS = re.compile(r"(?:[a-z]{1,2}[A-Z]{1,3}){4}")
 
 
-class Found(NamedTuple):
+class Secret(NamedTuple):
     """Where a secret stands in a text."""
 
     start: int

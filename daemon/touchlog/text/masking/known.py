@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from urllib.parse import quote, unquote
 
-from touchlog.text.masking.found import MASK, Found, looks_random
+from touchlog.text.masking.found import MASK, Secret, looks_random
 from touchlog.text.masking.names import Hint, hint_of, words_of
 
 _SHORTEST, _LONGEST = 6, 4000
@@ -35,7 +35,7 @@ class KnownValues:
         for form in _forms(value) if _is_distinctive(value) else ():
             self._by_start.setdefault(form[:_SHORTEST], set()).add(form)
 
-    def places_in(self, text: str) -> Iterator[Found]:
+    def places_in(self, text: str) -> Iterator[Secret]:
         for start in self._starts_in(text):
             for value in self._by_start[start]:
                 at = text.find(value)
@@ -43,17 +43,17 @@ class KnownValues:
                     end = at + len(value)
                     is_inside_word = text[at - 1 : at].isalpha() or text[end : end + 1].isalpha()
                     if not (value.isalpha() and is_inside_word and text[at - 2 : at - 1] not in ("\\", "-")):
-                        yield Found(at, end)
+                        yield Secret(at, end)
                     at = text.find(value, end)
 
-    def cut_off_in(self, text: str) -> Iterator[Found]:
+    def cut_off_in(self, text: str) -> Iterator[Secret]:
         """The beginning of a value, with which the text ends."""
         for values in self._by_start.values():
             for value in values:
                 at = max(len(text) - len(value), 0)
                 while (at := text.find(value[:_SHORTEST_PART], at) + 1) > 0:
                     if value.startswith(text[at - 1 :]):
-                        yield Found(at - 1, len(text))
+                        yield Secret(at - 1, len(text))
 
     def _starts_in(self, text: str) -> Iterable[str]:
         if len(self._by_start) <= _FEW:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from touchlog.text.masking import calls
 from touchlog.text.masking.blocks import kubernetes_data, private_keys, table_cells
 from touchlog.text.masking.files import Holds, holds_by_name, quoted_files, secrets_of_file
-from touchlog.text.masking.found import MASK, Found, looks_random
+from touchlog.text.masking.found import MASK, Secret, looks_random
 from touchlog.text.masking.known import KnownValues
 from touchlog.text.masking.named import named_secrets
 from touchlog.text.masking.names import CUE, Hint, hint_of
@@ -98,16 +98,16 @@ class Masker:
                 self._known.add(plain[found.start : found.end])
         return text
 
-    def _find(self, text: str, origin: _Origin) -> Iterator[Found]:
+    def _find(self, text: str, origin: _Origin) -> Iterator[Secret]:
         if origin.is_secret:
-            yield Found(0, len(text), looks_random(text) or " " not in text)
+            yield Secret(0, len(text), looks_random(text) or " " not in text)
         yield from secrets_of_file(text, origin.holds, 0, len(text), origin.is_mixed)
         yield from quoted_files(text, self.holds)
         yield from private_keys(text)
         yield from kubernetes_data(text)
         yield from _within_lines(text)
 
-    def _at_cuts(self, text: str) -> Iterator[Found]:
+    def _at_cuts(self, text: str) -> Iterator[Secret]:
         """A cut can split a secret, or part it from the name or prefix that would give it away."""
         start = 0
         for cut in _CUT.finditer(text) if "left out" in text or "truncated" in text else _end_cut(text):
@@ -120,9 +120,9 @@ class Masker:
                 *self._known.cut_off_in(before),
             ):
                 if found.start < len(before) <= found.end:
-                    yield Found(start + found.start, cut.start())
+                    yield Secret(start + found.start, cut.start())
             if line := _BROKEN_LINE.match(text, start := cut.end()):
-                yield Found(*line.span())
+                yield Secret(*line.span())
 
     def _walk(self, value: Any, name: str, origin: _Origin, visit: _Visit) -> Any:
         if isinstance(value, str):
@@ -192,7 +192,7 @@ class Masker:
         return max((self.holds(path) for path in paths if isinstance(path, str)), default=Holds.NOTHING)
 
 
-def _within_lines(text: str) -> Iterator[Found]:
+def _within_lines(text: str) -> Iterator[Secret]:
     lowered = text.lower()
     if len(lowered) != len(text):  # a few letters become two
         lowered = text.encode("ascii", "replace").decode().lower()
@@ -211,7 +211,7 @@ def _base_name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2]
 
 
-def _replaced(text: str, secrets: list[Found]) -> str:
+def _replaced(text: str, secrets: list[Secret]) -> str:
     """Secrets that overlap become one mask."""
     parts: list[str] = []
     done = 0

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from touchlog.text.masking.found import GAP, MARGIN, QUOTE, REFERENCE, Found, looks_random
+from touchlog.text.masking.found import GAP, MARGIN, QUOTE, REFERENCE, Secret, looks_random
 from touchlog.text.masking.names import CUE, Hint, hint_of
 
 _LONGEST_NAME = 80
@@ -76,7 +76,7 @@ class _Name(NamedTuple):
         return self.text.isupper()
 
 
-def named_secrets(text: str, lowered: str) -> Iterator[Found]:
+def named_secrets(text: str, lowered: str) -> Iterator[Secret]:
     done = 0
     for name in _telling_names(text, lowered):
         if name.end < done:
@@ -87,7 +87,7 @@ def named_secrets(text: str, lowered: str) -> Iterator[Found]:
             yield found
         elif "value" in name.before and (pair := _VALUE_FIRST.search(name.before)) and name.hint > Hint.WEAK:
             offset = name.end - len(name.text) - len(name.before)
-            yield Found(offset + pair.start(1), offset + pair.end(1))
+            yield Secret(offset + pair.start(1), offset + pair.end(1))
 
 
 def _telling_names(text: str, lowered: str) -> Iterator[_Name]:
@@ -114,7 +114,7 @@ def _name_length(text: str, start: int) -> int:
     return len(part[0]) if part else 0
 
 
-def _bound_to(name: _Name, text: str) -> Found | None:
+def _bound_to(name: _Name, text: str) -> Secret | None:
     if sign := _LABELLED.match(text, name.end):
         return _quoted(name, text, sign.end()) or _labelled(name, text, sign.end())
     if (sign := _DECLARED.match(text, name.end)) and (found := _quoted(name, text, sign.end())):
@@ -131,24 +131,24 @@ def _bound_to(name: _Name, text: str) -> Found | None:
     if element := _ELEMENT.match(text, name.end):
         is_in_tag = name.before.rfind("<") > max(name.before.rfind(">"), name.before.rfind("</"))
         is_markup = element[0].startswith('"') and not name.before.endswith(('name="', 'key="'))
-        return Found(*element.span(1)) if is_in_tag and not is_markup else None
+        return Secret(*element.span(1)) if is_in_tag and not is_markup else None
     if sign := _SAID.match(text, name.end):
         return _said(name, text, sign.end())
     return None
 
 
-def _quoted(name: _Name, text: str, at: int) -> Found | None:
+def _quoted(name: _Name, text: str, at: int) -> Secret | None:
     if not (quoted := _QUOTED.match(text, at)):
         return None
     value = quoted["value"]
     is_environment = name.is_variable and text[name.end : at] == "="
     is_one_word = len(value) >= 6 and " " not in value
     if name.hint is Hint.PASSWORD or is_environment or name.is_option:
-        return Found(*quoted.span("value"))
-    return Found(*quoted.span("value"), is_sure=looks_random(value)) if is_one_word else None
+        return Secret(*quoted.span("value"))
+    return Secret(*quoted.span("value"), is_sure=looks_random(value)) if is_one_word else None
 
 
-def _assigned(name: _Name, text: str, sign: re.Match[str]) -> Found | None:
+def _assigned(name: _Name, text: str, sign: re.Match[str]) -> Secret | None:
     """A value without quotes."""
     at = sign.end()
     if sign[0] == "=":
@@ -168,13 +168,13 @@ def _assigned(name: _Name, text: str, sign: re.Match[str]) -> Found | None:
     return _with_digit(name, text, at)
 
 
-def _labelled(name: _Name, text: str, at: int) -> Found | None:
+def _labelled(name: _Name, text: str, at: int) -> Secret | None:
     """After a label in bold, a word that stands alone is a value, and a sentence is none."""
     alone = None if _CODE.match(text, at) else _bare(_REST_OF_LINE, text, at)
     return alone or _with_digit(name, text, at)
 
 
-def _said(name: _Name, text: str, at: int) -> Found | None:
+def _said(name: _Name, text: str, at: int) -> Secret | None:
     """Only a space or a verb stands between the name and the value, as in commands, SQL and prose."""
     is_next_word = text[name.end : at].isspace()
     if is_next_word and _SETTING_VERB.search(name.before):
@@ -189,22 +189,22 @@ def _said(name: _Name, text: str, at: int) -> Found | None:
     return found if found and found.is_sure else None
 
 
-def _argument(text: str, at: int) -> Found | None:
+def _argument(text: str, at: int) -> Secret | None:
     if quoted := _QUOTED.match(text, at):
-        return Found(*quoted.span("value"))
+        return Secret(*quoted.span("value"))
     return None if text.startswith("-", at) or _CODE.match(text, at) else _bare(_SHELL_WORD, text, at)
 
 
-def _with_digit(name: _Name, text: str, at: int) -> Found | None:
+def _with_digit(name: _Name, text: str, at: int) -> Secret | None:
     if _TYPE_NAME.match(text, at) or not (found := _bare(_WITH_DIGIT, text, at)):
         return None
     value = text[found.start : found.end].rstrip(".")
     is_password = name.hint is Hint.PASSWORD and _WORD_WITH_DIGIT.search(value) is not None
     if _MEMBER.fullmatch(value) or (len(value) < 8 and not is_password):
         return None
-    return Found(at, at + len(value), is_password or looks_random(value))
+    return Secret(at, at + len(value), is_password or looks_random(value))
 
 
-def _bare(value: re.Pattern[str], text: str, at: int) -> Found | None:
+def _bare(value: re.Pattern[str], text: str, at: int) -> Secret | None:
     match = None if _NO_VALUE.match(text, at) else value.match(text, at)
-    return Found(*match.span()) if match else None
+    return Secret(*match.span()) if match else None

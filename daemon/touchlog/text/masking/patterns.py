@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from touchlog.text.masking.found import GAP, QUOTE, REFERENCE, Found
+from touchlog.text.masking.found import GAP, QUOTE, REFERENCE, Secret
 
 
 class _Rule(NamedTuple):
@@ -131,16 +131,16 @@ _STORING = re.compile(rf"{_STORES}(?:\\\n|(?!&&)[^\n|;]){{0,2000}}")
 _STORED_PAIR = re.compile(rf"(?P<lead>(?:\s|--from-literal=)\w[\w.-]{{0,80}}={_ARGUMENT_START}){_ARGUMENT}")
 
 
-def shaped_secrets(text: str) -> Iterator[Found]:
+def shaped_secrets(text: str) -> Iterator[Secret]:
     at = 0
     while cue := _SHAPE_CUE.search(text, at):
         at = cue.end()
         if shape := _SHAPE.match(text, cue.start()):
             at = shape.end()
-            yield Found(*shape.span())
+            yield Secret(*shape.span())
 
 
-def placed_secrets(text: str, lowered: str) -> Iterator[Found]:
+def placed_secrets(text: str, lowered: str) -> Iterator[Secret]:
     present = [cue for cue in _PLACE_CUES if cue in lowered]
     for cues, pattern in _BY_PLACE if present else ():
         if any(cue in present for cue in cues):
@@ -150,5 +150,5 @@ def placed_secrets(text: str, lowered: str) -> Iterator[Found]:
             yield from map(_after_lead, _STORED_PAIR.finditer(text, *command.span()))
 
 
-def _after_lead(match: re.Match[str]) -> Found:
-    return Found(match.end("lead"), match.end())
+def _after_lead(match: re.Match[str]) -> Secret:
+    return Secret(match.end("lead"), match.end())
