@@ -19,6 +19,7 @@ from touchlog.lines.weave import NOBODY, Maker, Way
 from touchlog.store.reading.changes import Change
 
 _RECORDED_LATE = 2000  # ms; some agents time a call only as it ends
+_LONGEST_CALL = 3_600_000  # ms
 _WORD = re.compile(r"\b[^\W\d_]{2,}")
 _WAYS = {
     "edit": Way.EDIT,
@@ -99,7 +100,8 @@ class Player:
             self._state.note(change)
         if not self._sources.is_kept(step):
             self._state.is_known = False
-            self.played.doubts.update({change.id: Doubt.TEXT} if change else {})
+            if change:
+                self.played.doubts[change.id] = Doubt.TEXT
             return
         file = self._sources.file(step)
         if self._state.is_known and (file or not self._has_left(version.name)):
@@ -144,7 +146,7 @@ class Player:
         """A call's record is timed by its end, and so comes after the version that it made."""
         for number in range(self._number + 1, len(self._steps)):
             step = self._steps[number]
-            if file == self._state.file or step.order[0] > (at + 3_600_000) * 1000:
+            if file == self._state.file or step.order[0] > (at + _LONGEST_CALL) * 1000:
                 break
             if not isinstance(step, Recorded) or number in self._early:
                 continue
@@ -185,4 +187,5 @@ class Player:
                 line.is_sealed = True
         for change in step.changes:
             self.played.undone.pop(change, None)
-        self.played.undone.update(dict.fromkeys(step.changes, step) if is_undo else {})
+        if is_undo:
+            self.played.undone.update(dict.fromkeys(step.changes, step))

@@ -12,7 +12,7 @@ from touchlog.history.state import FileState
 from touchlog.history.steps import CLOCK_TICK, Moved, Recorded, Seen, Step
 from touchlog.history.unplaced import leave_unplaced
 from touchlog.lines.rewrites import gist
-from touchlog.lines.text import File, joined, plain, restyled, split
+from touchlog.lines.text import File, is_text, joined, plain, restyled, split
 from touchlog.lines.weave import NOBODY, Hunk, Maker, Way
 from touchlog.store.exact import ExactText
 
@@ -162,7 +162,7 @@ class RecordPlayer:
         weave, written = self._weave, {line for hunk in hunks if not hunk.is_rewrite for line in hunk.written}
         earlier = self._sources.earlier_authors(step._replace(op="create") if is_known else step, weave.texts)
         for number, line in enumerate(weave.present):
-            if line in written and not line.text.startswith("\0"):
+            if line in written and is_text(line.text):
                 line.author = earlier.get(number, NOBODY if has_no_past and not earlier else line.author)
 
     def _edit(self, step: Recorded, exact: ExactText, is_known: bool) -> None:
@@ -175,7 +175,8 @@ class RecordPlayer:
             return None  # it found nothing to replace
         if after is None and self._is_sketch:
             lines = editing.sketched(split(self._state.file.text) if self._state.file else [], edits)
-            self._presume(step.name, joined(lines)) if lines else None
+            if lines:
+                self._presume(step.name, joined(lines))
             after = self._edited(edits)
         if after is None and (before := self._text_before(self._number)) is not None:
             self._presume(step.name, before)

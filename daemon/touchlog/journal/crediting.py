@@ -257,18 +257,19 @@ class _Crediting:
         added, removed = diffs.count(diff_between(*texts))
         touch = SeenTouch(
             path=os.path.join(self._tree.root, change.version.name),
-            op="write"
-            if via == "observed"
-            else "modify"
-            if before and after
-            else "create"
-            if after
-            else "delete",
+            op="write" if via == "observed" else _op_of(change.difference),
             via=via,
             confidence="confirmed" if tie and tie.strength is Strength.EXACT else "likely",
             added=added,
             removed=removed,
         )
         number, is_new = add_seen_touch(self._db, call, touch)
-        new += [number] * is_new
+        if is_new:
+            new.append(number)
         return number if tie else None
+
+
+def _op_of(change: Difference) -> str:
+    if not change.after:
+        return "delete"
+    return "modify" if change.before else "create"

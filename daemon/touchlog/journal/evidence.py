@@ -38,6 +38,7 @@ _ENOUGH_LETTERS = 6
 _DONE = "written|created|(?:re)?generated|updated|saved|emitted|patched|extracted|copied|removed|deleted"
 _DOING = "wrote|writing|write|create|creating|generating|updating|saving|patching|inflating|extracting"
 _SOURCE = "from|using|with|for|of|in|by|mode"  # `git commit` says "create mode 100644 FILE" of any new file
+_THE_FILE = "\0"  # stands for its name in a line of output, so that the name's words are not read
 _WROTE = re.compile(  # the file's name has been replaced with NUL
     rf"""(?<![\w./-])(?:{_DONE}|{_DOING})\b(?!:\ {{4}})  # as in `git status`
         (?:\W+(?!(?:{_SOURCE})\b)\w[\w./-]*){{0,5}}?\W*\0(?!\W*(?:[-=]>|→|to\b))
@@ -236,11 +237,11 @@ class Evidence:
         )
         lists_files = any(program.lists_files for program in self._programs)
         for line in self._output.split("\n"):
-            rest, count = names_file.subn("\0", line)
+            rest, count = names_file.subn(_THE_FILE, line)
             if (
                 count
                 and not _DID_NOT.search(rest)
-                and (_WROTE.search(rest) or (lists_files and rest.strip() == "\0"))
+                and (_WROTE.search(rest) or (lists_files and rest.strip() == _THE_FILE))
             ):
                 return True
         return False

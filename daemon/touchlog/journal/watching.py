@@ -121,7 +121,9 @@ class TreeWatcher:
                 return None
             keeper.awake_at, waited = now() - (moment - waited) * 1000, moment
             if names and moment - waiting > _OVERFLOWS_AFTER and not events.is_checking_out:
-                due += [moment + _SETTLE] * bool(keeper.look(names) + keeper.look_everywhere())
+                kept = keeper.look(names) + keeper.look_everywhere()
+                if kept:
+                    due.append(moment + _SETTLE)
             if self._keep(keeper, events, names) or self._call_ended:
                 due.append(moment + _SETTLE)
                 is_in_doubt, self._call_ended = is_in_doubt or self._call_ended, False
@@ -136,7 +138,8 @@ class TreeWatcher:
                 due = [one for one in due if one > moment][-1:]
                 if flushes or is_polling or is_in_doubt:  # after each call, git is asked too
                     asked, is_in_doubt = moment, False
-                    due += [moment + _SETTLE] * bool(keeper.look_everywhere() and not flushes)
+                    if keeper.look_everywhere() and not flushes:
+                        due.append(moment + _SETTLE)
                 keeper.vouch()
                 until = now() - (0 if flushes else int(_SETTLE * 1000))
                 self._requests.put(_Request(until, [self._flushes.get() for _ in range(flushes)]))

@@ -13,10 +13,9 @@ def as_choice(weave: Weave, texts: list[str]) -> list[Line] | None:
     """
 
     def kind(line: Line) -> Hunk | None:
-        is_committed = line in weave.committed
-        return (
-            None if line.is_present and is_committed else line.removed_by if is_committed else line.added_by
-        )
+        if line not in weave.committed:
+            return line.added_by
+        return None if line.is_present else line.removed_by
 
     def blocks() -> Iterator[tuple[bool, list[Line]]]:
         lines = (line for line in weave if line.is_present or line in weave.committed)

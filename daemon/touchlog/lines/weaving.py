@@ -85,7 +85,10 @@ class Loom:
         if lines is None:
             step = _Step(self, texts, Maker(Way.UNKNOWN if is_new else Way.GIT), is_commit=True)
             earlier = None if is_new else self._commits.get(key)
-            step.take(earlier) if earlier and [line.text for line in earlier] == texts else step.match(0)
+            if earlier and [line.text for line in earlier] == texts:
+                step.take(earlier)
+            else:
+                step.match(0)
             step.finish()
             lines = step.chosen()
             weave.present = [line for line in weave if line.is_present]
