@@ -99,7 +99,7 @@ def test_now_claims_only_what_it_knows_and_finds_a_restarted_viewer(home, site, 
             tab.evaluate(
                 "document.dispatchEvent(new Event('visibilitychange'))"
             )  # spares waiting for a retry
-        tab.context.request.get(second.url)  # as opening the new address in another tab does
+        tab.context.new_page().goto(second.url)
         expect(tab.get_by_role("heading", name="Live sessions")).to_be_visible()
 
 
