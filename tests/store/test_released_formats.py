@@ -9,6 +9,7 @@ import pytest
 from tests.support.transcripts import Claude
 from touchlog.store import migrations
 from touchlog.store.exact import ExactText, exact_texts
+from touchlog.store.journal import acts, versions
 from touchlog.store.opening import reading
 from touchlog.store.reading.todos import open_todos
 
@@ -17,10 +18,14 @@ def dump_of_format(version):
     return Path(__file__).with_name(f"format-{version}.sql").read_text(encoding="utf-8")
 
 
-def restore(home, version):
+def put_in_place(home, version):
     home.store.parent.mkdir(parents=True)
     with closing(sqlite3.connect(home.store)) as db:
         db.executescript(dump_of_format(version))
+
+
+def restore(home, version):
+    put_in_place(home, version)
     home.scan()
 
 
@@ -66,14 +71,14 @@ def schema_made_by(script):
         return schema(db)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_the_migrations_still_make_each_released_format(version):
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
         migrations.migrate(db, 0, migrations.MIGRATIONS[:version])
         assert schema(db) == schema_made_by(dump_of_format(version))
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_an_upgraded_store_has_the_schema_of_a_new_one(home, version):
     restore(home, version)
     with reading() as upgraded, reading(home.path / "absent.db") as new:
@@ -102,3 +107,16 @@ def test_format_2_gives_its_texts_and_knows_its_records(home):
     home.scan()
     assert (home.public_rows(without), home.sql("SELECT hash FROM content")) == before
     assert home.sql("SELECT DISTINCT branch FROM usage") == ["main"]
+
+
+def test_format_3_gives_its_versions_and_acts_and_knows_its_records(home):
+    put_in_place(home, 3)  # a scan would drop a version as old as this
+    without = ["transcript", "transcript_gone"]
+    before = home.public_rows(without)
+    with reading() as db:
+        (version,) = versions.versions_at(db, "/work/shop", ["notes.md"])
+        assert versions.stored_data(db, version) == b"By hand\n"
+        assert [(act.kind, act.turn) for act in acts.acts_on(db, [2])] == [("undo", 2)]
+    format_2_history(home)
+    home.scan()
+    assert (home.public_rows(without), len(before["touches"])) == (before, 2)
