@@ -84,7 +84,8 @@ def test_now_claims_only_what_it_knows_and_finds_a_restarted_viewer(home, site, 
     Claude(home, start=datetime.now(UTC)).prompt("Go").write("a.py").save()
     home.scan()
     tab.add_init_script(HURRY)
-    tab.visit("/")
+    tab.expected += [f".localhost:{site.port}/"]
+    tab.goto(site.url)
     expect(tab.get_by_role("status")).to_have_text("Daemon down")
     expect(tab.get_by_text("No conflicts")).to_be_hidden()
     home.daemon()
