@@ -80,7 +80,13 @@ def test_now_follows_the_daemon_and_says_when_it_is_down(home, shop, site, viewe
     expect(tab.get_by_text("Nothing is being recorded")).to_be_hidden()
 
 
-def test_now_claims_only_what_it_knows_and_finds_a_restarted_viewer(home, site, viewer, site_at, tab):
+@pytest.fixture
+def scanned(home):
+    """The viewer takes its name from the store."""
+    home.scan()
+
+
+def test_now_claims_only_what_it_knows_and_finds_a_restarted_viewer(scanned, home, site, viewer, tab):
     Claude(home, start=datetime.now(UTC)).prompt("Go").write("a.py").save()
     home.scan()
     tab.add_init_script(HURRY)
