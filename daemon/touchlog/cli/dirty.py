@@ -38,15 +38,18 @@ def dirty(paths: tuple[str, ...], all_worktrees: bool, as_json: bool) -> None:
     PATHS narrow it to files or folders.
     """
     targets = [absolute(path) for path in paths]
-    options.catch_up()
     with reading() as db:
         folder = targets[0] if targets else here()
         tree = queries.tree_around(db, folder)
         names = queries.names_in(tree, targets)
-        by_root = {
-            root: queries.dirty(db, root, [os.path.join(root, name) for name in names])
+        listed = {
+            root: queries.listed_in(db, root, [os.path.join(root, name) for name in names])
             for root in [tree.root, *(siblings_of(tree) if all_worktrees else ())]
         }
+    if any(one.codes for one in listed.values()):
+        options.catch_up()
+    with reading() as db:
+        by_root = {root: queries.dirty_among(db, *one) for root, one in listed.items()}
         files = [file for own in by_root.values() for file in own]
         advice = scan_advice(db) if any(file.unowned_added or not file.owners for file in files) else ""
     if as_json:

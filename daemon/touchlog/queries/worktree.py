@@ -111,12 +111,24 @@ def names_under(root: str, paths: Sequence[str]) -> list[str]:
     return names
 
 
-def dirty(db: Store, folder: str, paths: Sequence[str] = ()) -> list[DirtyFile]:
-    """The files that `git status` lists in the work tree around a folder, or those of them at `paths`."""
+class Listed(NamedTuple):
+    """What `git status` lists in a work tree."""
+
+    tree: Tree
+    checkout: Checkout
+    codes: dict[str, str]
+
+
+def listed_in(db: Store, folder: str, paths: Sequence[str] = ()) -> Listed:
+    """Of the work tree around a folder, all or only what lies at `paths`."""
     tree = tree_around(db, folder)
     checkout = Checkout(tree.real)
     codes = checkout.status_of(map(checkout.spelled, names_in(tree, paths))) if paths else checkout.status
-    return dirty_among(db, tree, checkout, codes)
+    return Listed(tree, checkout, codes)
+
+
+def dirty(db: Store, folder: str, paths: Sequence[str] = ()) -> list[DirtyFile]:
+    return dirty_among(db, *listed_in(db, folder, paths))
 
 
 def dirty_among(db: Store, tree: Tree, checkout: Checkout, codes: dict[str, str]) -> list[DirtyFile]:
