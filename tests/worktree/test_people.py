@@ -263,3 +263,10 @@ def test_redo_puts_back_into_the_index_only_what_is_not_committed(desk):
     desk.do("undo", "one", "--yes")
     desk.do("redo", "one", "--yes")
     assert (desk.files(), desk.staged("a.py")) == before
+
+
+def test_undo_names_a_commands_change_that_got_no_owner_and_was_committed(shop):
+    more = TEXT + MINE + "more = 1\n"
+    shop.agent("one").run("sed -i '/^line_4 /d' a.py", meanwhile=lambda: shop.write("a.py", more))
+    shop.sh("git commit -qam All")
+    assert "Left out a.py" in shop.do("undo", "one", "--yes").stderr

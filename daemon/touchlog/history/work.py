@@ -17,7 +17,7 @@ from touchlog.lines.weave import Hunk
 from touchlog.model import Filters, Touch, Work
 from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store
-from touchlog.store.journal.versions import Version, versions_during, watches_of
+from touchlog.store.journal.versions import Version, versions_at, versions_during, watches_of
 from touchlog.store.order import FIRST_SEQ
 from touchlog.store.reading.calls import TimedCall, calls_holding, last_call_in
 from touchlog.store.reading.changes import Change, changes_by
@@ -146,6 +146,19 @@ class WorkInTree:
             or not times.isdisjoint(file.unowned_at)
             or (file.name in written and (file.unowned.added or file.unowned.removed))
         ]
+
+    def named_but_unowned(self) -> set[str]:
+        """The files that a command names and that changed while it ran, with no credit. Also if committed."""
+        calls = {(call.session_id, call.seq): call for call in self.commands}
+        found = set()
+        for touch in (touch for touch in self.touches if touch.diff is None and touch.op == "modify"):
+            name, call = self.folders.place_of(touch).name, calls.get((touch.session_id, touch.seq))
+            if name and call and call.ended_at:
+                during = [v for v in self.versions if v.name == name and call.at <= v.at <= call.ended_at]
+                if during and all(version.cause == "unknown" for version in during):
+                    claims = versions_at(self._db, self.checkout.root, [name], call.at)
+                    found.update([] if any(version.cause == "claim" for version in claims) else [name])
+        return found
 
     def unwatched_commands(self) -> list[TimedCall]:
         watches = watches_of(self._db, self.checkout.root, 0)

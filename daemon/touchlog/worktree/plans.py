@@ -273,7 +273,9 @@ class _Planner:
         if self._request.action == "undo" and any(map(discards_in, work.unwatched_commands())):
             yield Refusal("what its git command threw away", _UNWATCHED)
         if self._request.action in ("stage", "undo"):
-            yield from (_unowned(name) for name in sorted(work.changed_meanwhile()) if self._is_asked([name]))
+            names = set(work.changed_meanwhile())
+            names |= work.named_but_unowned() if self._request.action == "undo" else set()
+            yield from (_unowned(name) for name in sorted(names) if self._is_asked([name]))
 
     def _strangers_in(self, folder: str, planned: set[str]) -> list[str]:
         return [
