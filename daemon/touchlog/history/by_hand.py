@@ -11,9 +11,8 @@ from touchlog.history.renames import Rename
 from touchlog.history.steps import Recorded, rename_by_nobody
 from touchlog.history.versions import committed_at, version_file
 from touchlog.lines.diffs import gists_in, is_whole
-from touchlog.lines.rewrites import gist
+from touchlog.lines.rewrites import gists_of
 from touchlog.lines.strays import is_most
-from touchlog.lines.text import File, split
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.heads import moves_of
@@ -28,27 +27,24 @@ def renames_by_hand(
     db: Store, checkout: Checkout, folders: Folders, names: Collection[str], steps: list[Recorded]
 ) -> list[Recorded]:
     """Those from or to any of these files, whose recorded `steps` are given."""
-    made = {
-        name
-        for name, own in _by_last_name(steps).items()
-        if any(step.op in ("create", "rename") for step in own)
-    }
+    histories = _by_last_name(steps)
+    made = {name for name, own in histories.items() if any(step.op in ("create", "rename") for step in own)}
     arrived = [name for name in names if name not in made and os.path.isfile(checkout.path(name))]
-    gone = _gone(checkout, steps)
+    gone = _gone(checkout, histories)
     if asked := [name for name in gone if name in names]:
         arrived += _arrivals(checkout, min(gone[name][0].change.started_at for name in asked))
     if any(name in names for name in arrived):
         missing = [name for name in folders.recorded_names() if not os.path.lexists(checkout.path(name))]
         basenames = set(map(os.path.basename, arrived))
         missing.sort(key=lambda name: (os.path.basename(name) not in basenames, -_nearness(name, arrived[0])))
-        gone |= _gone(checkout, recorded_steps(db, folders, set(missing[:_MAX_CANDIDATES])))
+        gone |= _gone(checkout, _by_last_name(recorded_steps(db, folders, set(missing[:_MAX_CANDIDATES]))))
     texts = dict(_texts(db, checkout, set(arrived) - made)) if gone else {}
     found = []
     for old, history in gone.items() if texts else ():
         history = [step for step in history if not step.is_elsewhere] or history
         written, at = _written(history), history[-1].change.started_at
         if seen := _until_it_left(db, checkout, history[-1]):
-            whole = _gists_of(version_file(db, checkout, seen[-1]))
+            whole = gists_of(version_file(db, checkout, seen[-1]))
             written &= whole
         else:
             whole = written | _committed_gists(checkout, old, at)
@@ -80,11 +76,9 @@ def renames_by_git(steps: list[Recorded], renames: Iterable[Rename]) -> list[Rec
     return found
 
 
-def _gone(checkout: Checkout, steps: list[Recorded]) -> dict[str, list[Recorded]]:
+def _gone(checkout: Checkout, histories: dict[str, list[Recorded]]) -> dict[str, list[Recorded]]:
     """The steps of each file that is missing, although no record removes it."""
-    return {
-        name: own for name, own in _by_last_name(steps).items() if not os.path.lexists(checkout.path(name))
-    }
+    return {name: own for name, own in histories.items() if not os.path.lexists(checkout.path(name))}
 
 
 def _by_last_name(steps: list[Recorded]) -> dict[str, list[Recorded]]:
@@ -115,7 +109,7 @@ def _texts(db: Store, checkout: Checkout, names: set[str]) -> Iterator[tuple[str
             earliest = version_file(db, checkout, first[name]) if name in first else None
             file = earliest or checkout.on_disk(name)
             if file and not file.is_binary:
-                yield name, _gists_of(file)
+                yield name, gists_of(file)
 
 
 def _written(history: list[Recorded]) -> set[str]:
@@ -140,12 +134,8 @@ def _is_on_disk(version: Version) -> bool:
 
 def _committed_gists(checkout: Checkout, name: str, moment: int) -> set[str]:
     with suppress(UnusableFileError):
-        return _gists_of(committed_at(checkout, name, moment))
+        return gists_of(committed_at(checkout, name, moment))
     return set()
-
-
-def _gists_of(file: File | None) -> set[str]:
-    return set(map(gist, split(file.text))) if file else set()
 
 
 def _is_same_text(written: set[str], whole: set[str], text: set[str]) -> bool:

@@ -15,7 +15,7 @@ from touchlog.history.steps import Acted, Moved, Recorded, Seen, Step, Watched
 from touchlog.lines import choosing
 from touchlog.lines.meaning import is_nested_anew
 from touchlog.lines.text import File, lines_for
-from touchlog.lines.weave import NOBODY, Maker, Way
+from touchlog.lines.weave import NOBODY, REWRITING, Maker, Way
 from touchlog.store.reading.changes import Change
 
 _RECORDED_LATE = 2000  # ms; some agents time a call only as it ends
@@ -110,7 +110,7 @@ class Player:
             return
         way = _WAYS.get(version.cause or "") or (Way.GIT if version.blob else None)
         maker = Maker(way) if way is Way.GIT else None
-        if way in (Way.FORMATTER, Way.FIXER) and change and self._is_no_formatting(file, change):
+        if way in REWRITING and change and self._is_no_formatting(file, change):
             way = None
         if way and change and self._state.is_known and version.follows:
             maker = Maker(way, change.id, self._state.overwritten_by(change))

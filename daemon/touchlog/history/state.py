@@ -6,12 +6,11 @@ from touchlog.history.played import Doubt, Played
 from touchlog.lines import choosing
 from touchlog.lines.align import is_telling
 from touchlog.lines.text import File, lines_for
-from touchlog.lines.weave import NOBODY, Hunk, Line, Maker, Way
+from touchlog.lines.weave import NOBODY, REWRITING, THROWING, Hunk, Line, Maker, Way
 from touchlog.store.reading.changes import Change
 from touchlog_adapters.bounded import keep_recent
 
 _REMEMBERED_TEXTS = 32
-_THROWING = (Way.DISCARD, Way.STASH)
 
 
 class FileState:
@@ -42,7 +41,7 @@ class FileState:
             maker = Maker(Way.GIT) if is_put_back else maker
         if file and self.file and file.name != self.file.name and maker.way is Way.UNKNOWN:
             self.change(None, maker)  # it may be another file, so its lines must show that they are the same
-        is_made_anew = maker.way in (Way.EDIT, Way.FORMATTER, Way.FIXER)
+        is_made_anew = maker.way in (Way.EDIT, *REWRITING)
         earlier = self._states.get(file) if is_changed and not is_made_anew else None
         if earlier and (maker.way is Way.GIT or not any(map(self._is_barred, earlier))):
             self.choose(earlier, maker)
@@ -64,14 +63,14 @@ class FileState:
         if self._was_thrown_away and file != self.file and file and maker.way is Way.EDIT:
             self._put_back(file)
         if file != self.file:
-            self._was_thrown_away |= maker.way in _THROWING
+            self._was_thrown_away |= maker.way in THROWING
             self.loom.change(lines_for(file), maker, last)
             self.remember(file)
 
     def _put_back(self, file: File) -> None:
         """An agent that sets work aside, in a copy or a patch, and brings it back has written none of it."""
         weave = self.weave
-        thrown = [hunk for hunk in weave.hunks if hunk.way in _THROWING]
+        thrown = [hunk for hunk in weave.hunks if hunk.way in THROWING]
         last = [hunk for hunk in thrown if hunk.step == thrown[-1].step]
         lost = {line.text for hunk in last for line in hunk.removed if line.removed_by is hunk}
         if any(map(is_telling, lost - set(weave.texts))) and lost.issubset(lines_for(file)):
@@ -80,7 +79,7 @@ class FileState:
                 weave.hunks[:] = [hunk for hunk in weave.hunks if hunk not in last]
 
     def choose(self, lines: list[Line], maker: Maker) -> None:
-        self._was_thrown_away |= maker.way in _THROWING
+        self._was_thrown_away |= maker.way in THROWING
         self.loom.choose(lines, maker)
         self.remember(self.weave.file())
 

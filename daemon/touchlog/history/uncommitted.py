@@ -14,7 +14,7 @@ from touchlog.history.played import Doubt, unowned_hunks
 from touchlog.history.shell_steps import Commands
 from touchlog.history.steps import Recorded
 from touchlog.lines.text import is_text
-from touchlog.lines.weave import NOBODY, Line, Way
+from touchlog.lines.weave import NOBODY, THROWING, Line
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.store.connection import Store
@@ -108,7 +108,7 @@ def _remover(line: Line) -> int | None:
     """None if a recorded change only rewrote it."""
     hunk = line.removed_by
     if not hunk or not hunk.is_rewrite:
-        return hunk.change if hunk and hunk.way not in (Way.DISCARD, Way.STASH) else NOBODY
+        return hunk.change if hunk and hunk.way not in THROWING else NOBODY
     if any(new.is_present for new in hunk.added):
         return None if hunk.change else NOBODY
     return _remover(hunk.added[0])

@@ -6,9 +6,9 @@ import re
 from touchlog.history.versions import blob_id
 from touchlog.journal.evidence import Difference
 from touchlog.lines.diffs import is_whole
-from touchlog.lines.rewrites import gist
+from touchlog.lines.rewrites import gist, gists_of
 from touchlog.lines.strays import is_distinctive
-from touchlog.lines.text import File, is_text, split
+from touchlog.lines.text import File, is_text
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store
@@ -60,5 +60,5 @@ def _takes_work(db: Store, checkout: Checkout, version: Version, change: Differe
 def _uncommitted(checkout: Checkout, name: str, lines: list[str]) -> list[str]:
     entry = git.entries_in(checkout.root, checkout.head, [name]).get(name) if checkout.head else None
     file = checkout.file(name, entry, File(name, "")) if entry and entry.is_file else None
-    committed = set(map(gist, split(file.text))) if file else set()
+    committed = gists_of(file)
     return [line for line in lines if is_text(line) and gist(line) and gist(line) not in committed]

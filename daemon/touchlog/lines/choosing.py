@@ -9,7 +9,7 @@ from enum import Enum
 
 from touchlog.lines.align import is_telling
 from touchlog.lines.text import is_header, name_in
-from touchlog.lines.weave import NOBODY, Hunk, Line, Way, Weave, living_on, step_of
+from touchlog.lines.weave import NOBODY, THROWING, Hunk, Line, Way, Weave, living_on, step_of
 
 
 class Obstacle(Enum):
@@ -218,7 +218,7 @@ class _Choice:
 
     def make_all(self) -> "_Choice":
         for hunk in self._weave.hunks:
-            if hunk in self._own and hunk.way in (Way.DISCARD, Way.STASH):
+            if hunk in self._own and hunk.way in THROWING:
                 self._throw_away(hunk)
             elif hunk in self._own and not hunk.is_rewrite:
                 self._make(hunk)

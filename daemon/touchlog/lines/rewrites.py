@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from touchlog.lines.align import anchors_of, shared_runs
 from touchlog.lines.literals import means_the_same
-from touchlog.lines.text import is_text
+from touchlog.lines.text import File, is_text, split
 from touchlog.lines.weave import Way
 
 _LAYOUT = dict.fromkeys(map(ord, " \t\r\n\f\v\ufeff\"'`()[]{},;"))
@@ -42,6 +42,10 @@ def gist(line: str) -> str:
     if "\\" in line:
         line = _LAYOUT_BACKSLASH.sub("", line)
     return line.translate(_LAYOUT)
+
+
+def gists_of(file: File | None) -> set[str]:
+    return set(map(gist, split(file.text))) if file else set()
 
 
 def is_import(line: str) -> bool:

@@ -31,6 +31,10 @@ class Way(Enum):
     """git or one of our acts did it, and wrote nothing of its own."""
 
 
+THROWING = (Way.DISCARD, Way.STASH)
+REWRITING = (Way.FORMATTER, Way.FIXER)
+
+
 class Maker(NamedTuple):
     way: Way = Way.UNKNOWN
     change: int = NOBODY

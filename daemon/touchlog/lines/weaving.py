@@ -22,11 +22,10 @@ from touchlog.lines.rewrites import gaps, gist, is_import, rewritten_pieces
 from touchlog.lines.strays import Arrival, Passage, Strays
 from touchlog.lines.subsets import as_choice
 from touchlog.lines.text import indentation, is_header, is_text
-from touchlog.lines.weave import NOBODY, Hunk, Line, Maker, Way, Weave, step_of
+from touchlog.lines.weave import NOBODY, REWRITING, THROWING, Hunk, Line, Maker, Way, Weave, step_of
 
 _NEAR = 20  # lines; a single line that moves further is a new one, unless it is an import
-_REWRITERS = (Way.FORMATTER, Way.FIXER)
-_AUTHORED = (Way.EDIT, Way.DISCARD, Way.STASH)
+_AUTHORED = (Way.EDIT, *THROWING)
 
 
 class Found(NamedTuple):
@@ -226,7 +225,7 @@ class _Step:
                 self._lines[start : start + len(lines)] = lines
 
     def _may_return(self, line: Line) -> bool:
-        is_formatted_again = self._maker.way in _REWRITERS and line.added_by.way in _REWRITERS
+        is_formatted_again = self._maker.way in REWRITING and line.added_by.way in REWRITING
         if line.is_present or (is_formatted_again and line not in self._weave.committed):
             return False
         if self._maker.way is Way.EDIT:
@@ -253,8 +252,8 @@ class _Step:
         if (
             not hunk
             or (hunk.change == NOBODY and not hunk.is_rewrite and not hunk.written)
-            or hunk.way in (Way.DISCARD, Way.STASH)
-            or (hunk.way in _REWRITERS and self._maker.way in _REWRITERS)
+            or hunk.way in THROWING
+            or (hunk.way in REWRITING and self._maker.way in REWRITING)
         ):
             return False
         is_back = _is_in_effect(hunk) if hunk.written else self._maker.way is Way.GIT or not line.is_sealed
@@ -371,7 +370,7 @@ class _Step:
     def _is_tidying(self, hunk: Hunk, part: _Part) -> bool:
         """Among committed lines, a formatter adds and removes blank ones, and a fixer unused imports."""
         way, weave = self._maker.way, self._weave
-        if way not in _REWRITERS or any(line.text.strip() for line in hunk.added):
+        if way not in REWRITING or any(line.text.strip() for line in hunk.added):
             return False
         around = filter(None, self._lines[part.new.start - 1 : part.new.stop + 1 : len(part.new) + 1])
         return all(map(weave.is_committed, hunk.removed or around)) and all(
@@ -388,7 +387,7 @@ class _Step:
             for line in around
             if line.author and not is_header(line.text) and not self._weave.is_committed(line)
         ]
-        is_formatted = has_rewrites or self._maker.way in _REWRITERS
+        is_formatted = has_rewrites or self._maker.way in REWRITING
         if not owned or not (is_formatted or [line.author for line in around] == [owned[0].author] * 2):
             return False
         for line in map(self._line, places):

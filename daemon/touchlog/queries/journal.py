@@ -1,5 +1,6 @@
 """What the journal holds: a file's versions, and the uncommitted work that was destroyed lately."""
 
+import functools
 import math
 import os
 import shlex
@@ -130,12 +131,11 @@ def diff_of(db: Store, checkout: Checkout, version: Version) -> str | None:
 
 def with_journal_diffs(db: Store, touches: Iterable[Touch]) -> list[Touch]:
     """For a person at this machine: what a command wrote is not in its touch, so that it is never shared."""
+    checkout_at = functools.cache(lambda root: Checkout(root, os.path.lexists(f"{root}/.git")))
     found = []
     for touch in touches:
         seen = versions.versions_of_touch(db, touch.id) if touch.diff is None else []
-        parts = [
-            diff_of(db, Checkout(root, os.path.lexists(f"{root}/.git")), version) for root, version in seen
-        ]
+        parts = [diff_of(db, checkout_at(root), version) for root, version in seen]
         found.append(touch._replace(diff="".join(filter(None, parts))) if any(parts) else touch)
     return found
 

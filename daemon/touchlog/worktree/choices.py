@@ -12,7 +12,7 @@ from touchlog.lines.choosing import BlockedError, Obstacle
 from touchlog.lines.fitting import fitted_file
 from touchlog.lines.meaning import check_meaning
 from touchlog.lines.text import File, is_text, lines_for, name_in
-from touchlog.lines.weave import NOBODY, Hunk, Line, Way
+from touchlog.lines.weave import NOBODY, THROWING, Hunk, Line
 
 _VANISHED = "some of its lines are not here any more"
 
@@ -46,14 +46,15 @@ def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bo
     hunks = weave.hunks_of(own)
     uncommitted = choosing.missing_from(weave, weave.committed, hunks)
     if only_uncommitted:
-        hunks = [hunk for hunk in hunks if hunk.way in (Way.DISCARD, Way.STASH) or hunk in set(uncommitted)]
+        wanted = set(uncommitted)
+        hunks = [hunk for hunk in hunks if hunk.way in THROWING or hunk in wanted]
         own = own.intersection([*(hunk.change for hunk in hunks), *changes_in_doubt(woven), *_arrived(woven)])
     came_and_went = not woven.now and _creates(woven, own) and not any(map(_brings_back_name, hunks[:1]))
     _check_known(woven, () if came_and_went else own - played.undone.keys(), allowed=[Doubt.DISCARDED])
     present = set(weave.present)
     chosen = choosing.without(weave, present, hunks, played.undone)
     # A committed line that is only back because work was thrown away must make room for that work again.
-    uncovered = {line for hunk in hunks if hunk.way in (Way.DISCARD, Way.STASH) for line in hunk.added}
+    uncovered = {line for hunk in hunks if hunk.way in THROWING for line in hunk.added}
     if only_uncommitted:
         chosen |= (present & weave.committed) - uncovered
     chosen = choosing.named(weave, chosen)
@@ -105,7 +106,7 @@ def staged(woven: Woven, own: set[int], index: File | None, later: Collection[in
         return Choice(note=_lost_note(woven, own))
     weave = woven.weave
     lines, displaced = woven.played.loom.find(lines_for(index))
-    made = [hunk for hunk in weave.hunks_of(own) if hunk.way not in (Way.DISCARD, Way.STASH)]
+    made = [hunk for hunk in weave.hunks_of(own) if hunk.way not in THROWING]
     hunks = choosing.missing_from(weave, lines, made)
     due = {*(hunk.change for hunk in hunks), *changes_in_doubt(woven), *_arrived(woven)}
     if not woven.now and not hunks:  # the weave may not know what the index has of a file that was removed

@@ -17,7 +17,7 @@ from touchlog.history.steps import Recorded, TrackedFile
 from touchlog.history.work import FileEdit, WorkInTree
 from touchlog.lines.choosing import BlockedError, Obstacle
 from touchlog.lines.text import UNENDED, File, is_text, text_start
-from touchlog.lines.weave import Line, Way
+from touchlog.lines.weave import THROWING, Line
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.store.journal.acts import Act, ActedChange
 from touchlog.store.reading.changes import Change
@@ -202,12 +202,8 @@ class _Planner:
         )
 
     def _in_index(self, file: TrackedFile, woven: Woven) -> File | None:
-        entries = {name: self._index[name].entry for name in file.names if name in self._index}
-        entries |= {
-            name: self._index[name].entry
-            for name in (file.predecessor.names if file.predecessor else ())
-            if name in self._index
-        }
+        names = [*file.names, *(file.predecessor.names if file.predecessor else ())]
+        entries = {name: self._index[name].entry for name in names if name in self._index}
         found = self._work.histories.entry_of(file, entries.get)
         return self._checkout.file(*found, woven.now) if found else None
 
@@ -227,9 +223,7 @@ class _Planner:
         """What an earlier undo took out stays out, and so does a turn that was undone by itself."""
         played = woven.played
         if self._reach is _Redo.ANYTHING:
-            return own - {
-                hunk.change for hunk in woven.weave.hunks_of(own) if hunk.way in (Way.DISCARD, Way.STASH)
-            }
+            return own - {hunk.change for hunk in woven.weave.hunks_of(own) if hunk.way in THROWING}
         apart = {n for n in own & played.undone.keys() if played.undone[n].act != self._last_undo}
         if apart:
             reason, number = "a change to it was undone on purpose", next(iter(apart))
