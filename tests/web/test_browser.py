@@ -58,6 +58,24 @@ def test_no_other_server_on_this_machine_gets_the_cookie(browser, site):
     browser.clear_cookies()
 
 
+def test_a_browser_that_stays_at_127_0_0_1_works_without_a_cookie(browser, shop, site):
+    browser.clear_cookies()
+    with browser.new_page() as tab:
+        safari = {"userAgent": "Mozilla/5.0 (Macintosh) Version/18.0 Safari/605.1.15"}
+        browser.new_cdp_session(tab).send("Network.setUserAgentOverride", safari)
+        tab.goto(site.url)
+        expect(tab.get_by_role("status")).to_have_text("Daemon down")
+        tab.goto(f"{site.origin}/sessions/claude-1#export")
+        with tab.expect_download() as download:
+            tab.get_by_role("link", name="Markdown").click()
+        assert "The cart is in." in download.value.path().read_text()
+        assert (tab.url, browser.cookies()) == (f"{site.origin}/sessions/claude-1#export", [])
+        tab.evaluate("localStorage.token = 'of an earlier run'")
+        tab.reload()
+        expect(tab.get_by_text("the token is missing or wrong")).to_be_visible()
+        tab.evaluate("localStorage.clear()")
+
+
 def test_now_follows_the_daemon_and_says_when_it_is_down(home, shop, site, viewer, tab):
     tab.visit("/")
     expect(tab.get_by_text("The daemon is not running")).to_be_visible()

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from contextlib import closing
+from urllib.parse import urlsplit
 
 import psutil
 
@@ -23,12 +24,16 @@ def test_no_route_answers_without_the_token(shop, site):
             assert "cart" not in answer.text
 
 
-def test_the_printed_address_sets_a_cookie_that_lets_one_in(site):
-    answer = site.get("/", {}, token=site.token)
-    cookie, *attributes = answer.headers["Set-Cookie"].split("; ")
-    assert cookie == f"touchlog-{site.port}={site.token}"
+def test_a_cookie_is_set_only_at_the_viewers_own_name(site):
+    for browser in ("Version/18.0 Safari/605.1.15", "curl/8.5.0"):
+        answer = site.get("/", {"User-Agent": browser}, token=site.token)
+        assert (answer.status, answer.headers["Set-Cookie"]) == (200, None)
+    sent_on = site.get("/", {"User-Agent": "Firefox/130.0"}, token=site.token)
+    host = urlsplit(sent_on.headers["Location"]).netloc
+    assert host.endswith(f".localhost:{site.port}") and not sent_on.headers["Set-Cookie"]
+    cookie, *attributes = site.get("/", {"Host": host}, token=site.token).headers["Set-Cookie"].split("; ")
     assert {"HttpOnly", "SameSite=Strict"} <= set(attributes)
-    assert site.get("/api/sessions", {"Cookie": cookie}).json == []
+    assert site.get("/api/sessions", {"Host": host, "Cookie": cookie}).json == []
 
 
 def test_links_never_hold_the_token(shop, site):
@@ -67,7 +72,7 @@ def test_the_browser_is_started_with_a_key_that_works_once(viewer, site_at, monk
     viewer.open_browser()
     target = wait_for(lambda: opened)[0].removeprefix(site.origin)
     assert site.token not in target
-    assert site.token in site.get(target, {}).headers["Set-Cookie"]
+    assert site.token in site.get(target, {}).headers["Location"]
     assert site.get(target, {}).status == 401
 
 

@@ -47,7 +47,10 @@ class Keys:
 
 class Guard:
     def __init__(self, app: ASGIApp, keys: Keys, port: int, name: str | None) -> None:
-        """A cookie goes to every port of its host, so a browser is sent on to `name`, which only we use."""
+        """A cookie goes to every port of its host, so one is set only at `name`, which nobody else uses.
+
+        A browser that cannot be sent on to that gets none, and `app.js` adds the token to its requests.
+        """
         self._app = app
         self._name = name
         self._keys = keys
@@ -62,14 +65,16 @@ class Guard:
         is_shared = _OWN_HOST.fullmatch(host)
         if not is_shared and host.partition(":")[0] != self._name:
             app = error_response(request, 400, _WRONG_HOST)
-        elif self._keys.admit(request.query_params.get("token")):
-            if is_shared and self._name and _RESOLVES_LOCALHOST.search(request.headers.get("user-agent", "")):
-                url = request.url.replace(netloc=self._name + (is_shared[2] or ""))
-                app = RedirectResponse(url.include_query_params(token=self._keys.token))
-            else:
+        elif self._keys.admit(offered := request.query_params.get("token")):
+            url = request.url.include_query_params(token=self._keys.token)
+            if not is_shared:
                 headers["Set-Cookie"] = (
                     f"{self._cookie}={self._keys.token}; Path=/; HttpOnly; SameSite=Strict"
                 )
+            elif self._name and _RESOLVES_LOCALHOST.search(request.headers.get("user-agent", "")):
+                app = RedirectResponse(url.replace(netloc=self._name + (is_shared[2] or "")))
+            elif offered != self._keys.token:
+                app = RedirectResponse(url)
         elif not is_public and not self._has_token(request):
             app = error_response(request, 401, _NO_TOKEN)
             headers["WWW-Authenticate"] = "Bearer"

@@ -15,11 +15,26 @@ withStorage((storage) => {
   if (storage.theme) root.dataset.theme = storage.theme;
 });
 
-// The cookie holds the token now, so it need not stay in the address bar or in a copied link.
+// A cookie of 127.0.0.1 would go to all its ports, so there the token lies in this origin's storage.
 const address = new URL(location);
+const isLocked = root.hasAttribute("data-locked");
+const offered = location.hostname.endsWith(".localhost") || isLocked ? null : address.searchParams.get("token");
+if (offered) withStorage((storage) => (storage.token = offered));
+
+function withToken(target) {
+  let token = offered;
+  withStorage((storage) => (token = storage.token));
+  const url = new URL(target, location);
+  if (token) url.searchParams.set("token", token);
+  return url;
+}
+
+// The token need not stay in the address bar or in a copied link. A reload is then refused, and tried again with it.
 if (address.searchParams.has("token")) {
   address.searchParams.delete("token");
   history.replaceState(null, "", address);
+} else if (isLocked && withToken(address).searchParams.has("token")) {
+  location.replace(withToken(address));
 }
 
 const actions = {
@@ -95,6 +110,8 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", (event) => {
   const button = event.target.closest("[data-action]");
   if (button) actions[button.dataset.action](button);
+  const download = event.target.closest("#export a");
+  if (download) download.href = withToken(download.href);
 });
 
 // After Back, a form must show the filters of the list below it, not those that were chosen next.

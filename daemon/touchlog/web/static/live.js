@@ -27,7 +27,7 @@ async function checkHealth() {
   const isUp = () => ["recording", "stuck"].includes(document.getElementById("state").dataset.state);
   if (document.hidden || isChecking || !isUp()) return;
   isChecking = true;
-  const status = await fetch("/api/status").then((answer) => answer.json(), () => null);
+  const status = await fetch(withToken("/api/status")).then((answer) => answer.json(), () => null);
   isChecking = false;
   if (status && status.running !== false && isUp()) show(status.healthy ? "recording" : "stuck");
 }
@@ -48,7 +48,7 @@ async function refresh() {
 }
 
 async function fetchPage() {
-  const response = await fetch(location.pathname + main.dataset.follows);
+  const response = await fetch(withToken(location.pathname + main.dataset.follows));
   if (response.status === 404) location.reload(); // its session was forgotten
   if (!response.ok) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -122,7 +122,7 @@ function patch(node, fresh) {
 function listen() {
   events?.close();
   if (document.hidden) return;
-  events = new EventSource("/api/events");
+  events = new EventSource(withToken("/api/events"));
   events.addEventListener("daemon", ({ data }) => {
     const { running, stuck } = JSON.parse(data);
     show(stuck ? "stuck" : running ? "recording" : "daemon-down");
