@@ -5,6 +5,7 @@ from itertools import takewhile
 import pytest
 from markdown_it import MarkdownIt
 
+from tests.history.conftest import Project
 from tests.support.transcripts import Claude
 from touchlog.model import Todo, as_json
 from touchlog.queries import paging
@@ -27,6 +28,40 @@ def test_exports_mask_unless_told_not_to(home, form):
     assert NOISE[:8] not in safe.stdout and "masked" in safe.stdout
     assert whole.stdout.count(NOISE) >= 5
     assert not re.search("[\x1b\x07\x9b\u202e]", safe.stdout + whole.stdout)
+
+
+@pytest.mark.parametrize("form", ["json", "markdown", "html"])
+def test_the_text_of_ignored_files_stays_out_even_once_the_project_has_moved(home, monkeypatch, form):
+    shop = Project(home)
+    shop.init()
+    shop.write(".gitignore", "*.local\n")
+    shop.write("a.local", "")
+    chat = (
+        shop.claude().prompt("Go").write("a.local", "private 1\n").edit("a.local", "private 1", "private 2")
+    )
+    chat.call("Read", file_path=f"{shop.path}/a.local").result("private 2")
+    chat.call("Edit", file_path="a.local", old_string="private 3", new_string="").result("No", error=True)
+    chat.bash("echo private 4 > b.local").write("a.py", "public\n").bash("make > make.local", "built")
+    chat.call("Task", prompt="Look").result("Done", {"agentId": "a1"}).save()
+    shop.claude(1, agent_id="a1").prompt("Look").write("c.local", "private 5\n").save()
+    home.scan()
+    monkeypatch.chdir(shop.path.rename(home.path / "moved"))
+    home.cli("repos")
+    safe, whole = (home.cli("export", "claude-1", "--format", form, *more) for more in ([], ["--no-mask"]))
+    assert set(re.findall(r"private (\d)", whole.stdout)) == set("12345")
+    assert not re.search(r"private \d", safe.stdout)
+    assert all(word in safe.stdout for word in ("public", "built", "a.local", "git ignores"))
+
+
+def test_a_command_that_prints_an_ignored_file_is_exported_without_its_output(home):
+    shop = Project(home)
+    shop.init()
+    shop.write(".gitignore", "*.local\nbuild\n")
+    shop.write("a.local", "")
+    shop.claude().prompt("Go").bash("cat a.local", "private").bash("grep build a.py", "public").save()
+    home.scan()
+    text = home.cli("export", "claude-1").stdout
+    assert ("cat a.local" in text, "public" in text, "private" in text) == (True, True, False)
 
 
 def test_json_is_what_the_api_gives(home, shop, site):

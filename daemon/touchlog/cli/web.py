@@ -46,7 +46,7 @@ def web(port: int | None, no_open: bool) -> None:
     show_default=True,
     help="html is one self-contained file.",
 )
-@click.option("--no-mask", is_flag=True, help="Leave keys, tokens and passwords as they are.")
+@click.option("--no-mask", is_flag=True, help="Keep secrets, and the text of ignored files.")
 @temporary_option
 def export(session: str, form: str, no_mask: bool, temporary: bool) -> None:
     """Write a session or a turn, with its calls, diffs and subagents, to stdout.

@@ -1,84 +1,79 @@
-"""The text of a file that git ignores is no part of the repository, so its diffs stay on the machine."""
+"""The text of a file that git ignores is no part of the repository, so it stays on the machine."""
 
 import functools
 import os
 from collections import defaultdict
-
-from msgspec.structs import replace
+from collections.abc import Iterable
 
 from touchlog.errors import GitError
 from touchlog.repos.checkout import Checkout
-from touchlog.repos.identity import normalized_remote
 from touchlog.store.connection import Store
 from touchlog.store.places import repositories, strays
-from touchlog.store.places.repositories import briefly_writing
-from touchlog.team import wire
-from touchlog.team.wire import Record
+from touchlog.store.places.repositories import Placement, briefly_writing
+from touchlog.trees import work_tree_at
 from touchlog_adapters.nesting import is_under
+
+LEFT_OUT = "(left out: git ignores this file, or could not be asked)"
 
 
 class Ignored:
-    """What git has said is saved, because the work tree may be gone when a session is next read."""
+    """It remembers the disk and git's answers, since many sessions change the same files."""
 
     def __init__(self, db: Store) -> None:
         self._db = db
         self._roots: dict[str | None, list[str]] = defaultdict(list)
         for checkout in repositories.checkouts(db):
-            self._roots[normalized_remote(checkout.remote)].append(checkout.root)
+            if os.path.lexists(f"{checkout.root}/.git"):
+                self._roots[checkout.repo].append(checkout.root)
         self._found: list[tuple[str, str]] = []
         self._answers: dict[tuple[str, str], bool] = {}
-        """By work tree and name, since many sessions change the same files."""
-        self._present = functools.cache(self._present_roots)
+        """By work tree and name."""
         self._real = functools.cache(os.path.realpath)
+        self._tree_at = functools.cache(work_tree_at)
+        self.unanswered: set[str] = set()
+        """The sessions for which git failed."""
 
-    def withhold(self, session: str, records: list[Record]) -> bool:
-        """Take their diffs out of the records. If git fails, take out all in doubt, and return False."""
-        calls = [record for record in records if isinstance(record, wire.Call)]
-        if not (touches := [touch for call in calls for touch in call.touches if touch.diff]):
-            return True
-        withheld, has_answer = strays.ignored_paths(self._db, session), True
-        for root, paths in self._by_work_tree(touches).items():
+    def among(self, session: str, paths: Iterable[str | None]) -> set[str]:
+        """Of paths as the session recorded them. If git fails, all that are in doubt."""
+        ignored = strays.ignored_paths(self._db, session)
+        for root, names in self._by_work_tree(session, set(filter(None, paths)) - ignored).items():
             try:
-                ignored = {path for name in self._ignored(root, list(paths)) for path in paths[name]}
-                self._found += [(session, path) for path in ignored - withheld]
+                self._ask(root, names.values())
+                found = {path for path, name in names.items() if self._answers[root, name]}
+                self._found += [(session, path) for path in found]
             except GitError:
-                ignored, has_answer = set().union(*paths.values()), False
-            withheld |= ignored
-        for call in calls if withheld else ():
-            call.touches = [
-                touch if withheld.isdisjoint((touch.path, touch.from_path)) else replace(touch, diff=None)
-                for touch in call.touches
-            ]
-        return has_answer
+                found = set(names)
+                self.unanswered.add(session)
+            ignored |= found
+        return ignored
 
     def save(self) -> None:
+        """The work tree may be gone when a session is next read."""
         if self._found:
             with briefly_writing(self._db):
                 strays.add_ignored(self._db, self._found)
 
-    def _ignored(self, root: str, names: list[str]) -> list[str]:
+    def _ask(self, root: str, names: Iterable[str]) -> None:
         if unknown := [name for name in names if (root, name) not in self._answers]:
             ignored = Checkout(root).ignored(unknown)
             self._answers |= {(root, name): name in ignored for name in unknown}
-        return [name for name in names if self._answers[root, name]]
 
-    def _present_roots(self, remote: str) -> list[str]:
-        return [root for root in self._roots[remote] if os.path.lexists(f"{root}/.git")]
-
-    def _by_work_tree(self, touches: list[wire.Touch]) -> dict[str, dict[str, set[str]]]:
-        """For each work tree that can be asked, the recorded paths by their names in it."""
-        found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-        for touch in {(touch.path, touch.from_path): touch for touch in touches}.values():
-            if not (roots := self._present(touch.remote)):
-                continue
-            root = max(roots, key=lambda root: (is_under(touch.path, root), len(root)))
-            names = {touch.path: touch.relative_path}
-            if touch.from_path:
-                names[touch.from_path] = touch.from_path.removeprefix(
-                    touch.path.removesuffix(touch.relative_path)
-                )
-            for path, name in names.items():
-                real = self._real(f"{root}/{name}")
-                if real.startswith(f"{root}/"):
-                    found[root][real[len(root) + 1 :]].add(path)
+    def _by_work_tree(self, session: str, paths: set[str]) -> dict[str, dict[str, str]]:
+        """For each work tree that can be asked, the paths' names in it."""
+        placements = [one for one in repositories.placements_of(self._db, [session]) if self._roots[one.repo]]
+        placements.sort(key=lambda one: -len(one.folder))
+        found: dict[str, dict[str, str]] = defaultdict(dict)
+        for path in paths:
+            today = self._today(path, placements)
+            real = self._real(today) if today.startswith("/") and "\0" not in today else ""
+            if tree := self._tree_at(os.path.dirname(real)):
+                found[tree.real][path] = real[len(tree.real) + 1 :]
         return found
+
+    def _today(self, path: str, placements: list[Placement]) -> str:
+        """The folder may have moved, or have been another clone."""
+        for one in placements:
+            if is_under(path, one.folder):
+                root = max(self._roots[one.repo], key=lambda root: (is_under(path, root), len(root)))
+                return f"{root}/{one.subfolder}{path[len(one.folder) + 1 :]}"
+        return path

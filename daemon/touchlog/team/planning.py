@@ -13,6 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from touchlog.repos.identity import normalized_remote, present_checkouts
+from touchlog.repos.ignored import Ignored
 from touchlog.repos.placing import place_new
 from touchlog.repos.sighting import note_stays
 from touchlog.repos.vouching import vouch
@@ -22,7 +23,6 @@ from touchlog.store.places import repositories, stays
 from touchlog.store.places.repositories import KnownCheckout
 from touchlog.store.places.stays import Stay
 from touchlog.team import wire
-from touchlog.team.ignored import Ignored
 from touchlog.team.listing import Listing, Place
 from touchlog.team.local import Local
 from touchlog.team.lost import LostSessions

@@ -3,13 +3,13 @@
 import copy
 from typing import NamedTuple
 
+from touchlog.repos.ignored import Ignored
 from touchlog.store.connection import Store
 from touchlog.store.exchange import outgoing
 from touchlog.store.exchange.outgoing import Mark, Selection
 from touchlog.store.reading.masker import StoreMasker
 from touchlog.store.writing import facts, gate
 from touchlog.team import sharing
-from touchlog.team.ignored import Ignored
 from touchlog.team.listing import Place
 from touchlog.team.local import Local
 from touchlog.team.places import Places
@@ -59,11 +59,12 @@ class Reader:
         places = Places(db, session, known.cwd, folders, self._policy)
         if not (shared := sharing.shareable(db, Selection(session, keys), places, self._share, self._policy)):
             return None
-        is_whole = ignored.withhold(session, shared.records)
+        sharing.withhold(shared, session, ignored)
         sharing.mask(shared, masker)
         mark = outgoing.mark_of(db, session, last.mark if last and keys is not None else None)
         covered_seq = min(place.spans[-1].last_seq for place in folders if place.spans)
-        return Reading(*shared, keys, Bookmark(mark, covered_seq, layout) if is_whole else None)
+        bookmark = None if session in ignored.unanswered else Bookmark(mark, covered_seq, layout)
+        return Reading(*shared, keys, bookmark)
 
     def _masker(self, db: Store, family: str, session: str) -> StoreMasker:
         """At `paths`, the only text is the branch's name."""

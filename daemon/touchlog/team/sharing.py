@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from touchlog.history.commands import command_of
 from touchlog.history.subjects import subjects_in
+from touchlog.repos.ignored import Ignored
 from touchlog.settings.config import Share
 from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
@@ -44,6 +45,15 @@ def shareable(db: Store, chosen: Selection, places: Places, share: Share, policy
         if record.branch and not places.is_at_home(record.seq):
             record.branch = None
     return Shareable(_head(own, places, with_text), records)
+
+
+def withhold(shared: Shareable, session: str, ignored: Ignored) -> None:
+    calls = (record for record in shared.records if isinstance(record, wire.Call))
+    if touches := [touch for call in calls for touch in call.touches if touch.diff]:
+        withheld = ignored.among(session, (path for one in touches for path in (one.path, one.from_path)))
+        for touch in touches:
+            if touch.path in withheld or touch.from_path in withheld:
+                touch.diff = None
 
 
 def mask(shared: Shareable, masker: Masker) -> None:

@@ -1,15 +1,14 @@
 """All that prompt commands read from the store. It is masked here, whole, before anything cuts it."""
 
-import os
 from collections import defaultdict
 from typing import NamedTuple
 
-from touchlog.errors import GitError
 from touchlog.model import Filters, Page, Prompt, Session, Todo, Touch
 from touchlog.queries.commits import quotable_sessions
 from touchlog.queries.sessions import find_work
 from touchlog.queries.touches import changes_in, changes_to
-from touchlog.repos.checkout import Checkout
+from touchlog.repos.ignored import LEFT_OUT, Ignored
+from touchlog.store.connection import Store
 from touchlog.store.opening import reading
 from touchlog.store.reading.entries import last_messages
 from touchlog.store.reading.masker import masker_for
@@ -21,7 +20,6 @@ from touchlog.trees import nearest_folder, work_tree_at
 _LAST_REPLIES = 3
 _MOST_CHANGES = 40
 _WITHHELD = "(left out: the session began in another project or an excluded folder)"
-_IGNORED = "(left out: git ignores this file, or could not be asked)"
 
 
 class History(NamedTuple):
@@ -40,7 +38,7 @@ def session_history(name: str, with_diffs: bool) -> History:
         work = find_work(db, name)
         session, stretch = work.session, own_stretch(work)
         touches = changes_in(db, work, Filters(), subagents=True).items
-        touches = _without_ignored_text(touches) if with_diffs else touches
+        touches = _without_ignored_text(db, touches) if with_diffs else touches
         history = History(
             session,
             prompts=[message.text for message in last_messages(db, stretch, ["prompt"])],
@@ -62,24 +60,16 @@ def file_history(path: str) -> Page[Touch]:
             quotable = quotable_sessions(db, tree, sessions_by_id(db, sessions))
         touches = [
             touch if touch.session_id in quotable else touch._replace(prompt=Prompt(text=_WITHHELD))
-            for touch in _without_ignored_text(changes.items)
+            for touch in _without_ignored_text(db, changes.items)
         ]
         masked: Page[Touch] = masker_for(db, sessions).data(changes._replace(items=touches))
     return masked
 
 
-def _without_ignored_text(touches: list[Touch]) -> list[Touch]:
-    """It is no part of the repository. Where git cannot say, that text is left out too."""
-    names: dict[str, dict[str, str]] = defaultdict(dict)
-    for path in {path for touch in touches if touch.diff for path in (touch.path, touch.from_path) if path}:
-        real = os.path.realpath(path)
-        if tree := work_tree_at(nearest_folder(real)):
-            names[tree.real][path] = os.path.relpath(real, tree.real)
-    withheld = set()
-    for root, by_path in names.items():
-        try:
-            ignored = Checkout(root).ignored(by_path.values())
-        except GitError:
-            ignored = set(by_path.values())
-        withheld |= {path for path, name in by_path.items() if name in ignored}
-    return [t if withheld.isdisjoint((t.path, t.from_path)) else t._replace(diff=_IGNORED) for t in touches]
+def _without_ignored_text(db: Store, touches: list[Touch]) -> list[Touch]:
+    paths: dict[str, set[str | None]] = defaultdict(set)
+    for touch in touches:
+        paths[touch.session_id] |= {touch.path, touch.from_path}
+    ignored = Ignored(db)
+    withheld = {path for session, own in paths.items() for path in ignored.among(session, own)}
+    return [t if withheld.isdisjoint((t.path, t.from_path)) else t._replace(diff=LEFT_OUT) for t in touches]
