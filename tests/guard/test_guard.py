@@ -10,7 +10,7 @@ import pytest
 from tests.support.mcp import tools
 from tests.support.transcripts import Claude
 from tests.worktree.conftest import Agent
-from touchlog.guard import quoting, threats
+from touchlog.guard import quoting, threats, verdicts
 from touchlog.guard.reason import reason_for
 from touchlog.guard.targets import Harm
 from touchlog.guard.verdicts import Verdicts
@@ -98,6 +98,19 @@ def test_worse_harm_and_new_work_are_news_but_a_retry_always_passes(desk, owner,
     assert "would discard" in hook.run("git reset --hard")
     works("free.py")
     assert [bool(hook.run("git reset --hard")) for _ in range(4)] == [False, True, False, False]
+
+
+def test_calls_that_were_made_together_are_no_retry_of_each_other(hook, monkeypatch):
+    def edit(new, **fields):
+        return bool(
+            hook.denial("Edit", {"file_path": "cart.py", "old_string": "a", "new_string": new}, **fields)
+        )
+
+    assert [edit(new) for new in "xyxyz"] == [True, True, False, False, False]
+    twins = [hook.call("Bash", {"command": "git stash", "description": words}) for words in ("One", "Two")]
+    assert [hook.verdicts.denies(one) for one in twins] == [True, True] and not hook.run("git stash")
+    monkeypatch.setattr(verdicts, "_HEARD_AFTER", 0)
+    assert [edit(new, session="slow") for new in "xy"] == [True, False]
 
 
 def test_a_wider_command_is_no_retry(desk, owner, hook):

@@ -1,5 +1,6 @@
 """Deny a call once. What each session has been told is kept in memory, and lost when the daemon stops."""
 
+import math
 import os
 import threading
 import time
@@ -18,10 +19,13 @@ from touchlog.store.reading.selection import with_subagents
 from touchlog.store.reading.sessions import sessions_known_as
 from touchlog.text.plain import storable
 from touchlog_adapters.bounded import keep_recent
+from touchlog_adapters.dialect import command_in
 from touchlog_adapters.hooks import HookEvent
 
 _MAX_REMEMBERED = 20_000
 _RETRY_WITHIN = 600  # seconds
+_HEARD_AFTER = 10
+"""A model makes several calls at once. Until then, only the retry of a call shows that it has heard."""
 
 
 class Caller(NamedTuple):
@@ -33,6 +37,7 @@ class Caller(NamedTuple):
 
 class Finding(NamedTuple):
     caller: Caller
+    wording: int
     targets: list[Target]
     session: Session | None
     """The caller's, if its transcript has been read."""
@@ -45,16 +50,20 @@ class Finding(NamedTuple):
 
     @property
     def call(self) -> Hashable:
-        """A retry may be worded otherwise, but does the same to the same files."""
-        return self.caller, hash(frozenset(one.key for one in self.targets))
+        return self.caller, self.wording, hash(frozenset(one.key for one in self.targets))
+
+
+class _Denial(NamedTuple):
+    at: float
+    facts: list[Hashable]
 
 
 class Verdicts:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._told: dict[Hashable, None] = {}
-        self._retries: dict[Hashable, float] = {}
-        """Until when each denied call may be repeated without a look."""
+        self._heard_at: dict[Hashable, float] = {}
+        self._denials: dict[Hashable, _Denial] = {}
+        """The calls that may be repeated without a look."""
         self._quoter = Quoter()
 
     def prepare(self, db: Store, paths: Collection[str], window_minutes: int) -> None:
@@ -72,9 +81,11 @@ class Verdicts:
         own = sessions_known_as(db, storable(event.session))
         if own and not event.cwd:
             event = event._replace(cwd=own[0].cwd)
-        targets = targets_of(event.effects(), event.cwd)
-        finding = Finding(Caller(event.session, event.subagent), targets, next(iter(own), None))
-        if not targets or time.monotonic() < self._retries.get(finding.call, 0):
+        effects = event.effects()
+        targets = targets_of(effects, event.cwd)
+        wording = hash(command_in(event.tool, event.input) or repr(effects.touches))
+        finding = Finding(Caller(event.session, event.subagent), wording, targets, next(iter(own), None))
+        if not targets or self._is_retry(finding):
             return finding
         live, ids = live_sessions(db, window_minutes), [session.id for session in own]
         rivals, is_discard = rivals_among(db, live, ids), any(one.harm is Harm.DISCARD for one in targets)
@@ -84,8 +95,9 @@ class Verdicts:
         others = set(with_subagents(db, list(rivals)))
         theirs = {(path, one.id) for path in touched for one in touched[path] if one.session_id in others}
         if all(target.harm is Harm.EDIT and not os.path.isdir(target.path) for target in targets):
-            finding = finding._replace(edit=(finding.call, hash(frozenset(theirs))))
-        if finding.edit in self._told:  # git could tell nothing new, so a run of edits does not wait for it
+            files = frozenset(target.key for target in targets)
+            finding = finding._replace(edit=(finding.caller, hash(files), hash(frozenset(theirs))))
+        if self._has_heard(finding.edit):  # git could tell nothing new, so a run of edits does not wait
             return finding
         look = Look(db, targets, touched)
         look.find_claims(rivals, {path for path, _ in theirs})
@@ -102,15 +114,26 @@ class Verdicts:
         facts: list[Hashable] = [(finding.caller, _fact(threat)) for threat in finding.threats]
         facts += [(finding.caller, one.fact) for one in finding.unkept]
         with self._lock:
-            is_denied = any(fact not in self._told for fact in facts)
-            self._retries.pop(finding.call, None)
-            if is_denied:
-                keep_recent(self._retries, finding.call, time.monotonic() + _RETRY_WITHIN, _MAX_REMEMBERED)
+            if not facts and (denial := self._denials.pop(finding.call, None)):
+                self._note_heard(denial.facts, at=0)
+            now, is_denied = time.monotonic(), not all(map(self._has_heard, facts))
             if facts and finding.edit:
                 facts.append(finding.edit)
-            for fact in facts:
-                keep_recent(self._told, fact, None, _MAX_REMEMBERED)
+            if is_denied:
+                keep_recent(self._denials, finding.call, _Denial(now, facts), _MAX_REMEMBERED)
+            self._note_heard(facts, at=now + _HEARD_AFTER if is_denied else 0)
         return is_denied
+
+    def _is_retry(self, finding: Finding) -> bool:
+        denial = self._denials.get(finding.call)
+        return denial is not None and time.monotonic() < denial.at + _RETRY_WITHIN
+
+    def _has_heard(self, fact: Hashable) -> bool:
+        return self._heard_at.get(fact, math.inf) <= time.monotonic()
+
+    def _note_heard(self, facts: list[Hashable], at: float) -> None:
+        for fact in facts:
+            keep_recent(self._heard_at, fact, min(at, self._heard_at.get(fact, at)), _MAX_REMEMBERED)
 
 
 def _fact(threat: Threat) -> Hashable:
