@@ -81,6 +81,19 @@ def test_a_renamed_folder_keeps_its_history_and_its_successor_gets_none(
     assert_follows(Project(home, "store", shop.zero))
 
 
+def test_an_older_clone_that_is_moved_into_the_place_gets_nothing(shop, home, monkeypatch):
+    older = Project(home, "boats", shop.zero)
+    older.git("init", "-q")
+    older.write("lib/pay.py", OTHER)
+    older.commit(-90, message="Something else")
+    monkeypatch.chdir(home.path)
+    shop.path.rename(home.path / "store")
+    older.path.rename(shop.path)
+    home.scan()
+    assert prompts(shop) == []
+    assert_follows(Project(home, "store", shop.zero))
+
+
 def test_an_empty_repository_contradicts_nothing(project, home):
     claude = project.claude(-600).prompt("Take payments")
     for name in ("lib/pay.py", "b.py", "c.py"):

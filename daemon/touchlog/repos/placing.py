@@ -5,8 +5,10 @@ some work tree on this machine holds evidence for it, or the user links it.
 """
 
 import functools
+import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 from touchlog.repos.examining import examine, folders_by_session, is_below
 from touchlog.repos.identity import identify
@@ -53,7 +55,7 @@ def place_new(db: Store) -> None:
 
     def placements(visit: Visit, folder: str) -> Iterator[Placement]:
         tree = tree_at(folder)
-        is_certain = tree is not None and _is_older(checkouts[tree.real], visit)
+        is_certain = tree is not None and _lay_there(checkouts[tree.real], visit)
         link = next((link for link in links if is_under(folder, link.folder)), None)
         if link and not (tree and is_certain and is_under(tree.root, link.folder)):
             yield Placement(
@@ -99,8 +101,20 @@ def place_new(db: Store) -> None:
     note_stays(db, unseen.folders)
 
 
-def _is_older(checkout: KnownCheckout, visit: Visit) -> bool:
-    return checkout.made_at is not None and checkout.made_at <= visit.at
+def _lay_there(checkout: KnownCheckout, visit: Visit) -> bool:
+    """It is older than the session, and was not moved there since."""
+    if checkout.made_at is None or checkout.made_at > visit.at:
+        return False
+    is_known = checkout.found_at is not None and checkout.found_at <= visit.at
+    return is_known or not _was_moved(checkout.root, since=visit.at)
+
+
+def _was_moved(folder: str, since: int) -> bool:
+    """Moving a folder changes its status, but not its content."""
+    with suppress(OSError):
+        status = os.stat(folder)
+        return status.st_ctime_ns > max(status.st_mtime_ns, since * 10**6)
+    return False
 
 
 def _strays(
