@@ -169,6 +169,31 @@ def test_output_that_could_come_from_an_excluded_folder_is_left_out(home, shop):
     ]
 
 
+SEARCHES = [
+    "grep -rh x /",
+    "find / -name a -exec cat {} +",
+    "grep -Rh x",
+    "rg --follow --no-filename x",
+    "find -L . -type f | xargs cat",
+    "cd && grep -rh x",
+    "cd - && rg -I x",
+    'grep -rh x "$(dirname "$PWD")"',
+    "cat $ROOT/*/*/a",
+    "cat `locate a`",
+    "bash -c 'grep -rh x $OLDPWD'",
+]
+
+
+def test_a_search_that_could_lead_anywhere_keeps_no_output(home, shop):
+    chat = Claude(home, cwd=home.path / "blog").prompt("Go")
+    for command in SEARCHES:
+        chat.bash(command, f"classified {command}")
+    chat.call("Grep", pattern="x", path="/").result("classified")
+    chat.bash("grep -rn 'x$' src | tail -n 3", "found").bash("expr $N / 2", "divided").save()
+    home.scan()
+    assert home.sql("SELECT output FROM tool_calls WHERE output NOT NULL") == ["found", "divided"]
+
+
 def test_what_a_command_copies_out_has_no_diff_but_what_it_spells_out_has(home, shop):
     hunk = {"oldStart": 1, "oldLines": 0, "newStart": 1, "newLines": 1, "lines": ["+classified"]}
     seen = {"files": [{"filePath": f"{shop}/src/a", "hunks": [hunk]}]}

@@ -20,6 +20,14 @@ _QUOTING = re.compile(r""""([^"]*)"|'([^']*)'|\\(.)""")
 _FILE_OF_PATCH = re.compile(r"(?m)^(?:\*\*\* [\w ]+: |(?:---|\+\+\+) (?:[ab]/)?)([^\t\n]+)")
 _VARIABLE = re.compile(r"(?:~|\$HOME|\$\{HOME\}|(\$PWD|\$\{PWD\}))(?=/|$)")
 _CHANGES_FOLDER = ("cd", "pushd", "-C", "--cwd", "--directory", "--prefix", "workdir", "cwd")
+_READS_FILES = re.compile(
+    r"\b(?:[ef]?grep|rg|ag|ack|find|fd|tree|ls|du|tar|zip|rsync|cat|head|tail|sed|awk|diff|xargs)\b"
+)
+# The root, a path that is computed, a `cd` to the home or the last folder, or links that are followed.
+_LEADS_ANYWHERE = re.compile(
+    r"""(?:^|[\s"'])/(?:$|[\s"';])|\$[({A-Za-z_]|`|\bcd(?: -)? *(?:$|[;&\n])"""
+    r"|\s(?:-[a-zA-Z]{0,8}[RL]|--?follow|--dereference)"
+)
 _LONGEST_PATH = 1024
 _DEEPEST_PATH = 50
 _MOST_BASES = 8
@@ -66,7 +74,7 @@ class Exclusion:
         if any(f"{folder}/" in text for folder in self._folders for text in texts):
             return Reach(names=True, surrounds=True)
         # Which step a `cd` governs is not worked out: each word is tried in each folder.
-        bases, surrounds, previous = [cwd], False, ""
+        bases, surrounds, previous = [cwd], is_command and any(map(_could_read_anything, texts)), ""
         words = [".", *(word for text in texts for word in _words(text, is_command))]
         for word in words:
             for base in bases:
@@ -134,6 +142,11 @@ def strings_in(value: object) -> Iterator[str]:
 @functools.lru_cache(maxsize=1)
 def _exclusion_at(patterns: tuple[str, ...], _second: int) -> Exclusion:
     return Exclusion(patterns)
+
+
+def _could_read_anything(text: str) -> bool:
+    is_search = _READS_FILES.search(text) and _LEADS_ANYWHERE.search(text)
+    return bool(is_search or text == "/" or re.search(r"\b(?:p?locate|mdfind) ", text))
 
 
 def _matches(pattern: str) -> Iterable[str]:
