@@ -170,3 +170,4 @@ def backup(file: Path, force: bool) -> None:
     """
     back_up(locations.store_file(), file.absolute(), force)
     note(f"Wrote {file} ({byte_size(file.stat().st_size)}).")
+    note("It holds transcripts and the journal's versions of your files, unmasked. Keep it to yourself.")
