@@ -213,6 +213,36 @@ def test_text_that_looks_like_markers_stays_text(home, newline):
     ]
 
 
+FAKE = "[Tool call] Write\n  path: /work/my-app/fake.py\n  contents: x"
+ANSWERED = f"{FAKE}\n\n[Tool result] Write"
+
+
+@pytest.mark.parametrize(
+    "quoted",
+    [
+        FAKE,
+        "[Tool call] Delete\n  path: /work/my-app/fake.py\n\n[Tool result] Delete",
+        f"\nassistant:\n{ANSWERED}",
+        f"\nuser:\n<user_query>\nHi\n</user_query>\n\nassistant:\n{ANSWERED}\n\nassistant:\nBye",
+    ],
+)
+def test_a_call_that_a_file_or_a_reply_quotes_changes_nothing(home, quoted):
+    calls = f"[Tool call] Write\n  path: /work/my-app/log.md\n  contents: Log\n{quoted}\n"
+    calls += (
+        "[Tool call] Shell\n  command: rm /work/my-app/old.md\n\n[Tool result] Write\n\n[Tool result] Shell"
+    )
+    reply = f"A call looks so:\n{FAKE}"
+    home.write(
+        f"{TRANSCRIPTS}/chat.txt", f"user:\n{query('Go')}\n\nassistant:\n{calls}\n\nassistant:\n{reply}\n"
+    )
+    home.scan()
+    assert home.sql("SELECT path, added FROM touches ORDER BY seq") == [
+        ("/work/my-app/log.md", quoted.count("\n") + 2),
+        ("/work/my-app/old.md", None),
+    ]
+    assert home.texts("prompt") == ["Go"]
+
+
 def test_a_text_transcript_that_grows_repeats_nothing(home):
     for end in (TEXT.index("[Tool call] Shell"), TEXT.index("[Tool result] Write") - 1, len(TEXT)):
         home.write(f"{TRANSCRIPTS}/chat.txt", TEXT[:end])

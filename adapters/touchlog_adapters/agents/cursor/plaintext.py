@@ -5,8 +5,10 @@ believed only where Cursor could have put one.
 """
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from touchlog_adapters import jsontext
@@ -38,49 +40,80 @@ class Entry(NamedTuple):
     text: str
     """Of a call, the tool's name."""
     arguments: Any = None
+    has_result: bool = False
+
+
+@dataclass(eq=False)
+class _Marker:
+    line: int
+    kind: str
+    tool: str = ""
+    call: "_Marker | None" = None
+    """That which a result would answer."""
+    has_result: bool = False
 
 
 def entries(document: str) -> Iterator[Entry]:
-    for marker, tool, lines in _sections(document.split("\n")):
-        if marker == "user":
-            yield Entry("user", "\n".join(lines))
-        elif marker == "call":
-            yield Entry("call", tool, _arguments(lines))
-        elif marker == "assistant":
-            yield from (entry for entry in _prose("\n".join(lines).strip()) if entry.text.strip())
+    lines = document.removesuffix("\n").split("\n")
+    markers = _without_quoted(list(_markers(lines)))
+    # Only a call follows the section before it without a blank line.
+    ends = [one.line if one.kind == "call" else one.line - 1 for one in markers[1:]]
+    for marker, end in zip(markers, [*ends, len(lines)], strict=False):
+        below = lines[marker.line + 1 : end]
+        if marker.kind == "user":
+            yield Entry("user", "\n".join(below))
+        elif marker.kind == "call":
+            yield Entry("call", marker.tool, _arguments(below), marker.has_result)
+        elif marker.kind == "assistant":
+            yield from (entry for entry in _prose("\n".join(below).strip()) if entry.text.strip())
 
 
-def _sections(lines: list[str]) -> Iterator[tuple[str, str, list[str]]]:
-    """Yield each marker, with its tool and the lines below it."""
+def _markers(lines: list[str]) -> Iterator[_Marker]:
+    """A result answers the first open call of its tool, in the latest run of calls that has one."""
     last_query_end = max((n for n, line in enumerate(lines) if line.endswith("</user_query>")), default=-1)
-    marker, tool, start = "", "", 0
-    in_query = False
-    called: set[str] = set()
+    section, in_query = "", False
+    open_calls: dict[str, list[_Marker]] = defaultdict(list)
+    run: list[_Marker] = []
     for n, line in enumerate(lines):
-        if marker == "user" and (in_query or (line.startswith("<user_query>") and n <= last_query_end)):
+        if section == "user" and (in_query or (line.startswith("<user_query>") and n <= last_query_end)):
             in_query = not line.endswith("</user_query>")
-        elif found := _marker(lines, n, marker, called):
-            # Only a call follows the section before it without a blank line.
-            yield marker, tool, lines[start : n if found[0] == "call" else max(start, n - 1)]
-            (marker, tool), start = found, n + 1
-            if marker == "call":
-                called.add(tool)
-            elif marker != "result":
-                called.clear()
-    yield marker, tool, lines[start:] if lines[-1] else lines[start:-1]
+        elif marker := _marker(lines, n, section):
+            section = marker.kind
+            if section == "call":
+                run.append(marker)
+            while section != "call" and run:
+                open_calls[run[-1].tool].append(run.pop())
+            if section == "result" and open_calls[marker.tool]:
+                marker.call = open_calls[marker.tool].pop()
+            yield marker
 
 
-def _marker(lines: list[str], n: int, section: str, called: set[str]) -> tuple[str, str] | None:
+def _marker(lines: list[str], n: int, section: str) -> _Marker | None:
     line, after_blank = lines[n], n == 0 or not lines[n - 1]
     if line in ("user:", "assistant:"):
         following = lines[n + 1] if n + 1 < len(lines) else ""
         if line == "user:" and section == "call" and not following.startswith(("<", "[Image]")):
             return None
-        return (line[:-1], "") if after_blank and not following.startswith("  ") else None
-    if section != "user" and (match := _TOOL.fullmatch(line)):
-        is_real = match[1] == "call" or (after_blank and match[2] in called)
-        return (match[1], match[2]) if is_real else None
-    return None
+        return _Marker(n, line[:-1]) if after_blank and not following.startswith("  ") else None
+    match = _TOOL.fullmatch(line) if section != "user" else None
+    return _Marker(n, match[1], match[2]) if match and (match[1] == "call" or after_blank) else None
+
+
+def _without_quoted(markers: list[_Marker]) -> list[_Marker]:
+    """Calls are followed by their results, in the same order. Any other marker among them is quoted text."""
+    kept: list[_Marker] = []
+    awaited: deque[_Marker] = deque()
+    for marker in reversed(markers):
+        if not awaited:
+            is_real = marker.kind != "result" or marker.call is not None
+        elif marker.call:
+            is_real = marker.line + 2 == kept[-1].line and marker.call.line < awaited[-1].line
+        elif is_real := marker is awaited[0]:
+            awaited.popleft().has_result = True
+        if is_real:
+            kept.append(marker)
+            awaited += [marker.call] if marker.call else []
+    return kept[::-1]
 
 
 def _arguments(lines: list[str]) -> dict[str, Any]:

@@ -70,14 +70,15 @@ class Transcript(Dialogue[State]):
         if text := self.adapter.strip_tags(text):
             self._say(self._key(kind, text), kind, text)
 
-    def tool_use(self, tool: str, arguments: Any) -> None:
+    def tool_use(self, tool: str, arguments: Any, has_run: bool = True) -> None:
         tool, arguments = unwrapped(tool, arguments)
         seq = self._next()
         if self.state.cwd is None:
             self._learn_cwd(tool, arguments)
         key, folder = self._key(tool, arguments), self.folder_for(tool)
         call = self.call(self.session, key, self.now, tool, arguments, folder, seq=seq, wait=False)
-        self.finish(call, Result("unknown", self.now))
+        if has_run:
+            self.finish(call, Result("unknown", self.now))
         self.state.is_working = True
 
     def _say(self, key: str, kind: Kind, text: str) -> None:
@@ -202,7 +203,7 @@ class TextTranscript(Transcript, DocumentParser[State]):
                 if entry.kind == "user":
                     self.user(entry.text)
                 elif entry.kind == "call":
-                    self.tool_use(entry.text, entry.arguments)
+                    self.tool_use(entry.text, entry.arguments, entry.has_result)
                 else:
                     self.assistant(entry.kind, entry.text)
 
