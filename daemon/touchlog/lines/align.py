@@ -14,7 +14,7 @@ from typing import NamedTuple
 from touchlog.lines.text import indentation
 
 _MAX_DEPTH = 20
-_PIECE = 300  # difflib's time grows with the product of the lengths
+_MAX_STEPS = 1_000_000
 _LETTER = re.compile(r"[^\W_]")
 
 
@@ -57,11 +57,11 @@ def aligned(
 def anchors_of(old: list[str], new: list[str]) -> list[tuple[int, int]]:
     """The longest chain, rising in both texts, of telling lines that occur once in each."""
     in_old, in_new = Counter(old), Counter(new)
-    places = {line: j for j, line in enumerate(new) if in_new[line] == 1}
+    places = dict(zip(new, range(len(new)), strict=True))
     pairs = [
         (i, places[line])
         for i, line in enumerate(old)
-        if line in places and in_old[line] == 1 and is_telling(line)
+        if in_new.get(line) == 1 and in_old[line] == 1 and is_telling(line)
     ]
     ends: list[int] = []
     lengths = []
@@ -93,24 +93,29 @@ def _patiently(old: list[str], new: list[str], i: int, j: int, depth: int) -> li
     anchors = anchors_of(old[:x], new[:y]) if depth < _MAX_DEPTH else []
     if not anchors:
         x, y, tail = x - loose, y - loose, tail + loose
-        return [*runs, *_by_longest_runs(old[:x], new[:y], i, j), Run(i + x, j + y, tail)]
-    a = b = 0
+        return [*runs, *_by_longest_runs(old[:x], new[:y], i, j, depth), Run(i + x, j + y, tail)]
+    a = b = size = 0  # where the run ends that the anchors so far have been added to, and its size
     for next_a, next_b in [*anchors, (x, y)]:
-        if next_a > a and next_b > b:
-            runs += _patiently(old[a:next_a], new[b:next_b], i + a, j + b, depth + 1)
-        runs.append(Run(i + next_a, j + next_b, 1 if next_a < x else tail))
-        a, b = next_a + 1, next_b + 1
-    return runs
+        if (gone := old[a:next_a]) != (come := new[b:next_b]):
+            runs.append(Run(i + a - size, j + b - size, size))
+            runs += _patiently(gone, come, i + a, j + b, depth + 1) if gone and come else ()
+            a, size = next_a, 0
+        a, b, size = next_a + 1, next_b + 1, size + next_a + 1 - a
+    return [*runs, Run(i + a - size, j + b - size, size - 1 + tail)]
 
 
-def _by_longest_runs(old: list[str], new: list[str], i: int, j: int) -> list[Run]:
-    """Of long texts in which no line is unique, each piece is matched with the one at the same place."""
-    runs = []
-    for start in range(0, min(len(old), len(new)), _PIECE) if not set(old).isdisjoint(new) else ():
-        piece = slice(start, start + _PIECE)
-        blocks = SequenceMatcher(None, old[piece], new[piece], autojunk=False).get_matching_blocks()
-        runs += [Run(i + start + a, j + start + b, size) for a, b, size in blocks]
-    return runs
+def _by_longest_runs(old: list[str], new: list[str], i: int, j: int, depth: int) -> list[Run]:
+    """Of long texts in which no line is unique, each half is matched with the other text's."""
+    if not (pairs := sum(map(Counter(old).__getitem__, new))):
+        return []
+    # For each run that it finds, difflib may pass over all the lines and all the pairs of equal ones.
+    if min(pairs, len(old), len(new)) * (len(old) + pairs) <= _MAX_STEPS or len(old) == 1:
+        blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
+        return [Run(i + a, j + b, size) for a, b, size in blocks]
+    a, b = len(old) // 2, len(new) // 2
+    return _patiently(old[:a], new[:b], i, j, depth + 1) + _patiently(
+        old[a:], new[b:], i + a, j + b, depth + 1
+    )
 
 
 def _shift_to_seam(
