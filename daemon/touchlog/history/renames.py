@@ -16,6 +16,10 @@ from touchlog.trees import git_dir_of
 _MAX_COMMITS = 5000
 _SECONDS = 2
 _RENAMES = ("-M", "--diff-filter=R")
+_ADDING_OR_REMOVING = (
+    *("--diff-filter=AD", "--no-renames", "--no-merges", "--full-history"),
+    *("--format=%H %ct", "--encoding=UTF-8", "--no-follow", "--no-show-signature"),
+)
 
 
 class Rename(NamedTuple):
@@ -27,13 +31,17 @@ class Rename(NamedTuple):
     """The latest that a touch can have if it came before the rename."""
 
 
-def renames_in(db: Store, repo: str, root: str) -> list[Rename]:
-    """Those that are staged, or were committed since agents began to work there. The oldest first."""
+def renames_in(db: Store, repo: str, root: str, names: Collection[str] = ()) -> list[Rename]:
+    """Those that are staged, or were committed since agents began to work there. The oldest first.
+
+    With `names`, git compares the files of only those commits that add or remove one of them.
+    """
     since = first_activity_in(db, repo)
     if since is None or not os.path.lexists(f"{root}/.git"):
         return []
     files = (f"{git_dir_of(root)}/{name}" for name in ("HEAD", "logs/HEAD", "index"))
-    return _asked(root, since, tuple(os.stat(file).st_ctime_ns for file in files if os.path.exists(file)))
+    version = tuple(os.stat(file).st_ctime_ns for file in files if os.path.exists(file))
+    return _asked(root, since, frozenset(names), version)
 
 
 def name_after(renames: list[Rename], name: str, position: int) -> str:
@@ -47,7 +55,15 @@ def name_after(renames: list[Rename], name: str, position: int) -> str:
 def renames_of(db: Store, root: str, names: Collection[str]) -> list[Rename]:
     """Those that lead to or from any of these names, the oldest first."""
     place = repository_path(db, f"{root}/{next(iter(names))}") if names else None
-    renames = renames_in(db, place.repo, root) if place else []
+    asked: set[str] = set()
+    found: list[Rename] = []
+    while place and (new := {*names, *(name for one in found for name in (one.old, one.new))} - asked):
+        asked |= new
+        found = _connected(renames_in(db, place.repo, root, asked), names)
+    return found
+
+
+def _connected(renames: list[Rename], names: Collection[str]) -> list[Rename]:
     found, earlier, later = set(), set(names), set(names)
     for rename in renames:
         if rename.old in later:
@@ -65,7 +81,7 @@ def earlier_names(db: Store, path: str) -> Iterator[Alias]:
     if os.path.isdir(path) or not (place := repository_path(db, path)):
         return
     name = place.relative
-    for old, new, position in reversed(renames_in(db, place.repo, place.root)):
+    for old, new, position in reversed(renames_of(db, place.root, [name])):
         if new == name:
             name = old
             for alias in aliases_of(db, f"{place.root}/{old}"):
@@ -73,16 +89,17 @@ def earlier_names(db: Store, path: str) -> Iterator[Alias]:
 
 
 @functools.lru_cache(maxsize=64)
-def _asked(root: str, since: int, _version: object) -> list[Rename]:
+def _asked(root: str, since: int, names: frozenset[str], _version: object) -> list[Rename]:
     """If git fails or is slow, a history has only the names that the transcripts give."""
     from touchlog.repos import git
 
     found: list[Rename] = []
     with suppress(GitError):
-        recent = (f"--max-count={_MAX_COMMITS}", git.made_since(since), "--date-order", "--no-merges")
-        commits = git.commits(root, *recent, "--reverse", "HEAD", "--", seconds=_SECONDS)
-        ends = {commit.sha: (commit.at + git.ROUNDING) * SEQ_PER_MILLISECOND for commit in commits}
-        changes = git.changes_between(root, ends, *_RENAMES, seconds=_SECONDS)
+        recent = (f"--max-count={_MAX_COMMITS}", git.made_since(since), "--date-order", "--reverse", "HEAD")
+        listing = git.run(root, "log", *_ADDING_OR_REMOVING, *recent, *git.pathspecs(names), seconds=_SECONDS)
+        commits = map(str.split, listing.decode().splitlines())
+        ends = {sha: (int(at) * 1000 + git.ROUNDING) * SEQ_PER_MILLISECOND for sha, at in commits}
+        changes = git.changes_between(root, ends, *_RENAMES, seconds=_SECONDS) if ends else []
         for end, files in zip(ends.values(), changes, strict=True):
             found += [Rename(file.old_name, file.name, end) for file in files]
     with suppress(GitError):
