@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from touchlog_adapters import diffs, shell
+from touchlog_adapters.applying import applied
 from touchlog_adapters.dialect import Dialect
 from touchlog_adapters.events import Edit, ExactText, Status, Touch
 from touchlog_adapters.patches import patch_touches
@@ -112,7 +113,7 @@ def edit_touches(tool: ToolSpec, call: Call) -> list[Touch]:
     created = bool(edits) and not edits[0].old
     op = tool.op or ("create" if created else "modify")
     if created:
-        exact = diffs.exact_versions(None, diffs.applied(edits[0].new, edits[1:]))
+        exact = diffs.exact_versions(None, applied(edits[0].new, edits[1:]))
     else:
         exact = ExactText(edits=tuple(edits)) if edits else None
     return [Touch(full_path, op, diff="".join(hunks) or None, exact=exact)]

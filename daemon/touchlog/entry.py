@@ -2,6 +2,8 @@
 
 import sys
 
+_LASTING = ("web", "mcp", "lsp", "tail", "scan", "sync", "import")
+
 
 def main() -> None:
     words = sys.argv[1:]
@@ -16,8 +18,8 @@ def main() -> None:
     else:
         import gc
 
-        if words[:1] != ["run"]:
-            gc.set_threshold(50_000)  # most commands end before they have made garbage worth collecting
+        if words[:1] != ["run"]:  # most commands end before they have made garbage worth collecting
+            gc.set_threshold(50_000 if words and words[0] in _LASTING else 250_000)
         from touchlog import cli
 
         cli.main()

@@ -10,7 +10,7 @@ from tests.adapters import gemini_files as gemini
 from tests.adapters import opencode_builder as opencode
 from tests.support.parsing import exact_texts
 from tests.support.transcripts import Claude, Codex, structured_patch
-from touchlog_adapters.diffs import applied
+from touchlog_adapters.applying import applied
 from touchlog_adapters.events import Edit, ExactText
 
 TABBED = "if x {\n\ty()\n\tz()\n}\n"

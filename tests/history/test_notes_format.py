@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from touchlog.history.notes_format import NotedSession, NotedTurn, parse, render
+from touchlog.history.noted import NotedSession, NotedTurn
+from touchlog.history.notes_format import parse, render
 from touchlog.model import Prompt
 
 SHA = "c0ffee" + "0" * 34

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from touchlog.cli.advice import explain_empty
 from touchlog.cli.output import ORIGIN, Column, note
 from touchlog.errors import TouchlogError
+from touchlog.history.noted import NotedSession
 from touchlog.history.notes import FETCHED, REF, Notes
-from touchlog.history.notes_format import NotedSession
 from touchlog.model import Filters, Prompt, Session, Touch
 from touchlog.queries.inputs import absolute
 from touchlog.repos import git

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from touchlog import __version__
 from touchlog.history.commits import Credit, numbers_in
-from touchlog.history.notes_format import LineRange
+from touchlog.history.noted import LineRange
 from touchlog.model import Json
 from touchlog.repos.git import Commit
 from touchlog.text.plain import iso_time

@@ -2,7 +2,6 @@
 
 from touchlog.history.commands import command_of, folder_of, mentions, start_of
 from touchlog.history.steps import CLOCK_TICK
-from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
 from touchlog.store.reading.calls import TimedCall, calls_during
 from touchlog.trees import Tree, work_tree_at
@@ -19,14 +18,14 @@ def running_at(db: Store, tree: Tree, moment: int) -> list[TimedCall]:
         call
         for call in calls
         if call.kind in _WRITING_KINDS and not call.other_store and _may_write_in(call, tree)
-        if start_of(db, current_registry(), call) <= moment + _RECORDED_LATE
+        if start_of(db, call) <= moment + _RECORDED_LATE
     ]
 
 
 def _may_write_in(call: TimedCall, tree: Tree) -> bool:
     from touchlog_adapters import shell
 
-    command = command_of(current_registry(), call)
+    command = command_of(call)
     if command and not shell.may_write(command):
         return False
     folders = {call.cwd, folder_of(call, command)}

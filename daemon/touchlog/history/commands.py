@@ -2,25 +2,23 @@
 
 import json
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from touchlog.store.connection import Store
 from touchlog.store.reading.calls import TimedCall, calls_before
 from touchlog.trees import Tree
 
-if TYPE_CHECKING:
-    from touchlog_adapters import Registry
 
-
-def command_of(registry: "Registry", call: TimedCall) -> str | None:
+def command_of(call: TimedCall) -> str | None:
     """None for another kind of call, or if its input was not stored."""
-    if call.input and call.agent in registry:
+    from touchlog.settings.known_agents import current_registry
+
+    if call.input and call.agent in (registry := current_registry()):
         with suppress(ValueError, RecursionError):
             return registry.get(call.agent).tool_command(call.tool, json.loads(call.input))
     return None
 
 
-def start_of(db: Store, registry: "Registry", call: TimedCall) -> int:
+def start_of(db: Store, call: TimedCall) -> int:
     """A command that a script of tool calls ran may be recorded only as it ends.
 
     All that is known then is that it began after the script did, and after the script's previous step.
@@ -30,7 +28,7 @@ def start_of(db: Store, registry: "Registry", call: TimedCall) -> int:
     ends = [other.ended_at for other in earlier if other.ended_at and other.ended_at < recorded]
     for other in earlier:
         is_running = other.ended_at is None or other.ended_at >= recorded
-        if is_running and other.kind == "shell" and command_of(registry, other) is None:
+        if is_running and other.kind == "shell" and command_of(other) is None:
             return min(recorded, max([other.at or recorded, *ends]))
     return recorded
 

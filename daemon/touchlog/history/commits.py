@@ -8,8 +8,8 @@ from typing import NamedTuple
 from touchlog.errors import GitError, NotFoundError
 from touchlog.history.commit_lines import FileCredit, credits_in
 from touchlog.history.committers import making_call
+from touchlog.history.noted import LineRange, NotedSession, NotedTurn, by_author, ranges_of
 from touchlog.history.notes import DEEPEN, NotedCommit, is_shallow
-from touchlog.history.notes_format import LineRange, NotedSession, NotedTurn, by_author, ranges_of
 from touchlog.model import Filters, Json, Prompt, Session
 from touchlog.repos import git
 from touchlog.repos.git import Commit

@@ -7,7 +7,6 @@ from touchlog.history.commands import command_of, folder_of, mentions, start_of
 from touchlog.history.subjects import names_subject, subjects_in
 from touchlog.repos import git
 from touchlog.repos.git import Commit
-from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
 from touchlog.store.places.aliases import repository_path
 from touchlog.store.reading.calls import TimedCall, calls_during, calls_printing, repository_of
@@ -43,9 +42,9 @@ def _committing_calls(db: Store, tree: Tree, commit: Commit, at: int) -> list[Ti
             found.append(call)
         if "git" not in call.input:
             continue
-        if start_of(db, current_registry(), call) > at + git.ROUNDING:
+        if start_of(db, call) > at + git.ROUNDING:
             continue
-        command = command_of(current_registry(), call) or ""
+        command = command_of(call) or ""
         # A call that printed other shas, or failed, needs the message to speak for it.
         is_plausible = (call.status == "ok" and not call.commits) or _quotes(call, commit)
         if (
@@ -59,7 +58,7 @@ def _committing_calls(db: Store, tree: Tree, commit: Commit, at: int) -> list[Ti
 
 
 def _quotes(call: TimedCall, commit: Commit) -> bool:
-    command = command_of(current_registry(), call) or ""
+    command = command_of(call) or ""
     return bool(commit.subject) and (commit.subject in command or names_subject(call, commit.subject))
 
 

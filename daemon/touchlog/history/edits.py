@@ -8,7 +8,7 @@ from touchlog.lines.rewrites import gist
 from touchlog.lines.text import joined, plain, restyled, split
 from touchlog.store.exact import Edit, ExactText
 from touchlog.store.reading.changes import Change
-from touchlog_adapters import diffs, events
+from touchlog_adapters.applying import applied
 
 Edits = tuple[Edit, ...]
 
@@ -46,11 +46,7 @@ def edited(text: str, edits: Edits, model: str | None = None) -> str | None:
         # A hunk does not always say that the file's last line had no newline.
         is_open = edit.where == "lines" and not (result or "\n").endswith("\n")
         texts = [result or "", f"{result}\n"] if is_open else [result or ""]
-        fits = (
-            diffs.applied(one, [events.Edit(*form)])
-            for one in texts
-            for form in (edit, edit._replace(line=None))
-        )
+        fits = (applied(one, [form]) for one in texts for form in (edit, edit._replace(line=None)))
         if (result := next((fit for fit in fits if fit is not None), None)) is None:
             return None
     return restyled(result or "", [model, text]) if is_recorded_plain else result

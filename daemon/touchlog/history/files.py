@@ -149,7 +149,7 @@ class Histories:
         name, now = self.on_disk(file)
         committed = self.committed_at(file, len(self.timeline.heads), now)
         is_behind = behind(committed, now)
-        steps = self._ordering.of(file, lambda change: is_behind(change) or bool(matters and matters(change)))
+        steps = self._ordering.of(file, lambda change: bool(matters and matters(change)) or is_behind(change))
         player = Player(steps, _Sources(self, file, steps, now), now)
         played = player.play()
         player.see(now)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from touchlog.errors import GitError
 from touchlog.history.commit_lines import added_lines, changed_files
-from touchlog.history.notes_format import Note, NotedFiles, NotedTurn, parse
+from touchlog.history.noted import Note, NotedFiles, NotedTurn
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
 from touchlog.repos.git import Commit
@@ -78,6 +78,8 @@ class Notes:
         self._locate(asked := list(shas))
         noted = [sha for sha in asked if sha in self.files]
         for start in range(0, len(noted), _AT_ONCE):
+            from touchlog.history.notes_format import parse  # most repositories have no notes
+
             blobs = {sha: self.files[sha].blob for sha in noted[start : start + _AT_ONCE]}
             texts = git.blobs(self.root, blobs.values(), _MAX_BYTES)
             for sha, blob in blobs.items():

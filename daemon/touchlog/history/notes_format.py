@@ -5,16 +5,15 @@ over, and which tells our notes from other tools'. Anyone who can push can write
 """
 
 import functools
-import hashlib
 import re
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 from msgspec import Meta, Struct
 
+from touchlog.history.noted import Note, NotedFiles, NotedSession, NotedTurn, NoteEntry, by_author, ranges_of
 from touchlog.model import Json, Prompt
 from touchlog.settings.known_agents import current_registry
 from touchlog.text.plain import safe, shorten
@@ -27,64 +26,7 @@ MAX_PROMPT = 2000  # characters
 _MAX_NAME = 200
 _DIVIDER = re.compile(rb"^---\r?$", re.MULTILINE)
 _ENTRY = re.compile(r"  (\S+) ((?>(?:[0-9]{1,9}(?:-[0-9]{1,9})?(?:,|$))*))")
-_RANGE = re.compile(r"([0-9]+)(?:-([0-9]+))?")
 _UNWRITABLE = re.compile("[\r\n\ud800-\udfff]")  # in a path, git-ai would misread the whole note
-
-
-class LineRange(NamedTuple):
-    first: int
-    last: int
-
-    def json_fields(self) -> list[int]:
-        return [self.first, self.last]
-
-
-class NotedSession(NamedTuple):
-    """It has the fields of a `Session` that say whose it is."""
-
-    agent: str
-    agent_session_id: str
-    user: str | None = None
-    id: None = None
-    machine: None = None
-    is_local: bool = False
-
-
-class NotedTurn(NamedTuple):
-    session: NotedSession
-    model: str | None
-    prompt: Prompt = Prompt()
-    """At most its turn, its text and what it replied to are known."""
-
-
-NotedFiles = dict[str, dict[int, NotedTurn]]
-"""By path and line number."""
-
-
-class NoteEntry(NamedTuple):
-    author: NotedTurn | None
-    """None for a person."""
-    ranges: str
-    """As the note spells them. They can be of any size, so they are never expanded."""
-
-
-class Note(NamedTuple):
-    files: dict[str, list[NoteEntry]]
-    turns: list[NotedTurn]
-    """Those of a note that touchlog wrote, the oldest first."""
-    written_for: str | None
-    """The commit, if touchlog wrote the note."""
-
-    def authors(self, path: str, lines: Iterable[int]) -> dict[int, NotedTurn]:
-        """Of those among the lines that an agent wrote. Where entries overlap, the last one holds."""
-        left, found = sorted(lines), {}
-        for author, ranges in reversed(self.files.get(path, [])):
-            for span in _RANGE.finditer(ranges):
-                inside = slice(bisect_left(left, int(span[1])), bisect_right(left, int(span[2] or span[1])))
-                if author:
-                    found.update(dict.fromkeys(left[inside], author))
-                del left[inside]
-        return found
 
 
 class _AgentId(Struct):
@@ -217,22 +159,5 @@ def _listed(path: str, lines: Mapping[int, NotedTurn], keys: Mapping[NotedTurn, 
     return "".join(f"{row}\n" for row in rows)
 
 
-def by_author(lines: Mapping[int, NotedTurn]) -> dict[NotedTurn, list[int]]:
-    found = defaultdict(list)
-    for number in sorted(lines):
-        found[lines[number]].append(number)
-    return found
-
-
-def ranges_of(lines: Iterable[int]) -> list[LineRange]:
-    ranges: list[LineRange] = []
-    for line in sorted(lines):
-        if ranges and ranges[-1].last == line - 1:
-            ranges[-1] = LineRange(ranges[-1].first, line)
-        else:
-            ranges.append(LineRange(line, line))
-    return ranges
-
-
 def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:14]
+    return sha256(text.encode()).hexdigest()[:14]

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from touchlog.history.commands import command_of
 from touchlog.history.folders import Folders
 from touchlog.history.steps import Recorded, change_of
-from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
 from touchlog.store.reading.calls import (
     DISCARDING,
@@ -37,7 +36,7 @@ def discards_in(call: TimedCall) -> list["Discard"]:
         return []
     from touchlog_adapters import shell
 
-    found = shell.discards(command_of(current_registry(), call) or "", call.cwd, shell.Outcome(exit_code=0))
+    found = shell.discards(command_of(call) or "", call.cwd, shell.Outcome(exit_code=0))
     return [discard for discard in found if discard.certain and discard.folder and not discard.comes_back]
 
 
@@ -46,7 +45,7 @@ def chmod_steps(calls: Collection[TimedCall], folders: Folders, names: Collectio
     for call in calls:
         from touchlog_adapters import shell
 
-        for mode in shell.mode_changes(command_of(current_registry(), call) or "", call.cwd):
+        for mode in shell.mode_changes(command_of(call) or "", call.cwd):
             change = change_of(call, "chmod", mode.path)
             pattern, _, is_elsewhere = folders.place_of(change._replace(op="modify"))
             if not pattern or is_elsewhere:
@@ -97,7 +96,7 @@ class Commands:
         for call in calls_by_id(self._db, [change.call]) if change.via == "shell" else ():
             from touchlog_adapters import shell
 
-            reaches = shell.reaches(command_of(current_registry(), call) or "", call.cwd)
+            reaches = shell.reaches(command_of(call) or "", call.cwd)
             given = [
                 reach
                 for reach in reaches

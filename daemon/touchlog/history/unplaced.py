@@ -23,8 +23,9 @@ def leave_unplaced(loom: Loom, step: Recorded, exact: ExactText, here: File | No
             added = {n for n in added if not (gist(after[n]) and loom.strays.holds(after[n]))}
         retyped = {n for n in added if gist(after[n]) in removed}
         for pool, own in ((loom.strays, added - retyped), (loom.retyped, retyped)):
-            lines = [Line(text, maker, change.id) if n in own else None for n, text in enumerate(after)]
-            pool.add(Passage(after, lines, change.session_id, kind == "whole", is_excerpt=kind == "excerpt"))
+            if own:
+                lines = [Line(text, maker, change.id) if n in own else None for n, text in enumerate(after)]
+                pool.add(Passage(after, lines, change.session_id, kind == "whole", kind == "excerpt"))
 
 
 def _changed(hunk: DiffHunk) -> tuple[list[str], set[int]]:

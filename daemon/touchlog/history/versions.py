@@ -1,6 +1,5 @@
 """The texts of the journal's versions."""
 
-import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -57,6 +56,8 @@ def _head_at(checkout: Checkout, moment: int) -> str | None:
 
 def blob_id(data: bytes, like: str) -> str:
     """As git names it in the repository that has the object id `like`."""
+    import hashlib
+
     return hashlib.new("sha1" if len(like) == 40 else "sha256", b"blob %d\0" % len(data) + data).hexdigest()
 
 

@@ -17,7 +17,6 @@ from touchlog.journal.losses import lost_among
 from touchlog.lines.diffs import diff_between
 from touchlog.lines.text import split
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
 from touchlog.store.erasing import scrub
 from touchlog.store.journal import pruning, versions
@@ -218,7 +217,7 @@ class _Crediting:
         }
 
     def _gather(self, call: TimedCall) -> Evidence | None:
-        command = command_of(current_registry(), call)
+        command = command_of(call)
         return (
             Evidence(call, command, output_of(self._db, call.id), self._tree, self._policy.excludes)
             if command

@@ -4,9 +4,10 @@ They come from another work tree, from a change that did not fit the text, or fr
 out. Only their text can show that they have arrived, so it must be more than any two files may share.
 """
 
+import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -43,16 +44,40 @@ class Passage:
     def __post_init__(self) -> None:
         self.waiting = {n for n, line in enumerate(self.lines) if line}
 
+    @functools.cached_property
+    def weight(self) -> int:
+        return weight(self.texts)
+
+    def is_among(self, words: str, is_vouched: bool) -> bool:
+        """Whether most of it is waiting and stands in these gists. If it is vouched for, any line will do."""
+        left = [self.texts[n] for n in self.waiting]
+        shared = weight(left)
+        while shared and (is_vouched or is_most(shared, self.weight)):
+            if not left:
+                return True
+            shared -= _weight_of(text) if gist(text := left.pop()) not in words else 0
+        return False
+
 
 class _Match(NamedTuple):
     passage: Passage
-    pairs: list[tuple[int, int]]
-    """An index into the passage and one into the new text, for each line of a run."""
+    old: range
+    new: range
+    """The indexes of a run in the passage and in the new text."""
     weight: int
 
+    @property
+    def pairs(self) -> Iterator[tuple[int, int]]:
+        return zip(self.old, self.new, strict=True)
 
-def weight(texts: list[str]) -> int:
-    return sum(len(gist(text)) for text in texts if is_text(text))
+
+def weight(texts: Iterable[str]) -> int:
+    return sum(map(_weight_of, texts))
+
+
+@functools.lru_cache(maxsize=2**14)
+def _weight_of(text: str) -> int:
+    return len(gist(text)) if is_text(text) else 0
 
 
 def is_most(shared: int, whole: int) -> bool:
@@ -91,11 +116,11 @@ class Strays:
         matches = sorted(runs_between(self._places, texts, free), key=lambda match: -match.weight)
         shared: dict[Passage, list[int]] = defaultdict(list)
         for match in matches:
-            shared[match.passage].extend(i for i, _ in match.pairs)
+            shared[match.passage].extend(match.old)
         convincing = {
             passage
             for passage, found in shared.items()
-            if is_most(weight([passage.texts[i] for i in set(found)]), weight(passage.texts))
+            if is_most(weight(map(passage.texts.__getitem__, set(found))), passage.weight)
             if passage.is_file or len(found) < 2 * len(set(found))  # it does not fit two places
             if not any(line and line.is_sealed for line in passage.lines)
         }
@@ -118,12 +143,9 @@ class Strays:
         places = sorted(free)
         words = "".join(gist(texts[j]) for j in places)
         for passage in reversed(self._passages):
-            waiting = sorted(passage.waiting)
-            inside = [text for n in waiting if gist(text := passage.texts[n]) in words]
-            if not weight(inside) or not (
-                passage.family in vouched or is_most(weight(inside), weight(passage.texts))
-            ):
+            if not passage.is_among(words, is_vouched=passage.family in vouched):
                 continue
+            waiting = sorted(passage.waiting)
             for old, new in rewritten_pieces([passage.texts[n] for n in waiting], [texts[j] for j in places]):
                 if max(len(old), len(new)) > 1 and free.issuperset(arrived := [places[j] for j in new]):
                     yield _take(passage, [waiting[n] for n in old], arrived, free)
@@ -142,8 +164,8 @@ def moved_runs(old: list[Line], texts: list[str], free: set[int]) -> Iterator[li
         places[gist(line.text)].append((passage, n))
     matches = runs_between(places, texts, free, may_pair=lambda j: j in free)
     for match in sorted(matches, key=lambda match: -match.weight):
-        if all(i in passage.waiting and j in free for i, j in match.pairs):
-            passage.waiting.difference_update(i for i, _ in match.pairs)
+        if passage.waiting.issuperset(match.old) and free.issuperset(match.new):
+            passage.waiting.difference_update(match.old)
             yield [(old[i], j) for i, j in match.pairs]
 
 
@@ -160,14 +182,14 @@ def runs_between(
     reached: dict[tuple[Passage, int], int] = {}
     for j in sorted(free):
         key = gist(texts[j])
-        for passage, i in reversed(places.get(key, [])[-_MAX_PLACES:] if is_telling(key) else []):
-            line = passage.lines[i]
-            if i not in passage.waiting or not line or reached.get((passage, j - i), -1) >= j:
+        for passage, i in reversed(places[key][-_MAX_PLACES:] if key in places and is_telling(key) else []):
+            if i not in passage.waiting or reached.get((passage, j - i), -1) >= j:
                 continue
-            up, down = (_extent(passage.texts, texts, i, j, step, may_pair) for step in (-1, 1))
+            up = _extent(passage.texts, texts, i, j, -1, may_pair)
+            down = _extent(passage.texts, texts, i, j, 1, may_pair)
             reached[passage, j - i] = j + down
-            pairs = [(i + n, j + n) for n in range(-up, down + 1)]
-            yield _Match(passage, pairs, weight(texts[j - up : j + down + 1]))
+            old, new = range(i - up, i + down + 1), range(j - up, j + down + 1)
+            yield _Match(passage, old, new, weight(texts[new.start : new.stop]))
 
 
 def _extent(
@@ -184,8 +206,9 @@ def _extent(
 
 
 def _taken(matches: list[_Match], free: set[int]) -> Iterator[Arrival]:
-    for passage, pairs, _ in matches:
-        pairs = [(i, j) for i, j in pairs if i in passage.waiting and j in free]
+    for match in (match for match in matches if not free.isdisjoint(match.new)):
+        passage = match.passage
+        pairs = [(i, j) for i, j in match.pairs if i in passage.waiting and j in free]
         pairs = [(i, j) for i, j in pairs if (line := passage.lines[i]) and not line.is_present]
         if any(is_telling(passage.texts[i]) for i, _ in pairs):
             yield from (_take(passage, [i], [j], free) for i, j in pairs)

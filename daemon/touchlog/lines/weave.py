@@ -114,8 +114,7 @@ class Weave:
         self.committed = frozenset(self.present)
 
     def __iter__(self) -> Iterator[Line]:
-        yield self.present[0]
-        yield from self.between(self.present[0], None)
+        return iter([self.present[0], *self.between(self.present[0], None)])
 
     def between(self, above: Line, below: Line | None) -> list[Line]:
         lines, line = [], above.next

@@ -6,16 +6,9 @@ from typing import NamedTuple
 
 from touchlog.errors import InputError
 from touchlog.history.commits import Credit, commits_named, credits_behind, numbers_in
+from touchlog.history.noted import NotedFiles, NotedSession, NotedTurn
 from touchlog.history.notes import NotedCommit, Notes
-from touchlog.history.notes_format import (
-    MAX_PROMPT,
-    NotedFiles,
-    NotedSession,
-    NotedTurn,
-    can_hold,
-    parse,
-    render,
-)
+from touchlog.history.notes_format import MAX_PROMPT, can_hold, parse, render
 from touchlog.model import Filters, Prompt, Session
 from touchlog.queries.commits import main_turn, quotable_sessions, work_tree
 from touchlog.queries.inputs import absolute

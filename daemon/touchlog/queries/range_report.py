@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from touchlog.errors import GitError
 from touchlog.history.commits import Credit, CreditedCommit
+from touchlog.history.noted import NotedSession
 from touchlog.history.notes import DEEPEN, damaged_notes, is_shallow
-from touchlog.history.notes_format import NotedSession
 from touchlog.model import FileId, Filters, Json, Prompt, Session, Work
 from touchlog.queries.commits import credited_commits, main_turn, work_tree
 from touchlog.queries.inputs import absolute

@@ -5,7 +5,7 @@ A touch names up to three: the file before, the file after, and its edits as JSO
 
 import functools
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from threading import get_ident
 from typing import Literal, NamedTuple
 
@@ -35,7 +35,25 @@ class ExactText(NamedTuple):
     edits: tuple[Edit, ...]
 
 
-def exact_texts(db: Store, touches: Iterable[int]) -> dict[int, ExactText]:
+class _Packed(Mapping[int, ExactText]):
+    """Whole texts are unpacked as they are asked for, since all those of a long history fill the memory."""
+
+    def __init__(self, rows: Iterable[tuple[int, bytes | None, bytes | None, bytes | None]]) -> None:
+        self._rows = {touch: (before, after, _edits_in(edits)) for touch, before, after, edits in rows}
+        self._unpack = functools.lru_cache(maxsize=8)(_unpack)
+
+    def __getitem__(self, touch: int) -> ExactText:
+        before, after, edits = self._rows[touch]
+        return ExactText(self._unpack(before), self._unpack(after), edits)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+
+def exact_texts(db: Store, touches: Iterable[int]) -> Mapping[int, ExactText]:
     """The exact text of those touches that have any, by their ids."""
     sql = f"""SELECT t.id,
             (SELECT data FROM content WHERE hash = t.before_hash),
@@ -43,11 +61,7 @@ def exact_texts(db: Store, touches: Iterable[int]) -> dict[int, ExactText]:
             (SELECT data FROM content WHERE hash = t.edits_hash)
         FROM touch t WHERE t.id {among("?")}
         AND coalesce(t.before_hash, t.after_hash, t.edits_hash) IS NOT NULL"""
-    found = {}
-    for touch, before, after, edits in db.execute(sql, (listed(touches),)):
-        replaced = tuple(Edit(*fields) for fields in json.loads(_unpack(edits) or "[]"))
-        found[touch] = ExactText(_unpack(before), _unpack(after), replaced)
-    return found
+    return _Packed(db.execute(sql, (listed(touches),)))
 
 
 def pack(text: str | None, contents: dict[bytes, bytes]) -> bytes | None:
@@ -111,6 +125,10 @@ def _compressor(_thread: int) -> Callable[[bytes], bytes]:
     import zstandard
 
     return zstandard.ZstdCompressor(level=1).compress
+
+
+def _edits_in(data: bytes | None) -> tuple[Edit, ...]:
+    return tuple(Edit(*fields) for fields in json.loads(_unpack(data) or "[]"))
 
 
 def _unpack(data: bytes | None) -> str | None:

@@ -9,7 +9,6 @@ from touchlog.history.commands import command_of
 from touchlog.history.subjects import subjects_in
 from touchlog.repos.ignored import Ignored
 from touchlog.settings.config import Share
-from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
 from touchlog.store.exchange import outgoing
 from touchlog.store.exchange.outgoing import OwnTouch, Selection
@@ -119,7 +118,7 @@ def _committed(
     call = call_of(db, session, key)
     if not call or not (call.commits or with_subjects):
         return None
-    command, output = command_of(current_registry(), call), output_of(db, call.id)
+    command, output = command_of(call), output_of(db, call.id)
     outcome = shell.Outcome(0 if call.status == "ok" else None, output)
     folders = (
         shell.commit_folders(command, call.cwd, outcome, os.path.expanduser("~")) if command else [call.cwd]

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from touchlog_adapters import diffs
+from touchlog_adapters.applying import applied
 from touchlog_adapters.events import Touch
 from touchlog_adapters.shell import Outcome, final_cwd, may_write, touches
 
@@ -163,7 +164,7 @@ def test_touches_are_what_changed_on_disk(script: str, tmp_path: Path) -> None:
             text = Path(touch.path).read_text("utf-8")
             old = FILES.get(str(Path(touch.path).relative_to(tmp_path)), "")
             assert touch.diff in (diffs.whole_file(text), diffs.appended(text.removeprefix(old)))
-            assert text in (touch.exact.after, diffs.applied(old, touch.exact.edits))
+            assert text in (touch.exact.after, applied(old, touch.exact.edits))
 
 
 @pytest.mark.parametrize("script", ["cd lib", "cd lib; cd nowhere", "(cd lib)", "cd lib && false", "ls"])

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from touchlog_adapters import diffs
+from touchlog_adapters.applying import applied
 from touchlog_adapters.events import Edit
 from touchlog_adapters.shell import Outcome, touches
 
@@ -106,7 +106,7 @@ def run(script, folder, text=TEXT):
 
 
 def result_of(touch, text):
-    return diffs.applied(text, touch.exact.edits) if touch.exact.after is None else touch.exact.after
+    return applied(text, touch.exact.edits) if touch.exact.after is None else touch.exact.after
 
 
 needs_gnu_sed = pytest.mark.skipif(sys.platform != "linux", reason="needs GNU sed")

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from touchlog_adapters import diffs
+from touchlog_adapters.applying import applied
 from touchlog_adapters.calls import Call, Result
 from touchlog_adapters.events import Edit, ExactText, Touch
 from touchlog_adapters.paths import absolute
@@ -89,10 +90,10 @@ def _after(before: str, change: ExactText) -> str | None:
     if change.after is not None:
         return change.after
     if change.edits[0].where == "end":
-        return diffs.applied(before, change.edits)
+        return applied(before, change.edits)
     # An edit drops a byte order mark, and is made on a copy with LF if every line ends in CRLF.
     text = before.removeprefix("\ufeff")
     if not 0 < text.count("\r\n") == text.count("\n") == text.count("\r"):
-        return diffs.applied(text, change.edits)
-    edited = diffs.applied(text.replace("\r\n", "\n"), change.edits)
+        return applied(text, change.edits)
+    edited = applied(text.replace("\r\n", "\n"), change.edits)
     return edited and edited.replace("\r\n", "\n").replace("\n", "\r\n")
