@@ -1,7 +1,9 @@
 """Find the git work tree around a folder by reading `.git` itself, so that git need not be installed."""
 
+import fcntl
 import os
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 PENDING = ".touchlog-pending"
@@ -108,6 +110,23 @@ def _read(path: str) -> str:
 def is_interrupted(root: str) -> bool:
     """Whether a command was killed while it replaced files."""
     return os.path.exists(os.path.join(root, PENDING, "plan"))
+
+
+def commit_note(root: str) -> str:
+    """It holds the command that brings the files back, and is locked while `stage --commit` runs hooks."""
+    return os.path.join(git_dir_of(root), "touchlog-commit")
+
+
+def interruption(root: str) -> tuple[str, str] | None:
+    """What a command that was killed has left halfway, and what to do about it."""
+    if is_interrupted(root):
+        remedy = "`touchlog restore` puts the old files back"
+        return "A command was killed while it replaced files, so they may be a mix", remedy
+    with suppress(OSError), open(commit_note(root), errors="replace") as note:
+        fcntl.flock(note, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        remedy = f"`{note.read()}` brings them back"
+        return "A commit was killed while its hooks ran, which may have taken changes off the disk", remedy
+    return None
 
 
 def change_time(path: str) -> int:

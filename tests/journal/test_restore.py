@@ -197,7 +197,7 @@ def test_doctor_names_gaps_an_interrupted_command_and_old_copies(shop, monkeypat
         return " ".join(one["message"] for one in findings if one["area"] == "journal")
 
     monkeypatch.setattr(keeping.time, "time", lambda: shop.clock.timestamp())
-    for words in ("too large: ~/shop/big", "held up", "stopped while it replaced", "~/shop/.git/touchlog"):
+    for words in ("too large: ~/shop/big", "held up", "killed while it replaced", "~/shop/.git/touchlog"):
         assert words in said()
     shop.do("restore")
     assert "stopped" not in said()

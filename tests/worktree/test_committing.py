@@ -87,11 +87,19 @@ def test_it_finds_the_order_and_commits_replaced_lines_as_they_were_written(desk
     assert "one after the other" in desk.refused("stage", "two", "--commit")
     assert "-line_2 = 22" in desk.do("stage", "two", "one", "--commit", "--dry-run").stdout
     assert count(desk) == 1
-    desk.do("stage", "two", "one", "--commit")
+    assert "later work takes out (`line_2 = 22`" in desk.do("stage", "two", "one", "--commit").stderr
     assert (at(desk, "HEAD~"), at(desk, "HEAD")) == (changed(2), desk.read("a.py"))
     assert not desk.git("status", "-s")
     assert "1 line in 1 file" in desk.do("commit", "HEAD~").stdout
     assert authors(desk)[1] == "two"
+
+
+def test_a_secret_that_a_later_session_replaced_is_not_committed(desk):
+    desk.begin(**{"a.py": TEXT})
+    desk.agent("one").edit("a.py", "line_2 = 2", 'API_KEY = "q7Zp3xLw9Vt2Rk8s"')
+    desk.agent("two").edit("a.py", '"q7Zp3xLw9Vt2Rk8s"', 'os.environ["API_KEY"]')
+    said = desk.refused("stage", "one", "two", "--commit")
+    assert ("would hold a secret" in said, "q7Zp" in said, count(desk)) == (True, False, 1)
 
 
 @pytest.mark.parametrize("rest", ["other = 1\n", TEXT.replace("line_2 = 2\n", ""), None])
@@ -204,6 +212,18 @@ def test_when_it_is_killed_the_work_is_staged_or_committed(shared, moment):
     hook(shared, "true", moment)
     shared.do("stage", "one", "two", "--commit")
     assert (count(shared), at(shared, "HEAD~"), at(shared, "HEAD")) == (3, changed(2), changed(2, 3))
+
+
+def test_a_kill_during_a_hooks_stash_is_told_with_the_way_back(shared):
+    files = shared.files()
+    shared.scan()
+    hook(shared, STASHING.format("kill -9 0"))
+    assert shared.home.start("stage", "one", "--commit").wait() == -signal.SIGKILL
+    assert shared.files() != files
+    assert "killed while its hooks ran" in shared.run("doctor").stdout
+    command = shared.do("dirty").stderr.partition("`touchlog restore")[2].partition("`")[0]
+    shared.do("restore", *shlex.split(command), "--yes")
+    assert (shared.files(), "killed" in shared.do("dirty").stderr) == (files, False)
 
 
 def in_terminal(editor, *arguments):

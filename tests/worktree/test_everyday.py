@@ -344,11 +344,13 @@ def test_a_line_that_the_session_removed_and_wrote_again_stays(desk):
     assert desk.read("a.py") == changed()
 
 
-def test_a_patch_says_where_it_rests_on_a_presumed_text(desk):
+def test_no_patch_is_made_of_a_presumed_text(desk):
     desk.write("a.py", TEXT)
     desk.agent("one").overwrite("a.py", changed(2).decode())
     desk.commit_now("-A")
-    assert "before that is not known" in desk.do("diff", "one", "--patch").stderr
+    assert "before that is not known" in desk.refused("diff", "one", "--patch")
+    desk.do("claim", "one", "a.py", "--yes")
+    assert "+line_2 = 22" in desk.do("diff", "one", "--patch").stdout
 
 
 @pytest.mark.parametrize("commits_before", [0, 1])
@@ -372,9 +374,14 @@ def test_without_the_journal_an_act_names_what_changed_while_a_command_ran(desk)
     agent.run("python3 ~/generate.py")
     os.utime(desk.path / "made.txt", (during, during))
     desk.write("b.py", TEXT + "mine = 1\n")
+    os.utime(desk.path / "b.py", (1, 1))
+    desk.write("again.txt", "a stash or an editor may have written it again since\n")
+    change(desk.agent("two"), 4).run("mkdir empty; ls")
     for action in (["stage"], ["undo", "--yes"]):
         said = desk.do(*action, "one").stderr
-        assert "Left out made.txt" in said and "b.py" not in said
+        assert "made.txt: it changed while" in said and "b.py" not in said
+        assert "again.txt: a change to it has no owner, and may come from a command" in said
+        assert "Left out" not in desk.do(*action, "two").stderr
 
 
 def test_redo_takes_back_the_undo_and_not_what_a_person_threw_away(desk):

@@ -3,8 +3,8 @@
 import os
 import shlex
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import click
@@ -13,6 +13,9 @@ from touchlog.cli.output import coloured, note
 from touchlog.errors import InputError, NoDaemonError, TouchlogError
 from touchlog.history.work import FileEdit
 from touchlog.model import Json, Work
+from touchlog.queries.inputs import absolute, here
+from touchlog.queries.sessions import find_work
+from touchlog.queries.worktree import names_in, tree_of
 from touchlog.repos.checkout import Checkout
 from touchlog.service import client
 from touchlog.settings import locations
@@ -23,6 +26,8 @@ from touchlog.store.reading.sessions import main_session_of
 from touchlog.store.reading.turns import main_prompt_behind
 from touchlog.text.describe import turn_name
 from touchlog.text.plain import SHORT_ID, counted, iso_time, safe, short_path, shorten
+from touchlog.trees import Tree, commit_note, interruption
+from touchlog.worktree import swap
 from touchlog.worktree.index import patch_of
 from touchlog.worktree.plans import Plan, Refusal
 
@@ -36,6 +41,7 @@ _REMEDIES = {
     "stage both": "Commit one after the other: touchlog stage {work} {culprit} --commit",
     "redo it": "To bring it back too: touchlog redo {culprit}",
     "claim": "If that is this work's: touchlog claim {work} {path}",
+    "git add": "Commit this file as it is now, with `git add`.",
     "by hand": "Change this file by hand.",
 }
 
@@ -68,6 +74,23 @@ def catch_up() -> None:
         raise TouchlogError(cause, "see `touchlog status`, and try again") from None
 
 
+def target_of(
+    db: Store, session: str, paths: Sequence[str], any_tree: bool = False
+) -> tuple[Work, Tree, Checkout, list[str]]:
+    """The work, where it was done, and the names that the paths have there."""
+    tree = tree_of(db, work := find_work(db, session), here(), any_tree)
+    return work, tree, Checkout(tree.real), names_in(tree, [absolute(path) for path in paths])
+
+
+@contextmanager
+def locked(root: str) -> Iterator[None]:
+    with swap.locked(root):
+        if halfway := interruption(root):
+            note(": ".join(halfway))
+            os.remove(commit_note(root))
+        yield
+
+
 def _tell_daemon() -> None:
     """So that its log and `tail` show the act."""
     with suppress(TouchlogError):
@@ -98,12 +121,12 @@ def report_refusals(db: Store, plan: Plan, work: str = "", are_skipped: bool = F
     changed = {edit.name for edit in (*plan.edits, *plan.index_edits)}
     for one in [*plan.left_out, *(plan.refusals if are_skipped else ())]:
         part = "a part of " if one.name in changed else ""
-        note(f"Left out {part}{_explained(db, one, plan.root, work)}")
+        note(f"Left out {part}{explained(db, one, plan.root, work)}")
     for one in () if are_skipped else plan.refusals:
-        click.echo(safe(f"touchlog: {_explained(db, one, plan.root, work)}"), err=True)
+        click.echo(safe(f"touchlog: {explained(db, one, plan.root, work)}"), err=True)
 
 
-def _explained(db: Store, refusal: Refusal, root: str, work: str) -> str:
+def explained(db: Store, refusal: Refusal, root: str, work: str) -> str:
     place = short_path(refusal.name) + (f":{refusal.line}" if refusal.line else "")
     details, culprit = [f"`{shorten(refusal.text, 60)}`"] if refusal.text else [], ""
     if change := refusal.culprit:
@@ -148,12 +171,12 @@ def restore_command(root: str, at: int, names: Sequence[str]) -> str:
 
 def as_json(plan: Plan, edits: Sequence[FileEdit], act: Act | None) -> Json:
     def described(edit: FileEdit) -> Json:
-        old, new = edit
-        if old and new:
-            op = "modify" if old.name == new.name else "rename"
-        else:
-            op = "delete" if old else "create"
-        return {"path": edit.name, "op": op, "from_path": old.name if old and op == "rename" else None}
+        old = edit.old
+        return {
+            "path": edit.name,
+            "op": edit.op,
+            "from_path": old.name if old and edit.op == "rename" else None,
+        }
 
     def listed(refusals: list[Refusal]) -> list[Json]:
         return [

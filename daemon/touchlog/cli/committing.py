@@ -21,7 +21,8 @@ from touchlog.text.plain import counted, short_path
 from touchlog.trees import Tree
 from touchlog.worktree.committing import Attempt, Draft, check_idle, commit, drafts_for
 from touchlog.worktree.porcelain import CommitMessage
-from touchlog.worktree.swap import locked
+
+_FEW_LINES = 5
 
 
 def commit_each(words: Sequence[str], text: str | None, manner: Manner) -> int:
@@ -33,7 +34,7 @@ def commit_each(words: Sequence[str], text: str | None, manner: Manner) -> int:
             places = f"{short_path(tree.root)} and {short_path(others[0].root)}"
             raise InputError(f"these sessions worked in {places}", "commit them one work tree at a time")
         run = _Run(db, tree, queries.names_in(tree, [absolute(path) for path in paths]), text, manner)
-        with locked(tree.real):
+        with acting.locked(tree.real):
             check_idle(tree.real)
             is_done = run.commit_all(works)
     if manner.as_json:
@@ -90,6 +91,10 @@ class _Run:
         """None if there is nothing to attempt."""
         name, edits, root = work_name(draft.work), draft.plan.index_edits, self._tree.real
         self._report(draft)
+        for line in draft.plan.passing[:_FEW_LINES]:
+            note(acting.explained(self._db, line, root, name))
+        if more := len(draft.plan.passing[_FEW_LINES:]):
+            note(f"It holds {counted(more, 'more such line')}, which --dry-run shows.")
         attempt = None
         if not edits:
             note(f"{name} has no change here that is not committed.")

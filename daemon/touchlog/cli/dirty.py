@@ -16,7 +16,7 @@ from touchlog.queries.worktree import DirtyFile, Owner
 from touchlog.store.opening import reading
 from touchlog.text.describe import describe_lines, describe_prompt, turn_name
 from touchlog.text.plain import SHORT_ID, counted, safe, short_path, shorten
-from touchlog.trees import PENDING, is_interrupted, siblings_of
+from touchlog.trees import interruption, siblings_of
 
 _COLUMNS = [
     Column("", "red"),
@@ -63,8 +63,8 @@ def dirty(paths: tuple[str, ...], all_worktrees: bool, as_json: bool) -> None:
         note("Nothing is uncommitted.")
     if any(file.candidates for file in files) and not as_json:
         note("If such a change is that turn's, say so with `touchlog claim SESSION:N PATH`.")
-    if any(map(is_interrupted, by_root)):
-        note(f"A command was killed while it replaced files, so these may be a mix. See {PENDING}.")
+    for halfway in filter(None, map(interruption, by_root)):
+        note(": ".join(halfway))
     if advice:
         note(advice)
 

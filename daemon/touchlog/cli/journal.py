@@ -13,7 +13,6 @@ from touchlog.errors import InputError
 from touchlog.history.work import WorkInTree
 from touchlog.queries import journal, worktree
 from touchlog.queries.inputs import absolute, here, moment
-from touchlog.queries.sessions import find_work
 from touchlog.queries.times import TIME_FORMS
 from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store
@@ -23,7 +22,6 @@ from touchlog.text.describe import describe_prompt, turn_name
 from touchlog.text.plain import counted, exact_time, short_path
 from touchlog.worktree.claiming import claims_for, note_claims
 from touchlog.worktree.restoring import plan_restore
-from touchlog.worktree.swap import locked
 from touchlog.worktree.writing import carry_out
 
 _LISTED = 50
@@ -47,12 +45,12 @@ def restore(paths: tuple[str, ...], at: str | None, dry_run: bool, yes: bool, as
         checkout = journal.checkout_around(db, targets[0])
         names = worktree.names_under(checkout.root, targets)
         if not then:
-            with locked(checkout.root):
+            with acting.locked(checkout.root):
                 _list_versions(db, checkout, names, as_json)
             return 0
         if not dry_run:
             os.makedirs(checkout.root, exist_ok=True)
-        with locked(checkout.root):
+        with acting.locked(checkout.root):
             plan, act = plan_restore(db, checkout, names, then), None
             acting.report_refusals(db, plan, are_skipped=True)
             acting.show(checkout, [] if as_json else plan.edits)
@@ -108,10 +106,8 @@ def claim(session: str, paths: tuple[str, ...], takes_away: bool, yes: bool) -> 
         raise InputError("name the files or folders", "`touchlog dirty` lists them")
     acting.catch_up()
     with reading() as db:
-        work = find_work(db, session)
-        tree = worktree.tree_of(db, work, here())
-        checkout, names = Checkout(tree.real), worktree.names_in(tree, [absolute(path) for path in paths])
-        with locked(checkout.root):
+        work, tree, checkout, names = acting.target_of(db, session, paths)
+        with acting.locked(checkout.root):
             in_tree = WorkInTree(db, tree, checkout, work)
             if not (claims := list(claims_for(db, in_tree, names, takes_away))):
                 note(

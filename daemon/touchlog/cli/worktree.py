@@ -14,9 +14,6 @@ from touchlog.cli.output import note, print_json
 from touchlog.errors import InputError
 from touchlog.history.work import WorkInTree
 from touchlog.model import Work
-from touchlog.queries import worktree as queries
-from touchlog.queries.inputs import absolute, here
-from touchlog.queries.sessions import find_work
 from touchlog.repos.checkout import Checkout
 from touchlog.store.journal.acts import Act
 from touchlog.store.opening import reading
@@ -24,7 +21,6 @@ from touchlog.text.plain import counted, short_path
 from touchlog.worktree import plans
 from touchlog.worktree.index import patch_of
 from touchlog.worktree.plans import Plan, PlanRequest
-from touchlog.worktree.swap import locked
 from touchlog.worktree.writing import carry_out
 
 skip_option = click.option("--skip-refused", is_flag=True, help="Go on without the files that it refuses.")
@@ -101,13 +97,9 @@ def print_patch(session: str, path: str | None) -> int:
     """Piped, it is the patch to the byte."""
     options.catch_up()
     with reading() as db:
-        work = find_work(db, session)
-        tree = queries.tree_of(db, work, here(), any_tree=True)
-        checkout, names = Checkout(tree.real), queries.names_in(tree, [absolute(path)] if path else [])
+        work, tree, checkout, names = acting.target_of(db, session, [path] if path else [], any_tree=True)
         plan = plans.plan(WorkInTree(db, tree, checkout, work), PlanRequest("patch", names))
         acting.report_refusals(db, plan, work_name(work))
-    for one in plan.warnings:
-        note(f"The patch of {one.name} may hold lines of others, because {one.reason}.")
     if plan.refusals:
         note("No patch was made. To go on without what is refused, name another path.")
     elif sys.stdout.isatty():
@@ -120,13 +112,8 @@ def print_patch(session: str, path: str | None) -> int:
 def _act(asked: PlanRequest, session: str, manner: Manner) -> int:
     acting.catch_up()
     with reading() as db:
-        work = find_work(db, session)
-        tree = queries.tree_of(db, work, here())
-        names, checkout = (
-            queries.names_in(tree, [absolute(path) for path in asked.paths]),
-            Checkout(tree.real),
-        )
-        with locked(checkout.root):
+        work, tree, checkout, names = acting.target_of(db, session, asked.paths)
+        with acting.locked(checkout.root):
             request = asked._replace(paths=names, is_turn=bool(work.turn))
             plan, act = plans.plan(WorkInTree(db, tree, checkout, work), request), None
             edits = plan.edits or plan.index_edits

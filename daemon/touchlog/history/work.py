@@ -1,23 +1,26 @@
 """One session's or turn's work in one work tree: the files that it changed, and which changes are its own."""
 
+import functools
+import math
 import os
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from touchlog.history.commands import command_of
 from touchlog.history.files import Histories, Woven
 from touchlog.history.folders import Folders
 from touchlog.history.renames import renames_of
 from touchlog.history.shell_steps import CHMOD, chmod_steps, discards_in
 from touchlog.history.steps import CLOCK_TICK, TrackedFile
-from touchlog.history.uncommitted import owned_files
 from touchlog.lines import choosing
 from touchlog.lines.text import File
-from touchlog.lines.weave import Hunk
+from touchlog.lines.weave import NOBODY, Hunk, Way
 from touchlog.model import Filters, Touch, Work
-from touchlog.repos.checkout import Checkout
+from touchlog.repos.checkout import Checkout, UnusableFileError
+from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
-from touchlog.store.journal.versions import Version, versions_at, versions_during, watches_of
+from touchlog.store.journal.versions import Version, versions_during, watches_of
 from touchlog.store.order import FIRST_SEQ
 from touchlog.store.reading.calls import TimedCall, calls_holding, last_call_in
 from touchlog.store.reading.changes import Change, changes_by
@@ -27,6 +30,7 @@ from touchlog.store.reading.turns import Stretch, stretches_of
 from touchlog.trees import Tree
 
 _MAX_VICTIMS, _MAX_THEIR_TOUCHES = 100, 5000
+_NAME_THEIR_FILES = ("chmod", "cp", "git", "ln", "mkdir", "mv", "rm", "rmdir", "tee", "touch")
 
 
 class FileEdit(NamedTuple):
@@ -38,6 +42,12 @@ class FileEdit(NamedTuple):
     @property
     def name(self) -> str:
         return next(file.name for file in (self.new, self.old) if file)
+
+    @property
+    def op(self) -> str:
+        if self.old and self.new:
+            return "modify" if self.old.name == self.new.name else "rename"
+        return "delete" if self.old else "create"
 
 
 def folders_for(db: Store, checkout: Checkout, tree: Tree, touches: list[Touch]) -> Folders:
@@ -133,33 +143,40 @@ class WorkInTree:
         files = weave.file(start), weave.file(choosing.with_hunks(weave, start, hunks))
         return FileEdit(*(file and file._replace(name=file.name or woven.name) for file in files))
 
-    def changed_meanwhile(self) -> list[str]:
-        """The files with a change that has no owner, and that came while one of its commands ran."""
-        unexplained = [version for version in self.versions if version.cause in ("unknown", None)]
-        seen, times = {version.name for version in unexplained}, {version.at for version in unexplained}
-        written = self._written_unwatched()
-        codes = self.checkout.status_of(seen | written) if seen or written else {}
-        return [
-            file.name
-            for file in (owned_files(self._db, self.checkout, codes) if codes else ())
-            if not file.shares
-            or not times.isdisjoint(file.unowned_at)
-            or (file.name in written and (file.unowned.added or file.unowned.removed))
-        ]
+    def changed_meanwhile(self, with_committed: bool) -> dict[str, bool]:
+        """The files with a change that has no owner and may be a command's, and whether its time is known.
 
-    def named_but_unowned(self) -> set[str]:
-        """The files that a command names and that changed while it ran, with no credit. Also if committed."""
-        calls = {(call.session_id, call.seq): call for call in self.commands}
-        found = set()
-        for touch in (touch for touch in self.touches if touch.diff is None and touch.op == "modify"):
-            name, call = self.folders.place_of(touch).name, calls.get((touch.session_id, touch.seq))
-            if name and call and call.ended_at:
-                during = [v for v in self.versions if v.name == name and call.at <= v.at <= call.ended_at]
-                if during and all(version.cause == "unknown" for version in during):
-                    claims = versions_at(self._db, self.checkout.root, [name], call.at)
-                    found.update([] if any(version.cause == "claim" for version in claims) else [name])
+        Without the journal, all that is known of a change is that it is no younger than its file.
+        """
+        unwatched = self.unwatched_commands
+        seen = {version.name for version in self.versions if version.cause in ("unknown", None)}
+        names = set(self.checkout.status_of(seen) if seen else ())
+        if unwatched:
+            first = min(call.at for call in unwatched) - CLOCK_TICK
+            names.update(name for name in self.checkout.status if self._written_at(name) >= first)
+        files = list(self._woven.values())
+        others = Histories(self._db, self.checkout, self.folders, names.difference(*(f.names for f in files)))
+        others.preload(others.files)
+        found = {}
+        for file in others.files:
+            try:
+                files.append(others.woven(file))
+            except UnusableFileError:
+                found[file.names[0]] = file.names[0] in seen
+        since = min((call.at - CLOCK_TICK for call in unwatched if _is_opaque(call)), default=math.inf)
+        for woven in files:
+            writers = {change.call for change in woven.played.changes.values()}
+            for seen_at in {woven.played.times.get(hunk.step) for hunk in _unowned(woven, with_committed)}:
+                # A file's time tells nothing new of a call that is known to have written it.
+                calls = [call for call in self.commands if seen_at or call.id not in writers]
+                at = seen_at or self._written_at(woven.name)
+                if any(call.at - CLOCK_TICK <= at <= (call.ended_at or call.at) for call in calls):
+                    found[woven.name] = True
+                elif at > since:
+                    found.setdefault(woven.name, False)
         return found
 
+    @functools.cached_property
     def unwatched_commands(self) -> list[TimedCall]:
         watches = watches_of(self._db, self.checkout.root, 0)
         return [
@@ -168,18 +185,10 @@ class WorkInTree:
             if call.ended_at and not any(watch.since <= call.at < watch.until for watch in watches)
         ]
 
-    def _written_unwatched(self) -> set[str]:
-        """Without the journal, only a file's time tells. What a call is known to write is no surprise."""
-        calls = self.unwatched_commands()
-        known = {(one.session_id, one.seq, self.folders.place_of(one).name) for one in self.touches}
-        found = set()
-        for name in self.checkout.status if calls else ():
-            with suppress(OSError):
-                at = os.lstat(self.checkout.path(name)).st_mtime_ns // 10**6
-                running = [call for call in calls if call.at - CLOCK_TICK <= at <= (call.ended_at or 0)]
-                if any((call.session_id, call.seq, name) not in known for call in running):
-                    found.add(name)
-        return found
+    def _written_at(self, name: str) -> float:
+        with suppress(OSError):
+            return os.lstat(self.checkout.path(name)).st_mtime_ns // 10**6
+        return math.inf
 
     def _earlier_hunks(self, woven: Woven, first: Hunk) -> list[Hunk]:
         if not (turn := self._work.turn):
@@ -210,6 +219,27 @@ class WorkInTree:
             name = self.folders.place_of(change).name
             if name and not os.path.isdir(self.checkout.path(name)):
                 yield name
+
+
+def _unowned(woven: Woven, with_committed: bool) -> list[Hunk]:
+    """Nobody's changes that the file still has. Of committed ones, only the journal can tell."""
+    weave, seen = woven.weave, woven.played.times if with_committed else ()
+    hunks = [
+        hunk
+        for hunk in weave.hunks_of([NOBODY])
+        if hunk.way is not Way.GIT and (not hunk.is_rewrite or all(map(weave.is_committed, hunk.removed)))
+    ]
+    timed = [hunk for hunk in hunks if hunk.step in seen]
+    before = {line for hunk in timed for line in hunk.removed}
+    return choosing.missing_from(weave, weave.committed, hunks) + choosing.missing_from(weave, before, timed)
+
+
+def _is_opaque(call: TimedCall) -> bool:
+    """Whether it runs a program that may write files which the command does not name."""
+    from touchlog_adapters import shell
+
+    programs = shell.programs(command_of(current_registry(), call) or "", call.cwd)
+    return any(shell.may_write(one.name) for one in programs if one.name not in _NAME_THEIR_FILES)
 
 
 def _is_within(change: Change, stretches: list[Stretch]) -> bool:

@@ -25,7 +25,7 @@ from touchlog.store.places.repositories import checkouts
 from touchlog.store.writing.sources import known_sources
 from touchlog.team.listing import unmatched_patterns
 from touchlog.text.plain import ago, byte_size, counted, duration, iso_time, short_path
-from touchlog.trees import is_interrupted
+from touchlog.trees import interruption
 from touchlog_adapters import AdapterError
 
 _MAX_SOURCES = 5  # per agent and kind of trouble
@@ -291,10 +291,8 @@ def _journal(catalog: Catalog) -> Iterator[Finding]:
             yield Finding("journal", "ok", f"{size} of files' versions, each kept for {days}")
         for root in sorted({*versions.journal_roots(db), *(one.root for one in checkouts(db))}):
             yield from _gaps(db, root)
-            if is_interrupted(root):
-                message = f"a command was stopped while it replaced files in {short_path(root)}"
-                remedy = "run `touchlog restore` there, which puts the old files back"
-                yield Finding("journal", "error", message, remedy)
+            if halfway := interruption(root):
+                yield Finding("journal", "error", f"{short_path(root)}: {halfway[0]}", halfway[1])
             if copies := old_copies_in(root):
                 message = f"{short_path(copies)} holds files that an earlier release saved"
                 yield Finding("journal", "info", message, "copy out what you need, and remove the folder")

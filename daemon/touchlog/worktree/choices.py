@@ -1,6 +1,6 @@
 """What one file must become, for some of its changes to be taken out, put back or staged."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from touchlog.history.files import Woven
@@ -38,6 +38,8 @@ class Choice(NamedTuple):
     """The index already holds changes of others to the file."""
     committed: frozenset[int] = frozenset()
     """Those of its changes that the index keeps, because they are committed."""
+    passing: Sequence[Line] = ()
+    """The lines that it stages, and that the file no longer has."""
 
 
 def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bool = False) -> Choice:
@@ -127,7 +129,23 @@ def staged(woven: Woven, own: set[int], index: File | None, later: Collection[in
     makers.update(line.removed_by.change if line.removed_by else NOBODY for line in weave.committed - lines)
     edit = FileEdit(index, _file(woven, lines, chosen, hunks))
     changes = frozenset(hunk.change for hunk in hunks)
-    return Choice(None, edit, changes, note=_lost_note(woven, own), has_others=not makers <= own)
+    gone = weave.in_order(chosen - lines - set(weave.present)) if later else []
+    passing = [line for line in gone if is_text(line.text) and _is_taken_out(line, later)]
+    note = _lost_note(woven, own)
+    return Choice(None, edit, changes, note=note, has_others=not makers <= own, passing=passing)
+
+
+def patched(woven: Woven, own: set[int], edit: FileEdit) -> Choice:
+    """Only the text of a file that it removes may be presumed."""
+    if edit.new or woven.now:
+        _check_known(woven, own, allowed=[Doubt.DISCARDED] if edit.new else set(Doubt) - {Doubt.TEXT})
+    return Choice(edit)
+
+
+def _is_taken_out(line: Line, changes: Collection[int]) -> bool:
+    return (
+        line.removed_by is not None and not line.removed_by.is_rewrite and line.removed_by.change in changes
+    )
 
 
 def _lost_note(woven: Woven, own: set[int]) -> str | None:

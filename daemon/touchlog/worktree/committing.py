@@ -4,12 +4,15 @@ A work is staged in the real index before it is committed. So wherever the comma
 either staged or committed, and the index never lacks lines that HEAD has gained.
 """
 
+import fcntl
 import os
+import shlex
 import shutil
 import stat
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from itertools import groupby
 from typing import NamedTuple
 
 from touchlog.errors import GitError, TouchlogError
@@ -18,15 +21,17 @@ from touchlog.lines.text import File
 from touchlog.model import Work
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.repos.git import Entry
+from touchlog.repos.git import Entry, TreeChange
 from touchlog.repos.heads import head_of
 from touchlog.store.connection import Store
 from touchlog.store.journal.acts import Act
 from touchlog.store.reading.changes import Change
-from touchlog.trees import Tree, git_dir_of
+from touchlog.store.reading.masker import masker_for
+from touchlog.text.plain import iso_time
+from touchlog.trees import Tree, commit_note, git_dir_of
 from touchlog.worktree import plans, porcelain
 from touchlog.worktree.index import outcome, set_entries, write_index
-from touchlog.worktree.plans import Plan, PlanRequest
+from touchlog.worktree.plans import Plan, PlanRequest, Refusal
 from touchlog.worktree.porcelain import CommitMessage
 from touchlog.worktree.writing import carry_out, save_files
 
@@ -106,6 +111,7 @@ def _drafted(
 
             request = PlanRequest("stage", paths, is_turn=bool(work.turn), is_later=is_later)
             plan = plans.plan(left[work], request)
+            plan.refuse(list(_with_passing_secrets(db, plan, works)))
             shared = [edit for edit in plan.index_edits if not staged.isdisjoint(outcome([edit]))]
             if not shared:
                 return Draft(work, plan, plan.index_edits)
@@ -129,6 +135,14 @@ def _drafted(
                 write_index(alone, draft.plan.index_edits)
                 write_index(whole, draft.staging)
         return drafts
+
+
+def _with_passing_secrets(db: Store, plan: Plan, works: Sequence[Work]) -> Iterator[Refusal]:
+    """A key that later work has taken out again would stay in git's history."""
+    for name, lines in groupby(plan.passing, lambda line: line.name):
+        text = "\n".join(line.text or "" for line in lines)
+        if masker_for(db, [work.session.id for work in works]).text(text, name) != text:
+            yield Refusal(name, "its commit would hold a secret that later work takes out", remedy="git add")
 
 
 def _first_that_applies(drafts: Iterator[Draft]) -> Draft:
@@ -158,7 +172,8 @@ def commit(db: Store, root: str, draft: Draft, parent: str | None, message: Comm
         carry_out(db, real, Plan(root, index_edits=draft.staging), act)
         during = _entries(real, names)
         try:
-            is_made = head_of(root) == parent and porcelain.commit(root, index_file, message)
+            with _noted(root, saved_at) if saved else nullcontext():
+                is_made = head_of(root) == parent and porcelain.commit(root, index_file, message)
         finally:
             head = head_of(root)
             committed = _changes(real, base, head or base)
@@ -169,6 +184,18 @@ def commit(db: Store, root: str, draft: Draft, parent: str | None, message: Comm
     _follow(real, {name: change for name, change in amended.items() if name not in unused})
     rewritten = [name for name, file in saved.items() if _differs(real, name, file)]
     return Attempt(head if is_made else None, list(amended), rewritten, saved_at)
+
+
+@contextmanager
+def _noted(root: str, saved_at: int) -> Iterator[None]:
+    """If the command is killed, the note stays and the next one tells of it."""
+    with open(commit_note(root), "wb", buffering=0) as note:
+        fcntl.flock(note, fcntl.LOCK_EX)
+        note.write(os.fsencode(shlex.join(["touchlog", "restore", "--at", iso_time(saved_at) or "", root])))
+        try:
+            yield
+        finally:
+            os.remove(note.name)
 
 
 @contextmanager
@@ -192,21 +219,14 @@ def _entries(checkout: Checkout, names: Collection[str]) -> dict[str, Entry | No
     return {name: index[name].entry if name in index else None for name in names}
 
 
-class _Change(NamedTuple):
-    old: Entry | None
-    new: Entry | None
-
-
-def _changes(checkout: Checkout, old: str, new: str) -> dict[str, _Change]:
+def _changes(checkout: Checkout, old: str, new: str) -> dict[str, TreeChange]:
     """Between two trees or commits."""
     listing = git.fields(checkout.git("diff-tree", "-r", "-z", "--no-renames", old, new))
     found = {}
     for header, name in zip(listing[::2], listing[1::2], strict=True):
         old_mode, mode, old_blob, blob, status = header[1:].split()
-        found[name] = _Change(
-            Entry(int(old_mode, 8), old_blob) if status != "A" else None,
-            Entry(int(mode, 8), blob) if status != "D" else None,
-        )
+        before = Entry(int(old_mode, 8), old_blob) if status != "A" else None
+        found[name] = TreeChange(name, name, Entry(int(mode, 8), blob) if status != "D" else None, before)
     return found
 
 
@@ -218,11 +238,11 @@ def _unstage(checkout: Checkout, entries: Mapping[str, Entry | None], status: Ma
         checkout.git("add", "--intent-to-add", "--force", "--", *intended)
 
 
-def _follow(checkout: Checkout, amended: Mapping[str, _Change]) -> None:
+def _follow(checkout: Checkout, amended: Mapping[str, TreeChange]) -> None:
     """What a hook changed in the commit goes into the index too, or it would look reverted there."""
     entries = {}
     for name, staged in _entries(checkout, amended).items():
-        drafted, committed = amended[name]
+        drafted, committed = amended[name].old, amended[name].new
         if staged == drafted:
             entries[name] = committed
         elif staged and drafted and committed and stat.S_ISREG(staged.mode):

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from touchlog.history.files import Woven
-from touchlog.history.played import Doubt
 from touchlog.history.shell_steps import discards_in
 from touchlog.history.steps import Recorded, TrackedFile
 from touchlog.history.work import FileEdit, WorkInTree
@@ -26,9 +25,12 @@ from touchlog.worktree.choices import Choice, RefusedError
 from touchlog_adapters.nesting import is_under
 
 Action = Literal["stage", "undo", "redo", "patch"]
-Remedy = Literal["undo it first", "stage it first", "stage both", "claim", "by hand", "redo it"]
+Remedy = Literal["undo it first", "stage it first", "stage both", "claim", "by hand", "redo it", "git add"]
 
 _UNWATCHED = "the journal was not watching then, so only lines that agents recorded can come back"
+_PASSING = "the commit holds a line that later work takes out"
+_UNOWNED = "it changed while a command of this work ran, and that change has no owner"
+_UNSEEN = "a change to it has no owner, and may come from a command of this work that no journal saw"
 
 
 class PlanRequest(NamedTuple):
@@ -61,7 +63,8 @@ class Plan:
     refusals: list[Refusal] = field(default_factory=list)
     left_out: list[Refusal] = field(default_factory=list)
     """What the command does not concern, such as changes outside the work tree."""
-    warnings: list[Refusal] = field(default_factory=list)
+    passing: list[Refusal] = field(default_factory=list)
+    """The lines that it stages although later work, which is to be staged next, has replaced them."""
     changes: list[ActedChange] = field(default_factory=list)
     committed_lines: int = 0
     staged_before: set[str] = field(default_factory=set)
@@ -72,6 +75,7 @@ class Plan:
     def refuse(self, refusals: Sequence[Refusal]) -> None:
         names = {refusal.name for refusal in refusals}
         self.refusals += refusals
+        self.passing = [line for line in self.passing if line.name not in names]
         self.changes = [change for change in self.changes if change.name not in names]
         for edits in (self.edits, self.index_edits):
             edits[:] = [edit for edit in edits if names.isdisjoint(file.name for file in edit if file)]
@@ -88,16 +92,12 @@ class _Redo(Enum):
 
 
 def plan(work: WorkInTree, request: PlanRequest) -> Plan:
-    for reach in _Redo:
-        found = _Planner(work, request, reach).plan()
-        if request.action != "redo" or found.edits or found.refusals:
-            break
-    return found
+    return _Planner(work, request).plan()
 
 
 class _Planner:
-    def __init__(self, work: WorkInTree, request: PlanRequest, reach: _Redo) -> None:
-        self._work, self._request, self._reach = work, request, reach
+    def __init__(self, work: WorkInTree, request: PlanRequest) -> None:
+        self._work, self._request, self._reach = work, request, _Redo.UNDONE
         self._checkout = checkout = work.checkout
         self._files = [file for file in work.files() if self._is_asked(file.names)]
         self._index = (
@@ -107,18 +107,13 @@ class _Planner:
         self._plan = Plan(checkout.root)
 
     def plan(self) -> Plan:
-        found, action = self._plan, self._request.action
-        ignored = self._checkout.ignored(file.names[0] for file in self._files)
-        for file in self._files:
-            name = file.names[0]
-            is_own = any(step.change and self._work.is_own(step.change) for step in file.steps)
-            if reason := self._why_left_out(file, name in ignored):
-                if is_own:
-                    found.left_out.append(Refusal(name, reason))
-            elif refusal := self._add(file):
-                # Build output that a session removed must not keep the rest of its work from being undone.
-                is_junk = name in ignored and not os.path.lexists(self._checkout.path(name))
-                (found.left_out if is_junk else found.refusals).append(refusal)
+        action, ignored = self._request.action, self._checkout.ignored(file.names[0] for file in self._files)
+        for reach in _Redo:
+            self._reach, self._plan = reach, (found := Plan(self._checkout.root))
+            for file in self._files:
+                self._consider(file, is_ignored=file.names[0] in ignored)
+            if action != "redo" or found.edits or found.refusals:
+                break
         found.left_out += self._not_in_files()
         if action != "patch":
             found.refuse(list(clashes(self._checkout, found)))
@@ -126,6 +121,15 @@ class _Planner:
             edits.sort(key=lambda edit: edit.name)
         found.refusals.sort(key=lambda refusal: refusal.name)
         return found
+
+    def _consider(self, file: TrackedFile, is_ignored: bool) -> None:
+        if reason := self._why_left_out(file, is_ignored):
+            if any(step.change and self._work.is_own(step.change) for step in file.steps):
+                self._plan.left_out.append(Refusal(file.names[0], reason))
+        elif refusal := self._add(file):
+            # Build output that a session removed must not keep the rest of its work from being undone.
+            is_junk = is_ignored and not os.path.lexists(self._checkout.path(file.names[0]))
+            (self._plan.left_out if is_junk else self._plan.refusals).append(refusal)
 
     def _is_asked(self, names: Sequence[str]) -> bool:
         paths = self._request.paths
@@ -144,14 +148,10 @@ class _Planner:
     def _add(self, file: TrackedFile) -> Refusal | None:
         try:
             woven = self._work.woven(file)
+            own = self._work.changes_in(woven)
+            choice = self._choose(file, woven, own) if own else Choice()
         except UnusableFileError as error:
             return Refusal(file.names[0], error.cause)
-        if not (own := self._work.changes_in(woven)):
-            return None
-        try:
-            choice = self._choose(file, woven, own)
-        except UnusableFileError as error:
-            return Refusal(woven.name, error.cause)
         except RefusedError as error:
             remedy: Remedy | None = "claim" if error.is_presumed and woven.now else None
             return Refusal(woven.name, error.reason, woven.played.changes.get(error.culprit), remedy=remedy)
@@ -173,19 +173,15 @@ class _Planner:
             found.committed_lines += choice.committed_lines
         if choice.has_others:
             found.staged_before.add(woven.name)
+        for line in choice.passing:
+            culprit = woven.played.changes.get(line.removed_by.change) if line.removed_by else None
+            found.passing.append(Refusal(woven.name, _PASSING, culprit, text=line.text.strip()))
         return None
 
     def _choose(self, file: TrackedFile, woven: Woven, own: set[int]) -> Choice:
         request, changes = self._request, woven.played.changes
         if request.action == "patch":
-            doubts = {doubt: number for number, doubt in woven.played.doubts.items() if number in own}
-            edit = self._work.alone(woven)
-            if Doubt.TEXT in doubts and (edit.new or woven.now):
-                raise RefusedError(Doubt.TEXT.value, doubts[Doubt.TEXT], is_presumed=True)
-            presumed = [doubt for doubt in doubts if doubt is not Doubt.DISCARDED]
-            if presumed and edit.new:
-                self._plan.warnings.append(Refusal(woven.name, presumed[0].value))
-            return Choice(edit)
+            return choices.patched(woven, own, self._work.alone(woven))
         entries = [self._index[name] for name in file.names if name in self._index]
         if not woven.now and any(entry.is_hidden for entry in entries):
             raise RefusedError("it lies outside the sparse checkout")
@@ -264,12 +260,12 @@ class _Planner:
                 if is_folder:
                     reasons[f"{name}/"] = "any files in it that git ignores were never kept"
         yield from (Refusal(name, reason) for name, reason in reasons.items())
-        if self._request.action == "undo" and any(map(discards_in, work.unwatched_commands())):
+        if self._request.action == "undo" and any(map(discards_in, work.unwatched_commands)):
             yield Refusal("what its git command threw away", _UNWATCHED)
         if self._request.action in ("stage", "undo"):
-            names = set(work.changed_meanwhile())
-            names |= work.named_but_unowned() if self._request.action == "undo" else set()
-            yield from (_unowned(name) for name in sorted(names) if self._is_asked([name]))
+            for name, is_seen in sorted(work.changed_meanwhile(self._request.action == "undo").items()):
+                if self._is_asked([name]):
+                    yield Refusal(name, _UNOWNED if is_seen else _UNSEEN, remedy="claim")
 
     def _strangers_in(self, folder: str, planned: set[str]) -> list[str]:
         return [
@@ -282,12 +278,6 @@ class _Planner:
 
 def _if_real(edit: FileEdit | None) -> FileEdit | None:
     return edit if edit and edit.old != edit.new else None
-
-
-def _unowned(name: str) -> Refusal:
-    return Refusal(
-        name, "it changed while a command of this work ran, and that change has no owner", remedy="claim"
-    )
 
 
 def _number_of(woven: Woven, line: Line) -> int:
