@@ -201,13 +201,11 @@ class Parser(Generic[S]):
             usage.provider, usage.branch = as_text(used.provider), self._branches.get(session)
             self.events.append(usage)
 
-    def counts(self, *recorded: object) -> list[int]:
+    def counts(self, *recorded: object) -> tuple[int, ...]:
         """Counts of tokens, as numbers. One that is missing is 0, and one that is no number is a skip too."""
-        counts = list(map(as_count, recorded))
-        for value in recorded:
-            if value and type(value) is not int and as_number(value) is None:
-                self.skip("a count of tokens is no number")
-                break
+        counts = tuple(map(as_count, recorded))
+        if counts != recorded and None in map(as_number, filter(None, recorded)):
+            self.skip("a count of tokens is no number")
         return counts
 
     def call(

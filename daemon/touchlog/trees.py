@@ -91,8 +91,8 @@ def git_dir_of(root: str) -> str:
 
 
 def _common_git_dir(root: str) -> str | None:
-    git_dir = git_dir_of(root)
-    if not os.path.isfile(f"{git_dir}/HEAD"):
+    git_dir = os.access(f"{root}/.git", os.F_OK) and git_dir_of(root)
+    if not git_dir or not os.path.isfile(f"{git_dir}/HEAD"):
         return None
     return os.path.realpath(os.path.join(git_dir, _read(f"{git_dir}/commondir").strip()))
 

@@ -94,7 +94,7 @@ def last_id(db: Store, table: str) -> int:
 
 def set_cache(db: Store, large: bool) -> None:
     """A backlog is written faster with a large cache; an idle daemon should not hold one."""
-    db.execute(f"PRAGMA cache_size = {-24_000 if large else -2000}")
+    db.execute(f"PRAGMA cache_size = {-8000 if large else -2000}")
     if not large:
         db.execute("PRAGMA shrink_memory")
 

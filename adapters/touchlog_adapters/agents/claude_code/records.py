@@ -62,38 +62,7 @@ class Attachment(Struct, rename="camel", gc=False):
     is_meta: Any = None
 
 
-class Record(Struct, rename="camel", gc=False):
-    type: str | None = None
-    subtype: str | None = None
-    uuid: str | None = None
-    timestamp: Any = None
-    session_id: str | None = None
-    agent_id: str | None = None
-    is_sidechain: Any = None
-    cwd: str | None = None
-    git_branch: str | None = None
-    version: Any = None
-    message: Body | str | None = None
-    attachment: Attachment | None = None
-    content: Any = None
-    origin: Any = None
-    prompt_source: Any = None
-    is_meta: Any = None
-    is_compact_summary: Any = None
-    is_api_error_message: Any = None
-    tool_use_result: Raw = Raw(b"null")
-    tool_result_write_kind: Any = None
-    tool_denial_kind: Any = None
-    permission_decision: Any = None
-    forked_from: Any = None
-    request_session_id: Any = None
-    session_kind: Any = None
-    custom_title: Any = None
-    ai_title: Any = None
-    summary: Any = None
-
-
-class Details(Struct, rename="camel"):
+class Details(Struct, rename="camel", gc=False):
     """The useful part of `toolUseResult`."""
 
     type: Any = None
@@ -116,13 +85,36 @@ class Details(Struct, rename="camel"):
     is_async: Any = None
 
 
+class Record(Struct, rename="camel", gc=False):
+    type: str | None = None
+    subtype: str | None = None
+    uuid: str | None = None
+    timestamp: Any = None
+    session_id: str | None = None
+    agent_id: str | None = None
+    is_sidechain: Any = None
+    cwd: str | None = None
+    git_branch: str | None = None
+    version: Any = None
+    message: Body | str | None = None
+    attachment: Attachment | None = None
+    content: Any = None
+    origin: Any = None
+    prompt_source: Any = None
+    is_meta: Any = None
+    is_compact_summary: Any = None
+    is_api_error_message: Any = None
+    tool_use_result: Details | list[Raw] | str | float | bool | None = None
+    """It is a string on errors, a list from MCP servers, and absent in some subagents' files."""
+    tool_result_write_kind: Any = None
+    tool_denial_kind: Any = None
+    permission_decision: Any = None
+    forked_from: Any = None
+    request_session_id: Any = None
+    session_kind: Any = None
+    custom_title: Any = None
+    ai_title: Any = None
+    summary: Any = None
+
+
 decode_record = msgspec.json.Decoder(Record).decode
-_decode_details = msgspec.json.Decoder(Details).decode
-
-
-def details_of(record: Record) -> Details:
-    """It is a string on errors, and absent in some subagents' files."""
-    try:
-        return _decode_details(record.tool_use_result)
-    except ValueError:
-        return Details()

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from touchlog_adapters import shell
 from touchlog_adapters.agents.claude_code import edits, prompts, results
-from touchlog_adapters.agents.claude_code.records import Block, Details, Record, details_of
+from touchlog_adapters.agents.claude_code.records import Block, Details, Record
 from touchlog_adapters.agents.claude_code.state import State, subagent_name
 from touchlog_adapters.bounded import keep_recent
 from touchlog_adapters.calls import Call, Result
@@ -39,7 +39,9 @@ class Tools(Parser[State]):
         call_id = block.tool_use_id or ""
         call = self.unfinished.calls.get(call_id)
         kind = self.adapter.tool_kind(call.tool) if call else None
-        details = details_of(record) if alone and kind not in ("read", "search", "web") else _NO_DETAILS
+        details = record.tool_use_result
+        if not (alone and isinstance(details, Details)) or kind in ("read", "search", "web"):
+            details = _NO_DETAILS
         result = results.result_of(block, record, details, at)
         if result.status == "ok" and kind in ("edit", None):
             result.details = edits.change_of(details, record.tool_result_write_kind)
