@@ -18,7 +18,6 @@ from touchlog.lines.text import File
 from touchlog.lines.weave import NOBODY, Hunk, Way
 from touchlog.model import Filters, Touch, Work
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.settings.known_agents import current_registry
 from touchlog.store.connection import Store
 from touchlog.store.journal.versions import Version, versions_during, watches_of
 from touchlog.store.order import FIRST_SEQ
@@ -238,7 +237,7 @@ def _is_opaque(call: TimedCall) -> bool:
     """Whether it runs a program that may write files which the command does not name."""
     from touchlog_adapters import shell
 
-    programs = shell.programs(command_of(current_registry(), call) or "", call.cwd)
+    programs = shell.programs(command_of(call) or "", call.cwd)
     return any(shell.may_write(one.name) for one in programs if one.name not in _NAME_THEIR_FILES)
 
 
