@@ -5,7 +5,7 @@ from collections import Counter
 
 from touchlog.store.opening import reading
 from touchlog.store.reading.masker import masker_for
-from touchlog.store.reading.texts import FileDiff, Progress, records_after
+from touchlog.store.reading.texts import FileDiff, Progress, diffs_after, records_after
 from touchlog.text.masking import MASK
 
 
@@ -29,7 +29,7 @@ def main():
     with reading() as db:
         sessions = [session for (session,) in db.execute("SELECT id FROM sessions")]
         for session in sessions:
-            records = list(records_after(db, session, Progress()))
+            records = [*records_after(db, session, Progress()), *diffs_after(db, session, Progress())]
             start = time.process_time()
             masker = masker_for(db, [session])
             learnt = time.process_time()

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from touchlog.text.masking import mask_text, masked
+from touchlog.text.masking import Masker, mask_text, masked
 from touchlog.text.plain import both_ends
 
 NOISE = "a1B2" * 10
@@ -221,6 +221,8 @@ def test_colour_codes_hide_no_secret(escape):
         "printf '%s' \"{}\" | helm registry login r.invalid --password-stdin",
         'echo -n "{}" | wrangler secret put SHOP',
         "echo '{}' | sudo -S ls",
+        "echo Go && echo {}|sudo -S ls",
+        "mysql -u mysql -p{} mysql",
         'gh auth login --with-token <<< "{}"',
         "keytool -list -storepass {} -v",
         "keytool -importkeystore -srckeypass '{}'",
@@ -259,6 +261,15 @@ def test_any_way_of_binding_a_value_to_a_telling_name(form, secret):
 )
 def test_code_and_prose_about_secrets_stay(code):
     assert mask_text(code) == code
+
+
+def test_values_that_begin_alike_are_told_apart_also_at_a_cut():
+    keys = [f"shop_live_{n:x}Zq7{n}" for n in range(300)]
+    masker = Masker()
+    masker.learn("\n".join(f"API_TOKEN={key}" for key in keys))
+    assert masker.text(f"{keys[0]} {keys[299]} shop_live_Zq7 {keys[20][:-2]}…") == (
+        "[masked] [masked] shop_live_Zq7 [masked]…"
+    )
 
 
 def test_a_name_and_its_value_may_be_two_fields_of_an_input():

@@ -116,7 +116,7 @@ class Planner:
             revisions = outgoing.revisions(db)
             changed = {s for s, revision in revisions.items() if afresh or self._seen.get(s) != revision}
             self._gather_evidence(db, changed, afresh)
-            candidates = self._candidates(db, changed, revisions)
+            candidates, ignored = self._candidates(db, changed, revisions), Ignored(db)
         removed = (changed & self._offers.keys()) - candidates.keys()
         if self._lost and (missing := self._offers.keys() - revisions.keys()):
             removed |= self._lost.due([self._offers[session] for session in missing])
@@ -124,7 +124,7 @@ class Planner:
             yield Batch([], [], sorted(removed), [])
         due = [s for s, one in candidates.items() if not self._is_offered(s, one.fingerprint)]
         while due:
-            yield self._next_batch(due, revisions)
+            yield self._next_batch(due, revisions, ignored)
         self._seen = revisions
 
     def note_done(self, batch: Batch, offers: list[Offer]) -> None:
@@ -169,12 +169,12 @@ class Planner:
             if any(place.spans for place in own)
         }
 
-    def _next_batch(self, due: list[str], revisions: dict[str, int]) -> Batch:
+    def _next_batch(self, due: list[str], revisions: dict[str, int], ignored: Ignored) -> Batch:
         """Take sessions from `due`. Each is read with its folders, in one view of the store."""
         batch, size = Batch([], [], [], []), 0
         found: list[tuple[_Candidate, Reading, _Sent | None]] = []
         with self._local.reading() as db:
-            unplaced, ignored = outgoing.unplaced_sessions(db), Ignored(db)
+            unplaced = outgoing.unplaced_sessions(db)
             candidates = self._candidates(db, set(due[-_SESSIONS_PER_BATCH:]), revisions)
             for session in reversed(due[-_SESSIONS_PER_BATCH:]):
                 due.pop()
@@ -196,7 +196,7 @@ class Planner:
                     batch.removed.append(session)
                 if size >= _RECORDS_PER_BATCH:
                     break
-            ignored.save()
+            ignored.save(db)
         for candidate, reading, sent in found:
             self._compare(candidate, reading, sent, batch)
         return batch

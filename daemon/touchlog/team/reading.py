@@ -59,7 +59,7 @@ class Reader:
         places = Places(db, session, known.cwd, folders, self._policy)
         if not (shared := sharing.shareable(db, Selection(session, keys), places, self._share, self._policy)):
             return None
-        sharing.withhold(shared, session, ignored)
+        sharing.withhold(db, shared, session, ignored)
         sharing.mask(shared, masker)
         mark = outgoing.mark_of(db, session, last.mark if last and keys is not None else None)
         covered_seq = min(place.spans[-1].last_seq for place in folders if place.spans)

@@ -46,10 +46,10 @@ def shareable(db: Store, chosen: Selection, places: Places, share: Share, policy
     return Shareable(_head(own, places, with_text), records)
 
 
-def withhold(shared: Shareable, session: str, ignored: Ignored) -> None:
+def withhold(db: Store, shared: Shareable, session: str, ignored: Ignored) -> None:
     calls = (record for record in shared.records if isinstance(record, wire.Call))
     if touches := [touch for call in calls for touch in call.touches if touch.diff]:
-        withheld = ignored.among(session, (path for one in touches for path in (one.path, one.from_path)))
+        withheld = ignored.among(db, session, (path for one in touches for path in (one.path, one.from_path)))
         for touch in touches:
             if touch.path in withheld or touch.from_path in withheld:
                 touch.diff = None

@@ -25,19 +25,19 @@ class Censor:
         self._files: set[str] = set()
         ignored = Ignored(db)
         for conversation in conversations:
-            self._note(conversation, ignored)
+            self._note(db, conversation, ignored)
 
     def __call__(self, value: Any) -> Any:
         return self._masker.data(self._without_ignored(value))
 
-    def _note(self, conversation: Conversation, ignored: Ignored) -> None:
+    def _note(self, db: Store, conversation: Conversation, ignored: Ignored) -> None:
         session, changed, named = conversation.session, set(), set()
         for piece in conversation.pieces():
             changed |= {(t.seq, path) for t in piece.touches if t.diff for path in (t.path, t.from_path)}
             for call in piece.entries:
                 if isinstance(call, Call):
                     named |= {(call.seq, path) for path in _files_named(call, call.cwd or session.cwd)}
-        self._files |= ignored.among(session.id, (path for _, path in changed | named))
+        self._files |= ignored.among(db, session.id, (path for _, path in changed | named))
         self._changing |= {(session.id, seq) for seq, path in changed if path in self._files}
         self._showing |= {(session.id, seq) for seq, path in changed | named if path in self._files}
 

@@ -71,5 +71,5 @@ def _without_ignored_text(db: Store, touches: list[Touch]) -> list[Touch]:
     for touch in touches:
         paths[touch.session_id] |= {touch.path, touch.from_path}
     ignored = Ignored(db)
-    withheld = {path for session, own in paths.items() for path in ignored.among(session, own)}
+    withheld = {path for session, own in paths.items() for path in ignored.among(db, session, own)}
     return [t if withheld.isdisjoint((t.path, t.from_path)) else t._replace(diff=LEFT_OUT) for t in touches]

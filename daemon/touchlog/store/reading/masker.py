@@ -33,10 +33,12 @@ class StoreMasker(Masker):
             self._note_manifests(db, session, before)
             for record in texts.records_after(db, session, before):
                 self.learn(record)
+            for diff in texts.diffs_after(db, session, before):
+                self.learn_part(*diff)
             self._progress[session] = progress
         paths, last = texts.paths_touched_after(db, self._last_touch)
         for diff in texts.diffs_of(db, [path for path in paths if self.holds(path)], self._last_touch):
-            self.learn(diff)
+            self.learn_part(*diff)
         self._last_touch = last
 
     def _note_manifests(self, db: Store, session: str, after: Progress) -> None:

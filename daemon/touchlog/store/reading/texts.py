@@ -60,14 +60,16 @@ def progress_of(db: Store, session: str, before: Progress) -> Progress:
     return Progress(*db.execute(sql, before._asdict() | {"session": session}).fetchone())
 
 
-def records_after(db: Store, session: str, after: Progress) -> Iterator[Texts | FileDiff]:
-    values = after._asdict() | {"session": session}
+def records_after(db: Store, session: str, after: Progress) -> Iterator[Texts]:
     # A call's summary repeats its input.
     sql = f"""SELECT tool_kind, iif(input IS NULL, text, NULL), input, output FROM record r
         WHERE {_NEW} AND kind != 'usage'"""
-    yield from map(Texts._make, db.execute(sql, values))
+    return map(Texts._make, db.execute(sql, after._asdict() | {"session": session}))
+
+
+def diffs_after(db: Store, session: str, after: Progress) -> Iterator[FileDiff]:
     sql = f"SELECT path, diff FROM record r CROSS JOIN touch t ON t.record = r.id WHERE {_NEW} AND diff != ''"
-    yield from map(FileDiff._make, db.execute(sql, values))
+    return map(FileDiff._make, db.execute(sql, after._asdict() | {"session": session}))
 
 
 def calls_naming(db: Store, session: str, after: Progress, words: Sequence[str]) -> Iterator[CallTexts]:
@@ -87,7 +89,7 @@ def paths_touched_in(db: Store, session: str, after: Progress) -> set[str]:
 def paths_touched_after(db: Store, touch: int) -> tuple[list[str], int]:
     """By any session, and the id of the last touch."""
     # The index on paths spares reading every diff.
-    source = "touch WHERE id > ?" if touch else "touch INDEXED BY touch_path WHERE +id > ?"
+    source = "touch NOT INDEXED WHERE id > ?" if touch else "touch INDEXED BY touch_path WHERE +id > ?"
     paths = [path for (path,) in db.execute(f"SELECT DISTINCT path FROM {source}", (touch,))]
     return paths, last_id(db, "touch")
 

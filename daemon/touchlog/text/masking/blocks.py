@@ -63,7 +63,7 @@ def private_keys(text: str) -> Iterator[Secret]:
 
 def kubernetes_data(text: str) -> Iterator[Secret]:
     """All values under `data` and `stringData`, in YAML or JSON. `kind` may come before or after."""
-    if "Secret" not in text or not KUBERNETES_SECRET.search(text):
+    if not KUBERNETES_SECRET.search(text):
         return
     start = 0
     for end in (*(mark.start() for mark in _DOCUMENT_END.finditer(text)), len(text)):

@@ -61,7 +61,7 @@ _SUBSTITUTED = re.compile(r"\b(\w{1,80}+)(?:=|: )(?!\.\*)([^\s/|#\"']+)")
 _MATCHED_LINE = re.compile(r"\n([^\s:]{1,500}+):(?:\d+:)?(.+)")
 
 
-@functools.lru_cache(4096)
+@functools.lru_cache(16_384)
 def holds_by_name(path: str) -> Holds:
     path = "/" + path[-300:].replace("\\", "/").lower()
     if _SETTINGS.search(path):

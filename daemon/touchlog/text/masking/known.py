@@ -3,7 +3,8 @@
 import base64
 import json
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, insort
+from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import quote, unquote
 
@@ -26,39 +27,46 @@ _ORDINARY_WORDS = frozenset(_ORDINARY.split())
 
 class KnownValues:
     def __init__(self) -> None:
-        self._by_start: dict[str, set[str]] = {}
+        self._sorted: list[str] = []
+        self._lengths: dict[str, set[int]] = {}
+        """By the values' first characters, which thousands of keys can share."""
 
     def __len__(self) -> int:
-        return sum(map(len, self._by_start.values()))
+        return len(self._sorted)
 
     def add(self, value: str) -> None:
         for form in _forms(value) if _is_distinctive(value) else ():
-            self._by_start.setdefault(form[:_SHORTEST], set()).add(form)
+            if self._first_from(form) != form:
+                insort(self._sorted, form)
+                self._lengths.setdefault(form[:_SHORTEST], set()).add(len(form))
 
     def places_in(self, text: str) -> Iterator[Secret]:
-        for start in self._starts_in(text):
-            for value in self._by_start[start]:
-                at = text.find(value)
-                while at >= 0:
-                    end = at + len(value)
+        for at in self._starts_in(text):
+            for length in self._lengths[text[at : at + _SHORTEST]]:
+                value = text[at : (end := at + length)]
+                if len(value) == length and self._first_from(value) == value:
                     is_inside_word = text[at - 1 : at].isalpha() or text[end : end + 1].isalpha()
                     if not (value.isalpha() and is_inside_word and text[at - 2 : at - 1] not in ("\\", "-")):
                         yield Secret(at, end)
-                    at = text.find(value, end)
 
     def cut_off_in(self, text: str) -> Iterator[Secret]:
         """The beginning of a value, with which the text ends."""
-        for values in self._by_start.values():
-            for value in values:
-                at = max(len(text) - len(value), 0)
-                while (at := text.find(value[:_SHORTEST_PART], at) + 1) > 0:
-                    if value.startswith(text[at - 1 :]):
-                        yield Secret(at - 1, len(text))
+        for at in range(len(text) - _SHORTEST_PART + 1) if self._sorted else ():
+            if self._first_from(text[at:]).startswith(text[at:]):
+                yield Secret(at, len(text))
 
-    def _starts_in(self, text: str) -> Iterable[str]:
-        if len(self._by_start) <= _FEW:
-            return [start for start in self._by_start if start in text]
-        return self._by_start.keys() & (text[at : at + _SHORTEST] for at in range(len(text)))
+    def _first_from(self, text: str) -> str:
+        index = bisect_left(self._sorted, text)
+        return self._sorted[index] if index < len(self._sorted) else ""
+
+    def _starts_in(self, text: str) -> Iterator[int]:
+        if len(self._lengths) > _FEW:
+            yield from (at for at in range(len(text)) if text[at : at + _SHORTEST] in self._lengths)
+            return
+        for start in self._lengths:
+            at = -1
+            while (at := text.find(start, at + 1)) >= 0:
+                yield at
 
 
 def _is_distinctive(value: str) -> bool:

@@ -26,8 +26,7 @@ _CONTINUATION = "A1" * 25 + "@"
 _BROKEN_LINE = re.compile(r"[^\n]{1,200}[^\s\"']*")
 _BROKEN_WORD = re.compile(r"\A…\S*[\d_=@]\S*")
 _HEADERS = ("authorization", "cookie")
-_SHORT = 300  # characters
-_MAX_NOTED = 4096
+_MAX_HARMLESS = 16_000
 
 
 class _Origin(NamedTuple):
@@ -50,7 +49,8 @@ class Masker:
         self._known = KnownValues()
         self._secret_files: set[str] = set()
         """Those that only their content gives away, by their paths and by their names alone."""
-        self._noted: set[tuple[str, _Origin]] = set()
+        self._harmless: set[int] = set()
+        """The hashes of texts in which no rule finds anything. Most are learnt from and then masked."""
 
     def text(self, text: str, path: str | None = None) -> str:
         """With `path`, the text is a part of that file, or of its diff."""
@@ -67,18 +67,24 @@ class Masker:
         """Note the secrets in a text, or in anything that `data` takes."""
         self._walk(value, "", _UNKNOWN, self._note)
 
+    def learn_part(self, path: str, text: str) -> None:
+        """The same for a part of a file, or of its diff."""
+        self._note(text, _Origin(self.holds(path)))
+
     def learn_file(self, path: str) -> None:
         """Note a file whose values are secrets, although its name does not say so."""
         self._secret_files |= {path, _base_name(path)}
-        self._noted.clear()
+        self._harmless.clear()
 
     def learnt(self) -> int:
         """It grows whenever a text that was masked before may now be masked further."""
         return len(self._known) + len(self._secret_files)
 
     def holds(self, path: str) -> Holds:
+        if (holds := holds_by_name(path)) or not self._secret_files:
+            return holds
         is_learnt = (path if path.startswith("/") else _base_name(path)) in self._secret_files
-        return holds_by_name(path) or (Holds.SETTINGS if is_learnt else Holds.NOTHING)
+        return Holds.SETTINGS if is_learnt else Holds.NOTHING
 
     def _mask(self, text: str, origin: _Origin) -> str:
         """Colour codes can stand between a name and its value, so text that holds a secret loses them."""
@@ -87,25 +93,25 @@ class Masker:
         return _replaced(plain, found) if found else text
 
     def _note(self, text: str, origin: _Origin) -> str:
-        """Most short texts are paths, keys and stock answers, which come again and again."""
-        if (text, origin) in self._noted:
-            return text
-        if len(text) <= _SHORT and len(self._noted) < _MAX_NOTED:
-            self._noted.add((text, origin))
         plain = _COLOUR.sub("", text)
         for found in self._find(plain, origin):
             if found.is_sure and not _CUT.match(plain, found.end):
                 self._known.add(plain[found.start : found.end])
         return text
 
-    def _find(self, text: str, origin: _Origin) -> Iterator[Secret]:
+    def _find(self, text: str, origin: _Origin) -> list[Secret]:
+        if (key := hash((text, origin))) in self._harmless:
+            return []
+        found = [*quoted_files(text, self.holds), *private_keys(text), *_within_lines(text)]
         if origin.is_secret:
-            yield Secret(0, len(text), looks_random(text) or " " not in text)
-        yield from secrets_of_file(text, origin.holds, 0, len(text), origin.is_mixed)
-        yield from quoted_files(text, self.holds)
-        yield from private_keys(text)
-        yield from kubernetes_data(text)
-        yield from _within_lines(text)
+            found.append(Secret(0, len(text), looks_random(text) or " " not in text))
+        if origin.holds:
+            found += secrets_of_file(text, origin.holds, 0, len(text), origin.is_mixed)
+        if "Secret" in text:
+            found += kubernetes_data(text)
+        if not found and len(self._harmless) < _MAX_HARMLESS:
+            self._harmless.add(key)
+        return found
 
     def _at_cuts(self, text: str) -> Iterator[Secret]:
         """A cut can split a secret, or part it from the name or prefix that would give it away."""

@@ -5,6 +5,7 @@ bound, or stops where the next match could begin, so that no text makes masking 
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -49,7 +50,6 @@ _QUOTED = rf"(?!{REFERENCE})(?>(?:(?!(?P=quote))(?:\\.|[^\\\n])){{1,4000}})(?=(?
 # One argument of a command, with or without quotes. It must follow `_ARGUMENT_START`.
 _ARGUMENT_START = r"(?P<quote>[\"'])?"
 _ARGUMENT = rf"(?!{REFERENCE})(?(quote)(?:(?!(?P=quote)).)+|[^\s\"'`-]\S*)"
-_IN_COMMAND = r"(?:\\\n|(?!&&)[^\n|;]){0,500}?"
 # Any tool's subcommand that stores a secret, and any command that reads one from its input.
 _STORES = r"(?:secrets?[ :](?:set|create|put|add|versions add)|(?:create|put|update)[ -]secret|kv put)\b"
 _READS = (
@@ -57,9 +57,14 @@ _READS = (
 )
 
 
+def _command(start: str) -> str:
+    """The start, and more of the same command."""
+    return rf"{start}(?:\\\n|(?!&&|{start})[^\n|;]){{0,500}}?"
+
+
 def _option(programs: str, option: str) -> str:
     """An option of one of these programs, within one command."""
-    return rf"\b(?:{programs})\b{_IN_COMMAND}\s(?:{option})"
+    return _command(rf"\b(?:{programs})\b") + rf"\s(?:{option})"
 
 
 _BY_PLACE = [
@@ -116,19 +121,19 @@ _BY_PLACE = [
     ),
     *_rules(
         "secret",
-        rf"(?P<lead>{_STORES}{_IN_COMMAND}\s(?:-b ?|--(?:body|value|data|secret-string)[ =])"
+        rf"(?P<lead>{_command(_STORES)}\s(?:-b ?|--(?:body|value|data|secret-string)[ =])"
         rf"{_ARGUMENT_START}){_ARGUMENT}",
     ),
-    *_rules(
-        "-stdin with-token passphrase-fd secret kv sudo passwd login",
-        rf"(?P<lead>(?:echo|printf)(?>(?: -\w+| [\"']?%s(?:\\n)?[\"']?)*) {_ARGUMENT_START})"
-        rf"(?=(?:\\\n|[^\n|;&]|(?<=\S)[;&|](?=\S)){{1,4000}}\|\s{{0,20}}{_IN_COMMAND}{_READS}){_ARGUMENT}",
-    ),
-    *_rules("<<<", rf"(?P<lead>{_READS}{_IN_COMMAND}<<< ?{_ARGUMENT_START}){_ARGUMENT}"),
+    *_rules("<<<", rf"(?P<lead>{_command(_READS)}<<< ?{_ARGUMENT_START}){_ARGUMENT}"),
 ]
-_PLACE_CUES = {cue for cues, _ in _BY_PLACE for cue in cues}
+_PLACE_CUE = re.compile("|".join(re.escape(cue) for cues, _ in _BY_PLACE for cue in cues))
 _STORING = re.compile(rf"{_STORES}(?:\\\n|(?!&&)[^\n|;]){{0,2000}}")
 _STORED_PAIR = re.compile(rf"(?P<lead>(?:\s|--from-literal=)\w[\w.-]{{0,80}}={_ARGUMENT_START}){_ARGUMENT}")
+_ECHO = re.compile(r"(?:echo|printf) (?:\\\n|[^\n|;&]|(?<=\S)[;&|](?=\S))*+")
+_ECHOED = re.compile(
+    rf"(?P<lead>(?:echo|printf)(?>(?: -\w+| [\"']?%s(?:\\n)?[\"']?)*) {_ARGUMENT_START}){_ARGUMENT}"
+)
+_PIPE_TO_READER = re.compile(_command(r"\|\s{0,20}+") + _READS)
 
 
 def shaped_secrets(text: str) -> Iterator[Secret]:
@@ -141,13 +146,21 @@ def shaped_secrets(text: str) -> Iterator[Secret]:
 
 
 def placed_secrets(text: str, lowered: str) -> Iterator[Secret]:
-    present = [cue for cue in _PLACE_CUES if cue in lowered]
-    for cues, pattern in _BY_PLACE if present else ():
-        if any(cue in present for cue in cues):
+    for cues, pattern in _BY_PLACE if _PLACE_CUE.search(lowered) else ():
+        if any(cue in lowered for cue in cues):
             yield from map(_after_lead, pattern.finditer(text))
     if "secret" in lowered or "kv put" in lowered:
         for command in _STORING.finditer(text):
             yield from map(_after_lead, _STORED_PAIR.finditer(text, *command.span()))
+    if "|" in text and ("echo " in text or "printf " in text):
+        yield from _piped_secrets(text)
+
+
+def _piped_secrets(text: str) -> Iterator[Secret]:
+    pipes = [pipe.start() for pipe in _PIPE_TO_READER.finditer(text)]
+    for echo in _ECHO.finditer(text) if pipes else ():
+        if (count := bisect_right(pipes, echo.end())) and pipes[count - 1] > echo.start():
+            yield from map(_after_lead, _ECHOED.finditer(text, echo.start(), pipes[count - 1]))
 
 
 def _after_lead(match: re.Match[str]) -> Secret:
