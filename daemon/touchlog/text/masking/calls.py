@@ -13,8 +13,9 @@ _PRINTING = re.compile(
     r"|Get-Content)\s([^\n|;&>]{1,2000})"
 )
 _PRINTS_SECRET = re.compile(
-    r"\b(?:auth (?:token|print-[\w-]+)|get-(?:login-password|secret-value|access-token)|get secrets?\b.{0,500} -o"
-    r"|kv get|op read|pass show|find-\w+-password|secrets versions access|(?:printenv |echo \"?\$\{?)(\w+))"
+    r"\b(?:auth (?:token|print-[\w-]+)|get-(?:login-password|secret-value|access-token)|kv get"
+    r"|get secrets?\b.{0,500} -o|op read|pass show|find-\w+-password|secrets versions access"
+    r"|(?:printenv |echo \"?\$\{?)(\w+))"
 )
 
 
