@@ -1,8 +1,12 @@
 """What the journal saw a call do is listed beside what the call's record says."""
 
+from contextlib import suppress
+
 import pytest
 
 from tests.journal.conftest import TEXT
+from touchlog.store.exact import unpacked
+from touchlog.store.writing.policy import Policy
 
 
 @pytest.mark.parametrize("name", ["a.py", "new.py"])
@@ -15,11 +19,24 @@ def test_an_overwrite_that_the_record_spells_out_is_one_touch(desk, name):
     assert desk.git("status", "--porcelain") == ""
 
 
-def test_a_seen_touch_has_counts_and_no_text_for_sync_or_export_to_carry_off(desk):
-    desk.begin(**{"a.py": TEXT})
-    desk.watch().save("a.py", f"{TEXT}a_persons_line = 1\n")
-    desk.agent("one").run("python3 -c \"print('fee = 2', file=open('a.py', 'a'))\"")
-    desk.scan()
-    assert desk.home.sql("SELECT from_disk, added, diff FROM touch") == [(1, 1, None)]
-    assert "a_persons_line" in desk.do("diff", "one").stdout
-    assert "a_persons_line" not in desk.do("export", "one").stdout
+def test_no_text_of_the_journal_gets_into_a_touch_or_any_other_table(shop, program):
+    """Sync and export carry those off. There is a call here for each way in which a version meets a touch."""
+    program("silent", 'echo "$1" >> b.py'), program("black", "sed -i 's/(item)/( item )/' a.py")
+    shop.policy = Policy(observe=True)
+    for name in ("a.py", "b.py"):
+        shop.save(name, f"{TEXT}a_persons_line(item)\n")
+    agent = shop.agent("one").run("python3 -c \"print('fee = 2', file=open('a.py', 'a'))\"")
+    agent.run("black .").run("rev a.py | rev > c.py").run("silent 1").run("git checkout -- a.py")
+    shop.do("claim", "one", "b.py", "--yes")
+    assert shop.home.sql("SELECT from_disk, diff FROM touch") == [(1, None)] * 5
+    assert "a_persons_line" in shop.do("diff", "one").stdout
+    assert "a_persons_line" not in shop.do("export", "one").stdout
+    for table in shop.home.sql("SELECT name FROM sqlite_schema WHERE type = 'table'"):
+        values = [value for row in shop.keeper._db.execute(f"SELECT * FROM {table}") for value in row]
+        assert any("a_persons_line" in text_in(value) for value in values) == (table == "version_text")
+
+
+def text_in(value):
+    with suppress(Exception):
+        return str(unpacked(value))
+    return str(value)

@@ -44,7 +44,7 @@ class History:
     def head(self, _step):
         return Head("first", 0), self.committed
 
-    def earlier_authors(self, _step, _lines):
+    def origins(self, _step, _lines):
         return {}
 
     def woven(self, *texts):

@@ -270,3 +270,79 @@ def test_undo_names_a_commands_change_that_got_no_owner_and_was_committed(shop):
     shop.agent("one").run("sed -i '/^line_4 /d' a.py", meanwhile=lambda: shop.write("a.py", more))
     shop.sh("git commit -qam All")
     assert "Left out a.py" in shop.do("undo", "one", "--yes").stderr
+
+
+@pytest.mark.parametrize("has_own_line", [False, True])
+def test_a_line_that_a_person_removes_and_types_again_is_theirs(desk, has_own_line):
+    desk.begin(**{"a.py": TEXT})
+    desk.watch().save("a.py", mine := TEXT + MINE * has_own_line)
+    desk.agent("one").edit("a.py", "line_2 = 2\n", "line_2 = 2\nfee = 3\n")
+    typed = text_of(desk)
+    desk.sh("git stash -q"), desk.sh("git stash pop -q")
+    assert desk.owners()["a.py"][0] == ("one", 1, 1, 0)
+    desk.agent("two").edit("a.py", "line_1 = 1\n", "line_1 = 1\ntax = 2\n")
+    both = text_of(desk)
+    desk.save("a.py", mine), desk.save("a.py", both)
+    assert "not here any more" in desk.do("undo", "two", "--yes").stderr
+    assert text_of(desk) == both != typed
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cp a.py b.py",
+        "cp a.py c.py; cp c.py b.py",
+        "mv a.py b.py",
+        "tail -n 6 a.py >> b.py",
+        "cp a.py b.py && rm a.py",
+    ],
+)
+def test_lines_that_an_agent_copies_to_another_file_keep_their_owners(desk, command):
+    desk.begin(**{"a.py": TEXT, "b.py": "other = 1\n"})
+    desk.watch().save("a.py", TEXT + MINE)
+    change(desk.agent("two"), 2)
+    before = desk.files()
+    desk.agent("one").run(command)
+    assert ("two", 1, 1, 0) in desk.owners()["b.py"]
+    owners = {line["text"]: line["agent_session_id"] for line in desk.home.json("blame", "b.py")}
+    assert (owners[MINE.strip()], owners["line_2 = 22"]) == (None, "two")
+    assert "somebody else's uncommitted line" in desk.refused("stage", "one")
+    assert "somebody else's uncommitted line" in desk.refused("diff", "one", "--patch")
+    desk.do("undo", "one", "--yes")
+    assert desk.files() == before
+
+
+def test_a_session_may_stage_a_copy_of_its_own_lines(desk):
+    desk.begin(**{"a.py": TEXT})
+    change(desk.watch().agent("one"), 2).run("cp a.py b.py")
+    desk.do("stage", "one")
+    assert desk.staged("b.py") == desk.read("a.py")
+
+
+def test_an_overwrite_is_refused_if_the_journal_may_have_missed_a_save_before_it(shop):
+    shop.keeper.awake_at = 0
+    shop.agent("one").run(f"cat > a.py <<'EOF'\n{TEXT}{MINE}unseen = 1\nEOF")
+    assert "exact text before that is not known" in shop.refused("undo", "one", "--yes")
+
+
+def test_a_persons_punctuation_just_after_an_edit_is_no_hooks(desk):
+    desk.begin(**{"a.js": "if (x);\n  run(1);\n"})
+    desk.watch().agent("one").edit("a.js", "run(1)", "run(2)")
+    desk.clock -= timedelta(seconds=0.5)
+    desk.write("a.js", "if (x)\n  run(2);\n")
+    desk.look()
+    desk.do("stage", "one")
+    assert desk.staged("a.js") == b"if (x);\n  run(2);\n"
+    desk.do("undo", "one", "--yes")
+    assert text_of(desk, "a.js") == "if (x)\n  run(1);\n"
+
+
+def test_imports_that_a_fixer_has_merged_are_no_obstacle(desk):
+    desk.begin(**{"a.py": "from x import a\n" + TEXT})
+    desk.watch().agent("one").edit("a.py", "import a\n", "import a\nfrom x import b\n")
+    desk.save("a.py", "from x import a\nfrom x import b\nfrom x import c\n" + TEXT)
+    desk.save("a.py", "from x import a, b, c\n" + TEXT)
+    desk.do("stage", "one")
+    assert desk.staged("a.py").decode() == "from x import a\nfrom x import b\n" + TEXT
+    desk.do("undo", "one", "--yes")
+    assert text_of(desk) == "from x import a\nfrom x import c\n" + TEXT

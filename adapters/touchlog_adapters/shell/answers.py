@@ -32,6 +32,9 @@ class Program(Struct, frozen=True):
     manifests: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
     """The names of those that it adds or removes."""
+    creates: tuple[str, ...] = ()
+    """The paths of the files with which it begins a project."""
+    mark: str | None = None
     lists_files: bool = False
     unpacks: bool = False
     patches: bool = False

@@ -5,6 +5,8 @@
 # manifest   Files that people edit too. It writes the nearest, or one that gains or loses a package that it is
 #            given, and only when it is given a package or a subcommand under `updates`.
 # adds       The only subcommands whose operands are packages, if not all of them take one.
+# creates    By subcommand, the files of a new project, in the folder that it is given or where it runs.
+# marks      By subcommand, a pattern for the line by which the files that it generates are known.
 # lists      With this option, or always, each line of its output is a file that it wrote.
 # unpacks    It writes the files that an archive among its arguments holds.
 # patches    It writes the lines that a file among its arguments, or on its input, holds.
@@ -27,6 +29,7 @@ uv: &uv
   writes: [uv.lock]
   manifest: [pyproject.toml]
   updates: [init]
+  creates: {init: [pyproject.toml, README.md, main.py, .python-version, .gitignore]}
 poetry: {<<: *uv, with: [add, remove, lock, install, update, version], writes: [poetry.lock]}
 pdm: {<<: *uv, with: [add, remove, lock, install, update], writes: [pdm.lock]}
 pipenv: {with: [install, uninstall, lock, update], writes: [Pipfile.lock], manifest: [Pipfile]}
@@ -38,7 +41,14 @@ cargo:
   writes: [Cargo.lock]
   manifest: [Cargo.toml]
   adds: [add, remove, rm]
-go: {with: [get, mod, work], writes: [go.sum, go.work.sum], manifest: [go.mod, go.work], adds: [get], updates: [get, mod, work]}
+  creates: {new: &crate [Cargo.toml, .gitignore, src/main.rs, src/lib.rs], init: *crate}
+go:
+  with: [get, mod, work]
+  writes: [go.sum, go.work.sum]
+  manifest: [go.mod, go.work]
+  adds: [get]
+  updates: [get, mod, work]
+  marks: {generate: '^// Code generated .* DO NOT EDIT\.$'}
 bundle: {with: ["", add, remove, install, update, lock], writes: [Gemfile.lock], manifest: [Gemfile], adds: [add, remove]}
 composer: {with: [require, remove, install, update], writes: [composer.lock], manifest: [composer.json]}
 mix: {with: [deps.get, deps.update, deps.unlock], writes: [mix.lock]}

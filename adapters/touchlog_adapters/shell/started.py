@@ -27,6 +27,8 @@ class _Known(msgspec.Struct, forbid_unknown_fields=True):
     manifest: list[str] = []
     updates: list[str] = []
     adds: list[str] | None = None
+    creates: dict[str, list[str]] = {}
+    marks: dict[str, str] = {}
     lists: str | None = None
     unpacks: bool = False
     patches: bool = False
@@ -54,6 +56,7 @@ def _program(call: Call) -> Program:
     is_writing = known.subcommands is None or subcommand in known.subcommands
     is_given_package = bool(operands) and (known.adds is None or subcommand in known.adds)
     manifest = known.manifest if is_given_package or subcommand in known.updates else []
+    projects = filter(None, map(call.path, [".", *operands]))
     return Program(
         call.program,
         args,
@@ -62,6 +65,8 @@ def _program(call: Call) -> Program:
         writes=tuple(known.writes) if is_writing else (),
         manifests=tuple(manifest) if is_writing else (),
         packages=tuple(filter(None, map(_package_of, operands))) if is_given_package else (),
+        creates=tuple(f"{top}/{name}" for top in projects for name in known.creates.get(subcommand, ())),
+        mark=known.marks.get(subcommand),
         lists_files=known.lists is not None and parsed.has(known.lists),
         unpacks=known.unpacks,
         patches=known.patches and is_writing,

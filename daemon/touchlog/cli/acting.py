@@ -41,7 +41,7 @@ _REMEDIES = {
     "stage both": "Commit one after the other: touchlog stage {work} {culprit} --commit",
     "redo it": "To bring it back too: touchlog redo {culprit}",
     "claim": "If that is this work's: touchlog claim {work} {path}",
-    "git add": "Commit this file as it is now, with `git add`.",
+    "git add": "To take the file as it is now, use `git add`.",
     "by hand": "Change this file by hand.",
 }
 

@@ -2,6 +2,8 @@
 
 import functools
 import math
+import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
@@ -13,24 +15,30 @@ from touchlog.history.edits import edited
 from touchlog.history.folders import Folders
 from touchlog.history.names import follow, recorded_steps, step_of
 from touchlog.history.ordering import Matters, Ordering, began, behind
-from touchlog.history.played import Played
+from touchlog.history.played import Origin, Played
 from touchlog.history.playing import Player
 from touchlog.history.renames import Rename
 from touchlog.history.shell_steps import Commands, chmod_steps
 from touchlog.history.steps import Moved, Recorded, Seen, Step, TrackedFile, change_of
-from touchlog.history.versions import version_file
-from touchlog.lines.text import File
-from touchlog.lines.weave import NOBODY, Weave
+from touchlog.history.versions import blob_id, version_file
+from touchlog.lines.align import is_telling
+from touchlog.lines.rewrites import gist, gists_of
+from touchlog.lines.text import File, plain
+from touchlog.lines.weave import Line, Weave
+from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.git import Entry
 from touchlog.repos.heads import Head, HeadTimeline, line_of, moves_of
 from touchlog.store.connection import Store
 from touchlog.store.exact import ExactText, exact_texts
-from touchlog.store.journal.versions import Version, versions_at
+from touchlog.store.journal.versions import Version, versions_at, versions_like
 from touchlog.store.reading.calls import TimedCall, calls_by_id
 from touchlog.store.reading.changes import Change, changes_among, removed_by
 
 _MAX_SOURCES = 5
+_MAX_COPIES = 3  # of copies
+_MAX_WORDS = 100
+_PATH = re.compile(r"[\w./@+-]+")
 
 
 class Woven(NamedTuple):
@@ -70,7 +78,7 @@ class Histories:
         self.db, self.checkout, self.folders, self._tip = db, checkout, folders, tip
         self.commands = Commands(db, folders)
         self._nested: dict[str, Histories] = {}
-        self.is_nested = False
+        self.depth = 0
         wanted = {*names, *(name for rename in renamed for name in (rename.old, rename.new))}
         recorded = recorded_steps(db, folders, wanted)
         recorded += renames_by_git(recorded, renamed)
@@ -188,7 +196,7 @@ class Histories:
             self._nested[name] = Histories(
                 self.db, self.checkout, self.folders, [name], tip=self._tip or self.checkout.head
             )
-            self._nested[name].is_nested = True
+            self._nested[name].depth = self.depth + 1
         return self._nested[name]
 
     def committed_at(self, file: TrackedFile, number: int, like: File | None) -> File | None:
@@ -231,40 +239,68 @@ class _Sources:
     def is_formatter(self, step: Recorded) -> bool:
         return self._histories.commands.is_formatter(step.change)
 
-    def earlier_authors(self, step: Recorded, lines: list[str]) -> dict[int, int]:
+    def is_in_git(self, file: File) -> bool:
+        forms = (file, file._replace(text=plain(file.text)))
+        blobs = {blob_id(form.data, self._checkout.head or "0" * 40) for form in forms}
+        return bool(git.blobs(self._checkout.root, blobs, 2**31))
+
+    def origins(self, step: Recorded | Seen, lines: list[str]) -> dict[int, Origin]:
         """A session that writes a whole file and removes another may have moved that one's text by hand."""
+        if isinstance(step, Seen):
+            return self._copied(step.version, lines)
         change = step.change
         if step.source:
-            return self._authors_in(self._histories, step.source, change, lines)
+            return self._origins_in(self._histories, step.source, change, lines)
         recorded = [one.change for one in self._file.steps if isinstance(one, Recorded)]
         paths = {path for one in recorded for path in (one.path, one.from_path) if path}
         paths -= {change.path} if step.op == "create" else set()
-        found = dict.fromkeys(overwrites.shown_lines(self._db, change, paths, lines, whole=False), NOBODY)
+        found = dict.fromkeys(overwrites.shown_lines(self._db, change, paths, lines, whole=False), Origin())
         removals = changes_among(self._db, removed_by(self._db, change, _MAX_SOURCES))
         for removal in (one for one in removals if one.path != change.path):
-            found |= dict.fromkeys(
-                overwrites.shown_lines(self._db, change, [removal.path], lines, True), NOBODY
-            )
-            found |= self._carried(removal, lines)
+            shown = overwrites.shown_lines(self._db, change, [removal.path], lines, whole=True)
+            found |= dict.fromkeys(shown, Origin()) | self._carried(removal, lines)
         return found
 
-    def _carried(self, removal: Change, lines: list[str]) -> dict[int, int]:
+    def _carried(self, removal: Change, lines: list[str]) -> dict[int, Origin]:
         histories = self._histories
-        if not (step := step_of(removal, histories.folders)) or histories.is_nested:
+        if not (step := step_of(removal, histories.folders)) or histories.depth:
             return {}
         source = histories.nested(step.name)
         file = source.at(step.name)
-        return self._authors_in(source, file, removal, lines) if file else {}
+        return self._origins_in(source, file, removal, lines) if file else {}
 
     @staticmethod
-    def _authors_in(histories: Histories, file: TrackedFile, end: Change, lines: list[str]) -> dict[int, int]:
+    def _origins_in(
+        histories: Histories, file: TrackedFile, end: Change, lines: list[str]
+    ) -> dict[int, Origin]:
         """Of those of the lines that a file had until a change, if they hold most of it."""
         with suppress(UnusableFileError):
-            weave = histories.played_until(file, end).weave
-            if overwrites.is_carried(weave.texts, lines):
-                same = overwrites.same_lines(weave.texts, lines)
-                return {new: weave.present[old].author for new, old in same.items()}
+            played = histories.played_until(file, end)
+            if overwrites.is_carried(played.weave.texts, lines):
+                same = overwrites.same_lines(played.weave.texts, lines)
+                return {new: _origin(played, played.weave.present[old]) for new, old in same.items()}
         return {}
+
+    def _copied(self, version: Version, lines: list[str]) -> dict[int, Origin]:
+        """The uncommitted lines of a file that was just like this one, or that the command names."""
+        db, root, keys = self._db, self._checkout.root, {key for key in map(gist, lines) if is_telling(key)}
+        names = {
+            os.path.relpath(os.path.join(folder, word), root)
+            for call in calls_by_id(db, [version.call or 0])
+            for folder in (os.path.realpath(call.cwd or root), os.path.dirname(f"{root}/{version.name}"))
+            for word in _PATH.findall(call.input.replace("\\n", " "))[:_MAX_WORDS]
+        }
+        found: dict[str, Origin] = {}
+        for source in versions_like(db, root, version, names) if self._histories.depth < _MAX_COPIES else ():
+            if source.name not in self._file.names and (shared := keys & gists_of(self._read(source))):
+                histories = self._histories.nested(source.name)
+                with suppress(UnusableFileError):
+                    for file in filter(None, [histories.at(source.name, source.at)]):
+                        played = histories.woven(file).played
+                        same = (line for line in played.weave if gist(line.text) in shared)
+                        found = {gist(line.text): _origin(played, line) for line in same} | found
+        origins = {n: found.get(gist(line)) for n, line in enumerate(lines)}
+        return {n: origin for n, origin in origins.items() if origin and origin.is_uncommitted}
 
     def _moved_text(self, source: TrackedFile, move: Change) -> ExactText | None:
         with suppress(UnusableFileError):
@@ -276,3 +312,7 @@ class _Sources:
 
     def _read(self, version: Version) -> File | None:
         return version_file(self._db, self._checkout, version)
+
+
+def _origin(played: Played, line: Line) -> Origin:
+    return Origin(played.changes.get(line.author), not played.weave.is_committed(line))

@@ -30,6 +30,13 @@ class Committed(NamedTuple):
     before: frozenset[Line]
 
 
+class Origin(NamedTuple):
+    """Of a line that a change only took over."""
+
+    author: Change | None = None
+    is_uncommitted: bool = False
+
+
 class Sources(Protocol):
     """What the steps refer to."""
 
@@ -44,8 +51,11 @@ class Sources(Protocol):
 
     def is_formatter(self, step: Recorded) -> bool: ...
 
-    def earlier_authors(self, step: Recorded, lines: list[str]) -> dict[int, int]:
-        """By their indexes, those lines of an overwrite that are older than it, each with its author."""
+    def is_in_git(self, file: File) -> bool:
+        """Whether git has held this text, as it does for a stash."""
+
+    def origins(self, step: Recorded | Seen, lines: list[str]) -> dict[int, Origin]:
+        """By their indexes, those lines of an overwrite or a copy that are older than it."""
 
 
 @dataclass
@@ -57,6 +67,8 @@ class Played:
     """The changes that may not be the author of each of their lines."""
     unplaced: dict[int, Recorded] = field(default_factory=dict)
     """The changes whose lines are known only by their text."""
+    copied: set[Line] = field(default_factory=set)
+    """Those that were uncommitted in another file."""
     undone: dict[int, Acted] = field(default_factory=dict)
     bases: dict[int, frozenset[Line]] = field(default_factory=dict)
     """By a change's id, the lines that were committed when it was made."""

@@ -13,9 +13,11 @@ from touchlog.history.records import RecordPlayer
 from touchlog.history.state import FileState
 from touchlog.history.steps import Acted, Moved, Recorded, Seen, Step, Watched
 from touchlog.lines import choosing
+from touchlog.lines.align import aligned
 from touchlog.lines.meaning import is_nested_anew
+from touchlog.lines.strays import is_distinctive
 from touchlog.lines.text import File, lines_for
-from touchlog.lines.weave import NOBODY, REWRITING, Maker, Way
+from touchlog.lines.weave import NOBODY, REWRITING, Line, Maker, Way
 from touchlog.store.reading.changes import Change
 
 _RECORDED_LATE = 2000  # ms; some agents time a call only as it ends
@@ -104,28 +106,43 @@ class Player:
                 self.played.doubts[change.id] = Doubt.TEXT
             return
         file = self._sources.file(step)
-        if self._state.is_known and (file or not self._has_left(version.name)):
+        was_known, self._state.is_known = self._state.is_known, self._state.is_known and version.follows
+        if was_known and (file or not self._has_left(version.name)):
             self._play_records_in(file, version.at)
         if not file and self._has_left(version.name):
+            self._state.is_known = was_known
             return
         way = _WAYS.get(version.cause or "") or (Way.GIT if version.blob else None)
         maker = Maker(way) if way is Way.GIT else None
-        if way in REWRITING and change and self._is_no_formatting(file, change):
+        if way in REWRITING and change and self._is_no_formatting(file, change, version.at):
             way = None
-        if way and change and self._state.is_known and version.follows:
+        if way and change and self._state.is_known:
             maker = Maker(way, change.id, self._state.overwritten_by(change))
         elif way is Way.EDIT and change:
             self.played.doubts[change.id] = Doubt.TEXT
-        if self._state.is_known and version.follows:
+        if self._state.is_known:
             self._state.unconfirmed = []
-        first = self._weave.steps + 1
+        first, old, lines = self._weave.steps + 1, self._state.file, self._weave.present
         self._state.see(file, maker)
+        if way is Way.EDIT and change and file and self._weave.steps >= first:
+            new = [line.text if line.added_by.step >= first else "" for line in self._weave.present]
+            self._state.trace(change, self._sources.origins(step, new))
+        elif version.cause == "unknown" and self._state.is_known and old and file and file.text:
+            self._seal(lines, old if version.blob else None)
         self.played.times.update(dict.fromkeys(range(first, self._weave.steps + 1), version.at))
         self._state.is_known = self._is_watched
         if change and version.cause in ("claim", "unclaim"):
             self._settle(change, is_claim=version.cause == "claim")
 
-    def _is_no_formatting(self, file: File | None, change: Change) -> bool:
+    def _seal(self, before: list[Line], stashed: File | None) -> None:
+        """A person has removed a few words of an agent's. If those come again, the person has typed them."""
+        gone = [line for line in before if line.author and line.removed_by and not line.removed_by.added]
+        gone = [line for line in gone if not self._weave.is_committed(line)]
+        is_short = bool(gone) and not is_distinctive([line.text for line in gone])
+        for line in gone if is_short and not (stashed and self._sources.is_in_git(stashed)) else ():
+            line.is_sealed = True
+
+    def _is_no_formatting(self, file: File | None, change: Change, at: int) -> bool:
         """A hook runs after its edit and adds no words, and no formatter moves a line to another block."""
         is_before_edit = any(
             isinstance(step, Recorded) and step.change.call == change.call and step.change.via == "tool"
@@ -134,10 +151,22 @@ class Player:
         )
         if is_before_edit or not file or not (old := self._state.file):
             return is_before_edit
-        has_new_words = change.via != "shell" and not set(_WORD.findall(old.text)) >= set(
-            _WORD.findall(file.text)
-        )
-        return has_new_words or is_nested_anew(old, file)
+        if change.id < 0:  # a hook's, which leaves no touch
+            has_new_words = not set(_WORD.findall(old.text)) >= set(_WORD.findall(file.text))
+            if has_new_words or not self._is_tied_to_edit(file, change, at):
+                return True
+        return is_nested_anew(old, file)
+
+    def _is_tied_to_edit(self, file: File, edit: Change, at: int) -> bool:
+        """Whether it lays out the edit's own lines or, before the call has ended, several places."""
+        present, i, j = self._weave.present, 0, 0
+        places: list[list[Line]] = []
+        for a, b, size in aligned(self._weave.texts, lines_for(file)):
+            places += [present[i:a] or present[i - 1 : i + 1]] if a > i or b > j else []
+            i, j = a + size, b + size
+        own = {number for number, change in self.played.changes.items() if change.call == edit.call}
+        is_own = any(line.added_by.change in own for place in places for line in place)
+        return is_own or (len(places) > 1 and at <= edit.at)
 
     def _has_left(self, name: str) -> bool:
         return self._state.file is not None and self._state.file.name != name
@@ -153,7 +182,7 @@ class Player:
             if step.change.started_at <= at + _RECORDED_LATE and self._records.shows(step, file, at):
                 self._early.add(number)
                 self._records.play(number, step)
-                if file == self._state.file:
+                if file == self._state.file and self._state.is_known:
                     self.played.doubts.pop(step.change.id, None)
                 if not file:
                     break

@@ -7,13 +7,13 @@ it is marked with a `Doubt`.
 from collections.abc import Sequence
 
 from touchlog.history import edits as editing
-from touchlog.history.played import Doubt, Sources
+from touchlog.history.played import Doubt, Origin, Sources
 from touchlog.history.state import FileState
 from touchlog.history.steps import CLOCK_TICK, Moved, Recorded, Seen, Step
 from touchlog.history.unplaced import leave_unplaced
 from touchlog.lines.rewrites import gist
-from touchlog.lines.text import File, is_text, joined, plain, restyled, split
-from touchlog.lines.weave import NOBODY, Hunk, Maker, Way
+from touchlog.lines.text import File, joined, plain, restyled, split
+from touchlog.lines.weave import Maker, Way
 from touchlog.store.exact import ExactText
 
 
@@ -144,26 +144,19 @@ class RecordPlayer:
             )
         )
         last = editing.lines_below(self._state.file.text, after, exact.edits) if self._state.file else 0
-        known = self._weave.steps
         self._write(step, after, last, overwritten)
         if not is_known and not is_new:
             doubts.setdefault(change.id, Doubt.TEXT if has_no_past else Doubt.OVERWRITTEN)
             self._played.likely.add(change.id)
         if (not is_known and not is_new) or step.op != "modify":
-            self._credit_older_lines(
-                step, [one for one in self._weave.hunks if one.step > known], has_no_past, is_known
+            # An overwrite records only the new text. If what it replaced is unknown, none of that is its own.
+            origins = self._sources.origins(
+                step._replace(op="create") if is_known else step, self._weave.texts
             )
+            if has_no_past and not origins:
+                origins = dict.fromkeys(range(len(self._weave.texts)), Origin())
+            self._state.trace(change, origins)
         self._state.is_blank = False
-
-    def _credit_older_lines(
-        self, step: Recorded, hunks: list[Hunk], has_no_past: bool, is_known: bool
-    ) -> None:
-        """An overwrite records only the new text. If what it replaced is unknown, none of that is its own."""
-        weave, written = self._weave, {line for hunk in hunks if not hunk.is_rewrite for line in hunk.written}
-        earlier = self._sources.earlier_authors(step._replace(op="create") if is_known else step, weave.texts)
-        for number, line in enumerate(weave.present):
-            if line in written and is_text(line.text):
-                line.author = earlier.get(number, NOBODY if has_no_past and not earlier else line.author)
 
     def _edit(self, step: Recorded, exact: ExactText, is_known: bool) -> None:
         change, edits, doubts = step.change, exact.edits, self._played.doubts

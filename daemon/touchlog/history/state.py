@@ -1,11 +1,12 @@
 """One file, at the point up to which its steps have been played."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 
-from touchlog.history.played import Doubt, Played
+from touchlog.history.played import Doubt, Origin, Played
 from touchlog.lines import choosing
 from touchlog.lines.align import is_telling
-from touchlog.lines.text import File, lines_for
+from touchlog.lines.text import File, is_text, lines_for
 from touchlog.lines.weave import NOBODY, REWRITING, THROWING, Hunk, Line, Maker, Way
 from touchlog.store.reading.changes import Change
 from touchlog_adapters.bounded import keep_recent
@@ -90,6 +91,16 @@ class FileState:
             self.weave.hunks[:] = [hunk for hunk in self.weave.hunks if hunk.step not in popped]
         if file and file.text:  # any empty file is like any other
             keep_recent(self._states, file, self.weave.present, _REMEMBERED_TEXTS)
+
+    def trace(self, change: Change, origins: Mapping[int, Origin]) -> None:
+        """These of the present lines keep their authors, as far as the change has just written them."""
+        for number, (author, is_uncommitted) in origins.items():
+            hunk = (line := self.weave.present[number]).added_by
+            if hunk.change == change.id and not hunk.is_rewrite and is_text(line.text):
+                line.author = author.id if author else NOBODY
+                self.played.copied.update([line] if is_uncommitted else [])
+                if author:
+                    self.note(author)
 
     def overwritten_by(self, change: Change) -> int | None:
         """The change by which its session removed the file that it now writes again."""

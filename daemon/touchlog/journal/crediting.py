@@ -1,6 +1,7 @@
 """Find what made each new version. Time alone never does: people save while commands run."""
 
 import functools
+import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from touchlog.history.candidates import running_at
 from touchlog.history.commands import command_of
 from touchlog.history.steps import CLOCK_TICK
 from touchlog.history.versions import blob_id, file_before, version_file
+from touchlog.history.work import FileEdit
 from touchlog.journal.evidence import Difference, Evidence, Strength, Tie, difference
 from touchlog.journal.losses import lost_among
 from touchlog.lines.diffs import diff_between
@@ -156,8 +158,9 @@ class _Crediting:
             ]
             if is_open and (not ties or not ties.keys().isdisjoint(is_open)):
                 continue
-            is_edited = os.path.join(self._tree.real, change.version.name) in self._editing(change.version.at)
+            edit = self._edit_of(change.version)
             for call, tie in list(ties.items()):
+                is_edited = edit and (edit.ended_at or math.inf) > call.at
                 if tie.strength is Strength.NAMED and (
                     is_edited or self._changed_twice(call, change.version)
                 ):
@@ -196,15 +199,13 @@ class _Crediting:
 
     def _hook_behind(self, change: _Change) -> _Verdict:
         """A formatter that an agent's hook runs on the file which it has just edited."""
-        call = self._editing(change.version.at).get(os.path.join(self._tree.real, change.version.name))
-        if (
-            call
-            and change.difference
-            and change.difference.has_rewrites
-            and change.version.at <= (call.ended_at or 0) + _HOOKS_RUN_FOR
-        ):
-            return _Verdict(call, Tie("formatter", Strength.WORDS))
-        return _Verdict()
+        call, difference = self._edit_of(change.version), change.difference
+        is_recent = call and change.version.at <= (call.ended_at or 0) + _HOOKS_RUN_FOR
+        is_hook = is_recent and difference and difference.has_rewrites
+        return _Verdict(call, Tie("formatter", Strength.WORDS)) if is_hook else _Verdict()
+
+    def _edit_of(self, version: Version) -> TimedCall | None:
+        return self._editing(version.at).get(self._checkout.path(version.name))
 
     def _edits_at(self, moment: int) -> dict[str, TimedCall]:
         """By their real paths, the files that edit tools were changing, or had just changed."""
@@ -217,12 +218,9 @@ class _Crediting:
         }
 
     def _gather(self, call: TimedCall) -> Evidence | None:
-        command = command_of(call)
-        return (
-            Evidence(call, command, output_of(self._db, call.id), self._tree, self._policy.excludes)
-            if command
-            else None
-        )
+        if not (command := command_of(call)):
+            return None
+        return Evidence(call, command, output_of(self._db, call.id), self._tree, self._policy.excludes)
 
     def _difference(self, version: Version) -> Difference | None:
         with suppress(UnusableFileError):
@@ -238,26 +236,25 @@ class _Crediting:
         return version._replace(cause=cause, call=None if cause == "git" else verdict.call.id)
 
     def _add_touch(self, change: _Change, verdict: _Verdict, new: list[int]) -> int | None:
-        """Throwing work away leaves no touch, and an observed one gives no credit."""
-        (call, tie), via = verdict, "shell"
+        """Throwing work away only fills in a touch that the record has. An observed one gives no credit."""
+        (call, tie), path = verdict, os.path.join(self._tree.root, change.version.name)
+        if not tie and self._policy.observe and len(change.running) == 1:
+            call = None if self._editing(change.version.at) else change.running[0]
         if (
-            not tie
-            and self._policy.observe
-            and len(change.running) == 1
-            and not self._editing(change.version.at)
+            not call
+            or not change.difference
+            or (tie and (call.kind == "edit" or tie.cause in ("git", "stash")))
         ):
-            call, via = change.running[0], "observed"
-        elif not tie or tie.cause not in ("edit", "formatter", "fixer"):
             return None
-        if not call or not change.difference or (tie and call.kind == "edit"):
+        if tie and tie.cause == "discard" and path not in paths_touched_by(self._db, [call.id]):
             return None
         before, after = change.difference.before, change.difference.after
         texts = [split(file.text) if file and not file.is_binary else [] for file in (before, after)]
         added, removed = diffs.count(diff_between(*texts))
         touch = SeenTouch(
-            path=os.path.join(self._tree.root, change.version.name),
-            op="write" if via == "observed" else _op_of(change.difference),
-            via=via,
+            path=path,
+            op=FileEdit(before, after).op if tie else "write",
+            via="shell" if tie else "observed",
             confidence="confirmed" if tie and tie.strength is Strength.EXACT else "likely",
             added=added,
             removed=removed,
@@ -266,9 +263,3 @@ class _Crediting:
         if is_new:
             new.append(number)
         return number if tie else None
-
-
-def _op_of(change: Difference) -> str:
-    if not change.after:
-        return "delete"
-    return "modify" if change.before else "create"

@@ -175,7 +175,7 @@ class Evidence:
             self._names_as_written(path)
             or self._removes(path, change)
             or self._says_it_wrote(path)
-            or self._is_known_to_write(path)
+            or self._is_known_to_write(path, change)
         )
         return Strength.NAMED if is_tied else None
 
@@ -246,9 +246,13 @@ class Evidence:
                 return True
         return False
 
-    def _is_known_to_write(self, path: str) -> bool:
+    def _is_known_to_write(self, path: str, change: Difference) -> bool:
+        text = change.after.text if change.after else ""
         return path in self._unpacked or any(
-            _is_near(path, program, program.writes) or _is_nearest(path, program, program.manifests)
+            _is_near(path, program, program.writes)
+            or _is_nearest(path, program, program.manifests)
+            or (not change.before and path in map(os.path.realpath, program.creates))
+            or (program.mark and re.search(program.mark, text, re.MULTILINE))
             for program in self._programs
         )
 

@@ -29,7 +29,7 @@ _RESTLESS = 20  # versions within `_CALM` seconds
 _CALM = 10.0
 _AT_REST = 1.0  # seconds without a write, after which a restless file is read again
 _LONG_BEFORE = 1000  # ms by which an event can lag behind its write
-_BLIND = 1000  # ms without a look, after which a person's save and a command's write can pass for one
+_BLIND = 600  # ms without a look, after which a person's save and a command's write can pass for one
 _SAME_TICK = 20_000_000  # ns; a second write within one tick of the file system can leave the stamp as it is
 
 
@@ -79,7 +79,7 @@ class Keeper:
         self.caught_up_at = now()
         """All that happened before then has been looked at."""
         self.awake_at: float = math.inf
-        """When events were last taken in before the present ones."""
+        """The present events may have waited since then."""
         self.kept_bytes = 0
         self._overlooked: set[str] = set()
         self._ignored: set[str] = set()

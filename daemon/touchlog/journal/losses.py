@@ -2,16 +2,17 @@
 
 import os
 import re
+from contextlib import suppress
 
-from touchlog.history.versions import blob_id
+from touchlog.history.versions import blob_id, committed_at
 from touchlog.journal.evidence import Difference
-from touchlog.lines.diffs import is_whole
 from touchlog.lines.rewrites import gist, gists_of
 from touchlog.lines.strays import is_distinctive
-from touchlog.lines.text import File, is_text
+from touchlog.lines.text import is_text
 from touchlog.repos import git
-from touchlog.repos.checkout import Checkout
+from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.store.connection import Store
+from touchlog.store.exact import exact_texts
 from touchlog.store.journal.versions import Version, version_before, versions_during
 from touchlog.store.reading.calls import calls_during
 from touchlog.store.reading.changes import changes_near
@@ -48,17 +49,24 @@ def _takes_work(db: Store, checkout: Checkout, version: Version, change: Differe
     if any(other.hash == last.hash and other.name != version.name for other in around):
         return False
     running = {call.session_id for call in calls_during(db, version.at, version.at)}
-    recorded = changes_near(db, [checkout.path(version.name)], _LATEST_CHANGES)
+    own = [
+        one
+        for one in changes_near(db, [checkout.path(version.name)], _LATEST_CHANGES)
+        if one.session_id in running
+    ]
+    made = [one for one in own if one.op in ("create", "write")]
     if not change.after:
-        return not any(one.op in ("create", "write") and one.session_id in running for one in recorded)
-    is_overwritten = any(is_whole(one.diff) and one.started_at <= version.at <= one.at for one in recorded)
-    lost = _uncommitted(checkout, version.name, change.removed) if is_overwritten or version.blob else []
-    writers = {one.session_id for one in recorded if one.at < version.at}
-    return is_distinctive(lost) if version.blob else bool(lost) and not (writers and writers <= running)
-
-
-def _uncommitted(checkout: Checkout, name: str, lines: list[str]) -> list[str]:
-    entry = git.entries_in(checkout.root, checkout.head, [name]).get(name) if checkout.head else None
-    file = checkout.file(name, entry, File(name, "")) if entry and entry.is_file else None
-    committed = gists_of(file)
-    return [line for line in lines if is_text(line) and gist(line) and gist(line) not in committed]
+        return not made
+    writes = exact_texts(db, (one.id for one in own if one.started_at <= version.at <= one.at)).values()
+    is_overwritten = any(text.after is not None and not text.edits for text in writes)
+    if not is_overwritten and not version.blob:
+        return False
+    committed: set[str] = set()
+    with suppress(UnusableFileError):
+        committed = gists_of(committed_at(checkout, version.name, version.at))
+    lost = [line for line in change.removed if is_text(line) and gist(line) not in committed]
+    if not is_overwritten:
+        return is_distinctive(lost)
+    added = (line[1:] for one in own for line in (one.diff or "").split("\n") if line.startswith("+"))
+    written = "".join(map(gist, added))  # a formatter may have broken them up since
+    return all(one.diff for one in made) and any(gist(line) not in written for line in lost)

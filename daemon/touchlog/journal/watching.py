@@ -110,16 +110,17 @@ class TreeWatcher:
         keeper.begin(events.fault)
         began = vouched = asked = waited = time.monotonic()
         due: list[float] = [began]
-        flood, is_in_doubt = 0, False
+        flood, is_in_doubt, before = 0, False, now()
         while not self._closed.is_set():
-            flushes, waiting, before = self._flushes.qsize(), time.monotonic(), now()
+            flushes, waiting = self._flushes.qsize(), time.monotonic()
+            keeper.awake_at, before = before, now()
             names = events.wait(is_urgent=bool(flushes))
             moment = time.monotonic()
             if moment - (waited if names else waiting) > _STALLED:  # two writes could pass for one
                 return keeper.vouch("the daemon was held up")
             if (names or flushes or due) and self._is_removed:
                 return None
-            keeper.awake_at, waited = now() - (moment - waited) * 1000, moment
+            waited = moment
             if names and moment - waiting > _OVERFLOWS_AFTER and not events.is_checking_out:
                 kept = keeper.look(names) + keeper.look_everywhere()
                 if kept:

@@ -18,6 +18,7 @@ class Obstacle(Enum):
     MEANING = "it would change what another line belongs to"
     MARKERS = "its lines lie between conflict markers"
     RESOLVED = "it would bring conflict markers back"
+    COPIED = "it brought somebody else's uncommitted line here from another file"
 
 
 class BlockedError(Exception):

@@ -1,6 +1,6 @@
 """The one rule for rewrites: new lines that say what the old ones said.
 
-Spacing, line breaks, quotes, string prefixes, brackets, separators and the order of imports may differ.
+Spacing, line breaks, quotes, string prefixes, brackets, separators and the arrangement of imports may differ.
 """
 
 import functools
@@ -79,16 +79,15 @@ def gaps(pieces: list[Piece], old_length: int, new_length: int) -> Iterator[Piec
 def _of_words(old: list[str], new: list[str]) -> Iterator[Piece]:
     """The pieces that begin and end with a line that has a gist."""
     old_places, new_places = ([n for n, line in enumerate(side) if gist(line)] for side in (old, new))
-    a, b = [gist(old[n]) for n in old_places], [gist(new[n]) for n in new_places]
+    old_texts, new_texts = [old[n] for n in old_places], [new[n] for n in new_places]
+    a, b = list(map(gist, old_texts)), list(map(gist, new_texts))
     anchors = [(len(a), len(b)), *reversed(anchors_of(a, b))]
     i = j = 0
     while i < len(a) and j < len(b):
         while anchors[-1][0] < i or anchors[-1][1] < j:
             anchors.pop()
-        end = _end_of_piece(a, b, i, j)
-        if not end and _is_same_import(old[old_places[i]], new[new_places[j]]):
-            end = i + 1, j + 1
-        if end and (end != (i + 1, j + 1) or means_the_same(old[old_places[i]], new[new_places[j]])):
+        end = _end_of_piece(a, b, i, j) or _end_of_imports(old_texts, new_texts, i, j)
+        if end and (end != (i + 1, j + 1) or means_the_same(old_texts[i], new_texts[j])):
             yield Piece(
                 range(old_places[i], old_places[end[0] - 1] + 1),
                 range(new_places[j], new_places[end[1] - 1] + 1),
@@ -126,11 +125,14 @@ def _next_start(a: list[str], b: list[str], i: int, j: int, anchor: tuple[int, i
     return min(starts, key=sum, default=anchor)
 
 
-def _is_same_import(old: str, new: str) -> bool:
-    def tokens(line: str) -> list[str]:
-        return sorted(filter(gist, _TOKEN.findall(line)))
-
-    return is_import(old) and is_import(new) and tokens(old) == tokens(new)
+def _end_of_imports(old: list[str], new: list[str], i: int, j: int) -> tuple[int, int] | None:
+    """The names of an import may be sorted, and neighbouring imports merged into one."""
+    wanted = set(filter(gist, _TOKEN.findall(new[j]))) if is_import(new[j]) else set()
+    words: set[str] = set()
+    while words < wanted and i < len(old) and is_import(old[i]):
+        words.update(filter(gist, _TOKEN.findall(old[i])))
+        i += 1
+    return (i, j + 1) if words and words == wanted else None
 
 
 def _line_for_line(

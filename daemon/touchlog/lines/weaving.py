@@ -297,7 +297,7 @@ class _Step:
         first = start = 0
         for line in hunk.added:
             last, start = first, start + len(gist(line.text))
-            while last < len(holders) - 1 and ends[last] < start:
+            while last < len(holders) - 1 and (ends[last] < start or line is hunk.added[-1]):
                 last += 1
             line.source = max(holders[first : last + 1], key=lambda one: one.first_spelling.added_by.step)
             line.author = line.source.author

@@ -115,6 +115,7 @@ def staged(woven: Woven, own: set[int], index: File | None, later: Collection[in
         due.update(number for number in own if woven.played.changes[number].op == "delete")
     is_removed = not woven.now and bool(hunks)
     _check_known(woven, own & due, allowed=list(Doubt) if is_removed else [Doubt.DISCARDED])
+    _check_not_copied(woven, hunks, own)
     chosen = choosing.staged(weave, lines, made, later)
     for line in displaced & chosen - lines:
         raise BlockedError(Obstacle.LATER_WORK, line, NOBODY)
@@ -139,6 +140,7 @@ def patched(woven: Woven, own: set[int], edit: FileEdit) -> Choice:
     """Only the text of a file that it removes may be presumed."""
     if edit.new or woven.now:
         _check_known(woven, own, allowed=[Doubt.DISCARDED] if edit.new else set(Doubt) - {Doubt.TEXT})
+        _check_not_copied(woven, woven.weave.hunks_of(own), own)
     return Choice(edit)
 
 
@@ -193,6 +195,15 @@ def _check_known(woven: Woven, changes: Collection[int], allowed: Collection[Dou
     for number, doubt in woven.played.doubts.items():
         if number in changes and doubt not in allowed:
             raise RefusedError(doubt.value, number, is_presumed=True)
+
+
+def _check_not_copied(woven: Woven, hunks: list[Hunk], own: set[int]) -> None:
+    weave, made = woven.weave, set(hunks)
+    for line in weave.present if woven.played.copied else ():
+        first = line.first_spelling
+        is_copied = first in woven.played.copied and first.added_by in made
+        if is_copied and line.author not in own and not weave.is_committed(line):
+            raise BlockedError(Obstacle.COPIED, line, line.author)
 
 
 def _arrived(woven: Woven) -> set[int]:

@@ -229,7 +229,7 @@ class _Planner:
     def _refusal(self, woven: Woven, error: BlockedError) -> Refusal:
         culprit, is_stage = woven.played.changes.get(error.culprit), self._request.action == "stage"
         reason = error.obstacle.value
-        remedy: Remedy = "by hand"
+        remedy: Remedy = "git add" if is_stage and error.obstacle is Obstacle.COPIED else "by hand"
         if is_stage and error.obstacle in (Obstacle.MISSING, Obstacle.MEANING):
             reason, remedy = "it builds on lines that are not staged yet", "stage it first"
         elif culprit and error.obstacle is Obstacle.LATER_WORK:

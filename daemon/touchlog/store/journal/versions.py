@@ -123,6 +123,16 @@ def version_before(db: Store, root: str, name: str, moment: float, before_id: in
     return next(map(_version, rows), None)
 
 
+def versions_like(db: Store, root: str, version: Version, names: Iterable[str]) -> list[Version]:
+    """The last uncommitted text before its call, of a few of these files and of those that had its text."""
+    sql = f"""SELECT {_COLUMNS}, max(at) FROM version INDEXED BY version_file
+        WHERE root = ?1 AND at <= ?2 AND hash IS NOT NULL AND call IS NOT ?5 AND name IN (
+            SELECT CAST(value AS BLOB) FROM json_each(?3) UNION SELECT name FROM version WHERE hash = ?4
+        ) GROUP BY name ORDER BY at LIMIT 5"""
+    values = (os.fsencode(root), version.at, listed(names), version.hash, version.call or 0)
+    return [_version(row[:-1]) for row in db.execute(sql, values)]
+
+
 def latest_versions(db: Store, root: str) -> dict[str, Version]:
     sql = f"""SELECT {_COLUMNS}, max(at * 1e6 + id % 1000000) FROM version
         WHERE root = ? AND cause IS NOT 'index' GROUP BY name"""
