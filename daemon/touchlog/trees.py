@@ -90,6 +90,12 @@ def git_dir_of(root: str) -> str:
     )
 
 
+def old_copies_in(root: str) -> str | None:
+    """The folder in which release 1.0 saved what `undo` and `redo` overwrote, if it holds anything."""
+    folder = os.path.join(git_dir_of(root), "touchlog")
+    return folder if os.path.isdir(folder) and os.listdir(folder) else None
+
+
 def _common_git_dir(root: str) -> str | None:
     git_dir = os.access(f"{root}/.git", os.F_OK) and git_dir_of(root)
     if not git_dir or not os.path.isfile(f"{git_dir}/HEAD"):

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from touchlog.text.masking import Masker, mask_text, masked
+from touchlog.text.masking import Masker, masked
 from touchlog.text.plain import both_ends
 
 NOISE = "a1B2" * 10
@@ -20,19 +20,17 @@ SETTINGS += ["postgres://app:{}@db.invalid/shop", "Authorization: Basic {}", "/v
 
 @pytest.mark.parametrize("frame", ["{}", "use {} here", "@@\n-{}\n", 'line\\n{}"'])
 def test_keys_are_masked_by_their_shape(frame):
-    assert {mask_text(frame.format(secret)) for secret in SHAPES} == {frame.format("[masked]")}
+    assert {masked(frame.format(secret)) for secret in SHAPES} == {frame.format("[masked]")}
 
 
 def test_values_are_masked_by_their_name():
-    assert [mask_text(form.format(NOISE[:12])) for form in SETTINGS] == [
-        f.format("[masked]") for f in SETTINGS
-    ]
+    assert [masked(form.format(NOISE[:12])) for form in SETTINGS] == [f.format("[masked]") for f in SETTINGS]
 
 
 @pytest.mark.parametrize("before", ["", "İ ", "keys and tokens pass "])
 def test_a_name_is_found_however_far_it_begins_before_its_cue(before):
     forms = ['x.with_encryption_key("{}")', 'run --database_pass "{}"', f"login {'a' * 80} password {{}}"]
-    assert [mask_text(before + form.format(NOISE[:12])) for form in forms] == [
+    assert [masked(before + form.format(NOISE[:12])) for form in forms] == [
         before + form.format("[masked]") for form in forms
     ]
 
@@ -40,13 +38,13 @@ def test_a_name_is_found_however_far_it_begins_before_its_cue(before):
 def test_ordinary_code_is_left_alone():
     code = """token = next_token(); password: str; max_tokens = 100000000; secret = sha256hex(data)
     API_KEY=$FROM_VAULT https://shop.invalid:8080/a@b task-list-of-things-to-do-2026 if token == "literal" """
-    assert mask_text(code + "f3a9" * 10) == code + "f3a9" * 10
+    assert masked(code + "f3a9" * 10) == code + "f3a9" * 10
 
 
 def test_a_private_key_is_masked_even_in_a_diff_or_cut_in_half():
     begin, end = EDGE.format("BEGIN"), EDGE.format("END")
     for form in (f"+{begin}\n+X\n+X\n+{end}\n", f"{begin}\nX\n…", f"…\nX\n{end}", f"{begin}\\nX\\n{end}"):
-        assert mask_text(form.replace("X", NOISE)) == form.replace("X", "[masked]")
+        assert masked(form.replace("X", NOISE)) == form.replace("X", "[masked]")
 
 
 def test_a_calls_input_stays_json():
@@ -79,7 +77,7 @@ def test_a_calls_input_stays_json():
     ],
 )
 def test_a_password_is_masked_whatever_it_holds(form, words):
-    assert mask_text(form.format("".join(words))) == form.format("[masked]")
+    assert masked(form.format("".join(words))) == form.format("[masked]")
 
 
 @pytest.mark.parametrize(
@@ -101,7 +99,7 @@ def test_a_password_is_masked_whatever_it_holds(form, words):
     ],
 )
 def test_what_only_resembles_a_secret_stays(code):
-    assert mask_text(code) == code
+    assert masked(code) == code
 
 
 @pytest.mark.parametrize("form", [*SETTINGS, 'password="a b {}"', "curl -u name:{}", "ghp_{}", "Bearer {}"])
@@ -111,12 +109,12 @@ def test_no_cut_shows_a_part_of_a_secret(form):
         shortened = f"{line[:at]}…"
         head = both_ends(line + "\n" * 200, 2 * at)
         tail = both_ends("\n" * 200 + line, 2 * at)
-        assert not re.search("Z|q7", "".join(map(mask_text, (shortened, head, tail))))
+        assert not re.search("Z|q7", "".join(map(masked, (shortened, head, tail))))
 
 
 def test_only_the_broken_line_after_a_cut_is_masked():
     text = "one\ntw\n[… 9 characters left out …]\n{}\nfive"
-    assert mask_text(text.format("ur")) == text.format("[masked]")
+    assert masked(text.format("ur")) == text.format("[masked]")
 
 
 @pytest.mark.parametrize("end", ["", "…"])
@@ -172,17 +170,17 @@ def test_a_title_may_be_cut_without_a_mark(end):
     ],
 )
 def test_a_secret_is_masked_wherever_programs_keep_one(form, secret):
-    once = mask_text(form.format(secret))
-    assert once == form.format("[masked]") == mask_text(once)
+    once = masked(form.format(secret))
+    assert once == form.format("[masked]") == masked(once)
 
 
 @pytest.mark.parametrize("escape", ["\x1b", "\\u001b", "\\033"])
 def test_colour_codes_hide_no_secret(escape):
     red, plain = f"{escape}[1;31m", f"{escape}[m{escape}[K"
-    assert mask_text(f"{red}{SHAPES[0]}{plain}") == "[masked]"
-    assert mask_text(f"{red}ghp_{plain}{NOISE}") == "[masked]"
-    assert mask_text(f"API_{red}TOKEN{plain}=teatime") == "API_TOKEN=[masked]"
-    assert mask_text(f"{red}failed{plain}") == f"{red}failed{plain}"
+    assert masked(f"{red}{SHAPES[0]}{plain}") == "[masked]"
+    assert masked(f"{red}ghp_{plain}{NOISE}") == "[masked]"
+    assert masked(f"API_{red}TOKEN{plain}=teatime") == "API_TOKEN=[masked]"
+    assert masked(f"{red}failed{plain}") == f"{red}failed{plain}"
 
 
 @pytest.mark.parametrize(
@@ -237,8 +235,8 @@ def test_colour_codes_hide_no_secret(escape):
 )
 @pytest.mark.parametrize("secret", ["kumquat", "Zq7-tea!4x"])
 def test_any_way_of_binding_a_value_to_a_telling_name(form, secret):
-    once = mask_text(form.format(secret))
-    assert once == form.format("[masked]") == mask_text(once)
+    once = masked(form.format(secret))
+    assert once == form.format("[masked]") == masked(once)
 
 
 @pytest.mark.parametrize(
@@ -260,7 +258,7 @@ def test_any_way_of_binding_a_value_to_a_telling_name(form, secret):
     ],
 )
 def test_code_and_prose_about_secrets_stay(code):
-    assert mask_text(code) == code
+    assert masked(code) == code
 
 
 def test_values_that_begin_alike_are_told_apart_also_at_a_cut():
@@ -283,4 +281,4 @@ def test_a_name_and_its_value_may_be_two_fields_of_an_input():
     "form", ["The password is {}.", "Log in with password: {} and go", "**Password:** {} now"]
 )
 def test_a_password_with_a_digit_is_masked_in_a_sentence(form):
-    assert mask_text(form.format("kumq42")) == form.format("[masked]")
+    assert masked(form.format("kumq42")) == form.format("[masked]")

@@ -7,7 +7,7 @@ import pytest
 
 from touchlog.store.opening import reading
 from touchlog.store.reading.masker import StoreMasker
-from touchlog.text.masking import Masker, mask_text
+from touchlog.text.masking import Masker, masked
 
 MANIFEST = "kind: Secret\ndata:\n  a: b\n  c: d\n  e: f\n  mail: kumquat\n  shop: old\n"
 
@@ -63,7 +63,7 @@ def test_other_files_stay(path):
     ],
 )
 def test_a_text_may_name_the_file_that_it_quotes(form):
-    assert mask_text(form.format("kumquat")) == form.format("[masked]")
+    assert masked(form.format("kumquat")) == form.format("[masked]")
 
 
 @pytest.mark.parametrize("evidence", ["disk", "written", "read"])
@@ -138,8 +138,7 @@ def test_a_lasting_masker_learns_from_a_result_that_comes_later(project, home):
 def test_a_keys_lines_are_masked_in_any_file():
     line = base64.b64encode(bytes(range(100, 148))).decode()
     assert (
-        mask_text(f'@@\n "{line}\\n"\n+{line}\n{"f3a9" * 16}')
-        == f'@@\n "[masked]\\n"\n+[masked]\n{"f3a9" * 16}'
+        masked(f'@@\n "{line}\\n"\n+{line}\n{"f3a9" * 16}') == f'@@\n "[masked]\\n"\n+[masked]\n{"f3a9" * 16}'
     )
 
 

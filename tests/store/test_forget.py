@@ -106,6 +106,14 @@ def test_a_dry_run_tells_of_them_and_one_command_removes_all(home):
     assert not is_anywhere(home, "zanzibar")
 
 
+def test_a_large_prompt_that_launch_put_into_a_file_goes_too(home, secret):
+    home.scan()
+    home.cli("launch", "--agent", "codex", "--print", "zanzibar " * 20_000)
+    [file] = home.store.parent.rglob("prompt.md")
+    home.cli("forget", "secret")
+    assert not file.exists()
+
+
 def test_other_files_and_earlier_changes_are_no_quotes(home):
     first = Claude(home, "first").prompt("Go").write("a.py", "import os\n").save()
     secret = Claude(home, "secret", start=first.clock).prompt("Go").write("a.py", "import sys\n").save()

@@ -14,6 +14,7 @@ from touchlog.cli.lists import print_sessions
 from touchlog.cli.options import json_option
 from touchlog.cli.output import note, print_json
 from touchlog.errors import InputError, NotFoundError, TouchlogError
+from touchlog.launch.start import remove_prompts
 from touchlog.model import Json
 from touchlog.model import as_json as to_json
 from touchlog.queries.inputs import filters_of, moment
@@ -106,6 +107,8 @@ def forget(
     answer = through_the_writer(
         "forget", asked, lambda: _forget_here(criteria, quotes), lambda: note("Waiting for a scan…")
     )
+    if answer["sessions"]:
+        remove_prompts()
     if as_json:
         print_json(answer["sessions"])
     what = _described(len(answer["sessions"]), answer["touches"], before, answer["cleared_quotes"])

@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 
 from touchlog.errors import InputError, TouchlogError
 from touchlog.guard.json_edits import Document, Keys
-from touchlog.guard.rewrites import Rewrite, apply_all, read_text
 from touchlog.launch.active import is_installed
+from touchlog.launch.rewrites import Rewrite, apply_all, read_text
 from touchlog.model import Json
 from touchlog.relay import NO_DECISION
 from touchlog.settings import addresses

@@ -1,6 +1,5 @@
 """Write `cli: NAME` into a config.yaml, and leave the rest of the file as the person wrote it."""
 
-import codecs
 import json
 import re
 from pathlib import Path
@@ -8,14 +7,13 @@ from pathlib import Path
 import yaml
 
 from touchlog.errors import TouchlogError
-from touchlog.launch.files import replace_file
+from touchlog.launch.rewrites import Rewrite, apply_all, read_text
 
 
 def save_choice(path: Path, name: str) -> None:
-    data = path.read_bytes() if path.exists() else b""
-    mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
     try:
-        before = data.removeprefix(mark).decode()
+        text = read_text(str(path))
+        before = (text or "").removeprefix("\ufeff")
         after = _with_choice(before, name if re.fullmatch(r"[A-Za-z][\w.-]*", name) else json.dumps(name))
         # Anchors and other rare YAML can defeat an edit of the text, so the result is read back.
         kept = _settings(after) == _settings(before) | {"cli": name}
@@ -23,7 +21,8 @@ def save_choice(path: Path, name: str) -> None:
         kept = False
     if not kept:
         raise TouchlogError(f"cannot edit {path} without disturbing it", f"set `cli: {name}` there yourself")
-    replace_file(path, mark + after.encode())
+    mark = (text or "").removesuffix(before)
+    apply_all([Rewrite(str(path), text, mark + after)])
 
 
 def _settings(text: str) -> dict[str, object]:

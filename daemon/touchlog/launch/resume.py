@@ -18,7 +18,8 @@ def resume_line(session: Session) -> str:
 
 def workspace_of(session: Session) -> Workspace:
     """The settings that count are those of the session's folder, wherever the person is now."""
-    _require_local(session)
+    if not session.is_local:  # another store's word must not choose a folder, its settings or a command line
+        raise _refusal(session, f"it was recorded by {describe_origin(session)}", "resume it there, or ")
     if not session.cwd:
         raise _refusal(session, "its folder was not recorded")
     if not os.path.isabs(session.cwd) or not os.path.isdir(session.cwd):
@@ -27,7 +28,7 @@ def workspace_of(session: Session) -> Workspace:
 
 
 def resume_invocation(session: Session, workspace: Workspace, unattended: bool = False) -> Invocation:
-    _require_local(session)
+    """`workspace` is what `workspace_of` gives."""
     if parent := session.parent_id:
         raise _refusal(session, "it is a subagent", f"resume its parent with `touchlog resume {parent}`, or ")
     if session.agent not in workspace.registry:
@@ -36,12 +37,9 @@ def resume_invocation(session: Session, workspace: Workspace, unattended: bool =
     name, transcript = session.agent_session_id, session.transcript or ""
     if not adapter.spec.resume_format:
         raise _refusal(session, f"{adapter.id} has no `resume_format` in agents.yaml")
-    if session.transcript_gone:
-        raise _refusal(session, f"its transcript {transcript} is gone")
-    if not os.path.exists(transcript):
-        raise _refusal(
-            session, f"its transcript {transcript} is gone", "run `touchlog scan` if it moved, or "
-        )
+    if session.transcript_gone or not os.path.exists(transcript):
+        remedy = "" if session.transcript_gone else "run `touchlog scan` if it moved, or "
+        raise _refusal(session, f"its transcript {transcript} is gone", remedy)
     if any(fnmatchcase(transcript, pattern) for pattern in adapter.spec.not_resumable):
         raise _refusal(session, f"the command line of {adapter.display_name} does not open {transcript}")
     # The id comes from a transcript, and must not be able to pass for an option.
@@ -49,12 +47,6 @@ def resume_invocation(session: Session, workspace: Workspace, unattended: bool =
         raise _refusal(session, f"{name!r} is no id that an agent would give")
     argv = fill(adapter, adapter.spec.resume_format, workspace.project.cwd, unattended, session_id=name)
     return Invocation(argv, session.cwd)
-
-
-def _require_local(session: Session) -> None:
-    """Another store's word must not choose a folder, its settings or a command line."""
-    if not session.is_local:
-        raise _refusal(session, f"it was recorded by {describe_origin(session)}", "resume it there, or ")
 
 
 def _refusal(session: Session, cause: str, remedy: str = "") -> TouchlogError:

@@ -21,7 +21,7 @@ def start_invocation(
     adapter: Adapter, prompt: str | None, cwd: Path, *, once: bool = False, unattended: bool = False
 ) -> Invocation:
     """A prompt that no argument can hold goes into a private file, which the agent is given or sent to."""
-    _remove_old_prompts()
+    remove_prompts(_KEEP_SECONDS)
     if prompt is None:
         return Invocation(fill(adapter, "{command} {run_args}", cwd, unattended))
     values = {"prompt": prompt}
@@ -56,9 +56,9 @@ def _save_prompt(data: bytes) -> Path:
     return file
 
 
-def _remove_old_prompts() -> None:
-    """The agent takes this process's place, so it falls to a later launch to clean up."""
+def remove_prompts(older_than: float = 0) -> None:
+    """The agent takes this process's place, so it falls to a later launch or to `forget` to clean up."""
     for folder in prompts_folder().glob("*"):
         with suppress(OSError):
-            if folder.stat().st_mtime < time.time() - _KEEP_SECONDS:
+            if folder.stat().st_mtime < time.time() - older_than:
                 shutil.rmtree(folder)

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from touchlog.errors import TouchlogError
-from touchlog.launch.files import replace_file
 from touchlog.launch.project import Project
+from touchlog.launch.rewrites import Rewrite, apply_all, read_text
 from touchlog.settings import locations
 
 
@@ -66,4 +66,5 @@ def _load() -> dict[str, str]:
 
 
 def _save(known: dict[str, str]) -> None:
-    replace_file(trust_file(), json.dumps(known, indent=2, sort_keys=True).encode() + b"\n")
+    path = str(trust_file())
+    apply_all([Rewrite(path, read_text(path), json.dumps(known, indent=2, sort_keys=True) + "\n")])

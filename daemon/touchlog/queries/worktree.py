@@ -16,7 +16,7 @@ from touchlog.store.reading.sessions import is_own_session, main_session_of
 from touchlog.store.reading.touches import touches_in
 from touchlog.store.reading.turns import main_prompt_behind, stretches_of
 from touchlog.text.plain import SHORT_ID, iso_time, short_path
-from touchlog.trees import Tree, git_dir_of, work_tree_at
+from touchlog.trees import Tree, old_copies_in, work_tree_at
 from touchlog_adapters.nesting import is_under
 
 if TYPE_CHECKING:
@@ -177,8 +177,7 @@ def _tree_with(db: Store, touches: list[Touch], first: list[str]) -> Tree | None
 
 def saved_copies(db: Store, sessions: Sequence[str]) -> list[str]:
     """The folders in which earlier releases saved files that may hold these sessions' lines."""
-    folders = (os.path.join(git_dir_of(root), "touchlog") for root in roots_of(db, sessions))
-    return [folder for folder in folders if os.path.isdir(folder) and os.listdir(folder)]
+    return list(filter(None, map(old_copies_in, roots_of(db, sessions))))
 
 
 def _dirty_file(db: Store, tree: Tree, file: "OwnedFile") -> DirtyFile:

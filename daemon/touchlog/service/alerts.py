@@ -5,12 +5,11 @@ import os
 import signal
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from queue import SimpleQueue
-from typing import NamedTuple
 
-from touchlog.errors import TouchlogError
 from touchlog.model import Json
+from touchlog.service.complaints import reason_of
 from touchlog.service.logs import log
 from touchlog.store.opening import reading
 from touchlog.store.reading.masker import StoreMasker
@@ -19,44 +18,35 @@ SECONDS = 10.0
 _MAX_WAITING = 20
 
 
-class _Alert(NamedTuple):
-    command: list[str]
-    event: Json
-
-
 class Alerts:
     def __init__(self) -> None:
-        self._waiting: SimpleQueue[_Alert | None] = SimpleQueue()
-        self._thread: threading.Thread | None = None
+        self._thread = ThreadPoolExecutor(1, "alerts")
+        self._room = threading.Semaphore(_MAX_WAITING)
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
         self._is_behind = False
         self._masker = StoreMasker()
 
     def send(self, command: list[str], event: Json) -> None:
-        if self._waiting.qsize() >= _MAX_WAITING:
-            (log.debug if self._is_behind else log.warning)("conflict command skipped", path=event["path"])
-            self._is_behind = True
-            return
-        self._is_behind = False
-        self._waiting.put(_Alert(command, event))
-        if not self._thread:
-            self._thread = threading.Thread(target=self._work, name="alerts", daemon=True)
-            self._thread.start()
+        was_behind, self._is_behind = self._is_behind, not self._room.acquire(blocking=False)
+        if self._is_behind:
+            (log.debug if was_behind else log.warning)("conflict command skipped", path=event["path"])
+        elif not self._closed:
+            self._thread.submit(self._alert, command, event)
 
     def close(self) -> None:
         self._closed = True
-        self._waiting.put(None)
+        self._thread.shutdown(wait=False, cancel_futures=True)
         self._kill()
 
-    def _work(self) -> None:
-        while (alert := self._waiting.get()) and not self._closed:
-            try:
-                reason = self._run(alert.command, self._masked(alert.event))
-            except TouchlogError as error:
-                reason = str(error)
-            if reason and not self._closed:
-                log.warning("conflict command failed", program=alert.command[0], reason=reason)
+    def _alert(self, command: list[str], event: Json) -> None:
+        self._room.release()
+        try:
+            reason = self._run(command, self._masked(event))
+        except Exception as error:
+            reason = reason_of(error)
+        if reason and not self._closed:
+            log.warning("conflict command failed", program=command[0], reason=reason)
 
     def _masked(self, event: Json) -> Json:
         """Such a command often posts to a chat, and a title is mostly the start of a prompt."""

@@ -13,7 +13,6 @@ from touchlog.errors import NoDaemonError, StoreError, SyncError, TouchlogError
 from touchlog.guard import install as hooks
 from touchlog.ingest.catalog import Catalog, load_catalog
 from touchlog.service import client, install
-from touchlog.service.journaling import old_copies_in
 from touchlog.service.messages import Status
 from touchlog.settings import locations
 from touchlog.store import health
@@ -25,7 +24,7 @@ from touchlog.store.places.repositories import checkouts
 from touchlog.store.writing.sources import known_sources
 from touchlog.team.listing import unmatched_patterns
 from touchlog.text.plain import ago, byte_size, counted, duration, iso_time, short_path
-from touchlog.trees import interruption
+from touchlog.trees import interruption, old_copies_in
 from touchlog_adapters import AdapterError
 
 _MAX_SOURCES = 5  # per agent and kind of trouble

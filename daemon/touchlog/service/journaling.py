@@ -25,7 +25,7 @@ from touchlog.store.places.repositories import briefly_writing
 from touchlog.store.reading.calls import TimedCall, call_of
 from touchlog.store.reading.sessions import recent_sessions, sessions_by_id
 from touchlog.store.reading.touches import touches_by_id
-from touchlog.trees import Tree, git_dir_of, work_tree_at
+from touchlog.trees import Tree, work_tree_at
 
 if TYPE_CHECKING:
     from touchlog.journal.watching import TreeWatcher
@@ -166,10 +166,6 @@ class Journal:
         if len(self._watchers) >= _MAX_TREES:
             return self.gap(tree, f"{_MAX_TREES} other work trees are being watched")
         log.info("keeping versions", folder=tree.root)
-        if copies := old_copies_in(tree.real):
-            with reading() as db:
-                if not versions.watches_of(db, tree.real):
-                    log.info("copies from an earlier release are no longer used", folder=copies)
         self._watchers[tree.real] = TreeWatcher(tree, self)
         return None
 
@@ -179,9 +175,3 @@ class Journal:
                 with reading() as db, briefly_writing(db):
                     versions.begin_watch(db, watch)
                 self._unnoted.remove(watch)
-
-
-def old_copies_in(root: str) -> str | None:
-    """The folder in which earlier releases saved what `undo` and `redo` overwrote, if there is one."""
-    folder = os.path.join(git_dir_of(root), "touchlog")
-    return folder if os.path.isdir(folder) else None

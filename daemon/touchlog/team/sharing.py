@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from touchlog.history.commands import command_of
 from touchlog.history.subjects import subjects_in
@@ -14,13 +14,14 @@ from touchlog.store.exchange import outgoing
 from touchlog.store.exchange.outgoing import OwnTouch, Selection
 from touchlog.store.reading.calls import call_of, output_of
 from touchlog.store.writing.policy import Policy
+from touchlog.store.writing.rows import RecordRow
 from touchlog.team import wire
 from touchlog.team.places import Places
 from touchlog.team.wire import LATEST_TIME, Head, Record
 from touchlog.text.masking import Masker
 from touchlog.text.plain import shorten, storable
 from touchlog_adapters import shell
-from touchlog_adapters.events import Op
+from touchlog_adapters.events import Kind, Op, Status
 
 _NAME_LENGTH = 1000
 
@@ -88,12 +89,10 @@ def _head(session: outgoing.OwnSession, places: Places, with_text: bool) -> Head
 
 
 def _messages(db: Store, chosen: Selection, places: Places, with_text: bool) -> Iterator[wire.Message]:
-    for m in outgoing.own_prompts(db, chosen, with_text):
-        text = m.text if places.is_at_home(m.seq) else None
+    for m in outgoing.own_prompts(db, chosen):
+        text = m.text if with_text and places.is_at_home(m.seq) else None
         if m.starts_turn or text:
-            yield wire.Message(
-                m.key, m.seq, _time(m.at), m.rank, m.shared, m.branch, m.kind, m.starts_turn, text
-            )
+            yield wire.Message(*_identity(m), cast(Kind, m.kind), m.starts_turn, text)
 
 
 def _calls(db: Store, chosen: Selection, places: Places, with_diffs: bool) -> Iterator[wire.Call]:
@@ -101,12 +100,12 @@ def _calls(db: Store, chosen: Selection, places: Places, with_diffs: bool) -> It
     for own in outgoing.own_touches(db, chosen, with_diffs):
         if touch := _touch(own, places):
             touches[own.call].append(touch)
-    for c in outgoing.own_calls(db, chosen):
-        made = _committed(db, chosen.session, c.key, places, with_diffs) if c.may_commit else None
+    for c, may_commit in outgoing.own_calls(db, chosen):
+        made = _committed(db, chosen.session, c.key, places, with_diffs) if may_commit else None
         if made or c.key in touches or (c.tool_kind == "task" and places.is_at_home(c.seq)):
             yield wire.Call(
-                *(c.key, c.seq, _time(c.at), c.rank, c.shared, c.branch),
-                *(c.call_id, c.tool, c.tool_kind or "other", c.icon or "default", c.status),
+                *_identity(c),
+                *(c.call_id, c.tool, c.tool_kind or "other", c.icon or "default", cast(Status, c.status)),
                 *(_time(c.ended_at), made, touches.get(c.key, [])),
             )
 
@@ -151,18 +150,14 @@ def _touch(own: OwnTouch, places: Places) -> wire.Touch | None:
 
 def _usage(db: Store, chosen: Selection, places: Places) -> Iterator[wire.Usage]:
     for u in outgoing.own_usage(db, chosen) if places.home else ():
-        if not places.is_at_home(u.seq):
-            continue
-        yield wire.Usage(
-            *(u.key, u.seq, _time(u.at), u.rank, u.shared, u.branch, u.model),
-            *(u.input_tokens, u.output_tokens, u.cache_read_tokens, u.cache_write_tokens),
-            *(
-                u.cache_write_1h_tokens,
-                u.service_tier,
-                u.cost,
-                u.provider and shorten(u.provider, _NAME_LENGTH),
-            ),
-        )
+        if places.is_at_home(u.seq):
+            tokens = (u.input_tokens, u.output_tokens, u.cache_read_tokens, u.cache_write_tokens)
+            pricing = (u.service_tier, u.cost, u.provider and shorten(u.provider, _NAME_LENGTH))
+            yield wire.Usage(*_identity(u), u.model, *tokens, u.cache_write_1h_tokens, *pricing)
+
+
+def _identity(row: RecordRow) -> tuple[int, int, int | None, int, int, str | None]:
+    return row.key, row.seq, _time(row.at), row.rank, row.shared, row.branch
 
 
 def _time(at: int | None) -> int | None:

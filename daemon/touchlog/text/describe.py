@@ -21,14 +21,6 @@ _NAMED_PARTIES = 5
 _NAMED_SPANS = 4
 
 
-class HasEvidence(Protocol):
-    @property
-    def via(self) -> str: ...
-
-    @property
-    def confidence(self) -> str: ...
-
-
 class Lines(Protocol):
     @property
     def added(self) -> int | None: ...
@@ -62,7 +54,7 @@ def describe_origin(thing: HasOrigin) -> str:
     return "" if thing.is_local else f"{thing.user}@{thing.machine}"
 
 
-def doubt(touch: HasEvidence) -> str | None:
+def doubt(touch: Touch | ChangedFile) -> str | None:
     """The mark of a touch that is less than certain."""
     if touch.via == "observed":
         return "observed"

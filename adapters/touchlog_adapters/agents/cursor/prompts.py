@@ -1,7 +1,7 @@
 """Find the person's own words, and their time, in what Cursor sends to the model as a user message."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from touchlog_adapters.dialect import Dialect
@@ -10,11 +10,8 @@ from touchlog_adapters.pictures import with_picture
 from touchlog_adapters.tags import inside
 
 _OPENING_TAG = re.compile(r"\s*(?:\[Image\]\s*)*<([a-z_]+)(?: [^<>]*)?>")
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _TIMESTAMP = re.compile(
-    r"<timestamp>\w+, (?P<month>\w{3})\w* (?P<day>\d\d?), (?P<year>2[01]\d\d),\s"
-    r"(?P<hour>\d\d?):(?P<minute>\d\d)\s(?P<half>[AP])M "
-    r"\(UTC(?:(?P<sign>[+-])(?P<hours>\d\d?)(?::(?P<minutes>\d\d))?)?\)"
+    r"<timestamp>\w+, (\w{3})\w* (\d\d?, 2[01]\d\d,\s\d\d?:\d\d\s[AP]M) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)"
 )
 _MAX_WRAPPINGS = 8
 _SUMMARY = "[Previous conversation summary]"
@@ -81,11 +78,9 @@ def _end_of_context(text: str) -> int:
 def _time(context: str) -> int | None:
     if not (stamp := _TIMESTAMP.search(context)):
         return None
-    hour = int(stamp["hour"]) % 12 + (12 if stamp["half"] == "P" else 0)
+    month, rest, sign, hours, minutes = stamp.groups("")
+    text = f"{month} {rest} {sign or '+'}{hours:0>2}{minutes:0>2}"
     try:
-        month = _MONTHS.index(stamp["month"]) + 1
-        local = datetime(int(stamp["year"]), month, int(stamp["day"]), hour, int(stamp["minute"]), tzinfo=UTC)
+        return int(datetime.strptime(text, "%b %d, %Y, %I:%M %p %z").timestamp()) * 1000
     except ValueError:
         return None
-    offset = timedelta(hours=int(stamp["hours"] or 0), minutes=int(stamp["minutes"] or 0))
-    return int((local + offset if stamp["sign"] == "-" else local - offset).timestamp()) * 1000

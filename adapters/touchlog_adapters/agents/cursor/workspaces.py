@@ -15,7 +15,6 @@ from touchlog_adapters.paths import absolute
 from touchlog_adapters.values import as_dict, as_list, as_text, first_of
 
 _URI = re.compile(r"[a-z-]+://([^/]*)(/.*)")
-_DRIVE = re.compile(r"/[A-Za-z]:/")
 _OPENING_COST = 2**16
 # This table also holds the login, so it is read only by exact key.
 _ITEM = "SELECT CAST(value AS BLOB) FROM ItemTable WHERE key = ?"
@@ -102,7 +101,5 @@ def _path_of(uri: object) -> str | None:
     """The path of a local or remote folder, on the machine where the agent's tools ran."""
     if not (match := _URI.fullmatch(as_text(uri) or "")):
         return None
-    path = unquote(match[2])
-    if unquote(match[1]) in ("wsl.localhost", "wsl$"):
-        path = "/" + path[1:].partition("/")[2]  # the distribution's name comes first
-    return absolute(path[1:] if _DRIVE.match(path) else path)
+    is_in_wsl = unquote(match[1]) in ("wsl.localhost", "wsl$")
+    return absolute(unquote(f"//{match[1]}{match[2]}") if is_in_wsl else f"file://{match[2]}")

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from touchlog.launch.prompts.command import Command, Loader
-from touchlog.launch.prompts.processors import expand_template
+from touchlog.launch.prompts.templates import expand_template
 from touchlog.launch.workspace import Workspace
 from touchlog.settings import locations
 from touchlog_adapters import jsontext

@@ -9,11 +9,10 @@ from touchlog.store.places.repositories import Reason
 from touchlog.store.places.traces import RECORDED_REMOTE
 from touchlog.store.reading.turns import SHORT_PROMPT
 from touchlog.store.sql import OWN, among, listed, under
-from touchlog.store.writing.rows import MessageRow, UsageRow
-from touchlog_adapters.events import Confidence, Kind, Op, Status, Via
+from touchlog.store.writing.rows import CallRow, MessageRow, UsageRow
+from touchlog_adapters.events import Confidence, Op, Via
 
 _CREDITED = f"r.session = ?1 AND NOT r.hidden AND {OWN}"
-_IDENTITY = "r.key, r.seq, r.at, r.rank, r.shared, r.branch"
 
 
 class OwnFolder(NamedTuple):
@@ -38,34 +37,6 @@ class OwnSession(NamedTuple):
     branch: str | None
     model: str | None
     title: str | None
-
-
-class OwnMessage(NamedTuple):
-    key: int
-    seq: int
-    at: int | None
-    rank: int
-    shared: int
-    branch: str | None
-    kind: Kind
-    starts_turn: int
-    text: str | None
-
-
-class OwnCall(NamedTuple):
-    key: int
-    seq: int
-    at: int | None
-    rank: int
-    shared: int
-    branch: str | None
-    call_id: str | None
-    tool: str | None
-    tool_kind: str | None
-    icon: str | None
-    status: Status
-    ended_at: int | None
-    may_commit: int
 
 
 class OwnTouch(NamedTuple):
@@ -184,25 +155,24 @@ def own_session(db: Store, session: str) -> OwnSession:
     return OwnSession(*db.execute(sql, (session,)).fetchone())
 
 
-def own_prompts(db: Store, chosen: Selection, with_text: bool) -> list[OwnMessage]:
-    """With their text come the replies that the short ones answer, as `turns.with_reply` finds them."""
-    columns = f"{_IDENTITY}, r.kind, r.starts_turn, {'r.text' if with_text else 'NULL'}"
-    prompts = list(map(OwnMessage._make, chosen.rows(db, columns, "r.starts_turn")))
-    sql = f"""SELECT {columns} FROM record r WHERE {_CREDITED} AND r.seq < ?2
+def own_prompts(db: Store, chosen: Selection) -> list[MessageRow]:
+    """With them come the replies that the short ones answer, as `turns.with_reply` finds them."""
+    prompts = [MessageRow(*row) for row in chosen.rows(db, MessageRow.selected(), "r.starts_turn")]
+    sql = f"""SELECT {MessageRow.selected()} FROM record r WHERE {_CREDITED} AND r.seq < ?2
         AND (r.kind = 'reply' OR r.starts_turn) ORDER BY r.seq DESC LIMIT 1"""
     short = [one for one in prompts if one.text and len(one.text) <= SHORT_PROMPT and one.text[0] != "/"]
-    before = {OwnMessage(*row) for one in short for row in db.execute(sql, (chosen.session, one.seq))}
+    before = [MessageRow(*row) for one in short for row in db.execute(sql, (chosen.session, one.seq))]
     return prompts + [one for one in before if not one.starts_turn]
 
 
-def own_calls(db: Store, chosen: Selection) -> list[OwnCall]:
-    """Those that changed a file, started a subagent or may have made a commit."""
+def own_calls(db: Store, chosen: Selection) -> list[tuple[CallRow, bool]]:
+    """Those that changed a file, started a subagent or, if the flag is set, may have made a commit."""
     commits = """r.tool_kind = 'shell'
         AND (r.commits IS NOT NULL OR (instr(r.input, 'git ') AND instr(r.input, ' commit')))"""
-    columns = f"{_IDENTITY}, r.call_id, r.tool, r.tool_kind, r.icon, r.status, r.ended_at, {commits}"
     condition = f"""r.kind = 'call' AND (EXISTS (SELECT 1 FROM touch WHERE record = r.id)
         OR r.tool_kind = 'task' OR {commits}) ORDER BY +r.seq"""
-    return list(map(OwnCall._make, chosen.rows(db, columns, condition)))
+    rows = chosen.rows(db, f"{CallRow.selected()}, {commits}", condition)
+    return [(CallRow(*row[:-1]), bool(row[-1])) for row in rows]
 
 
 def own_touches(db: Store, chosen: Selection, with_diffs: bool) -> list[OwnTouch]:
