@@ -1,5 +1,6 @@
 """Where the program starts. Two commands run before every edit or prompt, so they bypass the rest."""
 
+import gc
 import sys
 
 _LASTING = ("web", "mcp", "lsp", "tail", "scan", "sync", "import")
@@ -16,10 +17,9 @@ def main() -> None:
 
         print_status_line()
     else:
-        import gc
-
         if words[:1] != ["run"]:  # most commands end before they have made garbage worth collecting
             gc.set_threshold(50_000 if words and words[0] in _LASTING else 250_000)
         from touchlog import cli
 
         cli.main()
+    gc.freeze()  # the interpreter's last collection would take a seventh of the time

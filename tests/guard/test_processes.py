@@ -156,7 +156,7 @@ def test_without_a_daemon_both_succeed_and_import_nothing_slow(home):
         )
         assert (done.returncode, done.stdout) == (0, printed)
         imported = {name for name in done.stderr.splitlines()[-1].split() if not name.startswith("touchlog")}
-        assert imported <= {"_json", "_socket"}
+        assert imported <= {"_json", "_socket", "gc"}
 
 
 def test_a_daemon_that_does_not_answer_lets_the_call_pass(home, monkeypatch, capfd):

@@ -10,9 +10,9 @@ from touchlog.cli.options import json_option, list_options, temporary_option, wo
 from touchlog.cli.output import coloured, paint, print_json
 from touchlog.model import Filters, Touch
 from touchlog.queries.inputs import absolute
-from touchlog.queries.journal import read_with_journal_diffs
+from touchlog.queries.journal import with_journal_diffs
 from touchlog.queries.sessions import find_work
-from touchlog.queries.touches import change_ids_in
+from touchlog.queries.touches import change_ids_in, read_touches
 from touchlog.store.opening import reading
 from touchlog.text.describe import describe_change, turn_name
 from touchlog.text.plain import SHORT_ID, local_time, safe, safe_lines, short_path, shorten
@@ -46,7 +46,7 @@ def diff(session: str, path: str | None, filters: Filters, patch: bool, as_json:
             what = f"did not change {short_path(target)}" if target else "changed no files"
             advice = f"`touchlog show {work.session.id[:SHORT_ID]}` shows what it did."
             explain_empty(db, filters, f"This {'turn' if work.turn else 'session'} {what}", advice)
-    touches = read_with_journal_diffs(ids)
+    touches = read_touches(ids, read=with_journal_diffs)
     if as_json:
         print_json(touch._replace(prompt_seq=touch.prompt.seq) for touch in touches)
         return 0

@@ -9,7 +9,7 @@ from touchlog.model import Touch
 from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store
 from touchlog.store.places.aliases import Alias, spellings, subfolders_of
-from touchlog.store.reading.changes import Change, paths_below
+from touchlog.store.reading.changes import Change, paths_between
 from touchlog.text.plain import storable
 from touchlog.trees import ancestors
 from touchlog_adapters.nesting import is_under
@@ -95,7 +95,7 @@ class Folders:
             {
                 subfolder + path[len(top) + 1 :]
                 for top, (_, subfolder) in self._tops.items()
-                for path in paths_below(self._db, top, MAX_PATHS)
+                for path in paths_between(self._db, f"{top}/", f"{top}0", MAX_PATHS)
                 if (holder := self.top_of(path)) and holder.path == top
             }
         )

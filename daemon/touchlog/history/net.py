@@ -14,9 +14,11 @@ from touchlog.history.work import FileEdit, WorkInTree
 from touchlog.lines import choosing
 from touchlog.lines.diffs import diff_between
 from touchlog.lines.text import split
-from touchlog.repos.checkout import Nowhere, UnusableFileError
+from touchlog.repos.checkout import Checkout, Nowhere, UnusableFileError
+from touchlog.repos.heads import HeadTimeline, moves_of
 from touchlog.store.connection import Store
-from touchlog.store.reading.changes import Change
+from touchlog.store.journal.versions import versions_at
+from touchlog.store.reading.changes import Change, only_edited
 
 
 class NetChange(NamedTuple):
@@ -29,6 +31,16 @@ class NetChange(NamedTuple):
     touches: list[int]
     unknown: str | None = None
     """What the diff may lack."""
+
+
+def without_text(db: Store, checkout: Checkout, paths: set[str]) -> set[str]:
+    """The files in which no change can be placed: no disk, record, commit or version has them whole."""
+    missing = only_edited(db, (path for path in paths if not os.path.lexists(path)))
+    names = {os.path.relpath(os.path.realpath(path), checkout.root): path for path in missing}
+    heads = moves_of(checkout.root, checkout.head, 0) if names and checkout.head else []
+    known = {*HeadTimeline(checkout.root, heads, names).names}
+    known.update(version.name for version in versions_at(db, checkout.root, names))
+    return {path for name, path in names.items() if name not in known}
 
 
 def in_work_tree(work: WorkInTree) -> Iterator[NetChange]:

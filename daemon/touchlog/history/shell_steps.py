@@ -77,10 +77,10 @@ class Commands:
 
         A stash is usually brought back, and often by hand, so without the journal it does not count.
         """
-        for top, call in self._since(earliest):
+        for top, call, is_staging in self._since(earliest):
             if (call.ended_at or call.at) < since:
                 continue
-            if _STAGING.search(call.input):
+            if is_staging:
                 yield Recorded(change_of(call, "stage"), "stage", names[0])
             for discard in self._discards(call):
                 is_here = (holder := self._folders.top_of(discard.folder or "")) and holder.path == top
@@ -105,9 +105,10 @@ class Commands:
             return change.op == "modify" and bool(given) and all(reach.tidies for reach in given)
         return False
 
-    def _git_calls(self, since: int) -> list[tuple[str, TimedCall]]:
+    def _git_calls(self, since: int) -> list[tuple[str, TimedCall, bool]]:
+        """Each with the folder that it was found by, and whether it stages."""
         return [
-            (top, call)
+            (top, call, _STAGING.search(call.input) is not None)
             for top in self._folders.own
             for call in git_calls_since(self._db, top, since)
             if not call.other_store

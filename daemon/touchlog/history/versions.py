@@ -8,7 +8,6 @@ from touchlog.lines.text import File
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.git import Entry
-from touchlog.repos.heads import moves_of
 from touchlog.store.connection import Store
 from touchlog.store.journal.versions import Version, stored_data, version_before, watches_of
 
@@ -35,23 +34,17 @@ def file_before(db: Store, checkout: Checkout, version: Version) -> File | None:
 
 def committed_at(checkout: Checkout, name: str, moment: int) -> File | None:
     """As HEAD had it then. A file of which a watch has no version was just like that."""
-    head = _head_at(checkout, moment)
+    head = checkout.head_at(moment)
     entry = git.entries_in(checkout.root, head, [name]).get(name) if head else None
     return checkout.file(name, entry, checkout.on_disk(name)) if entry and entry.is_file else None
 
 
 def committed_since(checkout: Checkout, names: Iterable[str], moment: int) -> list[str]:
     """Those of these files, or in these folders, that HEAD had otherwise then."""
-    if not (head := _head_at(checkout, moment)) or head == checkout.head:
+    if not (head := checkout.head_at(moment)) or head == checkout.head:
         return []
     (files,) = git.changes_between(checkout.root, [f"{checkout.head} {head}"], *git.pathspecs(names))
     return [file.name for file in files if file.old]
-
-
-def _head_at(checkout: Checkout, moment: int) -> str | None:
-    heads = moves_of(checkout.root, checkout.head, moment) if checkout.head else []
-    then = [head for head in heads if head.at + git.ROUNDING < moment] or heads[:1]
-    return then[-1].sha if then else None
 
 
 def blob_id(data: bytes, like: str) -> str:

@@ -5,7 +5,7 @@ import math
 import os
 import shlex
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,12 +14,10 @@ from touchlog.history.versions import file_before, version_file
 from touchlog.lines.diffs import diff_between
 from touchlog.lines.text import File, split
 from touchlog.model import Destroyed, Json, Prompt, Session, Touch
-from touchlog.queries.touches import batches
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.store.connection import Store
 from touchlog.store.journal import versions
 from touchlog.store.journal.versions import Version
-from touchlog.store.opening import reading
 from touchlog.store.reading.calls import calls_by_id
 from touchlog.store.reading.sessions import main_session_of
 from touchlog.store.reading.touches import touches_by_id
@@ -129,23 +127,15 @@ def diff_of(db: Store, checkout: Checkout, version: Version) -> str | None:
     return None
 
 
-def with_journal_diffs(db: Store, touches: Iterable[Touch]) -> list[Touch]:
+def with_journal_diffs(db: Store, ids: Iterable[int]) -> list[Touch]:
     """For a person at this machine: what a command wrote is not in its touch, so that it is never shared."""
     checkout_at = functools.cache(lambda root: Checkout(root, os.path.lexists(f"{root}/.git")))
     found = []
-    for touch in touches:
+    for touch in touches_by_id(db, ids):
         seen = versions.versions_of_touch(db, touch.id) if touch.diff is None else []
         parts = [diff_of(db, checkout_at(root), version) for root, version in seen]
         found.append(touch._replace(diff="".join(filter(None, parts))) if any(parts) else touch)
     return found
-
-
-def read_with_journal_diffs(ids: list[int]) -> Iterator[Touch]:
-    """Like `read_touches`."""
-    for batch in batches(ids):
-        with reading() as db:
-            touches = with_journal_diffs(db, touches_by_id(db, batch))
-        yield from touches
 
 
 def destroyed_since(db: Store, since: int) -> list[Destroyed]:

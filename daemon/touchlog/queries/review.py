@@ -16,7 +16,7 @@ from touchlog.store.reading.changes import changes_among
 from touchlog.store.reading.files import Naming, last_names
 from touchlog.store.reading.turns import main_prompt_behind
 from touchlog.text.describe import doubt
-from touchlog.trees import work_tree_at
+from touchlog.trees import Tree, work_tree_at
 from touchlog_adapters import diffs
 
 
@@ -113,10 +113,16 @@ def net_files(db: Store, work: Work, files: list[FileChanges]) -> list[NetFile]:
     """It takes time in proportion to the changes, so ask only for the files that are shown."""
     touches = {touch.id: touch for file in files for touch in file.touches}
     found: list[NetChange] = []
-    folders = {os.path.dirname(touch.path) for touch in touches.values() if touch.is_local}
-    for tree in filter(None, set(map(work_tree_at, folders))) if git.program() else ():
+    trees: dict[Tree, set[str]] = defaultdict(set)
+    for path in {touch.path for touch in touches.values() if touch.is_local} if git.program() else ():
+        if tree := work_tree_at(os.path.dirname(path)):
+            trees[tree].add(path)
+    for tree, paths in trees.items():
         recognize(db, tree.real)
-        found += net.in_work_tree(WorkInTree(db, tree, Checkout(tree.real), work, only=touches.keys()))
+        checkout = Checkout(tree.real)
+        if (lost := net.without_text(db, checkout, paths)) != paths:
+            only = {touch.id for touch in touches.values() if touch.path not in lost}
+            found += net.in_work_tree(WorkInTree(db, tree, checkout, work, only))
     rest = touches.keys() - {touch for one in found for touch in one.touches}
     found += net.from_records(db, changes_among(db, rest))
     by_touch: dict[int, list[NetChange]] = defaultdict(list)

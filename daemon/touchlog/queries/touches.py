@@ -3,7 +3,7 @@
 Each also comes as a list of ids, for an answer that may be too long to hold. `read_touches` reads those.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from touchlog.history.renames import earlier_names
@@ -58,7 +58,7 @@ def change_ids_in(
         return paged(filters, lambda some: touch_ids_in(db, stretches, some))
     names = {alias.path for alias in aliases_of(db, path)}
     ids = touch_ids_in(db, stretches, filters._replace(limit=None, offset=0, temporary=True))
-    touches = (touch for some in batches(ids) for touch in touches_by_id(db, some))
+    touches = (touch for some in _batches(ids) for touch in touches_by_id(db, some))
     return sliced(filters, [touch.id for touch in touches if any(_concerns(touch, name) for name in names)])
 
 
@@ -66,14 +66,21 @@ def count_subagents_changes(db: Store, work: Work, filters: Filters) -> int:
     return len(touch_ids_in(db, stretches_of(db, work)[1:], filters._replace(limit=None)))
 
 
-def read_touches(ids: list[int], db: Store | None = None) -> Iterator[Touch]:
+def read_touches(
+    ids: list[int], db: Store | None = None, read: Callable[[Store, list[int]], list[Touch]] = touches_by_id
+) -> Iterator[Touch]:
     """A few at a time, and with no transaction left open while the caller deals with them.
 
     Given `db`, a short list is read from it at once, which spares opening the store again.
     """
     if db and len(ids) <= paging.ROWS_AT_ONCE:
-        return iter(touches_by_id(db, ids))
-    return chain.from_iterable(map(_read, batches(ids)))
+        return iter(read(db, ids))
+
+    def read_anew(some: list[int]) -> list[Touch]:
+        with reading() as db:
+            return read(db, some)
+
+    return chain.from_iterable(map(read_anew, _batches(ids)))
 
 
 def changed_files(touches: Iterable[Touch]) -> list[ChangedFile]:
@@ -102,12 +109,7 @@ def _loaded(db: Store, ids: Page[int]) -> Page[Touch]:
     return Page(touches_by_id(db, ids.items), ids.more)
 
 
-def _read(ids: list[int]) -> list[Touch]:
-    with reading() as db:
-        return touches_by_id(db, ids)
-
-
-def batches(ids: list[int]) -> Iterator[list[int]]:
+def _batches(ids: list[int]) -> Iterator[list[int]]:
     size = paging.ROWS_AT_ONCE
     return (ids[start : start + size] for start in range(0, len(ids), size))
 

@@ -4,6 +4,7 @@ No filter or hook that a repository configures is ever run, so a file that needs
 """
 
 import functools
+import math
 import os
 import re
 import stat
@@ -14,7 +15,7 @@ from touchlog.errors import GitError, TouchlogError
 from touchlog.lines.text import File
 from touchlog.repos import git
 from touchlog.repos.git import Entry
-from touchlog.repos.heads import head_of
+from touchlog.repos.heads import Head, head_of, moves_of
 
 MAX_BYTES = 200_000_000
 _EMPTY_BLOBS = (
@@ -40,6 +41,8 @@ class Checkout:
     def __init__(self, root: str, is_git: bool = True, index_file: str | None = None) -> None:
         self.root, self.is_git, self._index_file = root, is_git, index_file
         self._blobs: dict[str, bytes | None] = {}
+        self._moves: list[Head] = []
+        self._moves_since = math.inf
         self.on_disk = functools.cache(self.read)
         """As `read`, but each file is read once."""
 
@@ -61,6 +64,13 @@ class Checkout:
     @functools.cached_property
     def head(self) -> str | None:
         return head_of(self.root) if self.is_git else None
+
+    def head_at(self, moment: int) -> str | None:
+        """The commit that it stood on then, or else its first. git is asked again only for earlier times."""
+        if self.head and moment < self._moves_since:
+            self._moves, self._moves_since = moves_of(self.root, self.head, moment), moment
+        then = [head for head in self._moves if head.at + git.ROUNDING < moment] or self._moves[:1]
+        return then[-1].sha if then else None
 
     @functools.cached_property
     def status(self) -> dict[str, str]:

@@ -129,14 +129,22 @@ def removed_by(db: Store, change: Change, most: int) -> list[int]:
     return [touch for (touch,) in db.execute(sql, (change.session_id, change.seq, most))]
 
 
-def paths_below(db: Store, folder: str, most: int) -> list[str]:
+def paths_between(db: Store, low: str, high: str, most: int = -1) -> list[str]:
     """Each path once. It leaps from one to the next, so the number of touches does not matter."""
     sql = """WITH RECURSIVE found (path) AS (
-            SELECT ?1 || '/'
-            UNION ALL SELECT (SELECT min(path) FROM touch WHERE path > found.path AND path < ?1 || '0')
-            FROM found WHERE found.path IS NOT NULL LIMIT ?2
-        ) SELECT path FROM found WHERE path > ?1 || '/'"""
-    return [path for (path,) in db.execute(sql, (folder, most + 1))]
+            SELECT min(path) FROM touch WHERE path > ?1 AND path < ?2
+            UNION ALL SELECT (SELECT min(path) FROM touch WHERE path > found.path AND path < ?2)
+            FROM found WHERE found.path IS NOT NULL LIMIT ?3
+        ) SELECT path FROM found WHERE path IS NOT NULL"""
+    return [path for (path,) in db.execute(sql, (low, high, most))]
+
+
+def only_edited(db: Store, paths: Iterable[str]) -> set[str]:
+    """Those of which no record gives more than a replaced part: no whole text, and no other name."""
+    sql = """SELECT value FROM json_each(?) n WHERE NOT EXISTS (SELECT 1 FROM touch WHERE from_path = n.value)
+        AND NOT EXISTS (SELECT 1 FROM touch INDEXED BY touch_path WHERE path = n.value
+            AND (op != 'modify' OR edits_hash IS NULL OR coalesce(before_hash, after_hash) IS NOT NULL))"""
+    return {path for (path,) in db.execute(sql, (listed(paths),))}
 
 
 def project_around(db: Store, path: str) -> str | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from touchlog.store.connection import Store, last_id
 from touchlog.store.exact import exact_texts
 from touchlog.store.order import FIRST_SEQ
+from touchlog.store.reading.changes import paths_between
 from touchlog.store.reading.selection import with_subagents
 from touchlog.store.sql import among, listed
 
@@ -88,9 +89,10 @@ def paths_touched_in(db: Store, session: str, after: Progress) -> set[str]:
 
 def paths_touched_after(db: Store, touch: int) -> tuple[list[str], int]:
     """By any session, and the id of the last touch."""
-    # The index on paths spares reading every diff.
-    source = "touch NOT INDEXED WHERE id > ?" if touch else "touch INDEXED BY touch_path WHERE +id > ?"
-    paths = [path for (path,) in db.execute(f"SELECT DISTINCT path FROM {source}", (touch,))]
+    newer = "SELECT DISTINCT path FROM touch NOT INDEXED WHERE id > ?"
+    paths = (
+        [path for (path,) in db.execute(newer, (touch,))] if touch else paths_between(db, "", "\U0010ffff")
+    )
     return paths, last_id(db, "touch")
 
 

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from touchlog.errors import NotFoundError, TouchlogError
-from touchlog.model import Filters, Session, Touch
+from touchlog.model import Filters, Json, Session, Touch
 from touchlog.queries.blame import changes_behind, runs_of
 from touchlog.queries.file_list import find_files, moved_to, typed_path
 from touchlog.queries.files import File, guarded_blame, has_blame, history_of, unknown_file
@@ -20,7 +20,6 @@ from touchlog.store.connection import Store
 from touchlog.store.journal.versions import versions_at
 from touchlog.store.reading.file_list import activity_of
 from touchlog.store.reading.sessions import sessions_by_id
-from touchlog.store.reading.touches import touches_by_id
 from touchlog.text.terms import Term
 from touchlog.web import params
 from touchlog.web.pages.filtering import Choices, filtered
@@ -66,19 +65,17 @@ def history(request: Request) -> Response:
                 return RedirectResponse(file_url(file.recorded, view="versions"))
             raise unknown_file(file.recorded)
         shown = numbered(request, ids, PAGE_SIZE)
-        touches = with_journal_diffs(db, touches_by_id(db, shown.rows))
+        touches = with_journal_diffs(db, shown.rows)
         return page(
             request,
             "history.html",
-            file=file,
-            moved=moved_to(db, file),
+            **_heading(db, file),
             span=span,
             touches=NumberedPage(touches, shown.number, shown.has_next, None if more else shown.last),
             activity=activity_of(db, ids) if ids and not more else None,
             is_filtered=filters.narrows,
             sessions=_sessions_of(db, touches),
             has_blame=is_readable,
-            has_versions=bool(_in_journal(db, file)),
         )
 
 
@@ -93,20 +90,18 @@ def blame(request: Request) -> Response:
             raise NotFoundError("none of this file's lines is known to be an agent's", "see its history")
         if found is None:
             raise unknown_file(file.recorded)
-        moved, is_kept = moved_to(db, file), bool(_in_journal(db, file))
+        heading = _heading(db, file)
     shown = numbered(request, found, LINES_PER_PAGE, holding=span.first - 1 if span else 0)
     return page(
         request,
         "blame.html",
-        file=file,
-        moved=moved,
+        **heading,
         chosen=range(span.first, (span.last or len(found)) + 1) if span else (),
         shown=shown,
         runs=runs_of(shown.rows),
         shares=Counter(line.touch.agent for line in found if line.touch),
         total=len(found),
         problem=problem,
-        has_versions=is_kept,
     )
 
 
@@ -123,24 +118,26 @@ def versions(request: Request) -> Response:
         return page(
             request,
             "versions.html",
-            file=file,
-            moved=moved_to(db, file),
+            **_heading(db, file),
             versions=shown,
             diffs=[diff_of(db, checkout, one.version) for one in shown.rows],
             is_alone=bool(alone),
             has_history=bool(history_of(db, file, Filters(limit=1)).items),
             has_blame=has_blame(db, file),
-            has_versions=True,
         )
 
 
 def touch(request: Request) -> Response:
     name = request.path_params["id"]
     with reading() as db:
-        for found in touches_by_id(db, [int(name)] if re.fullmatch("[0-9]{1,18}", name) else []):
-            [shown] = with_journal_diffs(db, [found])
-            return page(request, "touch.html", touch=shown, sessions=_sessions_of(db, [found]))
+        for found in with_journal_diffs(db, [int(name)] if re.fullmatch("[0-9]{1,18}", name) else []):
+            return page(request, "touch.html", touch=found, sessions=_sessions_of(db, [found]))
     raise NotFoundError(f"there is no change with the id {name!r}", "its session may have been forgotten")
+
+
+def _heading(db: Store, file: File) -> Json:
+    """What each of a file's pages shows at its top."""
+    return {"file": file, "moved": moved_to(db, file), "has_versions": bool(_in_journal(db, file))}
 
 
 def _in_journal(db: Store, file: File) -> tuple[Checkout, list[str]] | None:

@@ -95,7 +95,7 @@ def conversation(request: Request) -> Response:
         )
         turns = by_turn(db, Work(session), outline.touches)
         seqs = {(session.id, entry.seq) for entry in entries}
-        own = with_journal_diffs(db, (one for one in outline.touches if (one.session_id, one.seq) in seqs))
+        own = with_journal_diffs(db, (one.id for one in outline.touches if (one.session_id, one.seq) in seqs))
     shown = prepared(entries, session, own, outline.subagents, load_agents().adapter(session.agent))
     return page(
         request,
