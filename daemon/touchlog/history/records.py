@@ -27,6 +27,8 @@ class RecordPlayer:
         self._steps, self._sources, self._now, self._is_sketch = steps, sources, now, is_sketch
         self._number = 0
         """Of the step that is being played."""
+        self._dead_end = range(0)
+        """The steps to which the way back from the next whole text is known not to lead."""
 
     def play(self, number: int, step: Recorded) -> None:
         self._number = number
@@ -248,9 +250,11 @@ class RecordPlayer:
 
     def _text_before(self, number: int) -> str | None:
         """Take the recorded edits out of the next text that is known whole."""
-        later: list[editing.Edits] = []
+        if number in self._dead_end:
+            return None
+        later: dict[int, editing.Edits] = {}
         text = self._now and self._now.text
-        for step in self._steps[number:]:
+        for n, step in enumerate(self._steps[number:], number):
             if isinstance(step, Seen) and later and self._sources.is_kept(step):
                 text = (file := self._sources.file(step)) and file.text
                 break
@@ -259,9 +263,11 @@ class RecordPlayer:
                 if exact.before is not None or exact.after is not None or step.op in ("delete", "discard"):
                     text = exact.before
                     break
-                later.append(exact.edits)
-        for edits in reversed(later):
-            text = editing.unedited(text, edits) if text is not None else None
+                later[n] = exact.edits
+        for n, edits in reversed(later.items()):
+            if text is None or (text := editing.unedited(text, edits)) is None:
+                self._dead_end = range(number, n + 1)
+                return None
         return text
 
     def _appended_to(self, edits: editing.Edits) -> str | None:
