@@ -4,5 +4,5 @@ The interfaces are the command line, the SQL views, the socket and the HTTP API.
 package is private; `touchlog_adapters` is the Python API.
 """
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 __all__ = ["__version__"]
