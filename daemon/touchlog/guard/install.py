@@ -1,18 +1,18 @@
 """Put the guard into agents' settings, and take it out again."""
 
 import json
+import operator
 import os
 import re
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from touchlog.errors import InputError, TouchlogError
 from touchlog.guard.json_edits import Document, Keys
 from touchlog.launch.active import is_installed
 from touchlog.launch.rewrites import Rewrite, apply_all, read_text
-from touchlog.model import Json
 from touchlog.relay import NO_DECISION
 from touchlog.settings import addresses
 from touchlog.text.plain import short_path
@@ -90,13 +90,9 @@ def status_of(agent: Adapter) -> HookStatus:
 def _switch_against(hook: HookSpec, path: str) -> str | None:
     """The setting, as JSON, by which the agent's file keeps it from running any hook."""
 
-    def is_set(present: object, value: object) -> bool:
-        if isinstance(value, dict):
-            return isinstance(present, dict) and all(is_set(present.get(key), value[key]) for key in value)
-        return present == value
-
     switch = hook.switched_off_by
-    return json.dumps(switch) if switch and is_set(Document(read_text(path) or "").data, switch) else None
+    is_set = switch and _holds(Document(read_text(path) or "").data, switch, same=operator.eq)
+    return json.dumps(switch) if is_set else None
 
 
 def _carry_out(rewrites: dict[Adapter, Rewrite]) -> list[Adapter]:
@@ -157,14 +153,10 @@ def _remove(document: Document, keys: Keys) -> None:
     document.remove(keys)
 
 
-def _holds(whole: Json, part: Json) -> bool:
-    """Whether merging `part` would bring nothing new."""
-
-    def has(present: object, value: object) -> bool:
-        if isinstance(value, dict):
-            return isinstance(present, dict) and _holds(present, value)
-        if isinstance(value, list):
-            return isinstance(present, list) and all(element in present for element in value)
-        return True
-
-    return all(key in whole and has(whole[key], value) for key, value in part.items())
+def _holds(whole: object, part: object, same: Callable[[object, object], bool] = lambda _, __: True) -> bool:
+    """Whether merging `part` would bring nothing new. `same` compares plain values."""
+    if isinstance(part, dict):
+        return isinstance(whole, dict) and all(k in whole and _holds(whole[k], part[k], same) for k in part)
+    if isinstance(part, list):
+        return isinstance(whole, list) and all(element in whole for element in part)
+    return same(whole, part)

@@ -178,7 +178,8 @@ class Catalog:
         """A file's name does not tell two formats apart, so one agent's sessions would go unread."""
         owners: dict[str, str] = {}
         for place in self.places:
-            first = owners.setdefault(os.path.realpath(place.path), place.agent)
+            path = os.path.realpath(place.path) if os.path.lexists(place.path) else place.path  # few exist
+            first = owners.setdefault(path, place.agent)
             if first != place.agent and type(self.registry.get(first)) is not type(
                 self.registry.get(place.agent)
             ):

@@ -1,5 +1,6 @@
 """Run the daemon as a user service: a systemd unit on Linux, a launchd agent on macOS."""
 
+import json
 import os
 import re
 import subprocess
@@ -234,9 +235,8 @@ def _environment() -> dict[str, str | None]:
 
 
 def _quoted(word: str) -> str:
-    for character, escaped in (("\\", "\\\\"), ('"', '\\"'), ("\n", "\\n"), ("%", "%%")):
-        word = word.replace(character, escaped)
-    return f'"{word}"'
+    """systemd knows JSON's escapes."""
+    return json.dumps(word, ensure_ascii=False).replace("%", "%%")
 
 
 def _run(command: list[str], remedy: str) -> str:

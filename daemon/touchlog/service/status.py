@@ -14,11 +14,12 @@ from touchlog.queries.journal import destroyed_since
 from touchlog.service import access
 from touchlog.service.messages import AgentStatus, Status
 from touchlog.settings import locations
+from touchlog.store.connection import Store
 from touchlog.store.health import agent_health
 from touchlog.store.opening import reading
 from touchlog.store.reading.sessions import main_session_of, recent_sessions
 from touchlog.text.plain import counted, iso_time, safe, storable
-from touchlog.trees import find_tree
+from touchlog.trees import find_tree, work_tree_at
 
 _MAX_LISTED = 100
 
@@ -36,9 +37,7 @@ def status_of(engine: Engine, started_at: float) -> Status:
             for agent in catalog.agents:
                 folders, health = catalog.existing_places(agent), agent_health(db, agent)
                 agents.append(AgentStatus(agent, folders, health, unread.sources[agent], unread.bytes[agent]))
-            live = recent_sessions(
-                db, Filters(since=int(now * 1000) - LIVE_FOR, limit=_MAX_LISTED, is_local=True)
-            )
+            live = _live_sessions(db)
             window = catalog.config.conflicts.window_minutes
             problems = access.check_projects(db) + problems
             conflicts = find_conflicts(db, window, Filters(limit=_MAX_LISTED))
@@ -67,20 +66,21 @@ def status_line(engine: Engine, folder: str) -> str:
         return "touchlog stuck"
     if access.check_folders([folder]):
         return "touchlog has no access"
-    tree = find_tree(folder)
-    top = storable(tree.real if tree else folder)
+    top = storable(_top_of(folder))
     with reading() as db:
-        recent = recent_sessions(
-            db, Filters(since=int(time.time() * 1000) - LIVE_FOR, limit=_MAX_LISTED, is_local=True)
-        )
-        live = {main_session_of(db, session.id) for session in recent}
+        live = {main_session_of(db, session.id) for session in _live_sessions(db)}
         agents = Counter(one.agent for one in live if one.cwd and _top_of(one.cwd) == top)
         window = engine.catalog.config.conflicts.window_minutes
-        conflicts = find_conflicts(db, window, paths=[top]) if tree and tree.git_dir else []
+        conflicts = find_conflicts(db, window, paths=[top]) if work_tree_at(folder) else []
     names = ", ".join(agent if count == 1 else f"{count} {agent}" for agent, count in sorted(agents.items()))
     parts = [f"{agents.total()} live ({names})"] if agents else []
     kinds = Counter("coming conflict" if conflict.is_coming else "conflict" for conflict in conflicts)
     return safe(", ".join(parts + [counted(kinds[kind], kind) for kind in sorted(kinds, key=len)]))
+
+
+def _live_sessions(db: Store) -> list[Session]:
+    since = int(time.time() * 1000) - LIVE_FOR
+    return recent_sessions(db, Filters(since=since, limit=_MAX_LISTED, is_local=True))
 
 
 def _top_of(folder: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeVar, get_args
 
@@ -23,21 +24,18 @@ class WithWriter(Protocol):
         """Run a job that writes, and wait for it."""
 
 
+@dataclass
 class Local:
     """No transaction on the store stays open while the server is asked, so a slow one holds up nothing."""
 
-    def __init__(
-        self,
-        store: Path,
-        settings: SyncSettings,
-        policy: Policy,
-        with_writer: WithWriter,
-        is_recording: bool = False,
-    ) -> None:
-        self.is_recording = is_recording
-        self.store, self.settings, self.policy = store, settings, policy
-        self.patterns = Patterns(settings.repos)
-        self.with_writer = with_writer
+    store: Path
+    settings: SyncSettings
+    policy: Policy
+    with_writer: WithWriter
+    is_recording: bool = False
+
+    def __post_init__(self) -> None:
+        self.patterns = Patterns(self.settings.repos)
 
     def shares_less_than(self, share: Share) -> bool:
         levels = get_args(Share)
