@@ -26,6 +26,12 @@ _COLUMNS = [
     Column("SESSION", "yellow"),
     Column("PROMPT", None, 2),
 ]
+_SUM_COLUMNS = [
+    Column("SESSION", "yellow"),
+    Column("AGENT", "blue"),
+    Column("IN ALL"),
+    Column("TITLE", None, 2),
+]
 
 
 @click.command()
@@ -94,9 +100,8 @@ def _rows(file: DirtyFile, base: str) -> list[tuple[str, ...]]:
     ]
     if file.unowned_added or file.unowned_removed or not shares:
         counts = (("+", file.unowned_added), ("-", file.unowned_removed))
-        shares.append(
-            (" ".join(f"{sign}{count}" for sign, count in counts if count), "", "", _why_unowned(file))
-        )
+        lines = " ".join(f"{sign}{count}" for sign, count in counts if count)
+        shares.append((lines, "", "", _why_unowned(file)))
     name = os.path.relpath(file.path, base)
     first = (file.status.replace(" ", "."), f"{file.from_path} → {name}" if file.from_path else name)
     return [(*(("", "") if n else first), *share) for n, share in enumerate(shares)]
@@ -127,20 +132,8 @@ def _sum_up(files: list[DirtyFile]) -> None:
             sums[session]["files"] += 1
     if sum(len(file.owners) for file in files) > len(sums):
         click.echo()
-        print_table(
-            [
-                Column("SESSION", "yellow"),
-                Column("AGENT", "blue"),
-                Column("IN ALL"),
-                Column("TITLE", None, 2),
-            ],
-            [
-                (
-                    one.id[:SHORT_ID],
-                    one.agent,
-                    f"+{n['+']} -{n['-']} in {counted(n['files'], 'file')}",
-                    one.title,
-                )
-                for one, n in sums.items()
-            ],
-        )
+        rows = [
+            (one.id[:SHORT_ID], one.agent, f"+{n['+']} -{n['-']} in {counted(n['files'], 'file')}", one.title)
+            for one, n in sums.items()
+        ]
+        print_table(_SUM_COLUMNS, rows)

@@ -1,7 +1,6 @@
 """`touchlog restore` and `touchlog claim`."""
 
 import os
-import time
 
 import click
 
@@ -22,7 +21,7 @@ from touchlog.text.describe import describe_prompt, turn_name
 from touchlog.text.plain import counted, exact_time, short_path
 from touchlog.worktree.claiming import claims_for, note_claims
 from touchlog.worktree.restoring import plan_restore
-from touchlog.worktree.writing import carry_out
+from touchlog.worktree.writing import act_on, carry_out
 
 _LISTED = 50
 
@@ -108,25 +107,12 @@ def claim(session: str, paths: tuple[str, ...], takes_away: bool, yes: bool) -> 
     with reading() as db:
         work, tree, checkout, names = acting.target_of(db, session, paths)
         with acting.locked(checkout.root):
-            in_tree = WorkInTree(db, tree, checkout, work)
+            in_tree, name = WorkInTree(db, tree, checkout, work), work_name(work)
             if not (claims := list(claims_for(db, in_tree, names, takes_away))):
-                note(
-                    f"{work_name(work)} has no credit there."
-                    if takes_away
-                    else "Every change there has an owner."
-                )
+                note(f"{name} has no credit there." if takes_away else "Every change there has an owner.")
                 return
-            edits = [one.edit for one in claims if one.edit.old != one.edit.new]
-            acting.show(checkout, edits)
-            verb = "is not" if takes_away else "is"
-            acting.confirm(f"Say that this {verb} the work of {work_name(work)}?", yes)
-            act = Act(
-                "claim", int(time.time() * 1000), tree.real, work.session.id, work.turn and work.turn.number
-            )
-            note_claims(db, in_tree, claims, act, takes_away)
+            acting.show(checkout, [edit for one in claims if (edit := one.edit).old != edit.new])
+            acting.confirm(f"Say that this {'is not' if takes_away else 'is'} the work of {name}?", yes)
+            note_claims(db, in_tree, claims, act_on(work, "claim", checkout.root), takes_away)
     files = counted(len(claims), "file")
-    note(
-        f"Took {files} from {work_name(work)}."
-        if takes_away
-        else f"Gave {work_name(work)} the changes in {files}."
-    )
+    note(f"Took {files} from {name}." if takes_away else f"Gave {name} the changes in {files}.")

@@ -21,7 +21,7 @@ from touchlog.text.plain import counted, short_path
 from touchlog.worktree import plans
 from touchlog.worktree.index import patch_of
 from touchlog.worktree.plans import Plan, PlanRequest
-from touchlog.worktree.writing import carry_out
+from touchlog.worktree.writing import act_on, carry_out
 
 skip_option = click.option("--skip-refused", is_flag=True, help="Go on without the files that it refuses.")
 
@@ -126,10 +126,7 @@ def _act(asked: PlanRequest, session: str, manner: Manner) -> int:
                     note("It takes one session, and then paths. To name several sessions, add --commit.")
             elif _is_wanted(checkout, plan, request, manner):
                 assert asked.action != "patch"
-                turn = work.turn and work.turn.number
-                act = carry_out(
-                    db, checkout, plan, Act(asked.action, 0, checkout.root, work.session.id, turn)
-                )
+                act = carry_out(db, checkout, plan, act_on(work, asked.action, checkout.root))
     if edits and not is_refused:
         verb = _DONE[asked.action] if act else f"Would {asked.action}"
         note(f"{verb} {work_name(work)} in {acting.files_named(edits)}")
@@ -163,8 +160,6 @@ def _tell_more(checkout: Checkout, plan: Plan, act: Act, work: Work, asked: Plan
         return
     if plan.edits and plan.index_edits:
         note(f"It did the same in git's index, in {acting.files_named(plan.index_edits)}")
-    reverse = shlex.join(
-        ["touchlog", "redo" if act.kind == "undo" else "undo", work_name(work), *asked.paths]
-    )
+    reverse = ["touchlog", "redo" if act.kind == "undo" else "undo", work_name(work), *asked.paths]
     other_way = f" So does: {acting.restoring(plan, act)}" if 0 < len(plan.edits) <= _FEW_FILES else ""
-    note(f"`{reverse}` takes this back.{other_way}")
+    note(f"`{shlex.join(reverse)}` takes this back.{other_way}")

@@ -47,7 +47,7 @@ def renames_by_hand(
             whole = gists_of(version_file(db, checkout, seen[-1]))
             written &= whole
         else:
-            whole = written | _committed_gists(checkout, old, at)
+            whole = written | committed_gists(checkout, old, at)
         new = max(texts, key=lambda name: _size(whole & texts[name]))
         is_back = any(step.from_name == new for step in history)
         if (
@@ -132,7 +132,7 @@ def _is_on_disk(version: Version) -> bool:
     return bool(version.mode) and version.cause != "index" and not version.gap
 
 
-def _committed_gists(checkout: Checkout, name: str, moment: int) -> set[str]:
+def committed_gists(checkout: Checkout, name: str, moment: int) -> set[str]:
     with suppress(UnusableFileError):
         return gists_of(committed_at(checkout, name, moment))
     return set()

@@ -11,7 +11,7 @@ from touchlog.repos.heads import HeadTimeline
 from touchlog.store.connection import Store
 from touchlog.store.journal.versions import Version
 from touchlog.store.reading.changes import Change, changes_near
-from touchlog_adapters.nesting import is_under
+from touchlog_adapters.nesting import folders_above, is_under
 
 _MAX_CHANGES = 20_000
 _MAX_RENAMES = 20
@@ -102,20 +102,16 @@ def _other_names(names: set[str], steps: Iterable[Recorded]) -> set[str]:
                 found.update(_before(step, name) if name in names else ())
             found.update(step.name + name.removeprefix(old) for name in within.get(old, ()))
             for here, there in ((step.name, old), (old, step.name)):
-                if not names.isdisjoint([here, *_folders_above(here)]):
+                if not names.isdisjoint([here, *folders_above(here)]):
                     found.add(there)
     return found
-
-
-def _folders_above(name: str) -> list[str]:
-    return [name[:n] for n, letter in enumerate(name) if letter == "/"]
 
 
 def _by_folder(names: Iterable[str]) -> dict[str, set[str]]:
     """The names in each folder, at any depth."""
     within = defaultdict(set)
     for name in names:
-        for folder in _folders_above(name):
+        for folder in folders_above(name):
             within[folder].add(name)
     return within
 
@@ -147,9 +143,7 @@ class _Files:
         }
         self._folders = set(_by_folder(named))
         """A folder's name may be a file's too, at another time."""
-        self._names = {
-            name for name in named | wanted if not wanted.isdisjoint([name, *_folders_above(name)])
-        }
+        self._names = {name for name in named | wanted if not wanted.isdisjoint([name, *folders_above(name)])}
         self._names -= self._folders - self._files
 
     def follow(self, step: Recorded | Seen) -> None:
@@ -205,7 +199,7 @@ class _Files:
         for name in members:
             target, file = new + name.removeprefix(old), self._file(name)
             self._names.add(target)
-            self._folders.update(_folders_above(target))
+            self._folders.update(folders_above(target))
             if step.change.id and self._exists(target, step):
                 self._file(target).steps.append(Recorded(step.change, "replace", target, source=file))
                 file.steps.append(Recorded(step.change, "delete", name))
@@ -246,7 +240,7 @@ class _Files:
         if name not in self._at:
             self.all.append(file := TrackedFile(name, predecessor=self._left.get(name)))
             self._at[name] = file
-            self._folders.update(_folders_above(name))
+            self._folders.update(folders_above(name))
         return self._at[name]
 
 

@@ -4,7 +4,7 @@ Where nothing vouches for the text that it was made in, that text is presumed, a
 it is marked with a `Doubt`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from touchlog.history import edits as editing
 from touchlog.history.played import Doubt, Origin, Sources
@@ -44,9 +44,7 @@ class RecordPlayer:
             return self._leave_unplaced(step, exact)
         is_known = self._state.is_known or exact.before is not None
         if exact.before is not None:
-            self._state.see(
-                self._with_text(step.from_name or step.name, restyled(exact.before, self._models()))
-            )
+            self._state.see(self._styled(step.from_name or step.name, exact.before))
         if step.op == "delete":
             if not is_known:
                 self._played.doubts[change.id] = Doubt.DELETED
@@ -58,10 +56,8 @@ class RecordPlayer:
             self._presume(step.from_name or step.name, self._text_before(self._number))
         if self._state.file and step.op in ("rename", "chmod"):
             is_executable = step.is_executable if step.op == "chmod" else self._state.file.is_executable
-            self._state.change(
-                File(step.name, self._state.file.text, is_executable),
-                Maker(Way.EDIT, change.id) if change.id else Maker(Way.GIT),
-            )
+            maker = Maker(Way.EDIT if change.id else Way.GIT, change.id)
+            self._state.change(File(step.name, self._text, is_executable), maker)
         if self._is_left_to_journal(step):
             return None
         if exact.after is not None:
@@ -76,25 +72,19 @@ class RecordPlayer:
         """Whether a version holds what the record spells out. If it is older than the call, all of that."""
         if step.is_elsewhere or step.op in ("stage", "discard"):
             return False
+        was = self._state.file
         if step.op == "delete" or file is None:
-            is_moved = self._state.file is not None and step.from_name == self._state.file.name
+            is_moved = was is not None and step.from_name == was.name
             return file is None and (step.op == "delete" or is_moved)
         if step.op == "chmod":
-            return (
-                self._state.file is not None
-                and step.is_executable == file.is_executable != self._state.file.is_executable
-            )
+            return was is not None and step.is_executable == file.is_executable != was.is_executable
         if step.from_name:
-            return file.name == step.name and (not self._state.file or self._state.file.name != step.name)
+            return file.name == step.name and (not was or was.name != step.name)
         if self._is_left_to_journal(step):
             return False
-        exact, old = self._text_of(step), self._state.file.text if self._state.file else ""
+        exact, old = self._text_of(step), self._text
         new = exact.after if exact.after is not None else editing.edited(exact.before or old, exact.edits)
-        if (
-            new is None
-            or (exact.after is None and not exact.edits)
-            or (self._state.file and plain(new) == plain(old))
-        ):
+        if new is None or (exact.after is None and not exact.edits) or (was and plain(new) == plain(old)):
             return False
         if plain(new) == plain(file.text):
             return True
@@ -120,11 +110,9 @@ class RecordPlayer:
         if not is_known and (edits := exact.edits or editing.text_in_diff(change).edits):
             # The whole result may hold a person's lines too, so only the edits say what the change did.
             before = editing.unedited(after, edits)
-            is_same = (
-                before is not None and self._state.file and _gists(before) == _gists(self._state.file.text)
-            )
+            is_same = before is not None and self._state.file and _gists(before) == _gists(self._text)
             if before is not None and not is_same:
-                self._state.see(self._with_text(step.name, restyled(before, self._models())))
+                self._state.see(self._styled(step.name, before))
             is_known = before is not None and bool(is_same or exact.edits)
             if before is not None and not is_known:
                 doubts[change.id], is_known = Doubt.OVERWRITTEN, True
@@ -138,14 +126,11 @@ class RecordPlayer:
             after = restyled(after, self._models()[::-1])
         if not self._sources.exact(step):
             doubts[change.id] = Doubt.TEXT
-        has_no_past = self._state.is_blank or (
-            not self._state.file
-            and (
-                step.op == "modify"
-                or (overwritten in doubts and not self._weave.hunks_of([overwritten or 0]))
-            )
+        was_unknown = step.op == "modify" or (
+            overwritten in doubts and not self._weave.hunks_of([overwritten or 0])
         )
-        last = editing.lines_below(self._state.file.text, after, exact.edits) if self._state.file else 0
+        has_no_past = self._state.is_blank or (not self._state.file and was_unknown)
+        last = editing.lines_below(self._text, after, exact.edits) if self._state.file else 0
         self._write(step, after, last, overwritten)
         if not is_known and not is_new:
             doubts.setdefault(change.id, Doubt.TEXT if has_no_past else Doubt.OVERWRITTEN)
@@ -168,31 +153,14 @@ class RecordPlayer:
         after = self._edited(edits) if self._state.file or is_appended else None
         if after is None and self._state.is_known and all(edit.if_present for edit in edits):
             return None  # it found nothing to replace
-        if after is None and self._is_sketch:
-            lines = editing.sketched(split(self._state.file.text) if self._state.file else [], edits)
-            if lines:
-                self._presume(step.name, joined(lines))
-            after = self._edited(edits)
-        if after is None and (before := self._text_before(self._number)) is not None:
-            self._presume(step.name, before)
-            after = self._edited(edits)
-            if not editing.covers_lines(before, edits):  # the rest of the line may have changed since
-                doubts[change.id] = Doubt.TEXT
-                self._played.likely.add(change.id)
-        if (
-            after is None
-            and self._state.file
-            and (before := editing.grafted(self._state.file.text, edits)) is not None
-        ):
-            self._presume(step.name, before)
-            after = self._edited(edits)
-        if after is None and not self._state.file and (before := self._committed_later(edits)) is not None:
-            self._presume(step.name, before)
-            after = self._edited(edits)
+        for earlier in self._earlier_texts(step, edits) if after is None else ():
+            self._presume(step.name, earlier)
+            if (after := self._edited(edits)) is not None:
+                break
         if after is None:
             doubts[change.id] = Doubt.TEXT
             return self._leave_unplaced(step, exact)
-        before = self._state.file.text if self._state.file else ""
+        before = self._text
         is_searching = any(edit.if_present or edit.where not in ("once", "lines", "end") for edit in edits)
         if not self._sources.exact(step):
             doubts[change.id] = Doubt.TEXT
@@ -202,10 +170,27 @@ class RecordPlayer:
             self._state.unconfirmed.append(change.id)
         return self._write(step, after, editing.lines_below(before, after, edits))
 
+    def _earlier_texts(self, step: Recorded, edits: editing.Edits) -> Iterator[str]:
+        """What the file may have held, since the edits do not fit its text. Each is tried before the next."""
+        state = self._state
+        if self._is_sketch and (lines := editing.sketched(split(self._text), edits)):
+            yield joined(lines)
+        if (before := self._text_before(self._number)) is not None:
+            if not editing.covers_lines(before, edits):  # the rest of the line may have changed since
+                self._played.doubts[step.change.id] = Doubt.TEXT
+                self._played.likely.add(step.change.id)
+            yield before
+        if (
+            before := editing.grafted(self._text, edits) if state.file else self._committed_later(edits)
+        ) is not None:
+            yield before
+
+    @property
+    def _text(self) -> str:
+        return self._state.file.text if self._state.file else ""
+
     def _edited(self, edits: editing.Edits) -> str | None:
-        return editing.edited(
-            self._state.file.text if self._state.file else "", edits, self._now and self._now.text
-        )
+        return editing.edited(self._text, edits, self._now and self._now.text)
 
     def _write(self, step: Recorded, text: str, last: int, overwritten: int | None = None) -> None:
         # What an older release saw on the disk was a formatter's work, mixed with whatever else changed.
@@ -245,7 +230,7 @@ class RecordPlayer:
         leave_unplaced(self._state.loom, step, exact, self._state.file)
 
     def _presume(self, name: str, text: str | None) -> None:
-        self._state.change(self._with_text(name, restyled(text or "", self._models())), Maker())
+        self._state.change(self._styled(name, text or ""), Maker())
         self._state.is_blank = text is None
 
     def _text_before(self, number: int) -> str | None:
@@ -284,6 +269,9 @@ class RecordPlayer:
 
     def _with_text(self, name: str, text: str) -> File:
         return File(name, text, self._state.file.is_executable if self._state.file else False)
+
+    def _styled(self, name: str, text: str) -> File:
+        return self._with_text(name, restyled(text, self._models()))
 
     def _models(self) -> list[str | None]:
         """The texts whose line endings a record may have left out."""

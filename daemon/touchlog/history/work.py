@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from touchlog.errors import NotFoundError
 from touchlog.history.commands import command_of
 from touchlog.history.files import Histories, Woven
 from touchlog.history.folders import Folders
@@ -21,7 +22,7 @@ from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.store.connection import Store
 from touchlog.store.journal.versions import Version, versions_during, watches_of
 from touchlog.store.order import FIRST_SEQ
-from touchlog.store.reading.calls import TimedCall, calls_holding, last_call_in
+from touchlog.store.reading.calls import TimedCall, calls_by_id, calls_holding, last_call_in
 from touchlog.store.reading.changes import Change, changes_by
 from touchlog.store.reading.sessions import recent_sessions
 from touchlog.store.reading.touches import touches_in
@@ -29,6 +30,7 @@ from touchlog.store.reading.turns import Stretch, stretches_of
 from touchlog.trees import Tree
 
 _MAX_VICTIMS, _MAX_THEIR_TOUCHES = 100, 5000
+_SKEW = 5000  # ms by which a call's version can lie outside its recorded times
 _NAME_THEIR_FILES = ("chmod", "cp", "git", "ln", "mkdir", "mv", "rm", "rmdir", "tee", "touch")
 
 
@@ -74,12 +76,8 @@ class WorkInTree:
             for touch in self.touches
             if touch.via != "observed" and (only is None or touch.id in only)
         ]
-        names = {
-            name
-            for *both, is_elsewhere in places
-            if not is_elsewhere
-            for name in map(str, filter(None, both))
-        }
+        here = [place for place in places if not place.is_elsewhere]
+        names = {name for place in here for name in (place.name, place.from_name) if name}
         known = checkout.index() if any("*" in call.input for call in chmods) else {}
         names.update(step.name for step in chmod_steps(chmods, folders, {*names, *known}))
         self.versions = self._versions_during(self.commands)
@@ -96,9 +94,12 @@ class WorkInTree:
     def is_own(self, change: Change) -> bool:
         return _is_within(change, self._stretches)
 
-    def last_call(self) -> list[int]:
-        """Its id, if there is one."""
-        return last_call_in(self._db, self._stretches[0])
+    def last_call(self) -> TimedCall:
+        for call in self.commands[-1:] or calls_by_id(self._db, last_call_in(self._db, self._stretches[0])):
+            return call
+        raise NotFoundError(
+            "that work made no tool call, so it can have changed no file", "name another turn"
+        )
 
     def files(self) -> list[TrackedFile]:
         """Those that it may have changed."""
@@ -117,13 +118,8 @@ class WorkInTree:
         return self._woven[file]
 
     def changes_in(self, woven: Woven) -> set[int]:
-        played = woven.played
-        return {
-            number
-            for number, change in played.changes.items()
-            if self.is_own(change)
-            and not (number in played.unplaced and played.unplaced[number].is_elsewhere)
-        }
+        elsewhere = {number for number, step in woven.played.unplaced.items() if step.is_elsewhere}
+        return {number for number, change in woven.played.changes.items() if self.is_own(change)} - elsewhere
 
     def alone(self, woven: Woven) -> FileEdit:
         """Its changes, on top of what was committed when it began and of its session's earlier turns.
@@ -201,20 +197,15 @@ class WorkInTree:
         spans = [(call.at, call.ended_at or call.at) for call in calls if call.at]
         if not spans:
             return []
-        ids = {call.id for call in calls}
-        versions = versions_during(
-            self._db, self.checkout.root, min(spans)[0] - 5000, max(end for _, end in spans) + 5000
-        )
+        ids, first, last = {call.id for call in calls}, min(spans)[0], max(end for _, end in spans)
+        versions = versions_during(self._db, self.checkout.root, first - _SKEW, last + _SKEW)
         return [v for v in versions if v.call in ids or any(start <= v.at <= end for start, end in spans)]
 
     def _victims(self) -> Iterator[str]:
         """Without the journal, the files in which a command can have thrown recorded work away."""
-        sessions = recent_sessions(
-            self._db, Filters(repo=self.checkout.root, limit=_MAX_VICTIMS, is_local=True)
-        )
-        for change in changes_by(
-            self._db, [one.id for one in sessions], self.folders.own, _MAX_THEIR_TOUCHES
-        ):
+        filters = Filters(repo=self.checkout.root, limit=_MAX_VICTIMS, is_local=True)
+        sessions = [session.id for session in recent_sessions(self._db, filters)]
+        for change in changes_by(self._db, sessions, self.folders.own, _MAX_THEIR_TOUCHES):
             name = self.folders.place_of(change).name
             if name and not os.path.isdir(self.checkout.path(name)):
                 yield name

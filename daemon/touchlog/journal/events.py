@@ -4,14 +4,15 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from itertools import filterfalse
+from itertools import filterfalse, islice
 
 from watchfiles._rust_notify import RustNotify
 
-from touchlog.journal.keeping import MANY, Keeper
+from touchlog.journal.keeping import MANY, Keeper, is_rules
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
 from touchlog.trees import PENDING, git_dir_of
+from touchlog_adapters.nesting import folders_above
 
 _STEP_MS = 15
 """The watcher wakes up once a step, and reports a change after one or two."""
@@ -22,6 +23,7 @@ _PATIENCE = 5.0
 _LONGEST_CHECKOUT = 120.0
 _MAX_FOLDERS = 50_000
 _QUIET = 0.2
+_AT_LIMIT = "the system's limit on file watches is reached"
 
 
 class Events:
@@ -84,10 +86,11 @@ class Events:
         else:
             ready = self._held
         self._held = self._held - ready
-        self._given = {
-            name for name in ready if _is_rules(name) or not os.path.isfile(f"{self._root}/{name}")
-        }
+        self._given = {name for name in ready if is_rules(name) or not os.path.isfile(self._path(name))}
         return ready
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._root, name)
 
     def _next(self, milliseconds: int) -> set[str]:
         if not self._notify:
@@ -99,8 +102,9 @@ class Events:
         return {name for name in names if name and name.partition("/")[0] not in (".git", PENDING)}
 
     def _is_blank(self, name: str) -> bool:
-        path = os.path.join(self._root, name)
-        return not os.path.lexists(path) or (os.path.isfile(path) and not os.path.getsize(path))
+        return not os.path.lexists(path := self._path(name)) or (
+            os.path.isfile(path) and not os.path.getsize(path)
+        )
 
     def _in_new_folders(self, names: set[str]) -> set[str]:
         """A watcher takes no further folder, so a new one needs a new watcher. What it misses is returned."""
@@ -109,7 +113,7 @@ class Events:
         self._added -= names
         self._ignored |= Checkout(self._root).ignored(new)
         found = self._below(new - self._ignored)
-        if any(map(_is_rules, names)):
+        if any(map(is_rules, names)):
             self._ignored.clear()
             found |= self._listed_folders() - self._folders
         if len(self._keeper.crowded) > self._crowds:
@@ -123,7 +127,7 @@ class Events:
             return set()
         self._folders |= folders
         self._added |= folders
-        paths = [os.path.join(self._root, name) for name in self._folders if _is_utf8(name)]
+        paths = [self._path(name) for name in self._folders if _is_utf8(name)]
         try:
             if len(paths) > _MAX_FOLDERS:
                 raise OSError("it has too many folders")
@@ -133,9 +137,7 @@ class Events:
             if gone or isinstance(error, FileNotFoundError):
                 self._folders -= gone
                 return self._add(folders - gone)
-            self.fault = (
-                "the system's limit on file watches is reached" if "limit" in str(error) else str(error)
-            )
+            self.fault = _AT_LIMIT if "limit" in str(error) else str(error)
             self._notify = None
             self._open.close()
             return folders - {""}
@@ -143,19 +145,16 @@ class Events:
         missed = self._next(1) if is_renewal else set()
         self._open.close()
         self._notify = self._open.enter_context(notify)
-        return (
-            missed
-            | (folders - {""})
-            | self._add(self._below(folders - {""}) - self._folders if is_renewal else set())
-        )
+        made_meanwhile = self._below(folders - {""}) - self._folders if is_renewal else set()
+        return missed | (folders - {""}) | self._add(made_meanwhile)
 
     def _listed_folders(self) -> set[str]:
         checkout = Checkout(self._root)
         tracked = {os.path.dirname(name) for name in git.fields(checkout.git("ls-files", "-z"))}
         others = git.fields(checkout.git("ls-files", "-z", "--others", "--directory", "--exclude-standard"))
-        above = {name[:n] for name in tracked for n, letter in enumerate(name) if letter == "/"}
+        above = {folder for name in tracked for folder in folders_above(name)}
         found = {"", *tracked, *above, *self._below({name[:-1] for name in others if name.endswith("/")})}
-        return {name for name in found if not self._hides(os.path.join(self._root, name))}
+        return {name for name in found if not self._hides(self._path(name))}
 
     def _below(self, tops: Iterable[str]) -> set[str]:
         """These folders and those in them, a level at a time, as far as git does not ignore them."""
@@ -164,45 +163,28 @@ class Events:
         while level and len(found) < _MAX_FOLDERS:
             level = {name for name in level if self._is_watchable(name)}
             found |= level
-            inner = {
-                os.path.join(name, one)
-                for name in level
-                for one in _folders_in(os.path.join(self._root, name))
-            }
+            inner = {os.path.join(name, one) for name in level for one in _folders_in(self._path(name))}
             level = inner - Checkout(self._root).ignored(inner) if inner else set()
         return found
 
     def _is_watchable(self, name: str) -> bool:
-        path = os.path.join(self._root, name)
+        path = self._path(name)
         is_left_out = self._keeper.is_in_crowd(name) or self._hides(path) or os.path.lexists(f"{path}/.git")
         return not is_left_out and self._is_readable(name)
 
     def _is_readable(self, name: str) -> bool:
         if not self._is_folder(name):
             return False
-        if not (is_readable := os.access(os.path.join(self._root, name), os.R_OK | os.X_OK)):
+        if not (is_readable := os.access(self._path(name), os.R_OK | os.X_OK)):
             self.unreadable.add(name)
         return is_readable
 
     def _is_folder(self, name: str) -> bool:
-        path = os.path.join(self._root, name)
-        return os.path.isdir(path) and not os.path.islink(path.rstrip("/"))
+        return os.path.isdir(path := self._path(name)) and not os.path.islink(path.rstrip("/"))
 
 
 def _folders_in(path: str) -> list[str]:
-    try:
-        with os.scandir(path) as entries:
-            return [
-                entry.name
-                for entry in entries
-                if entry.is_dir(follow_symlinks=False) and entry.name != ".git"
-            ]
-    except OSError:
-        return []
-
-
-def _is_rules(name: str) -> bool:
-    return os.path.basename(name) == ".gitignore"
+    return [name for _, folders, _ in islice(os.walk(path), 1) for name in folders if name != ".git"]
 
 
 def _is_utf8(name: str) -> bool:

@@ -18,6 +18,7 @@ from touchlog.store.exact import digest
 from touchlog.store.journal import versions
 from touchlog.store.journal.versions import COPIED_OUT, Version, Watch
 from touchlog.store.places.repositories import briefly_writing
+from touchlog_adapters.nesting import folders_above, is_under
 
 MAX_FILE = 5_000_000
 MANY = 50
@@ -30,7 +31,7 @@ _CALM = 10.0
 _AT_REST = 1.0  # seconds without a write, after which a restless file is read again
 _LONG_BEFORE = 1000  # ms by which an event can lag behind its write
 _BLIND = 600  # ms without a look, after which a person's save and a command's write can pass for one
-_SAME_TICK = 20_000_000  # ns; a second write within one tick of the file system can leave the stamp as it is
+_SAME_TICK = 20  # ms; a second write within one tick of the file system can leave the stamp as it is
 
 
 class Stamp(NamedTuple):
@@ -54,6 +55,10 @@ class _Reading(NamedTuple):
 
 class LostEventsError(TouchlogError):
     """The watch must begin anew."""
+
+
+def is_rules(name: str) -> bool:
+    return os.path.basename(name) == ".gitignore"
 
 
 def now() -> int:
@@ -119,7 +124,7 @@ class Keeper:
             versions.add_versions(self._db, self.root, [(gap, None)])
 
     def is_in_crowd(self, name: str) -> bool:
-        return bool(self.crowded) and not self.crowded.isdisjoint([name, *_folders_above(name)])
+        return bool(self.crowded) and not self.crowded.isdisjoint([name, *folders_above(name)])
 
     def knows(self, name: str) -> bool:
         return name in self._stamps
@@ -127,11 +132,11 @@ class Keeper:
     def look(self, names: Collection[str]) -> list[Version]:
         """At these files, and at those that were in these folders. Return the new versions."""
         checkout = Checkout(self.root)
-        if any(os.path.basename(name) == ".gitignore" for name in names):
+        if any(map(is_rules, names)):
             self._ignored, self._head = set(), None
         known = {name for name in names if name in self._stamps}
         if folders := {name for name in names if not os.path.isfile(checkout.path(name))} - known:
-            known |= {name for name in self._stamps if not _folders_above(name).isdisjoint(folders)}
+            known |= {name for name in self._stamps if not folders.isdisjoint(folders_above(name))}
         others = [name for name in names if name not in known and name not in self._ignored]
         if len(others) > MANY or any(not os.path.isfile(checkout.path(name)) for name in others):
             found = self._store(checkout, known)
@@ -147,13 +152,8 @@ class Keeper:
         found += self._store(checkout, new, is_unasked=True)
         # A file can come to differ from git without a write, as by `git reset --soft` or `git rm --cached`.
         is_same_base, self._head = self._head == checkout.head, checkout.head
-        unseen = [one for one in found if one.name in self._overlooked]
-        self._overlooked.clear()
-        if (
-            was_whole
-            and is_same_base
-            and any(checkout.status.get(one.name, " ")[0] in " ?" for one in unseen)
-        ):
+        unseen, self._overlooked = self._overlooked.intersection(one.name for one in found), set()
+        if was_whole and is_same_base and any(checkout.status.get(name, " ")[0] in " ?" for name in unseen):
             raise LostEventsError("the system lost events about changed files")
         return found
 
@@ -173,15 +173,13 @@ class Keeper:
     def _leave_crowds_out(self, checkout: Checkout, names: list[str]) -> None:
         if len(names) + len(self._stamps) <= _MAX_NEW_FILES:
             return
-        counts = Counter(folder for name in (*names, *self._stamps) for folder in _folders_above(name))
+        counts = Counter(folder for name in (*names, *self._stamps) for folder in folders_above(name))
         crowded = [folder for folder, count in counts.items() if count > _MAX_NEW_FILES]
         for folder in sorted(crowded, key=len):
             is_new = not checkout.head or not git.entries_in(self.root, checkout.head, [folder])
             if is_new and not self.is_in_crowd(folder):
                 self.crowded.add(folder)
-                self._stamps = {
-                    name: one for name, one in self._stamps.items() if folder not in _folders_above(name)
-                }
+                self._stamps = {name: one for name, one in self._stamps.items() if not is_under(name, folder)}
                 self.leave_out(folder, "it is a folder of very many new files")
 
     def _store(
@@ -250,7 +248,7 @@ class Keeper:
 
     def _read(self, checkout: Checkout, name: str) -> _Reading | None:
         """None if it is as it was, or is being written."""
-        path, moment = checkout.path(name), time.time_ns()
+        path, at = checkout.path(name), now()
         self.unsettled.discard(name)
         try:
             stamp = _stamp_of(path)
@@ -267,13 +265,11 @@ class Keeper:
                 return None
         except OSError as error:
             self._stamps[name] = None
-            return _Reading(
-                Version(name, moment // 10**6, stat.S_IFREG, gap=f"it cannot be read: {error.strerror}")
-            )
+            return _Reading(Version(name, at, stat.S_IFREG, gap=f"it cannot be read: {error.strerror}"))
         self._stamps[name] = stamp
-        is_young = stamp and stamp.changed_ns >= moment - _SAME_TICK
+        is_young = stamp and stamp.changed_ns // 10**6 >= at - _SAME_TICK
         (self._unsure.add if is_young else self._unsure.discard)(name)
-        at, changed_at = moment // 10**6, _time_of(path, stamp)
+        changed_at = _time_of(path, stamp)
         is_old = changed_at < self.caught_up_at - _LONG_BEFORE
         gap = "it is too large" if stamp and data is None else None
         version = Version(name, at if is_old else min(at, changed_at), stamp.mode if stamp else 0, gap=gap)
@@ -324,10 +320,6 @@ def _time_of(path: str, stamp: Stamp | None) -> int:
     while not stamp and not os.path.isdir(path := os.path.dirname(path)):
         continue
     return (stamp.changed_ns if stamp else os.stat(path).st_ctime_ns) // 10**6
-
-
-def _folders_above(name: str) -> set[str]:
-    return {name[:n] for n, letter in enumerate(name) if letter == "/"}
 
 
 def _in_portions(readings: Iterable[_Reading]) -> Iterator[list[_Reading]]:

@@ -2,15 +2,15 @@
 
 import os
 import re
-from contextlib import suppress
 
-from touchlog.history.versions import blob_id, committed_at
+from touchlog.history.by_hand import committed_gists
+from touchlog.history.versions import blob_id
 from touchlog.journal.evidence import Difference
-from touchlog.lines.rewrites import gist, gists_of
+from touchlog.lines.rewrites import gist
 from touchlog.lines.strays import is_distinctive
 from touchlog.lines.text import is_text
 from touchlog.repos import git
-from touchlog.repos.checkout import Checkout, UnusableFileError
+from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store
 from touchlog.store.exact import exact_texts
 from touchlog.store.journal.versions import Version, version_before, versions_during
@@ -41,19 +41,14 @@ def _takes_work(db: Store, checkout: Checkout, version: Version, change: Differe
     last = version_before(db, checkout.root, version.name, version.at, version.id)
     if not last or not last.hash or version.cause in ("stash", "git") or not change.removed:
         return False
-    if _EDITORS_OWN.search(os.path.basename(version.name)) and version.cause != "discard":
-        return False
-    if version.cause == "discard":
-        return True
+    if version.cause == "discard" or _EDITORS_OWN.search(os.path.basename(version.name)):
+        return version.cause == "discard"
     around = versions_during(db, checkout.root, version.at - _MOVED_WITHIN, version.at + _MOVED_WITHIN)
     if any(other.hash == last.hash and other.name != version.name for other in around):
         return False
     running = {call.session_id for call in calls_during(db, version.at, version.at)}
-    own = [
-        one
-        for one in changes_near(db, [checkout.path(version.name)], _LATEST_CHANGES)
-        if one.session_id in running
-    ]
+    recorded = changes_near(db, [checkout.path(version.name)], _LATEST_CHANGES)
+    own = [one for one in recorded if one.session_id in running]
     made = [one for one in own if one.op in ("create", "write")]
     if not change.after:
         return not made
@@ -61,9 +56,7 @@ def _takes_work(db: Store, checkout: Checkout, version: Version, change: Differe
     is_overwritten = any(text.after is not None and not text.edits for text in writes)
     if not is_overwritten and not version.blob:
         return False
-    committed: set[str] = set()
-    with suppress(UnusableFileError):
-        committed = gists_of(committed_at(checkout, version.name, version.at))
+    committed = committed_gists(checkout, version.name, version.at)
     lost = [line for line in change.removed if is_text(line) and gist(line) not in committed]
     if not is_overwritten:
         return is_distinctive(lost)

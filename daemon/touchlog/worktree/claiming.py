@@ -6,7 +6,6 @@ from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
-from touchlog.errors import NotFoundError
 from touchlog.history.files import Histories, Woven
 from touchlog.history.played import Doubt, unowned_hunks
 from touchlog.history.work import FileEdit, WorkInTree
@@ -19,7 +18,7 @@ from touchlog.store.journal.acts import Act, add_act
 from touchlog.store.journal.seen import SeenTouch, add_seen_touch, drop_seen_touches
 from touchlog.store.journal.versions import Version, add_versions
 from touchlog.store.places.repositories import briefly_writing
-from touchlog.store.reading.calls import TimedCall, calls_by_id
+from touchlog.store.reading.calls import TimedCall
 
 
 class Claim(NamedTuple):
@@ -27,8 +26,8 @@ class Claim(NamedTuple):
     hunks: list[Hunk]
     changes: list[int]
     """The work's own changes that it concerns: those whose text was in doubt, or that lose their credit."""
-    calls: Sequence[TimedCall] = ()
-    """Those during which its hunks were made."""
+    by_call: dict[TimedCall, list[Hunk]]
+    """The hunks without an owner, by the call that is to get them."""
 
     @property
     def edit(self) -> FileEdit:
@@ -48,24 +47,22 @@ def claims_for(db: Store, work: WorkInTree, names: Sequence[str], takes_away: bo
         with suppress(UnusableFileError):
             woven = histories.woven(file, work.is_own)
             own, weave = work.changes_in(woven), woven.weave
-            if takes_away:
-                claim = Claim(woven, weave.hunks_of(own), sorted(own))
-            else:
-                doubts = woven.played.doubts
-                doubted = [number for number in own if doubts.get(number) not in (None, Doubt.DISCARDED)]
-                # What changed at other times is more likely a person's, and takes a claim of its own.
-                during = {
-                    call: found
-                    for call in (work.commands if woven.played.times else ())
-                    if (found := woven.played.unowned_during(call.at, call.ended_at or call.at))
-                }
-                hunks = {
-                    *(chain(*during.values()) if during else unowned_hunks(weave)),
-                    *weave.hunks_of(doubted),
-                }
-                claim = Claim(woven, [hunk for hunk in weave.hunks if hunk in hunks], doubted, list(during))
-            if claim.hunks or claim.changes:
-                yield claim
+            by_call = {} if takes_away else _unowned_by_call(work, woven)
+            doubted = {n for n, doubt in woven.played.doubts.items() if doubt is not Doubt.DISCARDED}
+            changes = sorted(own if takes_away else own & doubted)
+            hunks = {*chain(*by_call.values()), *weave.hunks_of(changes)}
+            if hunks or changes:
+                yield Claim(woven, [hunk for hunk in weave.hunks if hunk in hunks], changes, by_call)
+
+
+def _unowned_by_call(work: WorkInTree, woven: Woven) -> dict[TimedCall, list[Hunk]]:
+    """What changed outside its commands is more likely a person's, and takes a claim of its own."""
+    hunks, played = unowned_hunks(woven.weave), woven.played
+    calls = work.commands if hunks and played.times else ()
+    during = {
+        call: found for call in calls if (found := played.unowned_during(call.at, call.ended_at or call.at))
+    }
+    return during or ({work.last_call(): hunks} if hunks else {})
 
 
 def note_claims(db: Store, work: WorkInTree, claims: list[Claim], act: Act, takes_away: bool) -> None:
@@ -76,9 +73,7 @@ def note_claims(db: Store, work: WorkInTree, claims: list[Claim], act: Act, take
             touches = [number for number in claim.changes if number > 0]
             if takes_away:
                 drop_seen_touches(db, touches)
-            elif any(not hunk.change for hunk in claim.hunks):
-                calls = claim.calls or [_last_call(db, work)]
-                touches[:0] = [_add_touch(db, work, claim, call) for call in calls]
+            touches[:0] = [_add_touch(db, work, woven, *pair) for pair in claim.by_call.items()]
             mode = os.lstat(work.checkout.path(woven.name)).st_mode if now else 0
             version = Version(woven.name, act.at, mode, cause="unclaim" if takes_away else "claim")
             rows = [version._replace(touch=touch) for touch in dict.fromkeys(touches)]
@@ -87,24 +82,14 @@ def note_claims(db: Store, work: WorkInTree, claims: list[Claim], act: Act, take
         add_act(db, act._replace(files=len(claims)))
 
 
-def _add_touch(db: Store, work: WorkInTree, claim: Claim, call: TimedCall) -> int:
-    weave, now = claim.woven.weave, claim.woven.now
-    hunks = claim.woven.played.unowned_during(call.at, call.ended_at or call.at) or unowned_hunks(weave)
+def _add_touch(db: Store, work: WorkInTree, woven: Woven, call: TimedCall, hunks: list[Hunk]) -> int:
+    root, tops = work.checkout.root, work.folders.own
     touch = SeenTouch(
-        path=os.path.join(
-            work.folders.own[0] if work.checkout.root not in work.folders.own else work.checkout.root,
-            claim.woven.name,
-        ),
-        op="delete" if not now else "modify" if weave.file(weave.committed) else "create",
+        path=os.path.join(root if root in tops else tops[0], woven.name),
+        op="delete" if not woven.now else "modify" if woven.weave.file(woven.weave.committed) else "create",
         via="shell",
         confidence="confirmed",
         added=sum(is_text(line.text) for hunk in hunks for line in hunk.added),
         removed=sum(is_text(line.text) for hunk in hunks for line in hunk.removed),
     )
     return add_seen_touch(db, call, touch)[0]
-
-
-def _last_call(db: Store, work: WorkInTree) -> TimedCall:
-    for call in work.commands[-1:] or calls_by_id(db, work.last_call()):
-        return call
-    raise NotFoundError("that work made no tool call, so it can have changed no file", "name another turn")

@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
 from touchlog.errors import GitError, TouchlogError
@@ -24,7 +25,6 @@ from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.git import Entry, TreeChange
 from touchlog.repos.heads import head_of
 from touchlog.store.connection import Store
-from touchlog.store.journal.acts import Act
 from touchlog.store.reading.changes import Change
 from touchlog.store.reading.masker import masker_for
 from touchlog.text.plain import iso_time
@@ -33,7 +33,7 @@ from touchlog.worktree import plans, porcelain
 from touchlog.worktree.index import outcome, set_entries, write_index
 from touchlog.worktree.plans import Plan, PlanRequest, Refusal
 from touchlog.worktree.porcelain import CommitMessage
-from touchlog.worktree.writing import carry_out, save_files
+from touchlog.worktree.writing import act_on, carry_out, save_files
 
 _UNFINISHED = {
     "rebase-merge": "a rebase",
@@ -71,9 +71,8 @@ def check_idle(root: str) -> None:
     git_dir, refs = git_dir_of(root), git.commits_among(root, _UNFINISHED)
     for name, operation in _UNFINISHED.items():
         if name in refs or os.path.lexists(os.path.join(git_dir, name)):
-            raise TouchlogError(
-                f"nothing was committed, because {operation} is in progress", "finish or abort it first"
-            )
+            cause = f"nothing was committed, because {operation} is in progress"
+            raise TouchlogError(cause, "finish or abort it first")
 
 
 def drafts_for(
@@ -97,10 +96,7 @@ def drafts_for(
 def _drafted(
     db: Store, tree: Tree, works: Sequence[Work], paths: Sequence[str], skips_refused: bool
 ) -> list[Draft]:
-    with (
-        _scratch(tree.real, head_only=True) as (alone, _),
-        _scratch(tree.real, head_only=False) as (whole, _),
-    ):
+    with _scratch(tree.real, head_only=True) as (alone, _), _scratch(tree.real) as (whole, _):
         found = {work: WorkInTree(db, tree, alone, work) for work in works}
         left = dict(found)
         staged = set(git.fields(whole.git("diff-index", "--cached", "--name-only", "-z", _tree_of(alone))))
@@ -157,7 +153,7 @@ def _first_that_applies(drafts: Iterator[Draft]) -> Draft:
 
 def commit(db: Store, root: str, draft: Draft, parent: str | None, message: CommitMessage) -> Attempt:
     """Call it while the work tree is `locked`. `parent` is the commit that the draft was made for."""
-    real, work, names = Checkout(root), draft.work, outcome(draft.plan.index_edits)
+    real, names = Checkout(root), outcome(draft.plan.index_edits)
     with _scratch(root, head_only=True) as (alone, index_file):
         if alone.head != parent:
             raise TouchlogError("somebody else has committed meanwhile", "try again")
@@ -168,8 +164,7 @@ def commit(db: Store, root: str, draft: Draft, parent: str | None, message: Comm
         exposed = {*names, *(name for name, code in status.items() if code != "??")}
         saved_at, saved = save_files(db, real, exposed if porcelain.has_hooks(root) else ())
         before = _entries(real, names)
-        act = Act("stage", 0, root, work.session.id, work.turn and work.turn.number)
-        carry_out(db, real, Plan(root, index_edits=draft.staging), act)
+        carry_out(db, real, Plan(root, index_edits=draft.staging), act_on(draft.work, "stage", root))
         during = _entries(real, names)
         try:
             with _noted(root, saved_at) if saved else nullcontext():
@@ -199,7 +194,7 @@ def _noted(root: str, saved_at: int) -> Iterator[None]:
 
 
 @contextmanager
-def _scratch(root: str, head_only: bool) -> Iterator[tuple[Checkout, str]]:
+def _scratch(root: str, head_only: bool = False) -> Iterator[tuple[Checkout, str]]:
     """With a copy of the index, which knows the files' times and what a sparse checkout leaves out."""
     with tempfile.TemporaryDirectory(prefix="touchlog-") as folder:
         checkout = Checkout(root, index_file=(index_file := f"{folder}/index"))
@@ -255,8 +250,7 @@ def _merged(checkout: Checkout, ours: Entry, base: Entry, theirs: Entry) -> Entr
     with tempfile.TemporaryDirectory(prefix="touchlog-") as folder:
         paths = [f"{folder}/{number}" for number in range(3)]
         for path, entry in zip(paths, (ours, base, theirs), strict=True):
-            with open(path, "wb") as file:
-                file.write(checkout.git("cat-file", "blob", entry.blob))
+            Path(path).write_bytes(checkout.git("cat-file", "blob", entry.blob))
         with suppress(GitError):
             checkout.git("merge-file", "--ours", *paths)
         blob = checkout.git("hash-object", "-w", "--no-filters", paths[0]).decode().strip()

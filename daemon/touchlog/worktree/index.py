@@ -1,9 +1,9 @@
 """Change git's index, and make patches. git does both from files in a scratch folder."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from touchlog.errors import TouchlogError
 from touchlog.history.work import FileEdit
@@ -11,6 +11,7 @@ from touchlog.lines.text import File
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
 from touchlog.repos.git import Entry
+from touchlog_adapters.nesting import folders_above
 
 
 def outcome(edits: Iterable[FileEdit]) -> dict[str, File | None]:
@@ -21,14 +22,12 @@ def outcome(edits: Iterable[FileEdit]) -> dict[str, File | None]:
 
 def check_unchanged(checkout: Checkout, edits: Sequence[FileEdit]) -> None:
     """The index must still hold what the edits were made from."""
-    index = checkout.index(outcome(edits))
+    olds = [edit.old for edit in edits if edit.old]
+    index = checkout.index([old.name for old in olds]) if olds else {}
     checkout.load(one.entry.blob for one in index.values() if one.entry.is_file)
-    for old, new in edits:
-        name = old.name if old else new.name if new else ""
-        found = (
-            checkout.file(name, index[name].entry, checkout.on_disk(name) or old) if name in index else None
-        )
-        if old and found != old:
+    for old in olds:
+        staged = index.get(name := old.name)
+        if not staged or checkout.file(name, staged.entry, checkout.on_disk(name) or old) != old:
             raise TouchlogError(
                 f"git's index changed meanwhile for {name}, so nothing was changed", "try again"
             )
@@ -38,28 +37,17 @@ def write_index(checkout: Checkout, edits: Sequence[FileEdit]) -> None:
     """git takes the files as `git add` would, with its conversions, and replaces the index in one step."""
     files = outcome(edits)
     with tempfile.TemporaryDirectory() as scratch:
-        for folder in {name[:n] for name in files for n in range(len(name)) if not n or name[n - 1] == "/"}:
-            if (
-                os.path.isfile(rules := checkout.path(f"{folder}.gitattributes"))
-                and f"{folder}.gitattributes" not in files
-            ):
-                os.makedirs(os.path.join(scratch, folder), exist_ok=True)
-                shutil.copyfile(rules, os.path.join(scratch, folder, ".gitattributes"))
+        folders = {"", *(folder for name in files for folder in folders_above(name))}
+        for name in {os.path.join(folder, ".gitattributes") for folder in folders} - files.keys():
+            if os.path.isfile(rules := checkout.path(name)):
+                _put(scratch, File.of(name, Path(rules).read_bytes(), 0))
         for file in filter(None, files.values()):
-            _put(os.path.join(scratch, file.name), file)
+            _put(scratch, file)
         git_dir = os.fsdecode(checkout.git("rev-parse", "--absolute-git-dir")).removesuffix("\n")
-        place = (
-            "-C",
-            scratch,
-            f"--git-dir={git_dir}",
-            f"--work-tree={scratch}",
-            "-c",
-            "core.untrackedCache=keep",
-        )
+        place = ("-C", scratch, f"--git-dir={git_dir}", f"--work-tree={scratch}")
+        command = ("-c", "core.untrackedCache=keep", "update-index", "--add", "--remove", "--replace")
         names = sorted(files, key=lambda name: files[name] is not None)
-        checkout.git(
-            *place, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=git.listed(names)
-        )
+        checkout.git(*place, *command, "-z", "--stdin", stdin=git.listed(names))
 
 
 def set_entries(checkout: Checkout, entries: Mapping[str, Entry | None]) -> None:
@@ -72,14 +60,13 @@ def set_entries(checkout: Checkout, entries: Mapping[str, Entry | None]) -> None
         checkout.git("update-index", "-z", "--index-info", stdin=git.listed(lines))
 
 
-def _put(path: str, file: File) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+def _put(folder: str, file: File) -> None:
+    (path := Path(folder, file.name)).parent.mkdir(parents=True, exist_ok=True)
     if file.is_link:
         os.symlink(file.data, path)
-        return
-    with open(path, "wb") as handle:
-        handle.write(file.data)
-        os.fchmod(handle.fileno(), file.mode & 0o777)
+    else:
+        path.write_bytes(file.data)
+        path.chmod(file.mode & 0o777)
 
 
 def patch_of(checkout: Checkout, edits: Sequence[FileEdit]) -> bytes:
@@ -92,8 +79,7 @@ def patch_of(checkout: Checkout, edits: Sequence[FileEdit]) -> bytes:
             stream += f"commit refs/heads/{branch}\ncommitter touchlog <> 0 +0000\ndata 0\n".encode()
             for file in filter(None, files):
                 quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode(file.name))
-                stream += (
-                    f'M {file.mode:o} inline "{quoted}"\ndata {len(file.data)}\n'.encode() + file.data + b"\n"
-                )
+                stream += f'M {file.mode:o} inline "{quoted}"\ndata {len(file.data)}\n'.encode()
+                stream += file.data + b"\n"
         git.run(scratch, "--git-dir=.", "fast-import", "--quiet", stdin=bytes(stream))
         return git.run(scratch, "--git-dir=.", "diff-tree", "-p", "-M", "--binary", "old", "new", "--")

@@ -8,7 +8,6 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from touchlog.errors import GitError
 from touchlog.repos import git
 
 _HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
@@ -45,9 +44,7 @@ def commit(root: str, index_file: str, message: CommitMessage) -> bool:
     with tempfile.NamedTemporaryFile(prefix="touchlog-") as file:
         file.write(os.fsencode(f"{text}\n"))
         file.flush()
-        return _succeeds(
-            root, index_file, [*options, f"--file={file.name}"], is_seen=message.comments is not None
-        )
+        return _succeeds(root, index_file, [*options, f"--file={file.name}"])
 
 
 def _template(root: str) -> str:
@@ -56,17 +53,17 @@ def _template(root: str) -> str:
     return os.fsdecode(Path(root, path).read_bytes()).strip() if path else ""
 
 
-def _succeeds(root: str, index_file: str, arguments: list[str], is_seen: bool) -> bool:
+def _succeeds(root: str, index_file: str, arguments: list[str]) -> bool:
     """Ctrl-C is for git and its hooks to answer. They may need the index to put back what they stashed."""
     ended, alive = os.pipe()
     handler = signal.signal(signal.SIGINT, lambda *_: None)
     try:
         with open(alive, "wb"):
             code = subprocess.call(
-                _command(arguments),
+                [git.program() or "git", *arguments],
                 cwd=root,
                 env=_environment() | {"GIT_INDEX_FILE": index_file},
-                stdout=None if is_seen else _STDERR,
+                stdout=None if "--edit" in arguments else _STDERR,
                 pass_fds=[alive],
             )
         if code < 0:
@@ -78,16 +75,11 @@ def _succeeds(root: str, index_file: str, arguments: list[str], is_seen: bool) -
 
 
 def _ask(root: str, *arguments: str, stdin: str = "") -> str:
+    command = [git.program() or "git", *arguments]
     done = subprocess.run(
-        _command(list(arguments)), cwd=root, env=_environment(), input=os.fsencode(stdin), capture_output=True
+        command, cwd=root, env=_environment(), input=os.fsencode(stdin), capture_output=True
     )
     return os.fsdecode(done.stdout).removesuffix("\n")
-
-
-def _command(arguments: list[str]) -> list[str]:
-    if not (program := git.program()):
-        raise GitError("this needs git, which was not found", "install it, or add it to PATH")
-    return [program, *arguments]
 
 
 def _environment() -> dict[str, str]:

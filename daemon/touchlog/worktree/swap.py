@@ -13,11 +13,13 @@ import shutil
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from touchlog.errors import TouchlogError
 from touchlog.lines.text import File
 from touchlog.trees import PENDING, is_interrupted
+from touchlog_adapters.nesting import is_under
 
 _NOTE = "INTERRUPTED.txt"
 _NOTE_TEXT = b"""touchlog was stopped while it replaced files. The work tree may be a mix of old and new ones.
@@ -30,9 +32,10 @@ class Replacement(NamedTuple):
 
     old: File | None
     new: File | None
-    permissions: int | None = None
-    """For a new file. Otherwise it takes those of the file `like`, and its owner."""
-    like: str = ""
+    mode: int
+    """Of the new file, as `stat` gives it."""
+    model: os.stat_result | None
+    """Of the file whose owner it takes."""
 
 
 class _Rename(NamedTuple):
@@ -66,7 +69,7 @@ def swap(root: str, files: Mapping[str, Replacement]) -> None:
         _write(f"{pending}/.gitignore", f"*\n!{_NOTE}\n".encode(), 0o600)
         for number, file in enumerate(files.values()):
             if file.new:
-                _draft(f"{pending}/{number}.new", file.new, file, os.path.join(root, file.like))
+                _draft(f"{pending}/{number}.new", file.new, file.mode, file.model)
         renames = [
             _Rename(name, _hash(file.old and file.old.data), _hash(file.new and file.new.data))
             for name, file in files.items()
@@ -135,12 +138,9 @@ def _clean_up(root: str) -> None:
         return
     renames = list(enumerate(_plan(pending)))
     for number, (name, _, new) in renames:
-        if (
-            new
-            and not os.path.lexists(f"{pending}/{number}.new")
-            and _hash_of(os.path.join(root, name)) == new
-        ):
-            os.rename(os.path.join(root, name), f"{pending}/{number}.new")
+        path, draft = os.path.join(root, name), f"{pending}/{number}.new"
+        if new and not os.path.lexists(draft) and _hash_of(path) == new:
+            os.rename(path, draft)
             _remove_empty_folders(root, name)
     for number, (name, *_) in renames:
         path = os.path.join(root, name)
@@ -155,40 +155,30 @@ def _clean_up(root: str) -> None:
 def _plan(pending: str) -> list[_Rename]:
     """A folder of this name can also come with a checkout, so its names must stay in the work tree."""
     try:
-        with open(f"{pending}/plan") as file:
-            renames = [_Rename(*fields) for fields in json.load(file)]
+        renames = [_Rename(*fields) for fields in json.loads(Path(pending, "plan").read_bytes())]
     except FileNotFoundError:
         return []
     root = os.path.dirname(pending)
     for rename in renames:
         folder = os.path.realpath(os.path.dirname(os.path.join(root, rename.name)))
-        if os.path.commonpath([root, folder]) != root or ".git" in folder.removeprefix(root).lower().split(
-            "/"
-        ):
+        if not is_under(folder, root) or ".git" in folder.removeprefix(root).lower().split("/"):
             raise TouchlogError(f"{rename.name} leads out of the work tree", f"remove {pending}")
     return renames
 
 
-def _draft(path: str, file: File, replacement: Replacement, like: str) -> None:
+def _draft(path: str, file: File, mode: int, model: os.stat_result | None) -> None:
     if file.is_link:
         os.symlink(file.data, path)
         return
-    model = os.lstat(like) if replacement.like and os.path.isfile(like) and not os.path.islink(like) else None
-    os.umask(mask := os.umask(0o077))
-    mode = replacement.permissions or (stat.S_IMODE(model.st_mode) if model else 0o666 & ~mask)
-    was_executable = replacement.old.is_executable if replacement.old else bool(mode & stat.S_IXUSR)
-    if file.is_executable != was_executable or (file.is_executable and not mode & stat.S_IXUSR):
-        mode = mode | (mode & 0o444) >> 2 if file.is_executable else mode & ~0o111
-    _write(path, file.data, mode)
+    _write(path, file.data, stat.S_IMODE(mode))
     with suppress(PermissionError):  # only root can give a file away
         owner = model or os.stat(os.path.dirname(os.path.dirname(path)))
         if model or not os.geteuid():
             os.chown(path, owner.st_uid, owner.st_gid)
-            os.chmod(path, mode)
+            os.chmod(path, stat.S_IMODE(mode))
 
 
 def _write(path: str, data: bytes, mode: int) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "xb") as file:
         os.fchmod(file.fileno(), mode)
         file.write(data)
@@ -218,7 +208,4 @@ def _hash(data: bytes | None) -> str | None:
 def _hash_of(path: str) -> str | None:
     if os.path.islink(path):
         return _hash(os.fsencode(os.readlink(path)))
-    if not os.path.isfile(path):
-        return None
-    with open(path, "rb") as file:
-        return _hash(file.read())
+    return _hash(Path(path).read_bytes()) if os.path.isfile(path) else None

@@ -10,11 +10,12 @@ from contextlib import contextmanager, suppress
 
 from touchlog.errors import TouchlogError
 from touchlog.lines.text import File
+from touchlog.model import Work
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.store.connection import Store
 from touchlog.store.exact import digest
-from touchlog.store.journal.acts import Act, add_act, drop_act
+from touchlog.store.journal.acts import Act, ActKind, add_act, drop_act
 from touchlog.store.journal.versions import Version, add_versions, drop_versions, version_before, versions_at
 from touchlog.store.places.repositories import briefly_writing
 from touchlog.worktree.index import check_unchanged, outcome, write_index
@@ -22,6 +23,10 @@ from touchlog.worktree.plans import Plan
 from touchlog.worktree.swap import Replacement, swap
 
 _Saved = tuple[Version, bytes | None]
+
+
+def act_on(work: Work, kind: ActKind, root: str) -> Act:
+    return Act(kind, time.time_ns() // 10**6, root, work.session.id, work.turn and work.turn.number)
 
 
 def carry_out(db: Store, checkout: Checkout, plan: Plan, act: Act) -> Act:
@@ -79,25 +84,28 @@ def _saving(db: Store) -> Iterator[None]:
 
 def _replacements(db: Store, checkout: Checkout, plan: Plan) -> dict[str, Replacement]:
     olds = {edit.old.name: edit.old for edit in plan.edits if edit.old}
-    origins = {edit.new.name: edit.old.name for edit in plan.edits if edit.new and edit.old}
+    origins = {edit.new.name: edit.old for edit in plan.edits if edit.new and edit.old}
     found = {}
     for name, new in outcome(plan.edits).items():
-        permissions = plan.permissions.get(name)
-        if new and name not in origins and not permissions:  # it comes back with those that it had
-            modes = [version.mode for version in versions_at(db, checkout.root, [name]) if not version.blob]
-            permissions = next((stat.S_IMODE(mode) for mode in reversed(modes) if stat.S_ISREG(mode)), None)
-        found[name] = Replacement(olds.get(name), new, permissions, origins.get(name, ""))
+        origin = origins.get(name)
+        model = os.lstat(checkout.path(origin.name)) if origin and not origin.is_link else None
+        kept = plan.permissions.get(name) or (model.st_mode if model else _last_mode(db, checkout, name))
+        found[name] = Replacement(olds.get(name), new, _mode_of(new, kept, olds.get(name)), model)
     return found
 
 
-def _from_disk(
-    db: Store, checkout: Checkout, replacements: dict[str, Replacement], at: int
-) -> Iterator[_Saved]:
+def _last_mode(db: Store, checkout: Checkout, name: str) -> int:
+    """A file comes back with the permissions that it had."""
+    os.umask(mask := os.umask(0o077))
+    modes = [version.mode for version in versions_at(db, checkout.root, [name]) if not version.blob]
+    return next(filter(stat.S_ISREG, reversed(modes)), 0o666 & ~mask)
+
+
+def _from_disk(db: Store, checkout: Checkout, files: dict[str, Replacement], at: int) -> Iterator[_Saved]:
     """Each file as it is, and as it will be."""
-    for name, (old, new, permissions, like) in replacements.items():
+    for name, (old, new, mode, _) in files.items():
         yield from _as_it_is(db, checkout, name, old, at - 1)
-        kept = permissions or (os.lstat(checkout.path(like)).st_mode if like else 0o644)
-        yield Version(name, at, _mode_of(new, kept), follows=True, cause="act"), new and new.data
+        yield Version(name, at, mode, follows=True, cause="act"), new and new.data
 
 
 def _as_it_is(db: Store, checkout: Checkout, name: str, file: File | None, at: int) -> Iterator[_Saved]:
@@ -108,11 +116,14 @@ def _as_it_is(db: Store, checkout: Checkout, name: str, file: File | None, at: i
         yield Version(name, at, mode, cause="unknown"), file and file.data
 
 
-def _mode_of(file: File | None, kept: int) -> int:
+def _mode_of(file: File | None, kept: int, old: File | None) -> int:
+    """Where git does not keep modes, no file counts as executable, and the bits stay as they are."""
     if not file or file.is_link:
         return file.mode | 0o777 if file else 0
-    permissions = stat.S_IMODE(kept) & ~0o111
-    return stat.S_IFREG | permissions | ((permissions & 0o444) >> 2 if file.is_executable else 0)
+    mode, has_bit = stat.S_IFREG | stat.S_IMODE(kept), bool(kept & stat.S_IXUSR)
+    if file.is_executable:
+        return mode if has_bit else mode | (mode & 0o444) >> 2
+    return mode & ~0o111 if (old.is_executable if old else has_bit) else mode
 
 
 def _from_index(checkout: Checkout, plan: Plan, at: int) -> Iterator[_Saved]:
