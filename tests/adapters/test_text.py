@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tests.support import PROJECT
 from touchlog_adapters import Registry, diffs, jsontext
 from touchlog_adapters.agents.codex.scripts import commands_in
+from touchlog_adapters.applying import applied
 from touchlog_adapters.patches import patch_touches
 from touchlog_adapters.paths import absolute
 from touchlog_adapters.tags import TagStripper
@@ -87,7 +88,7 @@ def test_one_changed_line_among_many_that_repeat_is_the_only_change(length):
 def test_the_diff_of_two_versions_turns_one_into_the_other(head, old, new, tail):
     before, after = ("a\n" * head + f"{middle}\n" + "b\n" * tail for middle in (old, new))
     exact = diffs.exact_hunks(diffs.between(before, after))
-    assert diffs.applied(before, exact.edits if exact else ()) == after
+    assert applied(before, exact.edits if exact else ()) == after
 
 
 @pytest.mark.parametrize(

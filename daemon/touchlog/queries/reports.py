@@ -23,10 +23,6 @@ class Group(NamedTuple):
     """What its entries have in common. The first is the one that the report is grouped by."""
     sums: Sums
 
-    @property
-    def name(self) -> str | None:
-        return next(iter(self.names.values()))
-
     def json_fields(self) -> Json:
         return {**self.names, **self.sums.json_fields()}
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from touchlog_adapters.shell import Outcome, command_line, commits, final_cwd, may_write, moves_head
+from touchlog_adapters.shell import Outcome, command_line, commits, final_cwd, may_write, moves_head, reaches
 
 MADE = "[main abc1234] Fix it\n 1 file changed\n"
 
@@ -123,3 +123,21 @@ def test_final_cwd(command: str, outcome: Outcome, expected: str | None) -> None
 )
 def test_command_line(argv: list[str], expected: str) -> None:
     assert command_line(argv) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("find src -name '*.py' -exec sed -i 's/old/new/g' {} +", [("/w/src/**/*.py", "modify", "new")]),
+        ("find src -name '*.go' -exec gofmt -w {} ';'", [("/w/src/**/*.go", "modify", None)]),
+        ("find . -name '*.orig' -delete", [("/w/**/*.orig", "delete", None)]),
+        ("grep -rl old src | xargs sed -i 's/old/new/g'", [("/w", "modify", "new")]),
+        ("git ls-files | xargs -I F perl -pi -e 's/old/new/' F", [("/w", "modify", "new")]),
+        ("find . -not -name '*.py' -delete", []),
+        ("find . -name '*.py' -exec grep -l old {} +", []),
+        ("ls | xargs rm", []),
+    ],
+)
+def test_find_and_xargs_reach_what_their_program_changes(command, expected):
+    found = [(one.pattern, one.op, one.exact and one.exact.edits[0].new) for one in reaches(command, "/w")]
+    assert found == expected

@@ -129,7 +129,7 @@ _BY_PLACE = [
 _PLACE_CUE = re.compile("|".join(re.escape(cue) for cues, _ in _BY_PLACE for cue in cues))
 _STORING = re.compile(rf"{_STORES}(?:\\\n|(?!&&)[^\n|;]){{0,2000}}")
 _STORED_PAIR = re.compile(rf"(?P<lead>(?:\s|--from-literal=)\w[\w.-]{{0,80}}={_ARGUMENT_START}){_ARGUMENT}")
-_ECHO = re.compile(r"(?:echo|printf) (?:\\\n|[^\n|;&]|(?<=\S)[;&|](?=\S))*+")
+_ECHO = re.compile(r"(?:echo|printf) (?>(?:\\\n|[^\n|;&]|(?<=\S)[;&|](?=\S))*)")
 _ECHOED = re.compile(
     rf"(?P<lead>(?:echo|printf)(?>(?: -\w+| [\"']?%s(?:\\n)?[\"']?)*) {_ARGUMENT_START}){_ARGUMENT}"
 )
