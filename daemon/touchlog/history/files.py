@@ -146,8 +146,9 @@ class Histories:
     def preload(self, files: Iterable[TrackedFile]) -> None:
         """Read the committed texts of many files at once."""
         last = len(self.timeline.heads)
-        entries = (self.timeline.entry(name, last) for file in files for name in file.names)
-        self.checkout.load(entry.blob for entry in entries if entry)
+        entries = {name: self.timeline.entry(name, last) for file in files for name in file.names}
+        self.checkout.load(entry.blob for entry in entries.values() if entry)
+        self.checkout.expected.update(name for name, entry in entries.items() if entry)
 
     def woven(self, file: TrackedFile, matters: Matters | None = None) -> Woven:
         """From the commit before the first change that matters, or that may be behind an uncommitted line.

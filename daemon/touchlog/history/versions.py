@@ -1,6 +1,6 @@
 """The texts of the journal's versions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from touchlog.errors import GitError
@@ -8,6 +8,7 @@ from touchlog.lines.text import File
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.git import Entry
+from touchlog.repos.heads import HeadTimeline
 from touchlog.store.connection import Store
 from touchlog.store.journal.versions import Version, stored_data, version_before, watches_of
 
@@ -34,17 +35,28 @@ def file_before(db: Store, checkout: Checkout, version: Version) -> File | None:
 
 def committed_at(checkout: Checkout, name: str, moment: int) -> File | None:
     """As HEAD had it then. A file of which a watch has no version was just like that."""
-    head = checkout.head_at(moment)
-    entry = git.entries_in(checkout.root, head, [name]).get(name) if head else None
-    return checkout.file(name, entry, checkout.on_disk(name)) if entry and entry.is_file else None
+    entry = entries_at(checkout, {name: moment}).get(name)
+    return checkout.file(name, entry, checkout.on_disk(name)) if entry else None
+
+
+def entries_at(checkout: Checkout, moments: Mapping[str, int]) -> dict[str, Entry]:
+    """What HEAD had of each file at its time. Their texts are read all at once."""
+    heads = checkout.heads_between(min(moments.values()), max(moments.values())) if moments else []
+    timeline = HeadTimeline(checkout.root, heads, moments)
+    entries = (
+        (name, timeline.entry(name, max(timeline.number_at(at - 1), 0))) for name, at in moments.items()
+    )
+    found = {name: entry for name, entry in entries if entry}
+    checkout.load(entry.blob for entry in found.values())
+    checkout.expected.update(found)
+    return found
 
 
 def committed_since(checkout: Checkout, names: Iterable[str], moment: int) -> list[str]:
     """Those of these files, or in these folders, that HEAD had otherwise then."""
-    if not (head := checkout.head_at(moment)) or head == checkout.head:
-        return []
-    (files,) = git.changes_between(checkout.root, [f"{checkout.head} {head}"], *git.pathspecs(names))
-    return [file.name for file in files if file.old]
+    pairs = [f"{checkout.head} {head.sha}" for head in checkout.heads_between(moment, moment)]
+    changes = git.changes_between(checkout.root, pairs, *git.pathspecs(names)) if pairs else []
+    return [file.name for files in changes for file in files if file.old]
 
 
 def blob_id(data: bytes, like: str) -> str:

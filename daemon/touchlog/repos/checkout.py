@@ -41,6 +41,9 @@ class Checkout:
     def __init__(self, root: str, is_git: bool = True, index_file: str | None = None) -> None:
         self.root, self.is_git, self._index_file = root, is_git, index_file
         self._blobs: dict[str, bytes | None] = {}
+        self._converted: dict[str, bool] = {}
+        self.expected: set[str] = set()
+        """The names that `file` will be given. If git must be asked about one, it is asked about all."""
         self._moves: list[Head] = []
         self._moves_since = math.inf
         self.on_disk = functools.cache(self.read)
@@ -65,12 +68,14 @@ class Checkout:
     def head(self) -> str | None:
         return head_of(self.root) if self.is_git else None
 
-    def head_at(self, moment: int) -> str | None:
-        """The commit that it stood on then, or else its first. git is asked again only for earlier times."""
-        if self.head and moment < self._moves_since:
-            self._moves, self._moves_since = moves_of(self.root, self.head, moment), moment
-        then = [head for head in self._moves if head.at + git.ROUNDING < moment] or self._moves[:1]
-        return then[-1].sha if then else None
+    def heads_between(self, since: int, until: int) -> list[Head]:
+        """From the commit that it stood on at one time, or else its first, to that at another."""
+        if self.head and since < self._moves_since:
+            self._moves, self._moves_since = moves_of(self.root, self.head, since), since
+        first, last = (
+            max(sum(one.at + git.ROUNDING < at for one in self._moves), 1) for at in (since, until)
+        )
+        return self._moves[first - 1 : last]
 
     @functools.cached_property
     def status(self) -> dict[str, str]:
@@ -198,12 +203,10 @@ class Checkout:
         if self._settings.get("core.autocrlf", "false").lower() != "false":
             return True
         if name not in self._converted:
-            self._converted[name] = bool(self._with_attributes([name], "text", "eol", "crlf"))
+            names = {name, *self.expected} - self._converted.keys()
+            converted = self._with_attributes(names, "text", "eol", "crlf")
+            self._converted |= {one: one in converted for one in names}
         return self._converted[name]
-
-    @functools.cached_property
-    def _converted(self) -> dict[str, bool]:
-        return {}
 
     def _with_attributes(self, names: Iterable[str], *attributes: str) -> set[str]:
         fields = git.fields(self.git("check-attr", "-z", "--stdin", *attributes, stdin=git.listed(names)))

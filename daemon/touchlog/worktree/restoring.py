@@ -4,7 +4,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Sequence
 
-from touchlog.history.versions import committed_at, committed_since, version_file
+from touchlog.history.versions import committed_since, entries_at, version_file
 from touchlog.history.work import FileEdit
 from touchlog.lines.text import File
 from touchlog.repos.checkout import Checkout, UnusableFileError
@@ -27,6 +27,7 @@ def plan_restore(db: Store, checkout: Checkout, names: Sequence[str], moment: in
     status = checkout.status_of(names)
     changed = {name for name, code in status.items() if code != "??"}
     changed.update(committed_since(checkout, names, moment) if is_watched else ())
+    committed = entries_at(checkout, dict.fromkeys(by_name.keys() | changed, moment))
     for name in sorted(by_name.keys() | changed):
         earlier = [
             one for one in by_name[name] if one.at <= moment and (one.cause != "index" or one.at == moment)
@@ -34,7 +35,9 @@ def plan_restore(db: Store, checkout: Checkout, names: Sequence[str], moment: in
         last = earlier[-1] if earlier and earlier[-1].at >= began else None
         try:
             now = checkout.on_disk(name)
-            then = _text_of(db, checkout, last) if last else committed_at(checkout, name, moment)
+            then = _text_of(db, checkout, last) if last else None
+            if not last and name in committed:
+                then = checkout.file(name, committed[name], now)
         except UnusableFileError as error:
             plan.left_out.append(Refusal(name, error.cause))
             continue
