@@ -15,6 +15,7 @@ from touchlog.history.files import Histories, Woven
 from touchlog.history.folders import Folders
 from touchlog.history.played import Committed
 from touchlog.history.renames import Rename
+from touchlog.history.shell_steps import Commands
 from touchlog.history.steps import TrackedFile
 from touchlog.lines.diffs import gists_in
 from touchlog.lines.rewrites import gist
@@ -46,6 +47,7 @@ def credits_in(db: Store, tree: Tree, commits: list[Commit]) -> dict[str, list[F
     """By the commits' shas. A merge adds no lines of its own."""
     checkout = Checkout(tree.real)
     folders = Folders(db, checkout, tree.root)
+    commands = Commands(db, folders)
     plain = [commit for commit in commits if len(commit.parents) < 2]
     changed = dict(zip(plain, changed_files(tree.real, [commit.sha for commit in plain]), strict=True))
     found: dict[str, list[FileCredit]] = defaultdict(list)
@@ -57,7 +59,9 @@ def credits_in(db: Store, tree: Tree, commits: list[Commit]) -> dict[str, list[F
             if file.name != file.old_name
         ]
         names = {file.name for _, file in files}
-        histories = Histories(db, checkout, folders, names, tip=line[0].sha, renamed=renamed)
+        histories = Histories(
+            db, checkout, folders, names, tip=line[0].sha, renamed=renamed, commands=commands
+        )
         numbers = {head.sha: number for number, head in enumerate(histories.timeline.heads)}
         wanted: dict[TrackedFile, dict[Commit, TreeChange]] = defaultdict(dict)
         for commit, file in files:

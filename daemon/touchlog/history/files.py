@@ -74,9 +74,10 @@ class Histories:
         chmods: Collection[TimedCall] = (),
         tip: str | None = None,
         renamed: Collection[Rename] = (),
+        commands: Commands | None = None,
     ) -> None:
         self.db, self.checkout, self.folders, self._tip = db, checkout, folders, tip
-        self.commands = Commands(db, folders)
+        self.commands = commands or Commands(db, folders)
         self._nested: dict[str, Histories] = {}
         self.depth = 0
         wanted = {*names, *(name for rename in renamed for name in (rename.old, rename.new))}
@@ -194,8 +195,9 @@ class Histories:
     def nested(self, name: str) -> "Histories":
         """Of another file, from which one of these may have taken text."""
         if name not in self._nested:
+            tip = self._tip or self.checkout.head
             self._nested[name] = Histories(
-                self.db, self.checkout, self.folders, [name], tip=self._tip or self.checkout.head
+                self.db, self.checkout, self.folders, [name], tip=tip, commands=self.commands
             )
             self._nested[name].depth = self.depth + 1
         return self._nested[name]

@@ -1,5 +1,6 @@
 """Put all that happened to one file in order: records, versions, commands, moves of HEAD, and our acts."""
 
+import functools
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -29,13 +30,8 @@ class Ordering:
     def __init__(
         self, db: Store, root: str, timeline: HeadTimeline, commands: Commands, since: int | None
     ) -> None:
-        self._db, self._root, self._timeline, self._commands, self._since = (
-            db,
-            root,
-            timeline,
-            commands,
-            since,
-        )
+        self._db, self._root, self._timeline = db, root, timeline
+        self._commands, self._since = commands, since
 
     def of(self, file: TrackedFile, matters: Matters, latest: int | None = None) -> list[Step]:
         """They begin with the head `latest` or the present one, or earlier if a change matters."""
@@ -118,13 +114,16 @@ class Ordering:
 
 def behind(old: File | None, new: File | None) -> Matters:
     """Whether a change may be behind a difference between two versions, however long ago it was made."""
-    before, after = ({gist(line) for line in lines_for(file)} for file in (old, new))
-    added, removed = after - before, before - after
-    words = "".join(gist(line) for line in lines_for(new) if gist(line) in added)
-    is_header_changed = not all(map(is_text, added | removed))
+
+    @functools.cache
+    def difference() -> tuple[set[str], set[str], set[str], str]:
+        before, after = set(map(gist, lines_for(old))), list(map(gist, lines_for(new)))
+        added = set(after) - before
+        return before, added, before.difference(after), "".join(filter(added.__contains__, after))
 
     def matters(change: Change) -> bool:
-        if is_header_changed and change.op in ("rename", "delete", "chmod", "create"):
+        before, added, removed, words = difference()
+        if change.op in ("rename", "delete", "chmod", "create") and not all(map(is_text, added | removed)):
             return True
         if not added and not removed:
             return False

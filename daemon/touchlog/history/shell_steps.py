@@ -1,6 +1,7 @@
 """The steps that leave no touch, read from the commands: `chmod`, `git add`, and throwing work away."""
 
 import functools
+import math
 import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
@@ -56,13 +57,26 @@ def chmod_steps(calls: Collection[TimedCall], folders: Folders, names: Collectio
                 yield Recorded(change, "chmod", name, is_executable=mode.is_executable)
 
 
+class _GitCall:
+    """It is parsed when the first file asks, and then only once."""
+
+    def __init__(self, call: TimedCall) -> None:
+        self.call = call
+        self.staging = change_of(call, "stage") if _STAGING.search(call.input) else None
+
+    @functools.cached_property
+    def discards(self) -> list["Discard"]:
+        """A stash is usually brought back, and often by hand, so without the journal it does not count."""
+        return [discard for discard in discards_in(self.call) if not discard.recoverable]
+
+
 class Commands:
     """The commands that ran in one work tree."""
 
     def __init__(self, db: Store, folders: Folders) -> None:
         self._db, self._folders = db, folders
-        self._since = functools.cache(self._git_calls)
-        self._discards = functools.cache(discards_in)
+        self._git_calls: dict[tuple[str, int], _GitCall] = {}
+        self._read_since = math.inf
 
     def chmods(self) -> list[TimedCall]:
         return [
@@ -73,23 +87,24 @@ class Commands:
         ]
 
     def git_steps(self, names: list[str], since: int, earliest: int) -> Iterator[Recorded]:
-        """Of one file. The calls are read once for all files, from `earliest` on.
-
-        A stash is usually brought back, and often by hand, so without the journal it does not count.
-        """
-        for top, call, is_staging in self._since(earliest):
-            if (call.ended_at or call.at) < since:
+        """Of one file. The calls are read once for all files, from `earliest` on."""
+        if earliest < self._read_since:
+            self._git_calls = {
+                (top, call.id): self._git_calls.get((top, call.id)) or _GitCall(call)
+                for top in self._folders.own
+                for call in git_calls_since(self._db, top, earliest)
+                if not call.other_store
+            }
+            self._read_since = earliest
+        for (top, _), one in self._git_calls.items():
+            if one.call.at < earliest or (one.call.ended_at or one.call.at) < since:
                 continue
-            if is_staging:
-                yield Recorded(change_of(call, "stage"), "stage", names[0])
-            for discard in self._discards(call):
+            if one.staging:
+                yield Recorded(one.staging, "stage", names[0])
+            for discard in one.discards:
                 is_here = (holder := self._folders.top_of(discard.folder or "")) and holder.path == top
-                if (
-                    is_here
-                    and not discard.recoverable
-                    and any(discard.covers(f"{top}/{n}", top) for n in names)
-                ):
-                    yield Recorded(change_of(call, "discard"), "discard", names[0], discard=discard)
+                if is_here and any(discard.covers(f"{top}/{name}", top) for name in names):
+                    yield Recorded(change_of(one.call, "discard"), "discard", names[0], discard=discard)
 
     def is_formatter(self, change: Change) -> bool:
         """Whether nothing but formatters and fixers were given the file."""
@@ -104,12 +119,3 @@ class Commands:
             ]
             return change.op == "modify" and bool(given) and all(reach.tidies for reach in given)
         return False
-
-    def _git_calls(self, since: int) -> list[tuple[str, TimedCall, bool]]:
-        """Each with the folder that it was found by, and whether it stages."""
-        return [
-            (top, call, _STAGING.search(call.input) is not None)
-            for top in self._folders.own
-            for call in git_calls_since(self._db, top, since)
-            if not call.other_store
-        ]
