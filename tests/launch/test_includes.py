@@ -47,6 +47,13 @@ def test_a_folder_leaves_out_what_git_does(home, expand, files, project):
     assert sorted(re.findall("^--- (.*) ---$", expand("@{.}").stdout, re.MULTILINE)) == sorted(listed.split())
 
 
+def test_a_rule_with_an_accent_holds_in_an_ascii_locale(home, files):
+    files({".gitignore": "priv\xe9\n", "d/priv\xe9": "secret", "d/a": "open"})
+    files({".touchlog/commands/c.toml": 'prompt = "@{d}"'})
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert home.run("prompt", "c", env=ascii_only).stdout == "--- d/a ---\nopen\n"
+
+
 def test_what_the_users_own_ignore_file_covers_is_not_included(home, expand, files):
     home.write(".gitconfig", "[core]\n\texcludesFile = ~/.gitignore_global\n")
     home.write(".gitignore_global", ".env\n")

@@ -1,5 +1,6 @@
 """Which paths git ignores, read from the ignore files themselves so that git need not be installed."""
 
+import codecs
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -50,7 +51,8 @@ class Ignores:
 
     def _rules(self, file: Path) -> GitIgnoreSpec:
         if file not in self._read:
-            text = file.read_text("utf-8-sig", errors="surrogateescape") if os.path.isfile(file) else ""
+            data = file.read_bytes() if os.path.isfile(file) else b""
+            text = os.fsdecode(data.removeprefix(codecs.BOM_UTF8))  # as the names that it must match
             self._read[file] = GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines()))
         return self._read[file]
 
