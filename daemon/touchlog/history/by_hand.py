@@ -9,13 +9,11 @@ from touchlog.history.folders import Folders
 from touchlog.history.names import follow_records, recorded_steps
 from touchlog.history.renames import Rename
 from touchlog.history.steps import Recorded, rename_by_nobody
-from touchlog.history.versions import committed_at, version_file
+from touchlog.history.versions import changes_since, committed_at, committed_gists, version_file
 from touchlog.lines.diffs import gists_in, is_whole
 from touchlog.lines.rewrites import gists_of
 from touchlog.lines.strays import is_most
-from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.repos.heads import moves_of
 from touchlog.store.connection import Store
 from touchlog.store.journal.versions import Version, versions_at
 
@@ -40,14 +38,15 @@ def renames_by_hand(
         gone |= _gone(checkout, _by_last_name(recorded_steps(db, folders, set(missing[:_MAX_CANDIDATES]))))
     texts = dict(_texts(db, checkout, set(arrived) - made)) if gone else {}
     found = []
-    for old, history in gone.items() if texts else ():
-        history = [step for step in history if not step.is_elsewhere] or history
+    gone = {old: [step for step in own if not step.is_elsewhere] or own for old, own in gone.items() if texts}
+    committed = committed_gists(checkout, {old: own[-1].change.started_at for old, own in gone.items()})
+    for old, history in gone.items():
         written, at = _written(history), history[-1].change.started_at
         if seen := _until_it_left(db, checkout, history[-1]):
             whole = gists_of(version_file(db, checkout, seen[-1]))
             written &= whole
         else:
-            whole = written | committed_gists(checkout, old, at)
+            whole = written | committed[old]
         new = max(texts, key=lambda name: _size(whole & texts[name]))
         is_back = any(step.from_name == new for step in history)
         if (
@@ -95,9 +94,7 @@ def _by_last_name(steps: list[Recorded]) -> dict[str, list[Recorded]]:
 def _arrivals(checkout: Checkout, since: int) -> list[str]:
     """The files that are new since then, committed or not."""
     found = [name for name, code in checkout.status.items() if code == "??" or "A" in code]
-    if checkout.head and (first := moves_of(checkout.root, checkout.head, since)[0].sha) != checkout.head:
-        (changed,) = git.changes_between(checkout.root, [f"{checkout.head} {first}"])
-        found += [file.name for file in changed if not file.old]
+    found += [file.name for file in changes_since(checkout, (), since) if not file.old]
     return found[:_MAX_ARRIVALS]
 
 
@@ -130,12 +127,6 @@ def _until_it_left(db: Store, checkout: Checkout, last: Recorded) -> list[Versio
 
 def _is_on_disk(version: Version) -> bool:
     return bool(version.mode) and version.cause != "index" and not version.gap
-
-
-def committed_gists(checkout: Checkout, name: str, moment: int) -> set[str]:
-    with suppress(UnusableFileError):
-        return gists_of(committed_at(checkout, name, moment))
-    return set()
 
 
 def _is_same_text(written: set[str], whole: set[str], text: set[str]) -> bool:

@@ -7,9 +7,9 @@ import os
 import shlex
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations, groupby, product
+from itertools import combinations, product
 from typing import NamedTuple
 
 from touchlog.errors import GitError
@@ -19,6 +19,7 @@ from touchlog.history.files import Histories, Woven
 from touchlog.history.folders import Folders
 from touchlog.history.memo import Memo, states_of
 from touchlog.history.merging import collisions
+from touchlog.history.noted import ranges_of
 from touchlog.history.shell_steps import discards_in
 from touchlog.model import Conflict, Filters, LineRange, Loss, Party, Session
 from touchlog.repos import git
@@ -246,7 +247,7 @@ def _conflict(db: Store, family: Family, sides: list[Side], sessions: dict[str, 
             op=change.op,
             at=iso_time(change.at),
             path=side.path,
-            lines=_ranges(index for lines in own for index in lines),
+            lines=[LineRange(*span) for span in ranges_of({index + 1 for lines in own for index in lines})],
         )
 
     latest = {
@@ -264,12 +265,6 @@ def _conflict(db: Store, family: Family, sides: list[Side], sessions: dict[str, 
         overlaps=bool(lost or family.rivals(meeting)) or (None if sides[0].lines is None else False),
         is_coming=len(sides) > 1,
     )
-
-
-def _ranges(indexes: Iterable[int]) -> list[LineRange]:
-    runs = groupby(enumerate(sorted(set(indexes))), key=lambda pair: pair[1] - pair[0])
-    numbers = ([index + 1 for _, index in run] for _, run in runs)
-    return [LineRange(run[0], run[-1]) for run in numbers]
 
 
 def _loss(db: Store, path: str, one: Destruction) -> Loss:

@@ -15,17 +15,11 @@ class Family:
 
     def __init__(self, db: Store) -> None:
         self._origins = functools.cache(functools.partial(origins_of, db))
-        self._lineage = functools.cache(lambda session: self._chain(session, lambda up, fork: up or fork))
         self._forked_from = functools.cache(lambda session: self._chain(session, lambda up, fork: fork))
-        self._parents = functools.cache(lambda session: self._chain(session, lambda up, fork: up))
-
-    def lineage(self, session: str) -> set[str]:
-        """The sessions that it descends from, as a subagent, as a fork or after a hand-off."""
-        return self._lineage(session)
-
-    def parents(self, session: str) -> set[str]:
-        """It has none unless it is a subagent."""
-        return self._parents(session)
+        self.lineage = functools.cache(lambda session: self._chain(session, lambda up, fork: up or fork))
+        """The sessions that one descends from, as a subagent, as a fork or after a hand-off."""
+        self.parents = functools.cache(lambda session: self._chain(session, lambda up, fork: up))
+        """A session has none unless it is a subagent."""
 
     def are_rivals(self, one: str, other: str) -> bool:
         return not (one == other or self._owns(one, other) or self._owns(other, one))
@@ -37,7 +31,7 @@ class Family:
         return [change for change in changes if change.session_id in rivals]
 
     def _owns(self, one: str, other: str) -> bool:
-        return one in self._lineage(other) or not self._forked_from(one).isdisjoint(self._parents(other))
+        return one in self.lineage(other) or not self._forked_from(one).isdisjoint(self.parents(other))
 
     def _chain(self, session: str, step: Callable[[str | None, str | None], str | None]) -> set[str]:
         chain: set[str] = set()

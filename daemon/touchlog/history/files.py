@@ -157,8 +157,7 @@ class Histories:
         Raises UnusableFileError.
         """
         name, now = self.on_disk(file)
-        committed = self.committed_at(file, len(self.timeline.heads), now)
-        is_behind = behind(committed, now)
+        is_behind = behind(self.committed_at(file, len(self.timeline.heads), now), now)
         steps = self._ordering.of(file, lambda change: bool(matters and matters(change)) or is_behind(change))
         player = Player(steps, _Sources(self, file, steps, now), now)
         played = player.play()
@@ -227,10 +226,8 @@ class _Sources:
 
     def head(self, step: Moved) -> tuple[Head, File | None] | None:
         with suppress(UnusableFileError):
-            histories = self._histories
-            return histories.timeline.heads[step.number], histories.committed_at(
-                self._file, step.number, self._like
-            )
+            file = self._histories.committed_at(self._file, step.number, self._like)
+            return self._histories.timeline.heads[step.number], file
         return None
 
     def file(self, step: Seen) -> File | None:

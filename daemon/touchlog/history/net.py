@@ -15,7 +15,7 @@ from touchlog.lines import choosing
 from touchlog.lines.diffs import diff_between
 from touchlog.lines.text import split
 from touchlog.repos.checkout import Checkout, Nowhere, UnusableFileError
-from touchlog.repos.heads import HeadTimeline, moves_of
+from touchlog.repos.heads import HeadTimeline
 from touchlog.store.connection import Store
 from touchlog.store.journal.versions import versions_at
 from touchlog.store.reading.changes import Change, only_edited
@@ -37,8 +37,7 @@ def without_text(db: Store, checkout: Checkout, paths: set[str]) -> set[str]:
     """The files in which no change can be placed: no disk, record, commit or version has them whole."""
     missing = only_edited(db, (path for path in paths if not os.path.lexists(path)))
     names = {os.path.relpath(os.path.realpath(path), checkout.root): path for path in missing}
-    heads = moves_of(checkout.root, checkout.head, 0) if names and checkout.head else []
-    known = {*HeadTimeline(checkout.root, heads, names).names}
+    known = {*HeadTimeline(checkout.root, checkout.heads_between(0, 2**63) if names else [], names).names}
     known.update(version.name for version in versions_at(db, checkout.root, names))
     return {path for name, path in names.items() if name not in known}
 

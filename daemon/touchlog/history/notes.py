@@ -93,7 +93,8 @@ class Notes:
         """A merge adds no lines of its own."""
         plain = {commit.sha: commit for commit in commits if len(commit.parents) < 2}
         found: dict[str, NotedCommit] = {}
-        for some in _batches(self.read(plain)):
+        notes = self.read(plain)
+        while some := dict(islice(notes, _AT_ONCE)):
             changed = dict(zip(some, changed_files(self.root, list(some)), strict=True))
             wanted = [
                 (plain[sha], file) for sha in some for file in changed[sha] if file.name in some[sha].files
@@ -157,11 +158,6 @@ def _paths(sha: str) -> list[str]:
     """The more notes there are, the more levels of folders git makes, and one tree can mix them."""
     pairs = [sha[:2], sha[2:4], sha[4:6]]
     return ["/".join([*pairs[:depth], sha[2 * depth :]]) for depth in range(len(pairs) + 1)]
-
-
-def _batches(notes: Iterator[tuple[str, Note]]) -> Iterator[dict[str, Note]]:
-    while some := dict(islice(notes, _AT_ONCE)):
-        yield some
 
 
 def _unquoted(name: bytes) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from touchlog.errors import GitError
+from touchlog.lines.rewrites import gists_of
 from touchlog.lines.text import File
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
-from touchlog.repos.git import Entry
+from touchlog.repos.git import Entry, TreeChange
 from touchlog.repos.heads import HeadTimeline
 from touchlog.store.connection import Store
 from touchlog.store.journal.versions import Version, stored_data, version_before, watches_of
@@ -52,11 +53,18 @@ def entries_at(checkout: Checkout, moments: Mapping[str, int]) -> dict[str, Entr
     return found
 
 
-def committed_since(checkout: Checkout, names: Iterable[str], moment: int) -> list[str]:
-    """Those of these files, or in these folders, that HEAD had otherwise then."""
+def committed_gists(checkout: Checkout, moments: Mapping[str, int]) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {name: set() for name in moments}
+    for name, entry in entries_at(checkout, moments).items():
+        with suppress(UnusableFileError):
+            found[name] = gists_of(checkout.file(name, entry, File("", "")))
+    return found
+
+
+def changes_since(checkout: Checkout, names: Iterable[str], moment: int) -> list[TreeChange]:
+    """How HEAD differs from what it was then, in these files and folders or in all."""
     pairs = [f"{checkout.head} {head.sha}" for head in checkout.heads_between(moment, moment)]
-    changes = git.changes_between(checkout.root, pairs, *git.pathspecs(names)) if pairs else []
-    return [file.name for files in changes for file in files if file.old]
+    return git.changes_between(checkout.root, pairs, *git.pathspecs(names))[0] if pairs else []
 
 
 def blob_id(data: bytes, like: str) -> str:

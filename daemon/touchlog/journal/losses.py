@@ -3,8 +3,7 @@
 import os
 import re
 
-from touchlog.history.by_hand import committed_gists
-from touchlog.history.versions import blob_id
+from touchlog.history.versions import blob_id, committed_gists
 from touchlog.journal.evidence import Difference
 from touchlog.lines.rewrites import gist
 from touchlog.lines.strays import is_distinctive
@@ -56,7 +55,7 @@ def _takes_work(db: Store, checkout: Checkout, version: Version, change: Differe
     is_overwritten = any(text.after is not None and not text.edits for text in writes)
     if not is_overwritten and not version.blob:
         return False
-    committed = committed_gists(checkout, version.name, version.at)
+    committed = committed_gists(checkout, {version.name: version.at})[version.name]
     lost = [line for line in change.removed if is_text(line) and gist(line) not in committed]
     if not is_overwritten:
         return is_distinctive(lost)

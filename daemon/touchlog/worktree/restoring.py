@@ -4,7 +4,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Sequence
 
-from touchlog.history.versions import committed_since, entries_at, version_file
+from touchlog.history.versions import changes_since, entries_at, version_file
 from touchlog.history.work import FileEdit
 from touchlog.lines.text import File
 from touchlog.repos.checkout import Checkout, UnusableFileError
@@ -26,7 +26,9 @@ def plan_restore(db: Store, checkout: Checkout, names: Sequence[str], moment: in
     plan = Plan(checkout.root)
     status = checkout.status_of(names)
     changed = {name for name, code in status.items() if code != "??"}
-    changed.update(committed_since(checkout, names, moment) if is_watched else ())
+    changed.update(
+        [file.name for file in changes_since(checkout, names, moment) if file.old] if is_watched else ()
+    )
     committed = entries_at(checkout, dict.fromkeys(by_name.keys() | changed, moment))
     for name in sorted(by_name.keys() | changed):
         earlier = [
