@@ -5,7 +5,6 @@ lines that two of them changed in different work trees.
 import functools
 import os
 import shlex
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -24,6 +23,7 @@ from touchlog.history.shell_steps import discards_in
 from touchlog.model import Conflict, Filters, LineRange, Loss, Party, Session
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store
 from touchlog.store.places.aliases import spellings, spellings_here
 from touchlog.store.reading.calls import calls_committing_since, git_calls_since
@@ -53,7 +53,7 @@ class _FileIn(NamedTuple):
 
 def active_since(window_minutes: int, filters: Filters) -> int:
     """A `since` before the window widens the window."""
-    start = int(time.time() * 1000) - window_minutes * 60_000
+    start = now_ms() - window_minutes * 60_000
     return start if filters.since is None else min(start, filters.since)
 
 

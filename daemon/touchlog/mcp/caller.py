@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from touchlog.errors import TouchlogError
 from touchlog.service import client
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store
 from touchlog.store.opening import reading
 from touchlog.store.reading.scope import sessions_identified_by, waiting_calls
@@ -42,7 +43,7 @@ def find_caller(db: Store, meta: object, tool: str, words: list[str]) -> str | N
     Failing that, it is the session whose transcript shows that it waits for this tool, with these words
     in its input. Where several fit it is none, because a wrong guess would hide a rival's work.
     """
-    since = int(time.time() * 1000) - _LONGEST_WAIT
+    since = now_ms() - _LONGEST_WAIT
     fitting = sessions_identified_by(db, _strings(meta), since) or {
         session
         for session, name, text in waiting_calls(db, since)

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from touchlog.model import Filters, Json
 from touchlog.queries.conflicts import window_minutes
 from touchlog.queries.sessions import find_session
 from touchlog.queries.worktree import DirtyFile, Owner, dirty, tree_around
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store
 from touchlog.store.places.aliases import spellings
 from touchlog.store.reading.changes import Change, changes_by
@@ -63,7 +63,7 @@ def check(
 
 def live_sessions(db: Store, minutes: int) -> set[str]:
     """The main sessions that were active lately, or whose work a subagent or a fork still carries on."""
-    since, family = int(time.time() * 1000) - minutes * 60_000, Family(db)
+    since, family = now_ms() - minutes * 60_000, Family(db)
     active = {
         session.id
         for session in recent_sessions(db, Filters(since=since, limit=_MAX_SESSIONS, is_local=True))

@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
@@ -10,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 from touchlog.errors import GitError
 from touchlog.repos import git
 from touchlog.repos.fingerprint import fingerprint, inode_of
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store
 from touchlog.store.places import stays
 from touchlog.store.places.repositories import (
@@ -36,9 +36,7 @@ def identify(db: Store, tree: Tree) -> KnownCheckout:
     known = next(iter(checkouts(db, [root])), None)
     if known and known.fingerprint == mark:
         return known
-    found = KnownCheckout(
-        root, "", inode_of(root), UNANSWERED, copy=_copy_key(tree), found_at=int(time.time() * 1000)
-    )
+    found = KnownCheckout(root, "", inode_of(root), UNANSWERED, copy=_copy_key(tree), found_at=now_ms())
     if known and (known.copy, known.inode) == (found.copy, found.inode):
         found = known._replace(fingerprint=UNANSWERED)
     try:

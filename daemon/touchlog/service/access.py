@@ -6,12 +6,12 @@ Only the daemon itself can therefore find out.
 
 import os
 import sys
-import time
 from collections.abc import Iterable
 
 from touchlog.ingest.problems import Problem
 from touchlog.model import Filters
 from touchlog.service.complaints import Complaints
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store
 from touchlog.store.reading.sessions import recent_sessions
 from touchlog.text.plain import short_path
@@ -25,7 +25,7 @@ _closed: set[str] = set()
 
 def check_projects(db: Store) -> list[Problem]:
     """Of the folders that agents have lately worked in."""
-    recent = Filters(since=int(time.time() * 1000) - _RECENT_FOR, limit=_MAX_SESSIONS, is_local=True)
+    recent = Filters(since=now_ms() - _RECENT_FOR, limit=_MAX_SESSIONS, is_local=True)
     return check_folders({session.cwd for session in recent_sessions(db, recent)} | _closed.copy())
 
 

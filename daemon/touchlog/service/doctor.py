@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ from touchlog.service import client, install
 from touchlog.service.messages import Status
 from touchlog.settings import locations
 from touchlog.store import health
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store, damaged, integrity_fault
 from touchlog.store.journal import versions
 from touchlog.store.journal.pruning import journal_bytes
@@ -299,7 +299,7 @@ def _journal(catalog: Catalog) -> Iterator[Finding]:
 
 def _gaps(db: Store, root: str) -> Iterator[Finding]:
     """Those of the last day."""
-    since = int(time.time() * 1000) - _RECENT_GAPS
+    since = now_ms() - _RECENT_GAPS
     faults = {watch.fault: watch.until for watch in versions.watches_of(db, root, since) if watch.fault}
     for fault, at in faults.items():
         message = f"a gap in {short_path(root)}, {ago(iso_time(at))}: {fault}"

@@ -3,7 +3,6 @@
 import os
 import sqlite3
 import threading
-import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import closing, suppress
@@ -17,6 +16,7 @@ from touchlog.queries.times import parse_time
 from touchlog.service.complaints import Complaints, reason_of
 from touchlog.service.housekeeping import give_back_memory
 from touchlog.service.logs import log
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store
 from touchlog.store.journal import versions
 from touchlog.store.journal.versions import Version, Watch
@@ -92,7 +92,7 @@ class Journal:
     def gap(self, tree: Tree, cause: str | Exception) -> None:
         reason = str(cause) if isinstance(cause, str | sqlite3.Error) else reason_of(cause)
         if self._faults.get(tree.real) != reason:
-            self._faults[tree.real], moment = reason, int(time.time() * 1000)
+            self._faults[tree.real], moment = reason, now_ms()
             self._complaints.add("journal has a gap", f"{tree.root}: {reason}")
             self._unnoted.append(Watch(tree.real, moment, moment, reason))
         self._note_gaps()
@@ -130,7 +130,7 @@ class Journal:
             self._has_begun = True
         config = self._engine.catalog.config
         is_on = config.observe is not False and config.store_diffs
-        since = int(time.time() * 1000) - config.conflicts.window_minutes * 60_000
+        since = now_ms() - config.conflicts.window_minutes * 60_000
         trees = self._trees_in(news, since) if is_on and news != _News(done=news.done) else {}
         for root, watcher in list(self._watchers.items()):
             if not is_on or not watcher.is_alive or self._active_at[root] < since or self.hides(root):

@@ -3,7 +3,6 @@
 import logging
 import os
 import sys
-import time
 from datetime import datetime
 from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
@@ -11,6 +10,7 @@ from typing import Any
 
 from touchlog.settings import locations
 from touchlog.settings.config import LogSettings
+from touchlog.store.clock import now_ms
 from touchlog.text.plain import iso_time, safe
 
 # structlog imports these if it can, for features that are never used here. They cost 7 MB.
@@ -70,7 +70,7 @@ def configure_logs(settings: LogSettings) -> None:
 
 def _stamp(_logger: object, _method: str, event: EventDict) -> EventDict:
     fields = {key: safe(value) if isinstance(value, str) else value for key, value in event.items()}
-    now = iso_time(time.time() * 1000)
+    now = iso_time(now_ms())
     return {"timestamp": now} | {key: value for key, value in fields.items() if value is not None}
 
 

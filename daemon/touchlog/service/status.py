@@ -14,6 +14,7 @@ from touchlog.queries.journal import destroyed_since
 from touchlog.service import access
 from touchlog.service.messages import AgentStatus, Status
 from touchlog.settings import locations
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store
 from touchlog.store.health import agent_health
 from touchlog.store.opening import reading
@@ -79,7 +80,7 @@ def status_line(engine: Engine, folder: str) -> str:
 
 
 def _live_sessions(db: Store) -> list[Session]:
-    since = int(time.time() * 1000) - LIVE_FOR
+    since = now_ms() - LIVE_FOR
     return recent_sessions(db, Filters(since=since, limit=_MAX_LISTED, is_local=True))
 
 

@@ -18,9 +18,13 @@ _DAY = 24 * _HOUR
 _BELIEVED_SHARE = 4  # a silence counts in full up to a quarter of the age that is asked for
 
 
+def now_ms() -> int:
+    return int(time.time() * 1000)
+
+
 def note_time(db: Store) -> None:
     """Call it on the writer's connection, at each scan and at least hourly."""
-    hour = _now() // _HOUR
+    hour = now_ms() // _HOUR
     if not db.execute("SELECT 1 FROM seen_hour WHERE hour = ?", (hour,)).fetchone():
         db.execute("INSERT INTO seen_hour VALUES (?)", (hour,))
 
@@ -30,7 +34,7 @@ def trusted_now(db: Store, days: int) -> int:
 
     Whatever is dated more than `days` before it is really that old. It only reads.
     """
-    now, age = _now(), days * _DAY
+    now, age = now_ms(), days * _DAY
     believed, doubted = age // _BELIEVED_SHARE, 0
     for later, earlier in pairwise([now, *_times_seen(db, now)]):
         if later <= now - doubted - age:
@@ -48,7 +52,3 @@ def _times_seen(db: Store, now: int) -> list[int]:
             WHERE visible AND updated_at BETWEEN (SELECT min(hour) * :hour FROM seen_hour) AND :now
         ORDER BY 1 DESC"""
     return [at for (at,) in db.execute(sql, {"hour": _HOUR, "now": now})]
-
-
-def _now() -> int:
-    return int(time.time() * 1000)

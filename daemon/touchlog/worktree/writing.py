@@ -4,7 +4,6 @@ import math
 import os
 import sqlite3
 import stat
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -13,6 +12,7 @@ from touchlog.lines.text import File
 from touchlog.model import Work
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store
 from touchlog.store.exact import digest
 from touchlog.store.journal.acts import Act, ActKind, add_act, drop_act
@@ -26,7 +26,7 @@ _Saved = tuple[Version, bytes | None]
 
 
 def act_on(work: Work, kind: ActKind, root: str) -> Act:
-    return Act(kind, time.time_ns() // 10**6, root, work.session.id, work.turn and work.turn.number)
+    return Act(kind, now_ms(), root, work.session.id, work.turn and work.turn.number)
 
 
 def carry_out(db: Store, checkout: Checkout, plan: Plan, act: Act) -> Act:
@@ -38,7 +38,7 @@ def carry_out(db: Store, checkout: Checkout, plan: Plan, act: Act) -> Act:
     if plan.index_edits:
         check_unchanged(checkout, plan.index_edits)
     replacements = _replacements(db, checkout, plan)
-    act = act._replace(at=time.time_ns() // 10**6, files=len(outcome(plan.edits or plan.index_edits)))
+    act = act._replace(at=now_ms(), files=len(outcome(plan.edits or plan.index_edits)))
     versions = [*_from_index(checkout, plan, act.at - 2), *_from_disk(db, checkout, replacements, act.at)]
     with _saving(db):
         number = add_act(db, act, plan.changes if plan.edits else ())
@@ -62,7 +62,7 @@ def carry_out(db: Store, checkout: Checkout, plan: Plan, act: Act) -> Act:
 
 def save_files(db: Store, checkout: Checkout, names: Iterable[str]) -> tuple[int, dict[str, File | None]]:
     """Before another program may overwrite them. Return the time to restore them at, and what they hold."""
-    at, files = time.time_ns() // 10**6, {}
+    at, files = now_ms(), {}
     for name in sorted(names):
         with suppress(UnusableFileError):
             files[name] = checkout.read(name)

@@ -4,10 +4,10 @@ A name is kept as a keyed hash, so that it does not say what was forgotten.
 """
 
 import os
-import time
 from collections.abc import Iterable
 from hashlib import blake2b
 
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store
 from touchlog.store.exchange.outgoing import digest_key
 from touchlog.store.places import repositories
@@ -26,7 +26,7 @@ def add_session(db: Store, session: str) -> None:
 def add_project(db: Store, project: str | None, since: int | None, before: int | None) -> None:
     """For its sessions, or any project's, that were last active in that time. It ends now at the latest."""
     names = _names_of(db, project) if project else [_ANY_PROJECT]
-    _add(db, names, since or 0, min(_NEVER if before is None else before, int(time.time() * 1000)))
+    _add(db, names, since or 0, min(_NEVER if before is None else before, now_ms()))
 
 
 def state(db: Store) -> tuple[int, ...]:

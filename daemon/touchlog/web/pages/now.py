@@ -1,7 +1,5 @@
 """Now: who is at work, on which files, and where they collide."""
 
-import time
-
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -15,6 +13,7 @@ from touchlog.queries.projects import project_of, projects
 from touchlog.queries.session_sums import sums_of
 from touchlog.queries.sessions import list_sessions
 from touchlog.queries.touches import latest_changes
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store
 from touchlog.store.reading.entries import last_entry
 from touchlog.store.reading.sessions import sessions_by_id
@@ -31,7 +30,7 @@ _MAX_TOUCHES = 30
 
 
 def now(request: Request) -> Response:
-    moment, temporary = int(time.time() * 1000), params.flag(request, "all")
+    moment, temporary = now_ms(), params.flag(request, "all")
     span = params.choice(request, "span", SPANS)
     is_recording = daemon_listens()
     with reading() as db:

@@ -1,6 +1,5 @@
 """One session: its conversation, its changes, and its exports."""
 
-import time
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from touchlog.queries.review import FileChanges, NetFile, by_file, by_turn, net_
 from touchlog.queries.session_sums import sums_of
 from touchlog.queries.sums import Sums
 from touchlog.queries.touches import change_ids_in, changes_in
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store
 from touchlog.store.reading.entries import count_entries, entries_of
 from touchlog.store.reading.sessions import children_of, session_by_id
@@ -175,7 +175,7 @@ def _outline(request: Request, db: Store, work: Work) -> Outline:
         ("Forked from", session.forked_from_id, None),
         ("Took over from", session.handoff_from_id, None),
     )
-    is_recent = (as_time(session.updated_at) or 0) >= time.time() * 1000 - LIVE_FOR
+    is_recent = (as_time(session.updated_at) or 0) >= now_ms() - LIVE_FOR
     return Outline(
         project=project_of(db, session),
         projects=projects(db),
