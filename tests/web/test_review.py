@@ -98,6 +98,21 @@ def test_files_are_net_and_hold_nobody_elses_lines(home):
     ]
 
 
+def test_a_file_that_only_git_still_has_gives_its_changes_their_place(home):
+    shop, now = (
+        repository(home, "shop", "one\nprice = first\nthree\n"),
+        datetime.now(UTC) + timedelta(seconds=2),
+    )
+    session = Codex(home, cwd=shop, start=now).prompt("Go")
+    session.edit("README", "price = first", "price = second").edit("lost.py", "a = 1", "a = 2").save()
+    (shop / "README").unlink()
+    home.scan()
+    assert {name: file.diffs for name, file in net("codex-1").items()} == {
+        "README": ["@@ -1,3 +1,3 @@\n one\n-price = first\n+price = second\n three\n"],
+        "lost.py": ["@@\n-a = 1\n+a = 2\n"],
+    }
+
+
 def test_a_file_is_one_row_and_its_link_finds_its_project(home, site, monkeypatch):
     shop, now = repository(home, "shop"), datetime.now(UTC) + timedelta(seconds=2)
     git(shop, "worktree", "add", home.path / "topic")

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable
 from difflib import SequenceMatcher
+from operator import itemgetter
 from typing import NamedTuple
 
 from touchlog.lines.text import indentation
@@ -63,6 +64,8 @@ def anchors_of(old: list[str], new: list[str]) -> list[tuple[int, int]]:
         for i, line in enumerate(old)
         if in_new.get(line) == 1 and in_old[line] == 1 and is_telling(line)
     ]
+    if pairs == sorted(pairs, key=itemgetter(1)):  # nothing has moved
+        return pairs
     ends: list[int] = []
     lengths = []
     for _, j in pairs:
@@ -96,7 +99,7 @@ def _patiently(old: list[str], new: list[str], i: int, j: int, depth: int) -> li
         return [*runs, *_by_longest_runs(old[:x], new[:y], i, j, depth), Run(i + x, j + y, tail)]
     a = b = size = 0  # where the run ends that the anchors so far have been added to, and its size
     for next_a, next_b in [*anchors, (x, y)]:
-        if (gone := old[a:next_a]) != (come := new[b:next_b]):
+        if (next_a > a or next_b > b) and (gone := old[a:next_a]) != (come := new[b:next_b]):
             runs.append(Run(i + a - size, j + b - size, size))
             runs += _patiently(gone, come, i + a, j + b, depth + 1) if gone and come else ()
             a, size = next_a, 0
