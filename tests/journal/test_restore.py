@@ -44,6 +44,23 @@ def test_files_come_back_after_a_persons_own_rm_with_their_bytes_and_modes(shop)
     assert sorted(shop.files()) == [".gitignore", "c.py", "package.json"]
 
 
+@pytest.mark.parametrize("fault", ["the disk is full", None])
+def test_a_time_in_a_gap_gives_the_last_known_text_and_says_so(shop, fault):
+    shop.save("a.py", "kept\n")
+    shop.keeper.vouch()
+    watched = moment(shop)
+    shop.keeper.vouch(fault, is_last=True)
+    shop.keeper = None
+    shop.save("a.py", "unseen\n")
+    in_gap = moment(shop)
+    shop.save("a.py", "latest\n")
+    assert "last known" not in shop.do("restore", "--at", watched, "--dry-run").stderr
+    said = shop.do("restore", "--at", in_gap, "--yes").stderr
+    assert "only the last known text of 1 file: a.py" in said and shop.read("a.py") == b"kept\n"
+    back = shop.do(*shlex.split(said.partition("takes it back: touchlog")[2]), "--yes")
+    assert "last known" not in back.stderr and shop.read("a.py") == b"latest\n"
+
+
 def test_uncommitted_files_come_back_after_the_whole_work_tree_was_removed(shop, monkeypatch):
     shop.save("a.py", "mine\n")
     then = moment(shop)

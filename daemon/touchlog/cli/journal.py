@@ -53,6 +53,9 @@ def restore(paths: tuple[str, ...], at: str | None, dry_run: bool, yes: bool, as
             plan, act = plan_restore(db, checkout, names, then), None
             acting.report_refusals(db, plan, are_skipped=True)
             acting.show(checkout, [] if as_json else plan.edits)
+            if outdated := [edit for edit in plan.edits if edit.name in plan.outdated]:
+                files = acting.files_named(outdated)
+                note(f"Nothing was watched then, so this is only the last known text of {files}")
             if plan.edits and not dry_run:
                 acting.confirm(f"Restore {counted(len(plan.edits), 'file')} of {short_path(plan.root)}?", yes)
                 act = carry_out(db, checkout, plan, Act("restore", 0, checkout.root))

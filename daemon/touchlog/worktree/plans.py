@@ -71,6 +71,8 @@ class Plan:
     """The files of which the index held changes of others."""
     permissions: dict[str, int] = field(default_factory=dict)
     """By name, those that a file is to have in place of its present ones."""
+    outdated: set[str] = field(default_factory=set)
+    """The files that `restore` gives an earlier text, since nothing watched them at the time asked for."""
 
     def refuse(self, refusals: Sequence[Refusal]) -> None:
         names = {refusal.name for refusal in refusals}

@@ -9,7 +9,7 @@ from touchlog.history.work import FileEdit
 from touchlog.lines.text import File
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.store.connection import Store
-from touchlog.store.journal.versions import Version, versions_at, watches_of
+from touchlog.store.journal.versions import Version, has_open_watches, versions_at, watches_of
 from touchlog.worktree.plans import Plan, Refusal, clashes
 
 _STILL_WATCHED = 70_000  # ms; the daemon notes only now and then that a watch goes on
@@ -20,9 +20,11 @@ def plan_restore(db: Store, checkout: Checkout, names: Sequence[str], moment: in
     by_name: dict[str, list[Version]] = defaultdict(list)
     for version in versions_at(db, checkout.root, names):
         by_name[version.name].append(version)
-    watches = [one for one in watches_of(db, checkout.root) if one.since < one.until and one.since <= moment]
+    begun = [one for one in watches_of(db, checkout.root) if one.since <= moment]
+    watches = [one for one in begun if one.since < one.until]
     began = watches[-1].since if watches else 0
-    is_watched = bool(watches) and moment <= watches[-1].until + _STILL_WATCHED
+    goes_on = bool(begun) and not begun[-1].fault and has_open_watches(db)
+    is_watched = bool(watches) and moment <= watches[-1].until + (_STILL_WATCHED if goes_on else 0)
     plan = Plan(checkout.root)
     status = checkout.status_of(names)
     changed = {name for name, code in status.items() if code != "??"}
@@ -44,7 +46,10 @@ def plan_restore(db: Store, checkout: Checkout, names: Sequence[str], moment: in
             plan.left_out.append(Refusal(name, error.cause))
             continue
         first = next((one for one in by_name[name] if one.at > moment), None)
-        if not last and now and then and not (is_watched or (first and first.follows)):
+        is_known = is_watched or (first and first.follows) or (last and last.at == moment)
+        if last and now != then and not is_known:
+            plan.outdated.add(name)
+        if not last and now and then and not is_known:
             if now != then:
                 plan.left_out.append(Refusal(name, "the journal has no version of it from then"))
         elif then or (last and name in names):
