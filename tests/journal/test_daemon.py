@@ -38,6 +38,16 @@ def test_a_persons_work_that_a_reset_destroyed_is_announced_and_comes_back(repos
     ]
 
 
+def test_what_a_reset_makes_uncommitted_is_kept_although_no_file_is_written(repository, home):  # noqa: F811
+    repository.write("README", "A shop\nof mine\n")
+    repository.git("commit", "-qam", "Mine")
+    repository.claude(29).prompt("Go").save()
+    home.daemon()
+    wait_for(lambda: home.sql("SELECT count(*) FROM watch") == [1])
+    repository.git("reset", "-q", "HEAD~")
+    wait_for(lambda: home.sql("SELECT name FROM version WHERE hash IS NOT NULL") == [b"README"])
+
+
 def test_a_kill_and_a_removed_work_tree_each_leave_a_gap(repository, home):  # noqa: F811
     def faults():
         return home.sql("SELECT fault FROM watch WHERE fault IS NOT NULL ORDER BY id")

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.worktree.test_commands import TEXT, change
+from tests.worktree.test_commands import TEXT, change, changed
 
 MINE = "mine = two()\n"
 
@@ -346,3 +346,54 @@ def test_imports_that_a_fixer_has_merged_are_no_obstacle(desk):
     assert desk.staged("a.py").decode() == "from x import a\nfrom x import b\n" + TEXT
     desk.do("undo", "one", "--yes")
     assert text_of(desk) == "from x import a\nfrom x import c\n" + TEXT
+
+
+def test_a_persons_save_does_not_pass_for_the_deletion_that_an_agent_makes_a_second_later(desk):
+    desk.begin(**{"a.py": TEXT})
+    agent, saved = desk.watch().agent("one"), TEXT.replace("line_3 = 3\n", MINE)
+    desk.write("a.py", saved)
+    desk.look()
+    agent.run("sed -i 's/line_3 = 3//' a.py")
+    assert desk.owners()["a.py"] == [(None, None, 1, 1)]
+    desk.write("a.py", saved := saved + "more = 1\n")
+    desk.look()
+    agent.edit("a.py", "line_1 = 1\n", "line_1 = 1\nfirst = 1\nsecond = 2\n", with_original=True)
+    desk.clock -= timedelta(seconds=2.9)
+    agent.edit("a.py", "second = 2\n", "", with_original=True)
+    desk.do("undo", "one", "--yes")
+    assert text_of(desk) == saved
+
+
+@pytest.mark.parametrize(
+    "move", ["checkout -q HEAD~", "reset -q --hard HEAD~", "reset -q HEAD~", "reset -q --soft HEAD~2"]
+)
+def test_a_move_of_head_changes_no_text_that_the_journal_knows(desk, move):
+    desk.begin(**{"a.py": TEXT})
+    desk.begin(**{"a.py": TEXT + "old = 1\n"})
+    desk.watch().save("a.py", TEXT.replace("line_4 = 4\n", MINE))
+    desk.sh(f"git commit -qam All; git {move}")
+    before = text_of(desk)
+    desk.agent("one").run(f"cat > a.py <<'EOF'\nfee = 2\n{before}EOF")
+    desk.do("undo", "one", "--yes")
+    assert text_of(desk) == before
+
+
+def test_what_a_commit_left_uncommitted_is_not_the_next_overwrites(shop):
+    change(shop.agent("two"), 2)
+    shop.do("stage", "two")
+    shop.sh("git commit -qm Part")
+    before = text_of(shop)
+    shop.agent("one").run(f"cat > a.py <<'EOF'\nfee = 2\n{before}EOF")
+    shop.do("undo", "one", "--yes")
+    assert text_of(shop) == before
+
+
+def test_a_file_that_a_person_has_renamed_twice_is_followed_from_its_last_name(desk):
+    desk.begin(**{"a.py": TEXT})
+    change(desk.watch().agent("one"), 1)
+    desk.sh("git mv a.py m.py; git commit -qam Move")
+    change(desk.agent("two"), 3, "m.py")
+    desk.sh("mv m.py n.py")
+    change(desk.agent("three"), 5, "n.py")
+    desk.do("stage", "three")
+    assert desk.staged("m.py") == changed(1, 5)

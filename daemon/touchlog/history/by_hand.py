@@ -40,7 +40,7 @@ def renames_by_hand(
     found = []
     gone = {old: [step for step in own if not step.is_elsewhere] or own for old, own in gone.items() if texts}
     committed = committed_gists(checkout, {old: own[-1].change.started_at for old, own in gone.items()})
-    for old, history in gone.items():
+    for old, history in sorted(gone.items(), key=lambda item: item[1][-1].order, reverse=True):
         written, at = _written(history), history[-1].change.started_at
         if seen := _until_it_left(db, checkout, history[-1]):
             whole = gists_of(version_file(db, checkout, seen[-1]))

@@ -55,7 +55,7 @@ class Ordering:
         steps: list[Step] = [*self._with_commands(file, own), *self._watches(file, since)]
         steps += self._acts(file, steps)
         first: list[Step] = [Moved((0, 0), moves.pop(0))] if start >= 0 and moves else []
-        first += [Seen(step.version._replace(follows=False, cause=None)) for step in before]
+        steps += [Seen(step.version._replace(follows=False, cause=None)) for step in before]
         ends = sorted(step.order[0] for step in steps if isinstance(step, Recorded) and step.op == "discard")
         steps += [Moved(_order_of(timeline.heads[n], n, ends), n) for n in moves]
         steps.sort(key=lambda step: step.order)
@@ -99,7 +99,7 @@ class Ordering:
         return [
             Watched((at * 1000, -2), begins)
             for one in watches
-            for at, begins in ((max(one.since, since), True), (one.until + 1, False))
+            for at, begins in ((one.since, True), (one.until + 1, False))
         ]
 
     def _acts(self, file: TrackedFile, steps: list[Step]) -> list[Acted]:

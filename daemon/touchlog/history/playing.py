@@ -53,6 +53,8 @@ class Player:
         self._early: set[int] = set()
         """The numbers of the recorded steps that were played where the journal saw them."""
         self._is_watched = False
+        self._has_version = False
+        """Within this watch. From then on the journal has each change, also those that git makes."""
 
     def play(self) -> Played:
         for number, step in enumerate(self._steps):
@@ -78,9 +80,11 @@ class Player:
     def _play_move(self, step: Moved) -> None:
         if found := self._sources.head(step):
             head, file = found
-            before = self._weave.committed
+            before, on_disk = self._weave.committed, self._state.file
             lines = self._state.loom.commit(lines_for(file), head.is_new)
             self._state.remember(self._weave.file())
+            if self._state.is_known and self._has_version:  # a reset can move HEAD and leave the file
+                self._state.see(on_disk, Maker(Way.GIT))
             self._state.staged = None
             self._state.is_blank &= file is None
             if head.sha in self._commits:
@@ -94,7 +98,7 @@ class Player:
         self._is_watched = self._state.is_known = True
 
     def _end_watch(self) -> None:
-        self._is_watched = self._state.is_known = False
+        self._is_watched = self._has_version = self._state.is_known = False
 
     def _play_version(self, step: Seen) -> None:
         version, change = step
@@ -130,7 +134,7 @@ class Player:
         elif version.cause == "unknown" and self._state.is_known and old and file and file.text:
             self._seal(lines, old if version.blob else None)
         self.played.times.update(dict.fromkeys(range(first, self._weave.steps + 1), version.at))
-        self._state.is_known = self._is_watched
+        self._state.is_known = self._has_version = self._is_watched
         if change and version.cause in ("claim", "unclaim"):
             self._settle(change, is_claim=version.cause == "claim")
 

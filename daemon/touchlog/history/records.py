@@ -86,13 +86,18 @@ class RecordPlayer:
         new = exact.after if exact.after is not None else editing.edited(exact.before or old, exact.edits)
         if new is None or (exact.after is None and not exact.edits) or (was and plain(new) == plain(old)):
             return False
-        if plain(new) == plain(file.text):
-            return True
-        base, made, seen = ("".join(map(gist, split(text))) for text in (exact.before or old, new, file.text))
-        changed = {gist(line) for line in set(split(exact.before or old)) ^ set(split(new))} - {""}
-        shown = [seen.count(key) != base.count(key) for key in changed if made.count(key) != base.count(key)]
+        before = exact.before or old
         is_older = at + CLOCK_TICK < step.change.started_at
-        return bool(shown) and all(shown) if is_older else sum(shown) * 2 > len(shown)
+        if plain(new) == plain(file.text) and (not is_older or plain(before) == plain(old)):
+            return True
+        base, made, seen = ("".join(_gists(text)) for text in (before, new, file.text))
+        changed = {gist(line) for line in set(split(before)) ^ set(split(new))} - {""}
+        shown = [seen.count(key) != base.count(key) for key in changed if made.count(key) != base.count(key)]
+        if not is_older:
+            return sum(shown) * 2 > len(shown)
+        # A line can be missing because a person took it out first, or because it has not been written yet.
+        is_added = any(seen.count(key) > base.count(key) for key in changed)
+        return bool(shown) and all(shown) and base == "".join(_gists(old)) and (is_added or made == seen)
 
     def _is_left_to_journal(self, step: Recorded) -> bool:
         """A command's diff only suggests what it does, and the journal's versions say what it did."""

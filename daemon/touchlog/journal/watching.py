@@ -13,7 +13,7 @@ from touchlog.journal.events import Events
 from touchlog.journal.keeping import Keeper, LostEventsError, now
 from touchlog.store.journal.versions import REMOVED
 from touchlog.store.opening import open_for_reading
-from touchlog.trees import Tree, git_dir_of
+from touchlog.trees import Tree, change_time, git_dir_of
 
 _SETTLE = 0.7  # seconds for every session's transcript to be read, before a version is credited
 _VOUCH_EVERY = 60.0
@@ -107,6 +107,8 @@ class TreeWatcher:
         _answer(self._take_flushes())
 
     def _follow(self, keeper: Keeper, events: Events) -> None:
+        reflogs = [os.path.join(git_dir_of(self.tree.real), name) for name in ("logs/HEAD", "reftable")]
+        moved_at = max(map(change_time, reflogs))
         keeper.begin(events.fault)
         began = vouched = asked = waited = time.monotonic()
         due: list[float] = [began]
@@ -125,9 +127,13 @@ class TreeWatcher:
                 kept = keeper.look(names) + keeper.look_everywhere()
                 if kept:
                     due.append(moment + _SETTLE)
-            if self._keep(keeper, events, names) or self._call_ended:
+            # A reset can make files differ from the commit without writing them.
+            last_move, moved_at = moved_at, max(map(change_time, reflogs))
+            must_ask = self._call_ended or moved_at != last_move
+            if self._keep(keeper, events, names) or must_ask:
                 due.append(moment + _SETTLE)
-                is_in_doubt, self._call_ended = is_in_doubt or self._call_ended, False
+            if must_ask:
+                is_in_doubt, self._call_ended = True, False
             if flood > _FLOOD and not (names or due or events.is_holding):
                 self._host.free_memory()
                 flood = 0
