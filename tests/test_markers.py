@@ -23,7 +23,8 @@ from tests.team.conftest import server as server
 from tests.team.conftest import team as team
 from touchlog.errors import TouchlogError
 from touchlog.journal.crediting import credit
-from touchlog.journal.keeping import Keeper, now
+from touchlog.journal.keeping import Keeper
+from touchlog.store.clock import now_ms
 from touchlog.store.opening import open_for_reading
 from touchlog.store.writing.policy import Policy
 from touchlog.trees import work_tree_at
@@ -127,7 +128,7 @@ class World:
                 chat.result().save()
             keeper.vouch(is_last=True)
             bob.scan()
-            credit(db, work_tree_at(str(folder)), now(), policy)
+            credit(db, work_tree_at(str(folder)), now_ms(), policy)
         return chat
 
     def visitor(self):

@@ -217,7 +217,7 @@ def test_doctor_names_gaps_an_interrupted_command_and_old_copies(shop, monkeypat
     for words in ("too large: ~/shop/big", "held up", "killed while it replaced", "~/shop/.git/touchlog"):
         assert words in said()
     shop.do("restore")
-    assert "stopped" not in said()
+    assert "while it replaced" not in said()
 
 
 def test_forgetting_a_folder_takes_its_versions_whoever_wrote_them(shop):

@@ -2,18 +2,19 @@
 
 import os
 import subprocess
-import time
 from datetime import timedelta
 
 import pytest
 
 from tests.history.conftest import Project, lay_empty_store
 from tests.support.transcripts import structured_patch
+from touchlog.journal import keeping
 from touchlog.journal.crediting import credit
 from touchlog.journal.keeping import Keeper
 from touchlog.store.opening import open_for_reading, reading
 from touchlog.store.writing.policy import Policy
 from touchlog.trees import work_tree_at
+from touchlog.worktree import writing
 
 
 class Desk(Project):
@@ -107,7 +108,7 @@ class Desk(Project):
             self.look()
             self.keeper.vouch()
             with reading() as db:
-                self.credited = credit(db, work_tree_at(str(self.path)), time.time_ns() // 10**6, self.policy)
+                self.credited = credit(db, work_tree_at(str(self.path)), keeping.now_ms(), self.policy)
 
     def do(self, *arguments):
         done = self.run(*arguments)
@@ -191,7 +192,8 @@ def desk(home, monkeypatch):
     lay_empty_store(home)
     folder = Desk(home)
     monkeypatch.chdir(folder.path)
-    monkeypatch.setattr(time, "time_ns", lambda: round(folder.clock.timestamp() * 1000) * 10**6)
+    for module in (keeping, writing):
+        monkeypatch.setattr(module, "now_ms", lambda: round(folder.clock.timestamp() * 1000))
     yield folder
     if folder.keeper:
         folder.keeper._db.close()

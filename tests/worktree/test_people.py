@@ -397,3 +397,22 @@ def test_a_file_that_a_person_has_renamed_twice_is_followed_from_its_last_name(d
     change(desk.agent("three"), 5, "n.py")
     desk.do("stage", "three")
     assert desk.staged("m.py") == changed(1, 5)
+
+
+def test_a_popped_stash_of_a_persons_deletion_is_no_change_of_the_agents(desk):
+    desk.begin(**{"a.py": TEXT})
+    desk.watch().save("a.py", TEXT.replace("line_5 = 5\n", ""))
+    change(desk.agent("one").run("git stash -q").run("git stash pop -q"), 2)
+    before = desk.files()
+    desk.do("undo", "one", "--yes")
+    desk.do("redo", "one", "--yes")
+    assert desk.files() == before
+
+
+@pytest.mark.parametrize("option", ["--json", "--uncommitted"])
+def test_a_staged_line_that_the_work_replaced_and_then_removed_is_undone(desk, option):
+    desk.begin(**{"a.py": TEXT})
+    change(desk.agent("one"), 2).edit("a.py", "line_2 = 22\n", "")
+    desk.do("stage", "one")
+    desk.do("undo", "one", "--yes", option)
+    assert (text_of(desk), desk.staged("a.py").decode()) == (TEXT, TEXT)

@@ -115,7 +115,8 @@ class FileState:
 
 def _is_popped(hunk: Hunk) -> bool:
     """Whether it is of a stash whose changes have been made again since."""
+    removers = (line.removed_by for line in hunk.added if line.removed_by)
     return hunk.way is Way.STASH and (
         any(line.returned_from is hunk for line in hunk.removed)
-        or any(line.removed_by and line.removed_by.step < hunk.step for line in hunk.added)
+        or any(one.step < hunk.step or not (one.change or one.added) for one in removers)
     )

@@ -13,6 +13,7 @@ from touchlog.history.versions import blob_id
 from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
 from touchlog.repos.git import Entry
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store
 from touchlog.store.exact import digest
 from touchlog.store.journal import versions
@@ -61,10 +62,6 @@ def is_rules(name: str) -> bool:
     return os.path.basename(name) == ".gitignore"
 
 
-def now() -> int:
-    return time.time_ns() // 10**6
-
-
 class Keeper:
     """`hides` says which paths must not be read. One thread uses it."""
 
@@ -81,7 +78,7 @@ class Keeper:
         """When each was last seen to change."""
         self._head: str | None = None
         """When git was last asked. None if what it ignores has changed since."""
-        self.caught_up_at = now()
+        self.caught_up_at = now_ms()
         """All that happened before then has been looked at."""
         self.awake_at: float = math.inf
         """The present events may have waited since then."""
@@ -96,7 +93,7 @@ class Keeper:
 
     def begin(self, fault: str | None = None) -> None:
         """Keep the files that are not as committed. With a `fault`, changes may go unseen from now on."""
-        since, checkout = now(), Checkout(self.root)
+        since, checkout = now_ms(), Checkout(self.root)
         self._stamps, self._is_whole, self._head = {}, False, checkout.head
         latest = versions.latest_versions(self._db, self.root)
         hidden = [name for name in checkout.hidden_files() if os.path.lexists(checkout.path(name))]
@@ -106,7 +103,7 @@ class Keeper:
         self._stamps |= {name: None for name in latest.keys() - self._stamps.keys() if latest[name].blob}
         with briefly_writing(self._db):
             self._watch = versions.begin_watch(
-                self._db, Watch(self.root, since, since if fault else now(), fault)
+                self._db, Watch(self.root, since, since if fault else now_ms(), fault)
             )
         self._is_whole = not fault
 
@@ -115,11 +112,11 @@ class Keeper:
         is_last |= bool(fault)
         if self._watch and self._is_whole:
             with briefly_writing(self._db):
-                versions.extend_watch(self._db, self._watch, 0 if fault else now(), fault, is_last)
+                versions.extend_watch(self._db, self._watch, 0 if fault else now_ms(), fault, is_last)
         self._is_whole &= not is_last
 
     def leave_out(self, folder: str, why: str) -> None:
-        gap = Version(folder, now(), stat.S_IFDIR, gap=why, cause="unknown")
+        gap = Version(folder, now_ms(), stat.S_IFDIR, gap=why, cause="unknown")
         with briefly_writing(self._db):
             versions.add_versions(self._db, self.root, [(gap, None)])
 
@@ -248,7 +245,7 @@ class Keeper:
 
     def _read(self, checkout: Checkout, name: str) -> _Reading | None:
         """None if it is as it was, or is being written."""
-        path, at = checkout.path(name), now()
+        path, at = checkout.path(name), now_ms()
         self.unsettled.discard(name)
         try:
             stamp = _stamp_of(path)

@@ -10,7 +10,8 @@ from queue import Empty, SimpleQueue
 from typing import NamedTuple, Protocol
 
 from touchlog.journal.events import Events
-from touchlog.journal.keeping import Keeper, LostEventsError, now
+from touchlog.journal.keeping import Keeper, LostEventsError
+from touchlog.store.clock import now_ms
 from touchlog.store.journal.versions import REMOVED
 from touchlog.store.opening import open_for_reading
 from touchlog.trees import Tree, change_time, git_dir_of
@@ -112,10 +113,10 @@ class TreeWatcher:
         keeper.begin(events.fault)
         began = vouched = asked = waited = time.monotonic()
         due: list[float] = [began]
-        flood, is_in_doubt, before = 0, False, now()
+        flood, is_in_doubt, before = 0, False, now_ms()
         while not self._closed.is_set():
             flushes, waiting = self._flushes.qsize(), time.monotonic()
-            keeper.awake_at, before = before, now()
+            keeper.awake_at, before = before, now_ms()
             names = events.wait(is_urgent=bool(flushes))
             moment = time.monotonic()
             if moment - (waited if names else waiting) > _STALLED:  # two writes could pass for one
@@ -148,7 +149,7 @@ class TreeWatcher:
                     if keeper.look_everywhere() and not flushes:
                         due.append(moment + _SETTLE)
                 keeper.vouch()
-                until = now() - (0 if flushes else int(_SETTLE * 1000))
+                until = now_ms() - (0 if flushes else int(_SETTLE * 1000))
                 self._requests.put(_Request(until, [self._flushes.get() for _ in range(flushes)]))
             elif moment - vouched > _VOUCH_EVERY:
                 keeper.vouch()

@@ -46,9 +46,13 @@ def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bo
     """Out of the file, and out of the index as far as the changes are staged and not committed."""
     weave, played = woven.weave, woven.played
     hunks = weave.hunks_of(own)
-    uncommitted = choosing.missing_from(weave, weave.committed, hunks)
+    wanted = set(choosing.missing_from(weave, weave.committed, hunks))
+    # A hunk that only took such lines out again is uncommitted too, although the commit lacks them as well.
+    wanted.update(
+        hunk for hunk in hunks if any(line.first_spelling.added_by in wanted for line in hunk.removed)
+    )
+    uncommitted = [hunk for hunk in hunks if hunk in wanted]
     if only_uncommitted:
-        wanted = set(uncommitted)
         hunks = [hunk for hunk in hunks if hunk.way in THROWING or hunk in wanted]
         own = own.intersection([*(hunk.change for hunk in hunks), *changes_in_doubt(woven), *_arrived(woven)])
     came_and_went = not woven.now and _creates(woven, own) and not any(map(_brings_back_name, hunks[:1]))
