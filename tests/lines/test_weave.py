@@ -12,6 +12,7 @@ import pytest
 from touchlog.history.files import Woven
 from touchlog.history.playing import Player
 from touchlog.history.steps import Acted, Moved, Recorded
+from touchlog.lines import rewrites
 from touchlog.lines.choosing import BlockedError
 from touchlog.lines.text import File, is_text
 from touchlog.repos.heads import Head
@@ -215,6 +216,13 @@ def test_a_rewrite_moves_no_ownership_and_causes_no_refusal(above, rewritten):
     assert history.stage(now) == f"import b\nold=f(1,2)\n{rewritten}end\n"
     assert history.undo(now) == f"import b\n{above}end\n"
     assert history.redo(now) == now
+
+
+def test_a_long_text_without_a_unique_line_is_aligned_once(monkeypatch):
+    calls, align = [], rewrites.shared_runs
+    monkeypatch.setattr(rewrites, "shared_runs", lambda *given: calls.append(1) or align(*given))
+    pieces = rewrites.rewritten_pieces(["a = 'x'", "old"] * 150, ['a = "x"', "new"] * 150)
+    assert ([piece.old.start for piece in pieces], calls) == (list(range(0, 300, 2)), [1])
 
 
 def test_a_line_that_was_joined_with_anothers_can_still_be_taken_out():

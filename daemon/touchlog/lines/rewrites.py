@@ -92,7 +92,7 @@ def _of_words(old: list[str], new: list[str]) -> Iterator[Piece]:
                 range(old_places[i], old_places[end[0] - 1] + 1),
                 range(new_places[j], new_places[end[1] - 1] + 1),
             )
-        i, j = end or _next_start(a, b, i, j, anchors[-1])
+        i, j = end or _next_start(a, b, i, j, anchors)
 
 
 def _end_of_piece(a: list[str], b: list[str], i: int, j: int) -> tuple[int, int] | None:
@@ -110,12 +110,18 @@ def _end_of_piece(a: list[str], b: list[str], i: int, j: int) -> tuple[int, int]
     return i + 1, j + 1
 
 
-def _next_start(a: list[str], b: list[str], i: int, j: int, anchor: tuple[int, int]) -> tuple[int, int]:
-    """The nearest place at which a piece begins, which is the anchor at the latest."""
-    height, width = anchor[0] - i, anchor[1] - j
-    if height * width > _MAX_TRIES:
+def _next_start(
+    a: list[str], b: list[str], i: int, j: int, anchors: list[tuple[int, int]]
+) -> tuple[int, int]:
+    """The nearest place at which a piece begins, which is the last of the anchors at the latest.
+
+    A long stretch is aligned once, and its runs become anchors too.
+    """
+    anchor = anchors[-1]
+    if (anchor[0] - i) * (anchor[1] - j) > _MAX_TRIES:
         runs = shared_runs(a[i : anchor[0]], b[j : anchor[1]])
-        return (i + runs[0].a, j + runs[0].b) if runs else anchor
+        anchors += [(i + run.a, j + run.b) for run in reversed(runs)]
+        return anchors[-1]
     starts = (
         (x, y)
         for x in range(i, anchor[0])
