@@ -42,6 +42,7 @@ _REMEDIES = {
     "redo it": "To bring it back too: touchlog redo {culprit}",
     "claim": "If that is this work's: touchlog claim {work} {path}",
     "git add": "To take the file as it is now, use `git add`.",
+    "git add -p": "Stage that with `git add -p`.",
     "by hand": "Change this file by hand.",
 }
 
@@ -137,9 +138,7 @@ def explained(db: Store, refusal: Refusal, root: str, work: str) -> str:
         details.append("no known owner")
     remedy = _REMEDIES[refusal.remedy] if refusal.remedy else ""
     if not culprit and "{culprit}" in remedy:
-        remedy = (
-            "Stage that with `git add -p`." if refusal.remedy == "stage it first" else _REMEDIES["by hand"]
-        )
+        remedy = _REMEDIES["git add -p" if refusal.remedy == "stage it first" else "by hand"]
     remedy = remedy.format(culprit=culprit, work=work, path=shlex.quote(path_from_here(root, refusal.name)))
     return f"{place}: {refusal.reason}{' (' + '; '.join(details) + ')' if details else ''}. {remedy}".strip()
 

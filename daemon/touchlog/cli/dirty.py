@@ -18,20 +18,10 @@ from touchlog.text.describe import describe_lines, describe_prompt, turn_name
 from touchlog.text.plain import SHORT_ID, counted, safe, short_path, shorten
 from touchlog.trees import interruption, siblings_of
 
-_COLUMNS = [
-    Column("", "red"),
-    Column("PATH", "bold", 1, cut_left=True),
-    Column("LINES"),
-    Column("AGENT", "blue"),
-    Column("SESSION", "yellow"),
-    Column("PROMPT", None, 2),
-]
-_SUM_COLUMNS = [
-    Column("SESSION", "yellow"),
-    Column("AGENT", "blue"),
-    Column("IN ALL"),
-    Column("TITLE", None, 2),
-]
+_PATH = Column("PATH", "bold", 1, cut_left=True)
+_AGENT, _SESSION = Column("AGENT", "blue"), Column("SESSION", "yellow")
+_COLUMNS = [Column("", "red"), _PATH, Column("LINES"), _AGENT, _SESSION, Column("PROMPT", None, 2)]
+_SUM_COLUMNS = [_SESSION, _AGENT, Column("IN ALL"), Column("TITLE", None, 2)]
 
 
 @click.command()

@@ -49,12 +49,8 @@ def renames_by_hand(
             whole = written | committed[old]
         new = max(texts, key=lambda name: _size(whole & texts[name]))
         is_back = any(step.from_name == new for step in history)
-        if (
-            not is_back
-            and (old in names or new in names)
-            and _is_same_text(written, whole, texts[new])
-            and not committed_at(checkout, new, at)
-        ):
+        is_match = (old in names or new in names) and _is_same_text(written, whole, texts[new])
+        if is_match and not is_back and not committed_at(checkout, new, at):
             found.append(_rename(db, checkout, folders, history[-1], new))
             del texts[new]
         if not texts:

@@ -20,12 +20,11 @@ from touchlog.history.playing import Player
 from touchlog.history.renames import Rename
 from touchlog.history.shell_steps import Commands, chmod_steps
 from touchlog.history.steps import Moved, Recorded, Seen, Step, TrackedFile, change_of
-from touchlog.history.versions import blob_id, version_file
+from touchlog.history.versions import held_by_git, version_file
 from touchlog.lines.align import is_telling
 from touchlog.lines.rewrites import gist, gists_of
-from touchlog.lines.text import File, plain
+from touchlog.lines.text import File
 from touchlog.lines.weave import Line, Weave
-from touchlog.repos import git
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.repos.git import Entry
 from touchlog.repos.heads import Head, HeadTimeline, line_of, moves_of
@@ -240,9 +239,7 @@ class _Sources:
         return self._histories.commands.is_formatter(step.change)
 
     def is_in_git(self, file: File) -> bool:
-        forms = (file, file._replace(text=plain(file.text)))
-        blobs = {blob_id(form.data, self._checkout.head or "0" * 40) for form in forms}
-        return bool(git.blobs(self._checkout.root, blobs, 2**31))
+        return bool(held_by_git(self._checkout, [file]))
 
     def origins(self, step: Recorded | Seen, lines: list[str]) -> dict[int, Origin]:
         """A session that writes a whole file and removes another may have moved that one's text by hand."""

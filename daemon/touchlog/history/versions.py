@@ -24,13 +24,18 @@ def version_file(db: Store, checkout: Checkout, version: Version) -> File | None
     return None if data is None else File.of(version.name, data, mode)
 
 
+def kept_file(db: Store, checkout: Checkout, version: Version) -> File | None:
+    """None if the file was gone. Raises UnusableFileError if its text is not kept."""
+    if not (file := version_file(db, checkout, version)) and version.mode:
+        raise UnusableFileError(f"its text was not kept, because {version.gap or 'only git had it'}")
+    return file
+
+
 def file_before(db: Store, checkout: Checkout, version: Version) -> File | None:
     """The file just before a version that `follows`. Raises UnusableFileError if its text is not kept."""
     last = version_before(db, checkout.root, version.name, version.at, version.id)
     if last and not _is_outdated(db, checkout.root, last, version.at):
-        if not (file := version_file(db, checkout, last)) and last.mode:
-            raise UnusableFileError(last.gap or "its text is not kept")
-        return file
+        return kept_file(db, checkout, last)
     return committed_at(checkout, version.name, version.at)
 
 
@@ -65,6 +70,19 @@ def changes_since(checkout: Checkout, names: Iterable[str], moment: int) -> list
     """How HEAD differs from what it was then, in these files and folders or in all."""
     pairs = [f"{checkout.head} {head.sha}" for head in checkout.heads_between(moment, moment)]
     return git.changes_between(checkout.root, pairs, *git.pathspecs(names))[0] if pairs else []
+
+
+def held_by_git(checkout: Checkout, files: Iterable[File]) -> set[File]:
+    """Those whose text git has among its objects, as after a commit, `git add` or a stash."""
+    like = checkout.head or "0" * 40
+    blobs = [(blob_id(data, like), file) for file in files for data in stored_forms(file)]
+    held = git.blobs(checkout.root, {blob for blob, _ in blobs}, 2**31) if blobs else {}
+    return {file for blob, file in blobs if blob in held}
+
+
+def stored_forms(file: File) -> set[bytes]:
+    """git may have converted its line endings."""
+    return {file.data, file.data.replace(b"\r\n", b"\n")}
 
 
 def blob_id(data: bytes, like: str) -> str:

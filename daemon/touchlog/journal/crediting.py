@@ -12,7 +12,7 @@ from typing import NamedTuple
 from touchlog.history.candidates import running_at
 from touchlog.history.commands import command_of
 from touchlog.history.steps import CLOCK_TICK
-from touchlog.history.versions import blob_id, file_before, version_file
+from touchlog.history.versions import blob_id, file_before, kept_file, stored_forms, version_file
 from touchlog.history.work import FileEdit
 from touchlog.journal.evidence import Difference, Evidence, Strength, Tie, difference
 from touchlog.journal.losses import lost_among
@@ -34,7 +34,7 @@ from touchlog_adapters.events import Request, Touch
 _ONE_WRITE = 1000  # ms
 _NO_PERSONS_PAUSE = 250  # ms
 _HOOKS_RUN_FOR = 1500  # ms after an edit's result
-_LONGEST_WAIT = 3_600_000
+_PATIENCE = 3_600_000  # ms
 
 
 class Credited(NamedTuple):
@@ -91,13 +91,14 @@ class _Crediting:
         if not decided:
             return Credited([], [], [])
         calls = list(dict.fromkeys(verdict.call for _, verdict in decided if verdict.call))
-        settled = [(change, self._with_cause(change.version, verdict)) for change, verdict in decided]
-        lost = lost_among(db, self._checkout, [(v, c.difference) for c, v in settled if c.difference])
+        lost = lost_among(
+            db, self._checkout, [(one.version, one.difference) for one, _ in decided if one.difference]
+        )
         new: list[int] = []
         with briefly_writing(db):
-            for (change, verdict), (_, version) in zip(decided, settled, strict=True):
+            for change, verdict in decided:
                 touch = self._add_touch(change, verdict, new)
-                versions.settle_version(db, version._replace(touch=touch), version in lost)
+                versions.settle_version(db, change.version._replace(touch=touch), change.version in lost)
         return Credited(new, calls, lost)
 
     def _withhold_copies(self) -> None:
@@ -151,10 +152,9 @@ class _Crediting:
         for change in (change for change in changes if change.version.at <= until):
             if any(until < (call.ended_at or 0) <= until + _ONE_WRITE for call in change.running):
                 continue  # what one call destroyed is told at once, with one command for all of it
-            ended = [call for call in change.running if call.status != "pending"]
             ties = {call: tie for call in change.running if (tie := self._tie(call, change))}
             is_open = [
-                call for call in change.running if call not in ended and call.at > until - _LONGEST_WAIT
+                one for one in change.running if one.status == "pending" and one.at > until - _PATIENCE
             ]
             if is_open and (not ties or not ties.keys().isdisjoint(is_open)):
                 continue
@@ -167,7 +167,10 @@ class _Crediting:
                     del ties[call]
             best = max((tie.strength for tie in ties.values()), default=None)
             winners = [_Verdict(call, tie) for call, tie in ties.items() if tie.strength == best]
-            yield change, winners[0] if len(winners) == 1 else self._hook_behind(change)
+            verdict = winners[0] if len(winners) == 1 else self._hook_behind(change)
+            cause = verdict.tie.cause if verdict.tie else "unknown"
+            maker = verdict.call.id if verdict.call and cause != "git" else None
+            yield change._replace(version=change.version._replace(cause=cause, call=maker)), verdict
 
     def _tie(self, call: TimedCall, change: _Change) -> Tie | None:
         version = change.version
@@ -187,10 +190,8 @@ class _Crediting:
         if not after or change.version.blob:
             return True
         staged = self._checkout.index([after.name]).get(after.name)
-        texts = (after.data, after.data.replace(b"\r\n", b"\n"))
-        return staged is not None and any(
-            blob_id(text, staged.entry.blob) == staged.entry.blob for text in texts
-        )
+        blob = staged.entry.blob if staged else ""
+        return any(blob_id(data, blob) == blob for data in stored_forms(after))
 
     def _changed_twice(self, call: TimedCall, version: Version) -> bool:
         own = versions.versions_at(self._db, self._tree.real, [version.name], call.at - _ONE_WRITE)
@@ -224,29 +225,20 @@ class _Crediting:
 
     def _difference(self, version: Version) -> Difference | None:
         with suppress(UnusableFileError):
-            after = version_file(self._db, self._checkout, version)
-            if version.follows and (after or not version.mode):
+            if version.follows:
+                after = kept_file(self._db, self._checkout, version)
                 return difference(file_before(self._db, self._checkout, version), after)
         return None
-
-    def _with_cause(self, version: Version, verdict: _Verdict) -> Version:
-        if not verdict.call or not verdict.tie:
-            return version._replace(cause="unknown")
-        cause = verdict.tie.cause
-        return version._replace(cause=cause, call=None if cause == "git" else verdict.call.id)
 
     def _add_touch(self, change: _Change, verdict: _Verdict, new: list[int]) -> int | None:
         """Throwing work away only fills in a touch that the record has. An observed one gives no credit."""
         (call, tie), path = verdict, os.path.join(self._tree.root, change.version.name)
         if not tie and self._policy.observe and len(change.running) == 1:
             call = None if self._editing(change.version.at) else change.running[0]
-        if (
-            not call
-            or not change.difference
-            or (tie and (call.kind == "edit" or tie.cause in ("git", "stash")))
-        ):
+        if not call or not change.difference or (tie and call.kind == "edit"):
             return None
-        if tie and tie.cause == "discard" and path not in paths_touched_by(self._db, [call.id]):
+        is_recorded = tie and tie.cause == "discard" and path in paths_touched_by(self._db, [call.id])
+        if tie and tie.cause not in ("edit", "formatter", "fixer") and not is_recorded:
             return None
         before, after = change.difference.before, change.difference.after
         texts = [split(file.text) if file and not file.is_binary else [] for file in (before, after)]

@@ -14,6 +14,7 @@ from enum import IntEnum
 from fnmatch import fnmatchcase
 from itertools import chain, pairwise, takewhile
 from operator import eq
+from pathlib import Path
 from typing import NamedTuple
 
 from touchlog.history.edits import edited
@@ -205,15 +206,9 @@ class Evidence:
         if given and all(reach.tidies for reach in given):
             return False
         written = {touch.path for touch in self._touches if touch.op == "write" and not touch.exact}
-        named = [
-            *(
-                touch
-                for touch in self._touches
-                if touch.op != "delete" and not (touch.exact or touch.from_path)
-            ),
-            *(touch for touch in self._touches if touch.from_path in written),  # `jq . a > t && mv t a`
-            *(touch for touch in self._script_touches if touch.exact),
-        ]
+        named = [one for one in self._touches if one.op != "delete" and not (one.exact or one.from_path)]
+        named += (touch for touch in self._touches if touch.from_path in written)  # `jq . a > t && mv t a`
+        named += (touch for touch in self._script_touches if touch.exact)
         return path in self._outputs or any(os.path.realpath(touch.path) == path for touch in named)
 
     def _removes(self, path: str, change: Difference) -> bool:
@@ -238,11 +233,8 @@ class Evidence:
         lists_files = any(program.lists_files for program in self._programs)
         for line in self._output.split("\n"):
             rest, count = names_file.subn(_THE_FILE, line)
-            if (
-                count
-                and not _DID_NOT.search(rest)
-                and (_WROTE.search(rest) or (lists_files and rest.strip() == _THE_FILE))
-            ):
+            is_listed = lists_files and rest.strip() == _THE_FILE
+            if count and (is_listed or _WROTE.search(rest)) and not _DID_NOT.search(rest):
                 return True
         return False
 
@@ -266,11 +258,8 @@ class Evidence:
         )
 
     def _patches_away(self, change: Difference) -> bool:
-        return not change.added and any(
-            all(f"\n-{line.rstrip()}" in patch for line in change.removed if is_text(line))
-            for patch in self._patches
-            if any(map(is_text, change.removed))
-        )
+        marked = [f"\n-{line.rstrip()}" for line in change.removed if is_text(line) and not change.added]
+        return bool(marked) and any(all(line in patch for line in marked) for patch in self._patches)
 
     def _is_copy(self, path: str, change: Difference) -> bool:
         """Whether it is now just like another file that the command names, by itself or by its folder."""
@@ -298,12 +287,8 @@ class Evidence:
     def _outputs(self) -> set[str]:
         """What a script or a target names, and any program's `--output FILE`."""
         named = [path for one in self.commands for path in one.outputs]
-        for program in (
-            program for program in self._programs if program.cwd and program.name not in _READ_ONLY
-        ):
-            words = [
-                word for arg in program.args for word in (arg.split("=", 1) if arg[:2] == "--" else [arg])
-            ]
+        for program in (one for one in self._programs if one.cwd and one.name not in _READ_ONLY):
+            words = chain(*(arg.split("=", 1) if arg[:2] == "--" else [arg] for arg in program.args))
             values = (value for option, value in pairwise(words) if _OUTPUT_OPTION.fullmatch(option))
             named += [os.path.join(program.cwd or "", value) for value in values]
         return set(map(os.path.realpath, named))
@@ -340,8 +325,7 @@ class Evidence:
     def _data(self, path: str) -> bytes | None:
         with suppress(OSError, ValueError):
             if os.path.isfile(path) and os.path.getsize(path) <= MAX_FILE and not self._hides(path):
-                with open(path, "rb") as file:
-                    return file.read()
+                return Path(path).read_bytes()
         return None
 
     def _covers(self, reach: shell.Reach, path: str) -> bool:

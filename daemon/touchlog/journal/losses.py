@@ -3,12 +3,11 @@
 import os
 import re
 
-from touchlog.history.versions import blob_id, committed_gists
+from touchlog.history.versions import committed_gists, held_by_git
 from touchlog.journal.evidence import Difference
 from touchlog.lines.rewrites import gist
 from touchlog.lines.strays import is_distinctive
 from touchlog.lines.text import is_text
-from touchlog.repos import git
 from touchlog.repos.checkout import Checkout
 from touchlog.store.connection import Store
 from touchlog.store.exact import exact_texts
@@ -23,17 +22,9 @@ _LATEST_CHANGES = 50
 
 def lost_among(db: Store, checkout: Checkout, changes: list[tuple[Version, Difference]]) -> list[Version]:
     """Work that a stash, a commit or another name holds is not lost, nor a session's own scratch file."""
-    at_risk = [
-        (version, change.before)
-        for version, change in changes
-        if change.before and _takes_work(db, checkout, version, change)
-    ]
-    if not at_risk:
-        return []
-    blobs = {blob_id(file.data, checkout.head or "0" * 40): version for version, file in at_risk}
-    kept = git.blobs(checkout.root, blobs, 2**31).keys()
-    safe = {version for blob, version in blobs.items() if blob in kept and version.cause != "discard"}
-    return [version for version, _ in at_risk if version not in safe]
+    at_risk = {v: change.before for v, change in changes if _takes_work(db, checkout, v, change)}
+    held = held_by_git(checkout, filter(None, at_risk.values()))
+    return [version for version, file in at_risk.items() if file not in held or version.cause == "discard"]
 
 
 def _takes_work(db: Store, checkout: Checkout, version: Version, change: Difference) -> bool:

@@ -38,9 +38,8 @@ def check_meaning(weave: Weave, start: set[Line], chosen: set[Line], own: list[H
             is_under_newer_head = not remover.is_rewrite and _born(head.place) > remover.step
             if is_under_newer_head:
                 raise BlockedError(Obstacle.MEANING, head, head.author)
-    _check_brackets(
-        weave, lines, max((hunk.step for hunk in own if not hunk.is_rewrite), default=weave.steps)
-    )
+    last_step = max((hunk.step for hunk in own if not hunk.is_rewrite), default=weave.steps)
+    _check_brackets(weave, lines, last_step)
     _check_surroundings(heads, chosen - start, lines, own)
     _check_decorators(weave, lines, start)
     _check_edges(weave, start, chosen)
@@ -86,24 +85,18 @@ def _heads(lines: list[Line]) -> Iterator[tuple[Line, Line | None]]:
 
 def _check_brackets(weave: Weave, lines: list[Line], last_step: int) -> None:
     """A line that is younger than all the hunks stays inside just as many brackets."""
-    if not any(_born(line) > last_step for line in lines):
+    if not (younger := [line for line in lines if _born(line) > last_step and is_telling(line.text)]):
         return
     depths, present = _depths(lines), _depths(weave.present)
-    if depths[None] == present[None]:  # otherwise they hold brackets that are only text
-        for line in lines:
-            if (
-                _born(line) > last_step
-                and is_telling(line.text)
-                and depths[line] != present.get(line, depths[line])
-            ):
-                raise BlockedError(Obstacle.MEANING, line, line.author)
+    for line in younger if depths[None] == present[None] else ():  # or they hold brackets that are only text
+        if depths[line] != present.get(line, depths[line]):
+            raise BlockedError(Obstacle.MEANING, line, line.author)
 
 
 def _depths(lines: list[Line]) -> dict[Line | None, int]:
     """How many brackets are open before each line, and at the end."""
-    return dict(
-        zip([*lines, None], accumulate((opened(line.text) for line in lines), initial=0), strict=True)
-    )
+    depths = accumulate((opened(line.text) for line in lines), initial=0)
+    return dict(zip([*lines, None], depths, strict=True))
 
 
 def _born(line: Line) -> int:

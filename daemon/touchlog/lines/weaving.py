@@ -131,11 +131,9 @@ class _Step:
         present, lines = self._weave.present, self._lines
 
         def is_seam(n: int) -> bool:
-            return (
-                not 0 < n < len(present)
-                or present[n].added_by is not present[n - 1].added_by
-                or (present[n].added_by.step <= 1)
-            )
+            if not 0 < n < len(present):
+                return True
+            return present[n].added_by is not present[n - 1].added_by or present[n].added_by.step <= 1
 
         end = 0
         for a, b, size in aligned(self._weave.texts, self.texts, is_seam, last):
@@ -323,12 +321,8 @@ class _Step:
                     hunk.group = group
 
     def _name_rewriters(self, parts: list[_Part]) -> None:
-        new = {
-            n
-            for part in parts
-            for n in part.new
-            if not self._line(n).added_by.removed or self._line(n).added_by.removed[0].added_by.step
-        }
+        replaced = {n: self._line(n).added_by.removed for part in parts for n in part.new}
+        new = {n for n, old in replaced.items() if not old or old[0].added_by.step}
         for lines, places in self._arrivals(self._loom.retyped, new):
             hunk = self._line(places[0]).added_by
             if hunk.is_rewrite:
@@ -382,11 +376,8 @@ class _Step:
         if not places or any(self.texts[n].strip() for n in places):
             return False
         around = [line for line in self._lines[places[0] - 1 : places[-1] + 2 : len(places) + 1] if line]
-        owned = [
-            line
-            for line in around
-            if line.author and not is_header(line.text) and not self._weave.is_committed(line)
-        ]
+        uncommitted = (line for line in around if not self._weave.is_committed(line))
+        owned = [line for line in uncommitted if line.author and not is_header(line.text)]
         is_formatted = has_rewrites or self._maker.way in REWRITING
         if not owned or not (is_formatted or [line.author for line in around] == [owned[0].author] * 2):
             return False
@@ -437,9 +428,8 @@ class _Step:
 
     def _gap(self, start: int, stop: int) -> list[Line]:
         """The weave's lines between those for the texts just before `start` and at `stop`."""
-        return self._weave.between(
-            self._line(start - 1), self._line(stop) if stop < len(self._lines) else None
-        )
+        below = self._line(stop) if stop < len(self._lines) else None
+        return self._weave.between(self._line(start - 1), below)
 
 
 def _pair_up(old: list[Line], new: list[Line]) -> None:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from touchlog.errors import NotFoundError
-from touchlog.history.versions import file_before, version_file
+from touchlog.history.versions import file_before, kept_file
 from touchlog.lines.diffs import diff_between
 from touchlog.lines.text import File, split
 from touchlog.model import Destroyed, Json, Prompt, Session, Touch
@@ -121,9 +121,9 @@ def kept_versions(db: Store, root: str, names: Collection[str]) -> list[KeptVers
 def diff_of(db: Store, checkout: Checkout, version: Version) -> str | None:
     """Against the version before it. None if either text is not kept. It must stay on this machine."""
     with suppress(UnusableFileError):
-        after = version_file(db, checkout, version)
-        if after or not version.mode:
-            return diff_between(*map(_lines, (file_before(db, checkout, version), after)))
+        return diff_between(
+            _lines(file_before(db, checkout, version)), _lines(kept_file(db, checkout, version))
+        )
     return None
 
 

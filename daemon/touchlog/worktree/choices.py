@@ -1,6 +1,6 @@
 """What one file must become, for some of its changes to be taken out, put back or staged."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from touchlog.history.files import Woven
@@ -11,6 +11,7 @@ from touchlog.lines import choosing
 from touchlog.lines.choosing import BlockedError, Obstacle
 from touchlog.lines.fitting import fitted_file
 from touchlog.lines.meaning import check_meaning
+from touchlog.lines.rewrites import gist
 from touchlog.lines.text import File, is_text, lines_for, name_in
 from touchlog.lines.weave import NOBODY, THROWING, Hunk, Line
 
@@ -55,7 +56,7 @@ def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bo
     if only_uncommitted:
         hunks = [hunk for hunk in hunks if hunk.way in THROWING or hunk in wanted]
         own = own.intersection([*(hunk.change for hunk in hunks), *changes_in_doubt(woven), *_arrived(woven)])
-    came_and_went = not woven.now and _creates(woven, own) and not any(map(_brings_back_name, hunks[:1]))
+    came_and_went = not woven.now and _creates(woven, own) and all(_names(hunk.added) for hunk in hunks[:1])
     _check_known(woven, () if came_and_went else own - played.undone.keys(), allowed=[Doubt.DISCARDED])
     present = set(weave.present)
     chosen = choosing.without(weave, present, hunks, played.undone)
@@ -64,7 +65,8 @@ def undone(woven: Woven, own: set[int], index: File | None, only_uncommitted: bo
     if only_uncommitted:
         chosen |= (present & weave.committed) - uncovered
     chosen = choosing.named(weave, chosen)
-    if chosen != present and woven.now and any(hunk.is_deletion for hunk in _last_of_names(hunks)):
+    naming = [hunk for hunk in hunks if _names(hunk.added + hunk.removed)]
+    if chosen != present and woven.now and naming and naming[-1].is_deletion:
         raise RefusedError("it has been created again since", _creator(woven))
     new = _file(woven, present, chosen, hunks)
     note = None
@@ -90,9 +92,7 @@ def redone(woven: Woven, own: set[int], index: File | None) -> Choice:
     weave, played = woven.weave, woven.played
     hunks, present = weave.hunks_of(own), set(weave.present)
     # A file that was removed without a trace comes back as it was committed.
-    is_lost = not woven.now and not any(
-        name_in(line.text) for hunk in hunks for line in hunk.added + hunk.removed
-    )
+    is_lost = not woven.now and not any(_names(hunk.added + hunk.removed) for hunk in hunks)
     start = set(weave.committed) if is_lost and hunks else present
     chosen = choosing.with_hunks(weave, start, hunks)
     _check_known(woven, own, allowed=[doubt for doubt in Doubt if doubt is not Doubt.TEXT])
@@ -134,8 +134,9 @@ def staged(woven: Woven, own: set[int], index: File | None, later: Collection[in
     makers.update(line.removed_by.change if line.removed_by else NOBODY for line in weave.committed - lines)
     edit = FileEdit(index, _file(woven, lines, chosen, hunks))
     changes = frozenset(hunk.change for hunk in hunks)
-    gone = weave.in_order(chosen - lines - set(weave.present)) if later else []
-    passing = [line for line in gone if is_text(line.text) and _is_taken_out(line, later)]
+    taken_out = {line for hunk in weave.hunks_of(later) if not hunk.is_rewrite for line in hunk.removed}
+    staged_now = weave.in_order((chosen - lines) & taken_out)
+    passing = [line for line in staged_now if is_text(line.text) and gist(line.text) and not line.is_present]
     note = _lost_note(woven, own)
     return Choice(None, edit, changes, note=note, has_others=not makers <= own, passing=passing)
 
@@ -146,12 +147,6 @@ def patched(woven: Woven, own: set[int], edit: FileEdit) -> Choice:
         _check_known(woven, own, allowed=[Doubt.DISCARDED] if edit.new else set(Doubt) - {Doubt.TEXT})
         _check_not_copied(woven, woven.weave.hunks_of(own), own)
     return Choice(edit)
-
-
-def _is_taken_out(line: Line, changes: Collection[int]) -> bool:
-    return (
-        line.removed_by is not None and not line.removed_by.is_rewrite and line.removed_by.change in changes
-    )
 
 
 def _lost_note(woven: Woven, own: set[int]) -> str | None:
@@ -178,16 +173,13 @@ def _file(woven: Woven, start: set[Line], chosen: set[Line], hunks: list[Hunk]) 
     file = weave.file(chosen)
     if chosen == start:
         return file
-    if sum(bool(name_in(line.text)) for line in chosen) > 1:
+    if len(_names(chosen)) > 1:
         raise RefusedError("another file of this name is there now", _creator(woven))
+    if file and not file.name and woven.now:
+        raise RefusedError("it has lines now that it did not have when it was deleted")
     if file and not file.name:
-        reason = (
-            "it has lines now that it did not have when it was deleted"
-            if woven.now
-            else "it is not there any more"
-        )
-        removers = (line.removed_by.change for line in weave if name_in(line.text) and line.removed_by)
-        raise RefusedError(reason, NOBODY if woven.now else max(removers, default=NOBODY))
+        removers = (line.removed_by.change for line in _names(weave) if line.removed_by)
+        raise RefusedError("it is not there any more", max(removers, default=NOBODY))
     binary_lines = sum(not is_text(line.text) and line.text.endswith("\n") for line in chosen)
     if file and binary_lines > (1 if file.is_binary else 0):
         raise RefusedError("later work changed this binary file", weave.present[-1].author)
@@ -223,12 +215,9 @@ def _creates(woven: Woven, own: set[int]) -> bool:
     return first is not None and first.op in ("create", "write")
 
 
-def _brings_back_name(hunk: Hunk) -> bool:
-    return not any(name_in(line.text) for line in hunk.added)
-
-
-def _last_of_names(hunks: list[Hunk]) -> list[Hunk]:
-    return [hunk for hunk in hunks if any(name_in(line.text) for line in hunk.added + hunk.removed)][-1:]
+def _names(lines: Iterable[Line]) -> list[Line]:
+    """Those that stand for the file's name."""
+    return [line for line in lines if name_in(line.text)]
 
 
 def _is_void(hunk: Hunk) -> bool:
@@ -240,12 +229,9 @@ def _is_void(hunk: Hunk) -> bool:
 def _has_vanished(hunk: Hunk) -> bool:
     """Nothing recorded says where its lines went."""
     removers = [line.removed_by for line in hunk.written if not name_in(line.text)]
-    return (
-        bool(removers)
-        and not hunk.is_rewrite
-        and all(one and not one.change and not one.is_rewrite for one in removers)
-    )
+    is_unexplained = all(one and not one.change and not one.is_rewrite for one in removers)
+    return bool(removers) and is_unexplained and not hunk.is_rewrite
 
 
 def _creator(woven: Woven) -> int:
-    return next((line.author for line in woven.weave.present if name_in(line.text)), NOBODY)
+    return next((line.author for line in _names(woven.weave.present)), NOBODY)

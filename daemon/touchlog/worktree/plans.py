@@ -102,9 +102,8 @@ class _Planner:
         self._work, self._request, self._reach = work, request, _Redo.UNDONE
         self._checkout = checkout = work.checkout
         self._files = [file for file in work.files() if self._is_asked(file.names)]
-        self._index = (
-            checkout.index({name for file in self._files for name in file.names}) if self._files else {}
-        )
+        names = {name for file in self._files for name in file.names}
+        self._index, self._planned = checkout.index(names) if names else {}, names
         checkout.load(one.entry.blob for one in self._index.values() if one.entry.is_file)
         self._plan = Plan(checkout.root)
 
@@ -195,9 +194,8 @@ class _Planner:
             return choices.redone(woven, self._to_redo(woven, own), index)
         if is_unmerged:
             raise RefusedError("it has a merge conflict")
-        return choices.staged(
-            woven, own, index, {n for n, change in changes.items() if request.is_later(change)}
-        )
+        later = {number for number, change in changes.items() if request.is_later(change)}
+        return choices.staged(woven, own, index, later)
 
     def _in_index(self, file: TrackedFile, woven: Woven) -> File | None:
         names = [*file.names, *(file.predecessor.names if file.predecessor else ())]
@@ -234,18 +232,15 @@ class _Planner:
         remedy: Remedy = "git add" if is_stage and error.obstacle is Obstacle.COPIED else "by hand"
         if is_stage and error.obstacle in (Obstacle.MISSING, Obstacle.MEANING):
             reason, remedy = "it builds on lines that are not staged yet", "stage it first"
-        elif culprit and error.obstacle is Obstacle.LATER_WORK:
+        elif culprit and error.obstacle in (Obstacle.LATER_WORK, Obstacle.MEANING):
             remedy = "stage both" if is_stage else "undo it first"
-        elif culprit and error.obstacle is Obstacle.MEANING:
-            remedy = "undo it first"
         text = error.line.text.removesuffix(UNENDED).strip() if is_text(error.line.text) else None
-        return Refusal(
-            woven.name, reason, culprit, _number_of(woven, error.line) if text else None, text, remedy
-        )
+        number = _number_of(woven, error.line) if text else None
+        return Refusal(woven.name, reason, culprit, number, text, remedy)
 
     def _not_in_files(self) -> Iterator[Refusal]:
         """What the work changed, or may have, apart from the files that were planned."""
-        work, planned = self._work, {name for file in self._files for name in file.names}
+        work, planned = self._work, self._planned
         reasons = {}
         for touch in work.touches if not self._request.paths else ():
             name, from_name, is_elsewhere = work.folders.place_of(touch)
@@ -254,9 +249,7 @@ class _Planner:
             elif name and touch.via == "observed" and not work.versions and name not in planned:
                 reasons[name] = "a change to it was only seen on disk, and may be a person's"
             elif name and from_name and self._request.action == "undo":
-                reasons |= dict.fromkeys(
-                    self._strangers_in(name, planned), "it is not known to have been moved here"
-                )
+                reasons |= dict.fromkeys(self._strangers_in(name), "it is not known to have been moved here")
             elif name and touch.op == "delete" and self._request.action == "undo":
                 is_folder = any(other.startswith(f"{name}/") for other in planned)
                 if is_folder:
@@ -269,11 +262,11 @@ class _Planner:
                 if self._is_asked([name]):
                     yield Refusal(name, _UNOWNED if is_seen else _UNSEEN, remedy="claim")
 
-    def _strangers_in(self, folder: str, planned: set[str]) -> list[str]:
+    def _strangers_in(self, folder: str) -> list[str]:
         return [
             file.names[0]
             for file in self._work.histories.files
-            if file.names[0].startswith(f"{folder}/") and file.names[0] not in planned
+            if file.names[0].startswith(f"{folder}/") and file.names[0] not in self._planned
             if not any(isinstance(step, Recorded) for step in file.steps)
         ]
 

@@ -4,9 +4,8 @@ import stat
 from collections import defaultdict
 from collections.abc import Sequence
 
-from touchlog.history.versions import changes_since, entries_at, version_file
+from touchlog.history.versions import changes_since, entries_at, kept_file
 from touchlog.history.work import FileEdit
-from touchlog.lines.text import File
 from touchlog.repos.checkout import Checkout, UnusableFileError
 from touchlog.store.connection import Store
 from touchlog.store.journal.versions import Version, has_open_watches, versions_at, watches_of
@@ -39,7 +38,7 @@ def plan_restore(db: Store, checkout: Checkout, names: Sequence[str], moment: in
         last = earlier[-1] if earlier and earlier[-1].at >= began else None
         try:
             now = checkout.on_disk(name)
-            then = _text_of(db, checkout, last) if last else None
+            then = kept_file(db, checkout, last) if last else None
             if not last and name in committed:
                 then = checkout.file(name, committed[name], now)
         except UnusableFileError as error:
@@ -59,9 +58,3 @@ def plan_restore(db: Store, checkout: Checkout, names: Sequence[str], moment: in
                 plan.permissions[name] = stat.S_IMODE(last.mode)
     plan.refuse(list(clashes(checkout, plan, checks_filters=False)))
     return plan
-
-
-def _text_of(db: Store, checkout: Checkout, version: Version) -> File | None:
-    if not (file := version_file(db, checkout, version)) and version.mode:
-        raise UnusableFileError(f"its text was not kept, because {version.gap or 'only git had it'}")
-    return file
