@@ -58,9 +58,7 @@ def place_new(db: Store) -> None:
         is_certain = tree is not None and _lay_there(checkouts[tree.real], visit)
         link = next((link for link in links if is_under(folder, link.folder)), None)
         if link and not (tree and is_certain and is_under(tree.root, link.folder)):
-            yield Placement(
-                visit.session, link.folder, link.repo, "link" if link.repo else "unlinked", link.subfolder
-            )
+            yield link.placing(visit.session)
             return
         if tree:
             repo = checkouts[tree.real].repo

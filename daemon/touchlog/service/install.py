@@ -9,7 +9,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from string import Template
-from typing import NamedTuple
 from xml.sax.saxutils import escape
 
 import touchlog
@@ -22,15 +21,11 @@ _COMMAND = [sys.executable, "-P", "-m", "touchlog", "run"]
 _PLACES = ("HOME", "PATH", "TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 
 
-class _Running(NamedTuple):
-    pid: str
-    python: str
-    """The program with which the service would start again."""
-
-
 class Manager:
     name = ""
     file_name = ""
+    _pid = _python = ""
+    """They find the service's process in `_shown`, and the program with which it would start again."""
 
     @property
     def path(self) -> Path:
@@ -46,11 +41,12 @@ class Manager:
     def would_replace(self, pid: str) -> bool:
         """Whether that process is the service's, and a restart would run this very installation."""
         try:
-            running = self._running()
-            if not running or running.pid != pid:
+            shown = self._shown()
+            running, python = re.search(self._pid, shown), re.search(self._python, shown)
+            if not running or not python or running[1] != pid:
                 return False
             code = "import touchlog; print(touchlog.__file__, end='')"
-            return os.path.samefile(_run([running.python, "-E", "-P", "-c", code], ""), touchlog.__file__)
+            return os.path.samefile(_run([python[1], "-E", "-P", "-c", code], ""), touchlog.__file__)
         except (TouchlogError, OSError):
             return False
 
@@ -87,7 +83,7 @@ class Manager:
             self._removed()
         return True
 
-    def _running(self) -> _Running | None:
+    def _shown(self) -> str:
         raise NotImplementedError
 
     def _start(self) -> None:
@@ -110,6 +106,7 @@ class Manager:
 class Systemd(Manager):
     name = "systemd"
     file_name = "touchlog.service"
+    _pid, _python = r"(?m)^MainPID=(\d+)", r"(?m)^ExecStart=\{ path=(.+?) ; argv\[\]=.* -m touchlog run "
 
     @property
     def path(self) -> Path:
@@ -135,11 +132,8 @@ class Systemd(Manager):
     def restart(self) -> None:
         self._systemctl("restart", "--no-block", self.file_name)
 
-    def _running(self) -> _Running | None:
-        shown = self._systemctl("show", "--property=MainPID,ExecStart", self.file_name)
-        pid = re.search(r"(?m)^MainPID=(\d+)", shown)
-        python = re.search(r"(?m)^ExecStart=\{ path=(.+?) ; argv\[\]=.* -m touchlog run ", shown)
-        return _Running(pid[1], python[1]) if pid and python else None
+    def _shown(self) -> str:
+        return self._systemctl("show", "--property=MainPID,ExecStart", self.file_name)
 
     def _start(self) -> None:
         # By its path: the manager may not share this shell's XDG_CONFIG_HOME.
@@ -164,6 +158,7 @@ class Systemd(Manager):
 class Launchd(Manager):
     name = "launchd"
     file_name = "dev.touchlog.daemon.plist"
+    _pid, _python = r"(?m)^\s*pid = (\d+)", r"(?m)^\s*program = (.+)"
 
     @property
     def path(self) -> Path:
@@ -178,17 +173,15 @@ class Launchd(Manager):
 
     def state(self) -> str:
         try:
-            return "running" if "state = running" in self._launchctl("print", self._target) else "stopped"
+            return "running" if "state = running" in self._shown() else "stopped"
         except TouchlogError:
             return "stopped"
 
     def restart(self) -> None:
         self._launchctl("kickstart", "-k", self._target)
 
-    def _running(self) -> _Running | None:
-        shown = self._launchctl("print", self._target)
-        pid, python = re.search(r"(?m)^\s*pid = (\d+)", shown), re.search(r"(?m)^\s*program = (.+)", shown)
-        return _Running(pid[1], python[1]) if pid and python else None
+    def _shown(self) -> str:
+        return self._launchctl("print", self._target)
 
     @property
     def _target(self) -> str:

@@ -169,7 +169,6 @@ def _placements(db: Store, other: Store, session: ForeignSession) -> Iterator[Pl
         if any(is_under(folder, top) for top in placed):
             continue
         if link := next((link for link in links if is_under(folder, link.folder)), None):
-            reason: repositories.Reason = "link" if link.repo else "unlinked"
-            yield Placement(session.id, link.folder, link.repo, reason, link.subfolder)
+            yield link.placing(session.id)
         else:
             yield Placement(session.id, folder, None, "unknown")

@@ -11,6 +11,7 @@ import msgspec
 from touchlog.store.erasing import recalls
 from touchlog.store.exchange import outgoing
 from touchlog.store.places.repositories import ROOT_KEY
+from touchlog.store.places.traces import visits
 from touchlog.store.writing.policy import Policy
 from touchlog.team import wire
 from touchlog.team.local import Local
@@ -41,7 +42,7 @@ class LostSessions:
         parents = {head.parent_id for head in heads.values() if head.parent_id}
         with self._local.reading() as db:
             due |= outgoing.forgotten_among(db, {*heads, *parents})
-            due |= {parent for parent, cwd in outgoing.cwds(db, parents) if self._local.policy.excludes(cwd)}
+            due |= {one.session for one in visits(db, parents) if self._local.policy.excludes(one.cwd)}
             due |= {s for s, h in heads.items() if recalls.covers(db, [s, *_names(h)], h.updated_at or 0)}
         while subagents := {s for s, head in heads.items() if head.parent_id in due} - due:
             due |= subagents

@@ -9,17 +9,14 @@ _SHORTEST = 400
 _GAP_ROOM = 40
 
 
-def clip(text: str, length: int) -> str:
-    """Keep the start and the end, where a message says what it wants and what came of it."""
-    return text if len(text) <= length else both_ends(text, max(length - _GAP_ROOM, 2))
-
-
 def quoted(text: str | None, length: int, language: str = "") -> str:
     """In a fence that nothing in the text can close, so that it cannot pass for our own words."""
     text = safe_lines(text or "(text not stored)").strip("\n")
     text = re.sub("`{20,}", "`" * 20, text)
     fence = fence_for(text)
-    return f"{fence}{language}\n{clip(text, length - 2 * len(fence) - len(language) - 2)}\n{fence}"
+    if len(text) > (room := length - 2 * len(fence) - len(language) - 2):
+        text = both_ends(text, max(room - _GAP_ROOM, 2))  # what a message wants, and what came of it
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def fair_length(texts: Sequence[str | None], budget: int) -> int:

@@ -128,10 +128,6 @@ def own_folders(db: Store, sessions: Iterable[str]) -> list[OwnFolder]:
     return [OwnFolder(*row) for row in db.execute(sql, (listed(sessions),))]
 
 
-def cwds(db: Store, sessions: Iterable[str]) -> list[tuple[str, str | None]]:
-    return db.execute(f"SELECT id, cwd FROM session WHERE id {among('?')}", (listed(sessions),)).fetchall()
-
-
 def changes_below(db: Store, session: str, folder: str) -> list[tuple[str, int, int]]:
     """A few of the session's, each as its path, its seq and its id."""
     sql = f"""SELECT t.path, r.seq, t.id FROM touch t CROSS JOIN record r ON r.id = t.record

@@ -60,6 +60,9 @@ class Link(NamedTuple):
     repo: str | None
     subfolder: str = ""
 
+    def placing(self, session: str) -> Placement:
+        return Placement(session, self.folder, self.repo, "link" if self.repo else "unlinked", self.subfolder)
+
 
 class PlacedFolder(NamedTuple):
     repo: str | None
@@ -209,8 +212,7 @@ def save_link(db: Store, link: Link, sessions: Iterable[str]) -> None:
     """It overrules all that was found out about the folder, and about the folders below it that are open."""
     db.execute("INSERT OR REPLACE INTO link VALUES (?, ?, ?)", link)
     db.execute(f"DELETE FROM placement WHERE noted IS NOT NULL AND {under('folder', '?1')}", (link.folder,))
-    reason: Reason = "link" if link.repo else "unlinked"
-    place(db, [Placement(session, link.folder, link.repo, reason, link.subfolder) for session in sessions])
+    place(db, list(map(link.placing, sessions)))
 
 
 def placed_folders(db: Store) -> list[PlacedFolder]:
