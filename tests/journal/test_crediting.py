@@ -300,3 +300,13 @@ def test_a_write_that_drops_a_persons_line_has_destroyed_work(shop, mine, lost):
     agent.overwrite("a.py", TEXT.replace("part1", "second"))
     shop.scan()
     assert [version.name for version in shop.credited.lost] == lost
+
+
+def test_redo_formats_again_what_was_committed_as_formatted(shop, program):
+    program("black", "sed -i 's/(item)/( item )/' a.py")
+    shop.agent("one").run("black .")
+    shop.sh("git commit -qam Format")
+    before = shop.files()
+    shop.do("undo", "one", "--yes")
+    shop.do("redo", "one", "--yes")
+    assert shop.files() == before

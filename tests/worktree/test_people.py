@@ -416,3 +416,20 @@ def test_a_staged_line_that_the_work_replaced_and_then_removed_is_undone(desk, o
     desk.do("stage", "one")
     desk.do("undo", "one", "--yes", option)
     assert (text_of(desk), desk.staged("a.py").decode()) == (TEXT, TEXT)
+
+
+def test_an_overwrite_that_keeps_a_part_of_what_a_person_has_just_saved_owns_none_of_it(desk):
+    desk.begin(**{"a.py": TEXT})
+    agent, saved = desk.watch().agent("one"), f"{TEXT}{MINE}dropped = 1\n"
+    desk.write("a.py", saved)
+    desk.look()
+    agent.run(f"cat > a.py <<'EOF'\n{TEXT}{MINE}EOF")
+    desk.do("undo", "one", "--yes")
+    assert text_of(desk) == saved
+
+
+def test_a_line_that_was_reformatted_and_changed_back_is_staged(shop):
+    change(shop.agent("one"), 2)
+    shop.sh("sed -i 's/ = /=/' a.py"), shop.sh("sed -i 's/=/ = /' a.py")
+    shop.do("stage", "one")
+    assert shop.staged("a.py") == changed(2)

@@ -4,6 +4,7 @@ Between the recorded changes, people edit too. Whenever the file's whole text is
 the weave is put down to nobody.
 """
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -11,7 +12,7 @@ from contextlib import suppress
 from touchlog.history.played import Committed, Doubt, Played, Sources, unowned_hunks
 from touchlog.history.records import RecordPlayer
 from touchlog.history.state import FileState
-from touchlog.history.steps import Acted, Moved, Recorded, Seen, Step, Watched
+from touchlog.history.steps import CLOCK_TICK, Acted, Moved, Recorded, Seen, Step, Watched
 from touchlog.lines import choosing
 from touchlog.lines.align import aligned
 from touchlog.lines.meaning import is_nested_anew
@@ -183,13 +184,21 @@ class Player:
                 break
             if not isinstance(step, Recorded) or number in self._early:
                 continue
-            if step.change.started_at <= at + _RECORDED_LATE and self._records.shows(step, file, at):
+            if self._may_have_made(step.change, at) and self._records.shows(step, file, at):
                 self._early.add(number)
                 self._records.play(number, step)
                 if file == self._state.file and self._state.is_known:
                     self.played.doubts.pop(step.change.id, None)
                 if not file:
                     break
+
+    def _may_have_made(self, change: Change, at: int) -> bool:
+        """A version that is older than a call is not that call's if another one came while it ran."""
+        start, end = change.started_at - CLOCK_TICK, change.at + CLOCK_TICK
+        if not at < start <= at + _RECORDED_LATE:
+            return at >= start
+        later = (step.version.at for step in self._steps[self._number :] if isinstance(step, Seen))
+        return next((one for one in later if one >= start), math.inf) > end
 
     def _settle(self, change: Change, is_claim: bool) -> None:
         """A person said whose the uncommitted changes are, or that they are not this change's."""

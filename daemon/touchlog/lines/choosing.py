@@ -288,10 +288,14 @@ class _Choice:
             )
 
         if hunk in self._own:
-            return hunk.way is Way.EDIT or any(
-                line in self._fresh or self._weave.is_committed(line) for line in hunk.removed
-            )
-        return not self._fresh.isdisjoint(hunk.removed) and self._holds_for_group(hunk, is_ready)
+            is_committed = any(map(self._weave.is_committed, hunk.added))
+            return hunk.way is Way.EDIT or is_committed or not self._fresh.isdisjoint(hunk.removed)
+        is_in_effect = all(line.removed_by is hunk for line in hunk.removed)  # no other layout took it back
+        return (
+            is_in_effect
+            and not self._fresh.isdisjoint(hunk.removed)
+            and self._holds_for_group(hunk, is_ready)
+        )
 
     def _holds_for_group(self, hunk: Hunk, test: Callable[[Hunk], bool]) -> bool:
         """It is tested once, before any of the group has been touched."""
