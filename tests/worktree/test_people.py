@@ -433,3 +433,28 @@ def test_a_line_that_was_reformatted_and_changed_back_is_staged(shop):
     shop.sh("sed -i 's/ = /=/' a.py"), shop.sh("sed -i 's/=/ = /' a.py")
     shop.do("stage", "one")
     assert shop.staged("a.py") == changed(2)
+
+
+def test_a_file_that_a_person_and_then_an_agent_have_renamed_is_one_file(desk):
+    desk.begin(**{"a.py": TEXT})
+    agent = change(desk.watch().agent("one"), 1)
+    desk.sh("git mv a.py m.py")
+    change(agent, 3, "m.py")
+    desk.agent("two").run("git mv m.py n.py")
+    desk.do("stage", "one")
+    assert desk.staged("n.py") == changed(1, 3)
+
+
+def test_stage_names_a_deletion_in_a_file_that_git_does_not_have(shop):
+    shop.save("new.py", TEXT)
+    shop.agent("one").edit("new.py", "line_2 = 2\n", "")
+    assert "Left out new.py: it is not in git's index" in shop.do("stage", "one").stderr
+
+
+def test_a_replaced_line_comes_back_although_its_file_was_gone_for_a_while(desk):
+    desk.begin(**{"a.py": TEXT})
+    change(desk.watch().agent("one"), 2)
+    for command in ("git stash -q", "rm a.py", "git checkout -q a.py", "git stash pop -q"):
+        desk.sh(command)
+    desk.do("undo", "one", "--yes")
+    assert text_of(desk) == TEXT

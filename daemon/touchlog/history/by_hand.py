@@ -61,12 +61,13 @@ def renames_by_hand(
 def renames_by_git(steps: list[Recorded], renames: Iterable[Rename]) -> list[Recorded]:
     """Those of git's renames that concern recorded files, and that no record shows."""
     found: list[Recorded] = []
-    recorded = {(step.from_name, step.name) for step in steps}
-    for old, new, position in (rename for rename in renames if rename[:2] not in recorded):
+    for old, new, position in renames:
+        for step in reversed(steps):  # the records may show the last part of its way
+            new = step.from_name if step.from_name and step.name == new != old else new
         earlier = [step for step in (*steps, *found) if step.name == old]
         earlier = [step for step in earlier if step.change.started_at * 1000 <= position]
         last = max(earlier, key=lambda step: step.order, default=None)
-        if last and last.op != "delete":
+        if last and last.op != "delete" and new != old:
             found.append(rename_by_nobody(last, old, new, last.change.position + 1000))
     return found
 

@@ -178,7 +178,9 @@ class _Step:
         if self._is_commit:  # a commit does not bring back what was removed and not yet committed
             back = [line for line in back if line not in self._weave.committed and not _is_edited_out(line)]
         for line in back:
-            line.returned_from, line.removed_by, line.is_present = line.removed_by, None, True
+            if not line.returned_from or not _is_mere_absence(line.removed_by):
+                line.returned_from = line.removed_by
+            line.removed_by, line.is_present = None, True
             line.is_sealed = self._maker.way is Way.DISCARD
         for line in (line for segment in segments for line in segment.old):
             line.is_present = False
@@ -247,12 +249,9 @@ class _Step:
     def _leaves_again(self, line: Line) -> bool:
         """If a change has come back, the lines that it had removed are its removals once more."""
         hunk = line.returned_from
-        if (
-            not hunk
-            or (hunk.change == NOBODY and not hunk.is_rewrite and not hunk.written)
-            or hunk.way in THROWING
-            or (hunk.way in REWRITING and self._maker.way in REWRITING)
-        ):
+        if not hunk or _is_mere_absence(hunk) or hunk.way in THROWING:
+            return False
+        if hunk.way in REWRITING and self._maker.way in REWRITING:
             return False
         is_back = _is_in_effect(hunk) if hunk.written else self._maker.way is Way.GIT or not line.is_sealed
         if is_back:
@@ -442,6 +441,11 @@ def _pair_up(old: list[Line], new: list[Line]) -> None:
         if not replaced and is_one_for_one and indentation(old[number].text) == depth:
             replaced = old[number]
         line.replaces = replaced and replaced.place
+
+
+def _is_mere_absence(hunk: Hunk | None) -> bool:
+    """Lines went without an owner or a replacement, as they do for a moment in a checkout."""
+    return hunk is not None and hunk.change == NOBODY and not hunk.is_rewrite and not hunk.written
 
 
 def _is_edited_out(line: Line) -> bool:

@@ -137,7 +137,8 @@ def staged(woven: Woven, own: set[int], index: File | None, later: Collection[in
     taken_out = {line for hunk in weave.hunks_of(later) if not hunk.is_rewrite for line in hunk.removed}
     staged_now = weave.in_order((chosen - lines) & taken_out)
     passing = [line for line in staged_now if is_text(line.text) and gist(line.text) and not line.is_present]
-    note = _lost_note(woven, own)
+    is_untracked = made and woven.now and not index and not edit.new
+    note = "it is not in git's index" if is_untracked else _lost_note(woven, own)
     return Choice(None, edit, changes, note=note, has_others=not makers <= own, passing=passing)
 
 
