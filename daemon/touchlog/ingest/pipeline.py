@@ -23,6 +23,7 @@ from touchlog.ingest.sources import Source, State
 from touchlog.ingest.totals import Start, Totals
 from touchlog.ingest.tracker import Tracker
 from touchlog.model import LIVE_FOR
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store, remedy_for, set_cache
 from touchlog.store.reading.touches import count_touches_after, last_touch_id
 from touchlog.store.writing import sources as stored_sources
@@ -47,7 +48,7 @@ class Pipeline:
         self.writer = Writer(db, catalog.policy)
         self.problems = Problems(listener.problem)
         self._listener = listener
-        self._following_since = time.time() * 1000 if follow else math.inf
+        self._following_since = now_ms() if follow else math.inf
         self._totals = Totals()
         self._catching_up_since: Start | None = None
         self._scans: list[Scan] = []
@@ -229,7 +230,7 @@ class Pipeline:
 
     def _live_since(self, batches: list[Batch]) -> int | None:
         """What is read as history may still hold live work. The records' own times tell."""
-        since = max(self._following_since, time.time() * 1000 - LIVE_FOR)
+        since = max(self._following_since, now_ms() - LIVE_FOR)
         reports = (report for batch in batches for part in batch.sessions.values() for report in part.calls)
         if since < math.inf and any(type(one) is Result and (one.ended_at or 0) >= since for one in reports):
             return int(since)

@@ -24,10 +24,11 @@ def as_choice(weave: Weave, texts: list[str]) -> list[Line] | None:
 
     if weave.committed.issuperset(weave.present) and len(weave.committed) == len(weave.present):
         return None
-    found = list(blocks())
+    found: list[list[Line]] = []
     # For each number of texts that the blocks so far can give, the best choice, as a bit for each block.
     choices = {0: 0}
-    for number, (is_optional, block) in enumerate(found):
+    for number, (is_optional, block) in enumerate(blocks()):
+        found.append(block)
         own = [line.text for line in block]
         following: dict[int, int] = {}
         for position, choice in choices.items():
@@ -37,7 +38,8 @@ def as_choice(weave: Weave, texts: list[str]) -> list[Line] | None:
             # Where both fit, the lines stay as they were committed.
             for reached, longer in (taken | left if block[0] in weave.committed else left | taken).items():
                 following.setdefault(reached, longer)
-        choices = following
+        if not (choices := following):
+            return None
     if (best := choices.get(len(texts))) is None:
         return None
-    return [line for number, (_, block) in enumerate(found) if best >> number & 1 for line in block]
+    return [line for number, block in enumerate(found) if best >> number & 1 for line in block]

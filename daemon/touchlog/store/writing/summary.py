@@ -1,7 +1,6 @@
 """The columns of a session that sum up its own records."""
 
-import time
-
+from touchlog.store.clock import now_ms
 from touchlog.store.connection import Store
 from touchlog.store.order import SEQ_PER_MILLISECOND
 from touchlog.store.owners import THIS_STORE
@@ -28,7 +27,7 @@ def summarize(db: Store, session: str) -> bool:
                 ORDER BY seq DESC, key DESC LIMIT 1),
             (SELECT substr(text, 1, 1000) {own} AND starts_turn ORDER BY seq, turn LIMIT 1)
         FROM session WHERE id = :id"""
-    values = {"id": session, "tomorrow": time.time() * 1000 + _DAY}
+    values = {"id": session, "tomorrow": now_ms() + _DAY}
     for was_visible, visible, started_at, updated_at, prompt in db.execute(sql, values).fetchall():
         title = shorten(" ".join(prompt.split()), _TITLE_LENGTH) if prompt else None
         db.execute(
