@@ -239,6 +239,13 @@ def test_sorted_imports_and_a_moved_block_keep_their_author():
     assert (history.stage(now), history.undo(now)) == (now, history.committed.text)
 
 
+def test_an_imported_name_is_a_change_even_if_it_is_its_modules_name():
+    history = History("x = 1\n").edit("one", "x = 1\n", "from time import sleep\nx = 1\n")
+    assert history.authors("from time import sleep, time\nx = 1\n") == [None, None]
+    history.edit("one", "x = 1\n", "from time import time\nx = 1\n")
+    assert history.authors("from time import sleep, time\nx = 1\n") == ["one", None]
+
+
 def test_lines_that_another_session_indented_are_staged_at_their_own_depth():
     history = (
         History("a()\n").edit("one", "a()\n", "a()\nb()\n").edit("two", "a()\nb()\n", "if x:\n  a()\n  b()\n")

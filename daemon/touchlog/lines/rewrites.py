@@ -5,6 +5,7 @@ Spacing, line breaks, quotes, string prefixes, brackets, separators and the arra
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -133,12 +134,20 @@ def _next_start(
 
 def _end_of_imports(old: list[str], new: list[str], i: int, j: int) -> tuple[int, int] | None:
     """The names of an import may be sorted, and neighbouring imports merged into one."""
-    wanted = set(filter(gist, _TOKEN.findall(new[j]))) if is_import(new[j]) else set()
-    words: set[str] = set()
-    while words < wanted and i < len(old) and is_import(old[i]):
-        words.update(filter(gist, _TOKEN.findall(old[i])))
-        i += 1
-    return (i, j + 1) if words and words == wanted else None
+    if not is_import(new[j]):
+        return None
+    wanted, least, most = _words(new[j]), Counter[str](), Counter[str]()
+    while i < len(old) and is_import(old[i]) and least <= wanted:
+        words, i = _words(old[i]), i + 1
+        least, most = least | words, most + words
+        if least <= wanted <= most:
+            return i, j + 1
+    return None
+
+
+def _words(line: str) -> Counter[str]:
+    """They are counted, since a name can be its module's too, as in `from time import time`."""
+    return Counter(filter(gist, _TOKEN.findall(line)))
 
 
 def _line_for_line(
