@@ -57,8 +57,14 @@ def test_a_command_that_prints_an_ignored_file_is_exported_without_its_output(ho
     shop = Project(home)
     shop.init()
     shop.write(".gitignore", "*.local\nbuild\n")
-    shop.write("a.local", "")
-    shop.claude().prompt("Go").bash("cat a.local", "private").bash("grep build a.py", "public").save()
+    for name in ("a.local", "my notes.local", "build/b.txt"):
+        shop.write(name, "")
+    chat = shop.claude().prompt("Go").bash("grep build a.py | grep -v x.local", "a.py:1:public")
+    for files in ("a.local", "'my notes.local'", "gone.local", "build/*", '"$PWD/a.local"'):
+        chat.bash(f"cat {files}", "private")
+    chat.bash("cd build && head b.txt", "private").bash("grep -rn p .", "./build/b.txt:1:private")
+    chat.call("Grep", pattern="p", path=f"{shop.path}/a.local").result("1:private")
+    chat.call("Grep", pattern="p").result("build/b.txt:1:private").save()
     home.scan()
     text = home.cli("export", "claude-1").stdout
     assert ("cat a.local" in text, "public" in text, "private" in text) == (True, True, False)

@@ -1,17 +1,25 @@
 """What an export may hold."""
 
+import glob
 import os
+import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
-from touchlog.model import Call, Touch
+from touchlog.model import Call, Session, Touch
 from touchlog.queries.conversation import Conversation, Piece
 from touchlog.repos.ignored import LEFT_OUT, Ignored
 from touchlog.store.connection import Store
 from touchlog.store.reading.masker import masker_for
 from touchlog.store.writing.policy import request_of
 from touchlog.text.masking import calls
+from touchlog.web.agents import load_agents
+from touchlog_adapters import shell
 from touchlog_adapters.paths import absolute
+
+_FILE_OF_MATCH = re.compile(r"(?m)^([^\n:]{1,500}):")
+_MOST_MATCHES = 1000
 
 
 class Censor:
@@ -36,7 +44,7 @@ class Censor:
             changed |= {(t.seq, path) for t in piece.touches if t.diff for path in (t.path, t.from_path)}
             for call in piece.entries:
                 if isinstance(call, Call):
-                    named |= {(call.seq, path) for path in _files_named(call, call.cwd or session.cwd)}
+                    named |= {(call.seq, path) for path in _files_named(call, session)}
         self._files |= ignored.among(db, session.id, (path for _, path in changed | named))
         self._changing |= {(session.id, seq) for seq, path in changed if path in self._files}
         self._showing |= {(session.id, seq) for seq, path in changed | named if path in self._files}
@@ -57,10 +65,22 @@ class Censor:
         return map(self._without_ignored, value) if isinstance(value, Iterator) else value
 
 
-def _files_named(call: Call, cwd: str | None) -> Iterator[str | None]:
-    """Those that it reads or edits, and those that its command prints."""
+def _files_named(call: Call, session: Session) -> Iterator[str | None]:
+    """Those that it reads or edits, that its command prints, and in which it finds lines."""
+    cwd = call.cwd or session.cwd
     arguments = request_of(call.kind or "", cwd, call.input).input
     if call.kind in ("read", "edit"):
         yield from (absolute(path, cwd) for path in calls.paths_in(arguments))
-    printed = (absolute(word, cwd) for word in calls.printed_paths(arguments))
-    yield from (path for path in printed if path and os.path.isfile(path))
+    words, folders = calls.printed_words(arguments), {cwd}
+    command = load_agents().adapter(session.agent).tool_command(call.tool, arguments) if words else None
+    for program in shell.programs(command, cwd, os.path.expanduser("~")) if command else ():
+        if program.name in calls.PRINTERS:
+            folders.add(program.cwd)
+            operands = [word for word in program.args if not word.startswith("-")]
+            given = (absolute(word, program.cwd) for word in operands[program.name in calls.FILTERS :])
+            yield from (path for path in given if path and not os.path.isdir(path))  # it may be gone by now
+    if words or call.kind == "search":
+        words += calls.paths_in(arguments) + _FILE_OF_MATCH.findall(call.output or "")
+    for path in filter(None, {absolute(word, folder) for word in words for folder in folders}):
+        matches = islice(glob.iglob(path), _MOST_MATCHES) if "*" in path and "\0" not in path else [path]
+        yield from filter(os.path.isfile, matches)

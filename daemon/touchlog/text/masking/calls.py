@@ -8,10 +8,13 @@ from touchlog.text.masking.found import MASK
 _WORD = re.compile(r"\w+")
 _PATH_FIELD = re.compile(r"(?i)(?:path|file|filename|file_name|uri)s?\Z")
 _COMMAND_FIELD = re.compile(r"(?i)(?:command|cmd|command_?line|script|input)\Z")
-_PRINTING = re.compile(
-    r"\b(?:cat|bat|tac|nl|head|tail|less|more|sed|awk|cut|sort|e?grep|rg|jq|yq|diff|show|type|strings|base64"
-    r"|Get-Content)\s([^\n|;&>]{1,2000})"
+FILTERS = ("sed", "awk", "grep", "egrep", "rg", "jq", "yq")
+"""Their first operand is no file."""
+PRINTERS = (
+    *("cat", "bat", "tac", "nl", "head", "tail", "less", "more", "cut", "sort", "diff", "show", "type"),
+    *("strings", "base64", "Get-Content", *FILTERS),
 )
+_PRINTING = re.compile(rf"\b(?:{'|'.join(PRINTERS)})\s([^\n|;&>]{{1,2000}})")
 _PRINTS_SECRET = re.compile(
     r"\b(?:auth (?:token|print-[\w-]+)|get-(?:login-password|secret-value|access-token)|kv get"
     r"|get secrets?\b.{0,500} -o|op read|pass show|find-\w+-password|secrets versions access"
@@ -29,9 +32,13 @@ def paths_in(arguments: object) -> list[str]:
 
 
 def printed_paths(arguments: object) -> list[str]:
-    """The words of a shell command that may name a file that it prints."""
+    return [word.strip("*") for word in printed_words(arguments)]
+
+
+def printed_words(arguments: object) -> list[str]:
+    """The words of a shell command that may name or match a file that it prints."""
     return [
-        word.strip("\"'(){}*,\\").rpartition(":")[2]
+        word.strip("\"'(){},\\").rpartition(":")[2]
         for words in _PRINTING.findall(_command(arguments))
         for word in words.split()
     ]
