@@ -246,6 +246,15 @@ def test_an_imported_name_is_a_change_even_if_it_is_its_modules_name():
     assert history.authors("from time import sleep, time\nx = 1\n") == ["one", None]
 
 
+def test_a_new_width_of_indentation_is_no_obstacle_although_other_lines_then_look_alike():
+    narrow = "a {\n  b {\n    c {\n      run();\n    }\n  }\n  run();\n  d {\n    run();\n  }\n}\n"
+    history = History(narrow).edit("one", "  d {\n", "  d {\n    log();\n")
+    wide = narrow.replace("  ", "    ")
+    now = wide.replace("d {\n", "d {\n        log();\n")
+    assert all(hunk.is_rewrite or hunk.change for hunk in history.woven(now).weave.hunks[2:])
+    assert history.undo(now) == wide
+
+
 def test_lines_that_another_session_indented_are_staged_at_their_own_depth():
     history = (
         History("a()\n").edit("one", "a()\n", "a()\nb()\n").edit("two", "a()\nb()\n", "if x:\n  a()\n  b()\n")

@@ -8,9 +8,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
+from itertools import chain, starmap, zip_longest
+from operator import eq
 from typing import NamedTuple
 
-from touchlog.lines.align import anchors_of, shared_runs
+from touchlog.lines.align import Run, anchors_of, shared_runs
 from touchlog.lines.literals import means_the_same
 from touchlog.lines.text import File, is_text, split
 from touchlog.lines.weave import Way
@@ -66,6 +68,36 @@ def rewritten_pieces(old: list[str], new: list[str], way: Way = Way.UNKNOWN) -> 
         fixed = [piece for gap in between for piece in _line_for_line(old, new, gap, is_alike)]
         found = sorted(found + fixed, key=lambda piece: piece.old.start)
     return _with_wordless_lines(old, new, found)
+
+
+def in_step(old: list[str], new: list[str], runs: list[Run]) -> list[Run]:
+    """Without the runs that pair different places of a stretch which was only laid out anew.
+
+    After a change of indentation, one block's `    }` is the same line as another block's was.
+    """
+    kept: list[Run] = []
+    last_at: dict[int, int] = {}  # by how far the old text is ahead, the index of a run
+    lead = i = j = 0
+    for run in runs:
+        lead += sum(map(len, map(_outline, old[i : run.a]))) - sum(map(len, map(_outline, new[j : run.b])))
+        if (n := last_at.get(lead, len(kept))) < len(kept) - 1:
+            a, b, size = kept[n]
+            pairs = zip_longest(_characters(old, a + size, run.a), _characters(new, b + size, run.b))
+            if all(starmap(eq, pairs)):
+                del kept[n + 1 :]
+        last_at[lead], i, j = len(kept), run.a + run.size, run.b + run.size
+        kept.append(run)
+    return kept
+
+
+def _characters(lines: list[str], start: int, stop: int) -> Iterator[str]:
+    return chain.from_iterable(_outline(lines[n]) for n in range(start, stop))
+
+
+@functools.lru_cache(maxsize=2**15)
+def _outline(line: str) -> str:
+    """Its gist, and where its blocks end."""
+    return "}".join(map(gist, line.split("}"))) if is_text(line) else line
 
 
 def gaps(pieces: list[Piece], old_length: int, new_length: int) -> Iterator[Piece]:

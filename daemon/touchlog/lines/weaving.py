@@ -18,7 +18,7 @@ from typing import NamedTuple
 from touchlog.lines import strays
 from touchlog.lines.align import aligned, is_telling, shared_runs
 from touchlog.lines.literals import means_the_same
-from touchlog.lines.rewrites import gaps, gist, is_import, rewritten_pieces
+from touchlog.lines.rewrites import gaps, gist, in_step, is_import, rewritten_pieces
 from touchlog.lines.strays import Arrival, Passage, Strays
 from touchlog.lines.subsets import as_choice
 from touchlog.lines.text import indentation, is_header, is_text
@@ -135,8 +135,8 @@ class _Step:
                 return True
             return present[n].added_by is not present[n - 1].added_by or present[n].added_by.step <= 1
 
-        end = 0
-        for a, b, size in aligned(self._weave.texts, self.texts, is_seam, last):
+        end, old = 0, self._weave.texts
+        for a, b, size in in_step(old, self.texts, aligned(old, self.texts, is_seam, last)):
             if a > end or b > len(lines):
                 self._blocks.append(range(len(lines), b))
             lines += [None] * (b - len(lines)) + present[a : a + size]
