@@ -1,10 +1,12 @@
 """What comes of playing a file's steps: its weave, and what is in doubt about it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple, Protocol
 
 from touchlog.history.steps import CLOCK_TICK, Acted, Moved, Recorded, Seen
+from touchlog.lines import choosing
 from touchlog.lines.text import File
 from touchlog.lines.weave import NOBODY, Hunk, Line, Weave
 from touchlog.lines.weaving import Loom
@@ -70,6 +72,8 @@ class Played:
     copied: set[Line] = field(default_factory=set)
     """Those that were uncommitted in another file."""
     undone: dict[int, Acted] = field(default_factory=dict)
+    before_undo: dict[tuple[frozenset[Hunk], frozenset[Line]], list[Line]] = field(default_factory=dict)
+    """By the hunks that an undo took out and the lines that it left, the lines that it found."""
     bases: dict[int, frozenset[Line]] = field(default_factory=dict)
     """By a change's id, the lines that were committed when it was made."""
     commits: dict[str, Committed] = field(default_factory=dict)
@@ -79,6 +83,11 @@ class Played:
     @property
     def weave(self) -> Weave:
         return self.loom.weave
+
+    def redone(self, start: Collection[Line], hunks: list[Hunk]) -> set[Line]:
+        """The lines `start` with these hunks made. What is just as an undo left it becomes just as it was."""
+        before = self.before_undo.get((frozenset(hunks), frozenset(start)))
+        return set(before) if before else choosing.with_hunks(self.weave, start, hunks)
 
     def unowned_during(self, start: int, end: int) -> list[Hunk]:
         """Those that the journal saw being made between two times."""

@@ -223,10 +223,12 @@ class Player:
             if is_undo:
                 chosen = choosing.without(weave, before, hunks, self.played.undone)
             else:
-                chosen = choosing.with_hunks(weave, before, hunks)
+                chosen = self.played.redone(before, hunks)
             self._state.choose(weave.in_order(choosing.named(weave, chosen)), Maker(Way.GIT))
-            for line in set(before) ^ set(weave.present) if is_undo else ():
-                line.is_sealed = True
+            if is_undo:
+                self.played.before_undo[frozenset(hunks), frozenset(weave.present)] = before
+                for line in set(before) ^ set(weave.present):
+                    line.is_sealed = True
         for change in step.changes:
             self.played.undone.pop(change, None)
         if is_undo:

@@ -94,7 +94,7 @@ def redone(woven: Woven, own: set[int], index: File | None) -> Choice:
     # A file that was removed without a trace comes back as it was committed.
     is_lost = not woven.now and not any(_names(hunk.added + hunk.removed) for hunk in hunks)
     start = set(weave.committed) if is_lost and hunks else present
-    chosen = choosing.with_hunks(weave, start, hunks)
+    chosen = played.redone(start, hunks)
     _check_known(woven, own, allowed=[doubt for doubt in Doubt if doubt is not Doubt.TEXT])
     edit = FileEdit(woven.now, _file(woven, start, chosen, hunks))
     staged = {number for number in own if number in played.undone and number in played.undone[number].staged}
