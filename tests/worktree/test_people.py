@@ -453,3 +453,26 @@ def test_a_replaced_line_comes_back_although_its_file_was_gone_for_a_while(desk)
         desk.sh(command)
     desk.do("undo", "one", "--yes")
     assert text_of(desk) == TEXT
+
+
+def test_redo_brings_back_no_layout_that_a_person_has_taken_back(desk):
+    narrow = "f {\n  one();\n  two();\n}\n"
+    desk.begin(**{"a.js": narrow})
+    desk.watch().save("a.js", narrow.replace("  ", "    "))
+    desk.agent("one").edit("a.js", "    one();\n", "    one();\n    log();\n")
+    desk.save("a.js", now := narrow.replace("  two", "  log();\n  two"))
+    for command, text in [("undo", narrow), ("redo", now)] * 2:
+        desk.do(command, "one", "--yes")
+        assert text_of(desk, "a.js") == text
+
+
+def test_a_copy_of_an_ignored_file_is_not_staged(desk):
+    desk.begin(**{"a.py": TEXT, ".gitignore": ".env\n"})
+    desk.watch().write(".env", "PASSWORD=of-our-database\n")
+    desk.agent("one").run("cp .env .env.bak").run("cat .env > b.txt").run("sed 's/=.*/=/' .env > example")
+    assert "of-our-database" not in desk.do("diff", "one", "--patch").stdout
+    assert "a copy of .env, which git ignores" in desk.do("stage", "one").stderr
+    assert desk.git("diff", "--cached", "--name-only") == "example"
+    desk.agent("two").run("echo PORT=3000 > c.txt && cp c.txt .env")
+    desk.do("stage", "two")
+    assert desk.staged("c.txt") == b"PORT=3000\n"

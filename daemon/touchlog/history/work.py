@@ -15,6 +15,8 @@ from touchlog.history.renames import renames_of
 from touchlog.history.shell_steps import CHMOD, chmod_steps, discards_in
 from touchlog.history.steps import CLOCK_TICK, TrackedFile
 from touchlog.lines import choosing
+from touchlog.lines.rewrites import gist, gists_of
+from touchlog.lines.strays import is_most, weight
 from touchlog.lines.text import File
 from touchlog.lines.weave import NOBODY, Hunk, Way
 from touchlog.model import Filters, Touch, Work
@@ -28,6 +30,7 @@ from touchlog.store.reading.sessions import recent_sessions
 from touchlog.store.reading.touches import touches_in
 from touchlog.store.reading.turns import Stretch, stretches_of
 from touchlog.trees import Tree
+from touchlog_adapters.nesting import is_under
 
 _MAX_VICTIMS, _MAX_THEIR_TOUCHES = 100, 5000
 _SKEW = 5000  # ms by which a call's version can lie outside its recorded times
@@ -138,6 +141,29 @@ class WorkInTree:
         files = weave.file(start), weave.file(choosing.with_hunks(weave, start, hunks))
         return FileEdit(*(file and file._replace(name=file.name or woven.name) for file in files))
 
+    def ignored_source(self, file: TrackedFile) -> str | None:
+        """The ignored file, if any, most of which one of its commands has brought into this one."""
+        calls = {step.change.call for step in file.steps if step.change}
+        for source in (name for call in calls for name in self._ignored_by_call.get(call, ())):
+            with suppress(UnusableFileError):
+                weave, whole = self.woven(file).weave, gists_of(self.checkout.on_disk(source))
+                new = {gist(line.text) for line in weave.present if not weave.is_committed(line)}
+                if is_most(weight(whole & new), weight(whole)):
+                    return source
+        return None
+
+    @functools.cached_property
+    def _ignored_by_call(self) -> dict[int, set[str]]:
+        """The ignored files that each command names, if it changed a file."""
+        writers = {step.change.call for file in self.files() for step in file.steps if step.change}
+        named = {
+            call.id: set(_files_given(call, self.checkout.root))
+            for call in self.commands
+            if call.id in writers
+        }
+        ignored = self.checkout.ignored(name for names in named.values() for name in names)
+        return {call: names & ignored for call, names in named.items()}
+
     def changed_meanwhile(self, with_committed: bool) -> dict[str, bool]:
         """The files with a change that has no owner and may be a command's, and whether its time is known.
 
@@ -230,6 +256,19 @@ def _is_opaque(call: TimedCall) -> bool:
 
     programs = shell.programs(command_of(call) or "", call.cwd)
     return any(shell.may_write(one.name) for one in programs if one.name not in _NAME_THEIR_FILES)
+
+
+def _files_given(call: TimedCall, root: str) -> Iterator[str]:
+    """The names of the work tree's files among its programs' arguments, unless it has just copied them."""
+    from touchlog_adapters import shell
+
+    copies: set[str] = set()
+    for program in shell.programs(command_of(call) or "", call.cwd):
+        paths = [os.path.normpath(os.path.join(program.cwd or root, word)) for word in program.args]
+        copies.update(paths[-1:] if program.name == "cp" else ())
+        for path in set(paths) - copies:
+            if os.path.isfile(path) and is_under(real := os.path.realpath(path), root):
+                yield os.path.relpath(real, root)
 
 
 def _is_within(change: Change, stretches: list[Stretch]) -> bool:

@@ -142,6 +142,8 @@ class _Planner:
             return f"it belongs to the repository in {nested}"
         if is_ignored and is_shared:
             return "git ignores it"
+        if is_shared and (source := self._work.ignored_source(file)):
+            return f"it holds a copy of {source}, which git ignores"
         if is_shared and any(self._index[one].is_hidden for one in file.names if one in self._index):
             return "it is marked skip-worktree or assume-unchanged"
         return None
