@@ -408,7 +408,8 @@ def test_a_popped_stash_of_a_persons_deletion_is_no_change_of_the_agents(desk):
 def test_a_staged_line_that_the_work_replaced_and_then_removed_is_undone(desk):
     desk.begin(**{"a.py": TEXT})
     change(desk.agent("one"), 2).edit("a.py", "line_2 = 22\n", "")
-    desk.do("stage", "one")
+    desk.do("undo", "one", "--yes"), desk.do("redo", "one", "--yes"), desk.do("stage", "one")
+    assert desk.staged("a.py") == desk.read("a.py")
     desk.do("undo", "one", "--yes", "--uncommitted")
     assert (text_of(desk), desk.staged("a.py").decode()) == (TEXT, TEXT)
 
@@ -428,6 +429,10 @@ def test_a_line_that_was_reformatted_and_changed_back_is_staged(shop):
     shop.sh("sed -i 's/ = /=/' a.py"), shop.sh("sed -i 's/=/ = /' a.py")
     shop.do("stage", "one")
     assert shop.staged("a.py") == changed(2)
+    shop.agent("two").run("git stash -q").run("git stash pop -q")
+    shop.sh("sed -i 's/ = /=/' a.py")
+    shop.do("undo", "one", "--yes")
+    assert "22" not in text_of(shop)
 
 
 def test_a_file_that_a_person_and_then_an_agent_have_renamed_is_one_file(desk):

@@ -184,6 +184,10 @@ class _Step:
             line.is_sealed = self._maker.way is Way.DISCARD
         for line in (line for segment in segments for line in segment.old):
             line.is_present = False
+        rewrites = {line.added_by for line in back if line.added_by.is_rewrite}
+        for hunk in rewrites:  # whatever has happened to them since, it is this that takes their place
+            for line in (line for line in hunk.removed if not line.is_present and not line.removed_by):
+                line.returned_from = hunk
         for segment in segments if self._maker.way not in _AUTHORED else ():
             segment.old = [line for line in segment.old if not self._leaves_again(line)]
         parts = self.link_new_lines(segments)
@@ -253,7 +257,8 @@ class _Step:
             return False
         if hunk.way in REWRITING and self._maker.way in REWRITING:
             return False
-        is_back = _is_in_effect(hunk) if hunk.written else self._maker.way is Way.GIT or not line.is_sealed
+        only_removes = all(new.removed_by and new.removed_by.is_deletion for new in hunk.written)
+        is_back = (self._maker.way is Way.GIT or not line.is_sealed) if only_removes else _is_in_effect(hunk)
         if is_back:
             line.removed_by, line.is_sealed = hunk, False
         return is_back
