@@ -1,6 +1,5 @@
 """The `<task-notification>` by which Claude Code and Qwen Code tell that a background task has ended."""
 
-import html
 import re
 from typing import NamedTuple
 
@@ -25,6 +24,8 @@ def notification_in(text: str, at: int | None) -> Notification | None:
     head = text.partition("<result>")[0]  # a report may quote any tag
     status, report = inside("status", head), inside("result", text)
     if report is not None:
+        import html  # its table of entities is large
+
         result = Result("ok" if status == "completed" else "failed", at, html.unescape(report).strip())
     elif codes := _EXIT_CODE.findall(inside("summary", head) or head):
         result = Result("failed" if int(codes[-1]) else "ok", at, exit_code=int(codes[-1]))

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 
@@ -164,3 +165,10 @@ def test_each_store_has_a_daemon_and_a_socket_of_its_own(home, monkeypatch, fold
     assert home.cli("status").returncode == 3
     daemon.terminate()
     assert daemon.wait(30) == 0
+
+
+def test_an_idle_daemon_holds_neither_the_weave_nor_the_masker():
+    code = "import sys, touchlog.service.daemon; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
+    assert "touchlog.ingest.engine" in modules
+    assert {"touchlog.lines", "touchlog.history", "touchlog.text.masking"}.isdisjoint(modules)

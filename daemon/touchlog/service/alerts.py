@@ -7,12 +7,16 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from touchlog.model import Json
 from touchlog.service.complaints import reason_of
 from touchlog.service.logs import log
 from touchlog.store.opening import reading
-from touchlog.store.reading.masker import StoreMasker
+
+if TYPE_CHECKING:
+    from touchlog.store.reading.masker import StoreMasker
 
 SECONDS = 10.0
 _MAX_WAITING = 20
@@ -25,7 +29,13 @@ class Alerts:
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
         self._is_behind = False
-        self._masker = StoreMasker()
+
+    @cached_property
+    def _masker(self) -> "StoreMasker":
+        """Most daemons have no command to run, and need not hold the patterns."""
+        from touchlog.store.reading.masker import StoreMasker
+
+        return StoreMasker()
 
     def send(self, command: list[str], event: Json) -> None:
         was_behind, self._is_behind = self._is_behind, not self._room.acquire(blocking=False)

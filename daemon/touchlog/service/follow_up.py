@@ -1,4 +1,7 @@
-"""What follows a live commit, in a thread of its own: conflicts are announced, and the guard prepares."""
+"""What follows a live commit, in a thread of its own: conflicts are announced, and the guard prepares.
+
+An idle daemon should not hold the history of lines in memory, so that is imported with the first news.
+"""
 
 import threading
 import time
@@ -6,8 +9,6 @@ from collections.abc import Callable, Iterable
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
-from touchlog.history.conflicts import find_conflicts
-from touchlog.history.shell_steps import discards_in
 from touchlog.ingest.engine import Engine
 from touchlog.model import Conflict, Json, Loss, Touch, as_json
 from touchlog.service.alerts import Alerts
@@ -91,11 +92,16 @@ class FollowUp:
 
     def _prepare(self, paths: list[str]) -> None:
         """The answers are remembered, so that neither the status line nor the guard has to wait for them."""
+        from touchlog.history.conflicts import find_conflicts
+
         with self._complaints.about("conflicts not checked"), reading() as db:
             find_conflicts(db, self._engine.catalog.config.conflicts.window_minutes, paths=paths)
             self._guard.prepare(db, paths)
 
     def _check_conflicts(self, news: list[Touch | EndedCall]) -> None:
+        from touchlog.history.conflicts import find_conflicts
+        from touchlog.history.shell_steps import discards_in
+
         settings = self._engine.catalog.config.conflicts
         touches = [one for one in news if isinstance(one, Touch)]
         paths = {path for touch in touches for path in (touch.path, touch.from_path) if path}

@@ -6,11 +6,9 @@ from collections import Counter
 
 from touchlog import __version__
 from touchlog.errors import StoreError, TouchlogError
-from touchlog.history.conflicts import active_since, find_conflicts
 from touchlog.ingest.engine import HUNG_AFTER, Engine
 from touchlog.ingest.problems import Problem
 from touchlog.model import LIVE_FOR, Conflict, Destroyed, Filters, Session
-from touchlog.queries.journal import destroyed_since
 from touchlog.service import access
 from touchlog.service.messages import AgentStatus, Status
 from touchlog.settings import locations
@@ -26,6 +24,9 @@ _MAX_LISTED = 100
 
 
 def status_of(engine: Engine, started_at: float) -> Status:
+    from touchlog.history.conflicts import active_since, find_conflicts  # which an idle daemon does without
+    from touchlog.queries.journal import destroyed_since
+
     catalog, now = engine.catalog, time.time()
     problems, unread = engine.progress()
     stuck = _why_stuck(engine, problems)
@@ -63,6 +64,8 @@ def status_of(engine: Engine, started_at: float) -> Status:
 
 def status_line(engine: Engine, folder: str) -> str:
     """What `status` says of the work tree around a folder, in a few words or none."""
+    from touchlog.history.conflicts import find_conflicts
+
     if _why_stuck(engine, engine.progress().problems):
         return "touchlog stuck"
     if access.check_folders([folder]):
