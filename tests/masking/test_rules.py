@@ -216,6 +216,8 @@ def test_colour_codes_hide_no_secret(escape):
         "fly secrets set SHOP={} --stage",
         "vault kv put shop/db url={}",
         "echo {} | docker login -u me --password-stdin",
+        "echo {} | vercel env add DATABASE production",
+        "echo -n {} | base64 -w0 | kubectl create secret generic db --from-file=/dev/stdin",
         "printf '%s' \"{}\" | helm registry login r.invalid --password-stdin",
         'echo -n "{}" | wrangler secret put SHOP',
         "echo '{}' | sudo -S ls",

@@ -53,7 +53,8 @@ _ARGUMENT = rf"(?!{REFERENCE})(?(quote)(?:(?!(?P=quote)).)+|[^\s\"'`-]\S*)"
 # Any tool's subcommand that stores a secret, and any command that reads one from its input.
 _STORES = r"(?:secrets?[ :](?:set|create|put|add|versions add)|(?:create|put|update)[ -]secret|kv put)\b"
 _READS = (
-    rf"(?:--[\w-]{{0,20}}(?:-stdin|with-token|passphrase-fd)|{_STORES}|sudo -S|\b(?:ch)?passwd\b|\blogin\b)"
+    rf"(?:--[\w-]{{0,20}}(?:-stdin|with-token|passphrase-fd)|{_STORES}|sudo -S"
+    r"|\b(?:(?:ch)?passwd|login|env[ :](?:add|set))\b)"
 )
 
 
@@ -133,7 +134,7 @@ _ECHO = re.compile(r"(?:echo|printf) (?>(?:\\\n|[^\n|;&]|(?<=\S)[;&|](?=\S))*)")
 _ECHOED = re.compile(
     rf"(?P<lead>(?:echo|printf)(?>(?: -\w+| [\"']?%s(?:\\n)?[\"']?)*) {_ARGUMENT_START}){_ARGUMENT}"
 )
-_PIPE_TO_READER = re.compile(_command(r"\|\s{0,20}+") + _READS)
+_PIPE_TO_READER = re.compile(r"(?:\| ?base64[ \w-]{0,10})?" + _command(r"\|\s{0,20}+") + _READS)
 
 
 def shaped_secrets(text: str) -> Iterator[Secret]:
