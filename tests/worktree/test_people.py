@@ -481,3 +481,14 @@ def test_a_copy_of_an_ignored_file_is_not_staged(desk):
     desk.agent("two").run("echo PORT=3000 > c.txt && cp c.txt .env")
     desk.do("stage", "two")
     assert desk.staged("c.txt") == b"PORT=3000\n"
+
+
+@pytest.mark.parametrize("afterwards", ["rm .env", "echo OTHER=values-altogether > .env"])
+@pytest.mark.parametrize("command", ["cp .env b.txt", "cat .env > b.txt"])
+def test_a_copy_of_an_ignored_file_is_not_staged_once_that_is_gone(desk, command, afterwards):
+    desk.begin(**{"a.py": TEXT, ".gitignore": ".env\n*.tmp\n"})
+    desk.watch().write(".env", "PASSWORD=of-our-database\n")
+    desk.agent("one").run(command).run("echo its own words > c.tmp && mv c.tmp c.txt")
+    desk.agent("two").run(afterwards)
+    assert "a copy of .env, which git ignores" in desk.do("stage", "one").stderr
+    assert desk.git("diff", "--cached", "--name-only") == "c.txt"

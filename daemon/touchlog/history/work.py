@@ -29,10 +29,11 @@ from touchlog.store.reading.changes import Change, changes_by
 from touchlog.store.reading.sessions import recent_sessions
 from touchlog.store.reading.touches import touches_in
 from touchlog.store.reading.turns import Stretch, stretches_of
-from touchlog.trees import Tree
+from touchlog.trees import Tree, change_time
 from touchlog_adapters.nesting import is_under
 
 _MAX_VICTIMS, _MAX_THEIR_TOUCHES = 100, 5000
+_COPIERS = ("cp", "mv", "cat")
 _SKEW = 5000  # ms by which a call's version can lie outside its recorded times
 _NAME_THEIR_FILES = ("chmod", "cp", "git", "ln", "mkdir", "mv", "rm", "rmdir", "tee", "touch")
 
@@ -60,6 +61,15 @@ def folders_for(db: Store, checkout: Checkout, tree: Tree, touches: list[Touch])
     tops = {top.path for touch in touches if (top := folders.top_of(touch.path))}
     former = tops.intersection(folders.gone) if tops.isdisjoint(folders.own) else set()
     return Folders(db, checkout, tree.root, former) if former else folders
+
+
+class _Input(NamedTuple):
+    """A file of the work tree among a command's arguments."""
+
+    call: int
+    name: str
+    is_lost_copy: bool
+    """It was copied, and has changed or gone since, so that its text can no longer be compared."""
 
 
 class WorkInTree:
@@ -144,25 +154,25 @@ class WorkInTree:
     def ignored_source(self, file: TrackedFile) -> str | None:
         """The ignored file, if any, most of which one of its commands has brought into this one."""
         calls = {step.change.call for step in file.steps if step.change}
-        for source in (name for call in calls for name in self._ignored_by_call.get(call, ())):
+        for source in (one for one in self._ignored_inputs if one.call in calls):
+            if source.is_lost_copy:
+                return source.name
             with suppress(UnusableFileError):
-                weave, whole = self.woven(file).weave, gists_of(self.checkout.on_disk(source))
+                weave, whole = self.woven(file).weave, gists_of(self.checkout.on_disk(source.name))
                 new = {gist(line.text) for line in weave.present if not weave.is_committed(line)}
                 if is_most(weight(whole & new), weight(whole)):
-                    return source
+                    return source.name
         return None
 
     @functools.cached_property
-    def _ignored_by_call(self) -> dict[int, set[str]]:
-        """The ignored files that each command names, if it changed a file."""
+    def _ignored_inputs(self) -> list[_Input]:
+        """The ignored files that its commands name, if those changed a file."""
         writers = {step.change.call for file in self.files() for step in file.steps if step.change}
-        named = {
-            call.id: set(_files_given(call, self.checkout.root))
-            for call in self.commands
-            if call.id in writers
-        }
-        ignored = self.checkout.ignored(name for names in named.values() for name in names)
-        return {call: names & ignored for call, names in named.items()}
+        written = {os.path.realpath(touch.path) for touch in self.touches if touch.op != "delete"}
+        calls = (call for call in self.commands if call.id in writers)
+        inputs = [one for call in calls for one in _inputs_of(call, self.checkout.root, written)]
+        ignored = self.checkout.ignored(one.name for one in inputs)
+        return [one for one in inputs if one.name in ignored]
 
     def changed_meanwhile(self, with_committed: bool) -> dict[str, bool]:
         """The files with a change that has no owner and may be a command's, and whether its time is known.
@@ -258,17 +268,20 @@ def _is_opaque(call: TimedCall) -> bool:
     return any(shell.may_write(one.name) for one in programs if one.name not in _NAME_THEIR_FILES)
 
 
-def _files_given(call: TimedCall, root: str) -> Iterator[str]:
-    """The names of the work tree's files among its programs' arguments, unless it has just copied them."""
+def _inputs_of(call: TimedCall, root: str, written: set[str]) -> Iterator[_Input]:
+    """Unless it has just copied them. `written` are the paths that the work itself filled."""
     from touchlog_adapters import shell
 
     copies: set[str] = set()
     for program in shell.programs(command_of(call) or "", call.cwd):
-        paths = [os.path.normpath(os.path.join(program.cwd or root, word)) for word in program.args]
-        copies.update(paths[-1:] if program.name == "cp" else ())
-        for path in set(paths) - copies:
-            if os.path.isfile(path) and is_under(real := os.path.realpath(path), root):
-                yield os.path.relpath(real, root)
+        operands = [word for word in program.args if not word.startswith("-")]
+        paths = [os.path.realpath(os.path.join(program.cwd or root, word)) for word in operands]
+        copies.update(paths[-1:] if program.name in ("cp", "mv") else ())
+        for path in (path for path in set(paths) - copies if is_under(path, root)):
+            is_as_it_was = 0 < change_time(path) // 10**6 <= (call.ended_at or call.at) + CLOCK_TICK
+            is_lost_copy = program.name in _COPIERS and not is_as_it_was and path not in written
+            if (is_lost_copy or os.path.isfile(path)) and not os.path.isdir(path):
+                yield _Input(call.id, os.path.relpath(path, root), is_lost_copy)
 
 
 def _is_within(change: Change, stretches: list[Stretch]) -> bool:

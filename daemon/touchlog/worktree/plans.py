@@ -143,7 +143,7 @@ class _Planner:
         if is_ignored and is_shared:
             return "git ignores it"
         if is_shared and (source := self._work.ignored_source(file)):
-            return f"it holds a copy of {source}, which git ignores"
+            return f"it may hold a copy of {source}, which git ignores"
         if is_shared and any(self._index[one].is_hidden for one in file.names if one in self._index):
             return "it is marked skip-worktree or assume-unchanged"
         return None
