@@ -41,6 +41,11 @@ class Program(Struct, frozen=True):
     runs: str | None = None
     targets: tuple[str, ...] = ()
 
+    @property
+    def operands(self) -> list[str]:
+        """The arguments that are no options."""
+        return [word for word in self.args if not word.startswith("-")]
+
 
 class Selection(Struct, frozen=True):
     """The uncommitted work that one git command acts on."""

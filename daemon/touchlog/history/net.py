@@ -74,7 +74,7 @@ def _net(woven: Woven, own: set[int], edit: FileEdit, root: str) -> NetChange:
     ops = [woven.played.changes[number].op for number in woven.played.changes if number in own and number > 0]
     doubts = [doubt for number, doubt in woven.played.doubts.items() if number in own]
     if old and new:
-        op = "modify" if old.name == new.name else "rename"
+        op = edit.op
     elif new:
         op = "write" if Doubt.OVERWRITTEN in doubts and ops[0] != "create" else "create"
     else:

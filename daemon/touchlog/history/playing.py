@@ -19,10 +19,10 @@ from touchlog.lines.meaning import is_nested_anew
 from touchlog.lines.strays import is_distinctive
 from touchlog.lines.text import File, lines_for
 from touchlog.lines.weave import NOBODY, REWRITING, Line, Maker, Way
+from touchlog.store.reading.calls import LONGEST_CALL
 from touchlog.store.reading.changes import Change
 
 _RECORDED_LATE = 2000  # ms; some agents time a call only as it ends
-_LONGEST_CALL = 3_600_000  # ms
 _WORD = re.compile(r"\b[^\W\d_]{2,}")
 _WAYS = {
     "edit": Way.EDIT,
@@ -180,7 +180,7 @@ class Player:
         """A call's record is timed by its end, and so comes after the version that it made."""
         for number in range(self._number + 1, len(self._steps)):
             step = self._steps[number]
-            if file == self._state.file or step.order[0] > (at + _LONGEST_CALL) * 1000:
+            if file == self._state.file or step.order[0] > (at + LONGEST_CALL) * 1000:
                 break
             if not isinstance(step, Recorded) or number in self._early:
                 continue

@@ -11,7 +11,7 @@ from touchlog.store.connection import Store
 from touchlog.store.order import LAST_SEQ, SEQ_PER_MILLISECOND
 from touchlog.store.places.aliases import Alias, aliases_of, repository_path
 from touchlog.store.reading.projects import first_activity_in
-from touchlog.trees import git_dir_of
+from touchlog.trees import change_time, git_dir_of
 
 _MAX_COMMITS = 5000
 _SECONDS = 2
@@ -40,7 +40,7 @@ def renames_in(db: Store, repo: str, root: str, names: Collection[str] = ()) -> 
     if since is None or not os.path.lexists(f"{root}/.git"):
         return []
     files = (f"{git_dir_of(root)}/{name}" for name in ("HEAD", "logs/HEAD", "index"))
-    version = tuple(os.stat(file).st_ctime_ns for file in files if os.path.exists(file))
+    version = tuple(map(change_time, files))
     return _asked(root, since, frozenset(names), version)
 
 

@@ -274,8 +274,7 @@ def _inputs_of(call: TimedCall, root: str, written: set[str]) -> Iterator[_Input
 
     copies: set[str] = set()
     for program in shell.programs(command_of(call) or "", call.cwd):
-        operands = [word for word in program.args if not word.startswith("-")]
-        paths = [os.path.realpath(os.path.join(program.cwd or root, word)) for word in operands]
+        paths = [os.path.realpath(os.path.join(program.cwd or root, word)) for word in program.operands]
         copies.update(paths[-1:] if program.name in ("cp", "mv") else ())
         for path in (path for path in set(paths) - copies if is_under(path, root)):
             is_as_it_was = 0 < change_time(path) // 10**6 <= (call.ended_at or call.at) + CLOCK_TICK

@@ -25,7 +25,7 @@ from touchlog.store.journal import pruning, versions
 from touchlog.store.journal.seen import SeenTouch, add_seen_touch
 from touchlog.store.journal.versions import Version
 from touchlog.store.places.repositories import briefly_writing
-from touchlog.store.reading.calls import TimedCall, calls_during, output_of, paths_touched_by
+from touchlog.store.reading.calls import LONGEST_CALL, TimedCall, calls_during, output_of, paths_touched_by
 from touchlog.store.writing.policy import Policy
 from touchlog.trees import Tree
 from touchlog_adapters import diffs
@@ -34,7 +34,6 @@ from touchlog_adapters.events import Request, Touch
 _ONE_WRITE = 1000  # ms
 _NO_PERSONS_PAUSE = 250  # ms
 _HOOKS_RUN_FOR = 1500  # ms after an edit's result
-_PATIENCE = 3_600_000  # ms
 
 
 class Credited(NamedTuple):
@@ -154,7 +153,7 @@ class _Crediting:
                 continue  # what one call destroyed is told at once, with one command for all of it
             ties = {call: tie for call in change.running if (tie := self._tie(call, change))}
             is_open = [
-                one for one in change.running if one.status == "pending" and one.at > until - _PATIENCE
+                one for one in change.running if one.status == "pending" and one.at > until - LONGEST_CALL
             ]
             if is_open and (not ties or not ties.keys().isdisjoint(is_open)):
                 continue

@@ -22,6 +22,8 @@ def as_choice(weave: Weave, texts: list[str]) -> list[Line] | None:
         for (hunk, _), block in groupby(lines, lambda line: (kind(line), line.is_present)):
             yield hunk is not None, list(block)
 
+    if texts == weave.texts:
+        return weave.present
     if weave.committed.issuperset(weave.present) and len(weave.committed) == len(weave.present):
         return None
     found: list[list[Line]] = []

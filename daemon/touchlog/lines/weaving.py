@@ -79,7 +79,7 @@ class Loom:
         The work tree presumably follows it, and keeps whatever was not committed.
         """
         weave = self.weave
-        lines = weave.present if texts == weave.texts else as_choice(weave, texts)
+        lines = as_choice(weave, texts)
         key = hash(tuple(texts))
         if lines is None:
             step = _Step(self, texts, Maker(Way.UNKNOWN if is_new else Way.GIT), is_commit=True)
@@ -101,7 +101,7 @@ class Loom:
     def find(self, texts: list[str]) -> Found:
         """Lines that the weave lacks are woven in, but the file stays as it is."""
         weave = self.weave
-        if (lines := weave.present if texts == weave.texts else as_choice(weave, texts)) is not None:
+        if (lines := as_choice(weave, texts)) is not None:
             return Found(set(lines), set())
         step = _Step(self, texts, Maker(Way.GIT))
         step.match(0)

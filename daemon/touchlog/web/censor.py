@@ -76,8 +76,8 @@ def _files_named(call: Call, session: Session) -> Iterator[str | None]:
     for program in shell.programs(command, cwd, os.path.expanduser("~")) if command else ():
         if program.name in calls.PRINTERS:
             folders.add(program.cwd)
-            operands = [word for word in program.args if not word.startswith("-")]
-            given = (absolute(word, program.cwd) for word in operands[program.name in calls.FILTERS :])
+            operands = program.operands[program.name in calls.FILTERS :]
+            given = (absolute(word, program.cwd) for word in operands)
             yield from (path for path in given if path and not os.path.isdir(path))  # it may be gone by now
     if words or call.kind == "search":
         words += calls.paths_in(arguments) + _FILE_OF_MATCH.findall(call.output or "")

@@ -135,9 +135,12 @@ def _drafted(
 
 def _with_passing_secrets(db: Store, plan: Plan, works: Sequence[Work]) -> Iterator[Refusal]:
     """A key that later work has taken out again would stay in git's history."""
+    if not plan.passing:
+        return
+    masker = masker_for(db, [work.session.id for work in works])
     for name, lines in groupby(plan.passing, lambda line: line.name):
         text = "\n".join(line.text or "" for line in lines)
-        if masker_for(db, [work.session.id for work in works]).text(text, name) != text:
+        if masker.text(text, name) != text:
             yield Refusal(name, "its commit would hold a secret that later work takes out", remedy="git add")
 
 

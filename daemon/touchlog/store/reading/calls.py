@@ -15,7 +15,7 @@ _SELECT = """SELECT r.id, r.session, r.key, r.seq, r.tool, r.tool_kind, r.status
     coalesce(r.at, 0), r.ended_at, coalesce(r.input, ''), coalesce(r.commits, ''),
     coalesce(r.cwd, s.cwd), s.agent, max(-r.source, 0)"""
 _JOINED = "record r CROSS JOIN session s ON s.id = r.session"
-_LONGEST_CALL = 3_600_000
+LONGEST_CALL = 3_600_000
 
 
 class TimedCall(NamedTuple):
@@ -72,13 +72,13 @@ def calls_before(db: Store, session: str, seq: int) -> list[TimedCall]:
 
 
 def calls_during(db: Store, start: int, end: int) -> list[TimedCall]:
-    """The calls that may have been running. One that was not seen to end counts for `_LONGEST_CALL`."""
+    """The calls that may have been running. One that was not seen to end counts for `LONGEST_CALL`."""
     sql = f"""{_SELECT} FROM session s CROSS JOIN record r ON r.session = s.id
         WHERE s.visible AND s.updated_at >= :start - :longest AND s.started_at <= :end
         AND r.seq >= (:start - :longest) * {SEQ_PER_MILLISECOND} AND r.at <= :end
         AND r.kind = 'call' AND NOT r.hidden AND r.status != 'denied'
         AND (r.status IN ('pending', 'unknown') OR r.ended_at IS NULL OR r.ended_at >= :start)"""
-    values = {"start": start, "end": end, "longest": _LONGEST_CALL}
+    values = {"start": start, "end": end, "longest": LONGEST_CALL}
     return [TimedCall(*row) for row in db.execute(sql, values)]
 
 
